@@ -1,0 +1,16 @@
+# make && make install   the extension and its engine
+# make test, demo, bench and lint are in mk/develop.mk
+
+ROOT := $(patsubst %/,%,$(dir $(abspath $(firstword $(MAKEFILE_LIST)))))
+PG_CONFIG ?= pg_config
+
+.DEFAULT_GOAL := all
+
+# These goals install what is missing, so they cannot count on PGXS being there.
+ifneq ($(filter test demo bench lint format,$(MAKECMDGOALS)),)
+include $(ROOT)/mk/develop.mk
+else ifneq ($(filter engine engine-%,$(MAKECMDGOALS)),)
+include $(ROOT)/mk/engine.mk
+else
+include $(ROOT)/mk/extension.mk
+endif

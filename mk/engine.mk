@@ -1,0 +1,55 @@
+# gpujoin-engine, which needs nothing from PostgreSQL.
+#
+#   NVCC=           build for the CPU alone, as happens where there is no nvcc
+#   CUDA_ARCHS=...  machine code for these; later cards compile the PTX of the first
+#   WERROR=1        warnings are errors
+#   SANITIZE=...    passed to -fsanitize
+
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+ENGINE_BUILD ?= $(ROOT)/build/engine-$(if $(NVCC),cuda,cpu)$(if $(SANITIZE),-sanitized)
+ENGINE := $(ENGINE_BUILD)/gpujoin-engine
+
+ENGINE_CC ?= cc
+ENGINE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O3 -g -pthread -ffp-contract=off -fno-math-errno \
+	-I$(ROOT)/src -I$(ROOT) -Wall -Wextra -Wshadow -Wmissing-prototypes \
+	$(if $(WERROR),-Werror) $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+ENGINE_LIBS := -lm
+
+ENGINE_SOURCES := $(wildcard $(addprefix $(ROOT)/src/,common/*.c engine/*.c engine/*/*.c))
+
+ifeq ($(NVCC),)
+ENGINE_SOURCES += $(ROOT)/cuda/absent.c
+else
+# wgmma needs the sm_90a target, which came with CUDA 12.
+CUDA_ARCHS ?= 80 $(if $(shell $(NVCC) --list-gpu-arch | grep -x compute_90),$(if \
+	$(shell $(NVCC) --version | grep 'release 11'),90,90a))
+CUDA_PTX := $(patsubst %a,%,$(firstword $(CUDA_ARCHS)))
+CUDA_LIBDIRS := $(shell $(NVCC) --dryrun -o x x.o 2>&1 | sed -n 's/^.. LIBRARIES=//p')
+NVCC_FLAGS := -std=c++17 -O3 -lineinfo --threads 0 -I$(ROOT)/src -I$(ROOT) \
+	$(foreach arch,$(CUDA_ARCHS),-gencode=arch=compute_$(arch),code=sm_$(arch)) \
+	-gencode=arch=compute_$(CUDA_PTX),code=compute_$(CUDA_PTX) \
+	-Xcompiler -Wall,-Wextra,-ffp-contract=off $(if $(WERROR),-Werror all-warnings -Xcompiler -Werror)
+ENGINE_SOURCES += $(wildcard $(ROOT)/cuda/*.cu $(ROOT)/cuda/*/*.cu)
+ENGINE_LIBS += $(CUDA_LIBDIRS) -lcudart_static -lstdc++ -ldl -lrt
+endif
+
+ENGINE_OBJECTS := $(ENGINE_SOURCES:$(ROOT)/%=$(ENGINE_BUILD)/%.o)
+
+.PHONY: engine engine-path
+engine: $(ENGINE)
+
+engine-path:
+	@echo $(ENGINE)
+
+$(ENGINE): $(ENGINE_OBJECTS)
+	$(ENGINE_CC) $(ENGINE_CFLAGS) -o $@ $^ $(ENGINE_LIBS)
+
+$(ENGINE_BUILD)/%.c.o: $(ROOT)/%.c
+	@mkdir -p $(@D)
+	$(ENGINE_CC) $(ENGINE_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(ENGINE_BUILD)/%.cu.o: $(ROOT)/%.cu
+	@mkdir -p $(@D)
+	$(NVCC) $(NVCC_FLAGS) -MMD -MP -c -o $@ $<
+
+-include $(ENGINE_OBJECTS:.o=.d)

@@ -1,0 +1,35 @@
+/*
+ * protocol.c
+ *		The names that users know the protocol's enumerations by.
+ */
+#include "common/protocol.h"
+
+const char *const gj_device_names[GJ_DEVICE_COUNT] = {
+	[GJ_DEVICE_AUTO] = "auto",
+	[GJ_DEVICE_GPU] = "gpu",
+	[GJ_DEVICE_CPU] = "cpu",
+};
+
+const char *const gj_method_names[GJ_METHOD_COUNT] = {
+	[GJ_METHOD_AUTO] = "auto",
+	[GJ_METHOD_GRID] = "grid",
+	[GJ_METHOD_DIRECTORY] = "directory",
+	[GJ_METHOD_SCAN] = "scan",
+};
+
+const char *const gj_technique_names[GJ_TECHNIQUE_COUNT] = {
+	[GJ_TECHNIQUE_UNICOMP] = "unicomp",   [GJ_TECHNIQUE_THREADS_PER_POINT] = "threads_per_point",
+	[GJ_TECHNIQUE_SORTBYWL] = "sortbywl", [GJ_TECHNIQUE_WORKQUEUE] = "workqueue",
+	[GJ_TECHNIQUE_STREAMS] = "streams",   [GJ_TECHNIQUE_CHOOSE_DIMS] = "choose_dims",
+	[GJ_TECHNIQUE_REORDER] = "reorder",   [GJ_TECHNIQUE_SORTIDU] = "sortidu",
+	[GJ_TECHNIQUE_SHORTC] = "shortc",     [GJ_TECHNIQUE_PRODUCT_FILTER] = "product_filter",
+	[GJ_TECHNIQUE_WGMMA] = "wgmma",       [GJ_TECHNIQUE_AVX512] = "avx512",
+	[GJ_TECHNIQUE_AVX2] = "avx2",
+};
+
+const char *const gj_phase_names[GJ_PHASE_COUNT] = {
+	[GJ_PHASE_PLAN] = "Plan",
+	[GJ_PHASE_UPLOAD] = "Upload",
+	[GJ_PHASE_BUILD] = "Build",
+	[GJ_PHASE_MATCH] = "Match",
+};

@@ -1,0 +1,291 @@
+/*
+ * protocol.h
+ *		What backends and the engine say to each other.
+ *
+ * The socket is SOCK_SEQPACKET. A client sends one GjRequest and gets one GjReply, in turn. Rows
+ * and results travel in shared buffers: memfds of GJ_BUFFER_BYTES that the engine owns, pools and
+ * lends, passing the descriptor with the reply.
+ *
+ *		leader:	CREATE, (BORROW, PUT_ROWS)..., [REOPEN...], START, NEXT..., [STATS]
+ *		worker:	ATTACH, (BORROW, PUT_ROWS)...	or	ATTACH, NEXT...
+ *
+ * A connection serves one job. The job lives as long as its leader's connection: closing that is
+ * how a join ends, is cancelled, or is cleaned up after a crash. Closing any connection returns
+ * the buffers lent to it, so a client unmaps them first. Once a job has failed, every request
+ * but STATS gets that failure.
+ *
+ * The engine sees coordinates and int64s. Ids that are not integers arrive as ranks, and groups
+ * as codes.
+ */
+#ifndef GPUJOIN_PROTOCOL_H
+#define GPUJOIN_PROTOCOL_H
+
+#include "common/metric.h"
+
+/* Changes with any struct here. It is the first field of both messages in every version. */
+#define GJ_PROTOCOL_VERSION 0x676a0001u
+
+/* Relative to the data directory. Backups skip names that begin with pgsql_tmp. */
+#define GJ_SOCKET_NAME "pgsql_tmp.gpujoin.sock"
+#define GJ_LOCK_NAME "pgsql_tmp.gpujoin.lock"
+
+#define GJ_BUFFER_BYTES ((size_t) 4 << 20)
+#define GJ_MAX_ROWS ((int64_t) 2000000000) /* on one side of a join */
+#define GJ_MAX_DEVICES 17
+#define GJ_NAME_BYTES 64
+#define GJ_TEXT_BYTES 256
+
+typedef enum GjOp
+{
+	GJ_OP_DEVICES,  /* list the devices; needs no job */
+	GJ_OP_CREATE,   /* spec -> token; this connection becomes the leader */
+	GJ_OP_ATTACH,   /* token; join a leader's job */
+	GJ_OP_BORROW,   /* -> an empty buffer, with stale contents; a connection may hold several */
+	GJ_OP_PUT_ROWS, /* buffer, rows; hand a borrowed buffer to the job */
+	GJ_OP_REOPEN,   /* index -> the index-th buffer put and its rows, or no buffer past the last */
+	GJ_OP_START,    /* the input is complete; answers at once */
+	GJ_OP_NEXT,     /* return the last batch, wait for another -> batch, or no buffer at the end */
+	GJ_OP_STATS,    /* -> stats so far */
+	GJ_OP_COUNT
+} GjOp;
+
+typedef enum GjJobKind
+{
+	GJ_JOB_PAIRS,   /* GjMatch for each pair within eps */
+	GJ_JOB_COUNTS,  /* GjCount for each row of a self-join */
+	GJ_JOB_SUGGEST, /* one GjMatch with the eps for spec.neighbors, or none without any pair */
+	GJ_JOB_COUNT
+} GjJobKind;
+
+typedef enum GjDevice
+{
+	GJ_DEVICE_AUTO,
+	GJ_DEVICE_GPU,
+	GJ_DEVICE_CPU,
+	GJ_DEVICE_COUNT
+} GjDevice;
+
+typedef enum GjMethod
+{
+	GJ_METHOD_AUTO,
+	GJ_METHOD_GRID,
+	GJ_METHOD_DIRECTORY,
+	GJ_METHOD_SCAN,
+	GJ_METHOD_COUNT
+} GjMethod;
+
+/* Techniques that can be switched off to measure what they buy. None changes a result. */
+typedef enum GjTechnique
+{
+	GJ_TECHNIQUE_UNICOMP,           /* a self-join looks at each pair once */
+	GJ_TECHNIQUE_THREADS_PER_POINT, /* several threads share a probe row */
+	GJ_TECHNIQUE_SORTBYWL,          /* the heaviest tasks go first */
+	GJ_TECHNIQUE_WORKQUEUE,         /* warps take tasks from a queue */
+	GJ_TECHNIQUE_STREAMS,           /* batches overlap on three streams */
+	GJ_TECHNIQUE_CHOOSE_DIMS,       /* a sample decides how many dimensions to index */
+	GJ_TECHNIQUE_REORDER,           /* the dimensions that spread most come first */
+	GJ_TECHNIQUE_SORTIDU,           /* cells are sorted along one more dimension */
+	GJ_TECHNIQUE_SHORTC,            /* a filter stops once it is past eps */
+	GJ_TECHNIQUE_PRODUCT_FILTER,    /* dot products filter, on tensor cores or in SIMD */
+	GJ_TECHNIQUE_WGMMA,             /* Hopper's warpgroup instructions */
+	GJ_TECHNIQUE_AVX512,
+	GJ_TECHNIQUE_AVX2,
+	GJ_TECHNIQUE_COUNT
+} GjTechnique;
+
+/* GjSpec.flags */
+#define GJ_SELF_JOIN 0x01u       /* only build rows are sent, and they probe themselves */
+#define GJ_BOTH_DIRECTIONS 0x02u /* self-join: (b, a) as well as (a, b) */
+#define GJ_INCLUDE_SELF 0x04u    /* self-join: (a, a) too */
+#define GJ_EXCLUDE_SAME_ID 0x08u /* two tables: equal ids never meet */
+#define GJ_GROUPED 0x10u         /* records carry a group */
+#define GJ_CHECK_BUILD_IDS 0x20u /* fail with GJ_ERROR_DUPLICATE_ID if an id repeats */
+#define GJ_CHECK_PROBE_IDS 0x40u
+#define GJ_ALL_FLAGS 0x7fu
+
+/* Zero means automatic in each of the last four fields. */
+typedef struct GjSpec
+{
+	GjJobKind kind;
+	GjMetric metric;
+	GjElement element; /* of both sides */
+	GjDevice device;
+	GjMethod method;
+	uint32_t flags;
+	uint32_t disabled; /* bit t switches off GjTechnique t */
+	double eps;
+	double neighbors; /* GJ_JOB_SUGGEST, which ignores the ids that it is sent */
+	int64_t part;     /* of parts, which is at least 1 */
+	int64_t parts;
+	int64_t batch_rows;
+	int64_t device_memory_limit; /* bytes */
+	int64_t host_memory_limit;
+	int32_t cpu_threads;
+} GjSpec;
+
+/* Build rows give a result its right id, probe rows its left id. */
+typedef enum GjSide
+{
+	GJ_SIDE_BUILD,
+	GJ_SIDE_PROBE,
+	GJ_SIDE_COUNT
+} GjSide;
+
+/*
+ * The records at the start of a buffer. Each is an int64 id, an int64 group if the job is
+ * grouped, and a usable position (distance.h) with its padding zeroed. All positions of a job
+ * have the same dims.
+ *
+ * Rows that can meet nothing come in buffers of their own, with dims 0. Their records are
+ * GjCount: the id takes part in the check for repeats, and a GJ_JOB_COUNTS returns the record.
+ *
+ * The engine ignores the rest of the buffer. Readers leave there the keys that have yet to be
+ * ranked, and the leader REOPENs each buffer to write ids and groups in place.
+ */
+typedef struct GjRowsHeader
+{
+	GjSide side;
+	int32_t dims;
+	int32_t count;
+} GjRowsHeader;
+
+typedef struct GjMatch
+{
+	int64_t left_id;
+	int64_t right_id;
+	double distance;
+} GjMatch;
+
+#define GJ_NULL_COUNT (-1)
+
+typedef struct GjCount
+{
+	int64_t id;
+	int64_t neighbors; /* or GJ_NULL_COUNT */
+} GjCount;
+
+GJ_INLINE size_t
+gj_position_offset(bool grouped)
+{
+	return grouped ? 2 * sizeof(int64_t) : sizeof(int64_t);
+}
+
+GJ_INLINE size_t
+gj_record_bytes(bool grouped, GjElement element, int32_t dims)
+{
+	return dims == 0 ? sizeof(GjCount)
+					 : gj_position_offset(grouped) + gj_position_bytes(element, dims);
+}
+
+/* The size of one row of a job's batches. */
+GJ_INLINE size_t
+gj_result_bytes(GjJobKind kind)
+{
+	return kind == GJ_JOB_COUNTS ? sizeof(GjCount) : sizeof(GjMatch);
+}
+
+typedef enum GjStatus
+{
+	GJ_OK,
+	GJ_ERROR_VERSION,      /* the engine speaks another GJ_PROTOCOL_VERSION */
+	GJ_ERROR_PROTOCOL,     /* a malformed request, or one out of turn */
+	GJ_ERROR_NO_JOB,       /* an unknown token, or the leader has gone */
+	GJ_ERROR_DUPLICATE_ID, /* GjError.side and id say which */
+	GJ_ERROR_NO_GPU,
+	GJ_ERROR_GPU,           /* a CUDA call failed */
+	GJ_ERROR_DEVICE_MEMORY, /* the limit, or the device, is too small */
+	GJ_ERROR_HOST_MEMORY,
+	GJ_ERROR_TOO_MANY_ROWS,
+	GJ_ERROR_SYSTEM,
+	GJ_STATUS_COUNT
+} GjStatus;
+
+typedef struct GjError
+{
+	GjStatus status;
+	GjSide side;
+	int64_t id;
+	char detail[GJ_TEXT_BYTES]; /* a sentence with the figures, fit for errdetail() */
+} GjError;
+
+typedef enum GjPhase
+{
+	GJ_PHASE_PLAN, /* checking ids, sampling, and waiting for the device */
+	GJ_PHASE_UPLOAD,
+	GJ_PHASE_BUILD,
+	GJ_PHASE_MATCH, /* includes the time suspended, waiting for a consumer */
+	GJ_PHASE_COUNT
+} GjPhase;
+
+typedef struct GjStats
+{
+	GjDevice device; /* GJ_DEVICE_AUTO and GJ_METHOD_AUTO until they are chosen */
+	GjMethod method;
+	char device_name[GJ_NAME_BYTES];
+	char filter[GJ_NAME_BYTES];   /* the arithmetic that rules pairs out */
+	char fallback[GJ_TEXT_BYTES]; /* why a join meant for the GPU moved to the CPU, or empty */
+	int32_t indexed_dims;
+	int64_t rows[GJ_SIDE_COUNT];
+	int64_t estimated_pairs;
+	int64_t candidates; /* pairs that the filter looked at */
+	int64_t rechecks;   /* pairs decided in float64 */
+	int64_t pairs;      /* found, whether returned or counted */
+	int64_t batches;
+	int64_t suspensions; /* times that a full buffer or queue held the matcher up */
+	int64_t host_bytes;  /* peaks */
+	int64_t device_bytes;
+	double seconds[GJ_PHASE_COUNT];
+} GjStats;
+
+typedef struct GjDeviceInfo
+{
+	GjDevice kind;
+	bool usable;
+	int32_t units;      /* multiprocessors, or threads */
+	int32_t capability; /* of a GPU: 90 for 9.0 */
+	int64_t memory_bytes;
+	char name[GJ_NAME_BYTES];
+	char reason[GJ_TEXT_BYTES]; /* why it is not usable */
+} GjDeviceInfo;
+
+typedef struct GjRequest
+{
+	uint32_t version;
+	GjOp op;
+	uint64_t token;
+	uint64_t buffer;
+	int64_t index;
+	GjRowsHeader rows;
+	GjSpec spec;
+} GjRequest;
+
+typedef struct GjReply
+{
+	uint32_t version;
+	GjError error;
+	uint64_t token;
+
+	/*
+	 * Names the memory behind the descriptor that comes with this reply, or is 0. A name is never
+	 * given to other memory, so a client may keep a mapping and close the new descriptor.
+	 */
+	uint64_t buffer;
+	union
+	{
+		GjRowsHeader rows;  /* REOPEN */
+		int64_t batch_rows; /* NEXT; at least 1 if there is a buffer */
+		GjStats stats;
+		struct
+		{
+			int32_t count;
+			GjDeviceInfo list[GJ_MAX_DEVICES];
+		} devices;
+	};
+} GjReply;
+
+extern const char *const gj_device_names[GJ_DEVICE_COUNT];
+extern const char *const gj_method_names[GJ_METHOD_COUNT];
+extern const char *const gj_technique_names[GJ_TECHNIQUE_COUNT];
+extern const char *const gj_phase_names[GJ_PHASE_COUNT];
+
+#endif

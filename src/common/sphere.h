@@ -1,0 +1,131 @@
+/*
+ * sphere.h
+ *		Great-circle angles, with trigonometry of our own.
+ *
+ * The C library and CUDA round sin and atan differently, and so do two versions of either. These
+ * are Taylor series on a reduced argument, cut where the next term is below 2^-56 of the result.
+ * Reducing in degrees is exact, so the poles and the antimeridian need no special case.
+ */
+#ifndef GPUJOIN_SPHERE_H
+#define GPUJOIN_SPHERE_H
+
+#include "common/float64.h"
+
+#define GJ_EARTH_RADIUS 6371008.8
+#define GJ_PI 3.14159265358979323846
+
+typedef struct GjSinCos
+{
+	double sin;
+	double cos;
+} GjSinCos;
+
+/* One step of Horner's rule for an alternating series. */
+GJ_INLINE double
+gj_alternate(double coefficient, double square, double rest)
+{
+	return coefficient - gj_mul(square, rest);
+}
+
+/* Sine and cosine of an angle of at most 360 degrees either way. */
+GJ_INLINE GjSinCos
+gj_sincos_degrees(double degrees)
+{
+	double size = fabs(degrees);
+	int quadrant = (size > 45) + (size > 135) + (size > 225) + (size > 315);
+	double x = gj_mul(size - gj_mul(90.0, quadrant), GJ_PI / 180);
+	double xx = gj_mul(x, x);
+	double s = gj_alternate(1 / 1307674368000.0, xx, 1 / 355687428096000.0);
+	double c = gj_alternate(1 / 87178291200.0, xx, 1 / 20922789888000.0);
+	GjSinCos result;
+
+	s = gj_alternate(1 / 6227020800.0, xx, s);
+	c = gj_alternate(1 / 479001600.0, xx, c);
+	s = gj_alternate(1 / 39916800.0, xx, s);
+	c = gj_alternate(1 / 3628800.0, xx, c);
+	s = gj_alternate(1 / 362880.0, xx, s);
+	c = gj_alternate(1 / 40320.0, xx, c);
+	s = gj_alternate(1 / 5040.0, xx, s);
+	c = gj_alternate(1 / 720.0, xx, c);
+	s = gj_alternate(1 / 120.0, xx, s);
+	c = gj_alternate(1 / 24.0, xx, c);
+	s = gj_alternate(1 / 6.0, xx, s);
+	c = gj_alternate(1 / 2.0, xx, c);
+	s = gj_alternate(x, gj_mul(x, xx), s);
+	c = gj_alternate(1.0, xx, c);
+
+	result.sin = quadrant & 1 ? c : s;
+	result.cos = quadrant & 1 ? -s : c;
+	if (((quadrant & 2) != 0) != (degrees < 0))
+		result.sin = -result.sin;
+	if (quadrant & 2)
+		result.cos = -result.cos;
+	return result;
+}
+
+/* The angle, in radians, of the point (x, y) of the first quadrant, which is not the origin. */
+GJ_INLINE double
+gj_first_quadrant_angle(double y, double x)
+{
+	double t = y > x ? x / y : y / x;
+	double factor = 1;
+	double tt;
+	double series;
+
+	/* tan(a/2) = tan a / (1 + sec a); at most four halvings bring t under 1/16. */
+	while (t > 0.0625)
+	{
+		t = t / (1 + sqrt(1 + gj_mul(t, t)));
+		factor += factor;
+	}
+	tt = gj_mul(t, t);
+	series = gj_alternate(1 / 11.0, tt, 1 / 13.0);
+	series = gj_alternate(1 / 9.0, tt, series);
+	series = gj_alternate(1 / 7.0, tt, series);
+	series = gj_alternate(1 / 5.0, tt, series);
+	series = gj_alternate(1 / 3.0, tt, series);
+	series = gj_mul(factor, gj_alternate(t, gj_mul(t, tt), series));
+	return y > x ? GJ_PI / 2 - series : series;
+}
+
+/* The same meridian, within one turn of zero. fmod() is exact everywhere. */
+GJ_INLINE double
+gj_reduce_longitude(double longitude)
+{
+	return fabs(longitude) <= 360 ? longitude : fmod(longitude, 360.0);
+}
+
+/* sqrt(x^2 + y^2) for values of at most 1, scaled so that tiny ones do not vanish. */
+GJ_INLINE double
+gj_unit_hypot(double x, double y)
+{
+	x = gj_mul(x, 0x1p500);
+	y = gj_mul(y, 0x1p500);
+	return gj_mul(sqrt(gj_mul(x, x) + gj_mul(y, y)), 0x1p-500);
+}
+
+/*
+ * The angle between two places, in radians. The sine and the cosine of half the angle each come
+ * from a sum of squares, so neither neighbours nor antipodes lose digits.
+ */
+GJ_INLINE double
+gj_sphere_angle(double lon_a, double lat_a, double lon_b, double lat_b)
+{
+	double lon_gap = fabs(gj_reduce_longitude(lon_a) - gj_reduce_longitude(lon_b));
+	GjSinCos lon = gj_sincos_degrees(gj_mul(lon_gap, 0.5));
+	GjSinCos lat = gj_sincos_degrees(gj_mul(fabs(lat_a - lat_b), 0.5));
+	GjSinCos mean = gj_sincos_degrees(gj_mul(lat_a + lat_b, 0.5));
+	double sine = gj_unit_hypot(gj_mul(lat.sin, lon.cos), gj_mul(mean.cos, lon.sin));
+	double cosine = gj_unit_hypot(gj_mul(lat.cos, lon.cos), gj_mul(mean.sin, lon.sin));
+
+	return gj_mul(2.0, gj_first_quadrant_angle(sine, cosine));
+}
+
+/* What one radian measures under a metric on the sphere. */
+GJ_INLINE double
+gj_sphere_unit(GjMetric metric)
+{
+	return metric == GJ_METRIC_HAVERSINE ? GJ_EARTH_RADIUS : 180 / GJ_PI;
+}
+
+#endif

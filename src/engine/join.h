@@ -1,0 +1,167 @@
+/*
+ * join.h
+ *		A join as the matchers get it: the rows, the condition, and the plan.
+ *
+ * By now the ids are checked, the part is picked, and the rows that need no matching are
+ * returned. Neither side is empty.
+ */
+#ifndef GPUJOIN_JOIN_H
+#define GPUJOIN_JOIN_H
+
+#include "common/protocol.h"
+#include "engine/bounds.h"
+#include "engine/buffer.h"
+
+/* count records at the start of a buffer; the first of them is row number first of its side. */
+typedef struct GjChunk
+{
+	GjBuffer *buffer;
+	int64_t first;
+	int32_t count;
+} GjChunk;
+
+typedef struct GjRows
+{
+	GjChunk *chunks; /* none is empty */
+	int32_t chunk_count;
+	int64_t count;
+} GjRows;
+
+/* What the ids of a pair must satisfy. */
+typedef enum GjRelation
+{
+	GJ_RELATION_ANY,
+	GJ_RELATION_DIFFERENT,
+	GJ_RELATION_LESS /* probe id < build id */
+} GjRelation;
+
+typedef struct GjJoin
+{
+	/*
+	 * GJ_JOB_PAIRS: a GjMatch (probe id, build id, distance) for each pair of one group that is
+	 * within eps and in the relation. GJ_JOB_COUNTS: a GjCount of those for each probe row.
+	 */
+	GjJobKind kind;
+	GjShape shape;
+	bool grouped;
+	size_t stride; /* of records */
+	GjRows build;
+	GjRows probe;
+	double eps;
+	GjRelation relation;
+
+	/*
+	 * probe is build, ids are distinct, and the relation is not ANY, so a matcher need look at each
+	 * unordered pair only once. It then returns the pair smaller id first under LESS, and both
+	 * ways round, or counted for both rows, under DIFFERENT.
+	 */
+	bool symmetric;
+	uint32_t disabled; /* GjSpec.disabled */
+	int threads;
+	int64_t device_memory_limit; /* or 0 */
+} GjJoin;
+
+#define GJ_MAX_GRID_DIMS 6
+
+/*
+ * Along each indexed axis, cell c holds the coordinates from edges[c - 1] up to but excluding
+ * edges[c], and the first and last cells are unbounded. Edges are more than the outer radius
+ * apart, so a pair within eps lies in equal or adjacent cells. They follow a sample rather than
+ * the range of the data, so no eps and no outlier can overflow a cell id: the product of cells[]
+ * is under 2^62, and under 2^31 if the join is grouped, which leaves room for a group's rank.
+ */
+typedef struct GjGrid
+{
+	int dims; /* may be 0 */
+	int axis[GJ_MAX_GRID_DIMS];
+	int cells[GJ_MAX_GRID_DIMS];
+	const double *edges[GJ_MAX_GRID_DIMS]; /* cells - 1 each */
+	int sort_axis;                         /* SORTIDU: orders the rows of a cell; or -1 */
+} GjGrid;
+
+#define GJ_MAX_DIRECTORY_DIMS 16
+
+typedef struct GjPlan
+{
+	GjMethod method; /* GJ_METHOD_SCAN under GJ_NORM_DOT and GJ_NORM_BITS */
+	GjFilter filter; /* of the scan and the directory; the grid's is GJ_FILTER_FLOAT */
+
+	/* The frame of the images. The arrays have gj_space_dims() entries, and none under BITS. */
+	const int *axes;      /* REORDER: all axes, the most spread first */
+	const double *centre; /* by axis; zeros under DOT */
+	double scale;
+	double balance; /* GjProductBound.balance */
+
+	GjGrid grid;
+	int directory_dims; /* the directory splits on, and bounds, this many of axes[] */
+	double estimated_pairs;
+} GjPlan;
+
+GJ_INLINE bool
+gj_join_uses(const GjJoin *join, GjTechnique technique)
+{
+	return (join->disabled & (1u << technique)) == 0;
+}
+
+GJ_INLINE bool
+gj_relation_holds(GjRelation relation, int64_t probe_id, int64_t build_id)
+{
+	return relation == GJ_RELATION_LESS ? probe_id < build_id
+										: relation == GJ_RELATION_ANY || probe_id != build_id;
+}
+
+/* The cell of a coordinate along one axis. */
+GJ_INLINE int
+gj_grid_cell(const double *edges, int cells, double coordinate)
+{
+	int cell = 0;
+
+	while (cells > 1)
+	{
+		int half = cells / 2;
+
+		cell += edges[cell + half - 1] <= coordinate ? half : 0;
+		cells -= half;
+	}
+	return cell;
+}
+
+/* The index of the chunk that holds a row. */
+static inline int32_t
+gj_rows_chunk(const GjRows *rows, int64_t row)
+{
+	int32_t chunk = 0;
+
+	for (int32_t left = rows->chunk_count; left > 1; left -= left / 2)
+		if (rows->chunks[chunk + left / 2].first <= row)
+			chunk += left / 2;
+	return chunk;
+}
+
+static inline char *
+gj_rows_record(const GjRows *rows, size_t stride, int64_t row)
+{
+	const GjChunk *chunk = &rows->chunks[gj_rows_chunk(rows, row)];
+
+	return chunk->buffer->memory + (size_t) (row - chunk->first) * stride;
+}
+
+GJ_INLINE int64_t
+gj_record_id(const char *record)
+{
+	return ((const int64_t *) record)[0];
+}
+
+GJ_INLINE int64_t
+gj_record_group(bool grouped, const char *record)
+{
+	return grouped ? ((const int64_t *) record)[1] : 0;
+}
+
+GJ_INLINE const void *
+gj_record_position(bool grouped, const char *record)
+{
+	return record + gj_position_offset(grouped);
+}
+
+#endif

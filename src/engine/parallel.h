@@ -1,0 +1,23 @@
+/*
+ * parallel.h
+ *		Loops on several threads.
+ */
+#ifndef GPUJOIN_PARALLEL_H
+#define GPUJOIN_PARALLEL_H
+
+#include "engine/run.h"
+
+#define GJ_MAX_THREADS 256
+
+/* thread is below the number of threads asked for, and no two concurrent calls share it. */
+typedef void (*GjLoopBody)(void *context, int thread, int64_t begin, int64_t end);
+
+/*
+ * Calls body on [0, count) in pieces of grain, handed out in order, on at most threads threads of
+ * which the caller is one. A loop of one piece starts no thread. Returns false if the run was
+ * stopped, in which case pieces may have been left out.
+ */
+extern bool gj_parallel_for(GjRun *run, int threads, int64_t count, int64_t grain, GjLoopBody body,
+							void *context);
+
+#endif
