@@ -1,0 +1,39 @@
+# make demo, test, bench, lint and format. docs/development.md lists their options.
+#
+# Each installs what is missing and then hands over to a script. The scripts that need a server
+# call make again to build the extension, so their recipes begin with + to share the job slots.
+
+DEVICE ?= $(if $(filter test,$(MAKECMDGOALS)),cpu,auto)
+
+# DATA is also PGXS's list of files to install, which ours must not replace.
+MAKEOVERRIDES := $(filter-out DATA=%,$(MAKEOVERRIDES))
+unexport DATA
+export PG_CONFIG
+
+quote = '$(subst ','\'',$(1))'
+option = $(if $($(2)),--$(1)=$(call quote,$($(2))))
+
+# $(call run,NEEDS,MODULE)
+run = python=$$($(ROOT)/scripts/install-missing $(1)) && \
+	PYTHONPATH=$(ROOT)/scripts:$(ROOT) exec "$$python" -u -m harness $(2)
+
+.PHONY: demo test bench lint format
+.NOTPARALLEL:
+
+demo:
+	+@$(call run,postgres $(if $(CITIES),,cities),demo) $(call option,cities,CITIES)
+
+test:
+	+@$(call run,postgres numpy pytest,suites) $(call option,device,DEVICE) \
+		$(call option,data,DATA) $(call option,suites,SUITES) $(call option,keyword,K) \
+		$(call option,workers,WORKERS) $(call option,seed,SEED)
+
+bench:
+	+@$(call run,postgres numpy scipy,bench) $(call option,device,DEVICE) \
+		$(call option,data,DATA) $(call option,jobs,JOBS) $(call option,peers,PEERS) \
+		$(call option,phases,PHASES) $(call option,scale,SCALE) $(call option,load,LOAD) \
+		$(call option,sql,SQL) $(call option,shell,RUN)
+
+lint format:
+	@python=$$($(ROOT)/scripts/install-missing postgres linters numpy ruff mypy) && \
+		$(ROOT)/scripts/lint $@ "$$python"

@@ -1,0 +1,189 @@
+"""make test: runs every suite, whatever fails, and adds up their results.
+
+The suites share one server, and so one engine, except for the tests that start their own.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness import ROOT, build
+from harness.server import Server, processes, running_server
+from harness.tree import private_tree
+
+SUITES = ("regress", "engine", "sanitizer", "property", "lifecycle", "data")
+SANITIZER = "compute-sanitizer --error-exitcode 99"
+STAGE_LIMIT = "15m"
+LOG_LINES = 150
+
+# A test's line from pg_regress before version 16, or in the Test Anything Protocol.
+PASSED = re.compile(r"^ok\b(?!.*# SKIP)|\.\.\. ok\b", re.MULTILINE)
+FAILED = re.compile(r"^not ok\b|\.\.\. FAILED\b", re.MULTILINE)
+SKIPPED = re.compile(r"^ok\b.*# SKIP", re.MULTILINE)
+
+# What the server logs when one of its processes, or the engine, crashes.
+CRASH = re.compile(r"terminated by signal|PANIC:|TRAP:")
+
+
+@dataclass
+class Stage:
+    name: str
+    command: list[str]
+    environment: dict[str, str] = field(default_factory=dict)
+    evidence: Path | None = None  # a file that explains a failure
+
+
+@dataclass
+class Outcome:
+    passed: int
+    failed: int
+    skipped: int
+    seconds: float
+    output: str
+
+
+def run(stage: Stage, environment: dict[str, str]) -> Outcome:
+    start = time.monotonic()
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        status = subprocess.call(
+            # timeout ends the stage's whole process group, also when this program dies.
+            ["setpriv", "--pdeathsig=TERM", "timeout", "-v", "-k5", STAGE_LIMIT, *stage.command],
+            env={**environment, **stage.environment},
+            cwd=ROOT,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+        )
+        log.seek(0)
+        output = log.read()
+    passed, failed, skipped = (len(kind.findall(output)) for kind in (PASSED, FAILED, SKIPPED))
+    output = re.sub(r"^ok\b.*\n", "", output, flags=re.MULTILINE)
+    if status != 0:
+        failed = max(failed, 1)
+        output += f"exit status {status}\n"
+        if stage.evidence and stage.evidence.exists():
+            output += "".join(stage.evidence.read_text().splitlines(keepends=True)[:LOG_LINES])
+    return Outcome(passed, failed, skipped, time.monotonic() - start, output)
+
+
+def pytest_stages(suite: str, shards: int, server: Server, args: argparse.Namespace) -> list[Stage]:
+    command = [sys.executable, "-u", "-m", "harness", "pytest", f"test/{suite}", "-k", args.keyword]
+    command += [f"--server={server.home}", f"--device={args.device}", f"--seed={args.seed}"]
+    command += [f"--data={args.data}"] if args.data else []
+    environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "OPENBLAS_NUM_THREADS": "1"}
+    return [
+        Stage(f"{suite} {shard + 1}/{shards}", [*command, f"--shard={shard}/{shards}"], environment)
+        for shard in range(shards)
+    ]
+
+
+def plan_stages(server: Server, args: argparse.Namespace) -> list[Stage]:
+    engine_test = build.make_command("engine-test", f"DEVICE={args.device}")
+    diffs = build.directory() / "regression.diffs"
+    diffs.unlink(missing_ok=True)
+    few = max(1, args.workers // 5)
+    stages = {
+        "sanitizer": [Stage("sanitizer", [*engine_test, f"ENGINE_WRAPPER={SANITIZER}"])],
+        "engine": [Stage("engine", engine_test)],
+        "regress": [Stage("regress", build.make_command("installcheck"), evidence=diffs)],
+        "lifecycle": pytest_stages("lifecycle", few, server, args),
+        "data": pytest_stages("data", few, server, args),
+        "property": pytest_stages("property", max(1, args.workers - 3 - 2 * few), server, args),
+    }
+    return [stage for suite in stages if suite in args.suites for stage in stages[suite]]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
+    parser.add_argument("--data", type=lambda path: Path(path).resolve())
+    parser.add_argument("--suites", type=lambda names: names.replace(",", " ").split())
+    parser.add_argument("--keyword", default="")
+    parser.add_argument("--workers", type=int, default=build.cores())
+    parser.add_argument("--seed", type=int, default=1)
+    args = parser.parse_args()
+
+    if args.data and not (args.data / "answers.tsv").is_file():
+        parser.error(f"{args.data} has no answers.tsv")
+    absent = {"sanitizer": args.device != "gpu", "data": not args.data}
+    possible = [suite for suite in SUITES if not absent.get(suite)]
+    if args.suites and not set(args.suites) <= set(possible):
+        parser.error(f"with this DEVICE and DATA the suites are: {', '.join(possible)}")
+    if not args.suites:
+        args.suites = [s for s in possible if not args.keyword or s not in SUITES[:3]]
+    return args
+
+
+def require_gpu(server: Server) -> None:
+    with server.connect() as db:
+        gpus = db.execute("SELECT name, usable, reason FROM gpujoin_devices WHERE device = 'gpu'")
+    if not any(usable for _, usable, _ in gpus):
+        print("There is no usable GPU.", *(reason for _, _, reason in gpus))
+        print("0 passed, 1 failed")
+        sys.exit(1)
+    print("GPU:", *(name for name, usable, _ in gpus if usable))
+
+
+def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int]:
+    environment = server.client_environment()
+    # Everything is built by now, and the job slots of our own make are not passed on.
+    environment["MAKEFLAGS"] = re.sub(r"--jobserver\S+| ?-j\d*", "", os.getenv("MAKEFLAGS", ""))
+    if nvcc := shutil.which(os.getenv("NVCC") or "nvcc"):
+        environment["PATH"] += f":{Path(nvcc).parent}"
+    environment["PATH"] += ":/usr/local/cuda/bin"
+
+    passed = failed = 0
+    pool = ThreadPoolExecutor(args.workers)
+    try:
+        running = {pool.submit(run, s, environment): s.name for s in plan_stages(server, args)}
+        for future in as_completed(running):
+            outcome = future.result()
+            print(
+                f"{running[future]:16}{outcome.passed:5} ok {outcome.failed:4} not ok "
+                f"{outcome.skipped:4} skipped {outcome.seconds:6.1f} s"
+            )
+            if outcome.failed:
+                print(outcome.output)
+            passed += outcome.passed
+            failed += outcome.failed
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        for pid, (name, parent) in processes().items():
+            if name == "timeout" and parent == os.getpid():
+                os.kill(pid, signal.SIGTERM)
+    return passed, failed
+
+
+def main() -> None:
+    args = parse_arguments()
+    settings = {"gpujoin.device": args.device, "max_parallel_workers_per_gather": 4}
+    with private_tree() as tree, running_server(tree, settings) as server:
+        if {"engine", "sanitizer"} & set(args.suites):
+            build.make("engine-test-build")
+        present = server.create_extensions()
+        print(f"Testing on the {args.device}, seed {args.seed}, with:", *present)
+        if args.device == "gpu":
+            require_gpu(server)
+        passed, failed = run_all(server, args)
+
+        log = server.log.read_text(errors="replace").splitlines()
+        crashes = [i for i, line in enumerate(log) if CRASH.search(line)]
+        if crashes:
+            failed += 1
+            print(f"The server logged {len(crashes)} crashes. The first:")
+            print(*log[max(0, crashes[0] - 10) : crashes[0] + 10], sep="\n")
+    print(f"{passed} passed, {failed} failed")
+    sys.exit(1 if failed or not passed else 0)
+
+
+if __name__ == "__main__":
+    main()
