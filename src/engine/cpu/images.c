@@ -1,0 +1,345 @@
+/*
+ * images.c
+ *		Making images, and turning the bounds of bounds.h into thresholds.
+ */
+#include "engine/cpu/images.h"
+
+#include <unistd.h>
+
+#include "engine/parallel.h"
+
+#define MAX_STAGES 16
+#define MIN_TILE_ROWS 16
+#define PREFETCH_ROWS 8
+
+/* The slots of one image. */
+typedef struct Slots
+{
+	char *first;
+	size_t stride;
+	bool wide;
+} Slots;
+
+/* What the thresholds of one stage need to know of the axes so far. */
+typedef struct Measures
+{
+	GjImageSums sums;
+	double length;
+} Measures;
+
+typedef struct PanelWork
+{
+	const GjFrame *frame;
+	const GjOrder *order;
+	GjPanels *panels;
+} PanelWork;
+
+static GjFold
+choose_fold(GjNorm norm, const GjPlan *plan)
+{
+	if (norm == GJ_NORM_L2)
+		return plan->filter == GJ_FILTER_PRODUCT && plan->method != GJ_METHOD_GRID
+				   ? GJ_FOLD_PRODUCTS
+				   : GJ_FOLD_SQUARES;
+	return norm == GJ_NORM_L1     ? GJ_FOLD_GAPS
+		   : norm == GJ_NORM_LINF ? GJ_FOLD_LARGEST
+		   : norm == GJ_NORM_DOT  ? GJ_FOLD_PRODUCTS
+								  : GJ_FOLD_BITS;
+}
+
+/* A tile is read again for every few build rows, so it has to stay in the core's own cache. */
+static int
+choose_tile_rows(const GjFrame *frame)
+{
+	int64_t cache = 512 << 10;
+	int rows = GJ_MAX_TILE_ROWS;
+
+#ifdef _SC_LEVEL2_CACHE_SIZE
+	cache = gj_most(cache, sysconf(_SC_LEVEL2_CACHE_SIZE));
+#endif
+	while (rows > MIN_TILE_ROWS && (int64_t) rows * frame->axes * frame->slot_bytes > cache / 5 * 4)
+		rows /= 2;
+	return rows;
+}
+
+GjFrame
+gj_frame(const GjJoin *join, const GjPlan *plan)
+{
+	GjFrame frame = {.join = join, .plan = plan, .norm = gj_space_norm(join->shape.metric)};
+	bool bits = frame.norm == GJ_NORM_BITS;
+	bool products;
+
+	frame.fold = choose_fold(frame.norm, plan);
+	products = frame.fold == GJ_FOLD_PRODUCTS;
+	frame.counting = join->kind == GJ_JOB_COUNTS && join->relation != GJ_RELATION_LESS && !products;
+	frame.slot_bytes = plan->filter == GJ_FILTER_DOUBLE && !bits ? sizeof(double) : sizeof(float);
+	frame.axes = bits ? (join->shape.dims + 63) / 64 * 2 : gj_space_dims(join->shape);
+	frame.stage_axes = frame.axes;
+	if (gj_join_uses(join, GJ_TECHNIQUE_SHORTC) && frame.norm != GJ_NORM_DOT)
+		frame.stage_axes = (int) gj_most(bits       ? 2
+										 : products ? 16
+													: 8,
+										 (frame.axes - 1) / MAX_STAGES + 1);
+	frame.stages = (frame.axes - 1) / frame.stage_axes + 1;
+	frame.box_axes = plan->method == GJ_METHOD_DIRECTORY ? plan->directory_dims : 0;
+	frame.tile_rows = choose_tile_rows(&frame);
+	frame.outer_radius = bits ? join->eps : gj_image_radius(join->shape, join->eps, plan->scale);
+	frame.inner_radius = bits ? join->eps : gj_inner_radius(join->shape, join->eps) * plan->scale;
+
+	frame.tag_slot = frame.axes + frame.stages;
+	frame.build_slots = frame.axes + (products ? frame.stages : frame.counting);
+	frame.probe_slots = frame.tag_slot + 2 * frame.counting;
+	return frame;
+}
+
+const char *
+gj_frame_arithmetic(const GjFrame *frame)
+{
+	bool wide = frame->slot_bytes == sizeof(double);
+
+	if (frame->fold == GJ_FOLD_BITS)
+		return "bit counts";
+	if (frame->fold == GJ_FOLD_PRODUCTS)
+		return wide ? "float64 products" : "float32 products";
+	return wide ? "float64 differences" : "float32 differences";
+}
+
+/* A kernel reads up to two panels past the start of the one that holds the last row. */
+static int64_t
+padded_rows(const GjFrame *frame, int64_t rows)
+{
+	int64_t panel_rows = GJ_LINE_BYTES / frame->slot_bytes;
+
+	return ((rows - 1) / panel_rows + 2) * panel_rows;
+}
+
+size_t
+gj_panels_bytes(const GjFrame *frame, int64_t rows)
+{
+	return (size_t) padded_rows(frame, rows) * frame->build_slots * frame->slot_bytes;
+}
+
+size_t
+gj_tile_bytes(const GjFrame *frame)
+{
+	return (size_t) frame->tile_rows * (frame->probe_slots + frame->box_axes + 1) *
+		   frame->slot_bytes;
+}
+
+GjTile
+gj_tile_at(const GjFrame *frame, char *memory)
+{
+	GjTile tile = {
+		memory, memory + (size_t) frame->tile_rows * frame->probe_slots * frame->slot_bytes, 0, 0};
+
+	memset(tile.columns, 0, memory + gj_tile_bytes(frame) - tile.columns);
+	return tile;
+}
+
+GJ_INLINE double
+axis_of(const GjFrame *frame, GjShape shape, const GjPoint *point, int index)
+{
+	int axis = frame->plan->axes[index];
+
+	return gj_image_at(gj_point_at(shape, point, axis), frame->plan->centre[axis],
+					   frame->plan->scale, GJ_WIDE_LIMIT);
+}
+
+void
+gj_image_axes(const GjFrame *frame, const GjOrder *order, int64_t row, int count, double *values)
+{
+	GjPoint point = gj_order_point(order, frame->join->shape, frame->join->grouped, row);
+
+	for (int i = 0; i < count; i++)
+		values[i] = axis_of(frame, frame->join->shape, &point, i);
+}
+
+/* Stores a value, and returns it as it was stored. */
+GJ_INLINE double
+put(Slots slots, int slot, double value)
+{
+	char *place = slots.first + slot * slots.stride;
+
+	return slots.wide ? (*(double *) place = value) : (*(float *) place = (float) value);
+}
+
+static void
+put_below(Slots slots, int slot, double value)
+{
+	put(slots, slot, slots.wide ? value : gj_float_below(value));
+}
+
+static void
+put_above(Slots slots, int slot, double value)
+{
+	put(slots, slot, slots.wide ? value : gj_float_above(value));
+}
+
+static void
+put_tag(Slots slots, int slot, const char *record)
+{
+	uint64_t id = gj_record_id(record);
+
+	put(slots, slot, (double) ((id ^ id >> 24 ^ id >> 48) & 0xffffff));
+}
+
+static double
+unit_of(Slots slots)
+{
+	return slots.wide ? GJ_DOUBLE_UNIT : GJ_FLOAT_UNIT;
+}
+
+/* A distance as the sum that a filter of differences compares. */
+static double
+as_sum(const GjFrame *frame, double distance)
+{
+	return frame->norm == GJ_NORM_L2 && distance > 0 ? distance * distance : distance;
+}
+
+static double
+out_above(const GjFrame *frame, Slots slots, double length, int axes)
+{
+	return as_sum(frame, gj_gap_out_above(frame->outer_radius, length, axes, unit_of(slots)));
+}
+
+/* Stores axes begin to end, and adds them to the measures. */
+GJ_INLINE void
+put_axes(const GjFrame *frame, const GjPoint *point, Slots slots, int begin, int end,
+		 Measures *measures)
+{
+	GjShape shape = frame->join->shape;
+	GjImageSums sums = measures->sums;
+	double total = 0;
+	double largest = 0;
+
+	for (int i = begin; i < end; i++)
+	{
+		double exact = axis_of(frame, shape, point, i);
+		double value = put(slots, i, exact);
+
+		sums.squared += value * value;
+		sums.moved += (value - exact) * (value - exact);
+		total += fabs(value);
+		largest = fabs(value) > largest ? fabs(value) : largest;
+	}
+	sums.clamped |= largest >= GJ_WIDE_LIMIT;
+	measures->sums = sums;
+	if (frame->norm == GJ_NORM_L1)
+		measures->length += total;
+	else if (frame->norm == GJ_NORM_LINF)
+		measures->length = largest > measures->length ? largest : measures->length;
+	else
+		measures->length = sqrt(sums.squared);
+}
+
+static void
+put_bits(const GjFrame *frame, const char *record, Slots slots, bool probe)
+{
+	const char *position = gj_record_position(frame->join->grouped, record);
+
+	for (int i = 0; i < frame->axes; i++)
+		memcpy(slots.first + i * slots.stride, position + i * sizeof(uint32_t), sizeof(uint32_t));
+	for (int stage = 0; probe && stage < frame->stages; stage++)
+		put_above(slots, frame->axes + stage, floor(frame->outer_radius));
+	if (probe && frame->counting)
+		put_below(slots, frame->tag_slot + 1, floor(frame->inner_radius) + 0.5);
+}
+
+GJ_INLINE void
+put_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots, bool probe)
+{
+	Measures measures = {0};
+	GjPoint point;
+
+	if (row + PREFETCH_ROWS < order->count)
+		__builtin_prefetch(order->records[row + PREFETCH_ROWS] + sizeof(int64_t));
+	if (frame->counting)
+		put_tag(slots, probe ? frame->tag_slot : frame->axes, order->records[row]);
+	if (frame->fold == GJ_FOLD_BITS)
+	{
+		put_bits(frame, order->records[row], slots, probe);
+		return;
+	}
+
+	point = gj_order_point(order, frame->join->shape, frame->join->grouped, row);
+	for (int stage = 0; stage < frame->stages; stage++)
+	{
+		int end = (int) gj_least((stage + 1) * frame->stage_axes, frame->axes);
+
+		put_axes(frame, &point, slots, stage * frame->stage_axes, end, &measures);
+		if (frame->fold == GJ_FOLD_PRODUCTS)
+		{
+			GjProductBound bound = {frame->norm, gj_summing_error(end, unit_of(slots)),
+									frame->plan->balance};
+
+			put_below(slots, frame->axes + stage,
+					  probe ? gj_probe_constant(bound, measures.sums, frame->outer_radius)
+							: gj_build_constant(bound, measures.sums));
+		}
+		else if (probe)
+			put_above(slots, frame->axes + stage, out_above(frame, slots, measures.length, end));
+	}
+	if (probe && frame->counting)
+		put_below(slots, frame->tag_slot + 1,
+				  as_sum(frame, gj_gap_in_below(frame->inner_radius, measures.length, frame->axes,
+												unit_of(slots))));
+}
+
+static void
+fill_panel_rows(void *context, int thread, int64_t begin, int64_t end)
+{
+	const PanelWork *work = context;
+	const GjFrame *frame = work->frame;
+	int64_t panel_rows = GJ_LINE_BYTES / frame->slot_bytes;
+
+	(void) thread;
+	for (int64_t i = begin; i < end; i++)
+	{
+		int64_t lane = i & (panel_rows - 1);
+		Slots slots = {work->panels->slots +
+						   ((i - lane) * frame->build_slots + lane) * frame->slot_bytes,
+					   GJ_LINE_BYTES, frame->slot_bytes == sizeof(double)};
+
+		if (work->panels->begin + i < work->panels->end)
+			put_image(frame, work->order, work->panels->begin + i, slots, false);
+		else
+			for (int slot = 0; slot < frame->build_slots; slot++)
+				put(slots, slot, 0);
+	}
+}
+
+bool
+gj_panels_fill(GjRun *run, const GjFrame *frame, const GjOrder *order, GjPanels *panels)
+{
+	PanelWork work = {frame, order, panels};
+
+	/* Whole panels to a piece, so that threads share no cache line. */
+	return gj_parallel_for(run, frame->join->threads,
+						   padded_rows(frame, panels->end - panels->begin),
+						   (gj_rows_per_piece(frame->join) / 16 + 1) * 16, fill_panel_rows, &work);
+}
+
+void
+gj_tile_fill(const GjFrame *frame, const GjOrder *order, GjTile *tile)
+{
+	size_t bytes = frame->slot_bytes;
+
+	for (int i = 0; i < tile->count; i++)
+	{
+		Slots slots = {tile->slots + i * bytes * frame->probe_slots, bytes,
+					   bytes == sizeof(double)};
+
+		put_image(frame, order, tile->first + i, slots, true);
+		if (frame->box_axes > 0)
+		{
+			Slots columns = {tile->columns + i * bytes, frame->tile_rows * bytes, slots.wide};
+			GjPoint point =
+				gj_order_point(order, frame->join->shape, frame->join->grouped, tile->first + i);
+			Measures measures = {0};
+
+			put_axes(frame, &point, columns, 0, frame->box_axes, &measures);
+			put_above(columns, frame->box_axes,
+					  out_above(frame, columns, measures.length, frame->box_axes));
+		}
+	}
+}

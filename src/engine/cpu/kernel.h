@@ -1,0 +1,79 @@
+/*
+ * kernel.h
+ *		The SIMD loops: the filter, the box test and the recheck.
+ *
+ * They are written once, in kernel_set.h and filter.h, and compiled for each instruction set.
+ */
+#ifndef GPUJOIN_CPU_KERNEL_H
+#define GPUJOIN_CPU_KERNEL_H
+
+#include <stdatomic.h>
+
+#include "engine/cpu/images.h"
+
+/* A filter has its doubts settled once there are this many, and may overshoot by one strip. */
+#define GJ_ENOUGH_DOUBTS 1024
+#define GJ_MAX_DOUBTS (GJ_ENOUGH_DOUBTS + 32 * GJ_MAX_TILE_ROWS)
+
+/* A pair that the filter could not decide. */
+typedef struct GjDoubt
+{
+	uint32_t probe; /* rows, in their orders */
+	uint32_t build;
+} GjDoubt;
+
+/* Some rows of a tile, by their ascending places in it. */
+typedef struct GjPicks
+{
+	const uint16_t *rows;
+	int count;
+} GjPicks;
+
+/* A bit for each row of a tile. */
+typedef struct GjTileMask
+{
+	uint64_t words[GJ_MAX_TILE_ROWS / 64];
+} GjTileMask;
+
+/* One thread's filter: what it reads, and where it leaves what it finds. */
+typedef struct GjSieve
+{
+	const GjFrame *frame;
+	const GjPanels *panels;
+	GjTile tile;
+	bool triangle; /* a row meets only later rows */
+
+	/* If the frame is counting, each pair that is surely in adds to these. */
+	uint32_t tile_counts[GJ_MAX_TILE_ROWS];
+	_Atomic uint32_t *build_counts; /* or NULL */
+
+	/* Empties doubts. It may tighten the tile's thresholds. */
+	void (*settle)(struct GjSieve *sieve);
+	int doubt_count;
+	GjDoubt doubts[GJ_MAX_DOUBTS];
+} GjSieve;
+
+typedef struct GjKernels
+{
+	const char *name;
+
+	/* Filters the picked probe rows against build rows begin to end, which the panels hold. */
+	void (*filter)(GjSieve *sieve, GjPicks picks, int64_t begin, int64_t end);
+
+	/* Clears the rows that can meet nothing in a box: box_axes lows, then as many highs. */
+	void (*near_box)(const GjSieve *sieve, const double *box, GjTileMask *mask);
+
+	/* gj_distance() of each doubt. */
+	void (*recheck)(const GjJoin *join, GjOrders orders, const GjDoubt *doubts, int count,
+					double *distances);
+} GjKernels;
+
+/* The best that this CPU has and the join allows. */
+extern GjKernels gj_kernels(const GjFrame *frame);
+
+#ifdef __x86_64__
+extern GjKernels gj_avx512_kernels(const GjFrame *frame);
+extern GjKernels gj_avx2_kernels(const GjFrame *frame);
+#endif
+
+#endif

@@ -1,0 +1,113 @@
+/*
+ * kernel_set.h
+ *		The kernels for one instruction set. The file that includes this defines:
+ *
+ *		SET_NAME, TARGET	its name, and the attribute of functions that use it
+ *		VECTOR_BYTES
+ *		PRODUCT_ROWS		the probe rows of a block of products, two registers each
+ *		look_up(t, i)		optional: byte i of t, in each 16 bytes
+ *
+ * and, prefixed with both float_ and double_:
+ *
+ *		fused(a, b, c)		a * b + c, rounded once or twice
+ *		signs(v)			a bit for each lane of a comparison that is true
+ *		larger(a, b)		a > b ? a : b
+ *		smaller(a, b)		a < b ? a : b
+ */
+#include "engine/cpu/kernel.h"
+
+#define KERNEL_INLINE TARGET GJ_INLINE
+
+typedef uint8_t Bytes __attribute__((vector_size(VECTOR_BYTES)));
+
+#ifdef look_up
+#define NIBBLE_BITS 0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4
+static _Alignas(64) const uint8_t nibble_bits[] = {NIBBLE_BITS, NIBBLE_BITS, NIBBLE_BITS,
+												   NIBBLE_BITS};
+#endif
+
+/* The number of bits set in each byte. */
+KERNEL_INLINE Bytes
+bits_by_byte(Bytes bytes)
+{
+#ifdef look_up
+	const Bytes table = *(const Bytes *) nibble_bits;
+
+	return (Bytes) look_up(table, bytes & 15) + (Bytes) look_up(table, bytes >> 4);
+#else
+	bytes -= bytes >> 1 & 0x55;
+	bytes = (bytes & 0x33) + (bytes >> 2 & 0x33);
+	return (bytes + (bytes >> 4)) & 15;
+#endif
+}
+
+/* Notes a doubt between a probe row and each build row that has a bit in lanes. */
+KERNEL_INLINE void
+add_doubts(GjSieve *sieve, int64_t probe, int64_t first_build, uint32_t lanes)
+{
+	GjDoubt *doubt;
+
+	if (lanes == 0)
+		return;
+	doubt = sieve->doubts + sieve->doubt_count;
+	for (; lanes != 0; lanes &= lanes - 1)
+		*doubt++ = (GjDoubt){probe, first_build + __builtin_ctz(lanes)};
+	sieve->doubt_count = (int) (doubt - sieve->doubts);
+}
+
+#define REAL float
+#define WHOLE int32_t
+#define NAMED(name) float_##name
+#include "engine/cpu/filter.h"
+#undef REAL
+#undef WHOLE
+#undef NAMED
+
+#define REAL double
+#define WHOLE int64_t
+#define NAMED(name) double_##name
+#include "engine/cpu/filter.h"
+
+/* The shape's metric and element are constants here, so that the distance's loops vectorize. */
+KERNEL_INLINE void
+recheck_as(GjShape shape, bool grouped, GjOrders orders, const GjDoubt *doubts, int count,
+		   double *distances)
+{
+	for (int i = 0; i < count; i++)
+	{
+		const void *a = gj_record_position(grouped, orders.probe->records[doubts[i].probe]);
+		const void *b = gj_record_position(grouped, orders.build->records[doubts[i].build]);
+
+		if (shape.metric == GJ_METRIC_COSINE)
+			distances[i] =
+				gj_cosine(shape.element, shape.dims, a, orders.probe->lengths[doubts[i].probe], b,
+						  orders.build->lengths[doubts[i].build]);
+		else
+			distances[i] = gj_distance_of(shape.metric, shape.element, shape.dims, a, b);
+	}
+}
+
+static TARGET void
+recheck(const GjJoin *join, GjOrders orders, const GjDoubt *doubts, int count, double *distances)
+{
+	GjShape shape = join->shape;
+
+#define RECHECK(...)                                                                               \
+	recheck_as((GjShape){__VA_ARGS__}, join->grouped, orders, doubts, count, distances)
+	if (shape.metric == GJ_METRIC_L2 && shape.element == GJ_ELEMENT_F64 && shape.dims == 2)
+		RECHECK(GJ_METRIC_L2, GJ_ELEMENT_F64, 2);
+	else if (shape.element == GJ_ELEMENT_F32)
+		RECHECK(shape.metric, GJ_ELEMENT_F32, shape.dims);
+	else if (shape.element == GJ_ELEMENT_F16)
+		RECHECK(shape.metric, GJ_ELEMENT_F16, shape.dims);
+	else
+		RECHECK(shape.metric, GJ_ELEMENT_F64, shape.dims);
+}
+
+static GjKernels
+kernel_set(const GjFrame *frame)
+{
+	if (frame->slot_bytes == sizeof(double))
+		return (GjKernels){SET_NAME, double_filter, double_near_box, recheck};
+	return (GjKernels){SET_NAME, float_filter, float_near_box, recheck};
+}

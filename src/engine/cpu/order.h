@@ -1,0 +1,90 @@
+/*
+ * order.h
+ *		The rows of a join, sorted by group, by grid cell, and along one more axis.
+ *
+ * The records stay where they are. From here on a row is known by its place in this order. With a
+ * grid of no dimensions, each group is one cell.
+ */
+#ifndef GPUJOIN_CPU_ORDER_H
+#define GPUJOIN_CPU_ORDER_H
+
+#include "engine/join.h"
+#include "engine/run.h"
+
+typedef struct GjOrder
+{
+	int64_t count;
+	const char **records;
+	GjLength *lengths; /* under cosine, else NULL */
+	float *along;      /* the image on the grid's sort axis, or NULL */
+
+	/* The cells that hold rows. A key is the group's rank, then the cell on each axis in turn. */
+	int64_t cell_count;
+	int64_t *keys;    /* ascending, and then INT64_MAX */
+	uint32_t *starts; /* and then count */
+} GjOrder;
+
+typedef struct GjOrders
+{
+	GjOrder *build;
+	GjOrder *probe; /* build itself, if the rows are the same */
+} GjOrders;
+
+/* Returns false if the run was stopped. */
+extern bool gj_order_rows(GjRun *run, const GjJoin *join, const GjPlan *plan, const GjGrid *grid,
+						  GjOrders *orders);
+
+/* The first cell, from the given one on, whose key is at least key. Quickest when it is near. */
+static inline int64_t
+gj_order_seek(const GjOrder *order, int64_t cell, int64_t key)
+{
+	int64_t step = 1;
+
+	if (order->keys[cell] >= key)
+		return cell;
+	for (; cell + step < order->cell_count && order->keys[cell + step] < key; step *= 2)
+		cell += step;
+	while ((step /= 2) > 0)
+		if (cell + step < order->cell_count && order->keys[cell + step] < key)
+			cell += step;
+	return cell + 1;
+}
+
+/* The cell that holds a row. */
+static inline int64_t
+gj_order_cell(const GjOrder *order, int64_t row)
+{
+	int64_t cell = 0;
+
+	for (int64_t left = order->cell_count; left > 1; left -= left / 2)
+		cell += order->starts[cell + left / 2] <= row ? left / 2 : 0;
+	return cell;
+}
+
+GJ_INLINE GjPoint
+gj_order_point(const GjOrder *order, GjShape shape, bool grouped, int64_t row)
+{
+	return gj_point_with_length(shape, gj_record_position(grouped, order->records[row]),
+								order->lengths != NULL ? order->lengths[row] : (GjLength){1, 1});
+}
+
+/* How many rows make a piece of a loop that reads each of them whole. */
+static inline int64_t
+gj_rows_per_piece(const GjJoin *join)
+{
+	return (1 << 18) / (int64_t) (join->stride + 16) + 1;
+}
+
+static inline int64_t
+gj_least(int64_t a, int64_t b)
+{
+	return a < b ? a : b;
+}
+
+static inline int64_t
+gj_most(int64_t a, int64_t b)
+{
+	return a > b ? a : b;
+}
+
+#endif

@@ -1,0 +1,191 @@
+/*
+ * worker.c
+ *		Filtering, rechecking, and returning or counting pairs.
+ */
+#include "engine/cpu/worker.h"
+
+/* Effort is counted in filtered axes. This much takes well under a millisecond. */
+#define EFFORT_BETWEEN_LOOKS (1 << 21)
+#define RECHECK_EFFORT 8
+
+/* Looks at the run now and then, whether or not anything is being found. */
+static void
+spend(GjWorker *worker, int64_t effort)
+{
+	worker->effort += effort;
+	if (worker->effort < EFFORT_BETWEEN_LOOKS)
+		return;
+	worker->effort = 0;
+	worker->stopped = gj_run_stopped(worker->matcher->run);
+	gj_output_offer(&worker->output);
+}
+
+static inline void
+return_pair(GjWorker *worker, int64_t left_id, int64_t right_id, double distance)
+{
+	GjMatch *match = gj_output_row(&worker->output, sizeof(GjMatch));
+
+	if (match == NULL)
+	{
+		worker->stopped = true;
+		return;
+	}
+	*match = (GjMatch){left_id, right_id, distance};
+	worker->pairs++;
+}
+
+static void
+accept_pairs(GjWorker *worker, const GjDoubt *doubts, const double *distances, int count)
+{
+	const GjMatcher *matcher = worker->matcher;
+	const GjJoin join = *matcher->frame.join;
+	const char **probes = matcher->orders.probe->records;
+	const char **builds = matcher->orders.build->records;
+
+	for (int i = 0; i < count && !worker->stopped; i++)
+	{
+		int64_t probe_id = gj_record_id(probes[doubts[i].probe]);
+		int64_t build_id = gj_record_id(builds[doubts[i].build]);
+
+		if (distances[i] > join.eps)
+			continue;
+		if (join.kind == GJ_JOB_COUNTS)
+		{
+			worker->sieve.tile_counts[doubts[i].probe - worker->sieve.tile.first] +=
+				gj_relation_holds(join.relation, probe_id, build_id);
+			if (join.symmetric && gj_relation_holds(join.relation, build_id, probe_id))
+				atomic_fetch_add_explicit(&matcher->counts[doubts[i].build], 1,
+										  memory_order_relaxed);
+		}
+		else if (join.symmetric)
+		{
+			/* Without a branch, which would go either way at random. */
+			int64_t swap = (probe_id ^ build_id) & -(int64_t) (probe_id > build_id);
+
+			return_pair(worker, probe_id ^ swap, build_id ^ swap, distances[i]);
+			if (join.relation == GJ_RELATION_DIFFERENT)
+				return_pair(worker, build_id ^ swap, probe_id ^ swap, distances[i]);
+		}
+		else if (gj_relation_holds(join.relation, probe_id, build_id))
+			return_pair(worker, probe_id, build_id, distances[i]);
+	}
+}
+
+static void
+settle(GjSieve *sieve)
+{
+	GjWorker *worker = (GjWorker *) sieve;
+	const GjMatcher *matcher = worker->matcher;
+	double distances[128];
+
+	for (int done = 0; done < sieve->doubt_count && !worker->stopped;)
+	{
+		int count = (int) gj_least(sieve->doubt_count - done, sizeof(distances) / sizeof(double));
+
+		matcher->kernels.recheck(matcher->frame.join, matcher->orders, sieve->doubts + done, count,
+								 distances);
+		accept_pairs(worker, sieve->doubts + done, distances, count);
+		done += count;
+		worker->rechecks += count;
+		spend(worker, (int64_t) count * (matcher->frame.axes + 16) * RECHECK_EFFORT);
+	}
+	sieve->doubt_count = 0;
+}
+
+GjWorker *
+gj_worker_create(const GjMatcher *matcher)
+{
+	GjWorker *worker = gj_run_alloc(matcher->run, sizeof(GjWorker));
+	char *tile = gj_run_alloc(matcher->run, gj_tile_bytes(&matcher->frame));
+
+	if (worker == NULL || tile == NULL)
+		return NULL;
+	memset(&worker->sieve, 0, offsetof(GjSieve, doubts));
+	worker->sieve.frame = &matcher->frame;
+	worker->sieve.panels = &matcher->panels;
+	worker->sieve.tile = gj_tile_at(&matcher->frame, tile);
+	worker->sieve.triangle = matcher->frame.join->symmetric;
+	worker->sieve.build_counts = matcher->frame.join->symmetric ? matcher->counts : NULL;
+	worker->sieve.settle = settle;
+	worker->matcher = matcher;
+	worker->output = (GjOutput){.run = matcher->run};
+	worker->stopped = false;
+	worker->effort = worker->candidates = worker->rechecks = worker->pairs = 0;
+	for (int i = 0; i < GJ_MAX_TILE_ROWS; i++)
+		worker->every_row[i] = i;
+	return worker;
+}
+
+void
+gj_worker_begin_task(GjWorker *worker, int64_t first_probe, int64_t build_begin, int64_t build_end)
+{
+	const GjMatcher *matcher = worker->matcher;
+	GjTile *tile = &worker->sieve.tile;
+
+	worker->build_begin = build_begin;
+	worker->build_end = build_end;
+	if (tile->count > 0 && tile->first == first_probe)
+		return;
+	tile->first = first_probe;
+	tile->count =
+		(int) gj_least(matcher->frame.tile_rows, matcher->orders.probe->count - first_probe);
+	gj_tile_fill(&matcher->frame, matcher->orders.probe, tile);
+}
+
+void
+gj_worker_end_task(GjWorker *worker)
+{
+	const GjMatcher *matcher = worker->matcher;
+	GjSieve *sieve = &worker->sieve;
+
+	settle(sieve);
+	for (int i = 0; matcher->counts != NULL && i < sieve->tile.count; i++)
+		if (sieve->tile_counts[i] != 0)
+		{
+			atomic_fetch_add_explicit(&matcher->counts[sieve->tile.first + i],
+									  sieve->tile_counts[i], memory_order_relaxed);
+			sieve->tile_counts[i] = 0;
+		}
+	gj_run_count(matcher->run, worker->candidates, worker->rechecks, worker->pairs);
+	worker->candidates = worker->rechecks = worker->pairs = 0;
+	gj_output_offer(&worker->output);
+}
+
+/* How many pairs the filter has to decide. */
+static int64_t
+count_candidates(const GjSieve *sieve, GjPicks picks, int64_t begin, int64_t end)
+{
+	int64_t candidates = picks.count * (end - begin);
+
+	for (int i = picks.count - 1;
+		 sieve->triangle && i >= 0 && sieve->tile.first + picks.rows[i] >= begin; i--)
+		candidates -= gj_least(sieve->tile.first + picks.rows[i] + 1, end) - begin;
+	return candidates;
+}
+
+void
+gj_worker_match(GjWorker *worker, GjPicks picks, int64_t begin, int64_t end)
+{
+	const GjMatcher *matcher = worker->matcher;
+	GjSieve *sieve = &worker->sieve;
+	int64_t effort_per_row = (int64_t) (picks.count + 4) * (matcher->frame.axes + 4);
+
+	begin = gj_most(begin, worker->build_begin);
+	end = gj_least(end, worker->build_end);
+	if (sieve->triangle)
+		begin = gj_most(begin, sieve->tile.first + picks.rows[0] + 1);
+	while (begin < end && !worker->stopped)
+	{
+		int64_t stop = end;
+
+		/* A long range goes in pieces, which end on whole strips. */
+		if ((end - begin) * effort_per_row > EFFORT_BETWEEN_LOOKS)
+			stop = gj_least(end, ((begin + EFFORT_BETWEEN_LOOKS / effort_per_row) | 31) + 1);
+		matcher->kernels.filter(sieve, picks, begin, stop);
+		worker->candidates += count_candidates(sieve, picks, begin, stop);
+		spend(worker, (stop - begin) * effort_per_row);
+		if (worker->effort == 0)
+			settle(sieve);
+		begin = stop;
+	}
+}
