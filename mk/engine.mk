@@ -53,3 +53,5 @@ $(ENGINE_BUILD)/%.cu.o: $(ROOT)/%.cu
 	$(NVCC) $(NVCC_FLAGS) -MMD -MP -c -o $@ $<
 
 -include $(ENGINE_OBJECTS:.o=.d)
+
+-include $(ROOT)/test/engine/engine-test.mk

@@ -107,7 +107,7 @@ gj_gap_in_below(double inner_radius, double length, int dims, double unit)
  *		a . b - gj_build_constant(b)  <  gj_probe_constant(a),
  *
  * with the left side summed in any order, each step losing at most unit of the sum of magnitudes.
- * Round both constants down if they are narrowed.
+ * The constants may swap places. Round both down if they are narrowed.
  */
 typedef struct GjProductBound
 {
@@ -147,8 +147,8 @@ gj_rounding_distance(GjImageSums sums)
  * squared. Rounding changes it by at most ea|b| + eb|a| + ea eb, which xy <= (tx^2 + y^2/t) / 2
  * splits into (t|a|^2 + (1 + 1/t)ea^2) / 2 for each row. A clamped row is never ruled out.
  *
- * Summing loses at most g of the magnitudes, which are at most (|a|^2 + |b|^2) / 2 and the build
- * constant itself. That also covers the float64 inner product's own rounding.
+ * Summing loses at most g of the magnitudes, which are at most (|a|^2 + |b|^2) / 2 and the
+ * constants themselves. That also covers the float64 inner product's own rounding.
  */
 GJ_INLINE double
 gj_build_constant(GjProductBound bound, GjImageSums sums)
@@ -169,13 +169,14 @@ GJ_INLINE double
 gj_probe_constant(GjProductBound bound, GjImageSums sums, double radius)
 {
 	double reach = radius + gj_rounding_distance(sums);
+	double slack = (1 + bound.balance) * reach * reach / 2;
+	double summing = bound.summing * 1.125;
 
 	if (bound.norm == GJ_NORM_DOT)
 		return sums.clamped
 				   ? -INFINITY
-				   : gj_build_constant(bound, sums) - radius * (1 + copysign(0x1p-40, radius));
-	return sums.squared / 2 * (1 - bound.summing) -
-		   (1 + bound.balance) * reach * reach / 2 * (1 + 0x1p-40);
+				   : gj_build_constant(bound, sums) - radius * (1 + copysign(summing, radius));
+	return sums.squared / 2 - slack - summing * (sums.squared + slack);
 }
 
 /*

@@ -16,6 +16,7 @@ typedef struct GjBuffer
 	int fd;
 	uint64_t name;
 	bool pinned;
+	double idle_since;
 	int64_t rows;          /* of the batch that it holds */
 	struct GjBuffer *next; /* in the list of whoever holds it */
 } GjBuffer;
@@ -24,5 +25,8 @@ typedef struct GjBuffer
 extern GjBuffer *gj_buffer_take(void);
 
 extern void gj_buffer_give_back(GjBuffer *buffer);
+
+/* Frees the buffers that have lain in the pool for so many seconds, but for a small reserve. */
+extern void gj_buffer_trim(double idle_seconds);
 
 #endif

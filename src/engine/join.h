@@ -39,7 +39,8 @@ typedef struct GjJoin
 {
 	/*
 	 * GJ_JOB_PAIRS: a GjMatch (probe id, build id, distance) for each pair of one group that is
-	 * within eps and in the relation. GJ_JOB_COUNTS: a GjCount of those for each probe row.
+	 * within eps and in the relation. GJ_JOB_COUNTS: a GjCount of those for each probe row;
+	 * the relation is then DIFFERENT, and every probe row is also a build row.
 	 */
 	GjJobKind kind;
 	GjShape shape;
@@ -67,8 +68,8 @@ typedef struct GjJoin
  * Along each indexed axis, cell c holds the coordinates from edges[c - 1] up to but excluding
  * edges[c], and the first and last cells are unbounded. Edges are more than the outer radius
  * apart, so a pair within eps lies in equal or adjacent cells. They follow a sample rather than
- * the range of the data, so no eps and no outlier can overflow a cell id: the product of cells[]
- * is under 2^62, and under 2^31 if the join is grouped, which leaves room for a group's rank.
+ * the range of the data, so no eps and no outlier can overflow a cell id: the product of all
+ * cells + 1 is under 2^62, and under 2^31 in a grouped join, which leaves room for a group's rank.
  */
 typedef struct GjGrid
 {

@@ -58,3 +58,14 @@ gj_parallel_for(GjRun *run, int threads, int64_t count, int64_t grain, GjLoopBod
 		pthread_join(helpers[--started], NULL);
 	return !gj_run_stopped(run);
 }
+
+bool
+gj_thread_start(void *(*body)(void *), void *argument)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, body, argument) != 0)
+		return false;
+	pthread_detach(thread);
+	return true;
+}

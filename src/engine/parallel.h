@@ -20,4 +20,7 @@ typedef void (*GjLoopBody)(void *context, int thread, int64_t begin, int64_t end
 extern bool gj_parallel_for(GjRun *run, int threads, int64_t count, int64_t grain, GjLoopBody body,
 							void *context);
 
+/* Starts a thread that nobody waits for. */
+extern bool gj_thread_start(void *(*body)(void *), void *argument);
+
 #endif

@@ -1,0 +1,62 @@
+/*
+ * absent.c
+ *		gpu.h in a build without nvcc: there is no GPU, and this says why.
+ */
+#include "cuda/gpu.h"
+
+static const GjDeviceInfo none = {
+	.kind = GJ_DEVICE_GPU,
+	.reason = "gpujoin was built without CUDA, because nvcc was not found.",
+};
+
+int
+gj_gpu_list(GjDeviceInfo *list, int room)
+{
+	(void) room;
+	list[0] = none;
+	return 1;
+}
+
+bool
+gj_gpu_start(GjDeviceInfo *info)
+{
+	*info = none;
+	return false;
+}
+
+bool
+gj_gpu_ready(void)
+{
+	return false;
+}
+
+bool
+gj_gpu_broken(void)
+{
+	return false;
+}
+
+void
+gj_gpu_pin(GjBuffer *buffer)
+{
+	(void) buffer;
+}
+
+void
+gj_gpu_unpin(GjBuffer *buffer)
+{
+	(void) buffer;
+}
+
+void
+gj_gpu_trim(void)
+{
+}
+
+void
+gj_gpu_join(GjRun *run, const GjJoin *join, const GjPlan *plan)
+{
+	(void) join;
+	(void) plan;
+	gj_run_fail(run, GJ_ERROR_NO_GPU, "%s", none.reason);
+}

@@ -1,0 +1,161 @@
+/*
+ * execute.c
+ *		Turns a job into a join that a matcher can run, and returns the rows that need no matching.
+ *
+ * Everything here is the same for every device and method.
+ */
+#include "engine/execute.h"
+
+#include "engine/host.h"
+#include "engine/ids.h"
+#include "engine/match.h"
+#include "engine/rows.h"
+#include "engine/run_control.h"
+#include "engine/suggest.h"
+#include "engine/writer.h"
+
+/* The rows of one side: those with a position, and those that can meet nothing. */
+typedef struct Side
+{
+	GjRows placed;
+	GjRows unplaced;
+} Side;
+
+static bool
+collect_side(GjRun *run, const GjInput *input, GjSide which, Side *side, int32_t *dims)
+{
+	if (!gj_rows_init(run, &side->placed, input->count) ||
+		!gj_rows_init(run, &side->unplaced, input->count))
+		return false;
+	for (int32_t i = 0; i < input->count; i++)
+	{
+		GjRowsHeader rows = input->deliveries[i].rows;
+
+		if (rows.side != which || rows.count == 0)
+			continue;
+		if (rows.dims != 0 && *dims != 0 && rows.dims != *dims)
+		{
+			gj_run_fail(run, GJ_ERROR_PROTOCOL, "Rows came with %d and with %d dimensions.", *dims,
+						rows.dims);
+			return false;
+		}
+		if (rows.dims != 0)
+			*dims = rows.dims;
+		gj_rows_append(rows.dims != 0 ? &side->placed : &side->unplaced,
+					   input->deliveries[i].buffer, rows.count);
+	}
+	return true;
+}
+
+static bool
+check_ids(GjRun *run, const GjJoin *join, const Side *side, GjSide which)
+{
+	GjIdSource sources[] = {{&side->placed, join->stride}, {&side->unplaced, sizeof(GjCount)}};
+	int64_t repeated;
+
+	if (gj_ids_find_repeat(run, join->threads, sources, 2, &repeated))
+		gj_run_fail_on_id(run, GJ_ERROR_DUPLICATE_ID, which, repeated);
+	return !gj_run_stopped(run);
+}
+
+/* A row of the result belongs to the part of its left id. Users rely on this never changing. */
+static bool
+in_part(const void *context, int64_t id)
+{
+	const GjSpec *spec = context;
+
+	return gj_id_hash(id) % (uint64_t) spec->parts == (uint64_t) spec->part;
+}
+
+static GjRelation
+relation_of(const GjSpec *spec)
+{
+	if ((spec->flags & GJ_SELF_JOIN) == 0)
+		return (spec->flags & GJ_EXCLUDE_SAME_ID) != 0 ? GJ_RELATION_DIFFERENT : GJ_RELATION_ANY;
+	return spec->kind == GJ_JOB_PAIRS && (spec->flags & GJ_BOTH_DIRECTIONS) == 0
+			   ? GJ_RELATION_LESS
+			   : GJ_RELATION_DIFFERENT;
+}
+
+static void
+return_self_pairs(GjRun *run, const GjJoin *join)
+{
+	GjWriter writer = gj_writer(run, sizeof(GjMatch));
+	int64_t pairs = 0;
+
+	for (int64_t row = 0; row < join->probe.count && !gj_run_stopped(run); row++)
+	{
+		const char *record = gj_rows_record(&join->probe, join->stride, row);
+		const void *position = gj_record_position(join->grouped, record);
+		GjMatch match = {gj_record_id(record), gj_record_id(record),
+						 gj_distance(join->shape, position, position)};
+
+		if (match.distance <= join->eps && gj_writer_put(&writer, &match))
+			pairs++;
+	}
+	gj_writer_finish(&writer);
+	gj_run_count(run, 0, 0, pairs);
+}
+
+static void
+return_unplaced_counts(GjRun *run, const GjSpec *spec, const GjRows *unplaced)
+{
+	GjWriter writer = gj_writer(run, sizeof(GjCount));
+
+	for (int64_t row = 0; row < unplaced->count && !gj_run_stopped(run); row++)
+	{
+		const char *record = gj_rows_record(unplaced, sizeof(GjCount), row);
+
+		if (in_part(spec, gj_record_id(record)))
+			gj_writer_put(&writer, record);
+	}
+	gj_writer_finish(&writer);
+}
+
+void
+gj_execute(GjRun *run, const GjSpec *spec, const GjInput *input)
+{
+	bool self = (spec->flags & GJ_SELF_JOIN) != 0;
+	GjJoin join = {
+		.kind = spec->kind,
+		.shape = {spec->metric, spec->element, 0},
+		.grouped = (spec->flags & GJ_GROUPED) != 0,
+		.eps = spec->eps,
+		.relation = relation_of(spec),
+		.disabled = spec->disabled,
+		.threads = gj_host_threads(spec->cpu_threads),
+		.device_memory_limit = spec->device_memory_limit,
+	};
+	Side build;
+	Side probe;
+
+	if (!collect_side(run, input, GJ_SIDE_BUILD, &build, &join.shape.dims) ||
+		!collect_side(run, input, GJ_SIDE_PROBE, &probe, &join.shape.dims))
+		return;
+	join.stride = gj_record_bytes(join.grouped, spec->element, join.shape.dims);
+	join.build = build.placed;
+	join.probe = self ? build.placed : probe.placed;
+	join.symmetric = self && spec->parts == 1 && gj_join_uses(&join, GJ_TECHNIQUE_UNICOMP);
+	gj_run_note_input(run, GJ_SIDE_BUILD, join.build.count);
+
+	if (spec->kind == GJ_JOB_SUGGEST)
+	{
+		gj_suggest(run, spec, &join);
+		return;
+	}
+
+	if (((spec->flags & GJ_CHECK_PROBE_IDS) != 0 &&
+		 !check_ids(run, &join, &probe, GJ_SIDE_PROBE)) ||
+		((spec->flags & GJ_CHECK_BUILD_IDS) != 0 &&
+		 !check_ids(run, &join, &build, GJ_SIDE_BUILD)) ||
+		(spec->parts > 1 && !gj_rows_select(run, &join, &join.probe, in_part, spec)))
+		return;
+	gj_run_note_input(run, GJ_SIDE_PROBE, join.probe.count);
+
+	/* First, because a join can move from the GPU to the CPU only until a row has gone out. */
+	gj_match(run, spec, &join);
+	if (spec->kind == GJ_JOB_COUNTS)
+		return_unplaced_counts(run, spec, &build.unplaced);
+	else if (self && (spec->flags & GJ_INCLUDE_SELF) != 0)
+		return_self_pairs(run, &join);
+}

@@ -1,0 +1,36 @@
+/*
+ * job.h
+ *		A job: the connections that share it, its input, and the thread that executes it.
+ *
+ * All calls are thread safe. A job stays in memory until its last connection has left.
+ */
+#ifndef GPUJOIN_JOB_H
+#define GPUJOIN_JOB_H
+
+#include "engine/run_control.h"
+
+typedef struct GjJob GjJob;
+
+/* Each returns NULL on failure, and is otherwise matched by gj_job_leave(). */
+extern GjJob *gj_job_create(const GjSpec *spec, uint64_t *token);
+extern GjJob *gj_job_attach(uint64_t token);
+
+/* The leader's leaving cancels the job. */
+extern void gj_job_leave(GjJob *job, bool leader);
+
+extern GjRun *gj_job_run(GjJob *job);
+
+/* Takes over a buffer of rows and returns NULL, or returns a sentence that says why not. */
+extern const char *gj_job_put(GjJob *job, GjBuffer *buffer, GjRowsHeader rows);
+
+/* Does ahead of time what the GPU will need, if it may be used, of a buffer that was put. */
+extern void gj_job_prepare_upload(GjJob *job, GjBuffer *buffer);
+
+/* The index-th buffer that was put, or NULL. */
+extern GjBuffer *gj_job_reopen(GjJob *job, int64_t index, GjRowsHeader *rows);
+
+/* Returns false if the job had started before. */
+extern bool gj_job_start(GjJob *job);
+extern bool gj_job_started(GjJob *job);
+
+#endif

@@ -1,0 +1,315 @@
+/*
+ * shares.c
+ *		Estimates, from pairs of sampled rows, how many pairs each index and each filter would let
+ *		through.
+ */
+#include "engine/plan/survey.h"
+
+#define MAX_PAIRS 16384
+#define MAX_PAIR_VALUES (2 << 20)
+
+/* A count below this says little more than that the share is small. */
+#define TRUSTED_COUNT 8
+
+/* Two rows are in adjacent cells if they are closer than this many radii, on average. */
+#define ADJACENT_RADII 1.5
+
+/* The pairs looked at: each probe row of the sample with a few of its build rows. */
+typedef struct Pairs
+{
+	const GjSurvey *survey;
+	const GjSample *sample;
+	int count;
+} Pairs;
+
+static int
+probe_row(const Pairs *pairs, int pair)
+{
+	return pair % pairs->sample->side_rows;
+}
+
+static int
+build_row(const Pairs *pairs, int pair)
+{
+	int rows = pairs->sample->side_rows;
+
+	return rows + (pair % rows + pair / rows) % rows;
+}
+
+static const double *
+image(const Pairs *pairs, int row)
+{
+	return &pairs->sample->images[(size_t) row * pairs->survey->dims];
+}
+
+/* The share that a count gives, or a guess if the count is too small to tell. */
+static double
+share(const Pairs *pairs, int count, double guess)
+{
+	if (count >= TRUSTED_COUNT)
+		return (double) count / pairs->count;
+	return fmax(fmin(guess, (count + 1.0) / pairs->count), count / 2.0 / pairs->count);
+}
+
+static double
+add_gap(GjNorm norm, double sum, double gap)
+{
+	if (norm == GJ_NORM_LINF)
+		return gap > sum ? gap : sum;
+	return sum + (norm == GJ_NORM_L2 ? gap * gap : gap);
+}
+
+static double
+finish_norm(GjNorm norm, double sum)
+{
+	return norm == GJ_NORM_L2 ? sqrt(sum) : sum;
+}
+
+static void
+survey_groups(GjSurvey *survey, const Pairs *pairs)
+{
+	const int64_t *groups = pairs->sample->groups;
+	int same = 0;
+
+	for (int pair = 0; pair < pairs->count; pair++)
+		same += groups[probe_row(pairs, pair)] == groups[build_row(pairs, pair)];
+	survey->groups = 1 / share(pairs, same, 16.0 / (double) survey->join->build.count);
+	survey->pairs /= survey->groups;
+}
+
+static void
+survey_cells(GjSurvey *survey, const Pairs *pairs)
+{
+	int axes = survey->dims <= GJ_MAX_GRID_DIMS ? survey->dims : GJ_MAX_GRID_DIMS + 1;
+	int adjacent[GJ_MAX_GRID_DIMS + 1] = {0}; /* on one axis */
+	int near[GJ_MAX_GRID_DIMS + 1] = {0};     /* on every axis up to one */
+	int within[GJ_MAX_GRID_DIMS + 1] = {0};
+
+	for (int pair = 0; pair < pairs->count; pair++)
+	{
+		const double *a = image(pairs, probe_row(pairs, pair));
+		const double *b = image(pairs, build_row(pairs, pair));
+		bool so_far = true;
+
+		for (int k = 0; k < axes; k++)
+		{
+			double gap = fabs(a[k] - b[k]);
+
+			within[k] += so_far & (gap <= survey->radius);
+			adjacent[k] += gap <= ADJACENT_RADII * survey->radius;
+			so_far &= gap <= ADJACENT_RADII * survey->radius;
+			near[k] += so_far;
+		}
+	}
+
+	for (int k = 0; k <= GJ_MAX_GRID_DIMS; k++)
+		survey->in_window[k] = survey->in_near_cells[k] = 1;
+	for (int k = 0; k < axes; k++)
+	{
+		double finest = 3.0 / gj_grid_max_cells(survey->join, k + 1);
+		double alone = share(pairs, adjacent[k], 0);
+		double before = survey->in_near_cells[k];
+
+		survey->in_window[k] = share(pairs, within[k], before * alone / ADJACENT_RADII);
+		if (k < GJ_MAX_GRID_DIMS)
+			survey->in_window[k + 1] = survey->in_near_cells[k + 1] =
+				fmin(before, fmax(share(pairs, near[k], before * alone), before * finest));
+	}
+}
+
+/*
+ * Takes the directory for a grid of the sample's own quantiles, which it is if the axes are
+ * independent. Each row gets the interval of its slice on each axis.
+ */
+static bool
+survey_tiles(GjRun *run, GjSurvey *survey, const Pairs *pairs)
+{
+	int rows = 2 * pairs->sample->side_rows;
+	double tiles = (double) survey->join->build.count / survey->groups / GJ_SURVEY_TILE_ROWS;
+	double halvings = fmax(log2(tiles), 1);
+	int dims = (int) fmin(fmin(survey->dims, GJ_MAX_DIRECTORY_DIMS), ceil(halvings));
+	int slices = (int) fmin(round(exp2(halvings / dims)), rows);
+	double *edges = gj_run_alloc(run, sizeof(double) * rows * (2 * dims + 1));
+	double *intervals = edges + rows;
+	int near = 0;
+
+	if (edges == NULL)
+		return false;
+	for (int k = 0; k < dims; k++)
+	{
+		for (int row = 0; row < rows; row++)
+			edges[row] = image(pairs, row)[k];
+		gj_sort_doubles(edges, rows);
+		for (int edge = 0; edge < slices - 1; edge++)
+			edges[edge] = edges[(edge + 1) * rows / slices];
+		for (int row = 0; row < rows; row++)
+		{
+			int slice = gj_grid_cell(edges, slices, image(pairs, row)[k]);
+			double *interval = &intervals[(size_t) 2 * (row * dims + k)];
+
+			interval[0] = slice > 0 ? edges[slice - 1] : -INFINITY;
+			interval[1] = slice < slices - 1 ? edges[slice] : INFINITY;
+		}
+	}
+	for (int pair = 0; pair < pairs->count; pair++)
+	{
+		const double *a = &intervals[(size_t) 2 * dims * probe_row(pairs, pair)];
+		const double *b = &intervals[(size_t) 2 * dims * build_row(pairs, pair)];
+		double sum = 0;
+
+		for (int k = 0; k < 2 * dims; k += 2)
+		{
+			double gap = a[k] > b[k] ? a[k] - b[k + 1] : b[k] - a[k + 1];
+
+			sum = add_gap(survey->norm, sum, gap > 0 ? gap : 0);
+		}
+		near += finish_norm(survey->norm, sum) <= survey->radius;
+	}
+	survey->directory_dims = dims;
+	survey->in_near_tiles = share(pairs, near, 9 / tiles);
+	gj_run_free(run, edges);
+	return true;
+}
+
+/* How a filter rounds its images and its sums. */
+typedef struct Arithmetic
+{
+	double rounding; /* typical, relative */
+	double smallest_step;
+	double limit;
+	double unit;
+} Arithmetic;
+
+static Arithmetic
+arithmetic_of(GjDevice device, GjFilter filter)
+{
+	if (filter == GJ_FILTER_DOUBLE)
+		return (Arithmetic){0x1p-51, 0, GJ_WIDE_LIMIT, GJ_DOUBLE_UNIT};
+	if (filter == GJ_FILTER_PRODUCT && device == GJ_DEVICE_GPU)
+		return (Arithmetic){0x1p-12, 0x1p-26, GJ_HALF_LIMIT, GJ_TENSOR_UNIT};
+	return (Arithmetic){0x1p-25, 0, GJ_WIDE_LIMIT, GJ_FLOAT_UNIT};
+}
+
+double
+gj_survey_balance(const GjSurvey *survey, GjDevice device, GjFilter filter)
+{
+	double rounding = arithmetic_of(device, filter).rounding;
+
+	if (survey->norm == GJ_NORM_DOT)
+		return rounding;
+	return fmin(fmax(rounding * survey->length / survey->radius, rounding), 1);
+}
+
+/* Two images, clamped to a limit. */
+typedef struct Comparison
+{
+	double distance;
+	double length; /* of the first, under the norm */
+	GjImageSums a;
+	GjImageSums b;
+} Comparison;
+
+static Comparison
+compare(const GjSurvey *survey, const double *a, const double *b, double limit)
+{
+	Comparison sums = {0};
+	GjNorm norm = survey->norm;
+
+	for (int k = 0; k < survey->dims; k++)
+	{
+		double x = a[k] > limit ? limit : a[k] < -limit ? -limit : a[k];
+		double y = b[k] > limit ? limit : b[k] < -limit ? -limit : b[k];
+
+		sums.distance =
+			norm == GJ_NORM_DOT ? sums.distance - x * y : add_gap(norm, sums.distance, fabs(x - y));
+		sums.length = add_gap(norm, sums.length, fabs(x));
+		sums.a.squared += x * x;
+		sums.b.squared += y * y;
+		sums.a.clamped |= fabs(x) == limit;
+		sums.b.clamped |= fabs(y) == limit;
+	}
+	sums.distance = finish_norm(norm, sums.distance);
+	sums.length = finish_norm(norm, sums.length);
+	return sums;
+}
+
+static bool
+passes(const GjSurvey *survey, GjDevice device, GjFilter filter, Comparison sums)
+{
+	Arithmetic arithmetic = arithmetic_of(device, filter);
+	GjProductBound bound = {survey->norm, gj_summing_error(survey->dims, arithmetic.unit),
+							gj_survey_balance(survey, device, filter)};
+	double underflow = survey->dims * arithmetic.smallest_step * arithmetic.smallest_step;
+	double product = survey->norm == GJ_NORM_DOT
+						 ? -sums.distance
+						 : (sums.a.squared + sums.b.squared - sums.distance * sums.distance) / 2;
+
+	if (filter != GJ_FILTER_PRODUCT && survey->norm != GJ_NORM_DOT)
+		return sums.distance <=
+			   gj_gap_out_above(survey->radius, sums.length, survey->dims, arithmetic.unit);
+	sums.a.moved = sums.a.squared * arithmetic.rounding * arithmetic.rounding + underflow;
+	sums.b.moved = sums.b.squared * arithmetic.rounding * arithmetic.rounding + underflow;
+	return product - gj_build_constant(bound, sums.b) >=
+		   gj_probe_constant(bound, sums.a, survey->radius);
+}
+
+static void
+survey_filters(GjSurvey *survey, const Pairs *pairs, double guess)
+{
+	int passed[GJ_DEVICE_COUNT][GJ_FILTER_COUNT] = {{0}};
+	int matching = 0;
+
+	for (int pair = 0; pair < pairs->count; pair++)
+	{
+		const double *a = image(pairs, probe_row(pairs, pair));
+		const double *b = image(pairs, build_row(pairs, pair));
+		Comparison narrow = compare(survey, a, b, GJ_HALF_LIMIT);
+		Comparison wide =
+			narrow.a.clamped || narrow.b.clamped ? compare(survey, a, b, GJ_WIDE_LIMIT) : narrow;
+		bool on_tensor_cores = passes(survey, GJ_DEVICE_GPU, GJ_FILTER_PRODUCT, narrow);
+
+		/* The other filters are sharper. */
+		if (!on_tensor_cores && (survey->norm == GJ_NORM_L2 || survey->norm == GJ_NORM_DOT))
+			continue;
+		passed[GJ_DEVICE_GPU][GJ_FILTER_PRODUCT] += on_tensor_cores;
+		for (GjFilter filter = 0; filter < GJ_FILTER_COUNT; filter++)
+			passed[GJ_DEVICE_CPU][filter] += passes(survey, GJ_DEVICE_CPU, filter, wide);
+		matching += wide.distance <= survey->radius;
+	}
+
+	survey->matching = share(pairs, matching, guess);
+	for (GjFilter filter = 0; filter < GJ_FILTER_COUNT; filter++)
+	{
+		survey->passing[GJ_DEVICE_CPU][filter] = survey->passing[GJ_DEVICE_GPU][filter] =
+			share(pairs, passed[GJ_DEVICE_CPU][filter], guess);
+	}
+	survey->passing[GJ_DEVICE_GPU][GJ_FILTER_PRODUCT] =
+		share(pairs, passed[GJ_DEVICE_GPU][GJ_FILTER_PRODUCT], guess);
+}
+
+bool
+gj_survey_shares(GjRun *run, GjSurvey *survey, const GjSample *sample)
+{
+	double affordable = fmin(MAX_PAIRS, fmax(MAX_PAIR_VALUES / (survey->dims + 1.0), 256));
+	Pairs pairs = {survey, sample, (int) fmin(sample->side_rows * sample->side_rows, affordable)};
+
+	/* A few neighbours a row, unless the sample says otherwise. */
+	double guess = 4 / (double) survey->join->build.count;
+
+	survey_groups(survey, &pairs);
+	if (survey->norm == GJ_NORM_BITS)
+	{
+		survey->matching = guess;
+		return true;
+	}
+	if (survey->norm != GJ_NORM_DOT)
+	{
+		survey_cells(survey, &pairs);
+		if (survey->dims <= GJ_MAX_GRID_DIMS)
+			guess = survey->in_window[survey->dims - 1] / survey->dims;
+		if (!survey_tiles(run, survey, &pairs))
+			return false;
+	}
+	survey_filters(survey, &pairs, guess);
+	return true;
+}

@@ -1,0 +1,67 @@
+/*
+ * survey.h
+ *		What a sample of rows says about a join.
+ *
+ * A survey decides how fast a join is and never what it returns: any centre, scale and order of
+ * axes keep the bounds of bounds.h true.
+ */
+#ifndef GPUJOIN_SURVEY_H
+#define GPUJOIN_SURVEY_H
+
+#include "engine/join.h"
+#include "engine/run.h"
+
+/* The rows under one bounding box of the directory, for estimates. */
+#define GJ_SURVEY_TILE_ROWS 128
+
+/* Images of probe rows, then of as many build rows, before rounding and in the order of axes[]. */
+typedef struct GjSample
+{
+	int side_rows;
+	double *images;
+	int64_t *groups;
+} GjSample;
+
+typedef struct GjSurvey
+{
+	const GjJoin *join;
+	GjNorm norm;
+	int dims; /* of a point; 0 under BITS */
+
+	/* The frame, as in GjPlan. */
+	int *axes;
+	double *centre;
+	double scale;
+	double radius; /* in the images' units */
+	double length; /* of a typical image */
+
+	/* The pairs within groups that a scan would look at. What follows are shares of them. */
+	double pairs;
+	double groups; /* how many groups of equal size would give that number */
+	double matching;
+	double passing[GJ_DEVICE_COUNT][GJ_FILTER_COUNT];
+	double in_near_tiles;
+	int directory_dims;
+
+	/* With k axes indexed: in adjacent cells, and also within the radius on the next axis. */
+	double in_near_cells[GJ_MAX_GRID_DIMS + 1];
+	double in_window[GJ_MAX_GRID_DIMS + 1];
+} GjSurvey;
+
+extern bool gj_survey(GjRun *run, const GjJoin *join, GjSurvey *survey);
+
+/* The record of the index-th of a fixed series of random rows. */
+extern const char *gj_sample_record(const GjJoin *join, const GjRows *rows, int64_t index);
+
+/* The most cells that the grid may have along one of so many indexed axes. */
+extern int gj_grid_max_cells(const GjJoin *join, int dims);
+
+extern void gj_sort_doubles(double *values, int count);
+
+/* Fills in the shares of a survey whose frame is known. */
+extern bool gj_survey_shares(GjRun *run, GjSurvey *survey, const GjSample *sample);
+
+/* GjProductBound.balance for a filter on a device. */
+extern double gj_survey_balance(const GjSurvey *survey, GjDevice device, GjFilter filter);
+
+#endif

@@ -1,0 +1,26 @@
+/*
+ * rows.h
+ *		Making sets of rows, without copying a record.
+ */
+#ifndef GPUJOIN_ROWS_H
+#define GPUJOIN_ROWS_H
+
+#include "engine/join.h"
+#include "engine/run.h"
+
+typedef bool (*GjIdTest)(const void *context, int64_t id);
+
+/* An empty set with room for so many chunks. */
+extern bool gj_rows_init(GjRun *run, GjRows *rows, int32_t chunks);
+
+/* Adds the first count records of a buffer. */
+extern void gj_rows_append(GjRows *rows, GjBuffer *buffer, int32_t count);
+
+/*
+ * Narrows a set to the rows whose id passes a test, by moving them to the front of their buffers.
+ * A copy of the set that was made before still holds all its rows.
+ */
+extern bool gj_rows_select(GjRun *run, const GjJoin *join, GjRows *rows, GjIdTest test,
+						   const void *context);
+
+#endif

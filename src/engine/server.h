@@ -1,0 +1,17 @@
+/*
+ * server.h
+ *		The engine's main loop.
+ */
+#ifndef GPUJOIN_SERVER_H
+#define GPUJOIN_SERVER_H
+
+typedef struct GjServerOptions
+{
+	int parent_fd; /* a pipe whose closing ends the engine, or -1 */
+	double idle_seconds;
+} GjServerOptions;
+
+/* Serves connections, and returns when the engine should exit. */
+extern void gj_server_run(int listener, GjServerOptions options);
+
+#endif

@@ -1,0 +1,278 @@
+/*
+ * session.c
+ *		Checks each request of a connection, and keeps track of the buffers lent to it.
+ *
+ * What a request does to its job is in job.c.
+ */
+#include "engine/session.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/wire.h"
+#include "cuda/gpu.h"
+#include "engine/host.h"
+#include "engine/job.h"
+
+/* How often a wait for a batch looks whether the client is still there. */
+#define HANG_UP_CHECK_SECONDS 0.01
+
+typedef struct Session
+{
+	int socket;
+	GjJob *job;
+	bool leader;
+	GjBuffer *borrowed; /* a list */
+	GjBuffer *batch;
+
+	/* Of the request in hand. */
+	GjRequest request;
+	GjReply reply;
+	GjBuffer *lent;
+	GjBuffer *filled;
+} Session;
+
+typedef enum Role
+{
+	ROLE_ANYONE,
+	ROLE_NEWCOMER, /* has no job yet */
+	ROLE_MEMBER,
+	ROLE_LEADER
+} Role;
+
+static void
+refuse(Session *session, GjStatus status, const char *detail)
+{
+	session->reply.error.status = status;
+	snprintf(session->reply.error.detail, sizeof(session->reply.error.detail), "%s", detail);
+}
+
+static void
+handle_devices(Session *session)
+{
+	int gpus = gj_gpu_list(session->reply.devices.list, GJ_MAX_DEVICES - 1);
+
+	session->reply.devices.list[gpus] = *gj_host();
+	session->reply.devices.count = gpus + 1;
+}
+
+static bool
+spec_is_valid(const GjSpec *spec)
+{
+	return (unsigned) spec->kind < GJ_JOB_COUNT && (unsigned) spec->metric < GJ_METRIC_COUNT &&
+		   (unsigned) spec->element < GJ_ELEMENT_COUNT &&
+		   (unsigned) spec->device < GJ_DEVICE_COUNT && (unsigned) spec->method < GJ_METHOD_COUNT &&
+		   (spec->flags & ~GJ_ALL_FLAGS) == 0 &&
+		   (spec->element == GJ_ELEMENT_BIT) == (spec->metric == GJ_METRIC_HAMMING) &&
+		   (spec->kind == GJ_JOB_PAIRS || (spec->flags & GJ_SELF_JOIN) != 0) &&
+		   (spec->kind != GJ_JOB_SUGGEST || spec->neighbors > 0) &&
+		   (spec->eps >= 0 || (spec->eps < 0 && gj_metrics[spec->metric].negative_eps)) &&
+		   spec->part >= 0 && spec->part < spec->parts && spec->batch_rows >= 0 &&
+		   spec->device_memory_limit >= 0 && spec->host_memory_limit >= 0 && spec->cpu_threads >= 0;
+}
+
+static void
+handle_create(Session *session)
+{
+	const GjSpec *spec = &session->request.spec;
+	GjDeviceInfo gpu;
+
+	if (!spec_is_valid(spec))
+		refuse(session, GJ_ERROR_PROTOCOL, "The description of the job is not valid.");
+	else if (spec->device == GJ_DEVICE_GPU && !gj_gpu_start(&gpu))
+		refuse(session, GJ_ERROR_NO_GPU, gpu.reason);
+	else if ((session->job = gj_job_create(spec, &session->reply.token)) == NULL)
+		refuse(session, GJ_ERROR_SYSTEM, "Could not create a job.");
+	else
+		session->leader = true;
+}
+
+static void
+handle_attach(Session *session)
+{
+	session->job = gj_job_attach(session->request.token);
+	if (session->job == NULL)
+		refuse(session, GJ_ERROR_NO_JOB, "No running job has this token.");
+}
+
+static void
+handle_borrow(Session *session)
+{
+	GjRun *run = gj_job_run(session->job);
+
+	if (!gj_run_charge(run, GJ_BUFFER_BYTES))
+		return;
+	session->lent = gj_buffer_take();
+	if (session->lent == NULL)
+	{
+		gj_run_fail(run, GJ_ERROR_SYSTEM, "Could not create a shared buffer: %s.", strerror(errno));
+		return;
+	}
+	session->lent->next = session->borrowed;
+	session->borrowed = session->lent;
+}
+
+static void
+handle_put_rows(Session *session)
+{
+	GjBuffer **link = &session->borrowed;
+	const char *problem = "The connection has not borrowed this buffer.";
+	GjBuffer *rest;
+
+	while (*link != NULL && (*link)->name != session->request.buffer)
+		link = &(*link)->next;
+	if (*link != NULL)
+	{
+		rest = (*link)->next;
+		problem = gj_job_put(session->job, *link, session->request.rows);
+	}
+	if (problem != NULL)
+	{
+		refuse(session, GJ_ERROR_PROTOCOL, problem);
+		return;
+	}
+	session->filled = *link;
+	*link = rest;
+}
+
+static void
+handle_reopen(Session *session)
+{
+	if (gj_job_started(session->job) || session->request.index < 0)
+		refuse(session, GJ_ERROR_PROTOCOL, "The job has started, or the index is negative.");
+	else
+		session->lent = gj_job_reopen(session->job, session->request.index, &session->reply.rows);
+}
+
+static void
+handle_start(Session *session)
+{
+	if (!gj_job_start(session->job))
+		refuse(session, GJ_ERROR_PROTOCOL, "The job has already started.");
+}
+
+static void
+return_batch(Session *session)
+{
+	if (session->batch != NULL)
+		gj_buffer_give_back(session->batch);
+	session->batch = NULL;
+}
+
+static void
+handle_next(Session *session)
+{
+	struct pollfd peer = {.fd = session->socket, .events = POLLRDHUP};
+
+	return_batch(session);
+	if (!gj_job_started(session->job))
+	{
+		refuse(session, GJ_ERROR_PROTOCOL, "The job has not started.");
+		return;
+	}
+	while (gj_run_fetch(gj_job_run(session->job), HANG_UP_CHECK_SECONDS, &session->batch) ==
+		   GJ_FETCH_LATER)
+		if (poll(&peer, 1, 0) > 0)
+		{
+			refuse(session, GJ_ERROR_PROTOCOL, "The connection was shut down.");
+			return;
+		}
+	session->lent = session->batch;
+	session->reply.batch_rows = session->batch != NULL ? session->batch->rows : 0;
+}
+
+static void
+handle_stats(Session *session)
+{
+	session->reply.stats = gj_run_stats(gj_job_run(session->job));
+}
+
+static const struct
+{
+	void (*handle)(Session *session);
+	Role role;
+} operations[GJ_OP_COUNT] = {
+	[GJ_OP_DEVICES] = {handle_devices, ROLE_ANYONE},
+	[GJ_OP_CREATE] = {handle_create, ROLE_NEWCOMER},
+	[GJ_OP_ATTACH] = {handle_attach, ROLE_NEWCOMER},
+	[GJ_OP_BORROW] = {handle_borrow, ROLE_MEMBER},
+	[GJ_OP_PUT_ROWS] = {handle_put_rows, ROLE_MEMBER},
+	[GJ_OP_REOPEN] = {handle_reopen, ROLE_LEADER},
+	[GJ_OP_START] = {handle_start, ROLE_LEADER},
+	[GJ_OP_NEXT] = {handle_next, ROLE_MEMBER},
+	[GJ_OP_STATS] = {handle_stats, ROLE_MEMBER},
+};
+
+static bool
+has_role(const Session *session, Role role)
+{
+	if (role == ROLE_LEADER)
+		return session->leader;
+	return role == ROLE_ANYONE || (role == ROLE_MEMBER) == (session->job != NULL);
+}
+
+/* Puts the job's failure, if it has one, in place of the reply. */
+static bool
+report_failure(Session *session)
+{
+	if (session->job == NULL || session->request.op == GJ_OP_STATS ||
+		!gj_run_failed(gj_job_run(session->job), &session->reply.error))
+		return false;
+	session->lent = NULL;
+	return true;
+}
+
+static void
+answer(Session *session, ssize_t size)
+{
+	GjOp op = session->request.op;
+
+	if (size >= (ssize_t) sizeof(uint32_t) && session->request.version != GJ_PROTOCOL_VERSION)
+		refuse(session, GJ_ERROR_VERSION, "The engine is of another version than the library.");
+	else if (size != sizeof(GjRequest) || (unsigned) op >= GJ_OP_COUNT)
+		refuse(session, GJ_ERROR_PROTOCOL, "The request is malformed.");
+	else if (!has_role(session, operations[op].role))
+		refuse(session, GJ_ERROR_PROTOCOL, "The request is out of turn.");
+	else if (!report_failure(session))
+	{
+		operations[op].handle(session);
+		report_failure(session);
+	}
+}
+
+void
+gj_session_serve(int socket)
+{
+	Session session = {.socket = socket};
+	ssize_t size;
+
+	while ((size = gj_wire_receive(socket, &session.request, sizeof(GjRequest), NULL)) > 0)
+	{
+		memset(&session.reply, 0, sizeof(GjReply));
+		session.reply.version = GJ_PROTOCOL_VERSION;
+		session.lent = session.filled = NULL;
+		answer(&session, size);
+		session.reply.buffer = session.lent != NULL ? session.lent->name : 0;
+		if (gj_wire_send(socket, &session.reply, sizeof(GjReply),
+						 session.lent != NULL ? session.lent->fd : -1) != 0)
+			break;
+
+		/* While the reader fills its next buffer. */
+		if (session.filled != NULL)
+			gj_job_prepare_upload(session.job, session.filled);
+	}
+
+	return_batch(&session);
+	while (session.borrowed != NULL)
+	{
+		GjBuffer *buffer = session.borrowed;
+
+		session.borrowed = buffer->next;
+		gj_buffer_give_back(buffer);
+		gj_run_charge(gj_job_run(session.job), -(int64_t) GJ_BUFFER_BYTES);
+	}
+	if (session.job != NULL)
+		gj_job_leave(session.job, session.leader);
+}
