@@ -142,6 +142,7 @@ def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int]:
     environment["PATH"] += ":/usr/local/cuda/bin"
 
     passed = failed = 0
+    culprits = []
     pool = ThreadPoolExecutor(args.workers)
     try:
         running = {pool.submit(run, s, environment): s.name for s in plan_stages(server, args)}
@@ -153,6 +154,8 @@ def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int]:
             )
             if outcome.failed:
                 print(outcome.output)
+                names = re.findall(r"^not ok.*|^.*\.\.\. FAILED", outcome.output, re.MULTILINE)
+                culprits += names[:8] or [f"not ok - {running[future]}"]
             passed += outcome.passed
             failed += outcome.failed
     finally:
@@ -160,6 +163,8 @@ def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int]:
         for pid, (name, parent) in processes().items():
             if name == "timeout" and parent == os.getpid():
                 os.kill(pid, signal.SIGTERM)
+    for culprit in culprits:
+        print(culprit)
     return passed, failed
 
 

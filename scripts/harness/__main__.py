@@ -8,8 +8,11 @@ import sys
 import harness.libpq  # noqa: F401
 
 # Leaving by an exception stops the servers and removes their files.
-for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-    signal.signal(number, lambda received, _: sys.exit(128 + received))
+for number in (signal.SIGHUP, signal.SIGTERM):
+    signal.signal(number, signal.default_int_handler)
 
 del sys.argv[0]
-runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+try:
+    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+except KeyboardInterrupt:
+    sys.exit("Interrupted.")

@@ -14,8 +14,9 @@ def nodes(plan: Node) -> Iterator[Node]:
         yield from nodes(child)
 
 
-def analyze(db: Connection, query: str) -> Node:
-    plan: Node = db.value(f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {query}")[0]["Plan"]
+def analyze(db: Connection, query: str, timing: bool = True) -> Node:
+    options = f"ANALYZE, BUFFERS, TIMING {timing}, FORMAT JSON"
+    plan: Node = db.value(f"EXPLAIN ({options}) {query}")[0]["Plan"]
     return plan
 
 

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import select
 from collections.abc import Iterable
 from ctypes import c_char_p, c_int, c_void_p
 from pathlib import Path
@@ -26,6 +27,9 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "PQsetNoticeProcessor": (c_void_p, c_void_p, _NoticeProcessor, c_void_p),
     "PQsendQuery": (c_int, c_void_p, c_char_p),
     "PQsendQueryParams": (c_int, c_void_p, c_char_p, c_int, *[c_void_p] * 4, c_int),
+    "PQsocket": (c_int, c_void_p),
+    "PQisBusy": (c_int, c_void_p),
+    "PQconsumeInput": (c_int, c_void_p),
     "PQgetResult": (c_void_p, c_void_p),
     "PQresultStatus": (c_int, c_void_p),
     "PQresultErrorMessage": (c_char_p, c_void_p),
@@ -117,11 +121,20 @@ class Connection:
         """Starts statements whose answer receive() collects."""
         self._check(_pq.PQsendQuery(self._handle, sql.encode()))
 
+    def _next_result(self) -> int | None:
+        # Waiting here, not in libpq, lets a signal through.
+        while _pq.PQisBusy(self._handle):
+            select.select([_pq.PQsocket(self._handle)], [], [])
+            if not _pq.PQconsumeInput(self._handle):
+                break
+        result: int | None = _pq.PQgetResult(self._handle)
+        return result
+
     def receive(self, binary: bool = False) -> list[Row]:
         """The rows of the last statement sent."""
         rows: list[Row] = []
         error = None
-        while result := _pq.PQgetResult(self._handle):
+        while result := self._next_result():
             status = _pq.PQresultStatus(result)
             if status == _FATAL_ERROR and not error:
                 sqlstate = _pq.PQresultErrorField(result, ord("C"))
