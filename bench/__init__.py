@@ -1,0 +1,1 @@
+"""make bench. workloads.py says what is measured, and session.py how."""

@@ -1,0 +1,141 @@
+"""make bench: picks the rows that JOBS names, and runs each whatever became of the last."""
+
+import argparse
+import contextlib
+import dataclasses
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from bench import data, report, studies, targets, workloads
+from bench.session import Options, Session, Unavailable, WrongResult, open_session
+from harness import build
+from harness.libpq import SqlError
+from harness.tree import private_tree
+
+DEFAULT_JOBS = "1 2 3 4 5 memory small limit cancel"
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    run: Callable[[Session], None]
+    two_cores: bool = False
+
+    def answers_to(self, word: str) -> bool:
+        """2 stands for 2a and 2b, and auto for every auto:NAME."""
+        without_letter = self.name[:-1] if self.name[-2:-1].isdigit() else self.name
+        return word in (self.name, self.name.split(":")[0]) or (
+            self.name[-1].isalpha() and word == without_letter
+        )
+
+
+def all_tasks(folder: Path | None) -> Iterator[Task]:
+    for name, job in workloads.JOBS.items():
+        yield Task(name, partial(targets.job_row, job=job), job.two_cores)
+    for name, line in targets.LINES.items():
+        yield Task(name, line)
+    for name, job in studies.auto_jobs(folder).items():
+        yield Task(f"auto:{name}", partial(studies.auto, job=job), job.two_cores)
+    for name in workloads.TRIALS:
+        yield Task(f"techniques:{name}", partial(studies.technique, name=name))
+    for name in workloads.PEAK:
+        yield Task(f"peak:{name}", partial(studies.peak, name=name))
+
+
+def run_tasks(session: Session, tasks: list[Task]) -> bool:
+    """Whether none failed."""
+    version = build.pg_config("version")
+    print(f"\n{version}, {build.cores()} cores;", "; ".join(session.devices.values()))
+    report.header()
+    succeeded = True
+    for task in tasks:
+        try:
+            task.run(session)
+        except Unavailable as reason:
+            report.row(task.name, f"skipped: {reason}")
+        except (SqlError, WrongResult) as error:
+            report.row(task.name, f"FAILED: {error}")
+            print(*session.server.log.read_text().splitlines()[-4:], sep="\n")
+            succeeded = False
+            session.go_cold()
+    return succeeded
+
+
+def run_commands(session: Session, args: argparse.Namespace) -> bool:
+    """The user's own, with no engine running so that they can start one under a profiler."""
+    for name in args.load:
+        session.table(data.BY_NAME.get(name, data.DataSet(name)))
+    session.go_cold()
+    server = session.server
+    environment = server.client_environment()
+    environment["PGDATA"] = str(server.data)
+    environment["GPUJOIN_ENGINE"] = str(server.tree.path("pkglibdir") / "gpujoin-engine")
+    commands = [["psql", "-X", "-e", "-c", r"\timing", "-f", args.sql]] if args.sql else []
+    commands += [["bash", "-c", args.shell]] if args.shell else []
+    return not sum(abs(subprocess.call(command, env=environment)) for command in commands)
+
+
+@contextlib.contextmanager
+def two_cores() -> Iterator[None]:
+    """Pins this process, and so the server that it starts."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:2])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def words(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def parse_arguments() -> tuple[argparse.Namespace, list[Task]]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=words)
+    parser.add_argument("--device", choices=("auto", "cpu", "gpu"), default="auto")
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--scale", type=float, default=1)
+    parser.add_argument("--peers", type=int, default=1)
+    parser.add_argument("--phases", type=int, default=0)
+    parser.add_argument("--load", type=words, default=[])
+    parser.add_argument("--sql")
+    parser.add_argument("--shell")
+    args = parser.parse_args()
+    if args.data and not (args.data / "answers.tsv").is_file():
+        parser.error(f"{args.data} has no answers.tsv")
+
+    known, tasks = list(all_tasks(args.data)), []
+    for word in args.jobs or words("" if args.sql or args.shell else DEFAULT_JOBS):
+        named = [task for task in known if task.answers_to(word)]
+        if not named:
+            parser.error(f"no job is called {word}; there are {' '.join(t.name for t in known)}")
+        tasks += named
+    return args, tasks
+
+
+def main() -> None:
+    args, tasks = parse_arguments()
+    options = Options(args.device, args.data, args.scale, bool(args.peers), bool(args.phases))
+    unpinned = [task for task in tasks if not task.two_cores]
+    pinned = [task for task in tasks if task.two_cores]
+    succeeded = True
+    with private_tree() as tree:
+        if unpinned or args.sql or args.shell:
+            with open_session(tree, options) as session:
+                succeeded &= run_tasks(session, unpinned)
+                succeeded &= run_commands(session, args)
+        if pinned:
+            on_cpu = dataclasses.replace(options, device="cpu")
+            with two_cores(), open_session(tree, on_cpu) as session:
+                succeeded &= run_tasks(session, pinned)
+    sys.exit(not succeeded)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""The jobs, their peers and their targets."""
+
+from dataclasses import dataclass
+
+from bench import data
+from bench.data import DataSet
+
+
+@dataclass(frozen=True)
+class Function:
+    """How a join function is timed. Its first total is what a peer has to agree with."""
+
+    name: str
+    totals: str
+    id_column: str
+
+
+PAIRS = Function("eps_selfjoin", "count(*), sum(distance)", "left_id")
+COUNTS = Function("eps_count", "sum(neighbors), count(*)", "id")
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str  # a key of peers.PROGRAMS
+    sample: int = 0  # how many rows it looks up, if not all
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    data: DataSet
+    function: Function
+    eps: float
+    metric: str = "l2"
+    must_reach: float = 0  # seconds, or on two cores the factor over the first peer
+    goal: float = 0
+    peers: tuple[Peer, ...] = ()
+    two_cores: bool = False
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Where a technique of gpujoin.debug_disable applies."""
+
+    job: Job
+    method: str
+    device: str = ""  # if not the one under test
+    also_off: str = ""
+
+
+TORCH = Peer("PyTorch fp32", 16384)
+
+# fmt: off
+JOBS = {job.name: job for job in (
+    Job("1", data.UNIF2D, PAIRS, 0.2, "l2", 1.5, 0.3, (Peer("PostGIS", 250_000), Peer("SciPy"))),
+    Job("2a", data.EXPO2D, COUNTS, 0.002, "l2", 0.7, 0.25, (Peer("SciPy", 50_000),)),
+    Job("2b", data.EXPO6D, COUNTS, 0.012, "l2", 1.2, 0.4, (Peer("SciPy", 20_000),)),
+    Job("3", data.SYN16D, PAIRS, 0.03, "l2", 1.0, 0.3, (TORCH,)),
+    Job("4", data.SYN16D, COUNTS, 0.05, "l2", 2.0, 0.5, (TORCH,)),
+    Job("5", data.EMBED, PAIRS, 0.1, "cosine", 4, 2,
+        (TORCH, Peer("PyTorch fp16 (inexact)", 32768), Peer("pgvector", 8))),
+    Job("13a", data.CITIES, PAIRS, 16000, "haversine", 5, 20, (Peer("PostGIS", 40_000),), True),
+    Job("13c", data.FASHION, PAIRS, 1110.5, "l2", 20, 100, (Peer("pgvector", 100),), True),
+)}
+# fmt: on
+
+SMALL = Job("small", data.THOUSAND, PAIRS, 5, must_reach=0.005)
+TENFOLD = Job("scaling", data.UNIF2D_TENFOLD, PAIRS, JOBS["1"].eps)
+
+# About a million pairs, and about a billion.
+MEMORY = tuple(Job("memory", data.UNIF2D, PAIRS, eps) for eps in (0.04, 1.27))
+
+PEAK = {
+    "16": Job("peak", data.EMBED16, PAIRS, 0.01, "cosine"),
+    "128": Job("peak", data.EMBED128, PAIRS, 0.1, "cosine"),
+    "768": Job("peak", data.EMBED768, PAIRS, 0.1, "cosine"),
+}
+
+_SKEWED = Trial(JOBS["2b"], "grid")
+_UNEVEN = Trial(Job("uneven", data.UNEVEN16D, COUNTS, 0.04), "grid")
+_ON_CPU = Job("simd", data.EMBED128_SMALL, PAIRS, 0.1, "cosine")
+
+TRIALS = {
+    "unicomp": _SKEWED,
+    "threads_per_point": _SKEWED,
+    "sortbywl": _SKEWED,
+    "workqueue": _SKEWED,
+    "streams": Trial(JOBS["1"], "grid"),
+    "choose_dims": _UNEVEN,
+    "reorder": _UNEVEN,
+    "sortidu": _UNEVEN,
+    "shortc": _UNEVEN,
+    "product_filter": Trial(PEAK["128"], "scan"),
+    "wgmma": Trial(PEAK["768"], "scan"),
+    "avx512": Trial(_ON_CPU, "scan", "cpu"),
+    "avx2": Trial(_ON_CPU, "scan", "cpu", also_off="avx512"),
+}
