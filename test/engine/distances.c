@@ -1,0 +1,157 @@
+/*
+ * distances.c
+ *		gj_distance() against textbook formulas in long double.
+ *
+ * The joins take gj_distance() on trust, and the filters count on the errors allowed here.
+ */
+#include <float.h>
+#include <stdlib.h>
+
+#include "common/distance.h"
+#include "table.h"
+
+#define ROWS 24
+
+typedef struct Reference
+{
+	long double distance;
+	long double error; /* that gj_distance() may have */
+} Reference;
+
+static Reference
+on_sphere(GjShape shape, const void *a, const void *b)
+{
+	long double radian = acosl(-1) / 180;
+	long double unit = shape.metric == GJ_METRIC_HAVERSINE ? GJ_EARTH_RADIUS : 1 / radian;
+	long double lon = radian * ((long double) gj_coordinate(shape.element, a, 0) -
+								gj_coordinate(shape.element, b, 0));
+	long double lat_a = radian * gj_coordinate(shape.element, a, 1);
+	long double lat_b = radian * gj_coordinate(shape.element, b, 1);
+	long double across = hypotl(cosl(lat_b) * sinl(lon),
+								cosl(lat_a) * sinl(lat_b) - sinl(lat_a) * cosl(lat_b) * cosl(lon));
+	long double along = sinl(lat_a) * sinl(lat_b) + cosl(lat_a) * cosl(lat_b) * cosl(lon);
+
+	return (Reference){unit * atan2l(across, along), unit * 0x1p-47};
+}
+
+static Reference
+in_bits(GjShape shape, const uint64_t *a, const uint64_t *b)
+{
+	Reference reference = {0, 0};
+
+	for (int i = 0; i < shape.dims; i++)
+		reference.distance += (a[i / 64] >> i % 64 & 1) != (b[i / 64] >> i % 64 & 1);
+	return reference;
+}
+
+static Reference
+reference_of(GjShape shape, const void *a, const void *b)
+{
+	long double step = (shape.dims + 16) * 0x1p-53L;
+	long double gaps = 0, squares = 0, largest = 0, ab = 0, sizes = 0, aa = 0, bb = 0;
+
+	if (shape.metric == GJ_METRIC_HAMMING)
+		return in_bits(shape, a, b);
+	if (gj_metric_on_sphere(shape.metric))
+		return on_sphere(shape, a, b);
+	for (int i = 0; i < shape.dims; i++)
+	{
+		long double x = gj_coordinate(shape.element, a, i);
+		long double y = gj_coordinate(shape.element, b, i);
+
+		gaps += fabsl(x - y);
+		squares += (x - y) * (x - y);
+		largest = fmaxl(largest, fabsl(x - y));
+		ab += x * y;
+		sizes += fabsl(x * y);
+		aa += x * x;
+		bb += y * y;
+	}
+	if (shape.metric == GJ_METRIC_COSINE)
+		return (Reference){1 - ab / sqrtl(aa * bb), 2 * step};
+	if (shape.metric == GJ_METRIC_INNER_PRODUCT)
+		return (Reference){-ab, sizes * step + shape.dims * 0x1p-1074L};
+	gaps = shape.metric == GJ_METRIC_L2   ? sqrtl(squares)
+		   : shape.metric == GJ_METRIC_L1 ? gaps
+										  : largest;
+	return (Reference){gaps, gaps * step / 4 + 0x1p-1074L};
+}
+
+static void
+check_pair(GjShape shape, const void *a, const void *b)
+{
+	Reference reference = reference_of(shape, a, b);
+	double distance = gj_distance(shape, a, b);
+
+	if (!(distance >= (double) (reference.distance - reference.error) &&
+		  distance <= (double) (reference.distance + reference.error)))
+		test_fail("%a is not within %La of %La", distance, reference.error, reference.distance);
+	if (distance != gj_distance(shape, b, a))
+		test_fail("%a one way, %a the other", distance, gj_distance(shape, b, a));
+	if (distance == 0 && signbit(distance))
+		test_fail("minus zero");
+	if (a == b && shape.metric != GJ_METRIC_INNER_PRODUCT && distance != 0)
+		test_fail("a row is %a from itself", distance);
+}
+
+static void
+check_pattern(GjShape shape, Pattern pattern)
+{
+	Table table = table_make(shape, pattern, shape.dims > 100 ? 2 : ROWS, 0, pattern);
+
+	for (int64_t i = 0; i < table.count; i++)
+		for (int64_t j = i; j < table.count; j++)
+			check_pair(shape, table_position(&table, i), table_position(&table, j));
+	free(table.records);
+	if (test_failed())
+		test_note(" [%s, dims=%d]", pattern_names[pattern], shape.dims);
+}
+
+static void
+check_shapes(GjMetric metric, GjElement element)
+{
+	static const int dims[] = {1, 2, 7, 8, 9, 65, 4099};
+
+	for (int i = 0; i < COUNT_OF(dims); i++)
+		for (Pattern pattern = 0; pattern < PATTERN_COUNT && !test_failed(); pattern++)
+		{
+			bool place = pattern >= PATTERN_GLOBE;
+
+			if (gj_metric_on_sphere(metric) ? dims[i] == 2 && (place || pattern <= PATTERN_EQUAL)
+											: !place)
+				check_pattern((GjShape){metric, element, dims[i]}, pattern);
+		}
+}
+
+static void
+check_halves(void)
+{
+	for (int bits = 0; bits < 0x10000; bits++)
+	{
+		int exponent = bits >> 10 & 31;
+		double size =
+			exponent == 0 ? ldexp(bits & 1023, -24) : ldexp(1024 + (bits & 1023), exponent - 25);
+
+		if (exponent != 31 && gj_half_value(bits) != (bits >> 15 ? -size : size))
+			test_fail("%#x is not %a", bits, gj_half_value(bits));
+	}
+}
+
+void
+test_distances(void)
+{
+	/* Where long double is only a double, it is no reference. */
+	for (GjMetric metric = 0; metric < GJ_METRIC_COUNT && LDBL_MAX_EXP > DBL_MAX_EXP; metric++)
+		for (GjElement element = 0; element < GJ_ELEMENT_COUNT; element++)
+			if ((metric == GJ_METRIC_HAMMING) == (element == GJ_ELEMENT_BIT) &&
+				test_begin("distance %s %s", gj_metrics[metric].name, element_names[element]))
+			{
+				check_shapes(metric, element);
+				test_end();
+			}
+	if (test_begin("distance: the value of every half"))
+	{
+		check_halves();
+		test_end();
+	}
+}

@@ -1,0 +1,361 @@
+/*
+ * joins.c
+ *		Which joins are compared with brute force.
+ *
+ * Each suite goes through all values of what it is about, and draws the rest at random. Everything
+ * follows from fixed seeds, so the name of a test is enough to run it again.
+ */
+#include <math.h>
+
+#include "trial.h"
+
+#define PICK(random, array) ((array)[random_below(random, COUNT_OF(array))])
+
+/* Under a wrapper, which is slow, one trial in this many runs. */
+#define WRAPPED_SHARE 7
+
+static const GjElement real_elements[] = {GJ_ELEMENT_F64, GJ_ELEMENT_F32, GJ_ELEMENT_F16};
+static const GjMetric vector_metrics[] = {GJ_METRIC_L2, GJ_METRIC_L1, GJ_METRIC_LINF,
+										  GJ_METRIC_COSINE, GJ_METRIC_INNER_PRODUCT};
+
+static bool
+one_in(Random *random, int64_t odds)
+{
+	return random_below(random, odds) == 0;
+}
+
+static bool
+is_indexable(GjMetric metric)
+{
+	return metric != GJ_METRIC_INNER_PRODUCT && metric != GJ_METRIC_HAMMING;
+}
+
+/* The nearest shape that the metric takes. */
+static GjShape
+shape_of(GjMetric metric, GjElement element, int dims)
+{
+	return (GjShape){metric, metric == GJ_METRIC_HAMMING ? GJ_ELEMENT_BIT : element,
+					 gj_metric_on_sphere(metric) ? 2 : dims};
+}
+
+/* An odd number of rows that brute force gets through in a few hundredths of a second. */
+static int64_t
+affordable_rows(GjShape shape)
+{
+	int cost = gj_metric_on_sphere(shape.metric)   ? 250
+			   : shape.metric == GJ_METRIC_HAMMING ? 20 + shape.dims / 8
+			   : shape.metric == GJ_METRIC_COSINE  ? 40 + 3 * shape.dims
+												   : 20 + shape.dims;
+
+	return (int64_t) sqrt(5e7 / cost) | 1;
+}
+
+static Data
+data_of(GjShape shape, Pattern pattern, Random *random)
+{
+	Data data = {shape, pattern, affordable_rows(shape), .neighbors = 4};
+
+	data.rule = (EpsRule) random_below(random, EPS_GIVEN);
+	if (one_in(random, 3))
+		data.probe_rows = data.rows / 2 + random_below(random, data.rows / 2);
+	if (one_in(random, 4))
+		data.groups = one_in(random, 3) ? data.rows / 4 : 3;
+	return data;
+}
+
+static Variant
+random_variant(Trial *trial, GjMethod method, GjJobKind kind)
+{
+	static const int batches[] = {0, 0, 0, 0, 0, 1, 1000};
+	static const int threads[] = {0, 0, 1, 3, 16};
+	Random *random = &trial->random;
+	bool self = trial->data.probe_rows == 0;
+	uint32_t choices = !self                   ? GJ_EXCLUDE_SAME_ID | GJ_CHECK_PROBE_IDS
+					   : kind == GJ_JOB_COUNTS ? 0
+											   : GJ_BOTH_DIRECTIONS | GJ_INCLUDE_SELF;
+	Variant variant = {self ? kind : GJ_JOB_PAIRS, method, .parts = 1};
+
+	variant.flags = random_bits(random) & (choices | GJ_CHECK_BUILD_IDS);
+	if (one_in(random, 8))
+		variant.parts = 3;
+	variant.batch_rows = PICK(random, batches);
+	variant.threads = PICK(random, threads);
+	variant.buffers = one_in(random, 4) ? 3 : 1;
+
+	/* So that every kernel of the device gets its share. */
+	if (one_in(random, 3))
+		variant.disabled = 1u << GJ_TECHNIQUE_AVX512 | 1u << GJ_TECHNIQUE_WGMMA;
+	if (one_in(random, 5))
+		variant.disabled |= 1u << GJ_TECHNIQUE_AVX2;
+	if (one_in(random, 6))
+		variant.disabled |= 1u << GJ_TECHNIQUE_PRODUCT_FILTER;
+	if (one_in(random, 4))
+		variant.disabled |= 1u << random_below(random, GJ_TECHNIQUE_COUNT);
+	return variant;
+}
+
+/* Pairs and counts by each method, and one of them by the engine's own choice. */
+static void
+try_methods(const char *suite, Data data)
+{
+	Trial trial = trial_begin(suite, data);
+
+	if (options.wrapper != NULL && !one_in(&trial.random, WRAPPED_SHARE))
+		return;
+	for (GjMethod method = GJ_METHOD_GRID; method < GJ_METHOD_COUNT; method++)
+		if (is_indexable(data.shape.metric) || method == GJ_METHOD_SCAN)
+		{
+			trial_run(&trial, random_variant(&trial, method, GJ_JOB_PAIRS));
+			if (data.probe_rows == 0)
+				trial_run(&trial, random_variant(&trial, method, GJ_JOB_COUNTS));
+		}
+	if (options.wrapper == NULL)
+		trial_run(&trial,
+				  random_variant(&trial,
+								 is_indexable(data.shape.metric) ? GJ_METHOD_AUTO : GJ_METHOD_GRID,
+								 one_in(&trial.random, 2) ? GJ_JOB_PAIRS : GJ_JOB_COUNTS));
+	trial_end(&trial);
+}
+
+static void
+test_dimensions(void)
+{
+	static const int dims[] = {1,  2,  3,  5,   6,   8,   9,   16,   17,
+							   33, 50, 64, 100, 200, 768, 784, 4096, 16000};
+	static const Pattern patterns[] = {PATTERN_UNIFORM, PATTERN_SKEWED, PATTERN_CLUSTERS};
+	Random random = {1};
+
+	for (int i = 0; i < COUNT_OF(dims); i++)
+		for (GjMetric metric = 0; metric < GJ_METRIC_COUNT; metric++)
+			if (!gj_metric_on_sphere(metric))
+				try_methods("dims",
+							data_of(shape_of(metric, real_elements[(i + metric) % 3], dims[i]),
+									PICK(&random, patterns), &random));
+}
+
+static void
+test_sizes(void)
+{
+	static const int sizes[] = {1, 2, 31, 33, 64, 127, 129, 256, 257, 1025, 4097};
+	static const int dims[] = {2, 3, 9, 40};
+	Random random = {2};
+
+	for (int i = 0; i < COUNT_OF(sizes); i++)
+		for (int j = 0; j < COUNT_OF(dims); j++)
+		{
+			GjMetric metric =
+				j % 2 == 0 ? GJ_METRIC_L2 : (GjMetric) random_below(&random, GJ_METRIC_COUNT);
+			Data data = {shape_of(metric, PICK(&random, real_elements), dims[j]), PATTERN_UNIFORM,
+						 sizes[i], .neighbors = 6};
+
+			if (sizes[i] <= 3 * affordable_rows(data.shape))
+				try_methods("sizes", data);
+			data.probe_rows = sizes[random_below(&random, COUNT_OF(sizes) - 2)];
+			try_methods("sizes", data);
+			data.rows = data.probe_rows;
+			data.probe_rows = sizes[i];
+			if (j == 0 && data.rows != data.probe_rows)
+				try_methods("sizes", data);
+		}
+}
+
+/* Whether the pattern leaves a filter anything to go by under the metric. */
+static bool
+allows_sharpness(GjMetric metric, Pattern pattern)
+{
+	if (pattern < PATTERN_OFFSET || pattern > PATTERN_HUGE)
+		return false;
+
+	/* Far from the origin, cosines are all within rounding of 1. */
+	if (metric == GJ_METRIC_COSINE)
+		return pattern != PATTERN_OFFSET && pattern != PATTERN_FAR_CLUSTERS;
+
+	/* Tiny and huge products are all zero or infinite. */
+	return metric != GJ_METRIC_INNER_PRODUCT ||
+		   (pattern != PATTERN_TINY && pattern != PATTERN_HUGE);
+}
+
+static void
+try_pattern(GjShape shape, Pattern pattern, Random *random)
+{
+	Data data = data_of(shape, pattern, random);
+
+	if (pattern == PATTERN_SHELL)
+	{
+		data.rule = EPS_GIVEN;
+		data.eps = shell_distance(shape.metric);
+	}
+	if (pattern == PATTERN_EQUAL)
+		data.rows = data.rows / 4 + 1;
+	if (pattern == PATTERN_RANGE)
+		data.neighbors = 0.25;
+	data.sharp = allows_sharpness(shape.metric, pattern);
+	if (data.sharp)
+		data.groups = 0;
+	try_methods("nasty", data);
+}
+
+static void
+test_patterns(void)
+{
+	static const int few[] = {2, 3, 6};
+	static const int many[] = {16, 33, 100, 200};
+	static const Pattern on_sphere[] = {PATTERN_GLOBE,      PATTERN_POLES,    PATTERN_ANTIMERIDIAN,
+										PATTERN_LATTICE,    PATTERN_SHELL,    PATTERN_EQUAL,
+										PATTERN_DUPLICATES, PATTERN_SUBNORMAL};
+	Random random = {3};
+
+	for (Pattern pattern = PATTERN_LATTICE; pattern < PATTERN_GLOBE; pattern++)
+		for (int i = 0; i < COUNT_OF(vector_metrics); i++)
+		{
+			bool halves =
+				pattern != PATTERN_UNDER_HALF && pattern != PATTERN_PAST_HALF && one_in(&random, 2);
+			bool wide_few = one_in(&random, 2);
+
+			try_pattern(shape_of(vector_metrics[i], GJ_ELEMENT_F64,
+								 wide_few ? PICK(&random, few) : PICK(&random, many)),
+						pattern, &random);
+			try_pattern(shape_of(vector_metrics[i], halves ? GJ_ELEMENT_F16 : GJ_ELEMENT_F32,
+								 wide_few ? PICK(&random, many) : PICK(&random, few)),
+						pattern, &random);
+			if (vector_metrics[i] == GJ_METRIC_L2)
+				try_pattern(shape_of(GJ_METRIC_L2, GJ_ELEMENT_F64, wide_few ? 50 : 2), pattern,
+							&random);
+		}
+	for (int i = 0; i < COUNT_OF(vector_metrics); i++)
+	{
+		try_pattern(shape_of(vector_metrics[i], GJ_ELEMENT_F32, 768), PATTERN_SHELL, &random);
+		try_pattern(shape_of(vector_metrics[i], GJ_ELEMENT_F64, 16000), PATTERN_SHELL, &random);
+	}
+	for (int i = 0; i < COUNT_OF(on_sphere); i++)
+	{
+		try_pattern(shape_of(GJ_METRIC_HAVERSINE, GJ_ELEMENT_F64, 2), on_sphere[i], &random);
+		try_pattern(shape_of(GJ_METRIC_ANGULAR, real_elements[i % 3], 2), on_sphere[i], &random);
+	}
+	try_pattern(shape_of(GJ_METRIC_HAMMING, GJ_ELEMENT_BIT, 256), PATTERN_DUPLICATES, &random);
+	try_pattern(shape_of(GJ_METRIC_HAMMING, GJ_ELEMENT_BIT, 65), PATTERN_EQUAL, &random);
+}
+
+/* The ends of the range of eps, and the largest distances that metrics have. */
+static void
+test_radii(void)
+{
+	static const double radii[] = {0,     0x1p-1074, 1e-200,  2,        180, 20015114.442035925,
+								   1e300, INFINITY,  -1e-300, -INFINITY};
+	Random random = {4};
+
+	for (GjMetric metric = 0; metric < GJ_METRIC_COUNT; metric++)
+		for (int i = 0; i < COUNT_OF(radii); i++)
+		{
+			Data data = {shape_of(metric, PICK(&random, real_elements), i % 2 ? 2 : 20),
+						 radii[i] < 1 ? PATTERN_DUPLICATES : PATTERN_LATTICE, 161,
+						 .rule = EPS_GIVEN, .eps = radii[i]};
+
+			if (gj_metric_on_sphere(metric) && radii[i] >= 1)
+				data.pattern = PATTERN_POLES;
+			if (radii[i] >= 0 || gj_metrics[metric].negative_eps)
+				try_methods("radii", data);
+		}
+}
+
+/* Each technique off, alone, and then all of them. */
+static void
+test_techniques(void)
+{
+	static const Data sets[] = {
+		{{GJ_METRIC_L2, GJ_ELEMENT_F64, 2}, PATTERN_SKEWED, 3001, .neighbors = 20},
+		{{GJ_METRIC_L2, GJ_ELEMENT_F32, 12}, PATTERN_SKEWED, 2049, .groups = 2, .neighbors = 10},
+		{{GJ_METRIC_COSINE, GJ_ELEMENT_F32, 130}, PATTERN_CLUSTERS, 777, 391, .neighbors = 10}};
+
+	for (int i = 0; i < (options.wrapper != NULL ? 1 : COUNT_OF(sets)); i++)
+	{
+		Trial trial = trial_begin("techniques", sets[i]);
+
+		for (int technique = 0; technique <= GJ_TECHNIQUE_COUNT; technique++)
+			for (GjMethod method = GJ_METHOD_GRID; method < GJ_METHOD_COUNT; method++)
+			{
+				Variant variant = {GJ_JOB_PAIRS, method,
+								   .disabled =
+									   (1u << technique) - (technique == GJ_TECHNIQUE_COUNT)};
+
+				trial_run(&trial, variant);
+				variant.kind = GJ_JOB_COUNTS;
+				if (sets[i].probe_rows == 0 && options.wrapper == NULL)
+					trial_run(&trial, variant);
+			}
+		trial_end(&trial);
+	}
+}
+
+/* Small enough that batch_rows really is 1. */
+static void
+test_single_rows(void)
+{
+	for (int dims = 2; dims < 100; dims *= 6)
+	{
+		Trial trial = trial_begin("single", (Data){{GJ_METRIC_L2, GJ_ELEMENT_F32, dims},
+												   PATTERN_UNIFORM,
+												   options.wrapper != NULL ? 9 : 33,
+												   .neighbors = 2});
+
+		for (GjMethod method = GJ_METHOD_GRID; method < GJ_METHOD_COUNT; method++)
+		{
+			trial_run(&trial, (Variant){GJ_JOB_PAIRS, method, GJ_BOTH_DIRECTIONS, .batch_rows = 1});
+			trial_run(&trial, (Variant){GJ_JOB_COUNTS, method, .batch_rows = 1});
+		}
+		trial_end(&trial);
+	}
+}
+
+/* Results that fill many buffers, and inputs that do. */
+static void
+test_large(void)
+{
+	static const Data sets[] = {
+		{{GJ_METRIC_L2, GJ_ELEMENT_F64, 2}, PATTERN_SKEWED, 4097, .neighbors = 500},
+		{{GJ_METRIC_L2, GJ_ELEMENT_F32, 3}, PATTERN_EQUAL, 1501, .neighbors = 1},
+		{{GJ_METRIC_L2, GJ_ELEMENT_F32, 24}, PATTERN_CLUSTERS, 2500, 2049, .neighbors = 600},
+		{{GJ_METRIC_HAMMING, GJ_ELEMENT_BIT, 128}, PATTERN_UNIFORM, 2049, .neighbors = 500},
+		{{GJ_METRIC_L2, GJ_ELEMENT_F64, 2}, PATTERN_UNIFORM, 70001, .neighbors = 3},
+		{{GJ_METRIC_L1, GJ_ELEMENT_F64, 4}, PATTERN_SKEWED, 20001, .groups = 2, .neighbors = 3},
+		{{GJ_METRIC_L2, GJ_ELEMENT_F64, 2},
+		 PATTERN_UNIFORM,
+		 200001,
+		 .groups = 100000,
+		 .rule = EPS_GIVEN,
+		 .eps = 0.3},
+		{{GJ_METRIC_COSINE, GJ_ELEMENT_F32, 5},
+		 PATTERN_UNIFORM,
+		 90001,
+		 70001,
+		 50000,
+		 .neighbors = 1},
+		{{GJ_METRIC_LINF, GJ_ELEMENT_F64, 3}, PATTERN_SKEWED, 200001, 3, .neighbors = 2000},
+		{{GJ_METRIC_L2, GJ_ELEMENT_F64, 3}, PATTERN_SKEWED, 5, 200001, .neighbors = 1},
+		{{GJ_METRIC_L2, GJ_ELEMENT_F16, 400},
+		 PATTERN_UNIFORM,
+		 12001,
+		 .groups = 1000,
+		 .neighbors = 3}};
+
+	for (int i = 0; i < (options.wrapper != NULL ? 3 : COUNT_OF(sets)); i++)
+	{
+		Data data = sets[i];
+
+		if (options.wrapper != NULL)
+			data.rows /= 4;
+		try_methods("large", data);
+	}
+}
+
+void
+test_joins(void)
+{
+	test_single_rows();
+	test_sizes();
+	test_dimensions();
+	test_radii();
+	test_patterns();
+	test_techniques();
+	test_large();
+}

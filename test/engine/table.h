@@ -1,0 +1,79 @@
+/*
+ * table.h
+ *		Rows for the engine, made from a seed in patterns that are meant to break it.
+ */
+#ifndef GPUJOIN_TEST_TABLE_H
+#define GPUJOIN_TEST_TABLE_H
+
+#include "check.h"
+
+typedef enum Pattern
+{
+	PATTERN_UNIFORM,
+	PATTERN_SKEWED,
+	PATTERN_CLUSTERS,
+	PATTERN_LATTICE, /* many pairs share each distance */
+	PATTERN_SHELL,   /* rows come in twos, at shell_distance() to within the last few bits */
+	PATTERN_DUPLICATES,
+	PATTERN_EQUAL,
+	PATTERN_OFFSET,
+	PATTERN_FAR_CLUSTERS,
+	PATTERN_OUTLIER,
+	PATTERN_NORMS, /* lengths differ by up to 1e6 */
+	PATTERN_RANGE, /* close twos, spread over a huge range */
+	PATTERN_UNDER_HALF,
+	PATTERN_PAST_HALF,
+	PATTERN_TINY,
+	PATTERN_HUGE,
+	PATTERN_SUBNORMAL,
+	PATTERN_EXTREME, /* differences overflow */
+	PATTERN_GLOBE,
+	PATTERN_POLES,
+	PATTERN_ANTIMERIDIAN,
+	PATTERN_COUNT
+} Pattern;
+
+extern const char *const pattern_names[PATTERN_COUNT];
+extern const char *const element_names[GJ_ELEMENT_COUNT];
+
+typedef struct Table
+{
+	GjShape shape;
+	bool grouped;
+	size_t stride;
+	int64_t count;
+	char *records;
+} Table;
+
+/* Row i has the id id_of_row(i). groups is how many there are, or 0. Free the records. */
+extern Table table_make(GjShape shape, Pattern pattern, int64_t count, int64_t groups,
+						uint64_t seed);
+
+/* Moves the last count rows to a table that shares the memory and starts the ids again. */
+extern Table table_split(Table *table, int64_t count);
+
+extern double shell_distance(GjMetric metric);
+
+/* Ids are scattered over all of int64, in no order. */
+extern int64_t id_of_row(int64_t row);
+extern uint64_t row_of_id(int64_t id);
+
+static inline char *
+table_record(const Table *table, int64_t row)
+{
+	return table->records + row * table->stride;
+}
+
+static inline char *
+table_position(const Table *table, int64_t row)
+{
+	return table_record(table, row) + gj_position_offset(table->grouped);
+}
+
+static inline int64_t
+table_group(const Table *table, int64_t row)
+{
+	return table->grouped ? ((const int64_t *) table_record(table, row))[1] : 0;
+}
+
+#endif

@@ -1,0 +1,69 @@
+/*
+ * trial.h
+ *		One set of rows and one eps, joined in several ways and compared with the oracle each time.
+ */
+#ifndef GPUJOIN_TEST_TRIAL_H
+#define GPUJOIN_TEST_TRIAL_H
+
+#include "oracle.h"
+
+typedef enum EpsRule
+{
+	EPS_AT_PAIR, /* exactly the distance of some pair */
+	EPS_ULP_BELOW,
+	EPS_ULP_ABOVE,
+	EPS_GIVEN
+} EpsRule;
+
+typedef struct Data
+{
+	GjShape shape;
+	Pattern pattern;
+	int64_t rows;
+	int64_t probe_rows; /* or 0 for a self-join */
+	int64_t groups;     /* or 0 */
+	EpsRule rule;
+	double neighbors; /* of a row, roughly; sets eps unless that is given */
+	double eps;
+	bool sharp; /* the filter must rule out nearly all pairs */
+} Data;
+
+/* Its rows and its oracle are made only once a test needs them. */
+typedef struct Trial
+{
+	Data data;
+	char name[160];
+	Random random; /* follows from the name alone */
+	uint64_t seed;
+	bool ready;
+	Oracle oracle;
+} Trial;
+
+/* How to run the join. */
+typedef struct Variant
+{
+	GjJobKind kind;
+	GjMethod method;
+	uint32_t flags; /* those that the data implies are added */
+	uint32_t disabled;
+	int parts; /* or 0 for one */
+	int64_t batch_rows;
+	int threads;
+	int buffers; /* each side comes in at least this many */
+} Variant;
+
+extern Trial trial_begin(const char *suite, Data data);
+extern void trial_end(Trial *trial);
+extern const Oracle *trial_oracle(Trial *trial);
+extern GjSpec trial_spec(Trial *trial, Variant variant);
+
+/* Creates, loads and starts a job. */
+extern bool trial_start(Trial *trial, Client *client, GjSpec spec, int buffers);
+
+/* Runs the join, as part of the test in hand, and checks its rows and statistics. */
+extern void trial_check(Trial *trial, Variant variant);
+
+/* The same, as a test of its own. */
+extern void trial_run(Trial *trial, Variant variant);
+
+#endif
