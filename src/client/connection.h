@@ -1,0 +1,43 @@
+/*
+ * connection.h
+ *		A connection to the engine, and the buffers mapped through it.
+ *
+ * A connection belongs to the memory context and the resource owner that were current when it was
+ * opened, and closes when either goes, so no error path has to think of it. Every wait can be
+ * interrupted. job.h says what to send.
+ */
+#ifndef GPUJOIN_CONNECTION_H
+#define GPUJOIN_CONNECTION_H
+
+#include "common/protocol.h"
+
+typedef struct GjConnection GjConnection;
+
+/* One of the engine's buffers, mapped into this process. */
+typedef struct GjMapping
+{
+	uint64 name; /* 0 if nothing is mapped */
+	char *data;
+	int descriptor; /* kept until the pages are prefaulted, then -1 */
+	bool held;      /* in use, so its slot is not given to another buffer */
+} GjMapping;
+
+/* Starts the engine if none is running, and exchanges the first message with it. */
+extern GjConnection *gj_connect(GjRequest *request, GjReply *reply);
+
+/* The same for a request about an existing job, which a new engine could not answer. */
+extern GjConnection *gj_connect_again(GjRequest *request, GjReply *reply);
+
+/*
+ * Exchanges a message, and returns the reply's buffer, held, or NULL if it has none. The caller
+ * looks at reply->error. Losing the engine raises an error.
+ */
+extern GjMapping *gj_exchange(GjConnection *connection, GjRequest *request, GjReply *reply);
+
+/* Maps the first bytes of a buffer at one stroke, which is far cheaper than a fault a page. */
+extern void gj_prefault(GjMapping *mapping, size_t bytes);
+
+/* Unmaps the buffers and closes the socket. It may be called twice. */
+extern void gj_disconnect(GjConnection *connection);
+
+#endif

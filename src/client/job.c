@@ -1,0 +1,198 @@
+/*
+ * job.c
+ *		The engine's requests, and its failures as SQL errors.
+ */
+#include "postgres.h"
+
+#include "client/job.h"
+
+/* Below this many bytes, faulting a batch in costs less than mapping it again. */
+#define LARGE_BATCH_BYTES (128 * 1024)
+
+typedef struct Failure
+{
+	int sqlstate;
+	const char *message;
+	const char *hint;
+} Failure;
+
+static const Failure failures[GJ_STATUS_COUNT] = {
+	[GJ_ERROR_VERSION] = {ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+						  "the gpujoin engine refused this version of the library", NULL},
+	[GJ_ERROR_PROTOCOL] = {ERRCODE_INTERNAL_ERROR, "the gpujoin engine refused a request", NULL},
+	[GJ_ERROR_NO_JOB] = {ERRCODE_SYSTEM_ERROR, "the gpujoin engine no longer has this join",
+						 "The server log may say why."},
+	[GJ_ERROR_NO_GPU] = {ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "no GPU is usable",
+						 "See the view gpujoin_devices, or set gpujoin.device to auto."},
+	[GJ_ERROR_GPU] = {ERRCODE_SYSTEM_ERROR, "the join failed on the GPU",
+					  "Try again, or set gpujoin.device to cpu."},
+	[GJ_ERROR_DEVICE_MEMORY] = {ERRCODE_OUT_OF_MEMORY, "the join does not fit in GPU memory",
+								"Raise gpujoin.device_memory_limit, or set gpujoin.device to cpu."},
+	[GJ_ERROR_HOST_MEMORY] = {ERRCODE_OUT_OF_MEMORY, "the join does not fit in host memory",
+							  "Raise gpujoin.host_memory_limit, or join fewer rows at a time."},
+	[GJ_ERROR_TOO_MANY_ROWS] = {ERRCODE_PROGRAM_LIMIT_EXCEEDED, "the join has too many rows",
+								"Join fewer rows at a time, through a view."},
+	[GJ_ERROR_SYSTEM] = {ERRCODE_SYSTEM_ERROR, "the gpujoin engine could not run the join", NULL},
+};
+
+void
+gj_report_duplicate_id(const GjSideLabel *label, const char *id)
+{
+	ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
+			errmsg("table \"%s\" has a duplicate id", label->table),
+			errdetail("More than one row has %s = %s.", label->id, id),
+			errhint("Name columns that are unique in id_col."));
+}
+
+static void
+report_failure(GjError *error)
+{
+	const Failure *failure =
+		&failures[(unsigned) error->status < GJ_STATUS_COUNT ? error->status : GJ_ERROR_SYSTEM];
+
+	error->detail[GJ_TEXT_BYTES - 1] = '\0';
+	ereport(ERROR, errcode(failure->sqlstate), errmsg_internal("%s", failure->message),
+			error->detail[0] != '\0' ? errdetail_internal("%s", error->detail) : 0,
+			failure->hint != NULL ? errhint("%s", failure->hint) : 0);
+}
+
+static void
+check_reply(const GjJob *job, GjReply *reply)
+{
+	if (reply->error.status == GJ_ERROR_DUPLICATE_ID)
+		gj_report_duplicate_id(&job->ticket.labels[reply->error.side == GJ_SIDE_PROBE],
+							   psprintf(INT64_FORMAT, (int64) reply->error.id));
+	if (reply->error.status != GJ_OK)
+		report_failure(&reply->error);
+}
+
+static GjMapping *
+call(GjJob *job, GjRequest request, GjReply *reply)
+{
+	GjMapping *buffer = gj_exchange(job->connection, &request, reply);
+
+	check_reply(job, reply);
+	return buffer;
+}
+
+GjJob *
+gj_job_create(const GjSpec *spec, const GjSideLabel labels[GJ_SIDE_COUNT])
+{
+	GjJob *job = palloc0(sizeof(GjJob));
+	GjRequest request = {.op = GJ_OP_CREATE, .spec = *spec};
+	GjReply reply;
+
+	memcpy(job->ticket.labels, labels, sizeof(job->ticket.labels));
+	job->connection = gj_connect(&request, &reply);
+	check_reply(job, &reply);
+	job->ticket.token = reply.token;
+	job->ticket.kind = spec->kind;
+	return job;
+}
+
+GjJob *
+gj_job_attach(const GjTicket *ticket)
+{
+	GjJob *job = palloc0(sizeof(GjJob));
+	GjRequest request = {.op = GJ_OP_ATTACH, .token = ticket->token};
+	GjReply reply;
+
+	job->ticket = *ticket;
+	job->connection = gj_connect_again(&request, &reply);
+	check_reply(job, &reply);
+	return job;
+}
+
+void
+gj_job_close(GjJob *job)
+{
+	gj_disconnect(job->connection);
+	job->batch = NULL;
+}
+
+GjMapping *
+gj_job_borrow(GjJob *job)
+{
+	GjReply reply;
+	GjMapping *buffer = call(job, (GjRequest){.op = GJ_OP_BORROW}, &reply);
+
+	if (buffer == NULL)
+		elog(ERROR, "the gpujoin engine lent no buffer");
+	return buffer;
+}
+
+void
+gj_job_put_rows(GjJob *job, GjMapping *buffer, GjRowsHeader rows)
+{
+	GjReply reply;
+
+	call(job, (GjRequest){.op = GJ_OP_PUT_ROWS, .buffer = buffer->name, .rows = rows}, &reply);
+	gj_prefault(buffer, 0);
+	buffer->held = false;
+}
+
+char *
+gj_job_reopen(GjJob *job, int64 index, GjRowsHeader *rows)
+{
+	GjReply reply;
+	GjMapping *buffer = call(job, (GjRequest){.op = GJ_OP_REOPEN, .index = index}, &reply);
+
+	if (buffer == NULL)
+		return NULL;
+	gj_prefault(buffer, 0);
+	buffer->held = false;
+	*rows = reply.rows;
+	return buffer->data;
+}
+
+void
+gj_job_start(GjJob *job)
+{
+	GjReply reply;
+
+	call(job, (GjRequest){.op = GJ_OP_START}, &reply);
+}
+
+int64
+gj_job_next(GjJob *job, const char **rows)
+{
+	size_t row_bytes = gj_result_bytes(job->ticket.kind);
+	GjReply reply;
+	size_t bytes;
+
+	if (job->batch != NULL)
+		job->batch->held = false;
+	job->batch = call(job, (GjRequest){.op = GJ_OP_NEXT}, &reply);
+	if (job->batch == NULL)
+		return 0;
+	if (reply.batch_rows < 1 || reply.batch_rows > (int64) (GJ_BUFFER_BYTES / row_bytes))
+		elog(ERROR, "the gpujoin engine sent a batch of " INT64_FORMAT " rows",
+			 (int64) reply.batch_rows);
+
+	bytes = reply.batch_rows * row_bytes;
+	gj_prefault(job->batch, bytes < LARGE_BATCH_BYTES ? 0 : bytes);
+	*rows = job->batch->data;
+	return reply.batch_rows;
+}
+
+void
+gj_job_stats(GjJob *job, GjStats *stats)
+{
+	GjReply reply;
+
+	call(job, (GjRequest){.op = GJ_OP_STATS}, &reply);
+	*stats = reply.stats;
+}
+
+int
+gj_list_devices(GjDeviceInfo devices[GJ_MAX_DEVICES])
+{
+	GjRequest request = {.op = GJ_OP_DEVICES};
+	GjReply reply;
+
+	gj_disconnect(gj_connect(&request, &reply));
+	if (reply.error.status != GJ_OK)
+		report_failure(&reply.error);
+	memcpy(devices, reply.devices.list, sizeof(reply.devices.list));
+	return Min(reply.devices.count, GJ_MAX_DEVICES);
+}

@@ -1,0 +1,57 @@
+/*
+ * job.h
+ *		The engine's requests as calls that succeed or raise an error.
+ */
+#ifndef GPUJOIN_JOB_H
+#define GPUJOIN_JOB_H
+
+#include "client/connection.h"
+
+#define GJ_LABEL_BYTES 256
+
+/* How errors speak of one side's rows. */
+typedef struct GjSideLabel
+{
+	char table[NAMEDATALEN];
+	char id[GJ_LABEL_BYTES]; /* the id columns: id, or (a, b) */
+} GjSideLabel;
+
+/* All that another process needs to take part in a job. It holds no pointers. */
+typedef struct GjTicket
+{
+	uint64 token;
+	GjJobKind kind;
+	GjSideLabel labels[GJ_SIDE_COUNT];
+} GjTicket;
+
+typedef struct GjJob
+{
+	GjConnection *connection;
+	GjTicket ticket;
+	GjMapping *batch; /* the results being read, or NULL */
+} GjJob;
+
+/* The job ends with the connection that created it. connection.h says when that closes. */
+extern GjJob *gj_job_create(const GjSpec *spec, const GjSideLabel labels[GJ_SIDE_COUNT]);
+extern GjJob *gj_job_attach(const GjTicket *ticket);
+extern void gj_job_close(GjJob *job);
+
+extern GjMapping *gj_job_borrow(GjJob *job);
+extern void gj_job_put_rows(GjJob *job, GjMapping *buffer, GjRowsHeader rows);
+
+/* The index-th buffer put, or NULL past the last. It is valid until the job's next request. */
+extern char *gj_job_reopen(GjJob *job, int64 index, GjRowsHeader *rows);
+
+extern void gj_job_start(GjJob *job);
+
+/* Waits for a batch, valid until the next call, and returns its number of rows: 0 at the end. */
+extern int64 gj_job_next(GjJob *job, const char **rows);
+
+extern void gj_job_stats(GjJob *job, GjStats *stats);
+
+/* Returns the number of devices. */
+extern int gj_list_devices(GjDeviceInfo devices[GJ_MAX_DEVICES]);
+
+extern void gj_report_duplicate_id(const GjSideLabel *label, const char *id);
+
+#endif

@@ -1,0 +1,174 @@
+/*
+ * supervisor.c
+ *		The background worker that starts the engine, logs what it says, and reaps it.
+ *
+ * The engine must not be a child of the postmaster, which restarts the database when a child dies
+ * badly, nor of a backend, which may exit first. It holds one end of a pipe from this process and
+ * exits when that closes, so it follows the server down however the server stops.
+ */
+#include "postgres.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "miscadmin.h"
+#include "postmaster/interrupt.h"
+#include "storage/latch.h"
+#include "utils/wait_event.h"
+
+#include "client/supervisor.h"
+#include "settings.h"
+
+/* How long an engine that was told to stop may take before it is killed. */
+#define STOP_MILLISECONDS 5000
+
+#define LIFELINE_FD 3
+
+typedef struct Engine
+{
+	pid_t pid;
+	int lifeline; /* closing it tells the engine to exit */
+	int output;
+	char line[1024];
+	size_t line_length;
+} Engine;
+
+/* The engine is installed beside this library, wherever that was loaded from. */
+static char *
+engine_path(void)
+{
+	char path[MAXPGPATH];
+	Dl_info library;
+
+	if (dladdr(&gj_engine_idle_seconds, &library) == 0)
+		return psprintf("%s/gpujoin-engine", pkglib_path);
+	strlcpy(path, library.dli_fname, sizeof(path));
+	get_parent_directory(path);
+	return psprintf("%s/gpujoin-engine", path);
+}
+
+BackgroundWorkerHandle *
+gj_launch_supervisor(void)
+{
+	char *path = engine_path();
+	BackgroundWorkerHandle *handle;
+	BackgroundWorker worker = {
+		.bgw_name = "gpujoin supervisor",
+		.bgw_type = "gpujoin supervisor",
+		.bgw_flags = BGWORKER_SHMEM_ACCESS,
+		.bgw_start_time = BgWorkerStart_ConsistentState,
+		.bgw_restart_time = BGW_NEVER_RESTART,
+		.bgw_library_name = "$libdir/gpujoin",
+		.bgw_function_name = "gpujoin_supervisor_main",
+	};
+
+	if (access(path, X_OK) != 0)
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not run the gpujoin engine \"%s\": %m", path),
+				errhint("\"make install\" puts it beside the library."));
+	pfree(path);
+	return RegisterDynamicBackgroundWorker(&worker, &handle) ? handle : NULL;
+}
+
+static void
+spawn_engine(Engine *engine)
+{
+	char *path = engine_path();
+	char *idle_seconds = psprintf("%d", gj_engine_idle_seconds);
+	char *arguments[] = {path,         "--parent-fd", CppAsString2(LIFELINE_FD), "--idle-seconds",
+						 idle_seconds, NULL};
+	posix_spawn_file_actions_t actions;
+	int lifeline[2];
+	int output[2];
+
+	if (pipe2(lifeline, O_CLOEXEC) != 0 || pipe2(output, O_CLOEXEC) != 0 ||
+		(errno = posix_spawn_file_actions_init(&actions)) != 0 ||
+		(errno = posix_spawn_file_actions_adddup2(&actions, output[1], STDOUT_FILENO)) != 0 ||
+		(errno = posix_spawn_file_actions_adddup2(&actions, output[1], STDERR_FILENO)) != 0 ||
+		(errno = posix_spawn_file_actions_adddup2(&actions, lifeline[0], LIFELINE_FD)) != 0 ||
+		(errno = posix_spawn(&engine->pid, path, &actions, NULL, arguments, environ)) != 0)
+		ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR),
+				errmsg("could not start the gpujoin engine \"%s\": %m", path));
+
+	posix_spawn_file_actions_destroy(&actions);
+	close(lifeline[0]);
+	close(output[1]);
+	engine->lifeline = lifeline[1];
+	engine->output = output[0];
+}
+
+static void
+log_line(Engine *engine)
+{
+	if (engine->line_length > 0)
+		ereport(LOG,
+				errmsg_internal("gpujoin engine: %.*s", (int) engine->line_length, engine->line));
+	engine->line_length = 0;
+}
+
+/* Logs what the engine has written. Returns false once it has closed its output, by exiting. */
+static bool
+relay_output(Engine *engine)
+{
+	char bytes[1024];
+	ssize_t count = read(engine->output, bytes, sizeof(bytes));
+
+	for (ssize_t i = 0; i < count; i++)
+	{
+		if (bytes[i] != '\n')
+			engine->line[engine->line_length++] = bytes[i];
+		if (bytes[i] == '\n' || engine->line_length == sizeof(engine->line))
+			log_line(engine);
+	}
+	return count > 0 || (count < 0 && errno == EINTR);
+}
+
+static void
+watch_engine(Engine *engine)
+{
+	for (;;)
+	{
+		int events;
+
+		if (ShutdownRequestPending && engine->lifeline >= 0)
+		{
+			close(engine->lifeline);
+			engine->lifeline = -1;
+		}
+		events = WaitLatchOrSocket(MyLatch,
+								   WL_LATCH_SET | WL_SOCKET_READABLE | WL_EXIT_ON_PM_DEATH |
+									   (engine->lifeline < 0 ? WL_TIMEOUT : 0),
+								   engine->output, STOP_MILLISECONDS, PG_WAIT_EXTENSION);
+		if (events & WL_LATCH_SET)
+			ResetLatch(MyLatch);
+		if (events & WL_TIMEOUT)
+			kill(engine->pid, SIGKILL);
+		if ((events & WL_SOCKET_READABLE) && !relay_output(engine))
+			break;
+	}
+	log_line(engine);
+}
+
+void
+gpujoin_supervisor_main(Datum argument)
+{
+	Engine engine = {0};
+	int status = 0;
+
+	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
+	BackgroundWorkerUnblockSignals();
+
+	spawn_engine(&engine);
+	watch_engine(&engine);
+	while (waitpid(engine.pid, &status, 0) < 0 && errno == EINTR)
+		continue;
+	if (status != 0)
+		ereport(LOG,
+				errmsg("gpujoin engine (PID %d) failed: %s", (int) engine.pid,
+					   wait_result_to_str(status)),
+				errdetail("Its joins fail with an error, and the next join starts a new engine."));
+}

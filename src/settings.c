@@ -1,0 +1,128 @@
+/*
+ * settings.c
+ *		The gpujoin.* settings.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "lib/stringinfo.h"
+#include "utils/guc.h"
+#include "utils/varlena.h"
+
+#include "settings.h"
+
+#define MAX_CPU_THREADS 1024
+
+int gj_engine_idle_seconds = 300;
+
+static int device = GJ_DEVICE_AUTO;
+static int method = GJ_METHOD_AUTO;
+static int batch_rows;
+static int device_memory_kilobytes;
+static int host_memory_kilobytes;
+static int cpu_threads;
+static char *disabled_techniques;
+
+static struct config_enum_entry device_options[GJ_DEVICE_COUNT + 1];
+static struct config_enum_entry method_options[GJ_METHOD_COUNT + 1];
+
+static const struct config_enum_entry *
+fill_options(struct config_enum_entry *options, const char *const *names, int count)
+{
+	for (int i = 0; i < count; i++)
+		options[i] = (struct config_enum_entry){names[i], i, false};
+	return options;
+}
+
+/* Returns false unless every item of the list names a technique. */
+static bool
+parse_techniques(const char *list, uint32 *mask)
+{
+	char *copy = pstrdup(list);
+	List *names;
+	ListCell *cell;
+	bool valid = SplitIdentifierString(copy, ',', &names);
+
+	*mask = 0;
+	foreach (cell, names)
+	{
+		int technique = 0;
+
+		while (technique < GJ_TECHNIQUE_COUNT &&
+			   strcmp(lfirst(cell), gj_technique_names[technique]) != 0)
+			technique++;
+		valid = valid && technique < GJ_TECHNIQUE_COUNT;
+		*mask |= 1u << technique;
+	}
+	list_free(names);
+	pfree(copy);
+	return valid;
+}
+
+static bool
+check_techniques(char **value, void **extra, GucSource source)
+{
+	StringInfoData known;
+	uint32 mask;
+
+	if (parse_techniques(*value, &mask))
+		return true;
+
+	initStringInfo(&known);
+	for (int i = 0; i < GJ_TECHNIQUE_COUNT; i++)
+		appendStringInfo(&known, "%s%s", i == 0 ? "" : ", ", gj_technique_names[i]);
+	GUC_check_errhint("List any of these, with commas between them: %s.", known.data);
+	pfree(known.data);
+	return false;
+}
+
+static void
+define_automatic(const char *name, const char *description, int *value, int maximum,
+				 GucContext context, int flags)
+{
+	DefineCustomIntVariable(name, description, "Zero means automatic.", value, 0, 0, maximum,
+							context, flags, NULL, NULL, NULL);
+}
+
+void
+gj_define_settings(void)
+{
+	DefineCustomEnumVariable("gpujoin.device", "Selects the device that joins run on.", NULL,
+							 &device, GJ_DEVICE_AUTO,
+							 fill_options(device_options, gj_device_names, GJ_DEVICE_COUNT),
+							 PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomEnumVariable("gpujoin.method", "Selects how joins find their candidates.", NULL,
+							 &method, GJ_METHOD_AUTO,
+							 fill_options(method_options, gj_method_names, GJ_METHOD_COUNT),
+							 PGC_USERSET, 0, NULL, NULL, NULL);
+	define_automatic("gpujoin.batch_rows", "Sets the most rows in a batch of results.", &batch_rows,
+					 INT_MAX, PGC_USERSET, 0);
+	define_automatic("gpujoin.device_memory_limit", "Sets the most GPU memory for one join.",
+					 &device_memory_kilobytes, MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB);
+	define_automatic("gpujoin.host_memory_limit", "Sets the most engine memory for one join.",
+					 &host_memory_kilobytes, MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB);
+	define_automatic("gpujoin.cpu_threads", "Sets the most engine threads for one join.",
+					 &cpu_threads, MAX_CPU_THREADS, PGC_SUSET, 0);
+	DefineCustomStringVariable(
+		"gpujoin.debug_disable", "Lists techniques to switch off, to measure what they buy.", NULL,
+		&disabled_techniques, "", PGC_USERSET, GUC_LIST_INPUT, check_techniques, NULL, NULL);
+	DefineCustomIntVariable("gpujoin.engine_idle_timeout",
+							"Sets how long the engine waits for another join before it exits.",
+							"A running engine keeps the value that it started with.",
+							&gj_engine_idle_seconds, gj_engine_idle_seconds, 1, INT_MAX / 1000,
+							PGC_SIGHUP, GUC_UNIT_S, NULL, NULL, NULL);
+	MarkGUCPrefixReserved("gpujoin");
+}
+
+void
+gj_apply_settings(GjSpec *spec)
+{
+	spec->device = device;
+	spec->method = method;
+	spec->batch_rows = batch_rows;
+	spec->device_memory_limit = (int64) device_memory_kilobytes * 1024;
+	spec->host_memory_limit = (int64) host_memory_kilobytes * 1024;
+	spec->cpu_threads = cpu_threads;
+	(void) parse_techniques(disabled_techniques, &spec->disabled);
+}

@@ -1,0 +1,17 @@
+/*
+ * settings.h
+ *		The gpujoin.* settings.
+ */
+#ifndef GPUJOIN_SETTINGS_H
+#define GPUJOIN_SETTINGS_H
+
+#include "common/protocol.h"
+
+extern int gj_engine_idle_seconds;
+
+extern void gj_define_settings(void);
+
+/* Fills in the fields of a job that the settings decide. */
+extern void gj_apply_settings(GjSpec *spec);
+
+#endif
