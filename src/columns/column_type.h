@@ -1,0 +1,101 @@
+/*
+ * column_type.h
+ *		The types that can hold coordinates.
+ *
+ * A type is a row in the table of column_type.c and a function that says where a value's
+ * coordinates lie. position.h copies them from there.
+ */
+#ifndef GPUJOIN_COLUMN_TYPE_H
+#define GPUJOIN_COLUMN_TYPE_H
+
+#include "common/metric.h"
+
+#define GJ_NO_SRID (-1)
+
+/* How a value stores its coordinates. The first four are the elements that the engine takes. */
+typedef enum GjEncoding
+{
+	GJ_ENCODING_F64 = GJ_ELEMENT_F64,
+	GJ_ENCODING_F32 = GJ_ELEMENT_F32,
+	GJ_ENCODING_F16 = GJ_ELEMENT_F16,
+	GJ_ENCODING_BIT = GJ_ELEMENT_BIT,
+	GJ_ENCODING_INT16,
+	GJ_ENCODING_INT32,
+	GJ_ENCODING_INT64,
+	GJ_ENCODING_NUMERIC /* as in an array: varlenas aligned to 4 bytes */
+} GjEncoding;
+
+/* What can be wrong with a row. */
+typedef enum GjFlaw
+{
+	GJ_FLAW_NONE,
+
+	/* The row has an unusable position, and matches nothing. */
+	GJ_FLAW_NULL,
+	GJ_FLAW_EMPTY,
+	GJ_FLAW_NOT_FINITE,
+	GJ_FLAW_ZERO_VECTOR,
+
+	/* The row is invalid: an error, or skipped. */
+	GJ_FLAW_NULL_ID,
+	GJ_FLAW_NOT_A_POINT,
+	GJ_FLAW_SHAPE,
+	GJ_FLAW_LATITUDE,
+	GJ_FLAW_COUNT
+} GjFlaw;
+
+static inline bool
+gj_flaw_is_invalid(GjFlaw flaw)
+{
+	return flaw >= GJ_FLAW_NULL_ID;
+}
+
+typedef struct GjValueShape
+{
+	int32 dims;
+	int32 srid; /* or GJ_NO_SRID, for a type that has none */
+} GjValueShape;
+
+/* One column of one row. */
+typedef struct GjValue
+{
+	const char *data; /* may be unaligned */
+	GjValueShape shape;
+	int64 scalar; /* where data points for a type that is passed by value */
+} GjValue;
+
+typedef struct GjColumnType GjColumnType;
+
+/* Fills in a value from a datum that is not NULL. May detoast it into the current context. */
+typedef GjFlaw (*GjOpenValue)(const GjColumnType *type, Datum datum, GjValue *value);
+
+struct GjColumnType
+{
+	Oid oid;               /* of a built-in type */
+	const char *extension; /* or else the extension that the type belongs to, and its name */
+	const char *name;
+	GjOpenValue open;
+	GjEncoding encoding;
+	int32 dims; /* 0 if each value has its own */
+	GjMetric default_metric;
+};
+
+/* Looks through domains. Returns NULL for a type that holds no coordinates. */
+extern const GjColumnType *gj_column_type(Oid type);
+
+/* The narrowest element that holds every value of the type. */
+extern GjElement gj_column_element(const GjColumnType *type);
+
+/* Sentences for errors. */
+extern const char gj_supported_types_hint[];
+extern const char gj_not_a_point_detail[];
+
+extern GjFlaw gj_open_number(const GjColumnType *type, Datum datum, GjValue *value);
+extern GjFlaw gj_open_array(const GjColumnType *type, Datum datum, GjValue *value);
+extern GjFlaw gj_open_point(const GjColumnType *type, Datum datum, GjValue *value);
+extern GjFlaw gj_open_bits(const GjColumnType *type, Datum datum, GjValue *value);
+extern GjFlaw gj_open_cube(const GjColumnType *type, Datum datum, GjValue *value);
+extern GjFlaw gj_open_pgvector(const GjColumnType *type, Datum datum, GjValue *value);
+extern GjFlaw gj_open_postgis(const GjColumnType *type, Datum datum, GjValue *value);
+
+#endif

@@ -1,0 +1,43 @@
+/*
+ * position.h
+ *		From the columns of a row to a position as distance.h wants it.
+ *
+ * The joins and gpujoin_distance() both come through here, which is why they agree.
+ */
+#ifndef GPUJOIN_POSITION_H
+#define GPUJOIN_POSITION_H
+
+#include "columns/column_type.h"
+
+/* The columns that make a position, and their values in the current row. */
+typedef struct GjPosition
+{
+	GjMetric metric;
+	GjElement element;
+	int count;
+	const GjColumnType **types;
+	GjValue *values;
+} GjPosition;
+
+extern void gj_position_init(GjPosition *position, GjMetric metric, GjElement element, int count,
+							 const Oid *types);
+
+/* Finds the coordinates of a row. On a flaw, *column says where it is. */
+extern GjFlaw gj_position_open(GjPosition *position, const NullableDatum *datums, int *column);
+
+/* Copies the open row, of dims in all, to 8-aligned memory, and checks that it is usable. */
+extern GjFlaw gj_position_write(const GjPosition *position, int32 dims, char *target);
+
+/* Whether a metric can measure positions of so many dimensions. */
+extern bool gj_dims_are_legal(GjMetric metric, int64 dims);
+
+/* Raises an error if it cannot. The detail is a sentence that says what has those dimensions. */
+extern void gj_check_dims(GjMetric metric, int64 dims, const char *detail);
+
+/* The metric of that name, or an error. */
+extern GjMetric gj_metric_by_name(const char *name);
+
+/* Raises an error unless the metric suits the type. The subject names the column or the value. */
+extern void gj_check_metric_type(GjMetric metric, const GjColumnType *type, const char *subject);
+
+#endif
