@@ -1,0 +1,20 @@
+/*
+ * input.h
+ *		Everything that happens before a job starts.
+ */
+#ifndef GPUJOIN_INPUT_H
+#define GPUJOIN_INPUT_H
+
+#include "executor/id_map.h"
+
+typedef struct GjInput
+{
+	GjJob *job;                      /* has all its rows, and is ready to start */
+	GjIdMap *id_maps[GJ_SIDE_COUNT]; /* NULL if ids are returned as the engine gives them */
+	int readers;                     /* the most processes that read one table */
+} GjInput;
+
+/* Checks a request against its tables, creates the job, and reads the tables into it. */
+extern GjInput gj_load_input(const GjJoinRequest *request);
+
+#endif

@@ -1,0 +1,80 @@
+/*
+ * join.h
+ *		A running join, as a stream of the engine's result rows.
+ *
+ * A join lives in the memory context that was current when it began, and ends with it.
+ */
+#ifndef GPUJOIN_JOIN_H
+#define GPUJOIN_JOIN_H
+
+#include "executor/input.h"
+
+typedef enum GjFieldKind
+{
+	GJ_FIELD_BUILD_ID = GJ_SIDE_BUILD,
+	GJ_FIELD_PROBE_ID = GJ_SIDE_PROBE,
+	GJ_FIELD_NUMBER, /* a float8 or a bigint */
+	GJ_FIELD_COUNT   /* a bigint, or GJ_NULL_COUNT */
+} GjFieldKind;
+
+/* Where a result column is in the engine's rows. */
+typedef struct GjField
+{
+	GjFieldKind kind;
+	size_t offset;
+} GjField;
+
+typedef struct GjJoin
+{
+	const char *next; /* what is left of the current batch */
+	const char *end;
+	size_t row_bytes;
+	GjInput input;
+	bool leader;
+	bool shared; /* other processes may take batches too, so the job must outlast the stream */
+	bool ended;
+	bool closed;
+	double read_seconds;
+	GjStats stats; /* as of the last gj_join_update_stats() */
+} GjJoin;
+
+/* Reads the tables and starts the job. */
+extern GjJoin *gj_join_begin(const GjJoinRequest *request, bool shared);
+
+/* Takes a share of the rows of another process's join, whose ids must be bigint. */
+extern GjJoin *gj_join_attach(const GjTicket *ticket);
+
+/* Waits for another batch. Returns false at the end. */
+extern bool gj_join_fetch(GjJoin *join);
+
+/* Also tells the user, once, if the join has moved to the CPU. */
+extern void gj_join_update_stats(GjJoin *join);
+
+/* The next row, valid until the next call, or NULL at the end. */
+static inline const char *
+gj_join_next(GjJoin *join)
+{
+	if (unlikely(join->next == join->end) && !gj_join_fetch(join))
+		return NULL;
+	join->next += join->row_bytes;
+	return join->next - join->row_bytes;
+}
+
+/* Ids that are not bigint may be allocated in the current memory context. */
+static inline void
+gj_join_values(const GjJoin *join, const char *row, const GjField *fields, int count, Datum *values,
+			   bool *nulls)
+{
+	for (int i = 0; i < count; i++)
+	{
+		GjFieldKind kind = fields[i].kind;
+		int64 value = *(const int64 *) (row + fields[i].offset);
+
+		nulls[i] = kind == GJ_FIELD_COUNT && value == GJ_NULL_COUNT;
+		values[i] = kind <= GJ_FIELD_PROBE_ID && join->input.id_maps[kind] != NULL
+						? gj_id_map_get(join->input.id_maps[kind], value)
+						: Int64GetDatum(value);
+	}
+}
+
+#endif

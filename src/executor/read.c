@@ -1,0 +1,207 @@
+/*
+ * read.c
+ *		The query that reads a table, from the leader's side.
+ *
+ * Its text is made only of names from the catalogs, quoted and qualified.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_type.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "parser/parse_func.h"
+#include "storage/dsm.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "executor/read.h"
+#include "executor/read_plan.h"
+#include "executor/reader.h"
+
+#define AGGREGATE_NAME "gpujoin_read"
+#define ORDER_TYPE_NAME "gpujoin_read_order"
+
+/* The transition function also takes the state, the order and the guard. */
+#define MAX_COLUMN_ARGUMENTS (FUNC_MAX_ARGS - 3)
+
+char *
+gj_qualified_name(Oid relation)
+{
+	return quote_qualified_identifier(get_namespace_name(get_rel_namespace(relation)),
+									  get_rel_name(relation));
+}
+
+static char *
+query_text(const GjReadOrder *order, const char *schema)
+{
+	StringInfoData query;
+
+	/* The guard's collation keeps postgres_fdw from running the aggregate on another server. */
+	initStringInfo(&query);
+	appendStringInfo(&query, "SELECT %s($1, '' COLLATE pg_catalog.\"C\", %s",
+					 quote_qualified_identifier(schema, AGGREGATE_NAME),
+					 order->packed ? "ROW(" : "");
+	for (int i = 0; i < gj_column_count(&order->layout); i++)
+	{
+		const GjColumn *column = &order->columns[i];
+
+		appendStringInfo(&query, "%st.%s", i > 0 ? ", " : "",
+						 quote_identifier(get_attname(order->relation, column->number, false)));
+		if (column->cast)
+			appendStringInfo(
+				&query, "::%s",
+				format_type_extended(column->type, -1,
+									 FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY));
+	}
+	appendStringInfo(&query, "%s) FROM %s t", order->packed ? ")" : "",
+					 gj_qualified_name(order->relation));
+	return query.data;
+}
+
+static Const *
+order_constant(dsm_segment *segment, Oid schema)
+{
+	Oid type = GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(ORDER_TYPE_NAME),
+							   ObjectIdGetDatum(schema));
+
+	if (!OidIsValid(type))
+		elog(ERROR, "type %s is not in the schema of gpujoin's functions", ORDER_TYPE_NAME);
+	return makeConst(type, -1, InvalidOid, sizeof(dsm_handle),
+					 UInt32GetDatum(dsm_segment_handle(segment)), false, true);
+}
+
+static Node *
+replace_parameter(ParseState *state, ParamRef *reference)
+{
+	return copyObject((Node *) state->p_ref_hook_state);
+}
+
+static void
+set_up_parser(ParseState *state, void *constant)
+{
+	state->p_paramref_hook = replace_parameter;
+	state->p_ref_hook_state = constant;
+}
+
+/* Even a qualified name can miss: a function may be overloaded, and a schema renamed. */
+static void
+check_names(SPIPlanPtr plan, char *schema, Oid order_type, Oid relation)
+{
+	Oid types[] = {order_type, ANYOID};
+	CachedPlanSource *source = linitial(SPI_plan_get_plan_sources(plan));
+	Query *query = linitial_node(Query, source->query_list);
+	Expr *call = linitial_node(TargetEntry, query->targetList)->expr;
+	List *name = list_make2(makeString(schema), makeString(AGGREGATE_NAME));
+
+	if (!IsA(call, Aggref) ||
+		((Aggref *) call)->aggfnoid != LookupFuncName(name, lengthof(types), types, false))
+		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_FUNCTION),
+				errmsg("another function hides %s", NameListToString(name)),
+				errhint("Drop or rename that function."));
+	if (!list_member_oid(source->relationOids, relation))
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("the schema of table \"%s\" was renamed during the join",
+					   get_rel_name(relation)));
+}
+
+/* Returns the readers' reports, or NULL if a lone reader got no rows. */
+static bytea *
+run_query(dsm_segment *segment, Oid schema_oid)
+{
+	const GjReadOrder *order = dsm_segment_address(segment);
+	char *schema = get_namespace_name(schema_oid);
+	Const *handle = order_constant(segment, schema_oid);
+	SPIPrepareOptions preparing = {
+		.parserSetup = set_up_parser,
+		.parserSetupArg = handle,
+		.cursorOptions = CURSOR_OPT_PARALLEL_OK,
+	};
+	SPIPlanPtr plan;
+	Datum reports;
+	bool is_null;
+
+	SPI_connect();
+	plan = SPI_prepare_extended(query_text(order, schema), &preparing);
+	if (plan == NULL)
+		elog(ERROR, "could not prepare to read a table: %s", SPI_result_code_string(SPI_result));
+	check_names(plan, schema, handle->consttype, order->relation);
+	gj_plan_read(plan);
+	if (SPI_execute_plan(plan, NULL, NULL, true, 0) != SPI_OK_SELECT || SPI_processed != 1)
+		elog(ERROR, "could not read table \"%s\"", get_rel_name(order->relation));
+
+	reports = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &is_null);
+	if (!is_null)
+		reports = SPI_datumTransfer(reports, false, -1);
+	SPI_finish();
+	return is_null ? NULL : DatumGetByteaPP(reports);
+}
+
+static void
+add_reports(GjTableRead *read, const bytea *reports, int coordinate_count)
+{
+	size_t size = VARSIZE_ANY_EXHDR(reports);
+	const char *next = memcpy(palloc(size), VARDATA_ANY(reports), size);
+	const char *end = next + size;
+
+	for (read->readers = 0; next < end; read->readers++)
+	{
+		const GjReadReport *report = (const GjReadReport *) next;
+
+		read->records += report->records;
+		for (int flaw = 0; flaw < GJ_FLAW_COUNT; flaw++)
+			read->flaws[flaw] += report->flaws[flaw];
+		next += sizeof(GjReadReport);
+		for (int64 i = 0; i < report->shape_count; i++, next += gj_shape_bytes(coordinate_count))
+		{
+			const GjRowShape *shape = (const GjRowShape *) next;
+
+			CHECK_FOR_INTERRUPTS();
+			gj_shape_enter(&read->shapes, shape)->rows += shape->rows;
+		}
+	}
+}
+
+GjTableRead
+gj_read_table(GjJob *job, const GjJoinRequest *request, const GjSource *source, GjSide side,
+			  const GjRowShape *shape, const GjOutline *other)
+{
+	const GjRowLayout *layout = &source->layout;
+	size_t shape_bytes = gj_shape_bytes(layout->coordinate_count);
+	size_t bytes = gj_order_shape_offset(layout) + shape_bytes;
+	dsm_segment *segment = dsm_create(bytes, 0);
+	GjReadOrder *order = memset(dsm_segment_address(segment), 0, bytes);
+	GjTableRead read = {.readers = 1};
+	bytea *reports;
+
+	*order = (GjReadOrder){
+		.magic = GJ_READ_ORDER_MAGIC,
+		.leader_pid = MyProcPid,
+		.leader_job = job,
+		.ticket = job->ticket,
+		.side = side,
+		.metric = request->spec.metric,
+		.element = request->spec.element,
+		.skip_invalid = request->skip_invalid,
+		.packed = gj_column_count(layout) > MAX_COLUMN_ARGUMENTS,
+		.relation = source->relation,
+		.layout = *layout,
+	};
+	SpinLockInit(&order->shape_lock);
+	memcpy(order->columns, source->columns, gj_column_count(layout) * sizeof(GjColumn));
+	if (other != NULL)
+		order->other = *other;
+	if (shape != NULL)
+		memcpy(gj_order_shape(order), shape, shape_bytes);
+
+	reports = run_query(segment, request->schema);
+	if (reports != NULL)
+		add_reports(&read, reports, layout->coordinate_count);
+	if (gj_order_shape(order)->outline.dims != 0)
+		read.shape = gj_shape_enter(&read.shapes, gj_order_shape(order));
+	dsm_detach(segment);
+	return read;
+}

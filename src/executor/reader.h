@@ -1,0 +1,69 @@
+/*
+ * reader.h
+ *		One process's part in reading a table: rows in, records out.
+ *
+ * read.c writes an order in shared memory and runs a query. In each process of that query, the
+ * aggregate of read_aggregate.c feeds its rows to a reader, and returns the reader's report.
+ */
+#ifndef GPUJOIN_READER_H
+#define GPUJOIN_READER_H
+
+#include "lib/stringinfo.h"
+#include "storage/spin.h"
+
+#include "executor/shape.h"
+
+#define GJ_READ_ORDER_MAGIC 0x676a7264u
+
+typedef struct GjReadOrder
+{
+	uint32 magic;
+	int leader_pid;
+	GjJob *leader_job; /* means nothing in another process */
+	GjTicket ticket;
+	GjSide side;
+	GjMetric metric;
+	GjElement element;
+	bool skip_invalid;
+	bool packed; /* there are too many columns for arguments, so they come as one record */
+	Oid relation;
+	GjRowLayout layout;
+	GjOutline other; /* the other table's, if it is known */
+	slock_t shape_lock;
+	GjColumn columns[FLEXIBLE_ARRAY_MEMBER];
+
+	/* Then the table's GjRowShape. Unless the leader fixes it, the first reader to see one does. */
+} GjReadOrder;
+
+static inline size_t
+gj_order_shape_offset(const GjRowLayout *layout)
+{
+	return MAXALIGN(offsetof(GjReadOrder, columns) + gj_column_count(layout) * sizeof(GjColumn));
+}
+
+static inline GjRowShape *
+gj_order_shape(GjReadOrder *order)
+{
+	return (GjRowShape *) ((char *) order + gj_order_shape_offset(&order->layout));
+}
+
+/* A report is this, and then each GjRowShape that the reader saw. */
+typedef struct GjReadReport
+{
+	int64 records;
+	int64 flaws[GJ_FLAW_COUNT];
+	int64 shape_count;
+} GjReadReport;
+
+typedef struct GjReader GjReader;
+
+/* The reader lives in the current memory context. */
+extern GjReader *gj_reader_begin(GjReadOrder *order);
+
+/* May leave garbage in the current memory context. */
+extern void gj_reader_add(GjReader *reader, const NullableDatum *row);
+
+/* Hands the last buffers to the job, and appends the report. */
+extern void gj_reader_finish(GjReader *reader, StringInfo reports);
+
+#endif
