@@ -1,0 +1,226 @@
+/*
+ * call.c
+ *		From the arguments of a call to a request.
+ *
+ * Arguments are known by the names that they are declared with, so that one table serves every
+ * function and every overload.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/htup_details.h"
+#include "catalog/pg_proc.h"
+#include "funcapi.h"
+#include "utils/builtins.h"
+#include "utils/syscache.h"
+
+#include "columns/column_list.h"
+#include "columns/position.h"
+#include "functions/call.h"
+
+/* Parameter.target of an argument about the tables. */
+#define RIGHT (1u << GJ_SIDE_BUILD)
+#define LEFT (1u << GJ_SIDE_PROBE)
+#define BOTH (LEFT | RIGHT)
+
+typedef struct Parameter Parameter;
+
+/* Returns what the argument must be if it is not, and otherwise NULL. */
+typedef const char *(*Setter)(GjJoinRequest *request, const Parameter *parameter, Datum value);
+
+struct Parameter
+{
+	const char *name;
+	Setter set;
+	uint32 target; /* the sides, or the flag */
+	bool nullable; /* NULL stands for the default */
+};
+
+static const char *
+set_table(GjJoinRequest *request, const Parameter *parameter, Datum value)
+{
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+		if (parameter->target & (1u << side))
+			request->tables[side].relation = DatumGetObjectId(value);
+	return NULL;
+}
+
+static const char *
+set_list(GjJoinRequest *request, const Parameter *parameter, Datum value, size_t offset)
+{
+	List *names;
+
+	if (!gj_parse_column_list(value, &names))
+		return "a list of column names, such as 'x, y' or ARRAY['x', 'y']";
+	if (names == NIL && !parameter->nullable)
+		return "at least one column";
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+		if (parameter->target & (1u << side))
+			*(List **) ((char *) &request->tables[side] + offset) = names;
+	return NULL;
+}
+
+static const char *
+set_coordinates(GjJoinRequest *request, const Parameter *parameter, Datum value)
+{
+	return set_list(request, parameter, value, offsetof(GjTableRequest, coordinates));
+}
+
+static const char *
+set_ids(GjJoinRequest *request, const Parameter *parameter, Datum value)
+{
+	return set_list(request, parameter, value, offsetof(GjTableRequest, ids));
+}
+
+static const char *
+set_groups(GjJoinRequest *request, const Parameter *parameter, Datum value)
+{
+	return set_list(request, parameter, value, offsetof(GjTableRequest, groups));
+}
+
+static const char *
+set_eps(GjJoinRequest *request, const Parameter *parameter, Datum value)
+{
+	request->spec.eps = DatumGetFloat8(value) + 0.0;
+	return isnan(request->spec.eps) ? "a number, not NaN" : NULL;
+}
+
+static const char *
+set_neighbors(GjJoinRequest *request, const Parameter *parameter, Datum value)
+{
+	request->spec.neighbors = DatumGetFloat8(value);
+	return request->spec.neighbors > 0 && isfinite(request->spec.neighbors)
+			   ? NULL
+			   : "a finite number above zero";
+}
+
+static const char *
+set_metric(GjJoinRequest *request, const Parameter *parameter, Datum value)
+{
+	request->metric_given = true;
+	request->spec.metric = gj_metric_by_name(TextDatumGetCString(value));
+	return NULL;
+}
+
+static const char *
+set_on_invalid(GjJoinRequest *request, const Parameter *parameter, Datum value)
+{
+	const char *action = TextDatumGetCString(value);
+
+	request->skip_invalid = pg_strcasecmp(action, "skip") == 0;
+	return request->skip_invalid || pg_strcasecmp(action, "error") == 0 ? NULL
+																		: "'error' or 'skip'";
+}
+
+static const char *
+set_flag(GjJoinRequest *request, const Parameter *parameter, Datum value)
+{
+	if (DatumGetBool(value))
+		request->spec.flags |= parameter->target;
+	return NULL;
+}
+
+static const char *
+set_parts(GjJoinRequest *request, const Parameter *parameter, Datum value)
+{
+	request->spec.parts = Max(DatumGetInt64(value), 1);
+	return DatumGetInt64(value) < 1 ? "at least 1" : NULL;
+}
+
+static const char *
+set_part(GjJoinRequest *request, const Parameter *parameter, Datum value)
+{
+	request->spec.part = DatumGetInt64(value);
+	return request->spec.part < 0 || request->spec.part >= request->spec.parts
+			   ? "from 0 to parts - 1"
+			   : NULL;
+}
+
+/* Applied in this order: one side's columns override those given for both. */
+static const Parameter parameters[] = {
+	{"tbl", set_table, BOTH, false},
+	{"left_tbl", set_table, LEFT, false},
+	{"right_tbl", set_table, RIGHT, false},
+	{"cols", set_coordinates, BOTH, false},
+	{"left_cols", set_coordinates, LEFT, false},
+	{"right_cols", set_coordinates, RIGHT, false},
+	{"eps", set_eps, 0, false},
+	{"neighbors", set_neighbors, 0, false},
+	{"metric", set_metric, 0, true},
+	{"id_col", set_ids, BOTH, true},
+	{"left_id_col", set_ids, LEFT, true},
+	{"right_id_col", set_ids, RIGHT, true},
+	{"group_by", set_groups, BOTH, true},
+	{"left_group_by", set_groups, LEFT, true},
+	{"right_group_by", set_groups, RIGHT, true},
+	{"exclude_same_id", set_flag, GJ_EXCLUDE_SAME_ID, false},
+	{"both_directions", set_flag, GJ_BOTH_DIRECTIONS, false},
+	{"include_self", set_flag, GJ_INCLUDE_SELF, false},
+	{"on_invalid", set_on_invalid, 0, false},
+	{"parts", set_parts, 0, false},
+	{"part", set_part, 0, false},
+};
+
+static void
+apply_argument(GjJoinRequest *request, const Parameter *parameter, NullableDatum argument,
+			   bool strict)
+{
+	const char *demand =
+		argument.isnull ? NULL : parameter->set(request, parameter, argument.value);
+
+	if (strict && argument.isnull && !parameter->nullable)
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("%s must not be NULL", parameter->name));
+	if (strict && demand != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must be %s", parameter->name, demand));
+}
+
+static GjJoinRequest
+read_arguments(const GjFunction *function, Oid declaration, const NullableDatum *arguments,
+			   bool strict)
+{
+	GjJoinRequest request = {
+		.spec = {
+			.kind = function->kind, .flags = function->flags, .eps = strict ? 0 : NAN, .parts = 1}};
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(declaration));
+	Oid *types;
+	char **names;
+	char *modes;
+	int input_count;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for function %u", declaration);
+	input_count = ((Form_pg_proc) GETSTRUCT(tuple))->pronargs;
+	request.schema = ((Form_pg_proc) GETSTRUCT(tuple))->pronamespace;
+
+	/* The result columns follow the inputs, and the first is an id. */
+	if (get_func_arg_info(tuple, &types, &names, &modes) > input_count)
+		request.id_type = types[input_count];
+	ReleaseSysCache(tuple);
+
+	for (size_t p = 0; p < lengthof(parameters); p++)
+		for (int i = 0; i < input_count; i++)
+			if (strcmp(names[i], parameters[p].name) == 0)
+				apply_argument(&request, &parameters[p], arguments[i], strict);
+	return request;
+}
+
+GjJoinRequest
+gj_parse_call(const GjFunction *function, Oid declaration, const NullableDatum *arguments)
+{
+	GjJoinRequest request = read_arguments(function, declaration, arguments, true);
+
+	/* No default metric has negative distances. */
+	if (request.spec.eps < 0 && !gj_metrics[request.spec.metric].negative_eps)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("eps must not be negative"),
+				errhint("Only metric inner_product has negative distances."));
+	return request;
+}
+
+GjJoinRequest
+gj_guess_call(const GjFunction *function, Oid declaration, const NullableDatum *arguments)
+{
+	return read_arguments(function, declaration, arguments, false);
+}

@@ -1,0 +1,201 @@
+/*
+ * distance.c
+ *		gpujoin_distance(): the distance of two values, exactly as the joins define it.
+ *
+ * It is NULL where a join would say that a row matches nothing, and an error where a join would
+ * call the row invalid.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "parser/scansup.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+
+#include "columns/position.h"
+#include "columns/postgis.h"
+#include "common/distance.h"
+#include "compat.h"
+
+#define METRIC_ARGUMENT 2
+
+PG_FUNCTION_INFO_V1(gpujoin_distance_arrays);
+PG_FUNCTION_INFO_V1(gpujoin_distance_values);
+PG_FUNCTION_INFO_V1(gpujoin_distance_literals);
+
+/* What a call site keeps, since its type and metric seldom change. */
+typedef struct Measure
+{
+	Oid type;
+	const GjColumnType *column_type;
+	bool metric_given;
+	char metric_name[NAMEDATALEN];
+	GjMetric metric;
+	int32 checked_srid;
+} Measure;
+
+static bool
+is_same_metric(const Measure *measure, const text *name)
+{
+	if (name == NULL || !measure->metric_given)
+		return (name != NULL) == measure->metric_given;
+	return VARSIZE_ANY_EXHDR(name) == strlen(measure->metric_name) &&
+		   memcmp(VARDATA_ANY(name), measure->metric_name, VARSIZE_ANY_EXHDR(name)) == 0;
+}
+
+static Measure *
+find_measure(FunctionCallInfo fcinfo, Oid type)
+{
+	text *name = PG_ARGISNULL(METRIC_ARGUMENT) ? NULL : PG_GETARG_TEXT_PP(METRIC_ARGUMENT);
+	Measure *kept = fcinfo->flinfo->fn_extra;
+	Measure measure;
+
+	if (kept != NULL && kept->type == type && is_same_metric(kept, name))
+		return kept;
+
+	measure =
+		(Measure){.type = type, .column_type = gj_column_type(type), .checked_srid = GJ_NO_SRID};
+	if (measure.column_type == NULL)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("gpujoin_distance does not support type %s", format_type_be(type)),
+				errhint("%s", gj_supported_types_hint));
+	measure.metric = measure.column_type->default_metric;
+	measure.metric_given = name != NULL;
+	if (name != NULL)
+	{
+		measure.metric = gj_metric_by_name(text_to_cstring(name));
+		text_to_cstring_buffer(name, measure.metric_name, sizeof(measure.metric_name));
+	}
+	gj_check_metric_type(measure.metric, measure.column_type,
+						 psprintf("type %s", format_type_be(type)));
+
+	if (kept == NULL)
+		kept = MemoryContextAlloc(fcinfo->flinfo->fn_mcxt, sizeof(Measure));
+	*kept = measure;
+	fcinfo->flinfo->fn_extra = kept;
+	return kept;
+}
+
+/* Returns NULL for an unusable position. */
+static char *
+make_position(Measure *measure, const NullableDatum *argument, GjValue *value)
+{
+	GjPosition position = {
+		.metric = measure->metric,
+		.element = gj_column_element(measure->column_type),
+		.count = 1,
+		.types = &measure->column_type,
+		.values = value,
+	};
+	char *coordinates = NULL;
+	int column;
+	GjFlaw flaw = gj_position_open(&position, argument, &column);
+
+	if (flaw == GJ_FLAW_NONE)
+	{
+		int32 dims = value->shape.dims;
+
+		if (!gj_dims_are_legal(measure->metric, dims))
+			gj_check_dims(measure->metric, dims, psprintf("An argument has %d.", dims));
+		if (value->shape.srid != measure->checked_srid)
+			gj_check_srid_metric(value->shape.srid, measure->metric, measure->metric_given,
+								 "an argument");
+		measure->checked_srid = value->shape.srid;
+		coordinates = palloc(gj_position_bytes(position.element, dims));
+		flaw = gj_position_write(&position, dims, coordinates);
+	}
+
+	if (flaw == GJ_FLAW_NOT_A_POINT)
+		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+				errmsg("an argument of gpujoin_distance is not a point"),
+				errdetail("%s", gj_not_a_point_detail));
+	if (flaw == GJ_FLAW_LATITUDE)
+		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("latitude %.15g is out of range",
+					   gj_coordinate(position.element, coordinates, 1)),
+				errhint("Are the coordinates swapped? Longitude comes first."));
+	return flaw == GJ_FLAW_NONE ? coordinates : NULL;
+}
+
+static Datum
+distance(FunctionCallInfo fcinfo, Oid type, const NullableDatum arguments[2])
+{
+	Measure *measure = find_measure(fcinfo, type);
+	GjValue a;
+	GjValue b;
+	const char *position_a = make_position(measure, &arguments[0], &a);
+	const char *position_b = make_position(measure, &arguments[1], &b);
+	bool dims_differ;
+
+	if (position_a == NULL || position_b == NULL)
+		PG_RETURN_NULL();
+	dims_differ = a.shape.dims != b.shape.dims;
+	if (dims_differ || a.shape.srid != b.shape.srid)
+		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+				errmsg("the arguments of gpujoin_distance have different %s",
+					   dims_differ ? "dimensions" : "SRIDs"),
+				errdetail("The first has %d, and the second has %d.",
+						  dims_differ ? a.shape.dims : a.shape.srid,
+						  dims_differ ? b.shape.dims : b.shape.srid));
+
+	PG_RETURN_FLOAT8(gj_distance(
+		(GjShape){measure->metric, gj_column_element(measure->column_type), a.shape.dims},
+		position_a, position_b));
+}
+
+Datum
+gpujoin_distance_arrays(PG_FUNCTION_ARGS)
+{
+	return distance(fcinfo, FLOAT8ARRAYOID, fcinfo->args);
+}
+
+Datum
+gpujoin_distance_values(PG_FUNCTION_ARGS)
+{
+	const Measure *kept = fcinfo->flinfo->fn_extra;
+
+	return distance(fcinfo, kept != NULL ? kept->type : get_fn_expr_argtype(fcinfo->flinfo, 0),
+					fcinfo->args);
+}
+
+/* Reads 1, 2 in any kind of brackets or in none, as arrays, points and vectors are written. */
+static Datum
+parse_numbers(char *literal)
+{
+	static const char openers[] = "{[(";
+	static const char closers[] = "}])";
+	char *end = literal + strlen(literal);
+	const char *opener;
+
+	while (scanner_isspace(*literal))
+		literal++;
+	while (end > literal && scanner_isspace(end[-1]))
+		end--;
+	opener = end - literal >= 2 ? strchr(openers, *literal) : NULL;
+	if (opener != NULL && end[-1] == closers[opener - openers])
+	{
+		literal++;
+		end--;
+	}
+	return OidInputFunctionCall(F_ARRAY_IN, psprintf("{%.*s}", (int) (end - literal), literal),
+								FLOAT8OID, -1);
+}
+
+Datum
+gpujoin_distance_literals(PG_FUNCTION_ARGS)
+{
+	bool bits =
+		!PG_ARGISNULL(METRIC_ARGUMENT) &&
+		gj_metric_by_name(text_to_cstring(PG_GETARG_TEXT_PP(METRIC_ARGUMENT))) == GJ_METRIC_HAMMING;
+	NullableDatum arguments[] = {fcinfo->args[0], fcinfo->args[1]};
+
+	for (size_t i = 0; i < lengthof(arguments); i++)
+		if (!arguments[i].isnull)
+		{
+			char *literal = TextDatumGetCString(arguments[i].value);
+
+			arguments[i].value = bits ? OidInputFunctionCall(F_VARBIT_IN, literal, VARBITOID, -1)
+									  : parse_numbers(literal);
+		}
+	return distance(fcinfo, bits ? VARBITOID : FLOAT8ARRAYOID, arguments);
+}

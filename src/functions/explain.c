@@ -1,0 +1,54 @@
+/*
+ * explain.c
+ *		What EXPLAIN ANALYZE says of a join. After a rescan, that is the last run.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+#include "functions/join_scan.h"
+
+static void
+explain_name(const char *label, const char *name, ExplainState *es)
+{
+	if (name[0] != '\0')
+		ExplainPropertyText(label, name, es);
+}
+
+static void
+explain_memory(const char *label, int64 bytes, ExplainState *es)
+{
+	ExplainPropertyInteger(label, "kB", (bytes + 1023) / 1024, es);
+}
+
+static void
+explain_time(const char *phase, double seconds, ExplainState *es)
+{
+	if (es->timing)
+		ExplainPropertyFloat(psprintf("%s Time", phase), "ms", seconds * 1000, 3, es);
+}
+
+void
+gj_explain_join(const GjJoin *join, ExplainState *es)
+{
+	const GjStats *stats = &join->stats;
+
+	ExplainPropertyText("Device", gj_device_names[stats->device], es);
+	explain_name("Device Name", stats->device_name, es);
+	ExplainPropertyText("Method", gj_method_names[stats->method], es);
+	explain_name("Filter Arithmetic", stats->filter, es);
+	ExplainPropertyInteger("Indexed Dimensions", NULL, stats->indexed_dims, es);
+	ExplainPropertyInteger("Build Rows", NULL, stats->rows[GJ_SIDE_BUILD], es);
+	ExplainPropertyInteger("Probe Rows", NULL, stats->rows[GJ_SIDE_PROBE], es);
+	ExplainPropertyInteger("Readers", NULL, join->input.readers, es);
+	ExplainPropertyInteger("Candidates", NULL, stats->candidates, es);
+	ExplainPropertyInteger("Rechecks", NULL, stats->rechecks, es);
+	ExplainPropertyInteger("Pairs", NULL, stats->pairs, es);
+	ExplainPropertyInteger("Batches", NULL, stats->batches, es);
+	ExplainPropertyInteger("Suspensions", NULL, stats->suspensions, es);
+	explain_memory("Host Memory", stats->host_bytes, es);
+	explain_memory("Device Memory", stats->device_bytes, es);
+
+	explain_time("Read", join->read_seconds, es);
+	for (int phase = 0; phase < GJ_PHASE_COUNT; phase++)
+		explain_time(gj_phase_names[phase], stats->seconds[phase], es);
+}

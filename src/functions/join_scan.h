@@ -1,0 +1,21 @@
+/*
+ * join_scan.h
+ *		GpuJoinScan, the plan node that takes the place of a join function's Function Scan.
+ *
+ * Its custom_exprs is the call, and its custom_scan_tlist the result columns that the query uses.
+ */
+#ifndef GPUJOIN_JOIN_SCAN_H
+#define GPUJOIN_JOIN_SCAN_H
+
+#include "nodes/extensible.h"
+
+#include "executor/join.h"
+
+#define GJ_JOIN_SCAN_NAME "GpuJoinScan"
+
+extern const CustomScanMethods gj_join_scan_methods;
+
+/* The lines that EXPLAIN ANALYZE shows for a join. */
+extern void gj_explain_join(const GjJoin *join, struct ExplainState *es);
+
+#endif

@@ -1,0 +1,28 @@
+/*
+ * joins.h
+ *		The SQL functions that run a join.
+ *
+ * A function is its declaration in install/gpujoin.sql.in and a row in the table of joins.c.
+ */
+#ifndef GPUJOIN_JOINS_H
+#define GPUJOIN_JOINS_H
+
+#include "fmgr.h"
+
+#include "executor/join.h"
+
+#define GJ_MAX_FIELDS 3
+
+typedef struct GjFunction
+{
+	PGFunction entry;
+	GjJobKind kind;
+	uint32 flags;
+	int field_count;
+	const GjField *fields; /* of the result, in order */
+} GjFunction;
+
+/* Returns NULL for any other function. */
+extern const GjFunction *gj_find_function(Oid function);
+
+#endif

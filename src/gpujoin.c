@@ -1,0 +1,29 @@
+/*
+ * gpujoin.c
+ *		What happens when the library is loaded.
+ *
+ * Nothing here needs preloading, and nothing here starts the engine.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+
+#include "executor/read_plan.h"
+#include "functions/join_scan.h"
+#include "planner/join_scan_path.h"
+#include "settings.h"
+
+PG_MODULE_MAGIC;
+
+#if PG_VERSION_NUM < 160000
+void _PG_init(void);
+#endif
+
+void
+_PG_init(void)
+{
+	gj_define_settings();
+	gj_install_read_hook();
+	gj_install_join_scan_hook();
+	RegisterCustomScanMethods(&gj_join_scan_methods);
+}

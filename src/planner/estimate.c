@@ -1,0 +1,131 @@
+/*
+ * estimate.c
+ *		How many rows a join function reads and returns.
+ *
+ * Nothing here reads a table or starts the engine. selectivity.c uses the column statistics.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/plancat.h"
+#include "tcop/tcopprot.h"
+#include "utils/acl.h"
+#include "utils/rel.h"
+
+#include "executor/read.h"
+#include "functions/call.h"
+#include "planner/estimate.h"
+
+#define DEFAULT_ROWS 1000
+
+/* People choose an eps that gives a row a few neighbours. */
+#define DEFAULT_NEIGHBORS 10
+
+/*
+ * The statistics treat columns as independent, and so miss clusters and duplicates. Too low an
+ * estimate brings nested loops, which cost more than too high a one does.
+ */
+#define FEWEST_NEIGHBORS 0.5
+
+/* Arguments that are unknown until the query runs are left out, and eps is then NaN. */
+static GjJoinRequest
+guess_request(PlannerInfo *root, FuncExpr *call)
+{
+	NullableDatum *arguments = palloc(list_length(call->args) * sizeof(NullableDatum));
+	ListCell *cell;
+
+	foreach (cell, call->args)
+	{
+		Node *value = root != NULL ? estimate_expression_value(root, lfirst(cell)) : lfirst(cell);
+
+		arguments[foreach_current_index(cell)] =
+			IsA(value, Const)
+				? (NullableDatum){((Const *) value)->constvalue, ((Const *) value)->constisnull}
+				: (NullableDatum){.isnull = true};
+	}
+	return gj_guess_call(gj_find_function(call->funcid), call->funcid, arguments);
+}
+
+/* For a view, or a table with children, only the planner can say. */
+static double
+planned_rows(Oid relation)
+{
+	const char *text = psprintf("SELECT FROM %s", gj_qualified_name(relation));
+	List *queries =
+		pg_analyze_and_rewrite_fixedparams(linitial(pg_parse_query(text)), text, NULL, 0, NULL);
+
+	check_stack_depth();
+	return pg_plan_query(linitial(queries), text, 0, NULL)->planTree->plan_rows;
+}
+
+static double
+table_rows(Oid relation)
+{
+	Relation table = OidIsValid(relation) ? try_relation_open(relation, AccessShareLock) : NULL;
+	double rows = DEFAULT_ROWS;
+	char kind;
+
+	if (table == NULL)
+		return rows;
+	kind = table->rd_rel->relkind;
+	if ((kind == RELKIND_RELATION || kind == RELKIND_MATVIEW) && !table->rd_rel->relhassubclass)
+	{
+		BlockNumber pages;
+		double all_visible;
+
+		estimate_rel_size(table, NULL, &pages, &rows, &all_visible);
+	}
+	else if ((kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE ||
+			  kind == RELKIND_VIEW || kind == RELKIND_FOREIGN_TABLE) &&
+			 pg_attribute_aclcheck_all(relation, GetUserId(), ACL_SELECT, ACLMASK_ALL) ==
+				 ACLCHECK_OK)
+		rows = planned_rows(relation);
+	relation_close(table, NoLock);
+	return rows;
+}
+
+double
+gj_estimate_input_rows(PlannerInfo *root, FuncExpr *call)
+{
+	GjJoinRequest request = guess_request(root, call);
+	double rows = 0;
+
+	for (int side = 0; side < gj_side_count(&request.spec); side++)
+		rows += table_rows(request.tables[side].relation);
+	return rows;
+}
+
+/* How many of the right table's rows a left row meets. */
+static double
+neighbors_per_row(const GjJoinRequest *request, double right_rows)
+{
+	double near = gj_distance_selectivity(request);
+	double same_group = gj_group_selectivity(&request->tables[GJ_SIDE_BUILD], right_rows);
+	double candidates = right_rows * (same_group >= 0 ? same_group : 1);
+
+	return Min(near >= 0 ? Max(near * candidates, FEWEST_NEIGHBORS) : DEFAULT_NEIGHBORS,
+			   candidates);
+}
+
+double
+gj_estimate_result_rows(PlannerInfo *root, FuncExpr *call)
+{
+	GjJoinRequest request = guess_request(root, call);
+	uint32 flags = request.spec.flags;
+	double right_rows = table_rows(request.tables[GJ_SIDE_BUILD].relation);
+	double left_rows =
+		flags & GJ_SELF_JOIN ? right_rows : table_rows(request.tables[GJ_SIDE_PROBE].relation);
+	double per_row = 1;
+
+	if (request.spec.kind == GJ_JOB_PAIRS)
+	{
+		per_row = neighbors_per_row(&request, right_rows);
+		if ((flags & GJ_SELF_JOIN) && !(flags & GJ_BOTH_DIRECTIONS))
+			per_row /= 2;
+		if (flags & GJ_INCLUDE_SELF)
+			per_row += 1;
+	}
+	return clamp_row_est(left_rows * per_row / (double) request.spec.parts);
+}
