@@ -120,6 +120,9 @@ return_counts(void *context, int thread, int64_t begin, int64_t end)
 	GjWorker *worker = worker_of(job, thread);
 	int64_t pairs = 0;
 
+	/* A filter that counts sees no ids, so each row that met itself was counted. */
+	bool itself = matcher->frame.counting && !matcher->frame.join->symmetric;
+
 	for (int64_t row = begin; row < end && worker != NULL; row++)
 	{
 		GjCount *count = gj_output_row(&worker->output, sizeof(GjCount));
@@ -127,7 +130,8 @@ return_counts(void *context, int thread, int64_t begin, int64_t end)
 		if (count == NULL)
 			break;
 		count->id = gj_record_id(matcher->orders.probe->records[row]);
-		count->neighbors = atomic_load_explicit(&matcher->counts[row], memory_order_relaxed);
+		count->neighbors =
+			atomic_load_explicit(&matcher->counts[row], memory_order_relaxed) - itself;
 		pairs += count->neighbors;
 	}
 	gj_run_count(matcher->run, 0, 0, pairs);

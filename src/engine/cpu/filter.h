@@ -34,9 +34,9 @@ NAMED(spread)(REAL value)
 }
 
 KERNEL_INLINE Reals
-NAMED(load)(const Strip *strip, int half, int slot)
+NAMED(load)(const Strip *strip, int half, ptrdiff_t slot)
 {
-	return *(const Reals *) (strip->slots[half] + (size_t) slot * PANEL_ROWS);
+	return *(const Reals *) (strip->slots[half] + slot * PANEL_ROWS);
 }
 
 KERNEL_INLINE Reals
@@ -91,66 +91,73 @@ NAMED(alive)(GjFold fold, Reals sum, const REAL *probe, const Strip *strip, int 
 	return sum <= probe[slot];
 }
 
-/* Filters one strip against the first live rows of a block. */
-KERNEL_INLINE void
-NAMED(block)(GjFold fold, bool counting, int height, GjSieve *sieve, const GjFrame *frame,
-			 Strip *strip, const uint16_t *rows, int live)
+/* Folds a block, and returns the slot of the last thresholds, or 0 once every pair is out. */
+KERNEL_INLINE int
+NAMED(fold_block)(GjFold fold, int height, const GjFrame *frame, Reals sums[][2],
+				  const REAL **probes, const Strip *strip)
 {
-	const REAL *probes[PRODUCT_ROWS];
-	Reals sums[PRODUCT_ROWS][2];
-	int slot = frame->axes;
-
-	EACH_ROW (r)
-	{
-		probes[r] = (const REAL *) sieve->tile.slots + rows[r < live ? r : 0] * frame->probe_slots;
-		EACH_HALF (h)
-			sums[r][h] = strip->start[h];
-	}
-	if (sieve->triangle && sieve->tile.first + rows[live - 1] >= strip->first)
-		EACH_ROW (r)
-			EACH_HALF (h)
-				sums[r][h] = (Reals) ((Wholes) sums[r][h] |
-									  (strip->rows[h] <=
-									   (WHOLE) (sieve->tile.first + rows[r < live ? r : 0])));
-
-	for (int axis = 0;; slot++)
+	for (int axis = 0, slot = frame->axes;; slot++)
 	{
 		int end = axis + frame->stage_axes < frame->axes ? axis + frame->stage_axes : frame->axes;
 		Wholes any = {0};
 
 		for (; fold == GJ_FOLD_BITS && axis < end; axis += 31)
 			NAMED(fold_bits)(height, sums, probes, strip, axis, axis + 31 < end ? axis + 31 : end);
-		for (; fold != GJ_FOLD_BITS && axis < end; axis++)
+		for (ptrdiff_t i = axis; fold != GJ_FOLD_BITS && i < end; i++)
 			EACH_ROW (r)
 				EACH_HALF (h)
-					sums[r][h] = NAMED(fold)(fold, sums[r][h], NAMED(spread)(probes[r][axis]),
-											 NAMED(load)(strip, h, axis));
+					sums[r][h] = NAMED(fold)(fold, sums[r][h], NAMED(spread)(probes[r][i]),
+											 NAMED(load)(strip, h, i));
 		axis = end;
 		EACH_ROW (r)
 			EACH_HALF (h)
 				any |= NAMED(alive)(fold, sums[r][h], probes[r], strip, h, slot);
 		if (NAMED(signs)(any) == 0)
-			return;
+			return 0;
 		if (end == frame->axes)
-			break;
+			return slot;
 	}
+}
+
+/* Filters one strip against one block of rows. */
+KERNEL_INLINE void
+NAMED(block)(GjFold fold, bool counting, int height, GjSieve *sieve, const GjFrame *frame,
+			 Strip *strip, const uint16_t *rows, bool diagonal)
+{
+	const REAL *probes[PRODUCT_ROWS];
+	Reals sums[PRODUCT_ROWS][2];
+	uint32_t doubtful[PRODUCT_ROWS];
+	uint32_t any = 0;
+	int slot;
 
 	EACH_ROW (r)
 	{
-		uint32_t doubtful = 0;
+		probes[r] = (const REAL *) sieve->tile.slots + (size_t) rows[r] * frame->probe_slots;
+		EACH_HALF (h)
+			sums[r][h] = strip->start[h];
+	}
+	if (diagonal)
+		EACH_ROW (r)
+			EACH_HALF (h)
+				sums[r][h] = (Reals) ((Wholes) sums[r][h] |
+									  (strip->rows[h] <= (WHOLE) (sieve->tile.first + rows[r])));
+	slot = NAMED(fold_block)(fold, height, frame, sums, probes, strip);
+	if (slot == 0)
+		return;
+
+	EACH_ROW (r)
+	{
+		uint32_t alive = 0;
 		uint32_t sure = 0;
 
-		if (r >= live)
-			break;
 		EACH_HALF (h)
 		{
-			Wholes alive = NAMED(alive)(fold, sums[r][h], probes[r], strip, h, slot);
+			Wholes passes = NAMED(alive)(fold, sums[r][h], probes[r], strip, h, slot);
 
-			doubtful |= (uint32_t) NAMED(signs)(alive) << h * LANES;
+			alive |= (uint32_t) NAMED(signs)(passes) << h * LANES;
 			if (counting)
 			{
-				Wholes in = (sums[r][h] < probes[r][frame->tag_slot + 1]) &
-							(NAMED(load)(strip, h, frame->axes) != probes[r][frame->tag_slot]);
+				Wholes in = sums[r][h] < probes[r][slot + 1];
 
 				strip->counts[h] -= in;
 				sure |= (uint32_t) NAMED(signs)(in) << h * LANES;
@@ -158,8 +165,30 @@ NAMED(block)(GjFold fold, bool counting, int height, GjSieve *sieve, const GjFra
 		}
 		if (counting)
 			sieve->tile_counts[rows[r]] += __builtin_popcount(sure);
-		add_doubts(sieve, sieve->tile.first + rows[r], strip->first, doubtful & ~sure);
+		any |= doubtful[r] = alive & ~sure;
 	}
+	if (any != 0)
+		add_doubts(sieve, rows, height, strip->first, doubtful);
+}
+
+KERNEL_INLINE Strip
+NAMED(strip_at)(const GjPanels *panels, const GjFrame *frame, int64_t first, int64_t begin,
+				int64_t end)
+{
+	Strip strip = {.first = first};
+
+	EACH_HALF (h)
+	{
+		size_t place = first + h * LANES - panels->begin;
+
+		strip.slots[h] = (const REAL *) panels->slots +
+						 place / PANEL_ROWS * PANEL_ROWS * frame->build_slots + place % PANEL_ROWS;
+		for (int lane = 0; lane < LANES; lane++)
+			strip.rows[h][lane] = lane;
+		strip.rows[h] += (WHOLE) (first + h * LANES);
+		strip.start[h] = (Reals) ((strip.rows[h] < (WHOLE) begin) | (strip.rows[h] >= (WHOLE) end));
+	}
+	return strip;
 }
 
 KERNEL_INLINE void
@@ -168,32 +197,25 @@ NAMED(filter_as)(GjFold fold, bool counting, GjSieve *sieve, GjPicks picks, int6
 {
 	const GjFrame frame = *sieve->frame;
 	int height = fold == GJ_FOLD_PRODUCTS ? PRODUCT_ROWS : DIFFERENCE_ROWS;
-	Wholes lanes;
+	uint16_t last_block[PRODUCT_ROWS];
 
-	for (int lane = 0; lane < LANES; lane++)
-		lanes[lane] = lane;
+	EACH_ROW (r)
+		last_block[r] = r < picks.count % height ? picks.rows[picks.count / height * height + r]
+												 : frame.tile_rows;
 	for (int64_t first = begin / LANES * LANES; first < end; first += 2 * LANES)
 	{
-		Strip strip = {.first = first};
-		int64_t last_probe =
-			sieve->triangle ? first + 2 * LANES - 2 - sieve->tile.first : INT32_MAX;
+		Strip strip = NAMED(strip_at)(sieve->panels, &frame, first, begin, end);
 
-		EACH_HALF (h)
+		/* The strip's place in the tile, if a row meets only later rows. */
+		int64_t diagonal = sieve->triangle ? first - sieve->tile.first : INT32_MAX;
+
+		for (int i = 0; i < picks.count && picks.rows[i] < diagonal + 2 * LANES - 1; i += height)
 		{
-			size_t place = first + h * LANES - sieve->panels->begin;
+			const uint16_t *rows = i + height <= picks.count ? picks.rows + i : last_block;
 
-			strip.slots[h] = (const REAL *) sieve->panels->slots +
-							 place / PANEL_ROWS * PANEL_ROWS * frame.build_slots +
-							 place % PANEL_ROWS;
-			strip.rows[h] = lanes + (WHOLE) (first + h * LANES);
-			strip.start[h] =
-				(Reals) ((strip.rows[h] < (WHOLE) begin) | (strip.rows[h] >= (WHOLE) end));
-		}
-		for (int i = 0; i < picks.count && picks.rows[i] <= last_probe; i += height)
 			NAMED(block)
-		(fold, counting, height, sieve, &frame, &strip, picks.rows + i,
-		 (int) gj_least(picks.count - i, height));
-
+			(fold, counting, height, sieve, &frame, &strip, rows, rows[height - 1] >= diagonal);
+		}
 		if (counting && sieve->build_counts != NULL)
 			EACH_HALF (h)
 			{

@@ -71,24 +71,20 @@ gj_frame(const GjJoin *join, const GjPlan *plan)
 
 	frame.fold = choose_fold(frame.norm, plan);
 	products = frame.fold == GJ_FOLD_PRODUCTS;
-	frame.counting = join->kind == GJ_JOB_COUNTS && join->relation != GJ_RELATION_LESS && !products;
+	frame.counting = join->kind == GJ_JOB_COUNTS && !products;
 	frame.slot_bytes = plan->filter == GJ_FILTER_DOUBLE && !bits ? sizeof(double) : sizeof(float);
 	frame.axes = bits ? (join->shape.dims + 63) / 64 * 2 : gj_space_dims(join->shape);
 	frame.stage_axes = frame.axes;
 	if (gj_join_uses(join, GJ_TECHNIQUE_SHORTC) && frame.norm != GJ_NORM_DOT)
-		frame.stage_axes = (int) gj_most(bits       ? 2
-										 : products ? 16
-													: 8,
-										 (frame.axes - 1) / MAX_STAGES + 1);
+		frame.stage_axes = (int) gj_most(products ? 32 : 8, (frame.axes - 1) / MAX_STAGES + 1);
 	frame.stages = (frame.axes - 1) / frame.stage_axes + 1;
 	frame.box_axes = plan->method == GJ_METHOD_DIRECTORY ? plan->directory_dims : 0;
 	frame.tile_rows = choose_tile_rows(&frame);
 	frame.outer_radius = bits ? join->eps : gj_image_radius(join->shape, join->eps, plan->scale);
 	frame.inner_radius = bits ? join->eps : gj_inner_radius(join->shape, join->eps) * plan->scale;
 
-	frame.tag_slot = frame.axes + frame.stages;
-	frame.build_slots = frame.axes + (products ? frame.stages : frame.counting);
-	frame.probe_slots = frame.tag_slot + 2 * frame.counting;
+	frame.build_slots = frame.axes + (products ? frame.stages : 0);
+	frame.probe_slots = frame.axes + frame.stages + frame.counting;
 	return frame;
 }
 
@@ -119,30 +115,38 @@ gj_panels_bytes(const GjFrame *frame, int64_t rows)
 	return (size_t) padded_rows(frame, rows) * frame->build_slots * frame->slot_bytes;
 }
 
+static size_t
+columns_bytes(const GjFrame *frame)
+{
+	return (size_t) frame->tile_rows * (frame->box_axes + 1) * frame->slot_bytes;
+}
+
 size_t
 gj_tile_bytes(const GjFrame *frame)
 {
-	return (size_t) frame->tile_rows * (frame->probe_slots + frame->box_axes + 1) *
-		   frame->slot_bytes;
+	return columns_bytes(frame) +
+		   (size_t) (frame->tile_rows + 1) * frame->probe_slots * frame->slot_bytes;
 }
 
 GjTile
 gj_tile_at(const GjFrame *frame, char *memory)
 {
-	GjTile tile = {
-		memory, memory + (size_t) frame->tile_rows * frame->probe_slots * frame->slot_bytes, 0, 0};
+	GjTile tile = {memory + columns_bytes(frame), memory, 0, 0};
+	size_t image_bytes = (size_t) frame->probe_slots * frame->slot_bytes;
 
-	memset(tile.columns, 0, memory + gj_tile_bytes(frame) - tile.columns);
+	/* A slot with every bit set is a NaN. */
+	memset(tile.columns, 0, columns_bytes(frame));
+	memset(tile.slots + frame->tile_rows * image_bytes, 0xff, image_bytes);
 	return tile;
 }
 
 GJ_INLINE double
-axis_of(const GjFrame *frame, GjShape shape, const GjPoint *point, int index)
+axis_of(const GjPlan *plan, GjShape shape, const GjPoint *point, int index)
 {
-	int axis = frame->plan->axes[index];
+	int axis = plan->axes[index];
 
-	return gj_image_at(gj_point_at(shape, point, axis), frame->plan->centre[axis],
-					   frame->plan->scale, GJ_WIDE_LIMIT);
+	return gj_image_at(gj_point_at(shape, point, axis), plan->centre[axis], plan->scale,
+					   GJ_WIDE_LIMIT);
 }
 
 void
@@ -151,7 +155,7 @@ gj_image_axes(const GjFrame *frame, const GjOrder *order, int64_t row, int count
 	GjPoint point = gj_order_point(order, frame->join->shape, frame->join->grouped, row);
 
 	for (int i = 0; i < count; i++)
-		values[i] = axis_of(frame, frame->join->shape, &point, i);
+		values[i] = axis_of(frame->plan, frame->join->shape, &point, i);
 }
 
 /* Stores a value, and returns it as it was stored. */
@@ -175,14 +179,6 @@ put_above(Slots slots, int slot, double value)
 	put(slots, slot, slots.wide ? value : gj_float_above(value));
 }
 
-static void
-put_tag(Slots slots, int slot, const char *record)
-{
-	uint64_t id = gj_record_id(record);
-
-	put(slots, slot, (double) ((id ^ id >> 24 ^ id >> 48) & 0xffffff));
-}
-
 static double
 unit_of(Slots slots)
 {
@@ -204,17 +200,17 @@ out_above(const GjFrame *frame, Slots slots, double length, int axes)
 
 /* Stores axes begin to end, and adds them to the measures. */
 GJ_INLINE void
-put_axes(const GjFrame *frame, const GjPoint *point, Slots slots, int begin, int end,
-		 Measures *measures)
+put_axes_as(const GjFrame *frame, GjShape shape, GjPoint point, Slots slots, int begin, int end,
+			Measures *measures)
 {
-	GjShape shape = frame->join->shape;
+	const GjPlan plan = *frame->plan;
 	GjImageSums sums = measures->sums;
 	double total = 0;
 	double largest = 0;
 
 	for (int i = begin; i < end; i++)
 	{
-		double exact = axis_of(frame, shape, point, i);
+		double exact = axis_of(&plan, shape, &point, i);
 		double value = put(slots, i, exact);
 
 		sums.squared += value * value;
@@ -232,6 +228,24 @@ put_axes(const GjFrame *frame, const GjPoint *point, Slots slots, int begin, int
 		measures->length = sqrt(sums.squared);
 }
 
+/* The same, with the choice of the commonest types taken out of the loop. */
+GJ_INLINE void
+put_axes(const GjFrame *frame, const GjPoint *point, Slots slots, int begin, int end,
+		 Measures *measures)
+{
+	GjShape shape = frame->join->shape;
+	Slots floats = {slots.first, slots.stride, false};
+
+	if (gj_metric_on_sphere(shape.metric) || slots.wide || shape.element == GJ_ELEMENT_F16)
+		put_axes_as(frame, shape, *point, slots, begin, end, measures);
+	else if (shape.element == GJ_ELEMENT_F32)
+		put_axes_as(frame, (GjShape){.element = GJ_ELEMENT_F32}, *point, floats, begin, end,
+					measures);
+	else
+		put_axes_as(frame, (GjShape){.element = GJ_ELEMENT_F64}, *point, floats, begin, end,
+					measures);
+}
+
 static void
 put_bits(const GjFrame *frame, const char *record, Slots slots, bool probe)
 {
@@ -242,7 +256,7 @@ put_bits(const GjFrame *frame, const char *record, Slots slots, bool probe)
 	for (int stage = 0; probe && stage < frame->stages; stage++)
 		put_above(slots, frame->axes + stage, floor(frame->outer_radius));
 	if (probe && frame->counting)
-		put_below(slots, frame->tag_slot + 1, floor(frame->inner_radius) + 0.5);
+		put_below(slots, frame->probe_slots - 1, floor(frame->inner_radius) + 0.5);
 }
 
 GJ_INLINE void
@@ -253,8 +267,6 @@ put_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots, 
 
 	if (row + PREFETCH_ROWS < order->count)
 		__builtin_prefetch(order->records[row + PREFETCH_ROWS] + sizeof(int64_t));
-	if (frame->counting)
-		put_tag(slots, probe ? frame->tag_slot : frame->axes, order->records[row]);
 	if (frame->fold == GJ_FOLD_BITS)
 	{
 		put_bits(frame, order->records[row], slots, probe);
@@ -280,7 +292,7 @@ put_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots, 
 			put_above(slots, frame->axes + stage, out_above(frame, slots, measures.length, end));
 	}
 	if (probe && frame->counting)
-		put_below(slots, frame->tag_slot + 1,
+		put_below(slots, frame->probe_slots - 1,
 				  as_sum(frame, gj_gap_in_below(frame->inner_radius, measures.length, frame->axes,
 												unit_of(slots))));
 }

@@ -45,10 +45,8 @@ typedef struct GjFrame
 
 	/*
 	 * After the axes, a probe image has a threshold for each stage, and so has a build image under
-	 * products. If counting, both have a tag, which differs only if the ids do, and a probe image
-	 * ends with the threshold for being surely in.
+	 * products. If counting, a probe image ends with the threshold for being surely in.
 	 */
-	int tag_slot;
 	int build_slots;
 	int probe_slots;
 } GjFrame;
@@ -61,7 +59,7 @@ typedef struct GjPanels
 	int64_t end;
 } GjPanels;
 
-/* The images of count probe rows. */
+/* The images of count probe rows. Place tile_rows holds one that meets nothing, to pad a block. */
 typedef struct GjTile
 {
 	char *slots;
@@ -75,7 +73,7 @@ typedef struct GjTile
 extern GjFrame gj_frame(const GjJoin *join, const GjPlan *plan);
 extern const char *gj_frame_arithmetic(const GjFrame *frame);
 
-/* Bytes for GjPanels.slots, and for a GjTile's slots followed by its columns. */
+/* Bytes for GjPanels.slots, and for the memory of a GjTile. */
 extern size_t gj_panels_bytes(const GjFrame *frame, int64_t rows);
 extern size_t gj_tile_bytes(const GjFrame *frame);
 

@@ -13,7 +13,9 @@
 
 /* A filter has its doubts settled once there are this many, and may overshoot by one strip. */
 #define GJ_ENOUGH_DOUBTS 1024
-#define GJ_MAX_DOUBTS (GJ_ENOUGH_DOUBTS + 32 * GJ_MAX_TILE_ROWS)
+#define GJ_MAX_DOUBTS (GJ_ENOUGH_DOUBTS + 32 * GJ_MAX_TILE_ROWS + 8)
+
+#define GJ_RECHECK_PAIRS 128
 
 /* A pair that the filter could not decide. */
 typedef struct GjDoubt
@@ -44,7 +46,7 @@ typedef struct GjSieve
 	bool triangle; /* a row meets only later rows */
 
 	/* If the frame is counting, each pair that is surely in adds to these. */
-	uint32_t tile_counts[GJ_MAX_TILE_ROWS];
+	uint32_t tile_counts[GJ_MAX_TILE_ROWS + 1];
 	_Atomic uint32_t *build_counts; /* or NULL */
 
 	/* Empties doubts. It may tighten the tile's thresholds. */
@@ -63,7 +65,7 @@ typedef struct GjKernels
 	/* Clears the rows that can meet nothing in a box: box_axes lows, then as many highs. */
 	void (*near_box)(const GjSieve *sieve, const double *box, GjTileMask *mask);
 
-	/* gj_distance() of each doubt. */
+	/* gj_distance() of each of at most GJ_RECHECK_PAIRS doubts. */
 	void (*recheck)(const GjJoin *join, GjOrders orders, const GjDoubt *doubts, int count,
 					double *distances);
 } GjKernels;

@@ -41,18 +41,28 @@ bits_by_byte(Bytes bytes)
 #endif
 }
 
-/* Notes a doubt between a probe row and each build row that has a bit in lanes. */
-KERNEL_INLINE void
-add_doubts(GjSieve *sieve, int64_t probe, int64_t first_build, uint32_t lanes)
+/*
+ * Notes a doubt between each probe row and each build row that has a bit in its lanes. Whole
+ * eights are written, and then taken back, to keep the number of bits out of the branches.
+ */
+static TARGET __attribute__((noinline)) void
+add_doubts(GjSieve *sieve, const uint16_t *rows, int height, int64_t first_build,
+		   const uint32_t *lanes)
 {
-	GjDoubt *doubt;
+	GjDoubt *next = sieve->doubts + sieve->doubt_count;
 
-	if (lanes == 0)
-		return;
-	doubt = sieve->doubts + sieve->doubt_count;
-	for (; lanes != 0; lanes &= lanes - 1)
-		*doubt++ = (GjDoubt){probe, first_build + __builtin_ctz(lanes)};
-	sieve->doubt_count = (int) (doubt - sieve->doubts);
+	for (int r = 0; r < height; r++)
+	{
+		uint32_t probe = sieve->tile.first + rows[r];
+		GjDoubt *doubt = next;
+
+		next += __builtin_popcount(lanes[r]);
+		for (uint64_t left = lanes[r]; doubt < next; doubt += 8)
+			for (int i = 0; i < 8; i++, left &= left - 1)
+				doubt[i] =
+					(GjDoubt){probe, first_build + __builtin_ctzll(left | (uint64_t) 1 << 32)};
+	}
+	sieve->doubt_count = (int) (next - sieve->doubts);
 }
 
 #define REAL float
@@ -87,6 +97,41 @@ recheck_as(GjShape shape, bool grouped, GjOrders orders, const GjDoubt *doubts, 
 	}
 }
 
+/* The steps of gj_sphere_angle(), with all that has no branches in a loop that vectorizes. */
+KERNEL_INLINE void
+recheck_places(const GjJoin *join, GjOrders orders, const GjDoubt *doubts, int count,
+			   double *distances)
+{
+	GjElement element = join->shape.element;
+	double lon_gaps[GJ_RECHECK_PAIRS];
+	double lats_a[GJ_RECHECK_PAIRS];
+	double lats_b[GJ_RECHECK_PAIRS];
+	double cosines[GJ_RECHECK_PAIRS];
+
+	for (int i = 0; i < count; i++)
+	{
+		const void *a = gj_record_position(join->grouped, orders.probe->records[doubts[i].probe]);
+		const void *b = gj_record_position(join->grouped, orders.build->records[doubts[i].build]);
+
+		lon_gaps[i] = fabs(gj_reduce_longitude(gj_coordinate(element, a, 0)) -
+						   gj_reduce_longitude(gj_coordinate(element, b, 0)));
+		lats_a[i] = gj_coordinate(element, a, 1);
+		lats_b[i] = gj_coordinate(element, b, 1);
+	}
+	for (int i = 0; i < count; i++)
+	{
+		GjSinCos lon = gj_sincos_degrees(lon_gaps[i] * 0.5);
+		GjSinCos lat = gj_sincos_degrees(fabs(lats_a[i] - lats_b[i]) * 0.5);
+		GjSinCos mean = gj_sincos_degrees((lats_a[i] + lats_b[i]) * 0.5);
+
+		distances[i] = gj_unit_hypot(lat.sin * lon.cos, mean.cos * lon.sin);
+		cosines[i] = gj_unit_hypot(lat.cos * lon.cos, mean.sin * lon.sin);
+	}
+	for (int i = 0; i < count; i++)
+		distances[i] = gj_sphere_unit(join->shape.metric) *
+					   (2 * gj_first_quadrant_angle(distances[i], cosines[i]));
+}
+
 static TARGET void
 recheck(const GjJoin *join, GjOrders orders, const GjDoubt *doubts, int count, double *distances)
 {
@@ -94,7 +139,9 @@ recheck(const GjJoin *join, GjOrders orders, const GjDoubt *doubts, int count, d
 
 #define RECHECK(...)                                                                               \
 	recheck_as((GjShape){__VA_ARGS__}, join->grouped, orders, doubts, count, distances)
-	if (shape.metric == GJ_METRIC_L2 && shape.element == GJ_ELEMENT_F64 && shape.dims == 2)
+	if (gj_metric_on_sphere(shape.metric))
+		recheck_places(join, orders, doubts, count, distances);
+	else if (shape.metric == GJ_METRIC_L2 && shape.element == GJ_ELEMENT_F64 && shape.dims == 2)
 		RECHECK(GJ_METRIC_L2, GJ_ELEMENT_F64, 2);
 	else if (shape.element == GJ_ELEMENT_F32)
 		RECHECK(shape.metric, GJ_ELEMENT_F32, shape.dims);

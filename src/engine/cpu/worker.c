@@ -52,8 +52,8 @@ accept_pairs(GjWorker *worker, const GjDoubt *doubts, const double *distances, i
 		if (join.kind == GJ_JOB_COUNTS)
 		{
 			worker->sieve.tile_counts[doubts[i].probe - worker->sieve.tile.first] +=
-				gj_relation_holds(join.relation, probe_id, build_id);
-			if (join.symmetric && gj_relation_holds(join.relation, build_id, probe_id))
+				matcher->frame.counting || probe_id != build_id;
+			if (join.symmetric)
 				atomic_fetch_add_explicit(&matcher->counts[doubts[i].build], 1,
 										  memory_order_relaxed);
 		}
@@ -76,11 +76,11 @@ settle(GjSieve *sieve)
 {
 	GjWorker *worker = (GjWorker *) sieve;
 	const GjMatcher *matcher = worker->matcher;
-	double distances[128];
+	double distances[GJ_RECHECK_PAIRS];
 
 	for (int done = 0; done < sieve->doubt_count && !worker->stopped;)
 	{
-		int count = (int) gj_least(sieve->doubt_count - done, sizeof(distances) / sizeof(double));
+		int count = (int) gj_least(sieve->doubt_count - done, GJ_RECHECK_PAIRS);
 
 		matcher->kernels.recheck(matcher->frame.join, matcher->orders, sieve->doubts + done, count,
 								 distances);
