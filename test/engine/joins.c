@@ -38,7 +38,7 @@ shape_of(GjMetric metric, GjElement element, int dims)
 					 gj_metric_on_sphere(metric) ? 2 : dims};
 }
 
-/* An odd number of rows that brute force gets through in a few hundredths of a second. */
+/* An odd number of rows that brute force gets through in about a hundredth of a second. */
 static int64_t
 affordable_rows(GjShape shape)
 {
@@ -47,7 +47,7 @@ affordable_rows(GjShape shape)
 			   : shape.metric == GJ_METRIC_COSINE  ? 40 + 3 * shape.dims
 												   : 20 + shape.dims;
 
-	return (int64_t) sqrt(5e7 / cost) | 1;
+	return (int64_t) sqrt(2e7 / cost) | 1;
 }
 
 static Data
@@ -148,7 +148,7 @@ test_sizes(void)
 			Data data = {shape_of(metric, PICK(&random, real_elements), dims[j]), PATTERN_UNIFORM,
 						 sizes[i], .neighbors = 6};
 
-			if (sizes[i] <= 3 * affordable_rows(data.shape))
+			if (sizes[i] <= 5 * affordable_rows(data.shape))
 				try_methods("sizes", data);
 			data.probe_rows = sizes[random_below(&random, COUNT_OF(sizes) - 2)];
 			try_methods("sizes", data);
