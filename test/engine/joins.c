@@ -192,6 +192,13 @@ try_pattern(GjShape shape, Pattern pattern, Random *random)
 	data.sharp = allows_sharpness(shape.metric, pattern);
 	if (data.sharp)
 		data.groups = 0;
+
+	/* In a smaller join, rechecking a whole cluster can be cheaper than a sharper filter. */
+	if (data.sharp && pattern == PATTERN_FAR_CLUSTERS)
+	{
+		data.rows *= 4;
+		data.probe_rows *= 4;
+	}
 	try_methods("nasty", data);
 }
 
