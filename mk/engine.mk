@@ -25,7 +25,7 @@ CUDA_ARCHS ?= 80 $(if $(shell $(NVCC) --list-gpu-arch | grep -x compute_90),$(if
 	$(shell $(NVCC) --version | grep 'release 11'),90,90a))
 CUDA_PTX := $(patsubst %a,%,$(firstword $(CUDA_ARCHS)))
 CUDA_LIBDIRS := $(shell $(NVCC) --dryrun -o x x.o 2>&1 | sed -n 's/^.. LIBRARIES=//p')
-NVCC_FLAGS := -std=c++17 -O3 -lineinfo --threads 0 -I$(ROOT)/src -I$(ROOT) \
+NVCC_FLAGS := -std=c++17 -O3 -lineinfo --extended-lambda --threads 0 -I$(ROOT)/src -I$(ROOT) \
 	$(foreach arch,$(CUDA_ARCHS),-gencode=arch=compute_$(arch),code=sm_$(arch)) \
 	-gencode=arch=compute_$(CUDA_PTX),code=compute_$(CUDA_PTX) \
 	-Xcompiler -Wall,-Wextra,-ffp-contract=off $(if $(WERROR),-Werror all-warnings -Xcompiler -Werror)

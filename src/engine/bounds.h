@@ -12,6 +12,8 @@
 #ifndef GPUJOIN_BOUNDS_H
 #define GPUJOIN_BOUNDS_H
 
+#include <float.h>
+
 #include "engine/space.h"
 
 /* In order of cost, and of sharpness. */
@@ -181,13 +183,13 @@ gj_probe_constant(GjProductBound bound, GjImageSums sums, double radius)
 
 /*
  * The outer radius for eps in the images' units. A float64 inner product may lose a subnormal
- * step in every term.
+ * step in every term, and is minus infinity wherever it overflows.
  */
 GJ_INLINE double
 gj_image_radius(GjShape shape, double eps, double scale)
 {
 	if (shape.metric == GJ_METRIC_INNER_PRODUCT)
-		return (eps + 0x1p-1022) * scale * scale + GJ_UNDERFLOW;
+		return (fmax(eps, -DBL_MAX) + 0x1p-1022) * scale * scale + GJ_UNDERFLOW;
 	return gj_outer_radius(shape, eps) * scale;
 }
 

@@ -39,6 +39,21 @@ gj_space_norm(GjMetric metric)
 											   : GJ_NORM_L2;
 }
 
+/* One step of a norm: takes in the size of the gap along one more axis. */
+GJ_INLINE double
+gj_norm_add(GjNorm norm, double sum, double gap)
+{
+	if (norm == GJ_NORM_LINF)
+		return gap > sum ? gap : sum;
+	return sum + (norm == GJ_NORM_L2 ? gap * gap : gap);
+}
+
+GJ_INLINE double
+gj_norm_finish(GjNorm norm, double sum)
+{
+	return norm == GJ_NORM_L2 ? sqrt(sum) : sum;
+}
+
 /* The number of a point's axes. */
 GJ_INLINE int
 gj_space_dims(GjShape shape)

@@ -51,20 +51,6 @@ share(const Pairs *pairs, int count, double guess)
 	return fmax(fmin(guess, (count + 1.0) / pairs->count), count / 2.0 / pairs->count);
 }
 
-static double
-add_gap(GjNorm norm, double sum, double gap)
-{
-	if (norm == GJ_NORM_LINF)
-		return gap > sum ? gap : sum;
-	return sum + (norm == GJ_NORM_L2 ? gap * gap : gap);
-}
-
-static double
-finish_norm(GjNorm norm, double sum)
-{
-	return norm == GJ_NORM_L2 ? sqrt(sum) : sum;
-}
-
 static void
 survey_groups(GjSurvey *survey, const Pairs *pairs)
 {
@@ -161,9 +147,9 @@ survey_tiles(GjRun *run, GjSurvey *survey, const Pairs *pairs)
 		{
 			double gap = a[k] > b[k] ? a[k] - b[k + 1] : b[k] - a[k + 1];
 
-			sum = add_gap(survey->norm, sum, gap > 0 ? gap : 0);
+			sum = gj_norm_add(survey->norm, sum, gap > 0 ? gap : 0);
 		}
-		near += finish_norm(survey->norm, sum) <= survey->radius;
+		near += gj_norm_finish(survey->norm, sum) <= survey->radius;
 	}
 	survey->directory_dims = dims;
 	survey->in_near_tiles = share(pairs, near, 9 / tiles);
@@ -220,16 +206,16 @@ compare(const GjSurvey *survey, const double *a, const double *b, double limit)
 		double x = a[k] > limit ? limit : a[k] < -limit ? -limit : a[k];
 		double y = b[k] > limit ? limit : b[k] < -limit ? -limit : b[k];
 
-		sums.distance =
-			norm == GJ_NORM_DOT ? sums.distance - x * y : add_gap(norm, sums.distance, fabs(x - y));
-		sums.length = add_gap(norm, sums.length, fabs(x));
+		sums.distance = norm == GJ_NORM_DOT ? sums.distance - x * y
+											: gj_norm_add(norm, sums.distance, fabs(x - y));
+		sums.length = gj_norm_add(norm, sums.length, fabs(x));
 		sums.a.squared += x * x;
 		sums.b.squared += y * y;
 		sums.a.clamped |= fabs(x) == limit;
 		sums.b.clamped |= fabs(y) == limit;
 	}
-	sums.distance = finish_norm(norm, sums.distance);
-	sums.length = finish_norm(norm, sums.length);
+	sums.distance = gj_norm_finish(norm, sums.distance);
+	sums.length = gj_norm_finish(norm, sums.length);
 	return sums;
 }
 

@@ -1,0 +1,236 @@
+/*
+ * device.cu
+ *		Finding the GPU, the one CUDA context, and the memory that outlives a join.
+ */
+#include <atomic>
+#include <cstdio>
+#include <mutex>
+
+#include "cuda/runtime.cuh"
+
+namespace gj
+{
+namespace
+{
+
+constexpr int OLDEST_CAPABILITY = 80;
+
+std::mutex start_lock;
+std::mutex pin_lock;
+std::atomic<bool> ready;
+std::atomic<bool> broken;
+
+/* Fixed once ready is set. */
+int chosen;
+GjDeviceInfo chosen_info;
+cudaMemPool_t pool;
+
+template <typename... Values>
+GjDeviceInfo
+unusable(GjDeviceInfo info, const char *format, Values... values)
+{
+	info.kind = GJ_DEVICE_GPU;
+	info.usable = false;
+	snprintf(info.reason, sizeof(info.reason), format, values...);
+	return info;
+}
+
+GjDeviceInfo
+describe_absence(cudaError_t error)
+{
+	int driver = 0;
+
+	cudaDriverGetVersion(&driver);
+	if (driver == 0)
+		return unusable({}, "%s", "No NVIDIA driver is installed.");
+	if (error == cudaErrorInsufficientDriver)
+		return unusable(
+			{}, "The driver supports CUDA %d.%d, but gpujoin was built with CUDA %d.%d.",
+			driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+	return unusable({}, "CUDA found no GPU: %s.", cudaGetErrorString(error));
+}
+
+GjDeviceInfo
+describe(int device)
+{
+	GjDeviceInfo info = {};
+	cudaDeviceProp properties;
+	cudaError_t error = cudaGetDeviceProperties(&properties, device);
+
+	if (error != cudaSuccess)
+		return unusable(info, "CUDA could not describe the GPU: %s.", cudaGetErrorString(error));
+	info.kind = GJ_DEVICE_GPU;
+	info.usable = true;
+	info.units = properties.multiProcessorCount;
+	info.capability = properties.major * 10 + properties.minor;
+	info.memory_bytes = int64_t(properties.totalGlobalMem);
+	snprintf(info.name, sizeof(info.name), "%.63s", properties.name);
+	if (info.capability < OLDEST_CAPABILITY)
+		return unusable(info, "Its compute capability is %d.%d, and gpujoin needs 8.0 or later.",
+						properties.major, properties.minor);
+	return info;
+}
+
+/* Freed memory stays in the pool until gj_gpu_trim(), as mapping it again takes milliseconds. */
+void
+create_context()
+{
+	uint64_t keep_all = UINT64_MAX;
+
+	GJ_CUDA(cudaSetDevice(chosen));
+	GJ_CUDA(cudaSetDeviceFlags(cudaDeviceScheduleYield));
+	GJ_CUDA(cudaDeviceGetDefaultMemPool(&pool, chosen));
+	GJ_CUDA(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
+}
+
+GjDeviceInfo
+start()
+{
+	GjDeviceInfo list[GJ_MAX_DEVICES];
+	int count = gj_gpu_list(list, GJ_MAX_DEVICES);
+
+	for (chosen = 0; chosen < count && !list[chosen].usable;)
+		chosen++;
+	if (chosen == count)
+		return list[0];
+	try
+	{
+		create_context();
+	}
+	catch (const CudaFailure &failure)
+	{
+		return unusable(list[chosen], "CUDA could not open the GPU: %s.",
+						cudaGetErrorString(failure.error));
+	}
+	chosen_info = list[chosen];
+	ready = true;
+	return chosen_info;
+}
+
+} // namespace
+
+int
+use_device()
+{
+	GJ_CUDA(cudaSetDevice(chosen));
+	return chosen_info.units;
+}
+
+/* An error that spoils the context comes back from every later call. */
+void
+inspect_after_failure()
+{
+	if (cudaDeviceSynchronize() != cudaSuccess)
+		broken = true;
+}
+
+void *
+Context::allocate(size_t bytes)
+{
+	void *memory = nullptr;
+	size_t needed_kb = ceil_div<size_t>(used + bytes, 1024);
+	cudaError_t error;
+
+	if (bytes > room())
+	{
+		gj_run_fail(run, GJ_ERROR_DEVICE_MEMORY,
+					"The join needs at least %zu kB of device memory, and may use %zu kB.",
+					needed_kb, size_t(join.device_memory_limit) / 1024);
+		throw Stopped();
+	}
+	error = cudaMallocAsync(&memory, bytes, stream);
+	if (error == cudaErrorMemoryAllocation)
+	{
+		cudaGetLastError();
+		gj_run_fail(run, GJ_ERROR_DEVICE_MEMORY,
+					"The join needs at least %zu kB of device memory, and the GPU has less free.",
+					needed_kb);
+		throw Stopped();
+	}
+	check(error, "cudaMallocAsync");
+	used += bytes;
+	gj_run_note_device_bytes(run, int64_t(used));
+	return memory;
+}
+
+void
+Context::release(void *memory, size_t bytes)
+{
+	cudaFreeAsync(memory, stream);
+	used -= bytes;
+}
+
+} // namespace gj
+
+using namespace gj;
+
+int
+gj_gpu_list(GjDeviceInfo *list, int room)
+{
+	int count = 0;
+	cudaError_t error = cudaGetDeviceCount(&count);
+
+	if (error != cudaSuccess || count == 0)
+	{
+		list[0] = describe_absence(error != cudaSuccess ? error : cudaErrorNoDevice);
+		return 1;
+	}
+	count = std::min(count, room);
+	for (int device = 0; device < count; device++)
+		list[device] = describe(device);
+	return count;
+}
+
+bool
+gj_gpu_start(GjDeviceInfo *info)
+{
+	std::lock_guard<std::mutex> guard(start_lock);
+
+	*info = ready ? chosen_info : start();
+	if (broken)
+		*info = unusable(*info, "%s", "The GPU faulted. It is reset once no join is open.");
+	return info->usable;
+}
+
+bool
+gj_gpu_ready(void)
+{
+	return ready && !broken;
+}
+
+bool
+gj_gpu_broken(void)
+{
+	return broken;
+}
+
+void
+gj_gpu_pin(GjBuffer *buffer)
+{
+	if (!gj_gpu_ready() || __atomic_load_n(&buffer->pinned, __ATOMIC_ACQUIRE))
+		return;
+
+	std::lock_guard<std::mutex> guard(pin_lock);
+
+	if (buffer->pinned || cudaSetDevice(chosen) != cudaSuccess)
+		return;
+	if (cudaHostRegister(buffer->memory, GJ_BUFFER_BYTES, cudaHostRegisterPortable) == cudaSuccess)
+		__atomic_store_n(&buffer->pinned, true, __ATOMIC_RELEASE);
+	else
+		cudaGetLastError();
+}
+
+void
+gj_gpu_unpin(GjBuffer *buffer)
+{
+	if (buffer->pinned && cudaSetDevice(chosen) == cudaSuccess)
+		cudaHostUnregister(buffer->memory);
+	buffer->pinned = false;
+}
+
+void
+gj_gpu_trim(void)
+{
+	if (gj_gpu_ready() && cudaSetDevice(chosen) == cudaSuccess)
+		cudaMemPoolTrimTo(pool, 0);
+}

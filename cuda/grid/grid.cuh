@@ -1,0 +1,120 @@
+/*
+ * grid.cuh
+ *		The sparse grid, and the tasks that probe it.
+ *
+ * Rows are sorted by cell, and within a cell along one more axis (SORTIDU). Only cells that hold a
+ * row exist. A task is a run of up to 32 probe rows of one cell, and is the work of one warp.
+ */
+#pragma once
+
+#include "cuda/filter.cuh"
+#include "cuda/primitives.cuh"
+#include "cuda/warp.cuh"
+
+namespace gj
+{
+
+/* The axes that a probe row keeps in registers, at most. */
+constexpr int MAX_HEAD = 16;
+
+/* A thread compares so many candidates at a time, and may read as many past the last. */
+constexpr int GRID_UNROLL = 4;
+
+/* The floats from one image to the next. */
+inline int
+image_width(int dims)
+{
+	return dims <= 2 ? 2 : dims <= 4 ? 4 : round_up(dims, 8);
+}
+
+/* A probe row's bounds on the filter's sum, which is squared under L2. */
+struct alignas(8) Limits
+{
+	float out_from;
+	float in_below;
+};
+
+/* One side in the grid's order. Every array is by place. */
+struct GridSide
+{
+	Array<uint64_t> cells; /* linear ids */
+	Array<double> along;   /* the coordinate on the sort axis, if there is one */
+	Array<float> images;
+	Array<Limits> limits; /* of a probe side */
+};
+
+struct Range
+{
+	uint32_t begin;
+	uint32_t end;
+};
+
+/* All that it takes to find a task's candidates. */
+struct GridView
+{
+	const uint64_t *probe_cells;
+	const double *probe_along;
+	const double *build_along;
+	const uint64_t *cell_ids; /* of the build, ascending */
+	const uint32_t *cell_starts;
+	uint32_t cell_count;
+	const uint32_t *task_starts;
+	uint32_t task_count;
+
+	/* What to add to a linear id for each neighbour to visit, ascending. */
+	const int64_t *steps;
+	uint32_t step_count;
+	double radius;
+	bool symmetric;
+
+	__device__ Range task(uint32_t index) const
+	{
+		return {task_starts[index], task_starts[index + 1]};
+	}
+
+	/* The build rows of one neighbouring cell that a task has to look at. */
+	__device__ Range candidates(Range task, uint32_t step) const
+	{
+		if (step >= step_count)
+			return {0, 0};
+
+		uint64_t wanted = probe_cells[task.begin] + steps[step];
+		uint32_t cell = partition_point(0, cell_count,
+										[&](uint32_t index) { return cell_ids[index] < wanted; });
+
+		if (cell == cell_count || cell_ids[cell] != wanted)
+			return {0, 0};
+
+		Range rows = {cell_starts[cell], cell_starts[cell + 1]};
+
+		if (symmetric)
+			rows.begin = max(rows.begin, task.begin + 1);
+		if (build_along != nullptr)
+		{
+			/* Rounding is monotonic, so it cannot take either end past a row within the radius. */
+			double low = probe_along[task.begin] - radius;
+			double high = probe_along[task.end - 1] + radius;
+
+			rows.begin = partition_point(rows.begin, rows.end,
+										 [&](uint32_t place) { return build_along[place] < low; });
+			rows.end = partition_point(rows.begin, rows.end,
+									   [&](uint32_t place) { return build_along[place] <= high; });
+		}
+		return rows;
+	}
+};
+
+struct Grid
+{
+	Grid(Context &context, const Sides<Table> &tables);
+
+	Sides<GridSide> sides;
+	Array<uint64_t> cell_ids;
+	Array<uint32_t> cell_starts;
+	Array<uint32_t> task_starts;
+	Array<int64_t> steps;
+	Array<uint32_t> queue; /* the tasks, in the order in which to take them */
+	GridView view;
+};
+
+} // namespace gj

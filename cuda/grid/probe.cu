@@ -1,0 +1,373 @@
+/*
+ * probe.cu
+ *		The grid's filter kernel.
+ *
+ * Warps stay resident and take tasks from one queue (WORKQUEUE). A task of fewer than 32 rows gives
+ * each row several threads. In one round, every thread compares its row with up to 32 candidates
+ * and keeps a bit for each. A warp that finds the buffer full, or its time up, saves where it was
+ * and resumes there in its lane's next slice.
+ */
+#include "cuda/grid/grid.cuh"
+
+namespace gj
+{
+namespace
+{
+
+/* All zeros before the first slice. */
+struct Bookmark
+{
+	uint32_t tasks_taken;
+	uint32_t task;
+	uint32_t step;
+	uint32_t place; /* the candidates before it are done */
+	bool in_task;
+};
+
+struct Probe
+{
+	GridView grid;
+	const float *probe_images;
+	const float *build_images;
+	const Limits *limits;
+	int width;
+	bool short_circuit;
+	bool share_rows;
+
+	const uint32_t *queue;
+	uint32_t *queue_head; /* or null: warp w of all lanes takes every warp_count-th task from w */
+	uint32_t first_warp;
+	uint32_t warp_count;
+	Bookmark *bookmarks;
+	Findings findings;
+};
+
+template <int Count>
+struct Floats
+{
+	float at[Count];
+
+	__device__ explicit Floats(const float *from)
+	{
+#pragma unroll
+		for (int i = 0; i + 4 <= Count; i += 4)
+			*reinterpret_cast<float4 *>(at + i) = __ldg(reinterpret_cast<const float4 *>(from + i));
+		if constexpr (Count % 4 != 0)
+			*reinterpret_cast<float2 *>(at + Count - 2) =
+				__ldg(reinterpret_cast<const float2 *>(from + Count - 2));
+	}
+} __attribute__((aligned(16)));
+
+template <GjNorm Norm, int Count>
+__device__ __forceinline__ float
+add_gaps(float sum, const Floats<Count> &a, const Floats<Count> &b)
+{
+#pragma unroll
+	for (int i = 0; i < Count; i++)
+	{
+		float gap = a.at[i] - b.at[i];
+
+		sum = Norm == GJ_NORM_L2   ? fmaf(gap, gap, sum)
+			  : Norm == GJ_NORM_L1 ? sum + fabsf(gap)
+								   : fmaxf(sum, fabsf(gap));
+	}
+	return sum;
+}
+
+/* The bits below count, which may be any number. */
+__device__ __forceinline__ uint32_t
+low_bits(int count)
+{
+	return count >= WARP ? ALL_LANES : (1u << max(count, 0)) - 1;
+}
+
+/* Of the five bits of a lane's number, those that are not needed to tell so many rows apart. */
+__device__ __forceinline__ int
+spare_lane_bits(int rows)
+{
+	return 5 - (32 - __clz(rows - 1));
+}
+
+/* One thread's part in a task. In a round from base, its j-th candidate is candidate(base, j). */
+template <GjNorm Norm, int Head>
+class Prober
+{
+  public:
+	__device__ Prober(const Probe &job, Range task)
+		: job(job), rows(task.end - task.begin),
+		  thread_bits(job.share_rows ? spare_lane_bits(rows) : 0),
+		  thread(lane_id() & ((1 << thread_bits) - 1)), active(lane_id() >> thread_bits < rows),
+		  place(task.begin + (active ? lane_id() >> thread_bits : 0)),
+		  image(job.probe_images + size_t(place) * width()), head(image),
+		  limits(active ? job.limits[place] : Limits{-1, -1})
+	{
+	}
+
+	/* Goes on from a bookmark. Returns false, with the bookmark moved, if it had to stop. */
+	__device__ bool run(Range task, Bookmark &bookmark, long long deadline)
+	{
+		for (uint32_t first = bookmark.step; first < job.grid.step_count; first += WARP)
+		{
+			Range mine = job.grid.candidates(task, first + lane_id());
+
+			/* Later steps lead to later places, so this affects only the step that was left. */
+			mine.begin = max(mine.begin, bookmark.place);
+			for (uint32_t todo = __ballot_sync(ALL_LANES, mine.begin < mine.end); todo != 0;)
+			{
+				int owner = pop_bit(todo);
+				uint32_t end = __shfl_sync(ALL_LANES, mine.end, owner);
+
+				bookmark.step = first + owner;
+				bookmark.place = __shfl_sync(ALL_LANES, mine.begin, owner);
+				while (bookmark.place < end)
+				{
+					uint32_t count = min(end - bookmark.place, uint32_t(WARP) << thread_bits);
+
+					if (!round(bookmark.place, count))
+						return false;
+					bookmark.place += count;
+					if (__any_sync(ALL_LANES, clock64() > deadline))
+						return false;
+				}
+			}
+		}
+		return true;
+	}
+
+	/* Adds up the pairs that were surely in, and returns how many were looked at. */
+	__device__ uint32_t conclude() const
+	{
+		if (sure_count != 0)
+			atomicAdd(&job.findings.counts[place], sure_count);
+		return looked_at;
+	}
+
+  private:
+	__device__ int width() const { return Head == MAX_HEAD ? job.width : Head == 6 ? 8 : Head; }
+
+	__device__ uint32_t candidate(uint32_t base, int j) const
+	{
+		return base + thread + (j << thread_bits);
+	}
+
+	/* How many of this thread's candidates are among the first count of a round. */
+	__device__ int share_of(int count) const
+	{
+		return (count - thread + (1 << thread_bits) - 1) >> thread_bits;
+	}
+
+	/* SHORTC: past the head, a sum that is already too large is not finished. */
+	__device__ float sum_for(const float *other) const
+	{
+		float sum = add_gaps<Norm>(0, head, Floats<Head>(other));
+
+		if constexpr (Head == MAX_HEAD)
+			for (int axis = Head; axis < job.width && (sum < limits.out_from || !job.short_circuit);
+				 axis += 8)
+				sum = add_gaps<Norm>(sum, Floats<8>(image + axis), Floats<8>(other + axis));
+		return sum;
+	}
+
+	/* Returns false, and has no effect, if the candidates do not fit. */
+	__device__ bool round(uint32_t base, int count)
+	{
+		int most = round_up(ceil_div(count, 1 << thread_bits), GRID_UNROLL);
+		const float *other = job.build_images + size_t(candidate(base, 0)) * width();
+		int stride = width() << thread_bits;
+		uint32_t valid = active ? low_bits(share_of(count)) : 0;
+		uint32_t maybe = 0;
+		uint32_t sure = 0;
+
+		for (int j = 0; j < most; j += GRID_UNROLL)
+		{
+#pragma unroll
+			for (int i = 0; i < GRID_UNROLL; i++, other += stride)
+			{
+				float sum = sum_for(other);
+
+				maybe = append_sign(maybe, sum - limits.out_from);
+				sure = append_sign(sure, sum - limits.in_below);
+			}
+		}
+		if (job.grid.symmetric && base <= place)
+			valid &= ~low_bits(share_of(place - base + 1));
+		sure = __brev(sure) >> (WARP - most) & valid;
+		maybe = __brev(maybe) >> (WARP - most) & valid & ~sure;
+
+		if (__any_sync(ALL_LANES, maybe != 0) && !emit(base, maybe))
+			return false;
+		looked_at += __popc(valid);
+		sure_count += __popc(sure);
+		if (job.grid.symmetric && __any_sync(ALL_LANES, sure != 0))
+			count_for_candidates(base, sure);
+		return true;
+	}
+
+	__device__ bool emit(uint32_t base, uint32_t mask) const
+	{
+		const Findings &findings = job.findings;
+		uint32_t through_mine = warp_running_sum(__popc(mask));
+		uint32_t total = __shfl_sync(ALL_LANES, through_mine, WARP - 1);
+		unsigned long long start = warp_reserve(&findings.tally->reserved, total);
+
+		if (start + total > findings.capacity)
+		{
+			/* Only the first warp to be refused starts within the buffer. */
+			if (start <= findings.capacity && lane_id() == 0)
+				findings.tally->kept = start;
+			return false;
+		}
+		for (Candidate *slot = findings.candidates + start + through_mine - __popc(mask);
+			 mask != 0;)
+			*slot++ = {place, candidate(base, pop_bit(mask))};
+		return true;
+	}
+
+	__device__ void count_for_candidates(uint32_t base, uint32_t sure) const
+	{
+		if (thread_bits == 0)
+		{
+			uint32_t finders = warp_transpose(sure);
+
+			if (finders != 0)
+				atomicAdd(&job.findings.counts[base + lane_id()], uint32_t(__popc(finders)));
+			return;
+		}
+		while (sure != 0)
+			atomicAdd(&job.findings.counts[candidate(base, pop_bit(sure))], 1u);
+	}
+
+	const Probe &job;
+	const int rows;
+	const int thread_bits; /* each row has 2^thread_bits threads */
+	const int thread;
+	const bool active;
+	const uint32_t place;
+	const float *const image;
+	const Floats<Head> head;
+	const Limits limits;
+	uint32_t looked_at = 0;
+	uint32_t sure_count = 0;
+};
+
+__device__ __forceinline__ bool
+take_task(const Probe &job, uint32_t warp, Bookmark &bookmark)
+{
+	uint64_t turn = job.queue_head != nullptr
+						? warp_reserve(job.queue_head, 1)
+						: job.first_warp + warp + uint64_t(bookmark.tasks_taken) * job.warp_count;
+
+	if (turn >= job.grid.task_count)
+		return false;
+	bookmark = {bookmark.tasks_taken + 1, job.queue[turn], 0, 0, true};
+	return true;
+}
+
+template <GjNorm Norm, int Head>
+__global__ void
+__launch_bounds__(BLOCK) probe_kernel(const __grid_constant__ Probe job)
+{
+	long long deadline = clock64() + SLICE_CYCLES;
+	uint32_t warp = (blockIdx.x * BLOCK + threadIdx.x) / WARP;
+	Bookmark bookmark = job.bookmarks[warp];
+	unsigned long long looked_at = 0;
+
+	bool interrupted = false;
+
+	while (!interrupted && (bookmark.in_task || take_task(job, warp, bookmark)))
+	{
+		Range task = job.grid.task(bookmark.task);
+		Prober<Norm, Head> prober(job, task);
+
+		bookmark.in_task = !prober.run(task, bookmark, deadline);
+		looked_at += prober.conclude();
+		interrupted = __any_sync(ALL_LANES, bookmark.in_task || clock64() > deadline);
+	}
+	warp_add(&job.findings.tally->looked_at, looked_at);
+
+	if (lane_id() == 0)
+	{
+		job.bookmarks[warp] = bookmark;
+		if (interrupted)
+			job.findings.tally->flag = 1;
+	}
+}
+
+using Kernel = void (*)(Probe);
+
+template <GjNorm Norm>
+Kernel
+kernel_for(int dims)
+{
+	return dims <= 2   ? probe_kernel<Norm, 2>
+		   : dims <= 4 ? probe_kernel<Norm, 4>
+		   : dims <= 6 ? probe_kernel<Norm, 6>
+		   : dims <= 8 ? probe_kernel<Norm, 8>
+					   : probe_kernel<Norm, MAX_HEAD>;
+}
+
+Kernel
+kernel_for(GjShape shape)
+{
+	GjNorm norm = gj_space_norm(shape.metric);
+	int dims = gj_space_dims(shape);
+
+	return norm == GJ_NORM_L2   ? kernel_for<GJ_NORM_L2>(dims)
+		   : norm == GJ_NORM_L1 ? kernel_for<GJ_NORM_L1>(dims)
+								: kernel_for<GJ_NORM_LINF>(dims);
+}
+
+class GridFilter : public Filter
+{
+  public:
+	GridFilter(Context &context, const Sides<Table> &tables)
+		: context(context), grid(context, tables), kernel(kernel_for(context.join.shape)),
+		  blocks(std::min(resident_blocks(context, kernel, BLOCK),
+						  ceil_div<unsigned>(grid.view.task_count, BLOCK / WARP))),
+		  warps(blocks * BLOCK / WARP), queue_head(Array<uint32_t>::zeros(context, 1)),
+		  bookmarks(Array<Bookmark>::zeros(context, size_t(warps) * lane_count(context)))
+	{
+		gj_run_name_filter(context.run, "float32");
+	}
+
+	/* Several rounds in which every candidate passes. */
+	uint32_t least_capacity() const override { return 4 * WARP * WARP; }
+
+	bool start(int lane, const Stream &stream, Findings findings) override
+	{
+		if (done[lane])
+			return false;
+		launch(kernel, {stream, blocks, BLOCK},
+			   Probe{grid.view, grid.sides.probe->images, grid.sides.build->images,
+					 grid.sides.probe->limits, image_width(gj_space_dims(context.join.shape)),
+					 context.uses(GJ_TECHNIQUE_SHORTC),
+					 context.uses(GJ_TECHNIQUE_THREADS_PER_POINT), grid.queue,
+					 context.uses(GJ_TECHNIQUE_WORKQUEUE) ? queue_head.data() : nullptr,
+					 lane * warps, lane_count(context) * warps, bookmarks + size_t(lane) * warps,
+					 findings});
+		return true;
+	}
+
+	/* The flag says that some warp was interrupted. */
+	void finish(int lane, const Tally &tally, uint32_t) override { done[lane] = tally.flag == 0; }
+
+  private:
+	const Context &context;
+	const Grid grid;
+	const Kernel kernel;
+	const unsigned blocks;
+	const unsigned warps;
+	const Array<uint32_t> queue_head;
+	const Array<Bookmark> bookmarks;
+	bool done[MAX_LANES] = {};
+};
+
+} // namespace
+
+std::unique_ptr<Filter>
+make_grid_filter(Context &context, const Sides<Table> &tables)
+{
+	return std::make_unique<GridFilter>(context, tables);
+}
+
+} // namespace gj

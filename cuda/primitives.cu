@@ -1,0 +1,59 @@
+/*
+ * primitives.cu
+ *		Every use of CUB, in one file because it is slow to compile.
+ */
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+
+#include "cuda/primitives.cuh"
+
+namespace gj
+{
+
+/* CUB's calls are made twice: to learn the scratch space that they need, and with it. */
+template <typename Call>
+static void
+with_scratch(Context &context, Call call)
+{
+	size_t bytes = 0;
+
+	GJ_CUDA(call(nullptr, bytes));
+
+	Array<char> scratch(context, std::max<size_t>(bytes, 1));
+
+	GJ_CUDA(call(scratch.data(), bytes));
+}
+
+void
+Order::sort(Context &context, int bits)
+{
+	Array<uint32_t> other_rows(context, rows.size());
+	Array<uint64_t> other_keys(context, keys.size());
+	cub::DoubleBuffer<uint32_t> row_pair(rows, other_rows);
+	cub::DoubleBuffer<uint64_t> key_pair(keys, other_keys);
+
+	with_scratch(context,
+				 [&](void *scratch, size_t &bytes)
+				 {
+					 return cub::DeviceRadixSort::SortPairs(scratch, bytes, key_pair, row_pair,
+															int(rows.size()), 0, bits,
+															context.stream);
+				 });
+	if (row_pair.Current() != rows)
+		rows = std::move(other_rows);
+	if (key_pair.Current() != keys)
+		keys = std::move(other_keys);
+}
+
+void
+exclusive_sum(Context &context, uint32_t *values, size_t count)
+{
+	with_scratch(context,
+				 [&](void *scratch, size_t &bytes)
+				 {
+					 return cub::DeviceScan::ExclusiveSum(scratch, bytes, values, values,
+														  int(count), context.stream);
+				 });
+}
+
+} // namespace gj

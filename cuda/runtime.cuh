@@ -1,0 +1,245 @@
+/*
+ * runtime.cuh
+ *		Errors, device memory and kernel launches for one join.
+ *
+ * Host objects own memory, and kernels get plain views of it. Failures unwind as exceptions as far
+ * as gj_gpu_join().
+ */
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "cuda/gpu.h"
+
+#define GJ_CUDA(call) gj::check((call), #call)
+
+namespace gj
+{
+
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xffffffffu;
+constexpr int BLOCK = 256;
+
+/* Thrown when the run has stopped. The run knows why. */
+struct Stopped
+{
+};
+
+struct CudaFailure
+{
+	cudaError_t error;
+	const char *call;
+};
+
+inline void
+check(cudaError_t error, const char *call)
+{
+	if (error != cudaSuccess)
+		throw CudaFailure{error, call};
+}
+
+template <typename T>
+__host__ __device__ constexpr T
+ceil_div(T value, T step)
+{
+	return (value + step - 1) / step;
+}
+
+template <typename T>
+__host__ __device__ constexpr T
+round_up(T value, T step)
+{
+	return ceil_div(value, step) * step;
+}
+
+/* Makes the engine's GPU the calling thread's, and returns its multiprocessors. In device.cu. */
+int use_device();
+
+/* Notes whether a failure has spoiled the context. In device.cu. */
+void inspect_after_failure();
+
+/* Its destructor waits for its work, so declare it after the memory that the work uses. */
+class Stream
+{
+  public:
+	Stream() { GJ_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)); }
+	Stream(const Stream &) = delete;
+	~Stream()
+	{
+		cudaStreamSynchronize(stream);
+		cudaStreamDestroy(stream);
+	}
+
+	operator cudaStream_t() const { return stream; }
+
+	void wait() const { GJ_CUDA(cudaStreamSynchronize(stream)); }
+
+	/* The value once the work before it is done. */
+	template <typename T>
+	T read(const T *device) const
+	{
+		T value;
+
+		GJ_CUDA(cudaMemcpyAsync(&value, device, sizeof(T), cudaMemcpyDeviceToHost, stream));
+		wait();
+		return value;
+	}
+
+  private:
+	cudaStream_t stream = nullptr;
+};
+
+/* One join's share of the GPU. Memory is allocated, filled and freed in the order of stream. */
+class Context
+{
+  public:
+	Context(GjRun *run, const GjJoin &join, const GjPlan &plan)
+		: run(run), join(join), plan(plan), multiprocessors(use_device())
+	{
+	}
+
+	void *allocate(size_t bytes);
+	void release(void *memory, size_t bytes);
+
+	/* What the join's limit still allows. */
+	size_t room() const
+	{
+		return join.device_memory_limit > 0 ? join.device_memory_limit - used : SIZE_MAX;
+	}
+
+	void stop_if_asked() const
+	{
+		if (gj_run_stopped(run))
+			throw Stopped();
+	}
+
+	/* Times are only true if the work of a phase is done before the next begins. */
+	void begin_phase(GjPhase phase) const
+	{
+		stream.wait();
+		stop_if_asked();
+		gj_run_phase(run, phase);
+	}
+
+	bool uses(GjTechnique technique) const { return gj_join_uses(&join, technique); }
+
+	GjRun *const run;
+	const GjJoin &join;
+	const GjPlan &plan;
+	const int multiprocessors;
+	const Stream stream;
+
+  private:
+	size_t used = 0;
+};
+
+/* An array in device memory. An empty one converts to a null pointer. */
+template <typename T>
+class Array
+{
+  public:
+	Array() = default;
+	Array(Context &context, size_t count)
+		: context(&context), count(count),
+		  items(count > 0 ? static_cast<T *>(context.allocate(count * sizeof(T))) : nullptr)
+	{
+	}
+	Array(Context &context, const T *host, size_t count) : Array(context, count)
+	{
+		if (count > 0)
+			GJ_CUDA(cudaMemcpyAsync(items, host, count * sizeof(T), cudaMemcpyHostToDevice,
+									context.stream));
+	}
+	Array(Array &&other) noexcept { *this = std::move(other); }
+	Array &operator=(Array &&other) noexcept
+	{
+		std::swap(context, other.context);
+		std::swap(count, other.count);
+		std::swap(items, other.items);
+		return *this;
+	}
+	~Array()
+	{
+		if (items != nullptr)
+			context->release(items, count * sizeof(T));
+	}
+
+	static Array zeros(Context &context, size_t count)
+	{
+		Array array(context, count);
+
+		if (count > 0)
+			GJ_CUDA(cudaMemsetAsync(array.items, 0, count * sizeof(T), context.stream));
+		return array;
+	}
+
+	operator T *() const { return items; }
+	T *data() const { return items; }
+	size_t size() const { return count; }
+
+  private:
+	Context *context = nullptr;
+	size_t count = 0;
+	T *items = nullptr;
+};
+
+struct Launch
+{
+	cudaStream_t stream;
+	unsigned blocks;
+	unsigned threads;
+	size_t shared_bytes = 0;
+};
+
+template <typename Argument>
+void
+launch(void (*kernel)(Argument), Launch shape, Argument argument)
+{
+	void *arguments[] = {&argument};
+
+	GJ_CUDA(cudaLaunchKernel(kernel, dim3(shape.blocks), dim3(shape.threads), arguments,
+							 shape.shared_bytes, shape.stream));
+}
+
+/* As many blocks of a kernel as the GPU runs at once. */
+template <typename Argument>
+unsigned
+resident_blocks(const Context &context, void (*kernel)(Argument), int threads)
+{
+	int blocks = 0;
+
+	GJ_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, 0));
+	return std::max(blocks, 1) * context.multiprocessors;
+}
+
+template <typename Body>
+struct Loop
+{
+	size_t count;
+	Body body;
+};
+
+template <typename Body>
+__global__ void
+__launch_bounds__(BLOCK) loop_kernel(Loop<Body> loop)
+{
+	size_t index = blockIdx.x * size_t(BLOCK) + threadIdx.x;
+
+	if (index < loop.count)
+		loop.body(index);
+}
+
+/* Calls body(index) on the GPU for each index below count. */
+template <typename Body>
+void
+for_each(cudaStream_t stream, size_t count, Body body)
+{
+	if (count > 0)
+		launch(loop_kernel<Body>, {stream, unsigned(ceil_div<size_t>(count, BLOCK)), BLOCK},
+			   Loop<Body>{count, body});
+}
+
+} // namespace gj

@@ -1,0 +1,166 @@
+/*
+ * kernel.cuh
+ *		What the tile kernels have in common: their arguments, taking items, and queueing
+ *candidates.
+ */
+#pragma once
+
+#include "cuda/tiles/directory.cuh"
+#include "cuda/warp.cuh"
+
+namespace gj
+{
+
+/* One side as a tile kernel reads it, padded to whole tiles. Types and layout are the kernel's. */
+struct TileImages
+{
+	Array<char> values;
+	Array<char> probe_constants; /* by place */
+	Array<char> build_constants;
+};
+
+struct TileJob
+{
+	const void *probe_values;
+	const void *build_values;
+	const void *probe_constants;
+	const void *build_constants;
+	uint32_t probe_rows;
+	uint32_t build_rows;
+	int width; /* values in an image, padding included */
+
+	/* The slice may take the items from first up to, but not including, limit or *listed. */
+	const Item *items;
+	const uint32_t *listed;
+	uint32_t first;
+	uint32_t limit;
+	Findings findings;
+};
+
+/* A kernel, and the images that it needs. */
+struct TileKernel
+{
+	const char *name;
+	void (*function)(TileJob);
+	unsigned blocks;
+	unsigned threads;
+	size_t shared_bytes;
+	int width;
+	Sides<TileImages> images;
+};
+
+TileKernel prepare_mma(Context &context, const Sides<Table> &tables);
+TileKernel prepare_wgmma(Context &context, const Sides<Table> &tables);
+TileKernel prepare_cores(Context &context, const Sides<Table> &tables);
+
+/* Whether this GPU, and this build, can run prepare_wgmma()'s kernel. */
+bool has_wgmma(Context &context);
+
+/*
+ * One thread takes the next item for its block, which must then finish it. An item with no tiles
+ * ends the slice. Taking stops once the buffer is half full, to leave room for the items in hand.
+ * Tally::taken counts the attempts, and Tally::flag says that the list has run out.
+ */
+__device__ __forceinline__ Item
+take_item(const TileJob &job, long long deadline)
+{
+	Tally *tally = job.findings.tally;
+
+	if (*const_cast<volatile unsigned long long *>(&tally->reserved) > job.findings.capacity / 2 ||
+		clock64() > deadline)
+		return {};
+
+	uint32_t index = job.first + atomicAdd(&tally->taken, 1u);
+
+	if (index >= min(*job.listed, job.limit))
+	{
+		if (*job.listed <= job.limit)
+			tally->flag = 1;
+		return {};
+	}
+
+	Item item = job.items[index];
+	uint32_t build_end = (item.first_build_tile + RUN_TILES - __clz(item.build_tiles)) * TILE_ROWS;
+	uint32_t build_rows =
+		__popc(item.build_tiles) * TILE_ROWS - (max(build_end, job.build_rows) - job.build_rows);
+
+	atomicAdd(&tally->looked_at,
+			  1ull * build_rows * min(TILE_ROWS, job.probe_rows - item.probe_tile * TILE_ROWS));
+	return item;
+}
+
+/* take_item() for a block whose threads all call. */
+__device__ __forceinline__ Item
+block_take_item(const TileJob &job, long long deadline)
+{
+	__shared__ Item item;
+
+	__syncthreads();
+	if (threadIdx.x == 0)
+		item = take_item(job, deadline);
+	__syncthreads();
+	return item;
+}
+
+/* Gathers a warp's candidates in shared memory, so that few atomics reach the global buffer. */
+class CandidateQueue
+{
+  public:
+	static constexpr int SLOTS = 256;
+
+	__device__ CandidateQueue(Candidate *slots, const Findings &findings)
+		: slots(slots), findings(findings)
+	{
+	}
+
+	/* Adds candidate_of(bit) for each bit in each lane's mask. All lanes must call. */
+	template <typename CandidateOf>
+	__device__ __forceinline__ void push(uint32_t mask, CandidateOf candidate_of)
+	{
+		for (uint32_t pushing; (pushing = __ballot_sync(ALL_LANES, mask != 0)) != 0;)
+		{
+			if (mask != 0)
+				slots[count + lanes_before(pushing)] = candidate_of(pop_bit(mask));
+			count += __popc(pushing);
+			if (count > SLOTS - WARP)
+				flush();
+		}
+	}
+
+	/* What does not fit is dropped, and the whole slice is then done again. */
+	__device__ __forceinline__ void flush()
+	{
+		if (count == 0)
+			return;
+
+		unsigned long long start = warp_reserve(&findings.tally->reserved, count);
+
+		__syncwarp();
+		if (start + count <= findings.capacity)
+#pragma unroll 1
+			for (int slot = lane_id(); slot < count; slot += WARP)
+				findings.candidates[start + slot] = slots[slot];
+		__syncwarp();
+		count = 0;
+	}
+
+  private:
+	Candidate *const slots;
+	const Findings &findings;
+	int count = 0;
+};
+
+/* Bit i is set unless value(i) is below its threshold(i), for 32 values. */
+template <typename Difference>
+__device__ __forceinline__ uint32_t
+mask_of_passes(Difference value_less_threshold)
+{
+	uint32_t below = 0;
+
+#pragma unroll
+	for (int i = WARP - 1; i >= 0; i--)
+		below = append_sign(below, value_less_threshold(i));
+	return ~below;
+}
+
+} // namespace gj

@@ -1,0 +1,288 @@
+/*
+ * mma.cu
+ *		The product filter on tensor cores, by mma.sync.
+ *
+ * A block of four warps takes an item. Each warp has half the probe tile as the columns of its
+ * products, and half of every build tile as their rows. Images are stored as the instruction's
+ * fragments, so one 16-byte load a lane brings in an operand and nothing passes through shared
+ * memory. With few dimensions the probe fragments stay in registers, and the cost is in looking at
+ * the sums: they start from the probe constants, which leaves a maximum and a comparison per row.
+ */
+#include "cuda/tiles/images.cuh"
+#include "cuda/tiles/ptx.cuh"
+
+namespace gj
+{
+namespace
+{
+
+constexpr int WARPS = 4;
+constexpr int STEP = 16;                     /* rows, and axes, of one fragment */
+constexpr int WARP_ROWS = TILE_ROWS / 2;     /* of either side */
+constexpr int FRAGMENTS = WARP_ROWS / STEP;  /* of either side, for one step of axes */
+constexpr int COLUMN_GROUPS = WARP_ROWS / 8; /* one instruction has 8 columns */
+
+/* Lane 4r + t holds axes 2t, 2t + 1 of rows r and r + 8, and then the same for axes 2t + 8 on. */
+struct FragmentLayout
+{
+	__device__ static size_t index(uint32_t place, int axis, int width)
+	{
+		size_t fragment = size_t(place / STEP) * (width / STEP) + axis / STEP;
+		int lane = place % 8 * 4 + axis % 8 / 2;
+
+		return (fragment * WARP + lane) * 8 + axis % STEP / 8 * 4 + place % STEP / 8 * 2 + axis % 2;
+	}
+};
+
+/* Sums [group][i] belong to column 8 group + 2t + i % 2 and row r + 8 (i / 2), in lane 4r + t. */
+using Sums = float[COLUMN_GROUPS][4];
+
+/* This lane's part of the fragment that begins at a place. Later axes follow every WARP. */
+__device__ __forceinline__ const uint4 *
+fragments_at(const void *values, uint32_t place, int steps)
+{
+	return static_cast<const uint4 *>(values) + size_t(place / STEP) * steps * WARP + lane_id();
+}
+
+/* A fragment of 16 rows serves as two groups of 8 columns. */
+using Columns = uint2[COLUMN_GROUPS];
+
+__device__ __forceinline__ void
+load_columns(const uint4 *fragments, int steps, Columns &columns)
+{
+#pragma unroll
+	for (int f = 0; f < FRAGMENTS; f++)
+	{
+		uint4 fragment = __ldg(fragments + f * steps * WARP);
+
+		columns[2 * f] = {fragment.x, fragment.z};
+		columns[2 * f + 1] = {fragment.y, fragment.w};
+	}
+}
+
+/* sums = rows x columns + start */
+__device__ __forceinline__ void
+multiply(Sums &sums, uint4 rows, const Columns &columns, const Sums &start)
+{
+#pragma unroll
+	for (int group = 0; group < COLUMN_GROUPS; group++)
+		mma_16x8x16(sums[group], rows, columns[group], start[group]);
+}
+
+__device__ __forceinline__ void
+load_start(const TileJob &job, uint32_t probe, Sums &start)
+{
+	const float2 *constants = static_cast<const float2 *>(job.probe_constants) + probe / 2;
+
+#pragma unroll
+	for (int group = 0; group < COLUMN_GROUPS; group++)
+	{
+		float2 pair = __ldg(constants + group * 4 + lane_id() % 4);
+
+		start[group][0] = start[group][2] = -pair.x;
+		start[group][1] = start[group][3] = -pair.y;
+	}
+}
+
+/*
+ * Gives a value a register of its own. The instruction wants its operands side by side, and the
+ * compiler would otherwise rather copy them there before every use than keep the copies.
+ */
+template <typename T>
+__device__ __forceinline__ void
+settle(T &value, int copy)
+{
+	value = __shfl_sync(ALL_LANES, value, lane_id() + copy * WARP);
+}
+
+/* The constants of this lane's two rows of a fragment. */
+__device__ __forceinline__ float2
+load_row_constants(const TileJob &job, uint32_t build)
+{
+	const float *constants =
+		static_cast<const float *>(job.build_constants) + build + lane_id() / 4;
+
+	return {__ldg(constants), __ldg(constants + 8)};
+}
+
+/*
+ * Whether a row may pass. Hopper takes the largest of three integers in one instruction, and floats
+ * compare with a positive constant as their bits do. Under L2 nearly every constant is positive,
+ * and any other is reached by the 0 that the maximum starts from.
+ */
+__device__ __forceinline__ bool
+may_pass(const Sums &sums, int row, float constant)
+{
+	int largest = 0;
+
+#pragma unroll
+	for (int group = 0; group < COLUMN_GROUPS; group++)
+		largest = __vimax3_s32(largest, __float_as_int(sums[group][2 * row]),
+							   __float_as_int(sums[group][2 * row + 1]));
+	return largest >= __float_as_int(constant);
+}
+
+__device__ __forceinline__ void
+sift(CandidateQueue &queue, const Sums &sums, float2 constants, uint32_t probe, uint32_t build)
+{
+	if (!__any_sync(ALL_LANES, may_pass(sums, 0, constants.x) | may_pass(sums, 1, constants.y)))
+		return;
+	queue.push(
+		mask_of_passes([&](int i)
+					   { return sums[i / 4][i % 4] - (i % 4 < 2 ? constants.x : constants.y); }),
+		[&](uint32_t i)
+		{
+			return Candidate{probe + i / 4 * 8 + lane_id() % 4 * 2 + i % 2,
+							 build + i % 4 / 2 * 8 + lane_id() / 4};
+		});
+}
+
+__device__ __forceinline__ uint32_t
+next_build_place(Item &item)
+{
+	return (item.first_build_tile + pop_bit(item.build_tiles)) * TILE_ROWS +
+		   threadIdx.x / WARP / 2 * WARP_ROWS;
+}
+
+template <int Steps>
+__device__ __forceinline__ void
+filter_narrow(const TileJob &job, CandidateQueue &queue, Item item, uint32_t probe)
+{
+	Columns columns[Steps];
+	Sums start;
+
+	load_start(job, probe, start);
+#pragma unroll
+	for (int i = 0; i < 4 * COLUMN_GROUPS; i++)
+		settle(start[i / 4][i % 4], i % 4);
+#pragma unroll
+	for (int step = 0; step < Steps; step++)
+	{
+		load_columns(fragments_at(job.probe_values, probe, Steps) + step * WARP, Steps,
+					 columns[step]);
+#pragma unroll
+		for (uint2 &pair : columns[step])
+		{
+			settle(pair.x, 0);
+			settle(pair.y, 0);
+		}
+	}
+
+	while (item.build_tiles != 0)
+	{
+		uint32_t build = next_build_place(item);
+		uint4 rows[FRAGMENTS * Steps];
+		float2 constants[FRAGMENTS];
+
+#pragma unroll
+		for (int i = 0; i < FRAGMENTS * Steps; i++)
+			rows[i] = __ldg(fragments_at(job.build_values, build, Steps) + i * WARP);
+#pragma unroll
+		for (int f = 0; f < FRAGMENTS; f++)
+			constants[f] = load_row_constants(job, build + f * STEP);
+#pragma unroll
+		for (int f = 0; f < FRAGMENTS; f++)
+		{
+			Sums sums;
+
+			multiply(sums, rows[f * Steps], columns[0], start);
+#pragma unroll
+			for (int step = 1; step < Steps; step++)
+				multiply(sums, rows[f * Steps + step], columns[step], sums);
+			sift(queue, sums, constants[f], probe, build + f * STEP);
+		}
+	}
+}
+
+struct Operands
+{
+	uint4 rows[FRAGMENTS];
+	Columns columns;
+
+	__device__ Operands(const TileJob &job, uint32_t probe, uint32_t build, int step)
+	{
+		int steps = job.width / STEP;
+
+#pragma unroll
+		for (int f = 0; f < FRAGMENTS; f++)
+			rows[f] =
+				__ldg(fragments_at(job.build_values, build, steps) + (f * steps + step) * WARP);
+		load_columns(fragments_at(job.probe_values, probe, steps) + step * WARP, steps, columns);
+	}
+};
+
+/* Both sides stream, each step's operands being loaded while the step before is multiplied. */
+__device__ __forceinline__ void
+filter_wide(const TileJob &job, CandidateQueue &queue, Item item, uint32_t probe)
+{
+	int steps = job.width / STEP;
+
+	while (item.build_tiles != 0)
+	{
+		uint32_t build = next_build_place(item);
+		Operands even(job, probe, build, 0);
+		Sums sums[FRAGMENTS];
+
+#pragma unroll
+		for (int f = 0; f < FRAGMENTS; f++)
+			load_start(job, probe, sums[f]);
+		for (int step = 0; step < steps; step += 2)
+		{
+			Operands odd(job, probe, build, step + 1);
+
+#pragma unroll
+			for (int f = 0; f < FRAGMENTS; f++)
+				multiply(sums[f], even.rows[f], even.columns, sums[f]);
+			even = Operands(job, probe, build, min(step + 2, steps - 1));
+#pragma unroll
+			for (int f = 0; f < FRAGMENTS; f++)
+				multiply(sums[f], odd.rows[f], odd.columns, sums[f]);
+		}
+#pragma unroll
+		for (int f = 0; f < FRAGMENTS; f++)
+			sift(queue, sums[f], load_row_constants(job, build + f * STEP), probe,
+				 build + f * STEP);
+	}
+}
+
+/* Steps is the width of an image in fragments, or 0 for any even number of them. */
+template <int Steps>
+__global__ void
+__launch_bounds__(WARPS *WARP, Steps == 1 ? 4 : 2) mma_kernel(const __grid_constant__ TileJob job)
+{
+	__shared__ Candidate slots[WARPS][CandidateQueue::SLOTS];
+	CandidateQueue queue(slots[threadIdx.x / WARP], job.findings);
+	long long deadline = clock64() + SLICE_CYCLES;
+
+	for (Item item; (item = block_take_item(job, deadline)).build_tiles != 0;)
+	{
+		uint32_t probe = item.probe_tile * TILE_ROWS + threadIdx.x / WARP % 2 * WARP_ROWS;
+
+		if constexpr (Steps == 0)
+			filter_wide(job, queue, item, probe);
+		else
+			filter_narrow<Steps>(job, queue, item, probe);
+	}
+	queue.flush();
+}
+
+} // namespace
+
+TileKernel
+prepare_mma(Context &context, const Sides<Table> &tables)
+{
+	void (*const narrow[])(TileJob) = {mma_kernel<1>, mma_kernel<2>, mma_kernel<3>, mma_kernel<4>};
+	int steps = ceil_div(gj_space_dims(context.join.shape), STEP);
+	auto kernel = steps <= 4 ? narrow[steps - 1] : mma_kernel<0>;
+	int width = STEP * (steps <= 4 ? steps : round_up(steps, 2));
+
+	return {"float16 mma",
+			kernel,
+			resident_blocks(context, kernel, WARPS * WARP),
+			WARPS * WARP,
+			0,
+			width,
+			make_tile_images<__half, FragmentLayout>(context, tables, width, true)};
+}
+
+} // namespace gj
