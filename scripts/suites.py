@@ -87,7 +87,7 @@ def pytest_stages(suite: str, shards: int, server: Server, args: argparse.Namesp
 
 
 def plan_stages(server: Server, args: argparse.Namespace) -> list[Stage]:
-    engine_test = build.make_command("engine-test", f"DEVICE={args.device}")
+    engine_test = build.make_command("engine-test", f"DEVICE={args.device}", "ENGINE_VERBOSE=1")
     diffs = build.directory() / "regression.diffs"
     diffs.unlink(missing_ok=True)
     few = max(1, args.workers // 5)

@@ -70,8 +70,8 @@ class Joins:
         """EXPLAIN ANALYZE, which must show the node on the device under test."""
         plan = explain.analyze(self.db, query)
         node = explain.join_node(plan)
-        assert node["Device"] == self.device, node
-        assert self.db.value("SHOW gpujoin.method") in ("auto", node["Method"]), node
+        assert node["Device"] == self.device, str(node)
+        assert self.db.value("SHOW gpujoin.method") in ("auto", node["Method"]), str(node)
         return plan
 
     def figures(self, source):
@@ -131,7 +131,7 @@ class Joins:
                 self.expect_pairs(call("eps_join", "l", "v", "r", "v", eps, metric=metric), across)
                 if eps == radii[0]:
                     figures.append(self.figures(call("eps_selfjoin", "t", "v", eps, metric=metric)))
-                    assert figures[-1]["Pairs"] == len(pairs), figures[-1]
+                    assert figures[-1]["Pairs"] == len(pairs), str(figures[-1])
         self.db.execute("DROP VIEW l, r")
         return figures
 

@@ -46,8 +46,13 @@ def assert_filtered(figures, distances, eps, metric):
     values = distances[above_diagonal(distances)]
     # Float64 itself cannot tell cosine distances apart any closer than this.
     close = np.count_nonzero(values <= eps + (1e-12 if metric == "cosine" else 0))
-    for node in figures:
-        assert node["Rechecks"] <= 2 * close + len(values) // 10, (len(values), close, node)
+    allowed = int(2 * close + len(values) // 10)
+    excessive = [
+        f"{node['Method']}, {node['Filter Arithmetic']}: {node['Rechecks']}"
+        for node in figures
+        if node["Rechecks"] > allowed
+    ]
+    assert not excessive, f"of {len(values)} pairs {allowed} may be rechecked"
 
 
 def attack(joins, points, metric, sql_type):

@@ -39,7 +39,7 @@ def test_tiny_groups_cost_no_more_than_their_pairs(joins):
     for _ in joins.methods():
         joins.expect_self_join(reference.pairs(firsts, firsts + 1, 0), rows, 1, group_by="g")
         figures = joins.figures(call("eps_selfjoin", "t", "v", 1, group_by="g"))
-        assert figures["Candidates"] < 1000 * rows, figures
+        assert figures["Candidates"] < 1000 * rows, str(figures)
 
 
 @pytest.mark.parametrize("both_directions", [False, True])

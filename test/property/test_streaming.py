@@ -51,11 +51,11 @@ def test_workers_read_and_return(joins, rng, leader):
 
     plan = joins.plan(f"SELECT * FROM {source}")
     node = explain.join_node(plan)
-    assert node["Readers"] > 1, node
-    assert node["Build Rows"] == rows, node
-    assert node["Parallel Aware"], plan
-    assert gathers(plan)[0]["Workers Launched"] > 0, plan
-    assert plan["Actual Rows"] == len(expected), plan
+    assert node["Readers"] > 1, str(node)
+    assert node["Build Rows"] == rows, str(node)
+    assert node["Parallel Aware"], str(plan)
+    assert gathers(plan)[0]["Workers Launched"] > 0, str(plan)
+    assert plan["Actual Rows"] == len(expected), str(plan)
     joins.expect_self_join(expected, rows, 1.0)
 
 
@@ -65,7 +65,7 @@ def test_no_worker_is_available(joins, rng):
     favour_workers(joins.db)
     joins.db.set("max_parallel_workers", 0)
     plan = joins.plan("SELECT * FROM eps_selfjoin('t', 'v', 1)")
-    assert explain.join_node(plan)["Readers"] == 1, plan
+    assert explain.join_node(plan)["Readers"] == 1, str(plan)
     joins.expect_self_join(sweep(points, 1.0), len(points), 1.0)
 
 
@@ -134,7 +134,7 @@ def test_limit_stops_the_work(joins, rng, dims):
         plan = joins.plan("SELECT * FROM eps_selfjoin('t', 'v', 10) LIMIT 10")
         node = explain.join_node(plan)
         assert plan["Actual Rows"] == 10
-        assert node["Pairs"] < rows * rows / 2 / 100, node
+        assert node["Pairs"] < rows * rows / 2 / 100, str(node)
 
 
 def test_an_idle_cursor_blocks_no_other_join(joins, rng):

@@ -105,7 +105,7 @@ def test_small_batches(joins, rng, batch_rows, dims):
     points = rng.normal(size=(40 if batch_rows < 10 else 700, dims))
     joins.db.set("gpujoin.batch_rows", batch_rows)
     for figures in joins.check_points(points, "l2"):
-        assert figures["Batches"] >= figures["Pairs"] / batch_rows > 1, figures
+        assert figures["Batches"] >= figures["Pairs"] / batch_rows > 1, str(figures)
 
 
 @pytest.mark.parametrize("disabled", [*techniques(), "avx512,avx2", ",".join(techniques())])
