@@ -82,7 +82,7 @@ def _trial_run(session: Session, trial: Trial, off: str = "", limit: float = 0) 
     """The figures of the middle one of three runs, or of the first if that is slow."""
     job = trial.job
     session.warm_up()
-    pairs = session.totals(job)[0] // (1 if job.function is PAIRS else 2)
+    pairs = session.totals(job)[0]
     settings: dict[str, object] = {
         "gpujoin.device": trial.device or ("gpu" if "gpu" in session.devices else "cpu"),
         "gpujoin.method": trial.method,

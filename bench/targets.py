@@ -123,8 +123,8 @@ def cancel(session: Session) -> None:
     session.warm_up()
     for phase, function, delay in (
         ("reading", PAIRS, 0.01),
-        ("counting", COUNTS, 0.4),
         ("returning", PAIRS, 0.4),
+        ("counting", COUNTS, 0.25),
     ):
         job = dataclasses.replace(JOBS["1"], function=function, eps=50)
         latencies, following = zip(
