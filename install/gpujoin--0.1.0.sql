@@ -57,7 +57,7 @@ CREATE FUNCTION gpujoin_read_combine(internal, internal) RETURNS internal
 AS 'MODULE_PATHNAME' LANGUAGE c PARALLEL SAFE;
 
 CREATE FUNCTION gpujoin_read_finish(internal) RETURNS bytea
-AS 'MODULE_PATHNAME' LANGUAGE c STRICT PARALLEL SAFE;
+AS 'MODULE_PATHNAME' LANGUAGE c PARALLEL SAFE;
 
 CREATE FUNCTION gpujoin_read_restore(bytea, internal) RETURNS internal
 AS 'MODULE_PATHNAME' LANGUAGE c STRICT PARALLEL SAFE;
@@ -218,15 +218,33 @@ RETURNS float8
 AS 'MODULE_PATHNAME', 'gpujoin_eps_suggest'
 LANGUAGE c STABLE PARALLEL RESTRICTED COST 100000;
 
--- The distance of two values. The text form serves two literals of no stated type.
+-- The distance of two values.
+--
+-- Two literals of no stated type need an overload on a string type. It cannot be text: geometry
+-- casts to text implicitly, which would make a call with two geometries ambiguous. Values that
+-- are text go to the anynonarray form.
+
+CREATE TYPE gpujoin_literal;
+
+CREATE FUNCTION gpujoin_literal_in(cstring) RETURNS gpujoin_literal
+AS 'textin' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION gpujoin_literal_out(gpujoin_literal) RETURNS cstring
+AS 'textout' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE TYPE gpujoin_literal (
+	INPUT = gpujoin_literal_in, OUTPUT = gpujoin_literal_out, LIKE = text, CATEGORY = 'S'
+);
 
 CREATE FUNCTION gpujoin_distance(a float8[], b float8[], metric text DEFAULT NULL) RETURNS float8
 AS 'MODULE_PATHNAME', 'gpujoin_distance_arrays' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
 
-CREATE FUNCTION gpujoin_distance(a anynonarray, b anynonarray, metric text DEFAULT NULL) RETURNS float8
+CREATE FUNCTION gpujoin_distance(a anynonarray, b anynonarray, metric text DEFAULT NULL)
+RETURNS float8
 AS 'MODULE_PATHNAME', 'gpujoin_distance_values' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
 
-CREATE FUNCTION gpujoin_distance(a text, b text, metric text DEFAULT NULL) RETURNS float8
+CREATE FUNCTION gpujoin_distance(a gpujoin_literal, b gpujoin_literal, metric text DEFAULT NULL)
+RETURNS float8
 AS 'MODULE_PATHNAME', 'gpujoin_distance_literals' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
 
 -- Devices

@@ -108,7 +108,7 @@ check_names(SPIPlanPtr plan, char *schema, Oid order_type, Oid relation)
 					   get_rel_name(relation)));
 }
 
-/* Returns the readers' reports, or NULL if a lone reader got no rows. */
+/* Returns the readers' reports. */
 static bytea *
 run_query(dsm_segment *segment, Oid schema_oid)
 {
@@ -134,10 +134,9 @@ run_query(dsm_segment *segment, Oid schema_oid)
 		elog(ERROR, "could not read table \"%s\"", get_rel_name(order->relation));
 
 	reports = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &is_null);
-	if (!is_null)
-		reports = SPI_datumTransfer(reports, false, -1);
+	reports = SPI_datumTransfer(reports, false, -1);
 	SPI_finish();
-	return is_null ? NULL : DatumGetByteaPP(reports);
+	return DatumGetByteaPP(reports);
 }
 
 static void
@@ -147,7 +146,7 @@ add_reports(GjTableRead *read, const bytea *reports, int coordinate_count)
 	const char *next = memcpy(palloc(size), VARDATA_ANY(reports), size);
 	const char *end = next + size;
 
-	for (read->readers = 0; next < end; read->readers++)
+	for (; next < end; read->readers++)
 	{
 		const GjReadReport *report = (const GjReadReport *) next;
 
@@ -174,8 +173,7 @@ gj_read_table(GjJob *job, const GjJoinRequest *request, const GjSource *source, 
 	size_t bytes = gj_order_shape_offset(layout) + shape_bytes;
 	dsm_segment *segment = dsm_create(bytes, 0);
 	GjReadOrder *order = memset(dsm_segment_address(segment), 0, bytes);
-	GjTableRead read = {.readers = 1};
-	bytea *reports;
+	GjTableRead read = {0};
 
 	*order = (GjReadOrder){
 		.magic = GJ_READ_ORDER_MAGIC,
@@ -197,9 +195,7 @@ gj_read_table(GjJob *job, const GjJoinRequest *request, const GjSource *source, 
 	if (shape != NULL)
 		memcpy(gj_order_shape(order), shape, shape_bytes);
 
-	reports = run_query(segment, request->schema);
-	if (reports != NULL)
-		add_reports(&read, reports, layout->coordinate_count);
+	add_reports(&read, run_query(segment, request->schema), layout->coordinate_count);
 	if (gj_order_shape(order)->outline.dims != 0)
 		read.shape = gj_shape_enter(&read.shapes, gj_order_shape(order));
 	dsm_detach(segment);

@@ -152,6 +152,11 @@ gpujoin_read_finish(PG_FUNCTION_ARGS)
 {
 	ReadState *state = (ReadState *) PG_GETARG_POINTER(0);
 
+	/* A process that got no rows still counts as a reader. */
+	if (PG_ARGISNULL(0))
+		PG_RETURN_BYTEA_P(
+			cstring_to_text_with_len((char *) &(GjReadReport){0}, sizeof(GjReadReport)));
+
 	if (state->reader != NULL)
 		gj_reader_finish(state->reader, &state->reports);
 	if (state->segment != NULL)
@@ -176,16 +181,9 @@ gpujoin_read_combine(PG_FUNCTION_ARGS)
 {
 	MemoryContext outer = enter_aggregate_context(fcinfo);
 	ReadState *state = PG_ARGISNULL(0) ? new_state() : (ReadState *) PG_GETARG_POINTER(0);
+	const StringInfoData *more = &((ReadState *) PG_GETARG_POINTER(1))->reports;
 
-	/* A process that got no rows still counts as a reader. */
-	if (PG_ARGISNULL(1))
-		appendBinaryStringInfo(&state->reports, (char *) &(GjReadReport){0}, sizeof(GjReadReport));
-	else
-	{
-		const StringInfoData *more = &((ReadState *) PG_GETARG_POINTER(1))->reports;
-
-		appendBinaryStringInfo(&state->reports, more->data, more->len);
-	}
+	appendBinaryStringInfo(&state->reports, more->data, more->len);
 	MemoryContextSwitchTo(outer);
 	PG_RETURN_POINTER(state);
 }

@@ -149,15 +149,6 @@ gpujoin_distance_arrays(PG_FUNCTION_ARGS)
 	return distance(fcinfo, FLOAT8ARRAYOID, fcinfo->args);
 }
 
-Datum
-gpujoin_distance_values(PG_FUNCTION_ARGS)
-{
-	const Measure *kept = fcinfo->flinfo->fn_extra;
-
-	return distance(fcinfo, kept != NULL ? kept->type : get_fn_expr_argtype(fcinfo->flinfo, 0),
-					fcinfo->args);
-}
-
 /* Reads 1, 2 in any kind of brackets or in none, as arrays, points and vectors are written. */
 static Datum
 parse_numbers(char *literal)
@@ -198,4 +189,13 @@ gpujoin_distance_literals(PG_FUNCTION_ARGS)
 									  : parse_numbers(literal);
 		}
 	return distance(fcinfo, bits ? VARBITOID : FLOAT8ARRAYOID, arguments);
+}
+
+Datum
+gpujoin_distance_values(PG_FUNCTION_ARGS)
+{
+	Oid type = get_fn_expr_argtype(fcinfo->flinfo, 0);
+
+	return type == TEXTOID || type == VARCHAROID ? gpujoin_distance_literals(fcinfo)
+												 : distance(fcinfo, type, fcinfo->args);
 }
