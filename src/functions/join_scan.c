@@ -14,6 +14,7 @@
 #include "executor/executor.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "optimizer/clauses.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -29,6 +30,8 @@ typedef struct JoinScan
 	const GjFunction *function;
 	Oid declaration;
 	List *arguments;
+	Bitmapset *parameters;         /* that the arguments use */
+	bool has_subplan;              /* which may use others */
 	GjField fields[GJ_MAX_FIELDS]; /* the scan tuple's columns, but for the whole row */
 	int field_count;
 	TupleDesc whole_row_type; /* if the scan tuple ends with the whole row */
@@ -38,7 +41,7 @@ typedef struct JoinScan
 	GjJoin *join;
 	GjTicket *ticket; /* in shared memory, while the scan runs in parallel */
 
-	/* Rows so far, if the parent means to rescan. Without them, each rescan would join again. */
+	/* The rows so far, once a rescan with the same arguments is likely. It saves joining again. */
 	Tuplestorestate *replay;
 	TupleTableSlot *replay_slot;
 } JoinScan;
@@ -58,6 +61,21 @@ map_columns(JoinScan *scan, const CustomScan *plan)
 		else
 			scan->fields[scan->field_count++] = scan->function->fields[column->varattno - 1];
 	}
+}
+
+static void
+keep_rows(JoinScan *scan)
+{
+	ScanState *state = &scan->css.ss;
+	MemoryContext outer;
+
+	if (state->ps.plan->parallel_aware)
+		return;
+	outer = MemoryContextSwitchTo(state->ps.state->es_query_cxt);
+	scan->replay = tuplestore_begin_heap(false, false, work_mem);
+	scan->replay_slot = ExecInitExtraTupleSlot(
+		state->ps.state, state->ss_ScanTupleSlot->tts_tupleDescriptor, &TTSOpsMinimalTuple);
+	MemoryContextSwitchTo(outer);
 }
 
 static void
@@ -81,12 +99,10 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 		AllocSetContextCreate(CurrentMemoryContext, "gpujoin join", ALLOCSET_DEFAULT_SIZES);
 	map_columns(scan, plan);
 
-	if ((eflags & EXEC_FLAG_REWIND) && !plan->scan.plan.parallel_aware)
-	{
-		scan->replay = tuplestore_begin_heap(false, false, work_mem);
-		scan->replay_slot = ExecInitExtraTupleSlot(
-			estate, node->ss.ss_ScanTupleSlot->tts_tupleDescriptor, &TTSOpsMinimalTuple);
-	}
+	scan->parameters = pull_paramids((Expr *) call);
+	scan->has_subplan = contain_subplans((Node *) call);
+	if (eflags & EXEC_FLAG_REWIND)
+		keep_rows(scan);
 }
 
 static void
@@ -232,16 +248,23 @@ static void
 rescan(CustomScanState *node)
 {
 	JoinScan *scan = (JoinScan *) node;
+	const Bitmapset *changed = node->ss.ps.chgParam;
+	bool same_call =
+		changed == NULL || (!scan->has_subplan && !bms_overlap(changed, scan->parameters));
 
 	/* share_join() restarts a parallel scan, and may have done so already. */
-	if (scan->ticket != NULL)
+	if (scan->ticket != NULL || scan->join == NULL)
 		return;
-	if (scan->replay != NULL && node->ss.ps.chgParam == NULL)
+	if (same_call && scan->replay != NULL)
 	{
 		tuplestore_rescan(scan->replay);
 		return;
 	}
-	if (scan->replay != NULL)
+
+	/* Nothing warns of rescans in a correlated subquery until the first one comes. */
+	if (same_call)
+		keep_rows(scan);
+	else if (scan->replay != NULL)
 		tuplestore_clear(scan->replay);
 	end_join(scan);
 }

@@ -24,7 +24,8 @@
 
 #define MAX_COLUMNS 32
 #define STEPS 32      /* into which the allowance for the sum of the columns' terms is cut */
-#define MAX_SLICES 32 /* of a histogram, and of a list of common values */
+#define MAX_SLICES 32 /* of a histogram */
+#define MAX_COMMON_VALUES 100
 
 /* A share of the rows, spread evenly from low to high. */
 typedef struct Slice
@@ -37,7 +38,7 @@ typedef struct Slice
 typedef struct Distribution
 {
 	int count;
-	Slice slices[2 * MAX_SLICES];
+	Slice slices[MAX_SLICES + MAX_COMMON_VALUES];
 } Distribution;
 
 /* Statistics show values, so they are for those who may read every row. NULL if there are none. */
@@ -89,7 +90,7 @@ load_distribution(Oid relation, const char *column, Distribution *distribution)
 
 	if (get_attstatsslot(&slot, statistics, STATISTIC_KIND_MCV, InvalidOid,
 						 ATTSTATSSLOT_VALUES | ATTSTATSSLOT_NUMBERS))
-		for (int i = 0; i < Min(slot.nvalues, MAX_SLICES); i++)
+		for (int i = 0; i < Min(slot.nvalues, MAX_COMMON_VALUES); i++)
 		{
 			add_slice(distribution, type->oid, slot.values[i], slot.values[i], slot.numbers[i]);
 			rest -= slot.numbers[i];
