@@ -267,10 +267,8 @@ order_side(Sorter *sorter, const GjRows *rows)
 	order = make_order(sorter);
 	gj_run_free(run, sorter->items);
 	gj_run_free(run, sorter->first_cells);
-	if (sorter->ranks != NULL)
-		gj_run_free(run, sorter->ranks);
-	if (sorter->lengths != NULL)
-		gj_run_free(run, sorter->lengths);
+	gj_run_free(run, sorter->ranks);
+	gj_run_free(run, sorter->lengths);
 	return order;
 }
 
@@ -285,7 +283,6 @@ gj_order_rows(GjRun *run, const GjJoin *join, const GjPlan *plan, const GjGrid *
 	orders->build = order_side(&sorter, &join->build);
 	orders->probe =
 		same || orders->build == NULL ? orders->build : order_side(&sorter, &join->probe);
-	if (sorter.groups != NULL)
-		gj_run_free(run, sorter.groups);
+	gj_run_free(run, sorter.groups);
 	return orders->probe != NULL;
 }
