@@ -102,7 +102,8 @@ first_entry_from(const Entry *entries, int64_t count, Entry from)
 Oracle
 oracle_make(Table build, Table probe, double eps)
 {
-	Oracle oracle = {build, probe, eps, allocate(probe.count + 1, sizeof(int64_t)), NULL};
+	Oracle oracle = {build, probe, eps, allocate(probe.count + 1, sizeof(int64_t)),
+					 allocate(0, sizeof(Neighbor))};
 	Entry *entries = allocate(build.count, sizeof(Entry));
 	double reach = fabs(eps) * 1.01 + 0x1p-1070;
 	int64_t capacity = 0;
@@ -120,8 +121,7 @@ oracle_make(Table build, Table probe, double eps)
 		{
 			Neighbor *larger = allocate(capacity = 4 * (count + build.count), sizeof(Neighbor));
 
-			if (count > 0)
-				memcpy(larger, oracle.neighbors, count * sizeof(Neighbor));
+			memcpy(larger, oracle.neighbors, count * sizeof(Neighbor));
 			free(oracle.neighbors);
 			oracle.neighbors = larger;
 		}

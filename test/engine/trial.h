@@ -22,9 +22,9 @@ typedef struct Data
 	int64_t rows;
 	int64_t probe_rows; /* or 0 for a self-join */
 	int64_t groups;     /* or 0 */
-	EpsRule rule;
-	double neighbors; /* of a row, roughly; sets eps unless that is given */
+	double neighbors;   /* of a row, roughly; sets eps unless that is given */
 	double eps;
+	EpsRule rule;
 	bool sharp; /* the filter must rule out nearly all pairs */
 } Data;
 

@@ -12,8 +12,11 @@
 #define LANES ((int) (VECTOR_BYTES / sizeof(REAL)))
 #define PANEL_ROWS ((int) (GJ_LINE_BYTES / sizeof(REAL)))
 #define DIFFERENCE_ROWS 4
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that is being declared */
 #define EACH_ROW(r) GJ_UNROLL for (int r = 0; r < height; r++)
 #define EACH_HALF(h) GJ_UNROLL for (int h = 0; h < 2; h++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 typedef REAL Reals __attribute__((vector_size(VECTOR_BYTES), may_alias));
 typedef WHOLE Wholes __attribute__((vector_size(VECTOR_BYTES)));
@@ -196,6 +199,7 @@ NAMED(filter_as)(GjFold fold, bool counting, GjSieve *sieve, GjPicks picks, int6
 				 int64_t end)
 {
 	const GjFrame frame = *sieve->frame;
+	/* NOLINTNEXTLINE(bugprone-branch-clone): the two are equal in the portable set */
 	int height = fold == GJ_FOLD_PRODUCTS ? PRODUCT_ROWS : DIFFERENCE_ROWS;
 	uint16_t last_block[PRODUCT_ROWS];
 
