@@ -3,15 +3,13 @@
 # Each installs what is missing and then hands over to a script. The scripts that need a server
 # call make again to build the extension, so their recipes begin with + to share the job slots.
 
-DEVICE ?= $(if $(filter test,$(MAKECMDGOALS)),cpu,auto)
-
 # DATA is also PGXS's list of files to install, which ours must not replace.
 MAKEOVERRIDES := $(filter-out DATA=%,$(MAKEOVERRIDES))
 unexport DATA
 export PG_CONFIG
 
 quote = '$(subst ','\'',$(1))'
-option = $(if $($(2)),--$(1)=$(call quote,$($(2))))
+option = $(if $(value $(2)),--$(1)=$(call quote,$(value $(2))))
 
 # $(call run,NEEDS,MODULE)
 run = python=$$($(ROOT)/scripts/install-missing $(1)) && \
