@@ -24,7 +24,7 @@ const char *const gj_technique_names[GJ_TECHNIQUE_COUNT] = {
 	[GJ_TECHNIQUE_REORDER] = "reorder",   [GJ_TECHNIQUE_SORTIDU] = "sortidu",
 	[GJ_TECHNIQUE_SHORTC] = "shortc",     [GJ_TECHNIQUE_PRODUCT_FILTER] = "product_filter",
 	[GJ_TECHNIQUE_WGMMA] = "wgmma",       [GJ_TECHNIQUE_AVX512] = "avx512",
-	[GJ_TECHNIQUE_AVX2] = "avx2",
+	[GJ_TECHNIQUE_AVX2] = "avx2",         [GJ_TECHNIQUE_HYBRID] = "hybrid",
 };
 
 const char *const gj_phase_names[GJ_PHASE_COUNT] = {

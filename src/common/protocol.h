@@ -9,6 +9,15 @@
  *		leader:	CREATE, (BORROW, PUT_ROWS)..., [REOPEN...], START, NEXT..., [STATS]
  *		worker:	ATTACH, (BORROW, PUT_ROWS)...	or	ATTACH, NEXT...
  *
+ * In a GJ_STREAMED job only build rows are put before START. After it, any connection may go
+ * through this as often as it likes, and gets the results of its own rows alone:
+ *
+ *		(BORROW, PUT_ROWS)..., PROBE, NEXT...
+ *
+ * The NEXT without a buffer marks the end of those rows, which outer and anti joins need. Every
+ * match carries its float64 distance, from which a client tells sure from doubtful by its own
+ * operator's rounding. To get the next candidates for some rows, it probes them with a larger k.
+ *
  * A connection serves one job. The job lives as long as its leader's connection: closing that is
  * how a join ends, is cancelled, or is cleaned up after a crash. Closing any connection returns
  * the buffers lent to it, so a client unmaps them first. Once a job has failed, every request
@@ -46,6 +55,7 @@ typedef enum GjOp
 	GJ_OP_START,    /* the input is complete; answers at once */
 	GJ_OP_NEXT,     /* return the last batch, wait for another -> batch, or no buffer at the end */
 	GJ_OP_STATS,    /* -> stats so far */
+	GJ_OP_PROBE,    /* k; match the probe rows put since the last PROBE; answers at once */
 	GJ_OP_COUNT
 } GjOp;
 
@@ -54,6 +64,7 @@ typedef enum GjJobKind
 	GJ_JOB_PAIRS,   /* GjMatch for each pair within eps */
 	GJ_JOB_COUNTS,  /* GjCount for each row of a self-join */
 	GJ_JOB_SUGGEST, /* one GjMatch with the eps for spec.neighbors, or none without any pair */
+	GJ_JOB_NEAREST, /* GjNeighbor for the k nearest within eps; ties go to the smaller id */
 	GJ_JOB_COUNT
 } GjJobKind;
 
@@ -90,6 +101,7 @@ typedef enum GjTechnique
 	GJ_TECHNIQUE_WGMMA,             /* Hopper's warpgroup instructions */
 	GJ_TECHNIQUE_AVX512,
 	GJ_TECHNIQUE_AVX2,
+	GJ_TECHNIQUE_HYBRID, /* the CPU takes the kNN rows that the grid does not suit */
 	GJ_TECHNIQUE_COUNT
 } GjTechnique;
 
@@ -101,7 +113,14 @@ typedef enum GjTechnique
 #define GJ_GROUPED 0x10u         /* records carry a group */
 #define GJ_CHECK_BUILD_IDS 0x20u /* fail with GJ_ERROR_DUPLICATE_ID if an id repeats */
 #define GJ_CHECK_PROBE_IDS 0x40u
-#define GJ_ALL_FLAGS 0x7fu
+#define GJ_STREAMED 0x80u /* see above; for pairs or nearest, and with no flag but GJ_GROUPED */
+#define GJ_ALL_FLAGS 0x7ffu
+
+/* And these, which only a streamed job may have. */
+#define GJ_KEYS_DIFFERENT 0x100u /* records carry a key, and equal keys never meet */
+#define GJ_KEYS_LESS 0x200u  /* records carry a key, and the probe's must be below the build's */
+#define GJ_ROW_RADIUS 0x400u /* records carry a radius, which for a probe row replaces eps */
+#define GJ_KEYED (GJ_KEYS_DIFFERENT | GJ_KEYS_LESS)
 
 /* Zero means automatic in each of the last four fields. */
 typedef struct GjSpec
@@ -112,10 +131,12 @@ typedef struct GjSpec
 	GjDevice device;
 	GjMethod method;
 	uint32_t flags;
-	uint32_t disabled; /* bit t switches off GjTechnique t */
-	double eps;
-	double neighbors; /* GJ_JOB_SUGGEST, which ignores the ids that it is sent */
-	int64_t part;     /* of parts, which is at least 1 */
+	uint32_t disabled;          /* bit t switches off GjTechnique t */
+	double eps;                 /* infinite for the nearest at any distance */
+	int64_t k;                  /* GJ_JOB_NEAREST; if streamed, a typical one, for planning */
+	double expected_probe_rows; /* GJ_STREAMED: of all connections together, for planning */
+	double neighbors;           /* GJ_JOB_SUGGEST, which ignores the ids that it is sent */
+	int64_t part;               /* of parts, which is at least 1 */
 	int64_t parts;
 	int64_t batch_rows;
 	int64_t device_memory_limit; /* bytes */
@@ -133,8 +154,9 @@ typedef enum GjSide
 
 /*
  * The records at the start of a buffer. Each is an int64 id, an int64 group if the job is
- * grouped, and a usable position (distance.h) with its padding zeroed. All positions of a job
- * have the same dims.
+ * grouped, and a usable position (distance.h) with its padding zeroed. An int64 key follows if the
+ * job is keyed, and then a float64 radius, which is not NaN, under GJ_ROW_RADIUS. All positions of
+ * a job have the same dims.
  *
  * Rows that can meet nothing come in buffers of their own, with dims 0. Their records are
  * GjCount: the id takes part in the check for repeats, and a GJ_JOB_COUNTS returns the record.
@@ -155,6 +177,13 @@ typedef struct GjMatch
 	int64_t right_id;
 	double distance;
 } GjMatch;
+
+/* The neighbours of one row may come in any order, and in different batches. */
+typedef struct GjNeighbor
+{
+	GjMatch match;
+	int64_t rank; /* from 1 */
+} GjNeighbor;
 
 #define GJ_NULL_COUNT (-1)
 
@@ -177,11 +206,21 @@ gj_record_bytes(bool grouped, GjElement element, int32_t dims)
 					 : gj_position_offset(grouped) + gj_position_bytes(element, dims);
 }
 
+/* What a streamed job's flags add to the end of a record. */
+GJ_INLINE size_t
+gj_trailer_bytes(uint32_t flags)
+{
+	return ((flags & GJ_KEYED) != 0 ? sizeof(int64_t) : 0) +
+		   ((flags & GJ_ROW_RADIUS) != 0 ? sizeof(double) : 0);
+}
+
 /* The size of one row of a job's batches. */
 GJ_INLINE size_t
 gj_result_bytes(GjJobKind kind)
 {
-	return kind == GJ_JOB_COUNTS ? sizeof(GjCount) : sizeof(GjMatch);
+	return kind == GJ_JOB_COUNTS    ? sizeof(GjCount)
+		   : kind == GJ_JOB_NEAREST ? sizeof(GjNeighbor)
+									: sizeof(GjMatch);
 }
 
 typedef enum GjStatus
@@ -226,6 +265,7 @@ typedef struct GjStats
 	char fallback[GJ_TEXT_BYTES]; /* why a join meant for the GPU moved to the CPU, or empty */
 	int32_t indexed_dims;
 	int64_t rows[GJ_SIDE_COUNT];
+	int64_t cpu_rows; /* probe rows that a kNN join on the GPU left to the CPU */
 	int64_t estimated_pairs;
 	int64_t candidates; /* pairs that the filter looked at */
 	int64_t rechecks;   /* pairs decided in float64 */
@@ -255,6 +295,7 @@ typedef struct GjRequest
 	uint64_t token;
 	uint64_t buffer;
 	int64_t index;
+	int64_t k;
 	GjRowsHeader rows;
 	GjSpec spec;
 } GjRequest;

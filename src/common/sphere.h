@@ -104,21 +104,35 @@ gj_unit_hypot(double x, double y)
 	return gj_mul(sqrt(gj_mul(x, x) + gj_mul(y, y)), 0x1p-500);
 }
 
-/*
- * The angle between two places, in radians. The sine and the cosine of half the angle each come
- * from a sum of squares, so neither neighbours nor antipodes lose digits.
- */
 GJ_INLINE double
-gj_sphere_angle(double lon_a, double lat_a, double lon_b, double lat_b)
+gj_longitude_gap(double lon_a, double lon_b)
 {
-	double lon_gap = fabs(gj_reduce_longitude(lon_a) - gj_reduce_longitude(lon_b));
+	return fabs(gj_reduce_longitude(lon_a) - gj_reduce_longitude(lon_b));
+}
+
+/*
+ * The sine and the cosine of half the angle between two places. Each comes from a sum of squares,
+ * so neither neighbours nor antipodes lose digits. It has no branch, so loops over it vectorize.
+ */
+GJ_INLINE GjSinCos
+gj_half_angle(double lon_gap, double lat_a, double lat_b)
+{
 	GjSinCos lon = gj_sincos_degrees(gj_mul(lon_gap, 0.5));
 	GjSinCos lat = gj_sincos_degrees(gj_mul(fabs(lat_a - lat_b), 0.5));
 	GjSinCos mean = gj_sincos_degrees(gj_mul(lat_a + lat_b, 0.5));
-	double sine = gj_unit_hypot(gj_mul(lat.sin, lon.cos), gj_mul(mean.cos, lon.sin));
-	double cosine = gj_unit_hypot(gj_mul(lat.cos, lon.cos), gj_mul(mean.sin, lon.sin));
+	GjSinCos half = {gj_unit_hypot(gj_mul(lat.sin, lon.cos), gj_mul(mean.cos, lon.sin)),
+					 gj_unit_hypot(gj_mul(lat.cos, lon.cos), gj_mul(mean.sin, lon.sin))};
 
-	return gj_mul(2.0, gj_first_quadrant_angle(sine, cosine));
+	return half;
+}
+
+/* The angle between two places, in radians. */
+GJ_INLINE double
+gj_sphere_angle(double lon_a, double lat_a, double lon_b, double lat_b)
+{
+	GjSinCos half = gj_half_angle(gj_longitude_gap(lon_a, lon_b), lat_a, lat_b);
+
+	return gj_mul(2.0, gj_first_quadrant_angle(half.sin, half.cos));
 }
 
 /* What one radian measures under a metric on the sphere. */

@@ -27,12 +27,12 @@ typedef struct GjRows
 	int64_t count;
 } GjRows;
 
-/* What the ids of a pair must satisfy. */
+/* What the keys of a pair must satisfy. */
 typedef enum GjRelation
 {
 	GJ_RELATION_ANY,
 	GJ_RELATION_DIFFERENT,
-	GJ_RELATION_LESS /* probe id < build id */
+	GJ_RELATION_LESS /* probe key < build key */
 } GjRelation;
 
 typedef struct GjJoin
@@ -41,6 +41,7 @@ typedef struct GjJoin
 	 * GJ_JOB_PAIRS: a GjMatch (probe id, build id, distance) for each pair of one group that is
 	 * within eps and in the relation. GJ_JOB_COUNTS: a GjCount of those for each probe row;
 	 * the relation is then DIFFERENT, and every probe row is also a build row.
+	 * GJ_JOB_NEAREST: a GjNeighbor for the first k of those, by distance and then by build id.
 	 */
 	GjJobKind kind;
 	GjShape shape;
@@ -49,12 +50,23 @@ typedef struct GjJoin
 	GjRows build;
 	GjRows probe;
 	double eps;
+	int64_t k; /* at most the build's count */
+
+	/* Where a record has these. The key may be the id. Without a radius, that offset is 0. */
+	size_t key_offset;
+	size_t radius_offset;
+
+	/* GJ_JOB_NEAREST: if set, only the probe rows with these numbers are matched. */
+	const uint32_t *picks;
+	int64_t pick_count;
+
+	double expected_probe_rows; /* over all the probes of one index */
 	GjRelation relation;
 
 	/*
 	 * probe is build, ids are distinct, and the relation is not ANY, so a matcher need look at each
 	 * unordered pair only once. It then returns the pair smaller id first under LESS, and both
-	 * ways round, or counted for both rows, under DIFFERENT.
+	 * ways round, or counted for both rows, under DIFFERENT. Never set for the nearest.
 	 */
 	bool symmetric;
 	uint32_t disabled; /* GjSpec.disabled */
@@ -84,6 +96,7 @@ typedef struct GjGrid
 
 typedef struct GjPlan
 {
+	/* For the nearest, the CPU's grid is a k-d tree. A radius for each row rules out the grid. */
 	GjMethod method; /* GJ_METHOD_SCAN under GJ_NORM_DOT and GJ_NORM_BITS */
 	GjFilter filter; /* of the scan and the directory; the grid's is GJ_FILTER_FLOAT */
 
@@ -95,7 +108,8 @@ typedef struct GjPlan
 
 	GjGrid grid;
 	int directory_dims; /* the directory splits on, and bounds, this many of axes[] */
-	double estimated_pairs;
+	double eps;         /* the join's, or else one that serves most rows; the grid is cut for it */
+	double estimated_pairs; /* over all the probes */
 } GjPlan;
 
 GJ_INLINE bool
@@ -163,6 +177,19 @@ GJ_INLINE const void *
 gj_record_position(bool grouped, const char *record)
 {
 	return record + gj_position_offset(grouped);
+}
+
+GJ_INLINE int64_t
+gj_record_key(const GjJoin *join, const char *record)
+{
+	return *(const int64_t *) (record + join->key_offset);
+}
+
+/* The eps of one probe row. */
+GJ_INLINE double
+gj_record_eps(const GjJoin *join, const char *record)
+{
+	return join->radius_offset != 0 ? *(const double *) (record + join->radius_offset) : join->eps;
 }
 
 #endif
