@@ -13,6 +13,8 @@
 #include "varatt.h"
 #endif
 
+#include "access/genam.h"
+#include "access/toast_internals.h"
 #include "catalog/pg_proc.h"
 #include "commands/explain.h"
 #include "utils/acl.h"
@@ -29,6 +31,18 @@ gj_function_aclcheck(Oid function, Oid role)
 	return object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE);
 #else
 	return pg_proc_aclcheck(function, role, ACL_EXECUTE);
+#endif
+}
+
+/* A scan of a TOAST table with one key. The snapshot is space that outlasts it. */
+static inline IndexScanDesc
+gj_begin_toast_scan(Relation table, Relation index, SnapshotData *snapshot)
+{
+#if PG_VERSION_NUM >= 180000
+	return index_beginscan(table, index, get_toast_snapshot(), NULL, 1, 0);
+#else
+	init_toast_snapshot(snapshot);
+	return index_beginscan(table, index, snapshot, 1, 0);
 #endif
 }
 

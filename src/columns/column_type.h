@@ -71,11 +71,11 @@ typedef GjFlaw (*GjOpenValue)(const GjColumnType *type, Datum datum, GjValue *va
 
 struct GjColumnType
 {
-	Oid oid;               /* of a built-in type */
-	const char *extension; /* or else the extension that the type belongs to, and its name */
+	const char *extension; /* that the type belongs to, and its name there */
 	const char *name;
-	GjOpenValue open;
+	Oid oid; /* instead, for a built-in type */
 	GjEncoding encoding;
+	GjOpenValue open;
 	int32 dims; /* 0 if each value has its own */
 	GjMetric default_metric;
 };

@@ -13,6 +13,7 @@
 #include "executor/keys.h"
 #include "executor/reader.h"
 #include "executor/row_writer.h"
+#include "executor/toast_cursor.h"
 
 struct GjReader
 {
@@ -21,7 +22,8 @@ struct GjReader
 	GjRowWriter matchable;
 	GjRowWriter unmatchable;
 	GjPosition position;
-	GjRowShape *shape; /* the entry of shapes that rows must have, once it is known */
+	GjToastCursor *toast; /* if the position is one column of variable length */
+	GjRowShape *shape;    /* the entry of shapes that rows must have, once it is known */
 	List *shapes;
 	Datum *keys; /* the current row's, detoasted */
 	GjReadReport report;
@@ -41,6 +43,8 @@ gj_reader_begin(GjReadOrder *order)
 		types[i] = order->columns[gj_key_count(layout) + i].type;
 	gj_position_init(&reader->position, order->metric, order->element, layout->coordinate_count,
 					 types);
+	if (layout->coordinate_count == 1 && order->columns[gj_key_count(layout)].length == -1)
+		reader->toast = gj_toast_cursor_create();
 	reader->layout = *layout;
 	reader->keys = palloc(gj_key_count(layout) * sizeof(Datum));
 	reader->order = order;
@@ -237,6 +241,17 @@ add_unmatchable_row(GjReader *reader, const NullableDatum *row, int64 neighbors)
 	commit_record(reader, &reader->unmatchable, keys);
 }
 
+static inline GjFlaw
+open_position(GjReader *reader, const NullableDatum *coordinates, int *column)
+{
+	NullableDatum fetched = coordinates[0];
+
+	if (reader->toast == NULL || fetched.isnull)
+		return gj_position_open(&reader->position, coordinates, column);
+	fetched.value = gj_toast_cursor_fetch(reader->toast, fetched.value);
+	return gj_position_open(&reader->position, &fetched, column);
+}
+
 /* Adds a row unless it has a flaw. Then *column may say where, among all the row's columns. */
 static GjFlaw
 add_any_row(GjReader *reader, const NullableDatum *row, int *column)
@@ -251,7 +266,7 @@ add_any_row(GjReader *reader, const NullableDatum *row, int *column)
 
 	if (layout->id_mode != GJ_KEY_UNUSED && (*column = find_null(row, layout->id_count)) >= 0)
 		return GJ_FLAW_NULL_ID;
-	flaw = gj_position_open(&reader->position, row + key_count, column);
+	flaw = open_position(reader, row + key_count, column);
 	*column += key_count;
 	if (flaw != GJ_FLAW_NONE)
 		return flaw;
@@ -305,6 +320,8 @@ gj_reader_finish(GjReader *reader, StringInfo reports)
 {
 	ListCell *cell;
 
+	if (reader->toast != NULL)
+		gj_toast_cursor_close(reader->toast);
 	gj_writer_flush(&reader->matchable);
 	gj_writer_flush(&reader->unmatchable);
 	if (reader->order->leader_pid != MyProcPid)

@@ -87,28 +87,28 @@ make_position(Measure *measure, const NullableDatum *argument, GjValue *value)
 		.types = &measure->column_type,
 		.values = value,
 	};
-	char *coordinates = NULL;
 	int column;
 	GjFlaw flaw = gj_position_open(&position, argument, &column);
-
-	if (flaw == GJ_FLAW_NONE)
-	{
-		int32 dims = value->shape.dims;
-
-		if (!gj_dims_are_legal(measure->metric, dims))
-			gj_check_dims(measure->metric, dims, psprintf("An argument has %d.", dims));
-		if (value->shape.srid != measure->checked_srid)
-			gj_check_srid_metric(value->shape.srid, measure->metric, measure->metric_given,
-								 "an argument");
-		measure->checked_srid = value->shape.srid;
-		coordinates = palloc(gj_position_bytes(position.element, dims));
-		flaw = gj_position_write(&position, dims, coordinates);
-	}
+	char *coordinates;
+	int32 dims;
 
 	if (flaw == GJ_FLAW_NOT_A_POINT)
 		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
 				errmsg("an argument of gpujoin_distance is not a point"),
 				errdetail("%s", gj_not_a_point_detail));
+	if (flaw != GJ_FLAW_NONE)
+		return NULL;
+
+	dims = value->shape.dims;
+	if (!gj_dims_are_legal(measure->metric, dims))
+		gj_check_dims(measure->metric, dims, psprintf("An argument has %d.", dims));
+	if (value->shape.srid != measure->checked_srid)
+		gj_check_srid_metric(value->shape.srid, measure->metric, measure->metric_given,
+							 "an argument");
+	measure->checked_srid = value->shape.srid;
+
+	coordinates = palloc(gj_position_bytes(position.element, dims));
+	flaw = gj_position_write(&position, dims, coordinates);
 	if (flaw == GJ_FLAW_LATITUDE)
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 				errmsg("latitude %.15g is out of range",
