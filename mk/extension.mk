@@ -21,7 +21,7 @@ SHLIB_LINK = -lm -ldl
 EXTRA_CLEAN = $(LIBRARY_BUILD) $(ENGINE_BUILD)
 
 # A test named EXTENSION_* runs only where that extension is installed.
-OPTIONAL_EXTENSIONS := cube postgis vector
+OPTIONAL_EXTENSIONS := cube postgis postgres_fdw vector
 ABSENT_EXTENSIONS := $(foreach name,$(OPTIONAL_EXTENSIONS),$(if \
 	$(wildcard $(shell $(PG_CONFIG) --sharedir)/extension/$(name).control),,$(name)))
 ALL_TESTS := $(sort $(basename $(notdir $(wildcard $(ROOT)/sql/*.sql))))

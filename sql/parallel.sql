@@ -33,6 +33,14 @@ SET max_parallel_workers = 0;
 :run;
 RESET max_parallel_workers;
 
+-- A view that parallel mode would break keeps the whole query out of it.
+CREATE SEQUENCE numbers;
+CREATE VIEW numbered AS SELECT nextval('numbers') AS id, x, y FROM many;
+SELECT node ->> 'Parallel Aware' AS parallel, node ->> 'Readers' AS readers, node ->> 'Pairs' AS pairs
+FROM scan_node($$ SELECT count(*) FROM eps_selfjoin('numbered', 'x, y', 5) $$) node;
+DROP VIEW numbered;
+DROP SEQUENCE numbers;
+
 -- From here on the workers do all the reading and all the returning.
 SET parallel_leader_participation = off;
 :run;

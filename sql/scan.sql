@@ -15,10 +15,12 @@ FROM scan_node(:query) node;
 SELECT scan_node(:query, 'ANALYZE, TIMING OFF') ? 'Read Time' AS timed, scan_node(:query, 'VERBOSE') ? 'Pairs' AS ran;
 
 -- Estimates follow the table, eps and the options.
+CREATE TEMP VIEW tenth AS SELECT * FROM many WHERE id <= 100;
 SELECT call, estimate / actual BETWEEN 0.5 AND 2 AS close
 FROM unnest(ARRAY[$$eps_selfjoin('many', 'x, y', 5)$$, $$eps_selfjoin('many', 'x, y', 30, 'l1')$$,
 		$$eps_selfjoin('many', 'x, y', 20, group_by => 'tenant', both_directions => true)$$,
-		$$eps_join('few', 'x, y', 'many', 'x, y', 500, 'linf')$$, $$eps_count('many', 'x', 1, parts => 4)$$]) call,
+		$$eps_join('few', 'x, y', 'many', 'x, y', 500, 'linf')$$, $$eps_count('many', 'x', 1, parts => 4)$$,
+		$$eps_count('tenth', 'x', 1)$$]) call,
 	scan_node('SELECT * FROM ' || call) node,
 	LATERAL (SELECT (node ->> 'Plan Rows')::float8 estimate, (node ->> 'Actual Rows')::float8 actual) n;
 

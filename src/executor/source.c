@@ -21,18 +21,22 @@
 
 #include "executor/source.h"
 
+bool
+gj_is_table_kind(char relkind)
+{
+	return relkind == RELKIND_RELATION || relkind == RELKIND_VIEW || relkind == RELKIND_MATVIEW ||
+		   relkind == RELKIND_PARTITIONED_TABLE || relkind == RELKIND_FOREIGN_TABLE;
+}
+
 static Relation
 open_table(Oid relation)
 {
 	Relation table = try_relation_open(relation, AccessShareLock);
-	char kind;
 
 	if (table == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("relation with OID %u does not exist", relation));
-	kind = table->rd_rel->relkind;
-	if (kind != RELKIND_RELATION && kind != RELKIND_VIEW && kind != RELKIND_MATVIEW &&
-		kind != RELKIND_PARTITIONED_TABLE && kind != RELKIND_FOREIGN_TABLE)
+	if (!gj_is_table_kind(table->rd_rel->relkind))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a table or a view", RelationGetRelationName(table)));
 	return table;

@@ -59,6 +59,9 @@ gj_column_count(const GjRowLayout *layout)
 	return gj_key_count(layout) + layout->coordinate_count;
 }
 
+/* Whether a join can read this kind of relation. */
+extern bool gj_is_table_kind(char relkind);
+
 /* Locks the table. The key modes are left to gj_resolve_keys(). */
 extern void gj_open_source(GjSource *source, const GjTableRequest *request, bool needs_id);
 

@@ -7,11 +7,14 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "catalog/pg_proc.h"
 #include "miscadmin.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/plancat.h"
 #include "tcop/tcopprot.h"
 #include "utils/acl.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "executor/read.h"
@@ -48,16 +51,25 @@ guess_request(PlannerInfo *root, FuncExpr *call)
 	return gj_guess_call(gj_find_function(call->funcid), call->funcid, arguments);
 }
 
-/* For a view, or a table with children, only the planner can say. */
-static double
-planned_rows(Oid relation)
+/* A query that reads a relation, with its views and row security expanded. */
+static Query *
+reading_query(Oid relation)
 {
 	const char *text = psprintf("SELECT FROM %s", gj_qualified_name(relation));
-	List *queries =
-		pg_analyze_and_rewrite_fixedparams(linitial(pg_parse_query(text)), text, NULL, 0, NULL);
 
 	check_stack_depth();
-	return pg_plan_query(linitial(queries), text, 0, NULL)->planTree->plan_rows;
+	return linitial(
+		pg_analyze_and_rewrite_fixedparams(linitial(pg_parse_query(text)), text, NULL, 0, NULL));
+}
+
+/* Whether reading_query() can be made and planned. If not, the join itself will say why. */
+static bool
+is_readable(Oid relation)
+{
+	return gj_is_table_kind(get_rel_relkind(relation)) &&
+		   (pg_class_aclcheck(relation, GetUserId(), ACL_SELECT) == ACLCHECK_OK ||
+			pg_attribute_aclcheck_all(relation, GetUserId(), ACL_SELECT, ACLMASK_ANY) ==
+				ACLCHECK_OK);
 }
 
 static double
@@ -77,11 +89,8 @@ table_rows(Oid relation)
 
 		estimate_rel_size(table, NULL, &pages, &rows, &all_visible);
 	}
-	else if ((kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE ||
-			  kind == RELKIND_VIEW || kind == RELKIND_FOREIGN_TABLE) &&
-			 pg_attribute_aclcheck_all(relation, GetUserId(), ACL_SELECT, ACLMASK_ALL) ==
-				 ACLCHECK_OK)
-		rows = planned_rows(relation);
+	else if (is_readable(relation))
+		rows = pg_plan_query(reading_query(relation), "", 0, NULL)->planTree->plan_rows;
 	relation_close(table, NoLock);
 	return rows;
 }
@@ -95,6 +104,22 @@ gj_estimate_input_rows(PlannerInfo *root, FuncExpr *call)
 	for (int side = 0; side < gj_side_count(&request.spec); side++)
 		rows += table_rows(request.tables[side].relation);
 	return rows;
+}
+
+bool
+gj_input_allows_parallel(PlannerInfo *root, FuncExpr *call)
+{
+	GjJoinRequest request = guess_request(root, call);
+
+	for (int side = 0; side < gj_side_count(&request.spec); side++)
+	{
+		Oid relation = request.tables[side].relation;
+
+		if (!is_readable(relation) ||
+			max_parallel_hazard(reading_query(relation)) == PROPARALLEL_UNSAFE)
+			return false;
+	}
+	return true;
 }
 
 /* How many of the right table's rows a left row meets. */

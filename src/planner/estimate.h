@@ -12,6 +12,9 @@
 extern double gj_estimate_input_rows(PlannerInfo *root, FuncExpr *call);
 extern double gj_estimate_result_rows(PlannerInfo *root, FuncExpr *call);
 
+/* Whether the tables can be read while the query is in parallel mode. */
+extern bool gj_input_allows_parallel(PlannerInfo *root, FuncExpr *call);
+
 /* The fraction of all pairs that lie within eps, or -1 if the statistics cannot tell. */
 extern double gj_distance_selectivity(const GjJoinRequest *request);
 

@@ -149,7 +149,7 @@ make_path(PlannerInfo *root, RelOptInfo *rel, Cost startup_cost, int workers)
 
 /* Only the leader can turn ranks back into ids, so workers return only bigint ones. */
 static int
-choose_workers(PlannerInfo *root, RelOptInfo *rel, const FuncExpr *call, const GjFunction *function)
+choose_workers(PlannerInfo *root, RelOptInfo *rel, FuncExpr *call, const GjFunction *function)
 {
 	double pages = rel->tuples * gj_result_bytes(function->kind) / BLCKSZ;
 	TupleDesc result = get_expr_result_tupdesc((Node *) call, false);
@@ -159,7 +159,7 @@ choose_workers(PlannerInfo *root, RelOptInfo *rel, const FuncExpr *call, const G
 		!is_parallel_safe(root, (Node *) call->args) ||
 		!is_parallel_safe(root, (Node *) rel->baserestrictinfo) ||
 		!is_parallel_safe(root, (Node *) rel->reltarget->exprs) ||
-		pages < min_parallel_table_scan_size)
+		pages < min_parallel_table_scan_size || !gj_input_allows_parallel(root, call))
 		return 0;
 	return (int) Min(Max(2 * pages / Max(min_parallel_table_scan_size, 1), 2),
 					 max_parallel_workers_per_gather);
