@@ -13,6 +13,10 @@ FROM eps_count('many', 'x, y', (SELECT eps_suggest('keyless', 'x, y', 10, 'l1', 
 CREATE TEMP TABLE loose (id int, v float8[]);
 INSERT INTO loose VALUES (1, '{0}'), (1, '{2}'), (NULL, NULL);
 SELECT eps_suggest('loose', 'v', 1);
+
+-- Planning does not run it, or there would be a NOTICE.
+EXPLAIN (COSTS OFF) SELECT * FROM eps_selfjoin('few', 'x', eps_suggest('loose', 'v', 1));
+
 INSERT INTO loose VALUES (4, '{1,1}');
 SELECT failure($$ SELECT eps_suggest('loose', 'v', 1) $$);
 SELECT eps_suggest('loose', 'v', 1, on_invalid => 'skip');

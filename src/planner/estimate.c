@@ -10,6 +10,7 @@
 #include "catalog/pg_proc.h"
 #include "miscadmin.h"
 #include "optimizer/clauses.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/plancat.h"
 #include "tcop/tcopprot.h"
@@ -22,6 +23,7 @@
 #include "planner/estimate.h"
 
 #define DEFAULT_ROWS 1000
+#define CHEAP_OPERATORS 1000
 
 /* People choose an eps that gives a row a few neighbours. */
 #define DEFAULT_NEIGHBORS 10
@@ -32,6 +34,20 @@
  */
 #define FEWEST_NEIGHBORS 0.5
 
+/* Folds stable functions, but not one as costly as eps_suggest(), which would start the engine. */
+static Node *
+guess_value(PlannerInfo *root, Node *argument)
+{
+	QualCost cost;
+
+	if (root == NULL)
+		return argument;
+	cost_qual_eval_node(&cost, argument, root);
+	return cost.per_tuple < CHEAP_OPERATORS * cpu_operator_cost
+			   ? estimate_expression_value(root, argument)
+			   : argument;
+}
+
 /* Arguments that are unknown until the query runs are left out, and eps is then NaN. */
 static GjJoinRequest
 guess_request(PlannerInfo *root, FuncExpr *call)
@@ -41,7 +57,7 @@ guess_request(PlannerInfo *root, FuncExpr *call)
 
 	foreach (cell, call->args)
 	{
-		Node *value = root != NULL ? estimate_expression_value(root, lfirst(cell)) : lfirst(cell);
+		Node *value = guess_value(root, lfirst(cell));
 
 		arguments[foreach_current_index(cell)] =
 			IsA(value, Const)
