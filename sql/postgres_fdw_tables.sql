@@ -5,7 +5,7 @@ CREATE EXTENSION postgres_fdw;
 SELECT format($$ CREATE SERVER loopback FOREIGN DATA WRAPPER postgres_fdw
 	OPTIONS (host %L, port %L, dbname %L, extensions 'gpujoin') $$, :'HOST', :'PORT', :'DBNAME') AS server \gset
 :server;
-CREATE USER MAPPING FOR CURRENT_USER SERVER loopback;
+CREATE USER MAPPING FOR CURRENT_USER SERVER loopback OPTIONS (user :'USER');
 CREATE FOREIGN TABLE remote (id int, x float8, y float8) SERVER loopback OPTIONS (table_name 'many');
 
 SELECT * FROM compare($$ SELECT * FROM eps_selfjoin('remote', 'x, y', 5) $$, 'TABLE many_within_5');
