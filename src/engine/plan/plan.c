@@ -2,7 +2,7 @@
  * plan.c
  *		Works out what a matcher needs for a choice, above all the edges of the grid's cells.
  *
- * cost.c makes the choice.
+ * choice.c makes the choice.
  */
 #include "engine/plan/plan.h"
 
@@ -77,7 +77,7 @@ plan_grid(GjRun *run, const GjSurvey *survey, int dims, GjGrid *grid)
 		grid->axis[k] = survey->axes[k];
 		grid->edges[k] = values;
 		grid->cells[k] = cut_axis(values, count, gj_grid_max_cells(join, dims),
-								  gj_outer_radius(join->shape, join->eps));
+								  gj_outer_radius(join->shape, survey->eps));
 	}
 	grid->sort_axis = !gj_join_uses(join, GJ_TECHNIQUE_SORTIDU)
 						  ? -1
@@ -88,6 +88,9 @@ plan_grid(GjRun *run, const GjSurvey *survey, int dims, GjGrid *grid)
 bool
 gj_plan_make(GjRun *run, const GjSurvey *survey, GjChoice choice, GjPlan *plan)
 {
+	bool nearest = survey->join->kind == GJ_JOB_NEAREST;
+	bool grid = choice.method == GJ_METHOD_GRID && !(nearest && choice.device == GJ_DEVICE_CPU);
+
 	*plan = (GjPlan){
 		.method = choice.method,
 		.filter = choice.filter,
@@ -96,8 +99,9 @@ gj_plan_make(GjRun *run, const GjSurvey *survey, GjChoice choice, GjPlan *plan)
 		.scale = survey->scale,
 		.balance = gj_survey_balance(survey, choice.device, choice.filter),
 		.grid = {.sort_axis = -1},
-		.directory_dims = choice.method == GJ_METHOD_DIRECTORY ? choice.dims : 0,
-		.estimated_pairs = survey->pairs * survey->matching,
+		.directory_dims = grid ? survey->directory_dims : choice.dims,
+		.eps = survey->eps,
+		.estimated_pairs = nearest ? survey->probes * survey->k : survey->pairs * survey->matching,
 	};
-	return choice.method != GJ_METHOD_GRID || plan_grid(run, survey, choice.dims, &plan->grid);
+	return !grid || plan_grid(run, survey, choice.dims, &plan->grid);
 }

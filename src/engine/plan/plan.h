@@ -15,6 +15,7 @@ typedef struct GjChoice
 	GjFilter filter;
 	int dims; /* indexed */
 	double seconds;
+	double build_seconds; /* the part of them that comes before the first probe row */
 } GjChoice;
 
 /* The cheapest way on a device: by the given method, unless that is automatic or does not apply. */

@@ -51,16 +51,27 @@ share(const Pairs *pairs, int count, double guess)
 	return fmax(fmin(guess, (count + 1.0) / pairs->count), count / 2.0 / pairs->count);
 }
 
-static void
-survey_groups(GjSurvey *survey, const Pairs *pairs)
+static Pairs
+pairs_of(const GjSurvey *survey, const GjSample *sample)
 {
-	const int64_t *groups = pairs->sample->groups;
-	int same = 0;
+	double affordable = fmin(MAX_PAIRS, fmax(MAX_PAIR_VALUES / (survey->dims + 1.0), 256));
 
-	for (int pair = 0; pair < pairs->count; pair++)
-		same += groups[probe_row(pairs, pair)] == groups[build_row(pairs, pair)];
-	survey->groups = 1 / share(pairs, same, 16.0 / (double) survey->join->build.count);
+	return (Pairs){survey, sample, (int) fmin(sample->side_rows * sample->side_rows, affordable)};
+}
+
+void
+gj_survey_groups(GjSurvey *survey, const GjSample *sample)
+{
+	const GjJoin *join = survey->join;
+	Pairs pairs = pairs_of(survey, sample);
+	int same = join->grouped ? 0 : pairs.count;
+
+	for (int pair = 0; join->grouped && pair < pairs.count; pair++)
+		same += sample->groups[probe_row(&pairs, pair)] == sample->groups[build_row(&pairs, pair)];
+	survey->groups = 1 / share(&pairs, same, 16.0 / (double) join->build.count);
 	survey->pairs /= survey->groups;
+	survey->group_rows = fmax((double) join->build.count / survey->groups, 1);
+	survey->k = fmax(fmin((double) join->k, survey->group_rows), 1);
 }
 
 static void
@@ -70,6 +81,7 @@ survey_cells(GjSurvey *survey, const Pairs *pairs)
 	int adjacent[GJ_MAX_GRID_DIMS + 1] = {0}; /* on one axis */
 	int near[GJ_MAX_GRID_DIMS + 1] = {0};     /* on every axis up to one */
 	int within[GJ_MAX_GRID_DIMS + 1] = {0};
+	double radius = gj_image_radius(survey->join->shape, survey->eps, survey->scale);
 
 	for (int pair = 0; pair < pairs->count; pair++)
 	{
@@ -81,9 +93,9 @@ survey_cells(GjSurvey *survey, const Pairs *pairs)
 		{
 			double gap = fabs(a[k] - b[k]);
 
-			within[k] += so_far & (gap <= survey->radius);
-			adjacent[k] += gap <= ADJACENT_RADII * survey->radius;
-			so_far &= gap <= ADJACENT_RADII * survey->radius;
+			within[k] += so_far & (gap <= radius);
+			adjacent[k] += gap <= ADJACENT_RADII * radius;
+			so_far &= gap <= ADJACENT_RADII * radius;
 			near[k] += so_far;
 		}
 	}
@@ -116,11 +128,12 @@ survey_tiles(GjRun *run, GjSurvey *survey, const Pairs *pairs)
 	int dims = (int) fmin(fmin(survey->dims, GJ_MAX_DIRECTORY_DIMS), ceil(halvings));
 	int slices = (int) fmin(round(exp2(halvings / dims)), rows);
 	double *edges = gj_run_alloc(run, sizeof(double) * rows * (2 * dims + 1));
-	double *intervals = edges + rows;
+	double *intervals;
 	int near = 0;
 
 	if (edges == NULL)
 		return false;
+	intervals = edges + rows;
 	for (int k = 0; k < dims; k++)
 	{
 		for (int row = 0; row < rows; row++)
@@ -276,16 +289,15 @@ survey_filters(GjSurvey *survey, const Pairs *pairs, double guess)
 bool
 gj_survey_shares(GjRun *run, GjSurvey *survey, const GjSample *sample)
 {
-	double affordable = fmin(MAX_PAIRS, fmax(MAX_PAIR_VALUES / (survey->dims + 1.0), 256));
-	Pairs pairs = {survey, sample, (int) fmin(sample->side_rows * sample->side_rows, affordable)};
+	Pairs pairs = pairs_of(survey, sample);
 
 	/* A few neighbours a row, unless the sample says otherwise. */
 	double guess = 4 / (double) survey->join->build.count;
 
-	survey_groups(survey, &pairs);
 	if (survey->norm == GJ_NORM_BITS)
 	{
-		survey->matching = guess;
+		survey->matching = survey->passing[GJ_DEVICE_CPU][GJ_FILTER_FLOAT] =
+			survey->passing[GJ_DEVICE_GPU][GJ_FILTER_FLOAT] = guess;
 		return true;
 	}
 	if (survey->norm != GJ_NORM_DOT)

@@ -3,7 +3,7 @@
  *		Draws the sample, and from it chooses the frame of the images.
  *
  * Medians and quantiles stand in for means and ranges, so that outliers do not blunt the filter
- * for all other rows. shares.c goes on to compare pairs of the sample.
+ * for all other rows. radius.c and shares.c go on to compare pairs of the sample.
  */
 #include "engine/plan/survey.h"
 
@@ -47,8 +47,8 @@ gj_sort_doubles(double *values, int count)
 }
 
 /* Hoare's selection. It runs once for every axis, where sorting would show. */
-static double
-select_rank(double *values, int count, int rank)
+double
+gj_select_rank(double *values, int count, int rank)
 {
 	for (int low = 0, high = count - 1; low < high;)
 	{
@@ -106,7 +106,7 @@ choose_centre(GjSurvey *survey, const GjSample *sample)
 		for (int i = 0; i < count; i++)
 			values[i] = sample->images[i * rows / count * survey->dims + axis];
 		survey->centre[axis] =
-			survey->norm == GJ_NORM_DOT ? 0 : select_rank(values, count, count / 2);
+			survey->norm == GJ_NORM_DOT ? 0 : gj_select_rank(values, count, count / 2);
 	}
 }
 
@@ -133,7 +133,7 @@ choose_scale(GjSurvey *survey, const GjSample *sample)
 			half_extents[count++] = extent;
 	}
 	if (count > 0)
-		typical = select_rank(half_extents, count, (count - 1) * 9 / 10);
+		typical = gj_select_rank(half_extents, count, (count - 1) * 9 / 10);
 
 	/* Within these exponents, neither the scale nor its double leaves the normal numbers. */
 	frexp(typical, &exponent);
@@ -193,12 +193,44 @@ make_images(const GjSurvey *survey, GjSample *sample, double *point)
 	}
 }
 
+void
+gj_survey_image(const GjSurvey *survey, const char *record, double *image)
+{
+	const GjJoin *join = survey->join;
+	GjPoint point = gj_point(join->shape, gj_record_position(join->grouped, record));
+
+	for (int i = 0; i < survey->dims; i++)
+		image[i] = gj_image_at(gj_point_at(join->shape, &point, survey->axes[i]),
+							   survey->centre[survey->axes[i]], survey->scale, GJ_WIDE_LIMIT);
+}
+
+GJ_INLINE double
+distance_as(GjNorm norm, int dims, const double *a, const double *b)
+{
+	double sum = 0;
+
+	for (int i = 0; i < dims; i++)
+		sum = norm == GJ_NORM_DOT ? sum - a[i] * b[i] : gj_norm_add(norm, sum, fabs(a[i] - b[i]));
+	return gj_norm_finish(norm, sum);
+}
+
+double
+gj_survey_distance(const GjSurvey *survey, const double *a, const double *b)
+{
+	if (survey->norm == GJ_NORM_L2 && survey->dims > GJ_PARTIAL_SUMS)
+		return sqrt(gj_sum(GJ_TERM_SQUARED_GAP, GJ_ELEMENT_F64, survey->dims, a, b, 1, 1));
+	return distance_as(survey->norm, survey->dims, a, b);
+}
+
 bool
 gj_survey(GjRun *run, const GjJoin *join, GjSurvey *survey)
 {
 	GjNorm norm = gj_space_norm(join->shape.metric);
 	int dims = norm == GJ_NORM_BITS ? 0 : gj_space_dims(join->shape);
-	double all_pairs = (double) join->probe.count * (double) join->build.count;
+	double probes = join->expected_probe_rows > 0
+						? fmax(join->expected_probe_rows, (double) join->probe.count)
+						: (double) join->probe.count;
+	double all_pairs = probes * (double) join->build.count;
 
 	/* Small enough to be a small part of the cheapest way to do the join. */
 	double wanted = fmin(sqrt(all_pairs) / 32, fmin(MAX_SIDE_ROWS, MAX_SIDE_VALUES / (dims + 1.0)));
@@ -212,6 +244,7 @@ gj_survey(GjRun *run, const GjJoin *join, GjSurvey *survey)
 		.axes = gj_run_alloc(run, dims * sizeof(int)),
 		.centre = gj_run_alloc(run, dims * sizeof(double)),
 		.scale = 1,
+		.probes = probes,
 		.pairs = join->symmetric ? all_pairs / 2 : all_pairs,
 	};
 	sample.images = gj_run_alloc(run, sizeof(double) * 2 * sample.side_rows * dims);
@@ -227,8 +260,9 @@ gj_survey(GjRun *run, const GjJoin *join, GjSurvey *survey)
 		order_axes(survey, &sample, scratch);
 		make_images(survey, &sample, (double *) scratch);
 	}
-	survey->radius = gj_image_radius(join->shape, join->eps, survey->scale);
-	gj_survey_shares(run, survey, &sample);
+	gj_survey_groups(survey, &sample);
+	if (gj_survey_radius(run, survey, &sample))
+		gj_survey_shares(run, survey, &sample);
 
 	gj_run_free(run, scratch);
 	gj_run_free(run, sample.images);

@@ -32,8 +32,13 @@ typedef struct GjSurvey
 	int *axes;
 	double *centre;
 	double scale;
-	double radius; /* in the images' units */
 	double length; /* of a typical image */
+
+	double eps;        /* GjPlan.eps */
+	double radius;     /* of a typical probe row, in the images' units */
+	double probes;     /* rows, in all the probes */
+	double group_rows; /* the build rows in a probe row's group */
+	double k;          /* the nearest that a probe row may get, or 1 in other joins */
 
 	/* The pairs within groups that a scan would look at. What follows are shares of them. */
 	double pairs;
@@ -58,7 +63,16 @@ extern int gj_grid_max_cells(const GjJoin *join, int dims);
 
 extern void gj_sort_doubles(double *values, int count);
 
-/* Fills in the shares of a survey whose frame is known. */
+/* The value that would be at a rank if they were sorted. Reorders them. */
+extern double gj_select_rank(double *values, int count, int rank);
+
+/* A record's image as in GjSample, and how far apart two of them are. */
+extern void gj_survey_image(const GjSurvey *survey, const char *record, double *image);
+extern double gj_survey_distance(const GjSurvey *survey, const double *a, const double *b);
+
+/* Once the frame is known, these fill in the rest of a survey, in this order. */
+extern void gj_survey_groups(GjSurvey *survey, const GjSample *sample);
+extern bool gj_survey_radius(GjRun *run, GjSurvey *survey, const GjSample *sample);
 extern bool gj_survey_shares(GjRun *run, GjSurvey *survey, const GjSample *sample);
 
 /* GjProductBound.balance for a filter on a device. */

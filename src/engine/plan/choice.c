@@ -1,0 +1,64 @@
+/*
+ * choice.c
+ *		Lists the ways to do a join on a device, and picks the cheapest.
+ *
+ * cpu_cost.c and gpu_cost.c have the prices.
+ */
+#include "engine/plan/cost.h"
+
+static void
+consider(const GjSurvey *survey, GjChoice choice, GjChoice *best)
+{
+	GjCost cost =
+		choice.device == GJ_DEVICE_GPU ? gj_gpu_cost(survey, choice) : gj_cpu_cost(survey, choice);
+
+	choice.build_seconds = cost.build * 1e-9;
+	choice.seconds = (cost.build + cost.probe) * 1e-9;
+	if (best->method == GJ_METHOD_AUTO || choice.seconds < best->seconds)
+		*best = choice;
+}
+
+static void
+consider_grids(const GjSurvey *survey, GjDevice device, GjChoice *best)
+{
+	int most = survey->dims < GJ_MAX_GRID_DIMS ? survey->dims : GJ_MAX_GRID_DIMS;
+	int least = gj_join_uses(survey->join, GJ_TECHNIQUE_CHOOSE_DIMS) ? 0 : most;
+	GjFilter last = device == GJ_DEVICE_CPU ? GJ_FILTER_DOUBLE : GJ_FILTER_FLOAT;
+
+	/* A k-d tree takes the place of the CPU's grid. */
+	if (device == GJ_DEVICE_CPU && survey->join->kind == GJ_JOB_NEAREST)
+		least = most = (int) fmin(survey->dims, GJ_MAX_DIRECTORY_DIMS);
+	for (int dims = least; dims <= most; dims++)
+		for (GjFilter filter = GJ_FILTER_FLOAT; filter <= last; filter++)
+			consider(survey, (GjChoice){device, GJ_METHOD_GRID, filter, .dims = dims}, best);
+}
+
+static void
+consider_tiles(const GjSurvey *survey, GjDevice device, GjMethod method, GjChoice *best)
+{
+	bool products = (survey->norm == GJ_NORM_L2 || survey->norm == GJ_NORM_DOT) &&
+					gj_join_uses(survey->join, GJ_TECHNIQUE_PRODUCT_FILTER);
+	GjFilter last = survey->norm == GJ_NORM_BITS ? GJ_FILTER_FLOAT : GJ_FILTER_DOUBLE;
+	int dims = method == GJ_METHOD_DIRECTORY ? survey->directory_dims : 0;
+
+	for (GjFilter filter = products ? GJ_FILTER_PRODUCT : GJ_FILTER_FLOAT; filter <= last; filter++)
+		consider(survey, (GjChoice){device, method, filter, .dims = dims}, best);
+}
+
+GjChoice
+gj_plan_choose(const GjSurvey *survey, GjDevice device, GjMethod method)
+{
+	GjChoice best = {.method = GJ_METHOD_AUTO};
+
+	if (survey->norm == GJ_NORM_DOT || survey->norm == GJ_NORM_BITS)
+		method = GJ_METHOD_SCAN;
+	if (method == GJ_METHOD_GRID && survey->join->radius_offset != 0)
+		method = GJ_METHOD_DIRECTORY;
+	if ((method == GJ_METHOD_AUTO && survey->join->radius_offset == 0) || method == GJ_METHOD_GRID)
+		consider_grids(survey, device, &best);
+	if (method == GJ_METHOD_AUTO || method == GJ_METHOD_DIRECTORY)
+		consider_tiles(survey, device, GJ_METHOD_DIRECTORY, &best);
+	if (method == GJ_METHOD_AUTO || method == GJ_METHOD_SCAN)
+		consider_tiles(survey, device, GJ_METHOD_SCAN, &best);
+	return best;
+}

@@ -1,0 +1,107 @@
+/*
+ * gpu_cost.c
+ *		The cost of a join on the GPU, with rates measured on an H200.
+ */
+#include "engine/plan/cost.h"
+
+/* Nanoseconds. */
+#define LAUNCH 350e3 /* for the build, and again for the probe */
+#define UPLOAD_BYTE 0.028
+#define SORT_PASS 150e3
+#define SORT_ROW 0.25
+#define VISIT 0.15
+#define HEAP_ENTRY 0.2
+#define HEAP_STEP 300.0 /* of the one thread that keeps a row's heap */
+#define NEAREST_ROUNDS (8 * 150e3)
+
+#define RUN_ROWS 32
+
+/* The grid keeps this many axes in registers, and reads the rest at twice the cost. */
+#define REGISTER_DIMS 16
+
+/* For the nearest, the grid hands about this share of the rows on to the directory. */
+#define HANDED_ON 0.1
+
+static const GjRate image_rate = {0.1, 0.02};
+static const GjRate grid_filter_rate = {5e-4, 1.3e-4};
+static const GjRate tile_filter_rates[GJ_FILTER_COUNT] = {
+	{5.4e-5, 3.04e-6}, {1e-4, 8e-5}, {2e-4, 2e-4}};
+static const GjRate recheck_rate = {0.07, 0.0075};
+
+/* Uploading and ordering both sides. */
+static GjCost
+indexing(const GjSurvey *survey, int sorts)
+{
+	double row = (double) survey->join->stride * UPLOAD_BYTE +
+				 gj_rate_at(image_rate, survey->dims) + sorts * SORT_ROW;
+
+	return (GjCost){LAUNCH + sorts * SORT_PASS + (double) survey->join->build.count * row,
+					LAUNCH + gj_other_probes(survey) * row};
+}
+
+static double
+rechecking(const GjSurvey *survey, double rechecks)
+{
+	return rechecks * gj_rate_at(recheck_rate, gj_recheck_dims(survey));
+}
+
+/* Rechecking so many candidates of each row, and keeping the nearest of them. */
+static double
+ranking(const GjSurvey *survey, double candidates)
+{
+	double each = fmin(candidates, survey->group_rows);
+	double all = survey->probes * each;
+
+	return rechecking(survey, all) + fmax(all * HEAP_ENTRY, each * log2(survey->k + 1) * HEAP_STEP);
+}
+
+static GjCost
+tile_cost(const GjSurvey *survey, GjChoice choice)
+{
+	bool directory = choice.method == GJ_METHOD_DIRECTORY;
+	bool nearest = survey->join->kind == GJ_JOB_NEAREST;
+	double near = directory ? survey->in_near_tiles : 1;
+	GjCost cost = indexing(survey, choice.dims + survey->join->grouped);
+
+	/* A tile costs the same however little of it a small group, or a small side, fills. */
+	double filled = survey->pairs * near +
+					(survey->probes + (double) survey->join->build.count) / 2 * GJ_SURVEY_TILE_ROWS;
+
+	cost.probe += filled * gj_rate_at(tile_filter_rates[choice.filter], gj_filter_dims(survey)) +
+				  rechecking(survey, gj_rechecks(survey, choice, near, nearest));
+	if (nearest)
+		cost.probe +=
+			NEAREST_ROUNDS + ranking(survey, directory ? 128 + 4 * survey->k : 60 + 14 * survey->k);
+	return cost;
+}
+
+static GjCost
+grid_cost(const GjSurvey *survey, GjChoice choice)
+{
+	GjJobKind kind = survey->join->kind;
+	double near = gj_grid_share(survey, choice.dims);
+	double dims = survey->dims + fmax(survey->dims - REGISTER_DIMS, 0);
+	double pass = gj_grid_visits(survey, choice.dims, RUN_ROWS) * VISIT +
+				  survey->pairs * near * gj_rate_at(grid_filter_rate, dims);
+	GjCost cost = indexing(survey, 2);
+
+	cost.probe +=
+		pass + rechecking(survey, gj_rechecks(survey, choice, near, kind != GJ_JOB_PAIRS));
+	if (kind == GJ_JOB_NEAREST)
+	{
+		GjCost rest = tile_cost(survey, (GjChoice){.device = GJ_DEVICE_GPU,
+												   .method = GJ_METHOD_DIRECTORY,
+												   .filter = GJ_FILTER_FLOAT,
+												   .dims = survey->directory_dims});
+
+		cost.probe +=
+			pass + ranking(survey, 2 * survey->k) + NEAREST_ROUNDS + HANDED_ON * rest.probe;
+	}
+	return cost;
+}
+
+GjCost
+gj_gpu_cost(const GjSurvey *survey, GjChoice choice)
+{
+	return choice.method == GJ_METHOD_GRID ? grid_cost(survey, choice) : tile_cost(survey, choice);
+}
