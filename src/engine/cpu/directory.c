@@ -55,8 +55,9 @@ descend(const GjTree *tree, GjWorker *worker, const GjTileMask *mask, int64_t be
 }
 
 void
-gj_directory_match(const GjTree *tree, GjWorker *worker)
+gj_directory_match(GjWorker *worker)
 {
+	const GjTree *tree = &worker->matcher->index->tree;
 	const GjOrder *probe = worker->matcher->orders.probe;
 	const GjOrder *build = worker->matcher->orders.build;
 	const GjTile *tile = &worker->sieve.tile;

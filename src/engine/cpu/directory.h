@@ -5,10 +5,9 @@
 #ifndef GPUJOIN_CPU_DIRECTORY_H
 #define GPUJOIN_CPU_DIRECTORY_H
 
-#include "engine/cpu/tree.h"
 #include "engine/cpu/worker.h"
 
 /* Matches the worker's tile. */
-extern void gj_directory_match(const GjTree *tree, GjWorker *worker);
+extern void gj_directory_match(GjWorker *worker);
 
 #endif

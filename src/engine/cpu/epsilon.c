@@ -1,50 +1,32 @@
 /*
- * cpu.c
- *		An epsilon join on CPU threads: order the rows, make images, and hand out tasks.
+ * epsilon.c
+ *		Cuts a probe for pairs or counts into tasks, and hands them to workers.
  */
-#include "engine/cpu/cpu.h"
-
-#include <stdio.h>
+#include "engine/cpu/epsilon.h"
 
 #include "engine/cpu/directory.h"
 #include "engine/cpu/grid.h"
-#include "engine/parallel.h"
-
-/* Images may always take this much, and otherwise as much as the input. */
-#define MIN_IMAGE_BYTES ((int64_t) 16 << 20)
 
 /* With fewer tasks than this for each thread, the build is cut into slices as well. */
 #define TASKS_PER_THREAD 16
 #define MIN_SLICE_BYTES (64 << 10)
 
-/* Filtering this many axes takes about as long as starting a few threads. */
-#define AXES_PER_THREAD 4e6
-
 #define COUNTS_PER_PIECE 65536
 
 typedef struct Job
 {
-	GjMatcher matcher;
+	GjMatcher *matcher;
 	GjStencil stencil;
-	GjTree tree;
 	int64_t slices;
 	int64_t slice_rows;
-	GjWorker *workers[GJ_MAX_THREADS]; /* made on first use */
+	GjCrew crew;
 } Job;
-
-static GjWorker *
-worker_of(Job *job, int thread)
-{
-	if (job->workers[thread] == NULL)
-		job->workers[thread] = gj_worker_create(&job->matcher);
-	return job->workers[thread];
-}
 
 static void
 run_task(void *context, int thread, int64_t task, int64_t next_task)
 {
 	Job *job = context;
-	const GjMatcher *matcher = &job->matcher;
+	const GjMatcher *matcher = job->matcher;
 	int64_t first_probe = task / job->slices * matcher->frame.tile_rows;
 	int64_t begin = matcher->panels.begin + task % job->slices * job->slice_rows;
 	int64_t end = gj_least(begin + job->slice_rows, matcher->panels.end);
@@ -53,11 +35,11 @@ run_task(void *context, int thread, int64_t task, int64_t next_task)
 	(void) next_task;
 	if (matcher->frame.join->symmetric)
 		begin = gj_most(begin, first_probe + 1);
-	if (begin >= end || (worker = worker_of(job, thread)) == NULL)
+	if (begin >= end || (worker = gj_crew_worker(&job->crew, thread)) == NULL)
 		return;
-	gj_worker_begin_task(worker, first_probe, begin, end);
+	gj_worker_begin_task(worker, first_probe, matcher->frame.tile_rows, begin, end);
 	if (matcher->frame.box_axes > 0)
-		gj_directory_match(&job->tree, worker);
+		gj_directory_match(worker);
 	else
 		gj_grid_match(&job->stencil, worker);
 	gj_worker_end_task(worker);
@@ -67,13 +49,12 @@ run_task(void *context, int thread, int64_t task, int64_t next_task)
 static bool
 match_panels(Job *job)
 {
-	const GjMatcher *matcher = &job->matcher;
+	const GjMatcher *matcher = job->matcher;
 	const GjFrame *frame = &matcher->frame;
 	int64_t probes = matcher->orders.probe->count;
 	int64_t builds = matcher->panels.end - matcher->panels.begin;
 	int64_t tiles = (probes - 1) / frame->tile_rows + 1;
-	int threads = (int) fmin(frame->join->threads, 1 + (double) (probes + 16) * (double) builds *
-														   frame->axes / AXES_PER_THREAD);
+	int threads = gj_matcher_threads(matcher, builds);
 
 	job->slices = threads == 1
 					  ? 1
@@ -83,41 +64,34 @@ match_panels(Job *job)
 	return gj_parallel_for(matcher->run, threads, tiles * job->slices, 1, run_task, job);
 }
 
-/* Images can be wider than the input, so the build may be taken in a few slabs. */
+/* Matches the whole build, making its images a slab at a time if the index has none. */
 static bool
 match_slabs(Job *job)
 {
-	GjMatcher *matcher = &job->matcher;
-	const GjFrame *frame = &matcher->frame;
-	const GjJoin *join = frame->join;
+	GjMatcher *matcher = job->matcher;
 	GjPanels *panels = &matcher->panels;
-	int64_t count = join->build.count;
-	int64_t budget = gj_most(count * (int64_t) join->stride / 8 * 9, MIN_IMAGE_BYTES);
-	int64_t slabs = ((int64_t) gj_panels_bytes(frame, count) - 1) / budget + 1;
-	int64_t slab_rows = ((count - 1) / slabs / GJ_LINE_BYTES + 1) * GJ_LINE_BYTES;
+	int64_t count = matcher->orders.build->count;
+	int64_t slab_rows = matcher->index->slab_rows;
 
-	panels->slots = gj_run_alloc(matcher->run, gj_panels_bytes(frame, gj_least(slab_rows, count)));
-	if (panels->slots == NULL)
-		return false;
-	for (panels->begin = 0; panels->begin < count; panels->begin = panels->end)
+	if (panels->slots != NULL)
+		return match_panels(job);
+	panels->slots = gj_run_alloc(matcher->run, gj_panels_bytes(&matcher->frame, slab_rows));
+	for (; panels->begin < count && !gj_run_stopped(matcher->run); panels->begin = panels->end)
 	{
 		panels->end = gj_least(panels->begin + slab_rows, count);
-		if (!gj_panels_fill(matcher->run, frame, matcher->orders.build, panels))
-			return false;
-		if (panels->begin == 0)
-			gj_run_phase(matcher->run, GJ_PHASE_MATCH);
-		if (!match_panels(job))
-			return false;
+		if (gj_panels_fill(matcher->run, &matcher->frame, matcher->orders.build, panels))
+			match_panels(job);
 	}
-	return true;
+	gj_run_free(matcher->run, panels->slots);
+	return !gj_run_stopped(matcher->run);
 }
 
 static void
 return_counts(void *context, int thread, int64_t begin, int64_t end)
 {
 	Job *job = context;
-	const GjMatcher *matcher = &job->matcher;
-	GjWorker *worker = worker_of(job, thread);
+	const GjMatcher *matcher = job->matcher;
+	GjWorker *worker = gj_crew_worker(&job->crew, thread);
 	int64_t pairs = 0;
 
 	/* A filter that counts sees no ids, so each row that met itself was counted. */
@@ -147,27 +121,10 @@ clear_counts(void *context, int thread, int64_t begin, int64_t end)
 		atomic_init(&counts[row], 0);
 }
 
-static bool
-build_index(Job *job)
-{
-	static const GjGrid no_grid = {.sort_axis = -1};
-	GjMatcher *matcher = &job->matcher;
-	const GjFrame *frame = &matcher->frame;
-	const GjGrid *grid = frame->plan->method == GJ_METHOD_GRID ? &frame->plan->grid : &no_grid;
-	GjOrders *orders = &matcher->orders;
-
-	gj_stencil_init(&job->stencil, grid, frame->join->symmetric);
-	if (!gj_order_rows(matcher->run, frame->join, frame->plan, grid, orders))
-		return false;
-	return frame->box_axes == 0 || (gj_tree_build(matcher->run, frame, orders->build, &job->tree) &&
-									(orders->probe == orders->build ||
-									 gj_tree_build(matcher->run, frame, orders->probe, NULL)));
-}
-
 static void
 count_neighbors(Job *job)
 {
-	GjMatcher *matcher = &job->matcher;
+	GjMatcher *matcher = job->matcher;
 	int threads = matcher->frame.join->threads;
 	int64_t rows = matcher->orders.probe->count;
 
@@ -177,27 +134,18 @@ count_neighbors(Job *job)
 						(void *) matcher->counts) &&
 		match_slabs(job))
 		gj_parallel_for(matcher->run, threads, rows, COUNTS_PER_PIECE, return_counts, job);
+	gj_run_free(matcher->run, (void *) matcher->counts);
 }
 
 void
-gj_cpu_join(GjRun *run, const GjJoin *join, const GjPlan *plan)
+gj_epsilon_probe(GjMatcher *matcher)
 {
-	Job job = {.matcher = {.run = run, .frame = gj_frame(join, plan)}};
-	char filter[GJ_NAME_BYTES];
+	Job job = {.matcher = matcher, .crew = {matcher}};
 
-	job.matcher.kernels = gj_kernels(&job.matcher.frame);
-	snprintf(filter, sizeof(filter), "%s (%s)", gj_frame_arithmetic(&job.matcher.frame),
-			 job.matcher.kernels.name);
-	gj_run_name_filter(run, filter);
-
-	gj_run_phase(run, GJ_PHASE_BUILD);
-	if (!build_index(&job))
-		return;
-	if (join->kind == GJ_JOB_COUNTS)
+	gj_stencil_init(&job.stencil, matcher->index->grid, matcher->frame.join->symmetric);
+	if (matcher->frame.join->kind == GJ_JOB_COUNTS)
 		count_neighbors(&job);
 	else
 		match_slabs(&job);
-	for (int thread = 0; thread < GJ_MAX_THREADS; thread++)
-		if (job.workers[thread] != NULL)
-			gj_output_flush(&job.workers[thread]->output);
+	gj_crew_dismiss(&job.crew);
 }

@@ -20,13 +20,6 @@ typedef struct Slots
 	bool wide;
 } Slots;
 
-/* What the thresholds of one stage need to know of the axes so far. */
-typedef struct Measures
-{
-	GjImageSums sums;
-	double length;
-} Measures;
-
 typedef struct PanelWork
 {
 	const GjFrame *frame;
@@ -62,6 +55,16 @@ choose_tile_rows(const GjFrame *frame)
 	return rows;
 }
 
+double
+gj_frame_radius(const GjFrame *frame, double eps)
+{
+	if (frame->norm != GJ_NORM_DOT && eps < 0)
+		eps = 0;
+	return frame->norm == GJ_NORM_BITS
+			   ? floor(eps)
+			   : gj_image_radius(frame->join->shape, eps, frame->plan->scale);
+}
+
 GjFrame
 gj_frame(const GjJoin *join, const GjPlan *plan)
 {
@@ -78,9 +81,10 @@ gj_frame(const GjJoin *join, const GjPlan *plan)
 	if (gj_join_uses(join, GJ_TECHNIQUE_SHORTC) && frame.norm != GJ_NORM_DOT)
 		frame.stage_axes = (int) gj_most(products ? 32 : 8, (frame.axes - 1) / MAX_STAGES + 1);
 	frame.stages = (frame.axes - 1) / frame.stage_axes + 1;
-	frame.box_axes = plan->method == GJ_METHOD_DIRECTORY ? plan->directory_dims : 0;
+	frame.box_axes =
+		plan->method == GJ_METHOD_GRID && join->kind != GJ_JOB_NEAREST ? 0 : plan->directory_dims;
 	frame.tile_rows = choose_tile_rows(&frame);
-	frame.outer_radius = bits ? join->eps : gj_image_radius(join->shape, join->eps, plan->scale);
+	frame.outer_radius = gj_frame_radius(&frame, join->eps);
 	frame.inner_radius = bits ? join->eps : gj_inner_radius(join->shape, join->eps) * plan->scale;
 
 	frame.build_slots = frame.axes + (products ? frame.stages : 0);
@@ -121,17 +125,25 @@ columns_bytes(const GjFrame *frame)
 	return (size_t) frame->tile_rows * (frame->box_axes + 1) * frame->slot_bytes;
 }
 
+static size_t
+measures_bytes(const GjFrame *frame)
+{
+	return (size_t) frame->tile_rows * (frame->stages + 1) * sizeof(GjMeasures);
+}
+
 size_t
 gj_tile_bytes(const GjFrame *frame)
 {
-	return columns_bytes(frame) +
+	return columns_bytes(frame) + measures_bytes(frame) +
 		   (size_t) (frame->tile_rows + 1) * frame->probe_slots * frame->slot_bytes;
 }
 
 GjTile
 gj_tile_at(const GjFrame *frame, char *memory)
 {
-	GjTile tile = {memory + columns_bytes(frame), memory, 0, 0};
+	GjTile tile = {.columns = memory,
+				   .measures = (GjMeasures *) (memory + columns_bytes(frame)),
+				   .slots = memory + columns_bytes(frame) + measures_bytes(frame)};
 	size_t image_bytes = (size_t) frame->probe_slots * frame->slot_bytes;
 
 	/* A slot with every bit set is a NaN. */
@@ -193,15 +205,15 @@ as_sum(const GjFrame *frame, double distance)
 }
 
 static double
-out_above(const GjFrame *frame, Slots slots, double length, int axes)
+out_above(const GjFrame *frame, Slots slots, double radius, double length, int axes)
 {
-	return as_sum(frame, gj_gap_out_above(frame->outer_radius, length, axes, unit_of(slots)));
+	return as_sum(frame, gj_gap_out_above(radius, length, axes, unit_of(slots)));
 }
 
 /* Stores axes begin to end, and adds them to the measures. */
 GJ_INLINE void
 put_axes_as(const GjFrame *frame, GjShape shape, GjPoint point, Slots slots, int begin, int end,
-			Measures *measures)
+			GjMeasures *measures)
 {
 	const GjPlan plan = *frame->plan;
 	GjImageSums sums = measures->sums;
@@ -231,7 +243,7 @@ put_axes_as(const GjFrame *frame, GjShape shape, GjPoint point, Slots slots, int
 /* The same, with the choice of the commonest types taken out of the loop. */
 GJ_INLINE void
 put_axes(const GjFrame *frame, const GjPoint *point, Slots slots, int begin, int end,
-		 Measures *measures)
+		 GjMeasures *measures)
 {
 	GjShape shape = frame->join->shape;
 	Slots floats = {slots.first, slots.stride, false};
@@ -246,55 +258,50 @@ put_axes(const GjFrame *frame, const GjPoint *point, Slots slots, int begin, int
 					measures);
 }
 
-static void
-put_bits(const GjFrame *frame, const char *record, Slots slots, bool probe)
+static int
+stage_end(const GjFrame *frame, int stage)
 {
-	const char *position = gj_record_position(frame->join->grouped, record);
-
-	for (int i = 0; i < frame->axes; i++)
-		memcpy(slots.first + i * slots.stride, position + i * sizeof(uint32_t), sizeof(uint32_t));
-	for (int stage = 0; probe && stage < frame->stages; stage++)
-		put_above(slots, frame->axes + stage, floor(frame->outer_radius));
-	if (probe && frame->counting)
-		put_below(slots, frame->probe_slots - 1, floor(frame->inner_radius) + 0.5);
+	return (int) gj_least((stage + 1) * frame->stage_axes, frame->axes);
 }
 
-GJ_INLINE void
-put_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots, bool probe)
+static GjProductBound
+product_bound(const GjFrame *frame, Slots slots, int stage)
 {
-	Measures measures = {0};
+	return (GjProductBound){frame->norm, gj_summing_error(stage_end(frame, stage), unit_of(slots)),
+							frame->plan->balance};
+}
+
+/* Stores the axes of a row, and leaves the measures of each stage. */
+GJ_INLINE void
+put_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots,
+		  GjMeasures *by_stage)
+{
+	GjMeasures measures = {0};
 	GjPoint point;
 
 	if (row + PREFETCH_ROWS < order->count)
 		__builtin_prefetch(order->records[row + PREFETCH_ROWS] + sizeof(int64_t));
-	if (frame->fold == GJ_FOLD_BITS)
-	{
-		put_bits(frame, order->records[row], slots, probe);
-		return;
-	}
-
 	point = gj_order_point(order, frame->join->shape, frame->join->grouped, row);
-	for (int stage = 0; stage < frame->stages; stage++)
+	for (int i = 0; frame->fold == GJ_FOLD_BITS && i < frame->axes; i++)
+		memcpy(slots.first + i * slots.stride, (const uint32_t *) point.position + i,
+			   sizeof(uint32_t));
+	for (int stage = 0; frame->fold != GJ_FOLD_BITS && stage < frame->stages; stage++)
 	{
-		int end = (int) gj_least((stage + 1) * frame->stage_axes, frame->axes);
-
-		put_axes(frame, &point, slots, stage * frame->stage_axes, end, &measures);
-		if (frame->fold == GJ_FOLD_PRODUCTS)
-		{
-			GjProductBound bound = {frame->norm, gj_summing_error(end, unit_of(slots)),
-									frame->plan->balance};
-
-			put_below(slots, frame->axes + stage,
-					  probe ? gj_probe_constant(bound, measures.sums, frame->outer_radius)
-							: gj_build_constant(bound, measures.sums));
-		}
-		else if (probe)
-			put_above(slots, frame->axes + stage, out_above(frame, slots, measures.length, end));
+		put_axes(frame, &point, slots, stage * frame->stage_axes, stage_end(frame, stage),
+				 &measures);
+		by_stage[stage] = measures;
 	}
-	if (probe && frame->counting)
-		put_below(slots, frame->probe_slots - 1,
-				  as_sum(frame, gj_gap_in_below(frame->inner_radius, measures.length, frame->axes,
-												unit_of(slots))));
+}
+
+static void
+put_build_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots)
+{
+	GjMeasures measures[MAX_STAGES];
+
+	put_image(frame, order, row, slots, measures);
+	for (int stage = 0; frame->fold == GJ_FOLD_PRODUCTS && stage < frame->stages; stage++)
+		put_below(slots, frame->axes + stage,
+				  gj_build_constant(product_bound(frame, slots, stage), measures[stage].sums));
 }
 
 static void
@@ -313,7 +320,7 @@ fill_panel_rows(void *context, int thread, int64_t begin, int64_t end)
 					   GJ_LINE_BYTES, frame->slot_bytes == sizeof(double)};
 
 		if (work->panels->begin + i < work->panels->end)
-			put_image(frame, work->order, work->panels->begin + i, slots, false);
+			put_build_image(frame, work->order, work->panels->begin + i, slots);
 		else
 			for (int slot = 0; slot < frame->build_slots; slot++)
 				put(slots, slot, 0);
@@ -331,27 +338,87 @@ gj_panels_fill(GjRun *run, const GjFrame *frame, const GjOrder *order, GjPanels 
 						   (gj_rows_per_piece(frame->join) / 16 + 1) * 16, fill_panel_rows, &work);
 }
 
+/* Where a tile keeps one row. */
+typedef struct Place
+{
+	Slots slots;
+	Slots columns;
+	GjMeasures *measures;
+} Place;
+
+static Place
+place_in(const GjFrame *frame, const GjTile *tile, int place)
+{
+	size_t bytes = frame->slot_bytes;
+	bool wide = bytes == sizeof(double);
+
+	return (Place){{tile->slots + place * bytes * frame->probe_slots, bytes, wide},
+				   {tile->columns + place * bytes, frame->tile_rows * bytes, wide},
+				   tile->measures + (size_t) place * (frame->stages + 1)};
+}
+
+static void
+put_thresholds(const GjFrame *frame, Place place, double radius)
+{
+	Slots slots = place.slots;
+
+	for (int stage = 0; stage < frame->stages; stage++)
+		if (frame->fold == GJ_FOLD_BITS)
+			put_above(slots, frame->axes + stage, radius);
+		else if (frame->fold == GJ_FOLD_PRODUCTS)
+			put_below(slots, frame->axes + stage,
+					  gj_probe_constant(product_bound(frame, slots, stage),
+										place.measures[stage].sums, radius));
+		else
+			put_above(slots, frame->axes + stage,
+					  out_above(frame, slots, radius, place.measures[stage].length,
+								stage_end(frame, stage)));
+	if (frame->box_axes > 0)
+		put_above(
+			place.columns, frame->box_axes,
+			out_above(frame, slots, radius, place.measures[frame->stages].length, frame->box_axes));
+}
+
+static double
+in_below(const GjFrame *frame, Place place)
+{
+	if (frame->fold == GJ_FOLD_BITS)
+		return floor(frame->inner_radius) + 0.5;
+	return as_sum(frame,
+				  gj_gap_in_below(frame->inner_radius, place.measures[frame->stages - 1].length,
+								  frame->axes, unit_of(place.slots)));
+}
+
+void
+gj_tile_set_eps(const GjFrame *frame, GjTile *tile, int place, double eps)
+{
+	put_thresholds(frame, place_in(frame, tile, place), gj_frame_radius(frame, eps));
+}
+
 void
 gj_tile_fill(const GjFrame *frame, const GjOrder *order, GjTile *tile)
 {
-	size_t bytes = frame->slot_bytes;
+	const GjJoin *join = frame->join;
 
 	for (int i = 0; i < tile->count; i++)
 	{
-		Slots slots = {tile->slots + i * bytes * frame->probe_slots, bytes,
-					   bytes == sizeof(double)};
+		Place place = place_in(frame, tile, i);
+		int64_t row = tile->first + i;
 
-		put_image(frame, order, tile->first + i, slots, true);
+		put_image(frame, order, row, place.slots, place.measures);
 		if (frame->box_axes > 0)
 		{
-			Slots columns = {tile->columns + i * bytes, frame->tile_rows * bytes, slots.wide};
-			GjPoint point =
-				gj_order_point(order, frame->join->shape, frame->join->grouped, tile->first + i);
-			Measures measures = {0};
+			GjPoint point = gj_order_point(order, join->shape, join->grouped, row);
 
-			put_axes(frame, &point, columns, 0, frame->box_axes, &measures);
-			put_above(columns, frame->box_axes,
-					  out_above(frame, columns, measures.length, frame->box_axes));
+			place.measures[frame->stages] = (GjMeasures){0};
+			put_axes(frame, &point, place.columns, 0, frame->box_axes,
+					 &place.measures[frame->stages]);
 		}
+		if (join->radius_offset != 0)
+			gj_tile_set_eps(frame, tile, i, gj_record_eps(join, order->records[row]));
+		else
+			put_thresholds(frame, place, frame->outer_radius);
+		if (frame->counting)
+			put_below(place.slots, frame->probe_slots - 1, in_below(frame, place));
 	}
 }

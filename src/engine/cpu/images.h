@@ -38,9 +38,9 @@ typedef struct GjFrame
 	int axes;
 	int stage_axes;
 	int stages;
-	int box_axes;  /* the leading axes that the directory bounds, or 0 */
-	int tile_rows; /* a power of two */
-	double outer_radius;
+	int box_axes;        /* the leading axes that the directory bounds, or 0 */
+	int tile_rows;       /* a power of two */
+	double outer_radius; /* of the join's eps */
 	double inner_radius;
 
 	/*
@@ -59,6 +59,13 @@ typedef struct GjPanels
 	int64_t end;
 } GjPanels;
 
+/* What the thresholds of one stage need to know of the axes so far. */
+typedef struct GjMeasures
+{
+	GjImageSums sums;
+	double length;
+} GjMeasures;
+
 /* The images of count probe rows. Place tile_rows holds one that meets nothing, to pad a block. */
 typedef struct GjTile
 {
@@ -66,6 +73,7 @@ typedef struct GjTile
 
 	/* For box tests: tile_rows values of each box axis, and then as many thresholds. */
 	char *columns;
+	GjMeasures *measures; /* of each row: for each stage, and then for the box axes */
 	int64_t first;
 	int count;
 } GjTile;
@@ -83,6 +91,12 @@ extern GjTile gj_tile_at(const GjFrame *frame, char *memory);
 extern bool gj_panels_fill(GjRun *run, const GjFrame *frame, const GjOrder *order,
 						   GjPanels *panels);
 extern void gj_tile_fill(const GjFrame *frame, const GjOrder *order, GjTile *tile);
+
+/* Sets the thresholds of the row at a place in the tile for another eps. */
+extern void gj_tile_set_eps(const GjFrame *frame, GjTile *tile, int place, double eps);
+
+/* The outer radius of an eps, which may be any number, in the images' units. */
+extern double gj_frame_radius(const GjFrame *frame, double eps);
 
 /* The first count axes of a row's image, before their last rounding. */
 extern void gj_image_axes(const GjFrame *frame, const GjOrder *order, int64_t row, int count,

@@ -113,19 +113,16 @@ recheck_places(const GjJoin *join, GjOrders orders, const GjDoubt *doubts, int c
 		const void *a = gj_record_position(join->grouped, orders.probe->records[doubts[i].probe]);
 		const void *b = gj_record_position(join->grouped, orders.build->records[doubts[i].build]);
 
-		lon_gaps[i] = fabs(gj_reduce_longitude(gj_coordinate(element, a, 0)) -
-						   gj_reduce_longitude(gj_coordinate(element, b, 0)));
+		lon_gaps[i] = gj_longitude_gap(gj_coordinate(element, a, 0), gj_coordinate(element, b, 0));
 		lats_a[i] = gj_coordinate(element, a, 1);
 		lats_b[i] = gj_coordinate(element, b, 1);
 	}
 	for (int i = 0; i < count; i++)
 	{
-		GjSinCos lon = gj_sincos_degrees(lon_gaps[i] * 0.5);
-		GjSinCos lat = gj_sincos_degrees(fabs(lats_a[i] - lats_b[i]) * 0.5);
-		GjSinCos mean = gj_sincos_degrees((lats_a[i] + lats_b[i]) * 0.5);
+		GjSinCos half = gj_half_angle(lon_gaps[i], lats_a[i], lats_b[i]);
 
-		distances[i] = gj_unit_hypot(lat.sin * lon.cos, mean.cos * lon.sin);
-		cosines[i] = gj_unit_hypot(lat.cos * lon.cos, mean.sin * lon.sin);
+		distances[i] = half.sin;
+		cosines[i] = half.cos;
 	}
 	for (int i = 0; i < count; i++)
 		distances[i] = gj_sphere_unit(join->shape.metric) *

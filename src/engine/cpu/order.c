@@ -21,9 +21,9 @@ typedef struct Sorter
 	const GjGrid *grid;
 	uint64_t *groups; /* the build's, ascending */
 	int64_t group_count;
-
-	/* Of the side in hand. */
 	const GjRows *rows;
+	const uint32_t *picks; /* or NULL for all rows */
+	int64_t count;
 	GjSortItem *items;
 	uint32_t *ranks;      /* by original row, if grouped */
 	GjLength *lengths;    /* by original row, under cosine */
@@ -31,37 +31,23 @@ typedef struct Sorter
 	GjOrder *order;
 } Sorter;
 
-/* Reads records in their original order. */
-typedef struct Reader
+static const char *
+record_at(const Sorter *sorter, int64_t row)
 {
-	const GjChunk *chunk;
-	size_t stride;
-} Reader;
-
-static Reader
-reader_at(const Sorter *sorter, int64_t row)
-{
-	return (Reader){&sorter->rows->chunks[gj_rows_chunk(sorter->rows, row)], sorter->join->stride};
-}
-
-static inline const char *
-read_record(Reader *reader, int64_t row)
-{
-	reader->chunk += row == reader->chunk->first + reader->chunk->count;
-	return reader->chunk->buffer->memory + (row - reader->chunk->first) * reader->stride;
+	return gj_rows_record(sorter->rows, sorter->join->stride,
+						  sorter->picks != NULL ? sorter->picks[row] : row);
 }
 
 static bool
 for_rows(Sorter *sorter, int64_t grain, GjLoopBody body)
 {
-	return gj_parallel_for(sorter->run, sorter->join->threads, sorter->rows->count, grain, body,
-						   sorter);
+	return gj_parallel_for(sorter->run, sorter->join->threads, sorter->count, grain, body, sorter);
 }
 
 static bool
 sort_items(Sorter *sorter)
 {
-	return gj_sort(sorter->run, sorter->join->threads, sorter->items, sorter->rows->count);
+	return gj_sort(sorter->run, sorter->join->threads, sorter->items, sorter->count);
 }
 
 static inline bool
@@ -90,7 +76,7 @@ count_keys(Sorter *sorter)
 
 	if (!for_rows(sorter, PIECE_ROWS, count_piece_keys))
 		return 0;
-	for (int64_t piece = 0; piece * PIECE_ROWS < sorter->rows->count; piece++)
+	for (int64_t piece = 0; piece * PIECE_ROWS < sorter->count; piece++)
 	{
 		int64_t cells = sorter->first_cells[piece];
 
@@ -104,11 +90,10 @@ static void
 key_by_group(void *context, int thread, int64_t begin, int64_t end)
 {
 	Sorter *sorter = context;
-	Reader reader = reader_at(sorter, begin);
 
 	(void) thread;
 	for (int64_t row = begin; row < end; row++)
-		sorter->items[row] = (GjSortItem){gj_record_group(true, read_record(&reader, row)), 0, row};
+		sorter->items[row] = (GjSortItem){gj_record_group(true, record_at(sorter, row)), 0, row};
 }
 
 static void
@@ -147,7 +132,7 @@ look_up_groups(void *context, int thread, int64_t begin, int64_t end)
 static bool
 rank_groups(Sorter *sorter)
 {
-	sorter->ranks = gj_run_alloc(sorter->run, sorter->rows->count * sizeof(uint32_t));
+	sorter->ranks = gj_run_alloc(sorter->run, sorter->count * sizeof(uint32_t));
 	if (sorter->ranks == NULL || !for_rows(sorter, PIECE_ROWS, key_by_group) || !sort_items(sorter))
 		return false;
 	if (sorter->groups == NULL)
@@ -169,12 +154,11 @@ key_by_cell(void *context, int thread, int64_t begin, int64_t end)
 	const GjGrid *grid = sorter->grid;
 	const GjPlan *plan = sorter->plan;
 	GjShape shape = sorter->join->shape;
-	Reader reader = reader_at(sorter, begin);
 
 	(void) thread;
 	for (int64_t row = begin; row < end; row++)
 	{
-		const void *position = gj_record_position(sorter->join->grouped, read_record(&reader, row));
+		const void *position = gj_record_position(sorter->join->grouped, record_at(sorter, row));
 		GjSortItem item = {sorter->ranks != NULL ? sorter->ranks[row] : 0, 0, row};
 		GjLength length = {1, 1};
 
@@ -209,7 +193,7 @@ fill_order(void *context, int thread, int64_t begin, int64_t end)
 	{
 		GjSortItem item = sorter->items[i];
 
-		order->records[i] = gj_rows_record(sorter->rows, sorter->join->stride, item.row);
+		order->records[i] = record_at(sorter, item.row);
 		if (order->lengths != NULL)
 			order->lengths[i] = sorter->lengths[item.row];
 		if (order->along != NULL)
@@ -227,12 +211,15 @@ static GjOrder *
 make_order(Sorter *sorter)
 {
 	GjRun *run = sorter->run;
-	int64_t count = sorter->rows->count;
+	int64_t count = sorter->count;
 	GjOrder *order = gj_run_alloc(run, sizeof(GjOrder));
 
 	if (order == NULL)
 		return NULL;
-	*order = (GjOrder){.count = count, .cell_count = count_keys(sorter)};
+	*order = (GjOrder){.count = count,
+					   .cell_count = count_keys(sorter),
+					   .groups = sorter->groups,
+					   .group_count = sorter->group_count};
 	order->records = gj_run_alloc(run, count * sizeof(char *));
 	order->keys = gj_run_alloc(run, (order->cell_count + 1) * sizeof(int64_t));
 	order->starts = gj_run_alloc(run, (order->cell_count + 1) * sizeof(uint32_t));
@@ -249,40 +236,44 @@ make_order(Sorter *sorter)
 	return for_rows(sorter, PIECE_ROWS, fill_order) ? order : NULL;
 }
 
-static GjOrder *
-order_side(Sorter *sorter, const GjRows *rows)
+GjOrder *
+gj_order_rows(GjRun *run, const GjJoin *join, const GjPlan *plan, const GjGrid *grid,
+			  const GjOrder *build)
 {
-	GjRun *run = sorter->run;
-	GjOrder *order;
+	Sorter sorter = {run, join, plan, grid, .rows = &join->build, .count = join->build.count};
+	GjOrder *order = NULL;
 
-	sorter->rows = rows;
-	sorter->items = gj_run_alloc(run, rows->count * sizeof(GjSortItem));
-	sorter->first_cells = gj_run_alloc(run, (rows->count / PIECE_ROWS + 1) * sizeof(int64_t));
-	if (sorter->join->shape.metric == GJ_METRIC_COSINE)
-		sorter->lengths = gj_run_alloc(run, rows->count * sizeof(GjLength));
-	if (gj_run_stopped(run) || (sorter->join->grouped && !rank_groups(sorter)) ||
-		!for_rows(sorter, gj_rows_per_piece(sorter->join), key_by_cell) || !sort_items(sorter))
-		return NULL;
-
-	order = make_order(sorter);
-	gj_run_free(run, sorter->items);
-	gj_run_free(run, sorter->first_cells);
-	gj_run_free(run, sorter->ranks);
-	gj_run_free(run, sorter->lengths);
+	if (build != NULL)
+	{
+		sorter.groups = build->groups;
+		sorter.group_count = build->group_count;
+		sorter.rows = &join->probe;
+		sorter.picks = join->picks;
+		sorter.count = gj_probe_count(join);
+	}
+	sorter.items = gj_run_alloc(run, sorter.count * sizeof(GjSortItem));
+	sorter.first_cells = gj_run_alloc(run, (sorter.count / PIECE_ROWS + 1) * sizeof(int64_t));
+	if (join->shape.metric == GJ_METRIC_COSINE)
+		sorter.lengths = gj_run_alloc(run, sorter.count * sizeof(GjLength));
+	if (!gj_run_stopped(run) && (!join->grouped || rank_groups(&sorter)) &&
+		for_rows(&sorter, gj_rows_per_piece(join), key_by_cell) && sort_items(&sorter))
+		order = make_order(&sorter);
+	gj_run_free(run, sorter.items);
+	gj_run_free(run, sorter.first_cells);
+	gj_run_free(run, sorter.ranks);
+	gj_run_free(run, sorter.lengths);
 	return order;
 }
 
-bool
-gj_order_rows(GjRun *run, const GjJoin *join, const GjPlan *plan, const GjGrid *grid,
-			  GjOrders *orders)
+void
+gj_order_free(GjRun *run, GjOrder *order)
 {
-	Sorter sorter = {.run = run, .join = join, .plan = plan, .grid = grid};
-	bool same = join->symmetric || (join->probe.chunks == join->build.chunks &&
-									join->probe.count == join->build.count);
-
-	orders->build = order_side(&sorter, &join->build);
-	orders->probe =
-		same || orders->build == NULL ? orders->build : order_side(&sorter, &join->probe);
-	gj_run_free(run, sorter.groups);
-	return orders->probe != NULL;
+	if (order == NULL)
+		return;
+	gj_run_free(run, (void *) order->records);
+	gj_run_free(run, order->lengths);
+	gj_run_free(run, order->along);
+	gj_run_free(run, order->keys);
+	gj_run_free(run, order->starts);
+	gj_run_free(run, order);
 }

@@ -22,6 +22,10 @@ typedef struct GjOrder
 	int64_t cell_count;
 	int64_t *keys;    /* ascending, and then INT64_MAX */
 	uint32_t *starts; /* and then count */
+
+	/* Of a grouped build: the codes, ascending. A group's rank is its place here. */
+	uint64_t *groups;
+	int64_t group_count;
 } GjOrder;
 
 typedef struct GjOrders
@@ -30,9 +34,12 @@ typedef struct GjOrders
 	GjOrder *probe; /* build itself, if the rows are the same */
 } GjOrders;
 
-/* Returns false if the run was stopped. */
-extern bool gj_order_rows(GjRun *run, const GjJoin *join, const GjPlan *plan, const GjGrid *grid,
-						  GjOrders *orders);
+/* Orders the join's build or, given that order, its probe. NULL if the run was stopped. */
+extern GjOrder *gj_order_rows(GjRun *run, const GjJoin *join, const GjPlan *plan,
+							  const GjGrid *grid, const GjOrder *build);
+
+/* Frees a probe's order, which may be NULL. */
+extern void gj_order_free(GjRun *run, GjOrder *order);
 
 /* The first cell, from the given one on, whose key is at least key. Quickest when it is near. */
 static inline int64_t
@@ -73,6 +80,19 @@ static inline int64_t
 gj_rows_per_piece(const GjJoin *join)
 {
 	return (1 << 18) / (int64_t) (join->stride + 16) + 1;
+}
+
+static inline int64_t
+gj_probe_count(const GjJoin *join)
+{
+	return join->picks != NULL ? join->pick_count : join->probe.count;
+}
+
+GJ_INLINE bool
+gj_records_related(const GjJoin *join, const char *probe, const char *build)
+{
+	return gj_relation_holds(join->relation, gj_record_key(join, probe),
+							 gj_record_key(join, build));
 }
 
 static inline int64_t

@@ -44,10 +44,12 @@ accept_pairs(GjWorker *worker, const GjDoubt *doubts, const double *distances, i
 
 	for (int i = 0; i < count && !worker->stopped; i++)
 	{
-		int64_t probe_id = gj_record_id(probes[doubts[i].probe]);
-		int64_t build_id = gj_record_id(builds[doubts[i].build]);
+		const char *probe = probes[doubts[i].probe];
+		const char *build = builds[doubts[i].build];
+		int64_t probe_id = gj_record_id(probe);
+		int64_t build_id = gj_record_id(build);
 
-		if (distances[i] > join.eps)
+		if (distances[i] > gj_record_eps(&join, probe))
 			continue;
 		if (join.kind == GJ_JOB_COUNTS)
 		{
@@ -66,7 +68,7 @@ accept_pairs(GjWorker *worker, const GjDoubt *doubts, const double *distances, i
 			if (join.relation == GJ_RELATION_DIFFERENT)
 				return_pair(worker, build_id ^ swap, probe_id ^ swap, distances[i]);
 		}
-		else if (gj_relation_holds(join.relation, probe_id, build_id))
+		else if (gj_records_related(&join, probe, build))
 			return_pair(worker, probe_id, build_id, distances[i]);
 	}
 }
@@ -92,18 +94,18 @@ settle(GjSieve *sieve)
 	sieve->doubt_count = 0;
 }
 
-GjWorker *
-gj_worker_create(const GjMatcher *matcher)
+static GjWorker *
+create_worker(const GjMatcher *matcher)
 {
-	GjWorker *worker = gj_run_alloc(matcher->run, sizeof(GjWorker));
-	char *tile = gj_run_alloc(matcher->run, gj_tile_bytes(&matcher->frame));
+	size_t own_bytes = (sizeof(GjWorker) / GJ_LINE_BYTES + 1) * GJ_LINE_BYTES;
+	GjWorker *worker = gj_run_alloc(matcher->run, own_bytes + gj_tile_bytes(&matcher->frame));
 
-	if (worker == NULL || tile == NULL)
+	if (worker == NULL)
 		return NULL;
 	memset(&worker->sieve, 0, offsetof(GjSieve, doubts));
 	worker->sieve.frame = &matcher->frame;
 	worker->sieve.panels = &matcher->panels;
-	worker->sieve.tile = gj_tile_at(&matcher->frame, tile);
+	worker->sieve.tile = gj_tile_at(&matcher->frame, (char *) worker + own_bytes);
 	worker->sieve.triangle = matcher->frame.join->symmetric;
 	worker->sieve.build_counts = matcher->frame.join->symmetric ? matcher->counts : NULL;
 	worker->sieve.settle = settle;
@@ -116,8 +118,28 @@ gj_worker_create(const GjMatcher *matcher)
 	return worker;
 }
 
+GjWorker *
+gj_crew_worker(GjCrew *crew, int thread)
+{
+	if (crew->workers[thread] == NULL)
+		crew->workers[thread] = create_worker(crew->matcher);
+	return crew->workers[thread];
+}
+
 void
-gj_worker_begin_task(GjWorker *worker, int64_t first_probe, int64_t build_begin, int64_t build_end)
+gj_crew_dismiss(GjCrew *crew)
+{
+	for (int thread = 0; thread < GJ_MAX_THREADS; thread++)
+		if (crew->workers[thread] != NULL)
+		{
+			gj_output_flush(&crew->workers[thread]->output);
+			gj_run_free(crew->matcher->run, crew->workers[thread]);
+		}
+}
+
+void
+gj_worker_begin_task(GjWorker *worker, int64_t first_probe, int probes, int64_t build_begin,
+					 int64_t build_end)
 {
 	const GjMatcher *matcher = worker->matcher;
 	GjTile *tile = &worker->sieve.tile;
@@ -127,8 +149,7 @@ gj_worker_begin_task(GjWorker *worker, int64_t first_probe, int64_t build_begin,
 	if (tile->count > 0 && tile->first == first_probe)
 		return;
 	tile->first = first_probe;
-	tile->count =
-		(int) gj_least(matcher->frame.tile_rows, matcher->orders.probe->count - first_probe);
+	tile->count = (int) gj_least(probes, matcher->orders.probe->count - first_probe);
 	gj_tile_fill(&matcher->frame, matcher->orders.probe, tile);
 }
 

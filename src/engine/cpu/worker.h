@@ -8,19 +8,9 @@
 #ifndef GPUJOIN_CPU_WORKER_H
 #define GPUJOIN_CPU_WORKER_H
 
-#include "engine/cpu/kernel.h"
+#include "engine/cpu/index.h"
 #include "engine/cpu/output.h"
-
-/* What the workers of a join share. */
-typedef struct GjMatcher
-{
-	GjRun *run;
-	GjFrame frame;
-	GjKernels kernels;
-	GjOrders orders;
-	GjPanels panels;
-	_Atomic uint32_t *counts; /* by probe row, for GJ_JOB_COUNTS */
-} GjMatcher;
+#include "engine/parallel.h"
 
 typedef struct GjWorker
 {
@@ -37,12 +27,22 @@ typedef struct GjWorker
 	uint16_t every_row[GJ_MAX_TILE_ROWS]; /* 0, 1, 2... */
 } GjWorker;
 
-/* NULL if the run was stopped. */
-extern GjWorker *gj_worker_create(const GjMatcher *matcher);
+/* The workers of a probe, each made on first use. Starts with matcher set and the rest zero. */
+typedef struct GjCrew
+{
+	const GjMatcher *matcher;
+	GjWorker *workers[GJ_MAX_THREADS];
+} GjCrew;
 
-/* A task is the tile that starts at a probe row, against some of the rows in the panels. */
-extern void gj_worker_begin_task(GjWorker *worker, int64_t first_probe, int64_t build_begin,
-								 int64_t build_end);
+/* NULL if the run was stopped. */
+extern GjWorker *gj_crew_worker(GjCrew *crew, int thread);
+
+/* Publishes what the workers still hold, and frees them. */
+extern void gj_crew_dismiss(GjCrew *crew);
+
+/* A task is a tile of at most so many probe rows, against some of the rows in the panels. */
+extern void gj_worker_begin_task(GjWorker *worker, int64_t first_probe, int probes,
+								 int64_t build_begin, int64_t build_end);
 extern void gj_worker_end_task(GjWorker *worker);
 
 /* Matches the picked rows with those of build rows begin to end that belong to the task. */

@@ -1,0 +1,47 @@
+/*
+ * index.h
+ *		What the CPU matcher keeps of a build, and the state of one probe.
+ */
+#ifndef GPUJOIN_CPU_INDEX_H
+#define GPUJOIN_CPU_INDEX_H
+
+#include "engine/cpu/cpu.h"
+#include "engine/cpu/kernel.h"
+#include "engine/cpu/tree.h"
+
+struct GjCpuIndex
+{
+	GjFrame frame;
+	const GjGrid *grid; /* of no dimensions, unless an epsilon join's method is the grid */
+	GjOrder *order;
+	GjTree tree;     /* if the frame has box axes */
+	GjPanels panels; /* without slots if the images are too large to keep */
+	int64_t slab_rows;
+};
+
+/* What the threads of a probe share. */
+typedef struct GjMatcher
+{
+	GjRun *run;
+	const GjCpuIndex *index;
+	GjFrame frame;
+	GjKernels kernels;
+	GjOrders orders;
+	GjPanels panels;
+	_Atomic uint32_t *counts; /* by probe row, for GJ_JOB_COUNTS */
+} GjMatcher;
+
+/* Filtering this many axes takes about as long as starting a few threads. */
+#define GJ_AXES_PER_THREAD 4e6
+
+/* The threads that are worth starting to filter every probe row against so many build rows. */
+static inline int
+gj_matcher_threads(const GjMatcher *matcher, int64_t builds)
+{
+	double pairs = (double) (matcher->orders.probe->count + 16) * (double) builds;
+
+	return (int) fmin(matcher->frame.join->threads,
+					  1 + pairs * matcher->frame.axes / GJ_AXES_PER_THREAD);
+}
+
+#endif
