@@ -4,6 +4,8 @@
  */
 #include "cuda/gpu.h"
 
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
 static const GjDeviceInfo none = {
 	.kind = GJ_DEVICE_GPU,
 	.reason = "gpujoin was built without CUDA, because nvcc was not found.",
@@ -12,7 +14,6 @@ static const GjDeviceInfo none = {
 int
 gj_gpu_list(GjDeviceInfo *list, int room)
 {
-	(void) room;
 	list[0] = none;
 	return 1;
 }
@@ -39,13 +40,11 @@ gj_gpu_broken(void)
 void
 gj_gpu_pin(GjBuffer *buffer)
 {
-	(void) buffer;
 }
 
 void
 gj_gpu_unpin(GjBuffer *buffer)
 {
-	(void) buffer;
 }
 
 void
@@ -53,10 +52,26 @@ gj_gpu_trim(void)
 {
 }
 
-void
-gj_gpu_join(GjRun *run, const GjJoin *join, const GjPlan *plan)
+GjGpuIndex *
+gj_gpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan, const GjPlan *rest_plan)
 {
-	(void) join;
-	(void) plan;
 	gj_run_fail(run, GJ_ERROR_NO_GPU, "%s", none.reason);
+	return NULL;
+}
+
+/* Without an index, these are never reached. */
+
+void
+gj_gpu_probe(GjRun *run, GjGpuIndex *index, const GjJoin *join)
+{
+}
+
+void
+gj_gpu_nearest(GjRun *run, GjGpuIndex *index, const GjJoin *join, GjBacklog *backlog)
+{
+}
+
+void
+gj_gpu_free(GjGpuIndex *index)
+{
 }

@@ -148,8 +148,7 @@ Context::allocate(size_t bytes)
 		throw Stopped();
 	}
 	check(error, "cudaMallocAsync");
-	used += bytes;
-	gj_run_note_device_bytes(run, int64_t(used));
+	gj_run_note_device_bytes(run, int64_t(used += bytes));
 	return memory;
 }
 

@@ -13,8 +13,9 @@ extern "C"
 {
 #endif
 
+#include "engine/backlog.h"
+#include "engine/ids.h"
 #include "engine/join.h"
-#include "engine/run.h"
 
 	/* Describes each GPU, or gives one unusable entry that says why there is none. */
 	extern int gj_gpu_list(GjDeviceInfo *list, int room);
@@ -38,8 +39,25 @@ extern "C"
 	/* Gives the device memory that no join is using back to the driver. */
 	extern void gj_gpu_trim(void);
 
-	/* Publishes the join's whole result, unless the run is stopped first. The GPU is ready. */
-	extern void gj_gpu_join(GjRun *run, const GjJoin *join, const GjPlan *plan);
+	typedef struct GjGpuIndex GjGpuIndex;
+
+	/*
+	 * Indexes the join's build side, once the GPU is ready. NULL if the run has stopped. The index
+	 * keeps its arguments. rest_plan, a directory, is used only beside a grid for the nearest.
+	 */
+	extern GjGpuIndex *gj_gpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan,
+									const GjPlan *rest_plan);
+
+	/*
+	 * Each publishes its results, unless the run is stopped first. The join may differ from the
+	 * build's in probe and k, and several may go on at once.
+	 */
+	extern void gj_gpu_probe(GjRun *run, GjGpuIndex *index, const GjJoin *join);
+	extern void gj_gpu_nearest(GjRun *run, GjGpuIndex *index, const GjJoin *join,
+							   GjBacklog *backlog);
+
+	/* Takes NULL. */
+	extern void gj_gpu_free(GjGpuIndex *index);
 
 #ifdef __cplusplus
 }

@@ -1,182 +1,152 @@
 /*
  * join.cu
- *		A join on the GPU from end to end: upload, build, and a pipeline of slices.
- *
- * A slice is a filter kernel, the recheck of its candidates, and the copy of its matches to the
- * host. Each lane has a stream and buffers for one slice, so that one lane's copy, or its wait for
- * a consumer, overlaps the kernels of the others.
+ *		The way in from C: builds an index, probes it, and turns exceptions into the run's failure.
  */
+#include <mutex>
 #include <new>
-#include <vector>
 
-#include "cuda/recheck.cuh"
+#include "cuda/nearest/nearest.cuh"
+#include "cuda/within.cuh"
 
-namespace gj
+using namespace gj;
+
+struct GjGpuIndex
 {
-namespace
-{
-
-constexpr uint32_t MAX_CAPACITY = 4 << 20;
-
-/* Below this, a slice's launches would take longer than its work if the estimate were too low. */
-constexpr uint32_t USEFUL_CAPACITY = 256 << 10;
-
-struct Lane
-{
-	Lane(Context &context, uint32_t capacity)
-		: candidates(context, capacity),
-		  matches(context, size_t(capacity) * matches_per_pair(context.join)), tally(context, 1)
+	GjGpuIndex(GjRun *run, const GjJoin &join, const GjPlan &plan, const GjPlan &rest_plan)
+		: context(run, join, plan, bytes_used), rest_context(run, join, rest_plan, bytes_used)
 	{
+		context.begin_phase(GJ_PHASE_UPLOAD);
+		table.emplace(context);
+		context.begin_phase(GJ_PHASE_BUILD);
+		index = plan.method == GJ_METHOD_GRID ? make_grid_index(context, *table)
+											  : make_tile_index(context, *table);
+		context.stream.wait();
 	}
 
-	Array<Candidate> candidates;
-	Array<GjMatch> matches;
-	Array<Tally> tally;
-	Stream stream;
-	bool busy = false;
+	/* The directory beside a kNN grid is built when a probe first needs it. */
+	const Index &rest_index()
+	{
+		std::lock_guard<std::mutex> guard(rest_lock);
+
+		if (rest == nullptr)
+			rest = make_tile_index(rest_context, *table);
+		rest_context.stream.wait();
+		return *rest;
+	}
+
+	/* A probe side that is the build side is not uploaded again. */
+	const Table &probe_table(Context &probe, std::optional<Table> &own) const
+	{
+		if (probe.join.probe.chunks == probe.join.build.chunks)
+			return *table;
+		probe.begin_phase(GJ_PHASE_UPLOAD);
+		return own.emplace(probe, *table);
+	}
+
+	std::atomic<size_t> bytes_used{0};
+	Context context;
+	Context rest_context;
+	std::optional<Table> table;
+	std::unique_ptr<Index> index;
+	std::mutex rest_lock;
+	std::unique_ptr<Index> rest;
 };
 
-/* The estimate only sizes the buffers: a slice that fills one stops, and the next goes on. */
-uint32_t
-choose_capacity(const Context &context, const Filter &filter)
-{
-	size_t bytes = sizeof(Candidate) + matches_per_pair(context.join) * sizeof(GjMatch);
-	double lanes = lane_count(context);
-	double wanted = std::max<double>(2 * context.plan.estimated_pairs / lanes, USEFUL_CAPACITY);
-
-	wanted = std::min({wanted, double(MAX_CAPACITY), 32.0 * gj_run_batch_rows(context.run),
-					   context.room() / 2 / lanes / bytes});
-	return std::max(uint32_t(wanted), filter.least_capacity());
-}
-
-template <typename Row>
-void
-publish(const Context &context, const Stream &stream, const Row *rows, size_t count)
-{
-	for (size_t done = 0, batch; done < count; done += batch)
-	{
-		GjBuffer *buffer = gj_run_acquire(context.run);
-		cudaError_t error;
-
-		if (buffer == nullptr)
-			throw Stopped();
-		batch = std::min<size_t>(count - done, gj_run_batch_rows(context.run));
-		gj_gpu_pin(buffer);
-		error = cudaMemcpyAsync(buffer->memory, rows + done, batch * sizeof(Row),
-								cudaMemcpyDeviceToHost, stream);
-		if (error == cudaSuccess)
-			error = cudaStreamSynchronize(stream);
-		gj_run_publish(context.run, buffer, error == cudaSuccess ? batch : 0);
-		check(error, "copying a batch");
-	}
-}
-
-class Pipeline
-{
-  public:
-	Pipeline(Context &context, const Sides<Table> &tables, Filter &filter, uint32_t *counts)
-		: context(context), tables(tables), filter(filter), counts(counts),
-		  capacity(choose_capacity(context, filter))
-	{
-		for (int lane = 0; lane < lane_count(context); lane++)
-			lanes.push_back(std::make_unique<Lane>(context, capacity));
-	}
-
-	void run()
-	{
-		context.begin_phase(GJ_PHASE_MATCH);
-		for (bool busy = true; busy;)
-		{
-			busy = false;
-			for (size_t lane = 0; lane < lanes.size(); lane++)
-			{
-				if (lanes[lane]->busy)
-					finish_slice(lane);
-				context.stop_if_asked();
-				busy |= lanes[lane]->busy = start_slice(lane);
-			}
-		}
-	}
-
-  private:
-	bool start_slice(int index)
-	{
-		const Lane &lane = *lanes[index];
-		Findings findings = {lane.candidates, capacity, lane.tally, counts};
-
-		GJ_CUDA(cudaMemsetAsync(lane.tally, 0, sizeof(Tally), lane.stream));
-		if (!filter.start(index, lane.stream, findings))
-			return false;
-		recheck(context, lane.stream, tables, findings, lane.matches);
-		return true;
-	}
-
-	void finish_slice(int index)
-	{
-		const Lane &lane = *lanes[index];
-		Tally tally = lane.stream.read(lane.tally.data());
-
-		filter.finish(index, tally, capacity);
-		gj_run_count(context.run, tally.looked_at, tally.rechecks, tally.matches);
-		if (tally.reserved > capacity)
-			gj_run_count_suspension(context.run);
-		publish(context, lane.stream, lane.matches.data(), tally.matches);
-	}
-
-	Context &context;
-	const Sides<Table> &tables;
-	Filter &filter;
-	uint32_t *const counts;
-	const uint32_t capacity;
-	std::vector<std::unique_ptr<Lane>> lanes;
-};
-
-void
-join_within_eps(Context &context, const Sides<Table> &tables)
-{
-	bool counting = context.join.kind == GJ_JOB_COUNTS;
-	auto counts = Array<uint32_t>::zeros(context, counting ? context.join.probe.count : 0);
-	auto filter = context.plan.method == GJ_METHOD_GRID ? make_grid_filter(context, tables)
-														: make_tile_filter(context, tables);
-
-	Pipeline(context, tables, *filter, counts).run();
-	if (counting)
-	{
-		Array<GjCount> result = label_counts(context, *tables.probe, counts);
-
-		publish(context, context.stream, result.data(), result.size());
-	}
-}
-
-} // namespace
-} // namespace gj
-
-void
-gj_gpu_join(GjRun *run, const GjJoin *join, const GjPlan *plan)
+template <typename Work>
+static void
+guarded(GjRun *run, Work work)
 {
 	try
 	{
-		gj::Context context(run, *join, *plan);
-
-		context.begin_phase(GJ_PHASE_UPLOAD);
-
-		gj::Sides<gj::Table> tables = gj::upload(context);
-
-		context.begin_phase(GJ_PHASE_BUILD);
-		gj::join_within_eps(context, tables);
+		work();
 	}
-	catch (const gj::Stopped &)
+	catch (const Stopped &)
 	{
 	}
-	catch (const gj::CudaFailure &failure)
+	catch (const CudaFailure &failure)
 	{
 		gj_run_fail(run, GJ_ERROR_GPU, "CUDA reported \"%s\" from %.*s.",
 					cudaGetErrorString(failure.error), int(strcspn(failure.call, "(")),
 					failure.call);
-		gj::inspect_after_failure();
+		inspect_after_failure();
 	}
-	catch (const std::bad_alloc &)
+	catch (const std::exception &failure)
 	{
-		gj_run_fail(run, GJ_ERROR_HOST_MEMORY, "The system refused a small request.");
+		gj_run_fail(run, GJ_ERROR_SYSTEM, "The GPU matcher failed: %s.", failure.what());
 	}
+}
+
+GjGpuIndex *
+gj_gpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan, const GjPlan *rest_plan)
+{
+	GjGpuIndex *index = nullptr;
+
+	guarded(run, [&] { index = new GjGpuIndex(run, *join, *plan, *rest_plan); });
+	return index;
+}
+
+static void
+probe_within(GjRun *run, GjGpuIndex &built, const GjJoin &join)
+{
+	Context context(run, join, built.context.plan, built.bytes_used);
+	std::optional<Table> own;
+	std::optional<Side> side;
+
+	built.probe_table(context, own);
+	context.begin_phase(GJ_PHASE_BUILD);
+	if (own)
+		side.emplace(context, *own);
+
+	std::unique_ptr<Filter> filter = built.index->filter(context, std::move(side));
+
+	(join.kind == GJ_JOB_COUNTS ? return_counts : return_pairs)(context, *filter);
+}
+
+void
+gj_gpu_probe(GjRun *run, GjGpuIndex *index, const GjJoin *join)
+{
+	guarded(run, [&] { probe_within(run, *index, *join); });
+}
+
+static void
+probe_nearest(GjRun *run, GjGpuIndex &built, GjJoin join, GjBacklog *backlog)
+{
+	join.k = std::min<int64_t>(join.k, built.table->largest_group);
+
+	Context context(run, join, built.context.plan, built.bytes_used);
+	Context rest_context(run, join, built.rest_context.plan, built.bytes_used);
+	std::optional<Table> own;
+	const Table &table = built.probe_table(context, own);
+	GjRowList rows;
+
+	context.begin_phase(GJ_PHASE_MATCH);
+	while (
+		(rows = gj_backlog_take(backlog, GJ_TAKER_GPU_FRESH, nearest_rows_at_once(context))).count >
+		0)
+	{
+		auto filter = built.index->filter(context, Side(context, table, rows));
+
+		if (context.plan.method == GJ_METHOD_GRID)
+			nearest_on_grid(context, *filter, backlog);
+		else
+			nearest_on_tiles(context, *filter);
+	}
+	while ((rows = gj_backlog_take(backlog, GJ_TAKER_GPU_PASSED, nearest_rows_at_once(context)))
+			   .count > 0)
+		nearest_on_tiles(rest_context,
+						 *built.rest_index().filter(rest_context, Side(rest_context, table, rows)));
+}
+
+void
+gj_gpu_nearest(GjRun *run, GjGpuIndex *index, const GjJoin *join, GjBacklog *backlog)
+{
+	guarded(run, [&] { probe_nearest(run, *index, *join, backlog); });
+}
+
+void
+gj_gpu_free(GjGpuIndex *index)
+{
+	if (index != nullptr)
+		guarded(index->context.run, use_device);
+	delete index;
 }

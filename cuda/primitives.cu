@@ -25,22 +25,22 @@ with_scratch(Context &context, Call call)
 }
 
 void
-Order::sort(Context &context, int bits)
+sort_pairs(Context &context, Array<uint64_t> &keys, Array<uint32_t> &values, int bits)
 {
-	Array<uint32_t> other_rows(context, rows.size());
+	Array<uint32_t> other_values(context, values.size());
 	Array<uint64_t> other_keys(context, keys.size());
-	cub::DoubleBuffer<uint32_t> row_pair(rows, other_rows);
+	cub::DoubleBuffer<uint32_t> value_pair(values, other_values);
 	cub::DoubleBuffer<uint64_t> key_pair(keys, other_keys);
 
 	with_scratch(context,
 				 [&](void *scratch, size_t &bytes)
 				 {
-					 return cub::DeviceRadixSort::SortPairs(scratch, bytes, key_pair, row_pair,
-															int(rows.size()), 0, bits,
+					 return cub::DeviceRadixSort::SortPairs(scratch, bytes, key_pair, value_pair,
+															int(values.size()), 0, bits,
 															context.stream);
 				 });
-	if (row_pair.Current() != rows)
-		rows = std::move(other_rows);
+	if (value_pair.Current() != values)
+		values = std::move(other_values);
 	if (key_pair.Current() != keys)
 		keys = std::move(other_keys);
 }

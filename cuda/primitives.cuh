@@ -20,31 +20,8 @@ count_up(Context &context, uint32_t count)
 	return numbers;
 }
 
-/* A permutation that is refined by one stable sort after another, least significant key first. */
-struct Order
-{
-	Order(Context &context, uint32_t count) : rows(count_up(context, count)), keys(context, count)
-	{
-	}
-
-	/* Sorts rows, and keys with them, by so many low bits of the keys. */
-	void sort(Context &context, int bits);
-
-	/* The same, after setting each key to key_of(place, row). */
-	template <typename KeyOf>
-	void sort_by(Context &context, int bits, KeyOf key_of)
-	{
-		const uint32_t *row_at = rows;
-		uint64_t *key_at = keys;
-
-		for_each(context.stream, rows.size(),
-				 [=] __device__(uint32_t place) { key_at[place] = key_of(place, row_at[place]); });
-		sort(context, bits);
-	}
-
-	Array<uint32_t> rows;
-	Array<uint64_t> keys;
-};
+/* Sorts keys by so many low bits, and values with them. It is stable. */
+void sort_pairs(Context &context, Array<uint64_t> &keys, Array<uint32_t> &values, int bits);
 
 /* In place. */
 void exclusive_sum(Context &context, uint32_t *values, size_t count);
@@ -72,6 +49,14 @@ select_indexes(Context &context, uint32_t count, Test test)
 			 });
 	return selection;
 }
+
+struct Range
+{
+	uint32_t begin;
+	uint32_t end;
+
+	__device__ uint32_t size() const { return end - begin; }
+};
 
 /* The first index in [begin, end) that fails a test which all before it pass, or end. */
 template <typename Test>

@@ -1,33 +1,131 @@
 /*
  * recheck.cuh
- *		Decides candidates in float64.
+ *		Decides candidates in float64, and hands the pairs to a sink.
+ *
+ * Filters may pass anything that is cheaper to drop here: padding, rows of different groups, and
+ * the wrong half of a symmetric join.
  */
 #pragma once
 
 #include "cuda/filter.cuh"
+#include "cuda/warp.cuh"
 
 namespace gj
 {
 
-/*
- * Decides the candidates of a slice. Pairs are added to findings.counts if there are any, and are
- * otherwise written to matches, which has room for matches_per_pair() of each.
- */
-void recheck(const Context &context, const Stream &stream, const Sides<Table> &tables,
-			 Findings findings, GjMatch *matches);
-
-inline int
-matches_per_pair(const GjJoin &join)
+/* The two sides of a join, and what a pair of their rows has to satisfy besides its distance. */
+struct Pairing
 {
-	if (join.kind == GJ_JOB_COUNTS)
-		return 0;
-	return join.symmetric && join.relation == GJ_RELATION_DIFFERENT ? 2 : 1;
+	Pairing(const Filter &filter, GjRelation relation)
+		: probe(filter.probe().view()), build(filter.build().view()), relation(relation)
+	{
+	}
+
+	__device__ bool allows(uint32_t probe_row, uint32_t build_row) const
+	{
+		return probe.group(probe_row) == build.group(build_row) &&
+			   (relation == GJ_RELATION_ANY ||
+				gj_relation_holds(relation, probe.keys[probe_row], build.keys[build_row]));
+	}
+
+	template <GjElement Element>
+	__device__ __forceinline__ double distance(uint32_t probe_row, uint32_t build_row) const
+	{
+		const void *a = probe.position(probe_row);
+		const void *b = build.position(build_row);
+
+		if (probe.shape.metric == GJ_METRIC_COSINE)
+			return gj_cosine(Element, probe.shape.dims, a, probe.lengths[probe_row], b,
+							 build.lengths[build_row]);
+		return gj_distance_of(probe.shape.metric, Element, probe.shape.dims, a, b);
+	}
+
+	SideView probe;
+	SideView build;
+	GjRelation relation;
+};
+
+/* Calls use(element) with the element type as a constant. Bits take the place of float64. */
+template <typename Use>
+void
+with_element(GjShape shape, Use use)
+{
+	if (shape.element == GJ_ELEMENT_F32)
+		use(std::integral_constant<GjElement, GJ_ELEMENT_F32>());
+	else if (shape.element == GJ_ELEMENT_F16)
+		use(std::integral_constant<GjElement, GJ_ELEMENT_F16>());
+	else
+		use(std::integral_constant<GjElement, GJ_ELEMENT_F64>());
 }
 
-/*
- * The result of counting. A join that is not symmetric has counted each row as its own neighbour,
- * which spares the filters from looking at ids, and that is taken off here.
- */
-Array<GjCount> label_counts(Context &context, const Table &probe, const uint32_t *counts);
+/* A candidate, and what became of it. The last three are set only if it was found. */
+struct Verdict
+{
+	uint32_t index; /* in the candidate buffer */
+	Candidate places;
+	bool found;
+	uint32_t probe_row;
+	uint32_t build_row;
+	double distance;
+};
+
+/* All lanes of a warp call sink(pairing, verdict) together. */
+template <typename Sink>
+struct Recheck
+{
+	Pairing pairing;
+	Findings findings;
+	Radii eps;
+	bool symmetric;
+	Sink sink;
+};
+
+template <GjElement Element, typename Sink>
+__global__ void
+__launch_bounds__(BLOCK) recheck_kernel(const __grid_constant__ Recheck<Sink> job)
+{
+	const Pairing &pairing = job.pairing;
+	Tally *tally = job.findings.tally;
+	uint32_t count = tally->reserved <= job.findings.capacity ? tally->reserved : tally->kept;
+	uint32_t rechecks = 0;
+
+	for (uint32_t index = blockIdx.x * BLOCK + threadIdx.x; index - lane_id() < count;
+		 index += gridDim.x * BLOCK)
+	{
+		Candidate places =
+			index < count ? job.findings.candidates[index] : Candidate{UINT32_MAX, UINT32_MAX};
+		Verdict verdict = {index, places, false, 0, 0, 0};
+
+		if (places.probe < pairing.probe.count && places.build < pairing.build.count &&
+			(!job.symmetric || places.probe < places.build))
+		{
+			verdict.probe_row = pairing.probe.row_at[places.probe];
+			verdict.build_row = pairing.build.row_at[places.build];
+			if (pairing.allows(verdict.probe_row, verdict.build_row))
+			{
+				verdict.distance = pairing.distance<Element>(verdict.probe_row, verdict.build_row);
+				verdict.found = verdict.distance <= job.eps[places.probe];
+				rechecks++;
+			}
+		}
+		job.sink(pairing, verdict);
+	}
+	warp_add(&tally->rechecks, rechecks);
+}
+
+template <typename Sink>
+void
+recheck(const Context &context, const Stream &stream, Recheck<Sink> job)
+{
+	with_element(context.join.shape,
+				 [&](auto element)
+				 {
+					 auto kernel = recheck_kernel<decltype(element)::value, Sink>;
+					 unsigned blocks = std::min(resident_blocks(context, kernel, BLOCK),
+												ceil_div<unsigned>(job.findings.capacity, BLOCK));
+
+					 launch(kernel, {stream, blocks, BLOCK}, job);
+				 });
+}
 
 } // namespace gj

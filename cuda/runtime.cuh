@@ -10,6 +10,7 @@
 #include <cuda_runtime.h>
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "cuda/gpu.h"
@@ -92,12 +93,13 @@ class Stream
 	cudaStream_t stream = nullptr;
 };
 
-/* One join's share of the GPU. Memory is allocated, filled and freed in the order of stream. */
+/* One build's, or one probe's, share of the GPU. Memory is allocated, filled and freed in the order
+ * of stream. */
 class Context
 {
   public:
-	Context(GjRun *run, const GjJoin &join, const GjPlan &plan)
-		: run(run), join(join), plan(plan), multiprocessors(use_device())
+	Context(GjRun *run, const GjJoin &join, const GjPlan &plan, std::atomic<size_t> &used)
+		: run(run), join(join), plan(plan), multiprocessors(use_device()), used(used)
 	{
 	}
 
@@ -107,7 +109,9 @@ class Context
 	/* What the join's limit still allows. */
 	size_t room() const
 	{
-		return join.device_memory_limit > 0 ? join.device_memory_limit - used : SIZE_MAX;
+		size_t limit = join.device_memory_limit;
+
+		return limit > 0 ? limit - std::min<size_t>(used, limit) : SIZE_MAX;
 	}
 
 	void stop_if_asked() const
@@ -133,7 +137,7 @@ class Context
 	const Stream stream;
 
   private:
-	size_t used = 0;
+	std::atomic<size_t> &used; /* by all the contexts of a job */
 };
 
 /* An array in device memory. An empty one converts to a null pointer. */

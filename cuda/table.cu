@@ -4,31 +4,66 @@
  */
 #include "cuda/table.cuh"
 
-#include "cuda/primitives.cuh"
-
 namespace gj
 {
+namespace
+{
 
-/* Splits each chunk's records into columns, so that positions are aligned for wide loads. */
-static Table
-upload_rows(Context &context, const GjRows &rows, int64_t *codes)
+constexpr size_t WORD = sizeof(int64_t);
+
+/* Where each word of a record goes. */
+struct Columns
+{
+	uint32_t record_words;
+	uint32_t first_position_word;
+	uint32_t position_words;
+	uint32_t key_word;
+	size_t position_stride;
+	int64_t *ids;
+	int64_t *codes;
+	int64_t *positions;
+	int64_t *keys;
+	int64_t *radii;
+
+	__device__ int64_t &at(size_t row, uint32_t word) const
+	{
+		if (word < first_position_word)
+			return (word == 0 ? ids : codes)[row];
+		if (word < first_position_word + position_words)
+			return positions[row * position_stride + word - first_position_word];
+		return (word == key_word ? keys : radii)[row];
+	}
+};
+
+/* Splits the records into columns, which aligns the positions for wide loads. Returns the groups.
+ */
+Array<uint64_t>
+upload_rows(Context &context, const GjRows &rows, Table &table)
 {
 	const GjJoin &join = context.join;
-	uint32_t record_words = join.stride / sizeof(int64_t);
-	uint32_t key_words = gj_position_offset(join.grouped) / sizeof(int64_t);
-	size_t position_words = round_up(record_words - key_words, 2u);
-	Array<int64_t> staging(
-		context, std::min<size_t>(rows.count * record_words, GJ_BUFFER_BYTES / sizeof(int64_t)));
-	Table table = {};
+	size_t position_bytes = gj_position_bytes(join.shape.element, join.shape.dims);
+	Array<int64_t> staging(context,
+						   std::min<size_t>(rows.count * join.stride, GJ_BUFFER_BYTES) / WORD);
+	Array<uint64_t> codes(context, join.grouped ? rows.count : 0);
 
-	table.shape = join.shape;
-	table.stride = position_words * sizeof(int64_t);
+	table.count = rows.count;
+	table.stride = round_up<size_t>(position_bytes, 16);
 	table.positions = Array<char>(context, rows.count * table.stride);
 	table.ids = Array<int64_t>(context, rows.count);
+	table.keys = Array<int64_t>(context, join.key_offset != 0 ? rows.count : 0);
+	table.radii = Array<double>(context, join.radius_offset != 0 ? rows.count : 0);
 
 	const int64_t *records = staging;
-	int64_t *positions = reinterpret_cast<int64_t *>(table.positions.data());
-	int64_t *ids = table.ids;
+	Columns columns = {uint32_t(join.stride / WORD),
+					   uint32_t(gj_position_offset(join.grouped) / WORD),
+					   uint32_t(position_bytes / WORD),
+					   uint32_t(join.key_offset / WORD),
+					   table.stride / WORD,
+					   table.ids,
+					   reinterpret_cast<int64_t *>(codes.data()),
+					   reinterpret_cast<int64_t *>(table.positions.data()),
+					   table.keys,
+					   reinterpret_cast<int64_t *>(table.radii.data())};
 
 	for (const GjChunk *chunk = rows.chunks; chunk < rows.chunks + rows.chunk_count; chunk++)
 	{
@@ -38,42 +73,41 @@ upload_rows(Context &context, const GjRows &rows, int64_t *codes)
 		gj_gpu_pin(chunk->buffer);
 		GJ_CUDA(cudaMemcpyAsync(staging, chunk->buffer->memory, chunk->count * join.stride,
 								cudaMemcpyHostToDevice, context.stream));
-		for_each(context.stream, size_t(chunk->count) * record_words,
+		for_each(context.stream, size_t(chunk->count) * columns.record_words,
 				 [=] __device__(uint32_t index)
 				 {
-					 size_t row = first + index / record_words;
-					 uint32_t word = index % record_words;
-
-					 if (word >= key_words)
-						 positions[row * position_words + word - key_words] = records[index];
-					 else
-						 (word == 0 ? ids : codes)[row] = records[index];
+					 columns.at(first + index / columns.record_words,
+								index % columns.record_words) = records[index];
 				 });
 	}
-	return table;
+	return codes;
 }
 
-static void
+void
 measure_lengths(Context &context, Table &table)
 {
-	TableView view = table.view();
+	GjShape shape = context.join.shape;
+	const char *positions = table.positions;
+	size_t stride = table.stride;
 
-	table.lengths = Array<GjLength>(context, view.count);
+	table.lengths = Array<GjLength>(context, shape.metric == GJ_METRIC_COSINE ? table.count : 0);
 
 	GjLength *lengths = table.lengths;
 
-	for_each(context.stream, view.count,
-			 [=] __device__(uint32_t row) {
-				 lengths[row] = gj_length(view.shape.element, view.shape.dims, view.position(row));
+	for_each(context.stream, table.lengths.size(),
+			 [=] __device__(uint32_t row)
+			 {
+				 lengths[row] = gj_length(shape.element, shape.dims,
+										  __builtin_assume_aligned(positions + row * stride, 16));
 			 });
 }
 
 /* A group's rank is where it begins among the build's sorted codes, or their count if nowhere. */
-static Array<uint32_t>
-rank_groups(Context &context, const Array<int64_t> &codes, const Array<uint64_t> &sorted_codes)
+Array<uint32_t>
+rank_groups(Context &context, const Array<uint64_t> &codes, const Array<uint64_t> &sorted_codes)
 {
 	Array<uint32_t> ranks(context, codes.size());
-	const int64_t *code = codes;
+	const uint64_t *code = codes;
 	const uint64_t *sorted = sorted_codes;
 	uint32_t count = sorted_codes.size();
 	uint32_t *rank = ranks;
@@ -81,47 +115,66 @@ rank_groups(Context &context, const Array<int64_t> &codes, const Array<uint64_t>
 	for_each(context.stream, codes.size(),
 			 [=] __device__(uint32_t row)
 			 {
-				 uint64_t wanted = code[row];
 				 uint32_t at = partition_point(
-					 0, count, [&](uint32_t index) { return sorted[index] < wanted; });
+					 0, count, [&](uint32_t index) { return sorted[index] < code[row]; });
 
-				 rank[row] = at < count && sorted[at] == wanted ? at : count;
+				 rank[row] = at < count && sorted[at] == code[row] ? at : count;
 			 });
 	return ranks;
 }
 
-/* Uploading the build side leaves its sorted group codes for the probe side. */
-static std::shared_ptr<Table>
-upload_side(Context &context, const GjRows &rows, Array<uint64_t> &sorted_codes)
+Array<uint64_t>
+sorted_copy(Context &context, const Array<uint64_t> &codes)
 {
-	Array<int64_t> codes(context, context.join.grouped ? rows.count : 0);
-	auto table = std::make_shared<Table>(upload_rows(context, rows, codes));
+	Array<uint64_t> sorted(context, codes.size());
+	Array<uint32_t> rows = count_up(context, codes.size());
 
-	if (table->shape.metric == GJ_METRIC_COSINE)
-		measure_lengths(context, *table);
-	if (context.join.grouped && sorted_codes.size() == 0)
-	{
-		Order order(context, rows.count);
-		const int64_t *code = codes;
-
-		order.sort_by(context, 64,
-					  [=] __device__(uint32_t, uint32_t row) { return uint64_t(code[row]); });
-		sorted_codes = std::move(order.keys);
-	}
-	table->groups = rank_groups(context, codes, sorted_codes);
-	return table;
+	GJ_CUDA(cudaMemcpyAsync(sorted, codes, codes.size() * sizeof(uint64_t),
+							cudaMemcpyDeviceToDevice, context.stream));
+	sort_pairs(context, sorted, rows, 64);
+	return sorted;
 }
 
-Sides<Table>
-upload(Context &context)
+uint32_t
+longest_run(Context &context, const Array<uint64_t> &sorted_codes)
 {
-	const GjJoin &join = context.join;
-	Array<uint64_t> sorted_codes;
-	auto build = upload_side(context, join.build, sorted_codes);
+	auto result = Array<uint32_t>::zeros(context, 1);
+	const uint64_t *sorted = sorted_codes;
+	uint32_t *longest = result;
 
-	return {build, join.probe.chunks == join.build.chunks
-					   ? build
-					   : upload_side(context, join.probe, sorted_codes)};
+	for_each(context.stream, sorted_codes.size(),
+			 [=] __device__(uint32_t last)
+			 {
+				 uint32_t first = partition_point(
+					 0, last, [&](uint32_t index) { return sorted[index] < sorted[last]; });
+
+				 atomicMax(longest, last - first + 1);
+			 });
+	return context.stream.read(longest);
+}
+
+} // namespace
+
+Table::Table(Context &context)
+{
+	Array<uint64_t> codes = upload_rows(context, context.join.build, *this);
+
+	measure_lengths(context, *this);
+	largest_group = count;
+	if (context.join.grouped)
+	{
+		sorted_group_codes = sorted_copy(context, codes);
+		groups = rank_groups(context, codes, sorted_group_codes);
+		largest_group = longest_run(context, sorted_group_codes);
+	}
+}
+
+Table::Table(Context &context, const Table &build) : largest_group(0)
+{
+	Array<uint64_t> codes = upload_rows(context, context.join.probe, *this);
+
+	measure_lengths(context, *this);
+	groups = rank_groups(context, codes, build.sorted_group_codes);
 }
 
 } // namespace gj

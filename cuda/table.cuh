@@ -2,28 +2,51 @@
  * table.cuh
  *		The rows of a join in device memory.
  *
- * A row is known by its number, in the order of upload. An index sorts a side without moving it:
- * a place is a position in the index's order, and TableView::row_at leads back to the row.
+ * A row is known by its number, in the order of upload. An index sorts rows without moving them:
+ * a side is some rows of a table in an order, and a place is a position in that order.
  */
 #pragma once
 
 #include <memory>
 
-#include "cuda/runtime.cuh"
+#include "cuda/primitives.cuh"
 
 namespace gj
 {
 
-struct TableView
+struct Table
+{
+	/* The join's build side. */
+	explicit Table(Context &context);
+
+	/* The join's probe side, with its groups ranked as the build's are. */
+	Table(Context &context, const Table &build);
+
+	uint32_t count;
+	size_t stride;
+	Array<char> positions;
+	Array<int64_t> ids;
+	Array<int64_t> keys;     /* if they are not the ids */
+	Array<double> radii;     /* if rows have their own */
+	Array<uint32_t> groups;  /* ranks, up to the build's count; if the join is grouped */
+	Array<GjLength> lengths; /* under cosine */
+
+	/* Of a build side. */
+	Array<uint64_t> sorted_group_codes;
+	uint32_t largest_group;
+};
+
+struct SideView
 {
 	GjShape shape;
-	uint32_t count;
+	uint32_t count; /* of places */
+	const uint32_t *row_at;
 	size_t stride;
 	const char *positions;
 	const int64_t *ids;
-	const uint32_t *groups;  /* ranks that both sides share, up to the build's count; or null */
-	const GjLength *lengths; /* under cosine */
-	const uint32_t *row_at;
+	const int64_t *keys;
+	const uint32_t *groups;
+	const GjLength *lengths;
 
 	__device__ const void *position(uint32_t row) const
 	{
@@ -31,6 +54,19 @@ struct TableView
 	}
 
 	__device__ uint32_t group(uint32_t row) const { return groups != nullptr ? groups[row] : 0; }
+
+	/* Of a side that is sorted by group. */
+	__device__ Range places_of(uint32_t rank) const
+	{
+		if (groups == nullptr)
+			return {0, count};
+
+		uint32_t begin =
+			partition_point(0, count, [&](uint32_t at) { return groups[row_at[at]] < rank; });
+
+		return {begin, partition_point(begin, count,
+									   [&](uint32_t at) { return groups[row_at[at]] == rank; })};
+	}
 
 	__device__ GjPoint point(uint32_t row) const
 	{
@@ -46,43 +82,55 @@ struct TableView
 	}
 };
 
-struct Table
+struct Side
 {
-	TableView view() const
+	/* All of a table's rows. */
+	Side(Context &context, const Table &table)
+		: table(&table), shape(context.join.shape), row_at(count_up(context, table.count))
 	{
-		return {shape, uint32_t(ids.size()), stride, positions, ids, groups, lengths, row_at};
 	}
 
+	Side(Context &context, const Table &table, GjRowList rows)
+		: table(&table), shape(context.join.shape), row_at(context, rows.rows, rows.count)
+	{
+	}
+
+	uint32_t count() const { return row_at.size(); }
+
+	SideView view() const
+	{
+		return {shape,
+				count(),
+				row_at,
+				table->stride,
+				table->positions,
+				table->ids,
+				table->keys.size() > 0 ? table->keys : table->ids,
+				table->groups,
+				table->lengths};
+	}
+
+	/*
+	 * Sorts by so many bits of key_of(view, place, row), and returns the keys. The sort is stable,
+	 * so an order is made least significant key first.
+	 */
+	template <typename KeyOf>
+	Array<uint64_t> sort_by(Context &context, int bits, KeyOf key_of)
+	{
+		Array<uint64_t> keys(context, count());
+		SideView rows = view();
+		uint64_t *key_at = keys;
+
+		for_each(context.stream, count(),
+				 [=] __device__(uint32_t place)
+				 { key_at[place] = key_of(rows, place, rows.row_at[place]); });
+		sort_pairs(context, keys, row_at, bits);
+		return keys;
+	}
+
+	const Table *table;
 	GjShape shape;
-	size_t stride;
-	Array<char> positions;
-	Array<int64_t> ids;
-	Array<uint32_t> groups;
-	Array<GjLength> lengths;
-	Array<uint32_t> row_at; /* set by the index */
+	Array<uint32_t> row_at;
 };
-
-/* Something that each side of a join has, and that the sides of a self-join share. */
-template <typename T>
-struct Sides
-{
-	bool shared() const { return build == probe; }
-
-	/* Makes something else for each side: make(side's T, whether it builds, whether it probes). */
-	template <typename Make>
-	auto map(Make make) const
-	{
-		using Made = decltype(make(*build, true, true));
-		auto made = std::make_shared<Made>(make(*build, true, shared()));
-
-		return Sides<Made>{made,
-						   shared() ? made : std::make_shared<Made>(make(*probe, false, true))};
-	}
-
-	std::shared_ptr<T> build;
-	std::shared_ptr<T> probe;
-};
-
-Sides<Table> upload(Context &context);
 
 } // namespace gj

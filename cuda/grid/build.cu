@@ -1,9 +1,7 @@
 /*
  * build.cu
- *		Builds the grid, cuts the probe side into tasks, and orders them by their work.
+ *		Sorts a side into the grid, makes its images, and lists the build's cells.
  */
-#include <vector>
-
 #include "cuda/grid/grid.cuh"
 
 namespace gj
@@ -15,97 +13,57 @@ namespace
  * A linear id has a digit for the group and one for each indexed axis. An axis has one digit value
  * more than it has cells, so a step off either end leads to a cell that cannot exist.
  */
-struct CellNumbering
+Array<uint64_t>
+sort_by_cell(Context &context, Side &side)
 {
-	GjGrid grid; /* with edges in device memory */
-
-	__device__ uint64_t operator()(const TableView &table, uint32_t row) const
-	{
-		GjPoint point = table.point(row);
-		uint64_t id = table.group(row);
-
-#pragma unroll
-		for (int k = 0; k < GJ_MAX_GRID_DIMS; k++)
-			if (k < grid.dims)
-				id = id * (grid.cells[k] + 1) +
-					 gj_grid_cell(grid.edges[k], grid.cells[k],
-								  gj_point_at(table.shape, &point, grid.axis[k]));
-		return id;
-	}
-};
-
-struct Frame
-{
-	const int *axes;
-	const double *centre;
-	double scale;
-};
-
-int
-cell_id_bits(const Context &context)
-{
+	GjGrid grid = context.plan.grid;
+	Array<double> edges[GJ_MAX_GRID_DIMS];
 	uint64_t ids = context.join.grouped ? context.join.build.count + 1 : 1;
 
-	for (int k = 0; k < context.plan.grid.dims; k++)
-		ids *= context.plan.grid.cells[k] + 1;
-	return bits_for(ids - 1);
+	for (int k = 0; k < grid.dims; k++)
+	{
+		edges[k] = Array<double>(context, grid.edges[k], grid.cells[k] - 1);
+		grid.edges[k] = edges[k];
+		ids *= grid.cells[k] + 1;
+	}
+	if (grid.sort_axis >= 0)
+		side.sort_by(
+			context, 64,
+			[axis = grid.sort_axis] __device__(const SideView &rows, uint32_t, uint32_t row)
+			{ return sortable(rows.coordinate(row, axis)); });
+	return side.sort_by(context, bits_for(ids - 1),
+						[=] __device__(const SideView &rows, uint32_t, uint32_t row)
+						{
+							GjPoint point = rows.point(row);
+							uint64_t id = rows.group(row);
+
+#pragma unroll
+							for (int k = 0; k < GJ_MAX_GRID_DIMS; k++)
+								if (k < grid.dims)
+									id =
+										id * (grid.cells[k] + 1) +
+										gj_grid_cell(grid.edges[k], grid.cells[k],
+													 gj_point_at(rows.shape, &point, grid.axis[k]));
+							return id;
+						});
 }
 
 void
-sort_side(Context &context, CellNumbering cell_of, Table &table, GridSide &side)
+fill_arrays(Context &context, const GridSide &side)
 {
-	TableView rows = table.view();
-	Order order(context, rows.count);
-	int axis = context.plan.grid.sort_axis;
-
-	if (axis >= 0)
-		order.sort_by(context, 64,
-					  [=] __device__(uint32_t, uint32_t row)
-					  { return sortable(rows.coordinate(row, axis)); });
-	order.sort_by(context, cell_id_bits(context),
-				  [=] __device__(uint32_t, uint32_t row) { return cell_of(rows, row); });
-	table.row_at = std::move(order.rows);
-	side.cells = std::move(order.keys);
-	side.along = Array<double>(context, axis >= 0 ? rows.count : 0);
-
-	const uint32_t *row_at = table.row_at;
-	double *along = side.along;
-
-	for_each(context.stream, side.along.size(),
-			 [=] __device__(uint32_t place)
-			 { along[place] = rows.coordinate(row_at[place], axis); });
-}
-
-__device__ Limits
-limits_for(GjNorm norm, int dims, double length, double outer_radius, double inner_radius)
-{
-	double out = gj_gap_out_above(outer_radius, length, dims, GJ_FLOAT_UNIT);
-	double in = fmax(gj_gap_in_below(inner_radius, length, dims, GJ_FLOAT_UNIT), 0.0);
-
-	if (norm == GJ_NORM_L2)
-		return {gj_float_above(out * out), gj_float_below(in * in)};
-	return {gj_float_above(out), gj_float_below(in)};
-}
-
-void
-make_images(Context &context, Frame frame, const Table &table, bool probes, GridSide &side)
-{
-	const GjJoin &join = context.join;
-	TableView rows = table.view();
-	GjNorm norm = gj_space_norm(join.shape.metric);
-	int dims = gj_space_dims(join.shape);
+	SideView rows = side.side.view();
+	GjNorm norm = gj_space_norm(rows.shape.metric);
+	int dims = gj_space_dims(rows.shape);
+	int sort_axis = context.plan.grid.sort_axis;
 	size_t width = image_width(dims);
-	double outer = gj_image_radius(join.shape, join.eps, frame.scale);
-
-	/* A pair that is returned needs its distance, so only a count gains by being sure of it. */
-	double inner =
-		join.kind == GJ_JOB_COUNTS ? gj_inner_radius(join.shape, join.eps) * frame.scale : 0;
-
-	side.images = Array<float>::zeros(context, (size_t(rows.count) + GRID_UNROLL * WARP) * width);
-	side.limits = Array<Limits>(context, probes ? rows.count : 0);
-
+	Array<int> axis_list(context, context.plan.axes, dims);
+	Array<double> centre_list(context, context.plan.centre, dims);
+	const int *axes = axis_list;
+	const double *centre = centre_list;
+	double scale = context.plan.scale;
+	double *along = side.along;
 	float *images = side.images;
-	Limits *limits = side.limits;
+	float *lengths = side.lengths;
 
 	for_each(context.stream, rows.count,
 			 [=] __device__(uint32_t place)
@@ -115,158 +73,64 @@ make_images(Context &context, Frame frame, const Table &table, bool probes, Grid
 
 				 for (int i = 0; i < dims; i++)
 				 {
-					 int axis = frame.axes[i];
-					 double value = gj_image_at(gj_point_at(rows.shape, &point, axis),
-												frame.centre[axis], frame.scale, GJ_WIDE_LIMIT);
+					 double value = gj_image_at(gj_point_at(rows.shape, &point, axes[i]),
+												centre[axes[i]], scale, GJ_WIDE_LIMIT);
 
 					 images[place * width + i] = float(value);
 					 sum = gj_norm_add(norm, sum, fabs(value));
 				 }
-				 if (limits != nullptr)
-					 limits[place] =
-						 limits_for(norm, dims, gj_norm_finish(norm, sum), outer, inner);
+				 lengths[place] = gj_float_above(gj_norm_finish(norm, sum));
+				 if (sort_axis >= 0)
+					 along[place] = gj_point_at(rows.shape, &point, sort_axis);
 			 });
 }
 
-Sides<GridSide>
-make_sides(Context &context, const Sides<Table> &tables)
-{
-	const GjPlan &plan = context.plan;
-	int dims = gj_space_dims(context.join.shape);
-	Array<int> axes(context, plan.axes, dims);
-	Array<double> centre(context, plan.centre, dims);
-	Array<double> edges[GJ_MAX_GRID_DIMS];
-	CellNumbering cell_of = {plan.grid};
-
-	for (int k = 0; k < plan.grid.dims; k++)
-	{
-		edges[k] = Array<double>(context, plan.grid.edges[k], plan.grid.cells[k] - 1);
-		cell_of.grid.edges[k] = edges[k];
-	}
-	return tables.map(
-		[&](Table &table, bool, bool probes)
-		{
-			GridSide side;
-
-			sort_side(context, cell_of, table, side);
-			make_images(context, {axes, centre, plan.scale}, table, probes, side);
-			return side;
-		});
-}
-
-void
-find_cells(Context &context, Grid &grid)
-{
-	const uint64_t *cells = grid.sides.build->cells;
-
-	grid.cell_starts = select_indexes(context, context.join.build.count,
-									  [=] __device__(uint32_t place)
-									  { return place == 0 || cells[place] != cells[place - 1]; });
-	grid.cell_ids = Array<uint64_t>(context, grid.cell_starts.size() - 1);
-
-	const uint32_t *starts = grid.cell_starts;
-	uint64_t *ids = grid.cell_ids;
-
-	for_each(context.stream, grid.cell_ids.size(),
-			 [=] __device__(uint32_t cell) { ids[cell] = cells[starts[cell]]; });
-}
-
-/* A warp divides its threads among a task's rows, so few probe rows make for short tasks. */
 Array<uint32_t>
-cut_tasks(Context &context, const GridSide &probe)
+find_cell_starts(Context &context, const GridSide &build)
 {
-	const uint64_t *cells = probe.cells;
-	uint32_t count = probe.cells.size();
-	uint32_t most = WARP;
+	const uint64_t *cells = build.cells;
 
-	while (context.uses(GJ_TECHNIQUE_THREADS_PER_POINT) && most > 1 &&
-		   count / most < 32u * context.multiprocessors)
-		most /= 2;
-	return select_indexes(context, count,
+	return select_indexes(context, build.side.count(),
 						  [=] __device__(uint32_t place)
-						  {
-							  uint32_t first = partition_point(
-								  0, place,
-								  [&](uint32_t index) { return cells[index] < cells[place]; });
-
-							  return (place - first) % most == 0;
-						  });
+						  { return place == 0 || cells[place] != cells[place - 1]; });
 }
 
-/* LID-UNICOMP: a symmetric join visits only the cell itself and those with a higher linear id. */
-Array<int64_t>
-list_steps(Context &context)
+Array<uint64_t>
+find_cell_ids(Context &context, const GridSide &build, const Array<uint32_t> &cell_starts)
 {
-	const GjGrid &grid = context.plan.grid;
-	std::vector<int64_t> steps = {0};
+	Array<uint64_t> cell_ids(context, cell_starts.size() - 1);
+	const uint64_t *cells = build.cells;
+	const uint32_t *starts = cell_starts;
+	uint64_t *ids = cell_ids;
 
-	for (int k = 0; k < grid.dims; k++)
-	{
-		std::vector<int64_t> longer;
-
-		for (int64_t step : steps)
-			for (int side = -1; side <= 1; side++)
-				longer.push_back(step * (grid.cells[k] + 1) + side);
-		steps = std::move(longer);
-	}
-
-	size_t skipped = context.join.symmetric ? steps.size() / 2 : 0;
-
-	return Array<int64_t>(context, steps.data() + skipped, steps.size() - skipped);
-}
-
-/*
- * SORTBYWL. The work is rounded to a power of two before sorting, so that tasks of similar weight
- * stay in the order of their cells and share cache lines.
- */
-Array<uint32_t>
-order_tasks(Context &context, GridView grid)
-{
-	Order order(context, grid.task_count);
-	uint64_t *keys = order.keys;
-
-	if (!context.uses(GJ_TECHNIQUE_SORTBYWL))
-		return std::move(order.rows);
-	for_each(context.stream, size_t(grid.task_count) * WARP,
-			 [=] __device__(size_t thread)
-			 {
-				 Range task = grid.task(thread / WARP);
-				 uint32_t work = 0;
-
-				 for (uint32_t step = lane_id(); step < grid.step_count; step += WARP)
-				 {
-					 Range rows = grid.candidates(task, step);
-
-					 work += rows.end - rows.begin;
-				 }
-				 work = __reduce_add_sync(ALL_LANES, work);
-				 if (lane_id() == 0)
-					 keys[thread / WARP] = __clzll(uint64_t(work) * (task.end - task.begin));
-			 });
-	order.sort(context, bits_for(64));
-	return std::move(order.rows);
+	for_each(context.stream, cell_ids.size(),
+			 [=] __device__(uint32_t cell) { ids[cell] = cells[starts[cell]]; });
+	return cell_ids;
 }
 
 } // namespace
 
-Grid::Grid(Context &context, const Sides<Table> &tables) : sides(make_sides(context, tables))
+GridSide::GridSide(Context &context, Side unsorted)
+	: side(std::move(unsorted)), cells(sort_by_cell(context, side)),
+	  along(context, context.plan.grid.sort_axis >= 0 ? side.count() : 0),
+	  images(Array<float>::zeros(context, (size_t(side.count()) + GRID_UNROLL * WARP) *
+											  image_width(gj_space_dims(side.shape)))),
+	  lengths(context, side.count())
 {
-	find_cells(context, *this);
-	task_starts = cut_tasks(context, *sides.probe);
-	steps = list_steps(context);
-	view = {sides.probe->cells,
-			sides.probe->along,
-			sides.build->along,
-			cell_ids,
-			cell_starts,
-			uint32_t(cell_ids.size()),
-			task_starts,
-			uint32_t(task_starts.size() - 1),
-			steps,
-			uint32_t(steps.size()),
-			gj_outer_radius(context.join.shape, context.join.eps),
-			context.join.symmetric};
-	queue = order_tasks(context, view);
+	fill_arrays(context, *this);
+}
+
+Grid::Grid(Context &context, const Table &table)
+	: build(context, Side(context, table)), cell_starts(find_cell_starts(context, build)),
+	  cell_ids(find_cell_ids(context, build, cell_starts))
+{
+	gj_run_name_filter(context.run, "float32 differences");
+}
+
+std::unique_ptr<Index>
+make_grid_index(Context &context, const Table &build)
+{
+	return std::make_unique<Grid>(context, build);
 }
 
 } // namespace gj

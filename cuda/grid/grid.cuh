@@ -8,7 +8,6 @@
 #pragma once
 
 #include "cuda/filter.cuh"
-#include "cuda/primitives.cuh"
 #include "cuda/warp.cuh"
 
 namespace gj
@@ -37,48 +36,58 @@ struct alignas(8) Limits
 /* One side in the grid's order. Every array is by place. */
 struct GridSide
 {
+	GridSide(Context &context, Side unsorted);
+
+	Side side;
 	Array<uint64_t> cells; /* linear ids */
 	Array<double> along;   /* the coordinate on the sort axis, if there is one */
 	Array<float> images;
-	Array<Limits> limits; /* of a probe side */
+	Array<float> lengths; /* of the images, rounded up */
 };
 
-struct Range
+class Grid : public Index
 {
-	uint32_t begin;
-	uint32_t end;
+  public:
+	Grid(Context &context, const Table &table);
+
+	std::unique_ptr<Filter> filter(Context &context, std::optional<Side> probe) const override;
+
+	const GridSide build;
+	const Array<uint32_t> cell_starts;
+	const Array<uint64_t> cell_ids; /* ascending */
 };
 
 /* All that it takes to find a task's candidates. */
-struct GridView
+struct TasksView
 {
 	const uint64_t *probe_cells;
 	const double *probe_along;
 	const double *build_along;
-	const uint64_t *cell_ids; /* of the build, ascending */
+	const uint64_t *cell_ids;
 	const uint32_t *cell_starts;
 	uint32_t cell_count;
 	const uint32_t *task_starts;
+	const double *task_radii; /* the largest outer radius of each, or a negative number */
 	uint32_t task_count;
 
 	/* What to add to a linear id for each neighbour to visit, ascending. */
 	const int64_t *steps;
 	uint32_t step_count;
-	double radius;
 	bool symmetric;
 
-	__device__ Range task(uint32_t index) const
+	__device__ Range rows_of(uint32_t task) const
 	{
-		return {task_starts[index], task_starts[index + 1]};
+		return {task_starts[task], task_starts[task + 1]};
 	}
 
 	/* The build rows of one neighbouring cell that a task has to look at. */
-	__device__ Range candidates(Range task, uint32_t step) const
+	__device__ Range candidates(uint32_t task, uint32_t step) const
 	{
-		if (step >= step_count)
+		if (step >= step_count || task_radii[task] < 0)
 			return {0, 0};
 
-		uint64_t wanted = probe_cells[task.begin] + steps[step];
+		Range probes = rows_of(task);
+		uint64_t wanted = probe_cells[probes.begin] + steps[step];
 		uint32_t cell = partition_point(0, cell_count,
 										[&](uint32_t index) { return cell_ids[index] < wanted; });
 
@@ -88,12 +97,12 @@ struct GridView
 		Range rows = {cell_starts[cell], cell_starts[cell + 1]};
 
 		if (symmetric)
-			rows.begin = max(rows.begin, task.begin + 1);
+			rows.begin = max(rows.begin, probes.begin + 1);
 		if (build_along != nullptr)
 		{
 			/* Rounding is monotonic, so it cannot take either end past a row within the radius. */
-			double low = probe_along[task.begin] - radius;
-			double high = probe_along[task.end - 1] + radius;
+			double low = probe_along[probes.begin] - task_radii[task];
+			double high = probe_along[probes.end - 1] + task_radii[task];
 
 			rows.begin = partition_point(rows.begin, rows.end,
 										 [&](uint32_t place) { return build_along[place] < low; });
@@ -104,17 +113,25 @@ struct GridView
 	}
 };
 
-struct Grid
+/* A probe side, cut into tasks. No eps of a pass may be above the plan's. */
+class Tasks
 {
-	Grid(Context &context, const Sides<Table> &tables);
+  public:
+	Tasks(Context &context, const Grid &grid, const GridSide &probe);
 
-	Sides<GridSide> sides;
-	Array<uint64_t> cell_ids;
-	Array<uint32_t> cell_starts;
-	Array<uint32_t> task_starts;
-	Array<int64_t> steps;
-	Array<uint32_t> queue; /* the tasks, in the order in which to take them */
-	GridView view;
+	/* Sets the limits and the queue for a pass. */
+	void aim(const Pass &pass);
+
+	TasksView view() const;
+
+	Context &context;
+	const Grid &grid;
+	const GridSide &probe;
+	const Array<uint32_t> starts;
+	const Array<int64_t> steps;
+	const Array<double> radii;
+	const Array<Limits> limits; /* by place */
+	Array<uint32_t> queue;      /* the tasks, in the order in which to take them */
 };
 
 } // namespace gj

@@ -26,7 +26,7 @@ struct Bookmark
 
 struct Probe
 {
-	GridView grid;
+	TasksView tasks;
 	const float *probe_images;
 	const float *build_images;
 	const Limits *limits;
@@ -94,8 +94,7 @@ class Prober
 {
   public:
 	__device__ Prober(const Probe &job, Range task)
-		: job(job), rows(task.end - task.begin),
-		  thread_bits(job.share_rows ? spare_lane_bits(rows) : 0),
+		: job(job), rows(task.size()), thread_bits(job.share_rows ? spare_lane_bits(rows) : 0),
 		  thread(lane_id() & ((1 << thread_bits) - 1)), active(lane_id() >> thread_bits < rows),
 		  place(task.begin + (active ? lane_id() >> thread_bits : 0)),
 		  image(job.probe_images + size_t(place) * width()), head(image),
@@ -104,11 +103,11 @@ class Prober
 	}
 
 	/* Goes on from a bookmark. Returns false, with the bookmark moved, if it had to stop. */
-	__device__ bool run(Range task, Bookmark &bookmark, long long deadline)
+	__device__ bool run(Bookmark &bookmark, long long deadline)
 	{
-		for (uint32_t first = bookmark.step; first < job.grid.step_count; first += WARP)
+		for (uint32_t first = bookmark.step; first < job.tasks.step_count; first += WARP)
 		{
-			Range mine = job.grid.candidates(task, first + lane_id());
+			Range mine = job.tasks.candidates(bookmark.task, first + lane_id());
 
 			/* Later steps lead to later places, so this affects only the step that was left. */
 			mine.begin = max(mine.begin, bookmark.place);
@@ -189,7 +188,7 @@ class Prober
 				sure = append_sign(sure, sum - limits.in_below);
 			}
 		}
-		if (job.grid.symmetric && base <= place)
+		if (job.tasks.symmetric && base <= place)
 			valid &= ~low_bits(share_of(place - base + 1));
 		sure = __brev(sure) >> (WARP - most) & valid;
 		maybe = __brev(maybe) >> (WARP - most) & valid & ~sure;
@@ -198,7 +197,7 @@ class Prober
 			return false;
 		looked_at += __popc(valid);
 		sure_count += __popc(sure);
-		if (job.grid.symmetric && __any_sync(ALL_LANES, sure != 0))
+		if (job.tasks.symmetric && __any_sync(ALL_LANES, sure != 0))
 			count_for_candidates(base, sure);
 		return true;
 	}
@@ -257,7 +256,7 @@ take_task(const Probe &job, uint32_t warp, Bookmark &bookmark)
 						? warp_reserve(job.queue_head, 1)
 						: job.first_warp + warp + uint64_t(bookmark.tasks_taken) * job.warp_count;
 
-	if (turn >= job.grid.task_count)
+	if (turn >= job.tasks.task_count)
 		return false;
 	bookmark = {bookmark.tasks_taken + 1, job.queue[turn], 0, 0, true};
 	return true;
@@ -276,10 +275,9 @@ __launch_bounds__(BLOCK) probe_kernel(const __grid_constant__ Probe job)
 
 	while (!interrupted && (bookmark.in_task || take_task(job, warp, bookmark)))
 	{
-		Range task = job.grid.task(bookmark.task);
-		Prober<Norm, Head> prober(job, task);
+		Prober<Norm, Head> prober(job, job.tasks.rows_of(bookmark.task));
 
-		bookmark.in_task = !prober.run(task, bookmark, deadline);
+		bookmark.in_task = !prober.run(bookmark, deadline);
 		looked_at += prober.conclude();
 		interrupted = __any_sync(ALL_LANES, bookmark.in_task || clock64() > deadline);
 	}
@@ -320,29 +318,39 @@ kernel_for(GjShape shape)
 class GridFilter : public Filter
 {
   public:
-	GridFilter(Context &context, const Sides<Table> &tables)
-		: context(context), grid(context, tables), kernel(kernel_for(context.join.shape)),
+	GridFilter(Context &context, const Grid &grid, std::optional<Side> probe)
+		: context(context),
+		  own(probe ? std::make_unique<GridSide>(context, std::move(*probe)) : nullptr),
+		  tasks(context, grid, own ? *own : grid.build), kernel(kernel_for(context.join.shape)),
 		  blocks(std::min(resident_blocks(context, kernel, BLOCK),
-						  ceil_div<unsigned>(grid.view.task_count, BLOCK / WARP))),
-		  warps(blocks * BLOCK / WARP), queue_head(Array<uint32_t>::zeros(context, 1)),
-		  bookmarks(Array<Bookmark>::zeros(context, size_t(warps) * lane_count(context)))
+						  ceil_div<unsigned>(tasks.view().task_count, BLOCK / WARP))),
+		  warps(blocks * BLOCK / WARP)
 	{
-		gj_run_name_filter(context.run, "float32");
 	}
+
+	const Side &probe() const override { return tasks.probe.side; }
+	const Side &build() const override { return tasks.grid.build.side; }
 
 	/* Several rounds in which every candidate passes. */
 	uint32_t least_capacity() const override { return 4 * WARP * WARP; }
+
+	void begin(const Pass &pass) override
+	{
+		tasks.aim(pass);
+		queue_head = Array<uint32_t>::zeros(context, context.uses(GJ_TECHNIQUE_WORKQUEUE) ? 1 : 0);
+		bookmarks = Array<Bookmark>::zeros(context, size_t(warps) * lane_count(context));
+		std::fill_n(done, MAX_LANES, false);
+	}
 
 	bool start(int lane, const Stream &stream, Findings findings) override
 	{
 		if (done[lane])
 			return false;
 		launch(kernel, {stream, blocks, BLOCK},
-			   Probe{grid.view, grid.sides.probe->images, grid.sides.build->images,
-					 grid.sides.probe->limits, image_width(gj_space_dims(context.join.shape)),
+			   Probe{tasks.view(), tasks.probe.images, tasks.grid.build.images, tasks.limits,
+					 image_width(gj_space_dims(context.join.shape)),
 					 context.uses(GJ_TECHNIQUE_SHORTC),
-					 context.uses(GJ_TECHNIQUE_THREADS_PER_POINT), grid.queue,
-					 context.uses(GJ_TECHNIQUE_WORKQUEUE) ? queue_head.data() : nullptr,
+					 context.uses(GJ_TECHNIQUE_THREADS_PER_POINT), tasks.queue, queue_head,
 					 lane * warps, lane_count(context) * warps, bookmarks + size_t(lane) * warps,
 					 findings});
 		return true;
@@ -352,22 +360,23 @@ class GridFilter : public Filter
 	void finish(int lane, const Tally &tally, uint32_t) override { done[lane] = tally.flag == 0; }
 
   private:
-	const Context &context;
-	const Grid grid;
+	Context &context;
+	const std::unique_ptr<GridSide> own;
+	Tasks tasks;
 	const Kernel kernel;
 	const unsigned blocks;
 	const unsigned warps;
-	const Array<uint32_t> queue_head;
-	const Array<Bookmark> bookmarks;
+	Array<uint32_t> queue_head;
+	Array<Bookmark> bookmarks;
 	bool done[MAX_LANES] = {};
 };
 
 } // namespace
 
 std::unique_ptr<Filter>
-make_grid_filter(Context &context, const Sides<Table> &tables)
+Grid::filter(Context &context, std::optional<Side> probe) const
 {
-	return std::make_unique<GridFilter>(context, tables);
+	return std::make_unique<GridFilter>(context, *this, std::move(probe));
 }
 
 } // namespace gj

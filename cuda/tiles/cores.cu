@@ -138,70 +138,66 @@ __launch_bounds__(BLOCK, sizeof(Sum) == sizeof(float) ? 2 : 1)
 
 /* Bits are their own images, in words of 32, and the filter's count is the distance. */
 TileImages
-make_bit_images(Context &context, const Table &table, int width)
+make_bit_images(Context &context, const Side &side, int width)
 {
-	TableView rows = table.view();
-	size_t places = round_up<size_t>(rows.count, TILE_ROWS);
-	TileImages images = {Array<char>::zeros(context, places * width * sizeof(uint32_t)),
-						 Array<char>(context, places * sizeof(int)),
+	SideView rows = side.view();
+	TileImages images = {Array<char>::zeros(context, round_up<size_t>(rows.count, TILE_ROWS) *
+														 width * sizeof(uint32_t)),
 						 {}};
 	uint32_t *words = reinterpret_cast<uint32_t *>(images.values.data());
-	int *constants = reinterpret_cast<int *>(images.probe_constants.data());
-	int most = int(fmin(context.join.eps, GJ_MAX_DIMS));
 
-	for_each(context.stream, places,
+	for_each(context.stream, rows.count,
 			 [=] __device__(uint32_t place)
 			 {
-				 constants[place] = place < rows.count ? -most : 1;
-				 for (int word = 0; word < width && place < rows.count; word++)
+				 for (int word = 0; word < width; word++)
 					 words[AxisLayout::index(place, word, width)] =
 						 static_cast<const uint32_t *>(rows.position(rows.row_at[place]))[word];
 			 });
 	return images;
 }
 
-TileKernel
-describe(const Context &context, const char *name, void (*kernel)(TileJob), int width,
-		 Sides<TileImages> images)
-{
-	return {name,  kernel,           resident_blocks(context, kernel, BLOCK), BLOCK, 0,
-			width, std::move(images)};
-}
-
 template <typename Value>
 TileKernel
-prepare_numbers(Context &context, const Sides<Table> &tables, const char *name)
+numbers_kernel(GjShape shape, Arithmetic arithmetic)
 {
-	GjNorm norm = gj_space_norm(context.join.shape.metric);
-	int width = gj_space_dims(context.join.shape);
+	GjNorm norm = gj_space_norm(shape.metric);
 	auto kernel = norm == GJ_NORM_L2     ? cores_kernel<GJ_NORM_L2, Value>
 				  : norm == GJ_NORM_L1   ? cores_kernel<GJ_NORM_L1, Value>
 				  : norm == GJ_NORM_LINF ? cores_kernel<GJ_NORM_LINF, Value>
 										 : cores_kernel<GJ_NORM_DOT, Value>;
 
-	return describe(
-		context, name, kernel, width,
-		make_tile_images<Value, AxisLayout>(context, tables, width, norm == GJ_NORM_DOT));
+	return {arithmetic, make_images<Value, AxisLayout>, gj_space_dims(shape), kernel, 0, BLOCK, 0};
+}
+
+TileKernel
+choose_kernel(GjShape shape, GjFilter filter)
+{
+	bool products = gj_space_norm(shape.metric) == GJ_NORM_DOT;
+
+	if (shape.element == GJ_ELEMENT_BIT)
+		return {{"bit counts", false, SumType::INTEGER, 0},
+				make_bit_images,
+				int(gj_position_bytes(shape.element, shape.dims) / sizeof(uint32_t)),
+				cores_kernel<GJ_NORM_BITS, uint32_t, int>,
+				0,
+				BLOCK,
+				0};
+	if (filter == GJ_FILTER_DOUBLE)
+		return numbers_kernel<double>(shape, {products ? "float64 products" : "float64 differences",
+											  products, SumType::DOUBLE, GJ_DOUBLE_UNIT});
+	return numbers_kernel<float>(shape, {products ? "float32 products" : "float32 differences",
+										 products, SumType::FLOAT, GJ_FLOAT_UNIT});
 }
 
 } // namespace
 
 TileKernel
-prepare_cores(Context &context, const Sides<Table> &tables)
+cores_kernel_for(Context &context)
 {
-	GjShape shape = context.join.shape;
+	TileKernel kernel = choose_kernel(context.join.shape, context.plan.filter);
 
-	if (shape.element == GJ_ELEMENT_BIT)
-	{
-		int width = gj_position_bytes(shape.element, shape.dims) / sizeof(uint32_t);
-
-		return describe(context, "popcount", cores_kernel<GJ_NORM_BITS, uint32_t, int>, width,
-						tables.map([&](const Table &table, bool, bool)
-								   { return make_bit_images(context, table, width); }));
-	}
-	return context.plan.filter == GJ_FILTER_DOUBLE
-			   ? prepare_numbers<double>(context, tables, "float64")
-			   : prepare_numbers<float>(context, tables, "float32");
+	kernel.blocks = resident_blocks(context, kernel.function, BLOCK);
+	return kernel;
 }
 
 } // namespace gj

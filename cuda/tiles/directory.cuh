@@ -3,7 +3,7 @@
  *		The quantile directory, and the work that it leaves for a tile kernel.
  *
  * Both sides are cut into tiles of consecutive places, and the build's tiles into runs. A slot is
- * one probe tile with one run. A scan is a directory with no axis but the group.
+ * one probe tile with one run. A scan is a directory with no axis of the space.
  */
 #pragma once
 
@@ -29,29 +29,62 @@ struct Interval
 	double high;
 };
 
-/* Bounding boxes of points, by axis and then by box. The group's rank is one more axis. */
-struct Boxes
+/* Bounding boxes, by axis and then by box. The axes of the space are followed by these. */
+enum ExtraAxis
 {
-	Array<Interval> of_tiles;
-	Array<Interval> of_runs;
+	GROUP_AXIS,
+	KEY_AXIS,
+	EXTRA_AXES
 };
 
-class Directory
+struct BoxView
+{
+	const Interval *intervals;
+	uint32_t count;
+
+	__device__ Interval at(int axis, uint32_t box) const
+	{
+		return intervals[size_t(axis) * count + box];
+	}
+};
+
+/* One side in the directory's order. */
+struct DirectorySide
+{
+	DirectorySide(Context &context, Side unsorted, bool builds);
+
+	uint32_t tile_count() const { return ceil_div(side.count(), TILE_ROWS); }
+	BoxView tiles() const { return {tile_boxes, tile_count()}; }
+	BoxView runs() const { return {run_boxes, ceil_div(tile_count(), RUN_TILES)}; }
+
+	Side side;
+	Array<Interval> tile_boxes;
+	Array<Interval> run_boxes;
+};
+
+/* Finds the pairs of tiles that a pass has to look at. */
+class Pruner
 {
   public:
-	Directory(Context &context, const Sides<Table> &tables);
+	Pruner(Context &context, const DirectorySide &probe, const DirectorySide &build);
 
 	uint64_t slot_count() const;
+
+	void aim(const Pass &pass);
 
 	/* Appends the items of so many slots to a list, and adds their number to *listed. */
 	void list(const Stream &stream, uint64_t first_slot, uint32_t slots, Item *items,
 			  uint32_t *listed) const;
 
+	/* Filter::find_homes(): the middle of the build tile whose box is nearest. */
+	Array<uint32_t> find_homes() const;
+
   private:
-	const Context &context;
-	const uint32_t probe_tiles;
-	const uint32_t build_tiles;
-	const Sides<Boxes> boxes;
+	Context &context;
+	const DirectorySide &probe;
+	const DirectorySide &build;
+	const Array<double> reaches; /* of each probe tile, in the images' units */
+	Pass pass = {};
 };
 
 } // namespace gj

@@ -11,13 +11,43 @@
 namespace gj
 {
 
-/* One side as a tile kernel reads it, padded to whole tiles. Types and layout are the kernel's. */
+/* What a row's constants are made from. */
+struct ImageSize
+{
+	GjImageSums sums;
+	double length; /* under the filter's norm */
+};
+
 struct TileImages
 {
-	Array<char> values;
-	Array<char> probe_constants; /* by place */
-	Array<char> build_constants;
+	Array<char> values; /* padded to whole tiles; their type and layout are the kernel's */
+	Array<ImageSize> sizes;
 };
+
+enum class SumType
+{
+	FLOAT,
+	DOUBLE,
+	INTEGER
+};
+
+/*
+ * A filter of products passes a pair if a . b - build constant >= probe constant. Any other has no
+ * build constant, and passes it if minus its sum is >= the probe constant.
+ */
+struct Arithmetic
+{
+	const char *name;
+	bool products;
+	SumType sum_type; /* which the constants have too */
+	double unit;
+};
+
+/* By place. In constants.cu. */
+Array<char> make_build_constants(Context &context, const Arithmetic &arithmetic,
+								 const TileImages &images);
+Array<char> make_probe_constants(Context &context, const Arithmetic &arithmetic,
+								 const TileImages &images, uint32_t count, Radii eps);
 
 struct TileJob
 {
@@ -37,23 +67,22 @@ struct TileJob
 	Findings findings;
 };
 
-/* A kernel, and the images that it needs. */
 struct TileKernel
 {
-	const char *name;
+	Arithmetic arithmetic;
+	TileImages (*make_images)(Context &context, const Side &side, int width);
+	int width;
 	void (*function)(TileJob);
 	unsigned blocks;
 	unsigned threads;
 	size_t shared_bytes;
-	int width;
-	Sides<TileImages> images;
 };
 
-TileKernel prepare_mma(Context &context, const Sides<Table> &tables);
-TileKernel prepare_wgmma(Context &context, const Sides<Table> &tables);
-TileKernel prepare_cores(Context &context, const Sides<Table> &tables);
+TileKernel mma_kernel_for(Context &context);
+TileKernel wgmma_kernel_for(Context &context);
+TileKernel cores_kernel_for(Context &context);
 
-/* Whether this GPU, and this build, can run prepare_wgmma()'s kernel. */
+/* Whether this GPU, and this build, can run the wgmma kernel. */
 bool has_wgmma(Context &context);
 
 /*

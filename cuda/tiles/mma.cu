@@ -269,20 +269,21 @@ __launch_bounds__(WARPS *WARP, Steps == 1 ? 4 : 2) mma_kernel(const __grid_const
 } // namespace
 
 TileKernel
-prepare_mma(Context &context, const Sides<Table> &tables)
+mma_kernel_for(Context &context)
 {
-	void (*const narrow[])(TileJob) = {mma_kernel<1>, mma_kernel<2>, mma_kernel<3>, mma_kernel<4>};
+	void (*const resident[])(TileJob) = {mma_kernel<1>, mma_kernel<2>, mma_kernel<3>,
+										 mma_kernel<4>};
 	int steps = ceil_div(gj_space_dims(context.join.shape), STEP);
-	auto kernel = steps <= 4 ? narrow[steps - 1] : mma_kernel<0>;
+	auto kernel = steps <= 4 ? resident[steps - 1] : mma_kernel<0>;
 	int width = STEP * (steps <= 4 ? steps : round_up(steps, 2));
 
-	return {"float16 mma",
+	return {{"float16 products (mma)", true, SumType::FLOAT, GJ_TENSOR_UNIT},
+			make_images<__half, FragmentLayout>,
+			width,
 			kernel,
 			resident_blocks(context, kernel, WARPS * WARP),
 			WARPS * WARP,
-			0,
-			width,
-			make_tile_images<__half, FragmentLayout>(context, tables, width, true)};
+			0};
 }
 
 } // namespace gj

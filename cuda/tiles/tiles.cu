@@ -20,36 +20,84 @@ constexpr uint64_t MAX_WINDOW = 1 << 20;
 constexpr int NARROW_DIMS = 64;
 
 TileKernel
-prepare_kernel(Context &context, const Sides<Table> &tables)
+kernel_for(Context &context)
 {
 	if (context.plan.filter != GJ_FILTER_PRODUCT)
-		return prepare_cores(context, tables);
+		return cores_kernel_for(context);
 	if (gj_space_dims(context.join.shape) > NARROW_DIMS && context.uses(GJ_TECHNIQUE_WGMMA) &&
 		has_wgmma(context))
-		return prepare_wgmma(context, tables);
-	return prepare_mma(context, tables);
+		return wgmma_kernel_for(context);
+	return mma_kernel_for(context);
+}
+
+struct TileSide : DirectorySide
+{
+	TileSide(Context &context, const TileKernel &kernel, Side unsorted, bool builds)
+		: DirectorySide(context, std::move(unsorted), builds),
+		  images(kernel.make_images(context, side, kernel.width))
+	{
+	}
+
+	const TileImages images;
+};
+
+class TileIndex : public Index
+{
+  public:
+	TileIndex(Context &context, const Table &table)
+		: kernel(kernel_for(context)), build(context, kernel, Side(context, table), true),
+		  constants(make_build_constants(context, kernel.arithmetic, build.images))
+	{
+		gj_run_name_filter(context.run, kernel.arithmetic.name);
+	}
+
+	std::unique_ptr<Filter> filter(Context &context, std::optional<Side> probe) const override;
+
+	const TileKernel kernel;
+	const TileSide build;
+	const Array<char> constants;
+};
+
+/* Several windows for each lane, if there is enough to go round, so that they finish together. */
+uint32_t
+choose_window(const Context &context, uint64_t slots)
+{
+	uint64_t windows = lane_count(context) > 1 ? 4 * lane_count(context) : 1;
+
+	return std::min(std::clamp(slots / windows, MIN_WINDOW, MAX_WINDOW), slots);
 }
 
 class TileFilter : public Filter
 {
   public:
-	TileFilter(Context &context, const Sides<Table> &tables)
-		: context(context), directory(context, tables), kernel(prepare_kernel(context, tables)),
-		  window(
-			  std::min(std::clamp(directory.slot_count() / (4 * MAX_LANES), MIN_WINDOW, MAX_WINDOW),
-					   directory.slot_count())),
+	TileFilter(Context &context, const TileIndex &index, std::optional<Side> unsorted)
+		: context(context), index(index),
+		  own(unsorted
+				  ? std::make_unique<TileSide>(context, index.kernel, std::move(*unsorted), false)
+				  : nullptr),
+		  probes(own ? *own : index.build), pruner(context, probes, index.build),
+		  window(choose_window(context, pruner.slot_count())),
 		  items(context, size_t(window) * lane_count(context)),
 		  listed(context, lane_count(context)), allowance(window)
 	{
-		gj_run_name_filter(context.run, kernel.name);
 	}
+
+	const Side &probe() const override { return probes.side; }
+	const Side &build() const override { return index.build.side; }
+	Array<uint32_t> find_homes() const override { return pruner.find_homes(); }
 
 	/* One item in which every pair passes. */
 	uint32_t least_capacity() const override
 	{
-		return TILE_ROWS *
-			   std::min<uint32_t>(RUN_TILES * TILE_ROWS,
-								  round_up<uint32_t>(context.join.build.count, TILE_ROWS));
+		return TILE_ROWS * TILE_ROWS * std::min(RUN_TILES, index.build.tile_count());
+	}
+
+	void begin(const Pass &pass) override
+	{
+		pruner.aim(pass);
+		constants = make_probe_constants(context, index.kernel.arithmetic, probes.images,
+										 probe().count(), pass.eps);
+		next_slot = 0;
 	}
 
 	bool start(int lane, const Stream &stream, Findings findings) override
@@ -60,15 +108,14 @@ class TileFilter : public Filter
 			return false;
 		progress.limit = progress.next_item + allowance;
 
-		const TileImages &probe = *kernel.images.probe;
-		const TileImages &build = *kernel.images.build;
+		const TileKernel &kernel = index.kernel;
 
 		launch(kernel.function,
 			   {stream, std::min(kernel.blocks, allowance), kernel.threads, kernel.shared_bytes},
-			   TileJob{probe.values, build.values, probe.probe_constants, build.build_constants,
-					   uint32_t(context.join.probe.count), uint32_t(context.join.build.count),
-					   kernel.width, items + size_t(lane) * window, listed + lane,
-					   progress.next_item, progress.limit, findings});
+			   TileJob{probes.images.values, index.build.images.values, constants, index.constants,
+					   probe().count(), build().count(), kernel.width,
+					   items + size_t(lane) * window, listed + lane, progress.next_item,
+					   progress.limit, findings});
 		return true;
 	}
 
@@ -98,20 +145,23 @@ class TileFilter : public Filter
 
 	bool list_next_window(int lane, const Stream &stream)
 	{
-		uint32_t slots = std::min<uint64_t>(window, directory.slot_count() - next_slot);
+		uint32_t slots = std::min<uint64_t>(window, pruner.slot_count() - next_slot);
 
 		if (slots == 0)
 			return false;
 		GJ_CUDA(cudaMemsetAsync(listed + lane, 0, sizeof(uint32_t), stream));
-		directory.list(stream, next_slot, slots, items + size_t(lane) * window, listed + lane);
+		pruner.list(stream, next_slot, slots, items + size_t(lane) * window, listed + lane);
 		next_slot += slots;
 		lanes[lane] = {false, 0, 0};
 		return true;
 	}
 
-	const Context &context;
-	const Directory directory;
-	const TileKernel kernel;
+	Context &context;
+	const TileIndex &index;
+	const std::unique_ptr<TileSide> own;
+	const TileSide &probes;
+	Pruner pruner;
+	Array<char> constants;
 	const uint32_t window;
 	const Array<Item> items;
 	const Array<uint32_t> listed;
@@ -120,12 +170,18 @@ class TileFilter : public Filter
 	Progress lanes[MAX_LANES];
 };
 
+std::unique_ptr<Filter>
+TileIndex::filter(Context &context, std::optional<Side> probe) const
+{
+	return std::make_unique<TileFilter>(context, *this, std::move(probe));
+}
+
 } // namespace
 
-std::unique_ptr<Filter>
-make_tile_filter(Context &context, const Sides<Table> &tables)
+std::unique_ptr<Index>
+make_tile_index(Context &context, const Table &build)
 {
-	return std::make_unique<TileFilter>(context, tables);
+	return std::make_unique<TileIndex>(context, build);
 }
 
 } // namespace gj

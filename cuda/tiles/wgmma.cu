@@ -291,20 +291,20 @@ has_wgmma(Context &context)
 }
 
 TileKernel
-prepare_wgmma(Context &context, const Sides<Table> &tables)
+wgmma_kernel_for(Context &context)
 {
 	size_t shared_bytes = sizeof(Shared) + 1024;
 	int width = round_up(gj_space_dims(context.join.shape), STAGE_AXES);
 
 	GJ_CUDA(cudaFuncSetAttribute(wgmma_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
 								 int(shared_bytes)));
-	return {"float16 wgmma",
+	return {{"float16 products (wgmma)", true, SumType::FLOAT, GJ_TENSOR_UNIT},
+			make_images<__half, PanelLayout>,
+			width,
 			wgmma_kernel,
 			unsigned(context.multiprocessors),
 			THREADS,
-			shared_bytes,
-			width,
-			make_tile_images<__half, PanelLayout>(context, tables, width, true)};
+			shared_bytes};
 }
 
 } // namespace gj

@@ -6,7 +6,6 @@
  */
 #include "engine/execute.h"
 
-#include "engine/host.h"
 #include "engine/ids.h"
 #include "engine/match.h"
 #include "engine/rows.h"
@@ -14,41 +13,8 @@
 #include "engine/suggest.h"
 #include "engine/writer.h"
 
-/* The rows of one side: those with a position, and those that can meet nothing. */
-typedef struct Side
-{
-	GjRows placed;
-	GjRows unplaced;
-} Side;
-
 static bool
-collect_side(GjRun *run, const GjInput *input, GjSide which, Side *side, int32_t *dims)
-{
-	if (!gj_rows_init(run, &side->placed, input->count) ||
-		!gj_rows_init(run, &side->unplaced, input->count))
-		return false;
-	for (int32_t i = 0; i < input->count; i++)
-	{
-		GjRowsHeader rows = input->deliveries[i].rows;
-
-		if (rows.side != which || rows.count == 0)
-			continue;
-		if (rows.dims != 0 && *dims != 0 && rows.dims != *dims)
-		{
-			gj_run_fail(run, GJ_ERROR_PROTOCOL, "Rows came with %d and with %d dimensions.", *dims,
-						rows.dims);
-			return false;
-		}
-		if (rows.dims != 0)
-			*dims = rows.dims;
-		gj_rows_append(rows.dims != 0 ? &side->placed : &side->unplaced,
-					   input->deliveries[i].buffer, rows.count);
-	}
-	return true;
-}
-
-static bool
-check_ids(GjRun *run, const GjJoin *join, const Side *side, GjSide which)
+check_ids(GjRun *run, const GjJoin *join, const GjSideRows *side, GjSide which)
 {
 	GjIdSource sources[] = {{&side->placed, join->stride}, {&side->unplaced, sizeof(GjCount)}};
 	int64_t repeated;
@@ -65,16 +31,6 @@ in_part(const void *context, int64_t id)
 	const GjSpec *spec = context;
 
 	return gj_id_hash(id) % (uint64_t) spec->parts == (uint64_t) spec->part;
-}
-
-static GjRelation
-relation_of(const GjSpec *spec)
-{
-	if ((spec->flags & GJ_SELF_JOIN) == 0)
-		return (spec->flags & GJ_EXCLUDE_SAME_ID) != 0 ? GJ_RELATION_DIFFERENT : GJ_RELATION_ANY;
-	return spec->kind == GJ_JOB_PAIRS && (spec->flags & GJ_BOTH_DIRECTIONS) == 0
-			   ? GJ_RELATION_LESS
-			   : GJ_RELATION_DIFFERENT;
 }
 
 static void
@@ -116,27 +72,19 @@ void
 gj_execute(GjRun *run, const GjSpec *spec, const GjInput *input)
 {
 	bool self = (spec->flags & GJ_SELF_JOIN) != 0;
-	GjJoin join = {
-		.kind = spec->kind,
-		.shape = {spec->metric, spec->element, 0},
-		.grouped = (spec->flags & GJ_GROUPED) != 0,
-		.eps = spec->eps,
-		.relation = relation_of(spec),
-		.disabled = spec->disabled,
-		.threads = gj_host_threads(spec->cpu_threads),
-		.device_memory_limit = spec->device_memory_limit,
-	};
-	Side build;
-	Side probe;
+	GjJoin join = gj_join_of(spec);
+	GjSideRows build;
+	GjSideRows probe;
 
-	if (!collect_side(run, input, GJ_SIDE_BUILD, &build, &join.shape.dims) ||
-		!collect_side(run, input, GJ_SIDE_PROBE, &probe, &join.shape.dims))
+	if (!gj_input_collect(run, spec, input, GJ_SIDE_BUILD, &join, &build) ||
+		!gj_input_collect(run, spec, input, GJ_SIDE_PROBE, &join, &probe))
 		return;
-	join.stride = gj_record_bytes(join.grouped, spec->element, join.shape.dims);
 	join.build = build.placed;
 	join.probe = self ? build.placed : probe.placed;
-	join.symmetric = self && spec->parts == 1 && gj_join_uses(&join, GJ_TECHNIQUE_UNICOMP);
-	gj_run_note_input(run, GJ_SIDE_BUILD, join.build.count);
+	join.k = spec->k < join.build.count ? spec->k : join.build.count;
+	join.symmetric = self && spec->kind != GJ_JOB_NEAREST && spec->parts == 1 &&
+					 gj_join_uses(&join, GJ_TECHNIQUE_UNICOMP);
+	gj_run_count_input(run, GJ_SIDE_BUILD, join.build.count);
 
 	if (spec->kind == GJ_JOB_SUGGEST)
 	{
@@ -150,12 +98,12 @@ gj_execute(GjRun *run, const GjSpec *spec, const GjInput *input)
 		 !check_ids(run, &join, &build, GJ_SIDE_BUILD)) ||
 		(spec->parts > 1 && !gj_rows_select(run, &join, &join.probe, in_part, spec)))
 		return;
-	gj_run_note_input(run, GJ_SIDE_PROBE, join.probe.count);
+	gj_run_count_input(run, GJ_SIDE_PROBE, join.probe.count);
 
 	/* First, because a join can move from the GPU to the CPU only until a row has gone out. */
 	gj_match(run, spec, &join);
 	if (spec->kind == GJ_JOB_COUNTS)
 		return_unplaced_counts(run, spec, &build.unplaced);
-	else if (self && (spec->flags & GJ_INCLUDE_SELF) != 0)
+	else if (spec->kind == GJ_JOB_PAIRS && self && (spec->flags & GJ_INCLUDE_SELF) != 0)
 		return_self_pairs(run, &join);
 }

@@ -15,7 +15,7 @@ typedef struct GjIdSource
 } GjIdSource;
 
 /* A bijection in which every bit affects every other, with the constants of SplitMix64. */
-static inline uint64_t
+GJ_INLINE uint64_t
 gj_id_hash(int64_t id)
 {
 	uint64_t bits = (uint64_t) id + 0x9e3779b97f4a7c15u;

@@ -29,9 +29,7 @@ struct GjJob
 	int references;
 	bool started;
 	GjInput input;
-	int32_t capacity;
-	int64_t rows[GJ_SIDE_COUNT];
-	int64_t bytes;
+	GjStream *stream;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -79,9 +77,6 @@ gj_job_leave(GjJob *job, bool leader)
 {
 	bool last;
 
-	if (leader)
-		gj_run_cancel(job->run);
-
 	pthread_mutex_lock(&lock);
 	if (leader)
 	{
@@ -96,10 +91,9 @@ gj_job_leave(GjJob *job, bool leader)
 	if (!last)
 		return;
 
+	gj_stream_close(job->stream);
+	gj_input_clear(job->run, &job->input);
 	gj_run_destroy(job->run);
-	for (int32_t i = 0; i < job->input.count; i++)
-		gj_buffer_give_back(job->input.deliveries[i].buffer);
-	free(job->input.deliveries);
 	free(job);
 }
 
@@ -109,62 +103,20 @@ gj_job_run(GjJob *job)
 	return job->run;
 }
 
-static int64_t
-delivery_bytes(const GjSpec *spec, GjRowsHeader rows)
+const GjSpec *
+gj_job_spec(const GjJob *job)
 {
-	return rows.count *
-		   (int64_t) gj_record_bytes((spec->flags & GJ_GROUPED) != 0, spec->element, rows.dims);
-}
-
-static const char *
-check_rows(const GjJob *job, GjRowsHeader rows)
-{
-	if (job->started)
-		return "The job has already started.";
-	if (rows.side != GJ_SIDE_BUILD &&
-		(rows.side != GJ_SIDE_PROBE || (job->spec.flags & GJ_SELF_JOIN) != 0))
-		return "The job has no such side.";
-	if (rows.dims < 0 || rows.dims > GJ_MAX_DIMS ||
-		(gj_metric_on_sphere(job->spec.metric) && rows.dims != 0 && rows.dims != 2))
-		return "The metric does not take this number of dimensions.";
-	if (rows.count < 0 || delivery_bytes(&job->spec, rows) > (int64_t) GJ_BUFFER_BYTES)
-		return "So many rows do not fit in a buffer.";
-	return NULL;
-}
-
-static const char *
-append_rows(GjJob *job, GjBuffer *buffer, GjRowsHeader rows)
-{
-	GjInput *input = &job->input;
-
-	if (input->count == job->capacity)
-	{
-		int32_t capacity = 2 * job->capacity + 16;
-		GjDelivery *larger = realloc(input->deliveries, capacity * sizeof(GjDelivery));
-
-		if (larger == NULL)
-			return "The engine is out of memory.";
-		input->deliveries = larger;
-		job->capacity = capacity;
-	}
-	input->deliveries[input->count++] = (GjDelivery){buffer, rows};
-	job->bytes += delivery_bytes(&job->spec, rows);
-	job->rows[rows.side] += rows.count;
-	if (job->rows[rows.side] > GJ_MAX_ROWS)
-		gj_run_fail(job->run, GJ_ERROR_TOO_MANY_ROWS, "One side of a join may have %lld rows.",
-					(long long) GJ_MAX_ROWS);
-	return NULL;
+	return &job->spec;
 }
 
 const char *
 gj_job_put(GjJob *job, GjBuffer *buffer, GjRowsHeader rows)
 {
-	const char *problem;
+	const char *problem = "The job has already started.";
 
 	pthread_mutex_lock(&lock);
-	problem = check_rows(job, rows);
-	if (problem == NULL)
-		problem = append_rows(job, buffer, rows);
+	if (!job->started)
+		problem = gj_input_add(job->run, &job->spec, &job->input, buffer, rows);
 	pthread_mutex_unlock(&lock);
 	return problem;
 }
@@ -185,7 +137,7 @@ gj_job_prepare_upload(GjJob *job, GjBuffer *buffer)
 	bool large;
 
 	pthread_mutex_lock(&lock);
-	large = job->bytes >= WARM_UP_BYTES;
+	large = job->input.bytes >= WARM_UP_BYTES;
 	pthread_mutex_unlock(&lock);
 	if (!large || job->spec.device == GJ_DEVICE_CPU)
 		return;
@@ -215,8 +167,8 @@ execute_job(void *argument)
 {
 	GjJob *job = argument;
 
-	if (!gj_run_stopped(job->run))
-		gj_execute(job->run, &job->spec, &job->input);
+	gj_run_phase(job->run, GJ_PHASE_PLAN);
+	gj_execute(job->run, &job->spec, &job->input);
 	gj_run_end(job->run);
 	gj_job_leave(job, false);
 	return NULL;
@@ -225,23 +177,30 @@ execute_job(void *argument)
 bool
 gj_job_start(GjJob *job)
 {
+	bool streamed = (job->spec.flags & GJ_STREAMED) != 0;
 	bool first;
 
 	pthread_mutex_lock(&lock);
 	first = !job->started;
 	job->started = true;
-	job->references += first;
+	if (first && streamed)
+		job->stream = gj_stream_open(job->run, &job->spec, &job->input);
+	else if (first)
+		job->references++;
 	pthread_mutex_unlock(&lock);
-	if (!first)
-		return false;
 
-	gj_run_begin(job->run);
-	if (!gj_thread_start(execute_job, job))
+	if (first && !streamed && !gj_thread_start(execute_job, job))
 	{
 		gj_run_fail(job->run, GJ_ERROR_SYSTEM, "Could not start a thread.");
-		execute_job(job);
+		gj_job_leave(job, false);
 	}
-	return true;
+	return first;
+}
+
+GjStream *
+gj_job_stream(GjJob *job)
+{
+	return gj_job_started(job) ? job->stream : NULL;
 }
 
 bool

@@ -8,6 +8,7 @@
 #define GPUJOIN_JOB_H
 
 #include "engine/run_control.h"
+#include "engine/stream.h"
 
 typedef struct GjJob GjJob;
 
@@ -15,10 +16,11 @@ typedef struct GjJob GjJob;
 extern GjJob *gj_job_create(const GjSpec *spec, uint64_t *token);
 extern GjJob *gj_job_attach(uint64_t token);
 
-/* The leader's leaving cancels the job. */
+/* Once the leader has left, nobody can attach. */
 extern void gj_job_leave(GjJob *job, bool leader);
 
 extern GjRun *gj_job_run(GjJob *job);
+extern const GjSpec *gj_job_spec(const GjJob *job);
 
 /* Takes over a buffer of rows and returns NULL, or returns a sentence that says why not. */
 extern const char *gj_job_put(GjJob *job, GjBuffer *buffer, GjRowsHeader rows);
@@ -32,5 +34,8 @@ extern GjBuffer *gj_job_reopen(GjJob *job, int64_t index, GjRowsHeader *rows);
 /* Returns false if the job had started before. */
 extern bool gj_job_start(GjJob *job);
 extern bool gj_job_started(GjJob *job);
+
+/* NULL unless the job is streamed and has started. */
+extern GjStream *gj_job_stream(GjJob *job);
 
 #endif

@@ -1,6 +1,8 @@
 /*
  * match.h
- *		Plans a join and runs it on the device that suits it.
+ *		Plans a join, and runs it on the device that suits it.
+ *
+ * In each call, spec may force the device and the method.
  */
 #ifndef GPUJOIN_MATCH_H
 #define GPUJOIN_MATCH_H
@@ -8,7 +10,23 @@
 #include "engine/join.h"
 #include "engine/run.h"
 
-/* spec may force the device and the method. A side of the join may be empty. */
+typedef struct GjIndex GjIndex;
+
+/* A whole join. A side may be empty. */
 extern void gj_match(GjRun *run, const GjSpec *spec, const GjJoin *join);
+
+/*
+ * An index of the join's build side, planned for rows like its probe side. Neither is empty. NULL
+ * if the run has stopped.
+ */
+extern GjIndex *gj_index_build(GjRun *run, const GjSpec *spec, const GjJoin *join);
+
+/* Any number may go on at once. join may differ from the build's in probe, k and threads. */
+extern void gj_index_probe(GjRun *run, GjIndex *index, const GjJoin *join);
+
+extern void gj_index_free(GjIndex *index);
+
+/* Names a device and a method for EXPLAIN in a join that has nothing to match. */
+extern void gj_match_nothing(GjRun *run, const GjSpec *spec);
 
 #endif

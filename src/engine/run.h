@@ -21,7 +21,7 @@ extern void gj_run_fail(GjRun *run, GjStatus status, const char *format, ...)
 
 /*
  * Uninitialized memory, aligned to 64 bytes and charged to the job's limit. Whatever is not freed
- * earlier is freed when the run ends.
+ * earlier is freed with the run.
  */
 extern void *gj_run_alloc(GjRun *run, size_t bytes);
 extern void gj_run_free(GjRun *run, void *memory);

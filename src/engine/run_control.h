@@ -1,11 +1,21 @@
 /*
  * run_control.h
  *		The other end of run.h: owning a run, and consuming its batches.
+ *
+ * A job has one run, which may have branches. They all share its memory limit and statistics. A
+ * branch stops when its parent does, and a branch's failure is the whole job's.
  */
 #ifndef GPUJOIN_RUN_CONTROL_H
 #define GPUJOIN_RUN_CONTROL_H
 
 #include "engine/run.h"
+
+typedef enum GjBranch
+{
+	GJ_BRANCH_PROBE,   /* has consumers of its own; the others publish to their parent's */
+	GJ_BRANCH_ATTEMPT, /* keeps a failure of the GPU to itself until gj_run_settle() */
+	GJ_BRANCH_HELPER   /* works beside its parent, which the phases and the filter's name are of */
+} GjBranch;
 
 typedef enum GjFetch
 {
@@ -18,35 +28,46 @@ typedef enum GjFetch
 /* Takes a batch in place of the consumers. Called by one thread at a time. */
 typedef void (*GjBatchSink)(void *context, const void *rows, int64_t count);
 
-/* NULL if out of memory. */
+/* NULL if out of memory, which for a branch fails the parent. */
 extern GjRun *gj_run_create(const GjSpec *spec);
+extern GjRun *gj_run_branch(GjRun *parent, GjBranch kind);
+
+/* Branches go first. Frees what gj_run_alloc() gave. */
 extern void gj_run_destroy(GjRun *run);
 
 /* Counts memory that the job holds, or with negative bytes no longer holds, against its limit. */
 extern bool gj_run_charge(GjRun *run, int64_t bytes);
 
-/* Brackets the time in which batches are produced. Ending frees what gj_run_alloc() gave. */
-extern void gj_run_begin(GjRun *run);
+/* Stops the clock until the next gj_run_phase(). */
+extern void gj_run_pause(GjRun *run);
+
+/* No more batches will come. */
 extern void gj_run_end(GjRun *run);
 
-/* Stops the run for good, unless every batch has been fetched. */
+/* Stops a run and its branches, unless it has ended and every batch has been fetched. */
 extern void gj_run_cancel(GjRun *run);
 
 extern void gj_run_fail_on_id(GjRun *run, GjStatus status, GjSide side, int64_t id);
 
-/* Withdraws a failure of the GPU that no consumer can have noticed. Returns whether it did. */
-extern bool gj_run_recover(GjRun *run);
+/*
+ * Ends an attempt's privilege. Returns true if the GPU failed before any batch went out, so that
+ * the work can be done again elsewhere. A later failure becomes the job's.
+ */
+extern bool gj_run_settle(GjRun *attempt);
 
 /* Sends batches to sink from now on, or to the consumers again if it is NULL. */
 extern void gj_run_divert(GjRun *run, GjBatchSink sink, void *context);
 
-/* Whether the run has failed for good, and how. */
+/* Whether the run has stopped, and why. */
 extern bool gj_run_failed(GjRun *run, GjError *error);
 
 /* Waits at most so long for a batch, which the caller gives back to the pool. */
 extern GjFetch gj_run_fetch(GjRun *run, double seconds, GjBuffer **batch);
 
-extern void gj_run_note_input(GjRun *run, GjSide side, int64_t rows);
+/* These add to GjStats.rows and GjStats.cpu_rows. */
+extern void gj_run_count_input(GjRun *run, GjSide side, int64_t rows);
+extern void gj_run_count_cpu_rows(GjRun *run, int64_t rows);
+
 extern void gj_run_note_plan(GjRun *run, const GjDeviceInfo *device, GjMethod method,
 							 int indexed_dims, double estimated_pairs);
 extern GjStats gj_run_stats(GjRun *run);

@@ -26,6 +26,8 @@ typedef struct Session
 	bool leader;
 	GjBuffer *borrowed; /* a list */
 	GjBuffer *batch;
+	GjInput probe_rows; /* of a streamed job, until the next PROBE */
+	GjProbe *probe;
 
 	/* Of the request in hand. */
 	GjRequest request;
@@ -59,14 +61,27 @@ handle_devices(Session *session)
 }
 
 static bool
+flags_are_valid(const GjSpec *spec)
+{
+	uint32_t only_streamed = GJ_STREAMED | GJ_KEYED | GJ_ROW_RADIUS;
+
+	if ((spec->flags & GJ_STREAMED) != 0)
+		return (spec->flags & ~(only_streamed | GJ_GROUPED)) == 0 && spec->parts == 1 &&
+			   (spec->kind == GJ_JOB_PAIRS || spec->kind == GJ_JOB_NEAREST);
+	return (spec->flags & (~GJ_ALL_FLAGS | only_streamed)) == 0 &&
+		   (spec->kind == GJ_JOB_PAIRS || spec->kind == GJ_JOB_NEAREST ||
+			(spec->flags & GJ_SELF_JOIN) != 0);
+}
+
+static bool
 spec_is_valid(const GjSpec *spec)
 {
 	return (unsigned) spec->kind < GJ_JOB_COUNT && (unsigned) spec->metric < GJ_METRIC_COUNT &&
 		   (unsigned) spec->element < GJ_ELEMENT_COUNT &&
 		   (unsigned) spec->device < GJ_DEVICE_COUNT && (unsigned) spec->method < GJ_METHOD_COUNT &&
-		   (spec->flags & ~GJ_ALL_FLAGS) == 0 &&
+		   flags_are_valid(spec) &&
 		   (spec->element == GJ_ELEMENT_BIT) == (spec->metric == GJ_METRIC_HAMMING) &&
-		   (spec->kind == GJ_JOB_PAIRS || (spec->flags & GJ_SELF_JOIN) != 0) &&
+		   (spec->kind != GJ_JOB_NEAREST || spec->k > 0) &&
 		   (spec->kind != GJ_JOB_SUGGEST || spec->neighbors > 0) &&
 		   (spec->eps >= 0 || (spec->eps < 0 && gj_metrics[spec->metric].negative_eps)) &&
 		   spec->part >= 0 && spec->part < spec->parts && spec->batch_rows >= 0 &&
@@ -114,6 +129,21 @@ handle_borrow(Session *session)
 	session->borrowed = session->lent;
 }
 
+static bool
+is_streamed(const Session *session)
+{
+	return (gj_job_spec(session->job)->flags & GJ_STREAMED) != 0;
+}
+
+static const char *
+keep_rows(Session *session, GjBuffer *buffer, GjRowsHeader rows)
+{
+	if (!is_streamed(session) || rows.side != GJ_SIDE_PROBE)
+		return gj_job_put(session->job, buffer, rows);
+	return gj_input_add(gj_job_run(session->job), gj_job_spec(session->job), &session->probe_rows,
+						buffer, rows);
+}
+
 static void
 handle_put_rows(Session *session)
 {
@@ -126,7 +156,7 @@ handle_put_rows(Session *session)
 	if (*link != NULL)
 	{
 		rest = (*link)->next;
-		problem = gj_job_put(session->job, *link, session->request.rows);
+		problem = keep_rows(session, *link, session->request.rows);
 	}
 	if (problem != NULL)
 	{
@@ -161,19 +191,37 @@ return_batch(Session *session)
 	session->batch = NULL;
 }
 
+/* A probe whose batches were not all fetched is dropped. */
+static void
+handle_probe(Session *session)
+{
+	GjStream *stream = gj_job_stream(session->job);
+
+	if (stream == NULL)
+		refuse(session, GJ_ERROR_PROTOCOL, "The job is not streamed, or has not started.");
+	else if (gj_job_spec(session->job)->kind == GJ_JOB_NEAREST && session->request.k < 1)
+		refuse(session, GJ_ERROR_PROTOCOL, "k is below 1.");
+	else
+	{
+		return_batch(session);
+		gj_probe_close(session->probe);
+		session->probe = gj_probe_start(stream, &session->probe_rows, session->request.k);
+	}
+}
+
 static void
 handle_next(Session *session)
 {
 	struct pollfd peer = {.fd = session->socket, .events = POLLRDHUP};
+	GjRun *run = session->probe != NULL ? gj_probe_run(session->probe) : gj_job_run(session->job);
 
 	return_batch(session);
-	if (!gj_job_started(session->job))
+	if (is_streamed(session) ? session->probe == NULL : !gj_job_started(session->job))
 	{
-		refuse(session, GJ_ERROR_PROTOCOL, "The job has not started.");
+		refuse(session, GJ_ERROR_PROTOCOL, "The job, or a probe, has not started.");
 		return;
 	}
-	while (gj_run_fetch(gj_job_run(session->job), HANG_UP_CHECK_SECONDS, &session->batch) ==
-		   GJ_FETCH_LATER)
+	while (gj_run_fetch(run, HANG_UP_CHECK_SECONDS, &session->batch) == GJ_FETCH_LATER)
 		if (poll(&peer, 1, 0) > 0)
 		{
 			refuse(session, GJ_ERROR_PROTOCOL, "The connection was shut down.");
@@ -203,6 +251,7 @@ static const struct
 	[GJ_OP_START] = {handle_start, ROLE_LEADER},
 	[GJ_OP_NEXT] = {handle_next, ROLE_MEMBER},
 	[GJ_OP_STATS] = {handle_stats, ROLE_MEMBER},
+	[GJ_OP_PROBE] = {handle_probe, ROLE_MEMBER},
 };
 
 static bool
@@ -264,6 +313,14 @@ gj_session_serve(int socket)
 			gj_job_prepare_upload(session.job, session.filled);
 	}
 
+	if (session.job == NULL)
+		return;
+
+	/* First, so that a probe that is building the index for everyone stops too. */
+	if (session.leader)
+		gj_run_cancel(gj_job_run(session.job));
+	gj_probe_close(session.probe);
+	gj_input_clear(gj_job_run(session.job), &session.probe_rows);
 	return_batch(&session);
 	while (session.borrowed != NULL)
 	{
@@ -273,6 +330,5 @@ gj_session_serve(int socket)
 		gj_buffer_give_back(buffer);
 		gj_run_charge(gj_job_run(session.job), -(int64_t) GJ_BUFFER_BYTES);
 	}
-	if (session.job != NULL)
-		gj_job_leave(session.job, session.leader);
+	gj_job_leave(session.job, session.leader);
 }

@@ -1,0 +1,93 @@
+/*
+ * constants.cu
+ *		The one number for each row that a tile kernel compares its sums with.
+ */
+#include "cuda/tiles/kernel.cuh"
+
+namespace gj
+{
+namespace
+{
+
+/* Rounds down, so that a narrower constant passes no fewer pairs. Padding passes none. */
+template <typename ConstantOf>
+Array<char>
+make_constants(Context &context, SumType type, uint32_t count, ConstantOf constant_of)
+{
+	size_t places = round_up<size_t>(count, TILE_ROWS);
+	Array<char> constants(context,
+						  places * (type == SumType::DOUBLE ? sizeof(double) : sizeof(float)));
+	void *out = constants;
+
+	for_each(context.stream, places,
+			 [=] __device__(uint32_t place)
+			 {
+				 double constant = place < count ? constant_of(place) : INFINITY;
+
+				 if (type == SumType::DOUBLE)
+					 static_cast<double *>(out)[place] = constant;
+				 else if (type == SumType::FLOAT)
+					 static_cast<float *>(out)[place] = gj_float_below(constant);
+				 else
+					 static_cast<int *>(out)[place] =
+						 int(ceil(fmin(fmax(constant, -1.0 * GJ_MAX_DIMS), 1.0)));
+			 });
+	return constants;
+}
+
+GjProductBound
+product_bound(const Context &context, const Arithmetic &arithmetic)
+{
+	GjShape shape = context.join.shape;
+
+	return {gj_space_norm(shape.metric), gj_summing_error(gj_space_dims(shape), arithmetic.unit),
+			context.plan.balance};
+}
+
+} // namespace
+
+Array<char>
+make_build_constants(Context &context, const Arithmetic &arithmetic, const TileImages &images)
+{
+	GjProductBound bound = product_bound(context, arithmetic);
+	const ImageSize *sizes = images.sizes;
+
+	if (!arithmetic.products)
+		return {};
+	return make_constants(context, arithmetic.sum_type, images.sizes.size(),
+						  [=] __device__(uint32_t place)
+						  { return gj_build_constant(bound, sizes[place].sums); });
+}
+
+Array<char>
+make_probe_constants(Context &context, const Arithmetic &arithmetic, const TileImages &images,
+					 uint32_t count, Radii eps)
+{
+	GjProductBound bound = product_bound(context, arithmetic);
+	GjShape shape = context.join.shape;
+	double scale = context.plan.scale;
+	const ImageSize *sizes = images.sizes;
+	bool products = arithmetic.products;
+	double unit = arithmetic.unit;
+
+	return make_constants(context, arithmetic.sum_type, count,
+						  [=] __device__(uint32_t place) -> double
+						  {
+							  if (eps.hopeless(shape, place))
+								  return INFINITY;
+							  if (bound.norm == GJ_NORM_BITS)
+								  return -eps[place];
+
+							  double radius = gj_image_radius(shape, eps[place], scale);
+
+							  if (products)
+								  return gj_probe_constant(bound, sizes[place].sums, radius);
+
+							  double out = gj_gap_out_above(radius, sizes[place].length,
+															gj_space_dims(shape), unit);
+
+							  return bound.norm == GJ_NORM_L2 ? -out * out : -out;
+						  });
+}
+
+} // namespace gj

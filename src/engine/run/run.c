@@ -1,0 +1,206 @@
+/*
+ * run.c
+ *		The life of a run and of its branches, and how they stop.
+ */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/host.h"
+#include "engine/run/state.h"
+
+static GjRun *
+add_run(GjFamily *family, GjRun *parent)
+{
+	GjRun *run = calloc(1, sizeof(GjRun));
+
+	if (run == NULL)
+		return NULL;
+	run->family = family;
+	run->parent = parent;
+	run->owner = run;
+	run->phase = GJ_PHASE_COUNT;
+	gj_queue_init(&run->queue);
+
+	gj_run_lock(run);
+	run->next = family->runs;
+	family->runs = run;
+	if (parent != NULL)
+	{
+		run->error = parent->error;
+		run->stopped = parent->stopped;
+	}
+	gj_run_unlock(run);
+	return run;
+}
+
+GjRun *
+gj_run_create(const GjSpec *spec)
+{
+	GjFamily *family = calloc(1, sizeof(GjFamily));
+	GjRun *run;
+
+	if (family == NULL)
+		return NULL;
+	pthread_mutex_init(&family->lock, NULL);
+	family->batch_rows = (int64_t) (GJ_BUFFER_BYTES / gj_result_bytes(spec->kind));
+	if (spec->batch_rows > 0 && spec->batch_rows < family->batch_rows)
+		family->batch_rows = spec->batch_rows;
+	family->memory_limit =
+		spec->host_memory_limit > 0 ? spec->host_memory_limit : gj_host()->memory_bytes / 2;
+
+	run = add_run(family, NULL);
+	if (run == NULL)
+		free(family);
+	return run;
+}
+
+GjRun *
+gj_run_branch(GjRun *parent, GjBranch kind)
+{
+	GjRun *run = add_run(parent->family, parent);
+
+	if (run == NULL)
+	{
+		gj_run_fail(parent, GJ_ERROR_HOST_MEMORY, "The system refused a small request.");
+		return NULL;
+	}
+	run->owner = kind == GJ_BRANCH_PROBE ? run : parent->owner;
+	run->holds_gpu_failure = kind == GJ_BRANCH_ATTEMPT;
+	run->helper = kind == GJ_BRANCH_HELPER;
+	return run;
+}
+
+void
+gj_run_destroy(GjRun *run)
+{
+	GjRun **link = &run->family->runs;
+
+	gj_run_free_all(run);
+	gj_run_lock(run);
+	while (*link != run)
+		link = &(*link)->next;
+	*link = run->next;
+	gj_run_unlock(run);
+
+	gj_queue_destroy(&run->queue);
+	if (run->parent == NULL)
+	{
+		pthread_mutex_destroy(&run->family->lock);
+		free(run->family);
+	}
+	free(run);
+}
+
+bool
+gj_run_stopped(const GjRun *run)
+{
+	return atomic_load_explicit(&run->stopped, memory_order_relaxed);
+}
+
+static bool
+descends_from(const GjRun *run, const GjRun *ancestor)
+{
+	while (run != NULL && run != ancestor)
+		run = run->parent;
+	return run != NULL;
+}
+
+/* With the lock held. */
+static void
+stop_with_branches(GjRun *top, const GjError *error)
+{
+	for (GjRun *run = top->family->runs; run != NULL; run = run->next)
+	{
+		if (!run->stopped && descends_from(run, top))
+		{
+			run->error = *error;
+			run->stopped = true;
+		}
+		pthread_cond_broadcast(&run->queue.room_free);
+		pthread_cond_broadcast(&run->queue.batch_ready);
+	}
+}
+
+static bool
+is_gpu_failure(const GjError *error)
+{
+	return error->status == GJ_ERROR_GPU || error->status == GJ_ERROR_DEVICE_MEMORY;
+}
+
+static void
+fail(GjRun *run, const GjError *error)
+{
+	GjRun *top = run;
+
+	gj_run_lock(run);
+	while (top->parent != NULL && !(top->holds_gpu_failure && is_gpu_failure(error)))
+		top = top->parent;
+	stop_with_branches(top, error);
+	gj_run_unlock(run);
+}
+
+void
+gj_run_fail(GjRun *run, GjStatus status, const char *format, ...)
+{
+	GjError error = {.status = status};
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(error.detail, sizeof(error.detail), format, arguments);
+	va_end(arguments);
+	fail(run, &error);
+}
+
+void
+gj_run_fail_on_id(GjRun *run, GjStatus status, GjSide side, int64_t id)
+{
+	fail(run, &(GjError){.status = status, .side = side, .id = id});
+}
+
+void
+gj_run_cancel(GjRun *run)
+{
+	gj_run_lock(run);
+	if (!run->queue.ended || run->queue.length > 0)
+		stop_with_branches(run,
+						   &(GjError){.status = GJ_ERROR_NO_JOB, .detail = "Its leader has gone."});
+	gj_run_unlock(run);
+}
+
+bool
+gj_run_settle(GjRun *attempt)
+{
+	GjStats *stats = &attempt->family->stats;
+	GjError error;
+	bool again;
+
+	gj_run_lock(attempt);
+	attempt->holds_gpu_failure = false;
+	error = attempt->error;
+	again = is_gpu_failure(&error) && stats->batches == 0;
+	if (again)
+	{
+		memcpy(stats->fallback, error.detail, sizeof(stats->fallback));
+		stats->candidates = stats->rechecks = stats->pairs = stats->cpu_rows = 0;
+	}
+	gj_run_unlock(attempt);
+
+	if (!again && is_gpu_failure(&error))
+		fail(attempt, &error);
+	return again;
+}
+
+bool
+gj_run_failed(GjRun *run, GjError *error)
+{
+	bool failed;
+
+	gj_run_lock(run);
+	failed = run->stopped;
+	if (failed)
+		*error = run->error;
+	gj_run_unlock(run);
+	return failed;
+}

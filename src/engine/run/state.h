@@ -1,0 +1,71 @@
+/*
+ * state.h
+ *		What a run consists of. Only this folder looks inside.
+ */
+#ifndef GPUJOIN_RUN_STATE_H
+#define GPUJOIN_RUN_STATE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "engine/run_control.h"
+
+/* What all the runs of a job share. The lock guards every field of theirs that is not atomic. */
+typedef struct GjFamily
+{
+	pthread_mutex_t lock;
+	GjRun *runs; /* a list */
+	int64_t batch_rows;
+	int64_t memory_limit;
+	int64_t memory;
+	GjStats stats;
+} GjFamily;
+
+typedef struct GjQueue
+{
+	pthread_cond_t batch_ready;
+	pthread_cond_t room_free;
+	GjBuffer *first;
+	GjBuffer *last;
+	int length;
+	bool ended;
+	atomic_int waiting_consumers;
+	GjBatchSink sink;
+	void *sink_context;
+} GjQueue;
+
+struct GjRun
+{
+	GjFamily *family;
+	GjRun *parent;
+	GjRun *next;  /* in the family */
+	GjRun *owner; /* of the queue and the clock in use: this run, or an ancestor */
+	bool holds_gpu_failure;
+	bool helper;
+
+	atomic_bool stopped;
+	GjError error;
+	struct GjAllocation *allocations;
+
+	GjQueue queue;
+	GjPhase phase; /* GJ_PHASE_COUNT while the clock is stopped */
+	double phase_start;
+};
+
+static inline void
+gj_run_lock(const GjRun *run)
+{
+	pthread_mutex_lock(&run->family->lock);
+}
+
+static inline void
+gj_run_unlock(const GjRun *run)
+{
+	pthread_mutex_unlock(&run->family->lock);
+}
+
+extern void gj_queue_init(GjQueue *queue);
+extern void gj_queue_destroy(GjQueue *queue);
+extern void gj_run_free_all(GjRun *run);
+
+#endif

@@ -1,0 +1,153 @@
+/*
+ * stream.c
+ *		Runs each probe of a streamed job on a thread of its own. The first builds the index.
+ */
+#include "engine/stream.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "engine/match.h"
+#include "engine/run_control.h"
+
+struct GjStream
+{
+	GjRun *run;
+	const GjSpec *spec;
+	GjJoin join; /* with no probe side */
+	pthread_mutex_t build_lock;
+	GjIndex *index;
+	atomic_int busy_probes;
+};
+
+struct GjProbe
+{
+	GjStream *stream;
+	GjRun *run; /* holds this struct */
+	GjInput rows;
+	int64_t k;
+	pthread_t thread;
+};
+
+GjStream *
+gj_stream_open(GjRun *run, const GjSpec *spec, const GjInput *build)
+{
+	GjStream *stream = gj_run_alloc(run, sizeof(GjStream));
+	GjSideRows side;
+
+	if (stream == NULL)
+		return NULL;
+	*stream = (GjStream){.run = run,
+						 .spec = spec,
+						 .join = gj_join_of(spec),
+						 .build_lock = PTHREAD_MUTEX_INITIALIZER};
+	if (!gj_input_collect(run, spec, build, GJ_SIDE_BUILD, &stream->join, &side))
+		return NULL;
+	stream->join.build = side.placed;
+	gj_run_count_input(run, GJ_SIDE_BUILD, side.placed.count);
+	gj_match_nothing(run, spec);
+	return stream;
+}
+
+void
+gj_stream_close(GjStream *stream)
+{
+	if (stream != NULL)
+		gj_index_free(stream->index);
+}
+
+static int64_t
+at_most_all(const GjJoin *join, int64_t k)
+{
+	return k < join->build.count ? k : join->build.count;
+}
+
+static GjIndex *
+shared_index(GjStream *stream, GjJoin join)
+{
+	GjIndex *index;
+
+	join.k = at_most_all(&join, stream->spec->k);
+	join.expected_probe_rows = fmax(stream->spec->expected_probe_rows, (double) join.probe.count);
+	pthread_mutex_lock(&stream->build_lock);
+	if (stream->index == NULL && !gj_run_stopped(stream->run))
+	{
+		stream->index = gj_index_build(stream->run, stream->spec, &join);
+		gj_run_pause(stream->run);
+	}
+	index = stream->index;
+	pthread_mutex_unlock(&stream->build_lock);
+	return index;
+}
+
+static void
+match_rows(GjProbe *probe)
+{
+	GjStream *stream = probe->stream;
+	GjJoin join = stream->join;
+	GjSideRows side;
+	GjIndex *index;
+
+	if (!gj_input_collect(probe->run, stream->spec, &probe->rows, GJ_SIDE_PROBE, &join, &side))
+		return;
+	join.probe = side.placed;
+	gj_run_count_input(probe->run, GJ_SIDE_PROBE, join.probe.count);
+	if (join.probe.count == 0 || join.build.count == 0 ||
+		(index = shared_index(stream, join)) == NULL)
+		return;
+
+	/* The job's threads are for all of its probes together. */
+	join.threads = (join.threads + stream->busy_probes - 1) / stream->busy_probes;
+	join.k = at_most_all(&join, probe->k);
+	gj_index_probe(probe->run, index, &join);
+}
+
+static void *
+run_probe(void *argument)
+{
+	GjProbe *probe = argument;
+
+	probe->stream->busy_probes++;
+	match_rows(probe);
+	probe->stream->busy_probes--;
+	gj_input_clear(probe->run, &probe->rows);
+	gj_run_end(probe->run);
+	return NULL;
+}
+
+GjProbe *
+gj_probe_start(GjStream *stream, GjInput *rows, int64_t k)
+{
+	GjRun *run = gj_run_branch(stream->run, GJ_BRANCH_PROBE);
+	GjProbe *probe = run != NULL ? gj_run_alloc(run, sizeof(GjProbe)) : NULL;
+
+	if (probe != NULL)
+	{
+		*probe = (GjProbe){.stream = stream, .run = run, .rows = *rows, .k = k};
+		if (pthread_create(&probe->thread, NULL, run_probe, probe) == 0)
+		{
+			*rows = (GjInput){0};
+			return probe;
+		}
+		gj_run_fail(run, GJ_ERROR_SYSTEM, "Could not start a thread.");
+	}
+	if (run != NULL)
+		gj_run_destroy(run);
+	return NULL;
+}
+
+GjRun *
+gj_probe_run(const GjProbe *probe)
+{
+	return probe->run;
+}
+
+void
+gj_probe_close(GjProbe *probe)
+{
+	if (probe == NULL)
+		return;
+	gj_run_cancel(probe->run);
+	pthread_join(probe->thread, NULL);
+	gj_run_destroy(probe->run);
+}
