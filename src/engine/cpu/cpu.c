@@ -2,18 +2,22 @@
  * cpu.c
  *		Builds the index, and puts the rows of a probe in an order that suits it.
  *
- * epsilon.c does the matching.
+ * epsilon.c and nearest.c do the matching.
  */
 #include "engine/cpu/cpu.h"
 
 #include <stdio.h>
 
 #include "engine/cpu/epsilon.h"
+#include "engine/cpu/nearest.h"
 
 /* Images may always take this much, and otherwise as much as the input. */
 #define MIN_IMAGE_BYTES ((int64_t) 16 << 20)
 
-/* Images can be wider than the input, and then each probe makes them a slab at a time. */
+/*
+ * Images can be wider than the input, and then each probe makes them a slab at a time. That would
+ * take a heap for every probe row, so the nearest keep them all.
+ */
 static int64_t
 choose_slab_rows(const GjFrame *frame)
 {
@@ -21,6 +25,8 @@ choose_slab_rows(const GjFrame *frame)
 	int64_t budget = gj_most(count * (int64_t) frame->join->stride / 8 * 9, MIN_IMAGE_BYTES);
 	int64_t slabs = ((int64_t) gj_panels_bytes(frame, count) - 1) / budget + 1;
 
+	if (frame->join->kind == GJ_JOB_NEAREST)
+		return count;
 	return ((count - 1) / slabs / GJ_LINE_BYTES + 1) * GJ_LINE_BYTES;
 }
 
@@ -36,7 +42,8 @@ gj_cpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan)
 	gj_run_phase(run, GJ_PHASE_BUILD);
 	*index = (GjCpuIndex){.frame = gj_frame(join, plan)};
 	frame = &index->frame;
-	index->grid = plan->method == GJ_METHOD_GRID ? &plan->grid : &no_grid;
+	index->grid =
+		plan->method == GJ_METHOD_GRID && join->kind != GJ_JOB_NEAREST ? &plan->grid : &no_grid;
 	index->slab_rows = choose_slab_rows(frame);
 	index->order = gj_order_rows(run, join, plan, index->grid, NULL);
 	if (index->order == NULL ||
@@ -52,19 +59,33 @@ gj_cpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan)
 	return index;
 }
 
+/* Rows that start their search for the nearest in the same place come together. */
+static uint32_t
+locate_home(const void *context, int64_t rank, const GjPoint *point)
+{
+	const GjCpuIndex *index = context;
+	double image[GJ_MAX_DIRECTORY_DIMS];
+
+	gj_image_axes(&index->frame, point, image);
+	return gj_tree_home(&index->tree, gj_tree_root(index->order, rank), image, GJ_LEAF_ROWS / 2)
+		.begin;
+}
+
 static GjOrder *
 order_probe(const GjMatcher *matcher)
 {
 	const GjFrame *frame = &matcher->frame;
 	const GjJoin *join = frame->join;
 	const GjCpuIndex *index = matcher->index;
+	bool by_home = join->kind == GJ_JOB_NEAREST && frame->box_axes > 0;
+	GjGuide guide = {index->order, by_home ? locate_home : NULL, index};
 	GjOrder *order;
 
 	if (join->symmetric || (join->picks == NULL && join->probe.chunks == join->build.chunks &&
 							join->probe.count == join->build.count))
 		return index->order;
-	order = gj_order_rows(matcher->run, join, frame->plan, index->grid, index->order);
-	if (order != NULL && frame->box_axes > 0)
+	order = gj_order_rows(matcher->run, join, frame->plan, index->grid, &guide);
+	if (order != NULL && frame->box_axes > 0 && !by_home)
 		gj_tree_build(matcher->run, frame, order, NULL);
 	return order;
 }
@@ -93,7 +114,10 @@ gj_cpu_probe(GjRun *run, const GjCpuIndex *index, const GjJoin *join)
 	if (!gj_run_stopped(run))
 	{
 		gj_run_phase(run, GJ_PHASE_MATCH);
-		gj_epsilon_probe(&matcher);
+		if (join->kind == GJ_JOB_NEAREST)
+			gj_nearest_probe(&matcher);
+		else
+			gj_epsilon_probe(&matcher);
 	}
 	if (matcher.orders.probe != index->order)
 		gj_order_free(run, matcher.orders.probe);

@@ -4,21 +4,50 @@
  *
  * Each probe row is tested against each box on its own. In many dimensions the boxes of two tiles
  * nearly always touch, while most of their rows are still out of reach.
+ *
+ * For the nearest, each row first meets its home, a node close to it that can fill its heap. The
+ * descent then starts with a radius for every row.
  */
 #include "engine/cpu/directory.h"
 
 #define MASK_WORDS (GJ_MAX_TILE_ROWS / 64)
 
+typedef struct Descent
+{
+	GjWorker *worker;
+	const GjTree *tree;
+
+	/* For the nearest, else NULL. */
+	const GjNode *homes; /* by place in the tile */
+	const double *guide; /* the child that is nearer to this image comes first */
+} Descent;
+
 static void
-match_leaf(GjWorker *worker, const GjTileMask *mask, int64_t begin, int64_t end)
+match_leaf(const Descent *descent, const GjTileMask *mask, GjNode leaf)
 {
 	uint16_t rows[GJ_MAX_TILE_ROWS];
 	int count = 0;
 
 	for (int word = 0; word < MASK_WORDS; word++)
 		for (uint64_t left = mask->words[word]; left != 0; left &= left - 1)
-			rows[count++] = word * 64 + __builtin_ctzll(left);
-	gj_worker_match(worker, (GjPicks){rows, count}, begin, end);
+		{
+			int place = rows[count] = word * 64 + __builtin_ctzll(left);
+
+			count += descent->homes == NULL || leaf.begin < descent->homes[place].begin ||
+					 leaf.begin >= descent->homes[place].end;
+		}
+	if (count > 0)
+		gj_worker_match(descent->worker, (GjPicks){rows, count}, leaf.begin, leaf.end);
+}
+
+static GjTileMask
+mask_of(GjPicks picks)
+{
+	GjTileMask mask = {{0}};
+
+	for (int i = 0; i < picks.count; i++)
+		mask.words[picks.rows[i] / 64] |= (uint64_t) 1 << picks.rows[i] % 64;
+	return mask;
 }
 
 static bool
@@ -32,45 +61,75 @@ is_empty(const GjTileMask *mask)
 }
 
 static void
-descend(const GjTree *tree, GjWorker *worker, const GjTileMask *mask, int64_t begin, int64_t end)
+descend(const Descent *descent, const GjTileMask *mask, GjNode node)
 {
-	int64_t split = gj_tree_split(begin, end);
-	int64_t bounds[3] = {begin, split, end};
+	GjWorker *worker = descent->worker;
+	int64_t split = gj_tree_split(descent->tree, node);
+	int first;
 
 	if (split == 0)
 	{
-		match_leaf(worker, mask, begin, end);
+		match_leaf(descent, mask, node);
 		return;
 	}
-	for (int child = 0; child < 2 && !worker->stopped; child++)
+	first = descent->guide != NULL && gj_tree_nearer(descent->tree, split, descent->guide);
+	for (int turn = 0; turn < 2 && !worker->stopped; turn++)
 	{
+		GjNode child = gj_tree_child(descent->tree, node, first ^ turn);
 		GjTileMask near = *mask;
 
-		if (bounds[child + 1] <= worker->build_begin || bounds[child] >= worker->build_end)
+		if (child.end <= worker->build_begin || child.begin >= worker->build_end)
 			continue;
-		worker->matcher->kernels.near_box(&worker->sieve, gj_tree_box(tree, split, child), &near);
+		worker->matcher->kernels.near_box(&worker->sieve,
+										  gj_tree_box(descent->tree, split, first ^ turn), &near);
 		if (!is_empty(&near))
-			descend(tree, worker, &near, bounds[child], bounds[child + 1]);
+			descend(descent, &near, child);
 	}
 }
 
 void
 gj_directory_match(GjWorker *worker)
 {
-	const GjTree *tree = &worker->matcher->index->tree;
 	const GjOrder *probe = worker->matcher->orders.probe;
-	const GjOrder *build = worker->matcher->orders.build;
 	const GjTile *tile = &worker->sieve.tile;
-	int64_t group = 0;
+	Descent descent = {worker, &worker->matcher->index->tree, NULL, NULL};
 
-	for (int64_t cell = gj_order_cell(probe, tile->first), row = 0; row < tile->count; cell++)
+	for (int64_t cell = gj_order_cell(probe, tile->first);
+		 probe->starts[cell] < tile->first + tile->count; cell++)
 	{
-		GjTileMask mask = {{0}};
+		GjTileMask mask = mask_of(gj_worker_pick_cell(worker, cell));
 
-		for (; row < tile->count && tile->first + row < probe->starts[cell + 1]; row++)
-			mask.words[row / 64] |= (uint64_t) 1 << row % 64;
-		group = gj_order_seek(build, group, probe->keys[cell]);
-		if (build->keys[group] == probe->keys[cell])
-			descend(tree, worker, &mask, build->starts[group], build->starts[group + 1]);
+		descend(&descent, &mask, gj_tree_root(worker->matcher->orders.build, probe->keys[cell]));
 	}
+}
+
+void
+gj_directory_nearest(GjWorker *worker, GjPicks picks, GjNode group)
+{
+	const GjFrame *frame = &worker->matcher->frame;
+	GjNode homes[GJ_MAX_TILE_ROWS];
+	double image[GJ_MAX_DIRECTORY_DIMS];
+	Descent descent = {worker, &worker->matcher->index->tree, homes, image};
+	GjTileMask mask;
+
+	for (int i = 0; i < picks.count; i++)
+	{
+		gj_tile_box_axes(frame, &worker->sieve.tile, picks.rows[i], image);
+		homes[picks.rows[i]] = gj_tree_home(descent.tree, group, image, 2 * frame->join->k);
+	}
+	for (int i = 0, next; i < picks.count; i = next)
+	{
+		GjNode home = homes[picks.rows[i]];
+
+		for (next = i + 1; next < picks.count && homes[picks.rows[next]].begin == home.begin &&
+						   homes[picks.rows[next]].end == home.end;)
+			next++;
+		gj_worker_match(worker, (GjPicks){picks.rows + i, next - i}, home.begin, home.end);
+	}
+	if (gj_tree_split(descent.tree, group) == 0)
+		return;
+	worker->sieve.settle(&worker->sieve);
+	gj_tile_box_axes(frame, &worker->sieve.tile, picks.rows[picks.count / 2], image);
+	mask = mask_of(picks);
+	descend(&descent, &mask, group);
 }

@@ -10,4 +10,7 @@
 /* Matches the worker's tile. */
 extern void gj_directory_match(GjWorker *worker);
 
+/* Matches the picked rows with their group. */
+extern void gj_directory_nearest(GjWorker *worker, GjPicks picks, GjNode group);
+
 #endif

@@ -140,7 +140,7 @@ count_neighbors(Job *job)
 void
 gj_epsilon_probe(GjMatcher *matcher)
 {
-	Job job = {.matcher = matcher, .crew = {matcher}};
+	Job job = {.matcher = matcher, .crew = {.matcher = matcher}};
 
 	gj_stencil_init(&job.stencil, matcher->index->grid, matcher->frame.join->symmetric);
 	if (matcher->frame.join->kind == GJ_JOB_COUNTS)

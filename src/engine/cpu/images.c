@@ -85,6 +85,7 @@ gj_frame(const GjJoin *join, const GjPlan *plan)
 		plan->method == GJ_METHOD_GRID && join->kind != GJ_JOB_NEAREST ? 0 : plan->directory_dims;
 	frame.tile_rows = choose_tile_rows(&frame);
 	frame.outer_radius = gj_frame_radius(&frame, join->eps);
+	frame.zero_radius = gj_frame_radius(&frame, 0);
 	frame.inner_radius = bits ? join->eps : gj_inner_radius(join->shape, join->eps) * plan->scale;
 
 	frame.build_slots = frame.axes + (products ? frame.stages : 0);
@@ -162,12 +163,10 @@ axis_of(const GjPlan *plan, GjShape shape, const GjPoint *point, int index)
 }
 
 void
-gj_image_axes(const GjFrame *frame, const GjOrder *order, int64_t row, int count, double *values)
+gj_image_axes(const GjFrame *frame, const GjPoint *point, double *values)
 {
-	GjPoint point = gj_order_point(order, frame->join->shape, frame->join->grouped, row);
-
-	for (int i = 0; i < count; i++)
-		values[i] = axis_of(frame->plan, frame->join->shape, &point, i);
+	for (int i = 0; i < frame->box_axes; i++)
+		values[i] = axis_of(frame->plan, frame->join->shape, point, i);
 }
 
 /* Stores a value, and returns it as it was stored. */
@@ -271,8 +270,8 @@ product_bound(const GjFrame *frame, Slots slots, int stage)
 							frame->plan->balance};
 }
 
-/* Stores the axes of a row, and leaves the measures of each stage. */
-GJ_INLINE void
+/* Stores the axes of a row, and leaves the measures of each stage. Returns its point. */
+GJ_INLINE GjPoint
 put_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots,
 		  GjMeasures *by_stage)
 {
@@ -291,6 +290,7 @@ put_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots,
 				 &measures);
 		by_stage[stage] = measures;
 	}
+	return point;
 }
 
 static void
@@ -395,6 +395,52 @@ gj_tile_set_eps(const GjFrame *frame, GjTile *tile, int place, double eps)
 	put_thresholds(frame, place_in(frame, tile, place), gj_frame_radius(frame, eps));
 }
 
+static double
+get(Slots slots, int slot)
+{
+	const char *place = slots.first + slot * slots.stride;
+
+	return slots.wide ? *(const double *) place : *(const float *) place;
+}
+
+void
+gj_tile_box_axes(const GjFrame *frame, const GjTile *tile, int place, double *values)
+{
+	for (int i = 0; i < frame->box_axes; i++)
+		values[i] = get(place_in(frame, tile, place).slots, i);
+}
+
+double
+gj_tile_length(const GjFrame *frame, const GjTile *tile, int place)
+{
+	return place_in(frame, tile, place).measures[frame->stages - 1].length;
+}
+
+double
+gj_tile_limit(const GjFrame *frame, const GjTile *tile, int place)
+{
+	return get(place_in(frame, tile, place).slots, frame->axes + frame->stages - 1);
+}
+
+/*
+ * By gj_gap_in_below(), the points of the first pair are within its computed distance plus two
+ * margins. The eps with that inner radius has an outer radius that is larger by at most 2^-34 of
+ * it, plus four times the outer radius of 0. That eps must not overflow, as infinities tie.
+ */
+double
+gj_frame_tie_sum(const GjFrame *frame, double sum, double length)
+{
+	double unit = frame->slot_bytes == sizeof(double) ? GJ_DOUBLE_UNIT : GJ_FLOAT_UNIT;
+	double distance = gj_norm_finish(frame->norm, sum);
+	double inner = distance + 2 * gj_gap_margin(distance, length, frame->axes, unit);
+
+	if (inner > GJ_WIDE_LIMIT / 4 || length > GJ_WIDE_LIMIT / 4 ||
+		inner > 0x1p1022 * frame->plan->scale)
+		return INFINITY;
+	return as_sum(frame, gj_gap_out_above(inner * (1 + 0x1p-34) + 4 * frame->zero_radius, length,
+										  frame->axes, unit));
+}
+
 void
 gj_tile_fill(const GjFrame *frame, const GjOrder *order, GjTile *tile)
 {
@@ -404,12 +450,10 @@ gj_tile_fill(const GjFrame *frame, const GjOrder *order, GjTile *tile)
 	{
 		Place place = place_in(frame, tile, i);
 		int64_t row = tile->first + i;
+		GjPoint point = put_image(frame, order, row, place.slots, place.measures);
 
-		put_image(frame, order, row, place.slots, place.measures);
 		if (frame->box_axes > 0)
 		{
-			GjPoint point = gj_order_point(order, join->shape, join->grouped, row);
-
 			place.measures[frame->stages] = (GjMeasures){0};
 			put_axes(frame, &point, place.columns, 0, frame->box_axes,
 					 &place.measures[frame->stages]);

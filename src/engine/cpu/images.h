@@ -42,6 +42,7 @@ typedef struct GjFrame
 	int tile_rows;       /* a power of two */
 	double outer_radius; /* of the join's eps */
 	double inner_radius;
+	double zero_radius; /* the outer radius of an eps of 0 */
 
 	/*
 	 * After the axes, a probe image has a threshold for each stage, and so has a build image under
@@ -98,8 +99,17 @@ extern void gj_tile_set_eps(const GjFrame *frame, GjTile *tile, int place, doubl
 /* The outer radius of an eps, which may be any number, in the images' units. */
 extern double gj_frame_radius(const GjFrame *frame, double eps);
 
-/* The first count axes of a row's image, before their last rounding. */
-extern void gj_image_axes(const GjFrame *frame, const GjOrder *order, int64_t row, int count,
-						  double *values);
+/* Of the row at a place in the tile: its box axes, and the length of its whole image. */
+extern void gj_tile_box_axes(const GjFrame *frame, const GjTile *tile, int place, double *values);
+extern double gj_tile_length(const GjFrame *frame, const GjTile *tile, int place);
+
+/* Under a filter of differences, the sum above which a pair with that row is surely out. */
+extern double gj_tile_limit(const GjFrame *frame, const GjTile *tile, int place);
+
+/* The sum above which a pair is surely further than one with the given sum and the same probe. */
+extern double gj_frame_tie_sum(const GjFrame *frame, double sum, double length);
+
+/* The box axes of a point's image, before their last rounding. */
+extern void gj_image_axes(const GjFrame *frame, const GjPoint *point, double *values);
 
 #endif

@@ -11,7 +11,7 @@
 
 #include "engine/cpu/images.h"
 
-/* A filter has its doubts settled once there are this many, and may overshoot by one strip. */
+/* The most for GjSieve.enough_doubts, which a filter may overshoot by one strip. */
 #define GJ_ENOUGH_DOUBTS 1024
 #define GJ_MAX_DOUBTS (GJ_ENOUGH_DOUBTS + 32 * GJ_MAX_TILE_ROWS + 8)
 
@@ -23,6 +23,13 @@ typedef struct GjDoubt
 	uint32_t probe; /* rows, in their orders */
 	uint32_t build;
 } GjDoubt;
+
+/* A build row, and its differences from a probe row as the filter folds them. */
+typedef struct GjSum
+{
+	double sum;
+	uint32_t row;
+} GjSum;
 
 /* Some rows of a tile, by their ascending places in it. */
 typedef struct GjPicks
@@ -51,6 +58,7 @@ typedef struct GjSieve
 
 	/* Empties doubts. It may tighten the tile's thresholds. */
 	void (*settle)(struct GjSieve *sieve);
+	int enough_doubts;
 	int doubt_count;
 	GjDoubt doubts[GJ_MAX_DOUBTS];
 } GjSieve;
@@ -61,6 +69,10 @@ typedef struct GjKernels
 
 	/* Filters the picked probe rows against build rows begin to end, which the panels hold. */
 	void (*filter)(GjSieve *sieve, GjPicks picks, int64_t begin, int64_t end);
+
+	/* For the row at one place in the tile: lists the sums that are not above a limit. */
+	int (*sums)(const GjSieve *sieve, int place, double limit, int64_t begin, int64_t end,
+				GjSum *sums);
 
 	/* Clears the rows that can meet nothing in a box: box_axes lows, then as many highs. */
 	void (*near_box)(const GjSieve *sieve, const double *box, GjTileMask *mask);

@@ -152,6 +152,6 @@ static GjKernels
 kernel_set(const GjFrame *frame)
 {
 	if (frame->slot_bytes == sizeof(double))
-		return (GjKernels){SET_NAME, double_filter, double_near_box, recheck};
-	return (GjKernels){SET_NAME, float_filter, float_near_box, recheck};
+		return (GjKernels){SET_NAME, double_filter, double_sums, double_near_box, recheck};
+	return (GjKernels){SET_NAME, float_filter, float_sums, float_near_box, recheck};
 }

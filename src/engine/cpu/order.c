@@ -19,7 +19,8 @@ typedef struct Sorter
 	const GjJoin *join;
 	const GjPlan *plan;
 	const GjGrid *grid;
-	uint64_t *groups; /* the build's, ascending */
+	const GjGuide *guide; /* NULL for the build */
+	uint64_t *groups;     /* the build's, ascending */
 	int64_t group_count;
 	const GjRows *rows;
 	const uint32_t *picks; /* or NULL for all rows */
@@ -164,7 +165,13 @@ key_by_cell(void *context, int thread, int64_t begin, int64_t end)
 
 		if (sorter->lengths != NULL)
 			length = sorter->lengths[row] = gj_length(shape.element, shape.dims, position);
-		if (grid->dims > 0 || grid->sort_axis >= 0)
+		if (sorter->guide != NULL && sorter->guide->locate != NULL)
+		{
+			GjPoint point = gj_point_with_length(shape, position, length);
+
+			item.minor = sorter->guide->locate(sorter->guide->context, (int64_t) item.key, &point);
+		}
+		else if (grid->dims > 0 || grid->sort_axis >= 0)
 		{
 			GjPoint point = gj_point_with_length(shape, position, length);
 
@@ -238,15 +245,16 @@ make_order(Sorter *sorter)
 
 GjOrder *
 gj_order_rows(GjRun *run, const GjJoin *join, const GjPlan *plan, const GjGrid *grid,
-			  const GjOrder *build)
+			  const GjGuide *guide)
 {
-	Sorter sorter = {run, join, plan, grid, .rows = &join->build, .count = join->build.count};
+	Sorter sorter = {
+		run, join, plan, grid, guide, .rows = &join->build, .count = join->build.count};
 	GjOrder *order = NULL;
 
-	if (build != NULL)
+	if (guide != NULL)
 	{
-		sorter.groups = build->groups;
-		sorter.group_count = build->group_count;
+		sorter.groups = guide->build->groups;
+		sorter.group_count = guide->build->group_count;
 		sorter.rows = &join->probe;
 		sorter.picks = join->picks;
 		sorter.count = gj_probe_count(join);

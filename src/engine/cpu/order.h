@@ -34,9 +34,19 @@ typedef struct GjOrders
 	GjOrder *probe; /* build itself, if the rows are the same */
 } GjOrders;
 
-/* Orders the join's build or, given that order, its probe. NULL if the run was stopped. */
+/* What a probe's order has to go by. */
+typedef struct GjGuide
+{
+	const GjOrder *build;
+
+	/* If set, orders the rows of a group in place of a sort axis. */
+	uint32_t (*locate)(const void *context, int64_t rank, const GjPoint *point);
+	const void *context;
+} GjGuide;
+
+/* Orders the join's build or, given a guide, its probe. NULL if the run was stopped. */
 extern GjOrder *gj_order_rows(GjRun *run, const GjJoin *join, const GjPlan *plan,
-							  const GjGrid *grid, const GjOrder *build);
+							  const GjGrid *grid, const GjGuide *guide);
 
 /* Frees a probe's order, which may be NULL. */
 extern void gj_order_free(GjRun *run, GjOrder *order);

@@ -1,6 +1,6 @@
 /*
  * tree.c
- *		Building the quantile directory.
+ *		Building a tree, and finding an image's place in it.
  *
  * The tree grows a level at a time, with the nodes of a level shared among the threads, until they
  * are small enough for one thread to finish each.
@@ -11,88 +11,124 @@
 
 #define SUBTREE_ROWS 8192
 #define SAMPLE_ROWS 32
+#define SEARCH_LEAF_BITS 4
+
+/* Up to this many axes travel with a row, so that splitting never reads a record. */
+#define CARRIED_AXES 3
 
 /* Long loops look at the run once in this many rows. */
 #define LOOK_ROWS 65536
-
-typedef struct Node
-{
-	int64_t begin;
-	int64_t end;
-} Node;
 
 typedef struct Builder
 {
 	GjRun *run;
 	const GjFrame *frame;
 	GjOrder *order;
-	GjTree *tree;
-	double *keys; /* by row: the coordinate that its node is being split on */
-	Node *level;  /* the nodes of over SUBTREE_ROWS at one depth */
+	GjTree tree; /* without boxes if they are not kept */
+	bool carried;
+	int width;
+	double *keys;  /* width for each row: its box axes if carried, else the one being split on */
+	GjNode *level; /* the nodes of over SUBTREE_ROWS at one depth */
 } Builder;
 
+int
+gj_tree_nearer(const GjTree *tree, int64_t split, const double *image)
+{
+	if (tree->norm == GJ_NORM_L1)
+		return gj_tree_gap(tree, GJ_NORM_L1, split, 1, image) <
+			   gj_tree_gap(tree, GJ_NORM_L1, split, 0, image);
+	return gj_tree_gap(tree, GJ_NORM_L2, split, 1, image) <
+		   gj_tree_gap(tree, GJ_NORM_L2, split, 0, image);
+}
+
 static int64_t
-rows_of(Node node)
+rows_of(GjNode node)
 {
 	return node.end - node.begin;
 }
 
-static Node
-child_of(Node node, int child)
+GjNode
+gj_tree_home(const GjTree *tree, GjNode node, const double *image, int64_t rows)
 {
-	int64_t split = gj_tree_split(node.begin, node.end);
+	for (int64_t split; (split = gj_tree_split(tree, node)) != 0;)
+	{
+		GjNode child = gj_tree_child(tree, node, gj_tree_nearer(tree, split, image));
 
-	return child == 0 ? (Node){node.begin, split} : (Node){split, node.end};
+		if (rows_of(child) <= rows)
+			break;
+		node = child;
+	}
+	return node;
 }
 
-/* The axis along which a sample of the node lies furthest from its mean. */
-static int
-widest_axis(const Builder *builder, Node node)
+/* The box axes of a row, which may be left in room. */
+static inline const double *
+axes_of(const Builder *builder, int64_t row, double *room)
 {
-	int axes = builder->frame->box_axes;
-	double sample[SAMPLE_ROWS][GJ_MAX_DIRECTORY_DIMS];
-	double means[GJ_MAX_DIRECTORY_DIMS] = {0};
-	double spreads[GJ_MAX_DIRECTORY_DIMS] = {0};
+	const GjJoin *join = builder->frame->join;
+	GjPoint point;
+
+	if (builder->carried)
+		return builder->keys + row * builder->width;
+	point = gj_order_point(builder->order, join->shape, join->grouped, row);
+	gj_image_axes(builder->frame, &point, room);
+	return room;
+}
+
+static void
+carry_axes(void *context, int thread, int64_t begin, int64_t end)
+{
+	const Builder *builder = context;
+
+	(void) thread;
+	for (int64_t row = begin; row < end; row++)
+		axes_of(builder, row, builder->keys + row * builder->width);
+}
+
+/* The box axis along which a sample of the node lies furthest from its mean. */
+static int
+widest_axis(const Builder *builder, GjNode node)
+{
+	int axes = builder->tree.axes;
+	int count = (int) gj_least(SAMPLE_ROWS, rows_of(node) / 2);
+	int64_t step = rows_of(node) / count;
+	double room[SAMPLE_ROWS][GJ_MAX_DIRECTORY_DIMS];
+	const double *sample[SAMPLE_ROWS];
+	double most = 0;
 	int widest = 0;
 
-	for (int i = 0; i < SAMPLE_ROWS; i++)
+	for (int i = 0; i < count; i++)
+		sample[i] = axes_of(builder, node.begin + step * i, room[i]);
+	for (int axis = 0; axis < axes; axis++)
 	{
-		gj_image_axes(builder->frame, builder->order, node.begin + rows_of(node) * i / SAMPLE_ROWS,
-					  axes, sample[i]);
-		for (int axis = 0; axis < axes; axis++)
-			means[axis] += sample[i][axis] / SAMPLE_ROWS;
+		double mean = 0;
+		double spread = 0;
+
+		for (int i = 0; i < count; i++)
+			mean += sample[i][axis];
+		mean /= count;
+		for (int i = 0; i < count; i++)
+			spread += fabs(sample[i][axis] - mean);
+		widest = spread > most ? axis : widest;
+		most = spread > most ? spread : most;
 	}
-	for (int i = 0; i < SAMPLE_ROWS; i++)
-		for (int axis = 0; axis < axes; axis++)
-			spreads[axis] += fabs(sample[i][axis] - means[axis]);
-	for (int axis = 1; axis < axes; axis++)
-		widest = spreads[axis] > spreads[widest] ? axis : widest;
-	return builder->frame->plan->axes[widest];
+	return widest;
 }
 
-static inline void
-swap_rows(double *keys, const char **records, GjLength *lengths, int64_t a, int64_t b)
+GJ_INLINE void
+swap_bytes(void *a, void *b, size_t bytes)
 {
-	double key = keys[a];
-	const char *record = records[a];
+	char held[2][CARRIED_AXES * sizeof(double)];
 
-	keys[a] = keys[b];
-	keys[b] = key;
-	records[a] = records[b];
-	records[b] = record;
-	if (lengths != NULL)
-	{
-		GjLength length = lengths[a];
-
-		lengths[a] = lengths[b];
-		lengths[b] = length;
-	}
+	memcpy(held[0], a, bytes);
+	memcpy(held[1], b, bytes);
+	memcpy(a, held[1], bytes);
+	memcpy(b, held[0], bytes);
 }
 
-/* Moves the rows with keys below the pivot to the front, without a branch, and returns their end.
- */
-static int64_t
-partition(const Builder *builder, Node node, double pivot)
+/* Moves the rows with keys below the pivot to the front, without a branch. Returns their end. */
+GJ_INLINE int64_t
+partition_as(int width, const Builder *builder, GjNode node, int column, double pivot)
 {
 	double *keys = builder->keys;
 	const char **records = builder->order->records;
@@ -101,39 +137,69 @@ partition(const Builder *builder, Node node, double pivot)
 
 	for (int64_t row = node.begin; row < node.end; row++)
 	{
-		bool below = keys[row] < pivot;
+		bool below = keys[row * width + column] < pivot;
 
 		if (row % LOOK_ROWS == 0 && gj_run_stopped(builder->run))
 			break;
-		swap_rows(keys, records, lengths, front, row);
+		swap_bytes(keys + front * width, keys + row * width, width * sizeof(double));
+		swap_bytes((void *) (records + front), (void *) (records + row), sizeof(char *));
+		if (lengths != NULL)
+			swap_bytes(lengths + front, lengths + row, sizeof(GjLength));
 		front += below;
 	}
 	return front;
 }
 
+static int64_t
+partition(const Builder *builder, GjNode node, int column, double pivot)
+{
+	return builder->width == 1   ? partition_as(1, builder, node, column, pivot)
+		   : builder->width == 2 ? partition_as(2, builder, node, column, pivot)
+								 : partition_as(CARRIED_AXES, builder, node, column, pivot);
+}
+
+/* A key that would come near the split if the node were sorted, going by a sample. */
+static double
+choose_pivot(const Builder *builder, GjNode node, int column, int64_t split, uint64_t *random)
+{
+	int count = rows_of(node) < 64 ? 3 : rows_of(node) < 1024 ? 7 : SAMPLE_ROWS;
+	double sample[SAMPLE_ROWS];
+
+	for (int i = 0; i < count; i++)
+	{
+		double key;
+
+		*random = *random * 6364136223846793005u + 1442695040888963407u;
+		key = builder
+				  ->keys[(node.begin + (((*random >> 32) * rows_of(node)) >> 32)) * builder->width +
+						 column];
+		for (int j = 0; j < i; j++)
+		{
+			double old = sample[j];
+
+			sample[j] = old < key ? old : key;
+			key = old > key ? old : key;
+		}
+		sample[i] = key;
+	}
+	return sample[(uint32_t) ((float) (split - node.begin) / (float) rows_of(node) *
+							  ((float) count - 0.01f))];
+}
+
 /* Quickselect: leaves no key before the split larger than one after it. */
 static void
-select_rows(const Builder *builder, Node node, int64_t split)
+select_rows(const Builder *builder, GjNode node, int column, int64_t split)
 {
 	uint64_t random = split;
 
 	while (node.begin < split && split < node.end && !gj_run_stopped(builder->run))
 	{
-		double three[3];
-		double pivot;
-		int64_t front;
-
-		for (int i = 0; i < 3; i++)
-		{
-			random = random * 6364136223846793005u + 1442695040888963407u;
-			three[i] = builder->keys[node.begin + (((random >> 32) * rows_of(node)) >> 32)];
-		}
-		pivot = fmax(fmin(three[0], three[1]), fmin(fmax(three[0], three[1]), three[2]));
-		front = partition(builder, node, pivot);
+		double pivot = choose_pivot(builder, node, column, split, &random);
+		int64_t front = partition(builder, node, column, pivot);
 
 		/* If the pivot is the least key, set aside all that equal it. */
 		if (front == node.begin)
-			node.begin = partition(builder, node, nextafter(pivot, INFINITY));
+			node.begin = partition(builder, node, column, nextafter(pivot, INFINITY));
 		else if (front < split)
 			node.begin = front;
 		else
@@ -142,20 +208,20 @@ select_rows(const Builder *builder, Node node, int64_t split)
 }
 
 static void
-split_node(const Builder *builder, Node node)
+split_node(const Builder *builder, GjNode node)
 {
 	const GjJoin *join = builder->frame->join;
-	int axis = widest_axis(builder, node);
+	int widest = widest_axis(builder, node);
 
-	for (int64_t row = node.begin; row < node.end; row++)
+	for (int64_t row = node.begin; row < node.end && !builder->carried; row++)
 	{
 		GjPoint point = gj_order_point(builder->order, join->shape, join->grouped, row);
 
 		if (row % LOOK_ROWS == 0 && gj_run_stopped(builder->run))
 			return;
-		builder->keys[row] = gj_point_at(join->shape, &point, axis);
+		builder->keys[row] = gj_point_at(join->shape, &point, builder->frame->plan->axes[widest]);
 	}
-	select_rows(builder, node, gj_tree_split(node.begin, node.end));
+	select_rows(builder, node, builder->carried ? widest : 0, gj_tree_split(&builder->tree, node));
 }
 
 static void
@@ -170,16 +236,16 @@ enclose(int axes, double *box, const double *lows, const double *highs)
 
 /* Makes the boxes of a node's children, from their rows or from their own children's boxes. */
 static void
-box_children(const Builder *builder, Node node)
+box_children(const Builder *builder, GjNode node)
 {
-	const GjTree *tree = builder->tree;
+	const GjTree *tree = &builder->tree;
 
-	for (int side = 0; tree != NULL && side < 2; side++)
+	for (int side = 0; tree->boxes != NULL && side < 2; side++)
 	{
-		Node child = child_of(node, side);
-		int64_t split = gj_tree_split(child.begin, child.end);
-		double *box = gj_tree_box(tree, gj_tree_split(node.begin, node.end), side);
-		double image[GJ_MAX_DIRECTORY_DIMS];
+		GjNode child = gj_tree_child(&builder->tree, node, side);
+		int64_t split = gj_tree_split(tree, child);
+		double *box = gj_tree_box(tree, gj_tree_split(tree, node), side);
+		double room[GJ_MAX_DIRECTORY_DIMS];
 
 		for (int i = 0; i < 2 * tree->axes; i++)
 			box[i] = i < tree->axes ? INFINITY : -INFINITY;
@@ -188,7 +254,8 @@ box_children(const Builder *builder, Node node)
 					gj_tree_box(tree, split, i) + tree->axes);
 		for (int64_t row = child.begin; split == 0 && row < child.end; row++)
 		{
-			gj_image_axes(builder->frame, builder->order, row, tree->axes, image);
+			const double *image = axes_of(builder, row, room);
+
 			enclose(tree->axes, box, image, image);
 		}
 	}
@@ -196,20 +263,14 @@ box_children(const Builder *builder, Node node)
 
 /* Builds the whole subtree of a node, unless the node is too large for one thread. */
 static void
-build_if_small(const Builder *builder, Node node)
+build_if_small(const Builder *builder, GjNode node)
 {
-	if (rows_of(node) <= GJ_LEAF_ROWS || rows_of(node) > SUBTREE_ROWS)
+	if (gj_tree_split(&builder->tree, node) == 0 || rows_of(node) > SUBTREE_ROWS)
 		return;
 	split_node(builder, node);
-	build_if_small(builder, child_of(node, 0));
-	build_if_small(builder, child_of(node, 1));
+	build_if_small(builder, gj_tree_child(&builder->tree, node, 0));
+	build_if_small(builder, gj_tree_child(&builder->tree, node, 1));
 	box_children(builder, node);
-}
-
-static Node
-root_of(const GjOrder *order, int64_t cell)
-{
-	return (Node){order->starts[cell], order->starts[cell + 1]};
 }
 
 /* Builds the small cells that start among rows begin to end. */
@@ -222,39 +283,41 @@ build_small_cells(void *context, int thread, int64_t begin, int64_t end)
 	(void) thread;
 	for (int64_t cell = gj_order_cell(order, begin); order->starts[cell] < end; cell++)
 		if (order->starts[cell] >= begin)
-			build_if_small(builder, root_of(order, cell));
+			build_if_small(builder, gj_tree_root(order, cell));
 }
 
 static void
 split_large_node(void *context, int thread, int64_t index, int64_t end)
 {
 	const Builder *builder = context;
-	Node node = builder->level[index];
+	GjNode node = builder->level[index];
 
 	(void) thread;
 	(void) end;
 	split_node(builder, node);
-	build_if_small(builder, child_of(node, 0));
-	build_if_small(builder, child_of(node, 1));
+	build_if_small(builder, gj_tree_child(&builder->tree, node, 0));
+	build_if_small(builder, gj_tree_child(&builder->tree, node, 1));
 }
 
 /* Builds the subtrees of count large nodes. */
 static bool
-build_level(Builder *builder, Node *level, int64_t count)
+build_level(Builder *builder, GjNode *level, int64_t count)
 {
-	Node *next;
+	GjNode *next;
 	int64_t next_count = 0;
 
 	if (count == 0)
 		return true;
 	builder->level = level;
-	next = gj_run_alloc(builder->run, 2 * count * sizeof(Node));
+	next = gj_run_alloc(builder->run, 2 * count * sizeof(GjNode));
 	if (next == NULL || !gj_parallel_for(builder->run, builder->frame->join->threads, count, 1,
 										 split_large_node, builder))
 		return false;
 	for (int64_t i = 0; i < 2 * count; i++)
-		if (rows_of(child_of(level[i / 2], i % 2)) > SUBTREE_ROWS)
-			next[next_count++] = child_of(level[i / 2], i % 2);
+	{
+		next[next_count] = gj_tree_child(&builder->tree, level[i / 2], (int) (i % 2));
+		next_count += rows_of(next[next_count]) > SUBTREE_ROWS;
+	}
 	if (!build_level(builder, next, next_count))
 		return false;
 	for (int64_t i = 0; i < count; i++)
@@ -266,26 +329,35 @@ build_level(Builder *builder, Node *level, int64_t count)
 bool
 gj_tree_build(GjRun *run, const GjFrame *frame, GjOrder *order, GjTree *tree)
 {
-	Builder builder = {run, frame, order, tree, gj_run_alloc(run, order->count * sizeof(double)),
-					   NULL};
-	Node *roots = gj_run_alloc(run, (order->count / SUBTREE_ROWS + 1) * sizeof(Node));
+	int axes = frame->box_axes;
+	int threads = frame->join->threads;
+	bool small_leaves = frame->plan->method == GJ_METHOD_GRID && axes <= CARRIED_AXES;
+	Builder builder = {run, frame, order,
+					   .tree = {frame->norm, axes,
+								small_leaves ? SEARCH_LEAF_BITS : __builtin_ctz(GJ_LEAF_ROWS),
+								NULL},
+					   .width = axes <= CARRIED_AXES ? axes : 1};
+	GjNode *roots = gj_run_alloc(run, (order->count / SUBTREE_ROWS + 1) * sizeof(GjNode));
 	int64_t root_count = 0;
 
+	builder.keys = gj_run_alloc(run, order->count * builder.width * sizeof(double));
 	if (tree != NULL)
 	{
-		tree->axes = frame->box_axes;
-		tree->boxes =
-			gj_run_alloc(run, (order->count / GJ_LEAF_ROWS + 1) * 4 * tree->axes * sizeof(double));
+		builder.tree.boxes = gj_run_alloc(run, ((order->count >> builder.tree.leaf_bits) + 1) * 4 *
+												   axes * sizeof(double));
+		*tree = builder.tree;
 	}
-	if (gj_run_stopped(run) || !gj_parallel_for(run, frame->join->threads, order->count,
-												SUBTREE_ROWS, build_small_cells, &builder))
-		return false;
-	for (int64_t cell = 0; cell < order->cell_count; cell++)
-		if (rows_of(root_of(order, cell)) > SUBTREE_ROWS)
-			roots[root_count++] = root_of(order, cell);
-	if (!build_level(&builder, roots, root_count))
-		return false;
+	if (axes <= CARRIED_AXES)
+		builder.carried =
+			gj_parallel_for(run, threads, order->count, SUBTREE_ROWS, carry_axes, &builder);
+	if (gj_parallel_for(run, threads, order->count, SUBTREE_ROWS, build_small_cells, &builder))
+	{
+		for (int64_t cell = 0; cell < order->cell_count; cell++)
+			if (rows_of(gj_tree_root(order, cell)) > SUBTREE_ROWS)
+				roots[root_count++] = gj_tree_root(order, cell);
+		build_level(&builder, roots, root_count);
+	}
 	gj_run_free(run, roots);
 	gj_run_free(run, builder.keys);
-	return true;
+	return !gj_run_stopped(run);
 }

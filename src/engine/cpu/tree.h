@@ -1,39 +1,88 @@
 /*
  * tree.h
- *		The quantile directory: the rows of each group, split again and again along one axis.
+ *		The quantile directory, and with smaller leaves the k-d tree: the rows of each group, split
+ *		again and again along one axis.
  *
  * A node is a range of rows, and the root is a group's cell. Splits fall on the roundest row number
- * in a node, so that leaves are whole panels and a tile of probe rows is one compact subtree. No
- *two nodes split at the same row, which is how a node finds its boxes without any pointers.
+ * in a node, so that leaves are whole panels and a tile of probe rows is one compact subtree. Each
+ * node splits at a row of its own, which is how it finds its boxes without any pointers.
  */
 #ifndef GPUJOIN_CPU_TREE_H
 #define GPUJOIN_CPU_TREE_H
 
 #include "engine/cpu/images.h"
 
+/* The most that a leaf may hold. */
 #define GJ_LEAF_ROWS 64
 
 typedef struct GjTree
 {
+	GjNorm norm;
 	int axes;
+	int leaf_bits; /* a leaf holds up to 2^leaf_bits rows */
 	double *boxes;
 } GjTree;
 
-/* Where the node of rows begin to end is split, or 0 if it is a leaf. */
-static inline int64_t
-gj_tree_split(int64_t begin, int64_t end)
+typedef struct GjNode
 {
-	if (end - begin <= GJ_LEAF_ROWS)
-		return 0;
-	return (end - 1) & -((int64_t) 1 << (63 - __builtin_clzll(begin ^ (end - 1))));
+	int64_t begin;
+	int64_t end;
+} GjNode;
+
+/* The rows of the group of some rank, in an order without a grid. None if the build lacks it. */
+static inline GjNode
+gj_tree_root(const GjOrder *build, int64_t rank)
+{
+	return (GjNode){build->starts[rank], build->starts[gj_least(rank + 1, build->cell_count)]};
 }
 
-/* The box around the images of the lower (0) or upper (1) child: its lows, then its highs. */
-static inline double *
+/* Where a node is split, or 0 if it is a leaf. */
+GJ_INLINE int64_t
+gj_tree_split(const GjTree *tree, GjNode node)
+{
+	if (node.end - node.begin <= (int64_t) 1 << tree->leaf_bits)
+		return 0;
+	return (node.end - 1) & -((int64_t) 1 << (63 - __builtin_clzll(node.begin ^ (node.end - 1))));
+}
+
+/* The lower (0) or upper (1) child. */
+static inline GjNode
+gj_tree_child(const GjTree *tree, GjNode node, int child)
+{
+	int64_t split = gj_tree_split(tree, node);
+
+	return child == 0 ? (GjNode){node.begin, split} : (GjNode){split, node.end};
+}
+
+/* The box around the images of a child: its lows, then its highs. */
+GJ_INLINE double *
 gj_tree_box(const GjTree *tree, int64_t split, int child)
 {
-	return tree->boxes + (split / GJ_LEAF_ROWS * 2 + child) * 2 * tree->axes;
+	return tree->boxes + ((split >> tree->leaf_bits) * 2 + child) * 2 * tree->axes;
 }
+
+/* How far an image is from that box, as a sum under the tree's norm, which may be a constant. */
+GJ_INLINE double
+gj_tree_gap(const GjTree *tree, GjNorm norm, int64_t split, int child, const double *image)
+{
+	const double *box = gj_tree_box(tree, split, child);
+	double sum = 0;
+
+	for (int axis = 0; axis < tree->axes; axis++)
+	{
+		double inside = box[axis] > image[axis] ? box[axis] : image[axis];
+
+		inside = box[tree->axes + axis] < inside ? box[tree->axes + axis] : inside;
+		sum = gj_norm_add(norm, sum, fabs(inside - image[axis]));
+	}
+	return sum;
+}
+
+/* The child whose box is nearer to an image. */
+extern int gj_tree_nearer(const GjTree *tree, int64_t split, const double *image);
+
+/* Follows the nearer children down for as long as they hold more than so many rows. */
+extern GjNode gj_tree_home(const GjTree *tree, GjNode node, const double *image, int64_t rows);
 
 /*
  * Reorders the rows of each cell and, unless tree is NULL, keeps the boxes. Returns false if the

@@ -1,6 +1,6 @@
 /*
  * worker.c
- *		Filtering, rechecking, and returning or counting pairs.
+ *		Filtering, rechecking, and returning, counting or ranking pairs.
  */
 #include "engine/cpu/worker.h"
 
@@ -8,9 +8,8 @@
 #define EFFORT_BETWEEN_LOOKS (1 << 21)
 #define RECHECK_EFFORT 8
 
-/* Looks at the run now and then, whether or not anything is being found. */
-static void
-spend(GjWorker *worker, int64_t effort)
+void
+gj_worker_spend(GjWorker *worker, int64_t effort)
 {
 	worker->effort += effort;
 	if (worker->effort < EFFORT_BETWEEN_LOOKS)
@@ -74,9 +73,27 @@ accept_pairs(GjWorker *worker, const GjDoubt *doubts, const double *distances, i
 }
 
 static void
-settle(GjSieve *sieve)
+accept_neighbors(GjWorker *worker, const GjDoubt *doubts, const double *distances, int count)
 {
-	GjWorker *worker = (GjWorker *) sieve;
+	const GjJoin *join = worker->matcher->frame.join;
+	GjOrders orders = worker->matcher->orders;
+
+	for (int i = 0; i < count; i++)
+	{
+		const char *probe = orders.probe->records[doubts[i].probe];
+		const char *build = orders.build->records[doubts[i].build];
+		uint32_t place = doubts[i].probe - worker->sieve.tile.first;
+
+		if (distances[i] <= gj_record_eps(join, probe) && gj_records_related(join, probe, build) &&
+			gj_heap_offer(&worker->heaps[place], (GjEntry){distances[i], gj_record_id(build)}))
+			worker->narrowed.words[place / 64] |= (uint64_t) 1 << place % 64;
+	}
+}
+
+void
+gj_worker_recheck(GjWorker *worker)
+{
+	GjSieve *sieve = &worker->sieve;
 	const GjMatcher *matcher = worker->matcher;
 	double distances[GJ_RECHECK_PAIRS];
 
@@ -86,12 +103,29 @@ settle(GjSieve *sieve)
 
 		matcher->kernels.recheck(matcher->frame.join, matcher->orders, sieve->doubts + done, count,
 								 distances);
-		accept_pairs(worker, sieve->doubts + done, distances, count);
+		(worker->heaps != NULL ? accept_neighbors : accept_pairs)(worker, sieve->doubts + done,
+																  distances, count);
 		done += count;
 		worker->rechecks += count;
-		spend(worker, (int64_t) count * (matcher->frame.axes + 16) * RECHECK_EFFORT);
+		gj_worker_spend(worker, (int64_t) count * (matcher->frame.axes + 16) * RECHECK_EFFORT);
 	}
 	sieve->doubt_count = 0;
+}
+
+static void
+settle(GjSieve *sieve)
+{
+	GjWorker *worker = (GjWorker *) sieve;
+
+	gj_worker_recheck(worker);
+	for (int word = 0; word < GJ_MAX_TILE_ROWS / 64; word++)
+		for (uint64_t *left = &worker->narrowed.words[word]; *left != 0; *left &= *left - 1)
+		{
+			int place = word * 64 + __builtin_ctzll(*left);
+
+			gj_tile_set_eps(sieve->frame, &sieve->tile, place,
+							gj_heap_last(&worker->heaps[place]).distance);
+		}
 }
 
 static GjWorker *
@@ -109,6 +143,9 @@ create_worker(const GjMatcher *matcher)
 	worker->sieve.triangle = matcher->frame.join->symmetric;
 	worker->sieve.build_counts = matcher->frame.join->symmetric ? matcher->counts : NULL;
 	worker->sieve.settle = settle;
+	worker->sieve.enough_doubts = GJ_ENOUGH_DOUBTS;
+	worker->heaps = NULL;
+	worker->narrowed = (GjTileMask){{0}};
 	worker->matcher = matcher;
 	worker->output = (GjOutput){.run = matcher->run};
 	worker->stopped = false;
@@ -133,6 +170,7 @@ gj_crew_dismiss(GjCrew *crew)
 		if (crew->workers[thread] != NULL)
 		{
 			gj_output_flush(&crew->workers[thread]->output);
+			gj_run_free(crew->matcher->run, crew->workers[thread]->heaps);
 			gj_run_free(crew->matcher->run, crew->workers[thread]);
 		}
 }
@@ -146,11 +184,22 @@ gj_worker_begin_task(GjWorker *worker, int64_t first_probe, int probes, int64_t 
 
 	worker->build_begin = build_begin;
 	worker->build_end = build_end;
-	if (tile->count > 0 && tile->first == first_probe)
+	if (tile->count > 0 && tile->first == first_probe && worker->heaps == NULL)
 		return;
 	tile->first = first_probe;
 	tile->count = (int) gj_least(probes, matcher->orders.probe->count - first_probe);
 	gj_tile_fill(&matcher->frame, matcher->orders.probe, tile);
+	if (worker->heaps == NULL)
+		return;
+
+	/* Each doubt that waits was let through by a radius that it may be about to narrow. */
+	worker->sieve.enough_doubts = (int) gj_least(16 + 4 * tile->count, GJ_ENOUGH_DOUBTS);
+	worker->narrowed = (GjTileMask){{0}};
+	for (int i = 0; i < tile->count; i++)
+	{
+		worker->heaps[i].count = 0;
+		worker->heaps[i].ordered = false;
+	}
 }
 
 void
@@ -159,7 +208,7 @@ gj_worker_end_task(GjWorker *worker)
 	const GjMatcher *matcher = worker->matcher;
 	GjSieve *sieve = &worker->sieve;
 
-	settle(sieve);
+	gj_worker_recheck(worker);
 	for (int i = 0; matcher->counts != NULL && i < sieve->tile.count; i++)
 		if (sieve->tile_counts[i] != 0)
 		{
@@ -204,7 +253,7 @@ gj_worker_match(GjWorker *worker, GjPicks picks, int64_t begin, int64_t end)
 			stop = gj_least(end, ((begin + EFFORT_BETWEEN_LOOKS / effort_per_row) | 31) + 1);
 		matcher->kernels.filter(sieve, picks, begin, stop);
 		worker->candidates += count_candidates(sieve, picks, begin, stop);
-		spend(worker, (stop - begin) * effort_per_row);
+		gj_worker_spend(worker, (stop - begin) * effort_per_row);
 		if (worker->effort == 0)
 			settle(sieve);
 		begin = stop;

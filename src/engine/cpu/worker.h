@@ -1,15 +1,15 @@
 /*
  * worker.h
- *		One thread of an epsilon join: from candidates to results.
+ *		One thread of a probe: from candidates to results.
  *
- * A method (grid.c, directory.c) says which build rows the rows of the worker's tile may meet. The
- * worker filters them, rechecks the doubts, and returns or counts what is left.
+ * A method says which build rows the rows of the worker's tile may meet. The worker filters them,
+ * rechecks the doubts, and returns what is left, counts it, or offers it to the rows' heaps.
  */
 #ifndef GPUJOIN_CPU_WORKER_H
 #define GPUJOIN_CPU_WORKER_H
 
+#include "engine/cpu/heap.h"
 #include "engine/cpu/index.h"
-#include "engine/cpu/output.h"
 #include "engine/parallel.h"
 
 typedef struct GjWorker
@@ -24,6 +24,8 @@ typedef struct GjWorker
 	int64_t candidates;
 	int64_t rechecks;
 	int64_t pairs;
+	GjHeap *heaps;       /* for the nearest, by place in the tile; freed with the worker */
+	GjTileMask narrowed; /* the rows whose heaps have a new last entry */
 	uint16_t every_row[GJ_MAX_TILE_ROWS]; /* 0, 1, 2... */
 } GjWorker;
 
@@ -48,11 +50,28 @@ extern void gj_worker_end_task(GjWorker *worker);
 /* Matches the picked rows with those of build rows begin to end that belong to the task. */
 extern void gj_worker_match(GjWorker *worker, GjPicks picks, int64_t begin, int64_t end);
 
+/* Decides the doubts so far. Unlike the sieve's settle(), it leaves the thresholds as they are. */
+extern void gj_worker_recheck(GjWorker *worker);
+
+/* Counts the axes that were filtered, and now and then looks at the run. */
+extern void gj_worker_spend(GjWorker *worker, int64_t effort);
+
 /* Probe rows begin to end, which are in the tile. */
 static inline GjPicks
 gj_worker_pick_run(const GjWorker *worker, int64_t begin, int64_t end)
 {
 	return (GjPicks){worker->every_row + (begin - worker->sieve.tile.first), (int) (end - begin)};
+}
+
+/* The rows of a probe cell that are in the tile. */
+static inline GjPicks
+gj_worker_pick_cell(const GjWorker *worker, int64_t cell)
+{
+	const uint32_t *starts = worker->matcher->orders.probe->starts;
+	const GjTile *tile = &worker->sieve.tile;
+
+	return gj_worker_pick_run(worker, gj_most(starts[cell], tile->first),
+							  gj_least(starts[cell + 1], tile->first + tile->count));
 }
 
 #endif

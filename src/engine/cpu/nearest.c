@@ -1,0 +1,186 @@
+/*
+ * nearest.c
+ *		Cuts a probe for the nearest into tasks, and has the scan.
+ *
+ * A task gives each of its probe rows a heap, and ends by returning them. The worker narrows a
+ * row's radius to its heap, so the filters of an epsilon join serve unchanged.
+ */
+#include "engine/cpu/nearest.h"
+
+#include <pthread.h>
+
+#include "engine/cpu/directory.h"
+#include "engine/cpu/search.h"
+
+/* A task has as many rows as fit in this many entries, and at least one. */
+#define TASK_ENTRIES 65536
+#define TASKS_PER_THREAD 4
+
+/* A scan takes the build in blocks of about this many pairs. */
+#define BLOCK_PAIRS 4096
+
+/* In few dimensions, a search takes as long as filtering about this many rows for each neighbor. */
+#define SEARCH_ROWS 1000
+
+typedef struct Job
+{
+	const GjMatcher *matcher;
+	GjCrew crew;
+	int64_t k;
+	int task_rows;
+
+	/* A scan with few rows cuts the build into slices, and gathers their heaps in these. */
+	int64_t slices;
+	GjHeap *gathered;
+	pthread_mutex_t lock;
+} Job;
+
+/* Heaps and their entries, in one allocation. */
+static GjHeap *
+make_heaps(const Job *job, int64_t count)
+{
+	GjHeap *heaps =
+		gj_run_alloc(job->matcher->run, count * (sizeof(GjHeap) + job->k * sizeof(GjEntry)));
+
+	for (int64_t i = 0; heaps != NULL && i < count; i++)
+		heaps[i] = (GjHeap){(GjEntry *) (heaps + count) + i * job->k, .capacity = job->k};
+	return heaps;
+}
+
+/*
+ * If the rows came ever closer, as in a sorted table, every one would enter the heap. So blocks are
+ * taken in steps of an odd number near the golden section of a power of two, which reach each once.
+ */
+static void
+scan_group(GjWorker *worker, GjPicks picks, GjNode group, int64_t slice, int64_t slices)
+{
+	int64_t rows = ((int64_t) BLOCK_PAIRS / picks.count / GJ_LEAF_ROWS + 1) * GJ_LEAF_ROWS;
+	int64_t first = group.begin / GJ_LEAF_ROWS * GJ_LEAF_ROWS;
+	int64_t blocks = 1;
+	int64_t step;
+
+	while (first + blocks * rows < group.end)
+		blocks *= 2;
+	step = (int64_t) (0.6180339887 * (double) blocks) | 1;
+	for (int64_t i = blocks * slice / slices; i < blocks * (slice + 1) / slices && !worker->stopped;
+		 i++)
+	{
+		int64_t begin = first + (i * step & (blocks - 1)) * rows;
+
+		gj_worker_match(worker, picks, gj_most(begin, group.begin),
+						gj_least(begin + rows, group.end));
+	}
+}
+
+static void
+match_groups(const Job *job, GjWorker *worker, int64_t slice)
+{
+	const GjMatcher *matcher = job->matcher;
+	const GjOrder *probe = matcher->orders.probe;
+	const GjTile *tile = &worker->sieve.tile;
+	GjMethod method = matcher->frame.plan->method;
+
+	for (int64_t cell = gj_order_cell(probe, tile->first);
+		 probe->starts[cell] < tile->first + tile->count && !worker->stopped; cell++)
+	{
+		GjPicks picks = gj_worker_pick_cell(worker, cell);
+		GjNode group = gj_tree_root(matcher->orders.build, probe->keys[cell]);
+
+		if (group.begin == group.end)
+			continue;
+		if (method == GJ_METHOD_GRID)
+			gj_search_nearest(worker, picks, group);
+		else if (method == GJ_METHOD_DIRECTORY)
+			gj_directory_nearest(worker, picks, group);
+		else
+			scan_group(worker, picks, group, slice, job->slices);
+	}
+}
+
+static void
+return_heap(GjWorker *worker, GjHeap *heap, int64_t row)
+{
+	worker->pairs += heap->count;
+	gj_heap_return(heap, gj_record_id(worker->matcher->orders.probe->records[row]),
+				   &worker->output);
+}
+
+static void
+gather(Job *job, const GjHeap *heap, int64_t row)
+{
+	pthread_mutex_lock(&job->lock);
+	for (int64_t i = 0; i < heap->count; i++)
+		gj_heap_offer(&job->gathered[row], heap->entries[i]);
+	pthread_mutex_unlock(&job->lock);
+}
+
+static void
+run_task(void *context, int thread, int64_t task, int64_t next_task)
+{
+	Job *job = context;
+	GjWorker *worker = gj_crew_worker(&job->crew, thread);
+	const GjTile *tile;
+
+	(void) next_task;
+	if (worker == NULL ||
+		(worker->heaps == NULL && (worker->heaps = make_heaps(job, job->task_rows)) == NULL))
+		return;
+	tile = &worker->sieve.tile;
+	gj_worker_begin_task(worker, task / job->slices * job->task_rows, job->task_rows, 0,
+						 job->matcher->panels.end);
+	match_groups(job, worker, task % job->slices);
+	gj_worker_recheck(worker);
+	for (int i = 0; i < tile->count && !worker->stopped; i++)
+		if (job->slices > 1)
+			gather(job, &worker->heaps[i], tile->first + i);
+		else
+			return_heap(worker, &worker->heaps[i], tile->first + i);
+	gj_worker_end_task(worker);
+}
+
+static void
+return_gathered(void *context, int thread, int64_t begin, int64_t end)
+{
+	Job *job = context;
+	GjWorker *worker = gj_crew_worker(&job->crew, thread);
+
+	if (worker == NULL)
+		return;
+	for (int64_t row = begin; row < end; row++)
+		return_heap(worker, &job->gathered[row], row);
+	gj_worker_end_task(worker);
+}
+
+void
+gj_nearest_probe(GjMatcher *matcher)
+{
+	const GjFrame *frame = &matcher->frame;
+	int64_t probes = matcher->orders.probe->count;
+	int64_t builds = matcher->orders.build->count;
+	Job job = {matcher,
+			   {.matcher = matcher},
+			   gj_least(frame->join->k, builds),
+			   .slices = 1,
+			   .lock = PTHREAD_MUTEX_INITIALIZER};
+	int64_t filtered = frame->plan->method == GJ_METHOD_SCAN || frame->axes > GJ_MAX_GRID_DIMS
+						   ? builds / matcher->orders.build->cell_count
+						   : 0;
+	int threads = gj_matcher_threads(matcher, filtered + job.k * SEARCH_ROWS);
+	int64_t wanted = threads > 1 ? threads * TASKS_PER_THREAD : 1;
+	int64_t tiles;
+
+	job.task_rows = (int) gj_least(gj_least(frame->tile_rows, probes), TASK_ENTRIES / job.k + 1);
+	if (frame->plan->method != GJ_METHOD_SCAN || filtered < BLOCK_PAIRS + 4 * job.k * threads)
+		job.task_rows = (int) gj_least(job.task_rows, probes / wanted + 1);
+	else
+		job.slices = gj_least(wanted * job.task_rows / probes + 1, threads);
+	tiles = (probes - 1) / job.task_rows + 1;
+
+	if ((job.slices == 1 || (job.gathered = make_heaps(&job, probes)) != NULL) &&
+		gj_parallel_for(matcher->run, threads, tiles * job.slices, 1, run_task, &job) &&
+		job.slices > 1)
+		gj_parallel_for(matcher->run, threads, probes, job.task_rows, return_gathered, &job);
+	gj_crew_dismiss(&job.crew);
+	gj_run_free(matcher->run, job.gathered);
+	pthread_mutex_destroy(&job.lock);
+}

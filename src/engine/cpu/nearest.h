@@ -1,0 +1,12 @@
+/*
+ * nearest.h
+ *		Probing for the nearest.
+ */
+#ifndef GPUJOIN_CPU_NEAREST_H
+#define GPUJOIN_CPU_NEAREST_H
+
+#include "engine/cpu/index.h"
+
+extern void gj_nearest_probe(GjMatcher *matcher);
+
+#endif
