@@ -6,6 +6,7 @@
  */
 #include "engine/execute.h"
 
+#include "engine/duplicates.h"
 #include "engine/ids.h"
 #include "engine/match.h"
 #include "engine/rows.h"
@@ -99,6 +100,8 @@ gj_execute(GjRun *run, const GjSpec *spec, const GjInput *input)
 		(spec->parts > 1 && !gj_rows_select(run, &join, &join.probe, in_part, spec)))
 		return;
 	gj_run_count_input(run, GJ_SIDE_PROBE, join.probe.count);
+	if (spec->kind == GJ_JOB_NEAREST && !gj_drop_surplus_duplicates(run, &join))
+		return;
 
 	/* First, because a join can move from the GPU to the CPU only until a row has gone out. */
 	gj_match(run, spec, &join);

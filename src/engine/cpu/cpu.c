@@ -122,12 +122,3 @@ gj_cpu_probe(GjRun *run, const GjCpuIndex *index, const GjJoin *join)
 	if (matcher.orders.probe != index->order)
 		gj_order_free(run, matcher.orders.probe);
 }
-
-void
-gj_cpu_join(GjRun *run, const GjJoin *join, const GjPlan *plan)
-{
-	const GjCpuIndex *index = gj_cpu_build(run, join, plan);
-
-	if (index != NULL)
-		gj_cpu_probe(run, index, join);
-}

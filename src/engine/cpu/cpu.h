@@ -8,16 +8,13 @@
 #include "engine/join.h"
 #include "engine/run.h"
 
-/* Publishes the join's whole result, unless the run is stopped first. */
-extern void gj_cpu_join(GjRun *run, const GjJoin *join, const GjPlan *plan);
-
 /*
- * The same in two steps, for a build that several probes share. gj_cpu_build() looks at the
- * join's build side alone. The index lives in that run's memory, and keeps pointers to the join
- * and the plan. It is NULL if the run has stopped.
+ * gj_cpu_build() looks at the join's build side alone. The index lives in that run's memory, and
+ * keeps pointers to the join and the plan. It is NULL if the run has stopped.
  *
  * A probe has a run of its own, and a join that may differ from the build's in probe, picks, k and
  * threads. It leaves the index as it is, so several may go on at once, and frees what it allocates.
+ * It publishes its whole result, unless its run is stopped first.
  */
 typedef struct GjCpuIndex GjCpuIndex;
 

@@ -1,0 +1,194 @@
+/*
+ * duplicates.c
+ *		Finds the surplus copies of positions.
+ *
+ * Copies tie for every probe row, so no filter or index can tell them apart, and ties go to the
+ * smaller id. A probe row excludes at most one, so only the first k + 1 can ever be returned.
+ */
+#include "engine/duplicates.h"
+
+#include "engine/cpu/sort.h"
+#include "engine/ids.h"
+#include "engine/parallel.h"
+#include "engine/rows.h"
+
+/* Finding the surplus costs each build row about as much as this many rechecks. */
+#define RECHECKS_PER_ROW 32
+#define PIECE_BYTES (1 << 20)
+
+typedef struct Census
+{
+	const GjJoin *join;
+	GjSortItem *by_id;       /* a row's place here is its rank */
+	GjSortItem *by_position; /* by hash, and then by rank */
+	bool *copies;            /* by place in by_position: the row equals the one before */
+	bool *surplus;           /* by rank */
+} Census;
+
+static const char *
+record_of(const GjJoin *join, int64_t row)
+{
+	return gj_rows_record(&join->build, join->stride, row);
+}
+
+/* Of the group and the position. */
+static uint64_t
+hash_of(const GjJoin *join, int64_t row)
+{
+	const uint64_t *words = (const uint64_t *) record_of(join, row);
+	uint64_t hash = 0;
+
+	for (size_t i = 1; i < join->stride / sizeof(uint64_t); i++)
+		hash = gj_id_hash((int64_t) (hash ^ words[i]));
+	return hash;
+}
+
+static uint64_t
+sort_key(int64_t id)
+{
+	return (uint64_t) id ^ (uint64_t) 1 << 63;
+}
+
+/* How many rows share a row's position, on average. A sample of sqrt(n) has n / 2 pairs. */
+static double
+estimate_copies(GjRun *run, const GjJoin *join)
+{
+	int64_t count = (int64_t) sqrt((double) join->build.count);
+	GjSortItem *sample = gj_run_alloc(run, count * sizeof(GjSortItem));
+	int64_t pairs = 0;
+
+	if (sample == NULL)
+		return 0;
+	for (int64_t i = 0; i < count; i++)
+		sample[i] =
+			(GjSortItem){.key = hash_of(join, (int64_t) (gj_id_hash(i) % join->build.count))};
+	gj_sort(run, 1, sample, count);
+	for (int64_t i = 1, streak = 0; i < count; i++)
+	{
+		streak = sample[i].key == sample[i - 1].key ? streak + 1 : 0;
+		pairs += streak;
+	}
+	gj_run_free(run, sample);
+	return 2 * (double) pairs;
+}
+
+static void
+list_ids(void *context, int thread, int64_t begin, int64_t end)
+{
+	const Census *census = context;
+
+	(void) thread;
+	for (int64_t row = begin; row < end; row++)
+		census->by_id[row] =
+			(GjSortItem){sort_key(gj_record_id(record_of(census->join, row))), 0, row};
+}
+
+static void
+list_positions(void *context, int thread, int64_t begin, int64_t end)
+{
+	const Census *census = context;
+
+	(void) thread;
+	for (int64_t rank = begin; rank < end; rank++)
+	{
+		uint32_t row = census->by_id[rank].row;
+
+		census->by_position[rank] = (GjSortItem){hash_of(census->join, row), rank, row};
+	}
+}
+
+static void
+find_copies(void *context, int thread, int64_t begin, int64_t end)
+{
+	const Census *census = context;
+	const GjJoin *join = census->join;
+	const GjSortItem *items = census->by_position;
+
+	(void) thread;
+	for (int64_t i = begin; i < end; i++)
+		census->copies[i] = i > 0 && items[i].key == items[i - 1].key &&
+							memcmp(record_of(join, items[i].row) + sizeof(int64_t),
+								   record_of(join, items[i - 1].row) + sizeof(int64_t),
+								   join->stride - sizeof(int64_t)) == 0;
+}
+
+static int64_t
+rank_of(const Census *census, int64_t id)
+{
+	int64_t rank = 0;
+
+	for (int64_t left = census->join->build.count; left > 1; left -= left / 2)
+		rank += census->by_id[rank + left / 2].key <= sort_key(id) ? left / 2 : 0;
+	return rank;
+}
+
+static bool
+is_needed(const void *context, int64_t id)
+{
+	const Census *census = context;
+
+	return !census->surplus[rank_of(census, id)];
+}
+
+/* The part of a self-join lies at the front of the build's buffers, and must not be moved. */
+static void
+keep_own_part(const Census *census)
+{
+	const GjJoin *join = census->join;
+	bool shared = false;
+
+	for (int32_t i = 0; i < join->build.chunk_count && join->probe.count < join->build.count; i++)
+		shared |= join->build.chunks[i].buffer == join->probe.chunks[0].buffer;
+	for (int64_t row = 0; shared && row < join->probe.count; row++)
+		census->surplus[rank_of(
+			census, gj_record_id(gj_rows_record(&join->probe, join->stride, row)))] = false;
+}
+
+static bool
+take_census(GjRun *run, Census *census)
+{
+	const GjJoin *join = census->join;
+	int64_t count = join->build.count;
+	int64_t grain = PIECE_BYTES / (int64_t) (join->stride + 64) + 1;
+
+	if (!gj_parallel_for(run, join->threads, count, grain, list_ids, census) ||
+		!gj_sort(run, join->threads, census->by_id, count) ||
+		!gj_parallel_for(run, join->threads, count, grain, list_positions, census) ||
+		!gj_sort(run, join->threads, census->by_position, count) ||
+		!gj_parallel_for(run, join->threads, count, grain, find_copies, census))
+		return false;
+	for (int64_t i = 0, earlier = 0; i < count; i++)
+	{
+		earlier = census->copies[i] ? earlier + 1 : 0;
+		census->surplus[census->by_position[i].minor] = earlier > join->k;
+	}
+	keep_own_part(census);
+	return true;
+}
+
+bool
+gj_drop_surplus_duplicates(GjRun *run, GjJoin *join)
+{
+	int64_t count = join->build.count;
+	GjRows narrowed = join->build;
+	Census census = {.join = join};
+
+	if (count <= join->k + RECHECKS_PER_ROW || join->probe.count <= RECHECKS_PER_ROW ||
+		(estimate_copies(run, join) - 2 * (double) join->k) * (double) join->probe.count <
+			RECHECKS_PER_ROW * (double) count)
+		return !gj_run_stopped(run);
+
+	census.by_id = gj_run_alloc(run, count * sizeof(GjSortItem));
+	census.by_position = gj_run_alloc(run, count * sizeof(GjSortItem));
+	census.copies = gj_run_alloc(run, count * sizeof(bool));
+	census.surplus = gj_run_alloc(run, count * sizeof(bool));
+	if (gj_run_stopped(run) || !take_census(run, &census) ||
+		!gj_rows_select(run, join, &narrowed, is_needed, &census))
+		return false;
+	join->build = narrowed;
+	gj_run_free(run, census.by_id);
+	gj_run_free(run, census.by_position);
+	gj_run_free(run, census.copies);
+	gj_run_free(run, census.surplus);
+	return true;
+}
