@@ -5,9 +5,11 @@
 #include "check.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #define FORMAT_INTO(text, format)                                                                  \
@@ -23,8 +25,33 @@ static char name[512];
 static char failure[512];
 static char note[512];
 static double began;
-static int passed;
-static int failed;
+
+static struct
+{
+	atomic_int passed;
+	atomic_int failed;
+	atomic_int claimed;
+} * tally;
+
+void
+test_start(void)
+{
+	tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (tally == MAP_FAILED)
+	{
+		perror("engine-test");
+		exit(2);
+	}
+}
+
+bool
+test_claim(void)
+{
+	static int reached;
+	int group = reached++;
+
+	return atomic_compare_exchange_strong(&tally->claimed, &group, reached);
+}
 
 bool
 test_begin(const char *format, ...)
@@ -42,8 +69,8 @@ test_end(void)
 		printf("not ok %s: %s%s\n", name, failure, note);
 	else if (options.verbose)
 		printf("ok %s%s, %.0f ms\n", name, note, (now() - began) * 1000);
-	failed += test_failed();
-	passed += !test_failed();
+	tally->failed += test_failed();
+	tally->passed += !test_failed();
 	fflush(stdout);
 }
 
@@ -69,8 +96,8 @@ test_note(const char *format, ...)
 int
 test_summary(void)
 {
-	printf("%d passed, %d failed\n", passed, failed);
-	return failed > 0 || passed == 0;
+	printf("%d passed, %d failed\n", tally->passed, tally->failed);
+	return tally->failed > 0 || tally->passed == 0;
 }
 
 void *

@@ -17,10 +17,17 @@ typedef struct Options
 	const char *wrapper; /* or NULL */
 	const char *only;
 	GjDevice device;
+	int processes;
 	bool verbose;
 } Options;
 
 extern Options options;
+
+/* Starts the tally, which processes forked later share. */
+extern void test_start(void);
+
+/* Every process comes to the same groups of tests in the same order. The first to ask runs one. */
+extern bool test_claim(void);
 
 /* Whether the test is to run. If so, test_end() must follow. */
 extern bool test_begin(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -55,6 +62,7 @@ extern void test_distances(void);
 extern void test_joins(void);
 extern void test_protocol(void);
 extern void test_jobs(void);
+extern void test_streams(void);
 extern void test_life_cycle(void);
 
 #endif

@@ -113,6 +113,13 @@ client_create(Client *client, GjSpec spec)
 }
 
 bool
+client_attach(Client *client, uint64_t token)
+{
+	*client = client_open();
+	return client_do(client, (GjRequest){.op = GJ_OP_ATTACH, .token = token});
+}
+
+bool
 client_put(Client *client, GjRowsHeader rows, const void *records, size_t bytes)
 {
 	if (!client_op(client, GJ_OP_BORROW) || !CHECK(client->buffer != NULL, "no buffer was lent"))

@@ -30,6 +30,9 @@ extern GjSpec spec_for(GjJobKind kind, GjShape shape, double eps, uint32_t flags
 
 extern bool client_create(Client *client, GjSpec spec);
 
+/* Opens another connection to a job. */
+extern bool client_attach(Client *client, uint64_t token);
+
 /* Borrows a buffer, copies records into it, and puts it. */
 extern bool client_put(Client *client, GjRowsHeader rows, const void *records, size_t bytes);
 

@@ -3,6 +3,7 @@
 #   DEVICE=cpu|gpu
 #   ENGINE_TESTS=text     only the tests whose names contain it
 #   ENGINE_WRAPPER=...    a command that runs the engine; makes the tests fewer and smaller
+#   ENGINE_PROCESSES=N    test processes, each with its own engine; by default one a core, up to 12
 #   ENGINE_VERBOSE=1      a line for each test that passes, too
 
 DEVICE ?= cpu
@@ -16,6 +17,7 @@ engine-test-build: $(ENGINE) $(ENGINE_TEST)
 engine-test: engine-test-build
 	$(ENGINE_TEST) --engine $(ENGINE) --device $(DEVICE) $(if $(ENGINE_VERBOSE),--verbose) \
 		$(if $(ENGINE_WRAPPER),--wrapper '$(ENGINE_WRAPPER)') \
+		$(if $(ENGINE_PROCESSES),--processes $(ENGINE_PROCESSES)) \
 		$(if $(ENGINE_TESTS),--only '$(ENGINE_TESTS)')
 
 $(ENGINE_TEST): $(ENGINE_TEST_OBJECTS)

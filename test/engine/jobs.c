@@ -15,13 +15,6 @@
 
 static const GjShape plane = {GJ_METRIC_L2, GJ_ELEMENT_F64, 2};
 
-static bool
-attach(Client *worker, uint64_t token)
-{
-	*worker = client_open();
-	return client_do(worker, (GjRequest){.op = GJ_OP_ATTACH, .token = token});
-}
-
 /* One worker takes a batch and never comes back. The others share the rest. */
 static void
 several_connections(Trial *trial, Client *leader)
@@ -36,7 +29,7 @@ several_connections(Trial *trial, Client *leader)
 	token = leader->reply.token;
 	for (int i = 0; i < WORKERS; i++)
 	{
-		attach(&workers[i], token);
+		client_attach(&workers[i], token);
 		client_load(&workers[i], GJ_SIDE_BUILD, table, table->count * i / WORKERS,
 					table->count * (i + 1) / WORKERS);
 	}
@@ -45,7 +38,7 @@ several_connections(Trial *trial, Client *leader)
 	client_op(&workers[0], GJ_OP_BORROW);
 	client_close(&workers[0]);
 	client_op(leader, GJ_OP_START);
-	attach(&workers[0], token);
+	client_attach(&workers[0], token);
 	for (int turn = 0; !test_failed(); turn++)
 	{
 		Client *worker = &workers[turn == 0 ? 0 : 1 + turn % (WORKERS - 1)];
@@ -258,7 +251,7 @@ closed_mid_join(Trial *trial, Client *unused)
 		Client leader = client_open();
 		Client worker;
 
-		attach(&worker, start_endless(&leader, GJ_JOB_PAIRS, method));
+		client_attach(&worker, start_endless(&leader, GJ_JOB_PAIRS, method));
 		client_next(&worker);
 		client_close(&leader);
 		while (client_exchange(&worker, &next, sizeof(next)) && worker.buffer != NULL &&

@@ -70,10 +70,11 @@ random_variant(Trial *trial, GjMethod method, GjJobKind kind)
 	static const int threads[] = {0, 0, 1, 3, 16};
 	Random *random = &trial->random;
 	bool self = trial->data.probe_rows == 0;
-	uint32_t choices = !self                   ? GJ_EXCLUDE_SAME_ID | GJ_CHECK_PROBE_IDS
+	uint32_t choices = kind == GJ_JOB_NEAREST  ? 0
+					   : !self                 ? GJ_EXCLUDE_SAME_ID | GJ_CHECK_PROBE_IDS
 					   : kind == GJ_JOB_COUNTS ? 0
 											   : GJ_BOTH_DIRECTIONS | GJ_INCLUDE_SELF;
-	Variant variant = {self ? kind : GJ_JOB_PAIRS, method, .parts = 1};
+	Variant variant = {self || kind == GJ_JOB_NEAREST ? kind : GJ_JOB_PAIRS, method, .parts = 1};
 
 	variant.flags = random_bits(random) & (choices | GJ_CHECK_BUILD_IDS);
 	if (one_in(random, 8))
@@ -94,13 +95,43 @@ random_variant(Trial *trial, GjMethod method, GjJobKind kind)
 	return variant;
 }
 
-/* Pairs and counts by each method, and one of them by the engine's own choice. */
+/* By each method and by the engine's own choice. The GPU's grid runs alone and in the hybrid. */
+static void
+try_nearest(Trial *trial)
+{
+	for (GjMethod method = options.wrapper != NULL; method < GJ_METHOD_COUNT; method++)
+		if (is_indexable(trial->data.shape.metric) || method == GJ_METHOD_SCAN)
+		{
+			Variant variant = random_variant(trial, method, GJ_JOB_NEAREST);
+
+			trial_run(trial, variant);
+			variant.disabled ^= 1u << GJ_TECHNIQUE_HYBRID;
+			if (method == GJ_METHOD_GRID && options.device == GJ_DEVICE_GPU)
+				trial_run(trial, variant);
+		}
+}
+
+static void
+choose_nearest(Trial *trial)
+{
+	static const int counts[] = {1, 1, 2, 5, 10, 10, 32, 33, 100};
+	Data *data = &trial->data;
+
+	if (data->k == 0)
+		data->k = data->rows > 5000                               ? 3
+				  : data->rows < 300 && one_in(&trial->random, 5) ? 3000
+																  : PICK(&trial->random, counts);
+	data->limited = one_in(&trial->random, data->rule == EPS_GIVEN ? 2 : 4);
+	data->others = one_in(&trial->random, 2);
+}
+
+/* Pairs and counts by each method, one of them by the engine's own choice, and the nearest. */
 static void
 try_methods(const char *suite, Data data)
 {
 	Trial trial = trial_begin(suite, data);
 
-	if (options.wrapper != NULL && !one_in(&trial.random, WRAPPED_SHARE))
+	if ((options.wrapper != NULL && !one_in(&trial.random, WRAPPED_SHARE)) || !test_claim())
 		return;
 	for (GjMethod method = GJ_METHOD_GRID; method < GJ_METHOD_COUNT; method++)
 		if (is_indexable(data.shape.metric) || method == GJ_METHOD_SCAN)
@@ -114,6 +145,8 @@ try_methods(const char *suite, Data data)
 				  random_variant(&trial,
 								 is_indexable(data.shape.metric) ? GJ_METHOD_AUTO : GJ_METHOD_GRID,
 								 one_in(&trial.random, 2) ? GJ_JOB_PAIRS : GJ_JOB_COUNTS));
+	choose_nearest(&trial);
+	try_nearest(&trial);
 	trial_end(&trial);
 }
 
@@ -278,6 +311,8 @@ test_techniques(void)
 	{
 		Trial trial = trial_begin("techniques", sets[i]);
 
+		if (!test_claim())
+			continue;
 		for (int technique = 0; technique <= GJ_TECHNIQUE_COUNT; technique++)
 			for (GjMethod method = GJ_METHOD_GRID; method < GJ_METHOD_COUNT; method++)
 			{
@@ -303,12 +338,16 @@ test_single_rows(void)
 		Trial trial = trial_begin("single", (Data){{GJ_METRIC_L2, GJ_ELEMENT_F32, dims},
 												   PATTERN_UNIFORM,
 												   options.wrapper != NULL ? 9 : 33,
-												   .neighbors = 2});
+												   .neighbors = 2,
+												   .k = 2});
 
+		if (!test_claim())
+			continue;
 		for (GjMethod method = GJ_METHOD_GRID; method < GJ_METHOD_COUNT; method++)
 		{
 			trial_run(&trial, (Variant){GJ_JOB_PAIRS, method, GJ_BOTH_DIRECTIONS, .batch_rows = 1});
 			trial_run(&trial, (Variant){GJ_JOB_COUNTS, method, .batch_rows = 1});
+			trial_run(&trial, (Variant){GJ_JOB_NEAREST, method, .batch_rows = 1});
 		}
 		trial_end(&trial);
 	}
@@ -355,14 +394,51 @@ test_large(void)
 	}
 }
 
+/* Large k, few probe rows, sorted rows, ties, and tiny groups. */
+static void
+test_nearest(void)
+{
+	static const Data sets[] = {
+		{{GJ_METRIC_L2, GJ_ELEMENT_F32, 20}, PATTERN_UNIFORM, 60001, 10, .k = 10},
+		{{GJ_METRIC_L2, GJ_ELEMENT_F64, 2}, PATTERN_SKEWED, 8001, 40, .k = 3000},
+		{{GJ_METRIC_L2, GJ_ELEMENT_F64, 2}, PATTERN_DUPLICATES, 2001, .k = 4},
+		{{GJ_METRIC_L1, GJ_ELEMENT_F32, 3}, PATTERN_UNIFORM, 70001, 3, .k = INT64_MAX / 4},
+		{{GJ_METRIC_COSINE, GJ_ELEMENT_F16, 40}, PATTERN_CLUSTERS, 4001, 33, .k = 3000},
+		{{GJ_METRIC_HAMMING, GJ_ELEMENT_BIT, 64}, PATTERN_UNIFORM, 50001, 10, .k = 3000},
+		{{GJ_METRIC_INNER_PRODUCT, GJ_ELEMENT_F32, 30}, PATTERN_NORMS, 60001, 1, .k = 1},
+		{{GJ_METRIC_L2, GJ_ELEMENT_F64, 2}, PATTERN_SORTED, 100001, 300, .k = 10},
+		{{GJ_METRIC_L2, GJ_ELEMENT_F64, 12}, PATTERN_SORTED, 100001, 5, .k = 10},
+		{{GJ_METRIC_L2, GJ_ELEMENT_F64, 2}, PATTERN_EQUAL, 20001, 100, .k = 3},
+		{{GJ_METRIC_LINF, GJ_ELEMENT_F32, 2}, PATTERN_EQUAL, 3001, .groups = 3, .k = 5},
+		{{GJ_METRIC_L2, GJ_ELEMENT_F32, 2}, PATTERN_LATTICE, 30001, .k = 6},
+		{{GJ_METRIC_HAVERSINE, GJ_ELEMENT_F64, 2}, PATTERN_GLOBE, 20001, 200, .k = 10},
+		{{GJ_METRIC_L2, GJ_ELEMENT_F64, 2}, PATTERN_FAR_CLUSTERS, 20001, .k = 2},
+		{{GJ_METRIC_L2, GJ_ELEMENT_F32, 3}, PATTERN_UNIFORM, 100001, .groups = 30000, .k = 3000},
+	};
+
+	for (int i = 0; i < (options.wrapper != NULL ? 3 : COUNT_OF(sets)); i++)
+	{
+		Data data = sets[i];
+		Trial trial;
+
+		data.rule = EPS_GIVEN;
+		data.others = i % 2;
+		trial = trial_begin("ranks", data);
+		if (test_claim())
+			try_nearest(&trial);
+		trial_end(&trial);
+	}
+}
+
 void
 test_joins(void)
 {
+	test_large();
+	test_nearest();
 	test_single_rows();
 	test_sizes();
 	test_dimensions();
 	test_radii();
 	test_patterns();
 	test_techniques();
-	test_large();
 }

@@ -4,7 +4,6 @@
  */
 #include "oracle.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "common/distance.h"
@@ -22,7 +21,7 @@ typedef struct Entry
 	int64_t row;
 } Entry;
 
-static double
+double
 distance_between(const Table *probe, int64_t left, const Table *build, int64_t right)
 {
 	return gj_distance(build->shape, table_position(probe, left), table_position(build, right));
@@ -76,7 +75,7 @@ compare_entries(const void *a, const void *b)
 								: compare_doubles(&x->place, &y->place);
 }
 
-static int
+int
 compare_neighbors(const void *a, const void *b)
 {
 	return (int) (((const Neighbor *) a)->row - ((const Neighbor *) b)->row);
@@ -99,15 +98,72 @@ first_entry_from(const Entry *entries, int64_t count, Entry from)
 	return low;
 }
 
-Oracle
-oracle_make(Table build, Table probe, double eps)
+static int
+compare_ranks(const void *a, const void *b)
 {
-	Oracle oracle = {build, probe, eps, allocate(probe.count + 1, sizeof(int64_t)),
+	const Neighbor *x = a;
+	const Neighbor *y = b;
+
+	if (x->distance != y->distance)
+		return compare_doubles(&x->distance, &y->distance);
+	return id_of_row(x->row) < id_of_row(y->row) ? -1 : 1;
+}
+
+static bool
+may_meet(const Oracle *oracle, int64_t left, int64_t right)
+{
+	if (oracle->probe.trailer & GJ_KEYS_LESS)
+		return table_key(&oracle->probe, left) < table_key(&oracle->build, right);
+	if (oracle->probe.trailer & GJ_KEYS_DIFFERENT)
+		return table_key(&oracle->probe, left) != table_key(&oracle->build, right);
+	return !oracle->others || left != right;
+}
+
+/* Walks both ways from a probe row's own place among the entries. Returns how many it found. */
+static int64_t
+find_neighbors(const Oracle *oracle, const Entry *entries, int64_t left, Neighbor *found)
+{
+	Entry own = entry_of(&oracle->probe, left);
+	double eps =
+		oracle->probe.trailer & GJ_ROW_RADIUS ? table_radius(&oracle->probe, left) : oracle->eps;
+	int64_t start = first_entry_from(entries, oracle->build.count, own);
+	int64_t count = 0;
+
+	for (int64_t step = 0, misses = 0; misses < 2; step++)
+	{
+		int64_t i = step % 2 == 0 ? start + step / 2 : start - 1 - step / 2;
+		bool in_reach = i >= 0 && i < oracle->build.count && entries[i].group == own.group &&
+						fabs(entries[i].place - own.place) <= fabs(eps) * 1.01 + 0x1p-1020;
+
+		misses = in_reach ? 0 : misses + 1;
+		if (!in_reach || !may_meet(oracle, left, entries[i].row))
+			continue;
+		found[count] = (Neighbor){
+			entries[i].row, distance_between(&oracle->probe, left, &oracle->build, entries[i].row)};
+		count += found[count].distance <= eps;
+		if (oracle->k > 0 && count == 2 * oracle->k + 8)
+		{
+			qsort(found, count, sizeof(Neighbor), compare_ranks);
+			count = oracle->k;
+			eps = found[count - 1].distance;
+		}
+	}
+	qsort(found, count, sizeof(Neighbor), oracle->k > 0 ? compare_ranks : compare_neighbors);
+	return oracle->k > 0 && oracle->k < count ? oracle->k : count;
+}
+
+Oracle
+oracle_make_nearest(Table build, Table probe, double eps, int64_t k, bool others)
+{
+	Oracle oracle = {build,
+					 probe,
+					 eps,
+					 k,
+					 others,
+					 allocate(probe.count + 1, sizeof(int64_t)),
 					 allocate(0, sizeof(Neighbor))};
 	Entry *entries = allocate(build.count, sizeof(Entry));
-	double reach = fabs(eps) * 1.01 + 0x1p-1070;
 	int64_t capacity = 0;
-	int64_t count = 0;
 
 	for (int64_t row = 0; row < build.count; row++)
 		entries[row] = entry_of(&build, row);
@@ -115,7 +171,7 @@ oracle_make(Table build, Table probe, double eps)
 
 	for (int64_t left = 0; left < probe.count; left++)
 	{
-		Entry own = entry_of(&probe, left);
+		int64_t count = oracle.starts[left];
 
 		if (count + build.count >= capacity)
 		{
@@ -125,23 +181,17 @@ oracle_make(Table build, Table probe, double eps)
 			free(oracle.neighbors);
 			oracle.neighbors = larger;
 		}
-		for (int64_t i =
-				 first_entry_from(entries, build.count, (Entry){own.group, own.place - reach, 0});
-			 i < build.count && entries[i].group == own.group &&
-			 entries[i].place <= own.place + reach;
-			 i++)
-		{
-			double distance = distance_between(&probe, left, &build, entries[i].row);
-
-			if (distance <= eps)
-				oracle.neighbors[count++] = (Neighbor){entries[i].row, distance};
-		}
-		qsort(oracle.neighbors + oracle.starts[left], count - oracle.starts[left], sizeof(Neighbor),
-			  compare_neighbors);
-		oracle.starts[left + 1] = count;
+		oracle.starts[left + 1] =
+			count + find_neighbors(&oracle, entries, left, oracle.neighbors + count);
 	}
 	free(entries);
 	return oracle;
+}
+
+Oracle
+oracle_make(Table build, Table probe, double eps)
+{
+	return oracle_make_nearest(build, probe, eps, 0, false);
 }
 
 void
@@ -149,117 +199,4 @@ oracle_free(Oracle *oracle)
 {
 	free(oracle->starts);
 	free(oracle->neighbors);
-}
-
-/* Whether the job wants a pair that is within eps. */
-static bool
-wanted(const GjSpec *spec, int64_t left, int64_t right)
-{
-	if ((spec->flags & GJ_SELF_JOIN) == 0)
-		return left != right || (spec->flags & GJ_EXCLUDE_SAME_ID) == 0;
-	if (spec->kind == GJ_JOB_COUNTS)
-		return left != right;
-	if (left == right)
-		return (spec->flags & GJ_INCLUDE_SELF) != 0;
-	return (spec->flags & GJ_BOTH_DIRECTIONS) != 0 || id_of_row(left) < id_of_row(right);
-}
-
-Audit
-audit_begin(const Oracle *oracle, GjSpec spec)
-{
-	int64_t rows =
-		spec.kind == GJ_JOB_COUNTS ? oracle->probe.count : oracle->starts[oracle->probe.count];
-
-	return (Audit){oracle, spec, allocate(rows, sizeof(bool)), 0};
-}
-
-static void
-audit_match(Audit *audit, GjMatch match)
-{
-	const Oracle *oracle = audit->oracle;
-	int64_t left = (int64_t) row_of_id(match.left_id);
-	Neighbor sought = {(int64_t) row_of_id(match.right_id), 0};
-	const Neighbor *found;
-
-	if (!CHECK(left >= 0 && left < oracle->probe.count && sought.row >= 0 &&
-				   sought.row < oracle->build.count,
-			   "unknown ids %" PRIx64 ", %" PRIx64, match.left_id, match.right_id))
-		return;
-	found = bsearch(&sought, oracle->neighbors + oracle->starts[left],
-					oracle->starts[left + 1] - oracle->starts[left], sizeof(Neighbor),
-					compare_neighbors);
-	if (CHECK(found != NULL && wanted(&audit->spec, left, sought.row),
-			  "rows %" PRId64 ", %" PRId64 " at %a (really %a) do not belong; eps is %a", left,
-			  sought.row, match.distance,
-			  distance_between(&oracle->probe, left, &oracle->build, sought.row), oracle->eps) &&
-		CHECK(match.distance == found->distance &&
-				  signbit(match.distance) == signbit(found->distance),
-			  "rows %" PRId64 ", %" PRId64 " are at %a, not %a", left, sought.row, found->distance,
-			  match.distance) &&
-		CHECK(!audit->seen[found - oracle->neighbors], "rows %" PRId64 ", %" PRId64 " came twice",
-			  left, sought.row))
-		audit->seen[found - oracle->neighbors] = true;
-	audit->pairs++;
-}
-
-static void
-audit_count(Audit *audit, GjCount count)
-{
-	const Oracle *oracle = audit->oracle;
-	int64_t row = (int64_t) row_of_id(count.id);
-	int64_t expected = 0;
-
-	if (!CHECK(row >= 0 && row < oracle->probe.count, "unknown id %" PRIx64, count.id))
-		return;
-	for (int64_t i = oracle->starts[row]; i < oracle->starts[row + 1]; i++)
-		expected += wanted(&audit->spec, row, oracle->neighbors[i].row);
-	if (CHECK(count.neighbors == expected,
-			  "row %" PRId64 " has %" PRId64 " neighbors, not %" PRId64, row, expected,
-			  count.neighbors) &&
-		CHECK(!audit->seen[row], "row %" PRId64 " came twice", row))
-		audit->seen[row] = true;
-	audit->pairs += count.neighbors;
-}
-
-void
-audit_batch(Audit *audit, const Client *client)
-{
-	int64_t rows = client->reply.batch_rows;
-	int64_t limit = (int64_t) (GJ_BUFFER_BYTES / gj_result_bytes(audit->spec.kind));
-
-	if (!CHECK(rows <= limit && (audit->spec.batch_rows == 0 || rows <= audit->spec.batch_rows),
-			   "a batch has %" PRId64 " rows", rows))
-		return;
-	for (int64_t i = 0; i < rows && !test_failed(); i++)
-		if (audit->spec.kind == GJ_JOB_COUNTS)
-			audit_count(audit, ((const GjCount *) client->buffer)[i]);
-		else
-			audit_match(audit, ((const GjMatch *) client->buffer)[i]);
-}
-
-void
-audit_rest(Audit *audit, Client *client)
-{
-	while (!test_failed() && client_next(client))
-		audit_batch(audit, client);
-}
-
-void
-audit_end(Audit *audit)
-{
-	const Oracle *oracle = audit->oracle;
-
-	for (int64_t left = 0; left < oracle->probe.count && !test_failed(); left++)
-	{
-		if (audit->spec.kind == GJ_JOB_COUNTS && !audit->seen[left])
-			test_fail("row %" PRId64 " has no count", left);
-		for (int64_t i = oracle->starts[left];
-			 audit->spec.kind == GJ_JOB_PAIRS && i < oracle->starts[left + 1]; i++)
-			if (!audit->seen[i] && wanted(&audit->spec, left, oracle->neighbors[i].row))
-				test_fail("rows %" PRId64 ", %" PRId64 " at %a are missing; eps is %a, %" PRId64
-						  " pairs came",
-						  left, oracle->neighbors[i].row, oracle->neighbors[i].distance,
-						  oracle->eps, audit->pairs);
-	}
-	free(audit->seen);
 }

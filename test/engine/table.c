@@ -13,9 +13,10 @@
 #define ID_INVERSE 0xf1de83e19937733du
 
 const char *const pattern_names[PATTERN_COUNT] = {
-	"uniform", "skewed",       "clusters",  "lattice", "shell", "duplicates", "equal",
-	"offset",  "far-clusters", "outlier",   "norms",   "range", "under-half", "past-half",
-	"tiny",    "huge",         "subnormal", "extreme", "globe", "poles",      "antimeridian"};
+	"uniform",    "skewed",    "clusters",     "lattice", "shell",     "duplicates",
+	"equal",      "offset",    "far-clusters", "outlier", "norms",     "range",
+	"under-half", "past-half", "tiny",         "huge",    "subnormal", "extreme",
+	"globe",      "poles",     "antimeridian", "sorted"};
 
 const char *const element_names[GJ_ELEMENT_COUNT] = {"f64", "f32", "f16", "bit"};
 
@@ -120,6 +121,8 @@ value_at(const Maker *maker, int64_t row, int axis)
 			return round(noise * 200) * magnitudes[element].least;
 		case PATTERN_EXTREME:
 			return noise * magnitudes[element].most;
+		case PATTERN_SORTED:
+			return (double) row + noise / 4;
 		default:
 			return place_at(maker, row, axis, noise);
 	}
@@ -211,8 +214,8 @@ Table
 table_make(GjShape shape, Pattern pattern, int64_t count, int64_t groups, uint64_t seed)
 {
 	Maker maker = {shape, pattern, count, seed};
-	Table table = {shape, groups > 0, gj_record_bytes(groups > 0, shape.element, shape.dims), count,
-				   NULL};
+	Table table = {shape, groups > 0, gj_record_bytes(groups > 0, shape.element, shape.dims),
+				   count, NULL,       0};
 	double *two_rows = allocate((size_t) 2 * shape.dims, sizeof(double));
 	int64_t *places = allocate(count, sizeof(int64_t));
 	Random random = {seed};
@@ -220,7 +223,7 @@ table_make(GjShape shape, Pattern pattern, int64_t count, int64_t groups, uint64
 	/* Shuffled, so that a split separates rows that were made together. */
 	for (int64_t row = 0; row < count; row++)
 	{
-		int64_t other = random_below(&random, row + 1);
+		int64_t other = pattern == PATTERN_SORTED ? row : random_below(&random, row + 1);
 
 		places[row] = places[other];
 		places[other] = row;
@@ -261,4 +264,29 @@ table_split(Table *table, int64_t count)
 	for (int64_t row = 0; row < count; row++)
 		*(int64_t *) table_record(&rest, row) = id_of_row(row);
 	return rest;
+}
+
+Table
+table_with_trailer(const Table *table, uint32_t flags, double eps)
+{
+	const double radii[] = {
+		eps, eps,  eps,    eps,      eps / 2, eps * 1.25, nextafter(eps, -INFINITY),
+		0,   -eps, -1e300, -INFINITY};
+	Table copy = *table;
+	Random random = {table->count};
+
+	copy.trailer = flags;
+	copy.stride += gj_trailer_bytes(flags);
+	copy.records = allocate(copy.count, copy.stride);
+	for (int64_t row = 0; row < copy.count; row++)
+	{
+		char *end = mempcpy(table_record(&copy, row), table_record(table, row), table->stride);
+
+		if (flags & GJ_KEYED)
+			*(int64_t *) end = group_code(random_below(&random, 7));
+		if (flags & GJ_ROW_RADIUS)
+			((double *) table_record(&copy, row + 1))[-1] =
+				row % 97 == 5 ? INFINITY : radii[random_below(&random, COUNT_OF(radii))];
+	}
+	return copy;
 }

@@ -30,6 +30,7 @@ typedef enum Pattern
 	PATTERN_GLOBE,
 	PATTERN_POLES,
 	PATTERN_ANTIMERIDIAN,
+	PATTERN_SORTED, /* each row is nearer than the one before to the last ones */
 	PATTERN_COUNT
 } Pattern;
 
@@ -43,6 +44,7 @@ typedef struct Table
 	size_t stride;
 	int64_t count;
 	char *records;
+	uint32_t trailer; /* the flags of a streamed job that add to its records */
 } Table;
 
 /* Row i has the id id_of_row(i). groups is how many there are, or 0. Free the records. */
@@ -51,6 +53,9 @@ extern Table table_make(GjShape shape, Pattern pattern, int64_t count, int64_t g
 
 /* Moves the last count rows to a table that shares the memory and starts the ids again. */
 extern Table table_split(Table *table, int64_t count);
+
+/* A copy whose records end with a key, of few values, and a radius around eps, as flags ask. */
+extern Table table_with_trailer(const Table *table, uint32_t flags, double eps);
 
 extern double shell_distance(GjMetric metric);
 
@@ -74,6 +79,18 @@ static inline int64_t
 table_group(const Table *table, int64_t row)
 {
 	return table->grouped ? ((const int64_t *) table_record(table, row))[1] : 0;
+}
+
+static inline int64_t
+table_key(const Table *table, int64_t row)
+{
+	return *(const int64_t *) (table_record(table, row + 1) - gj_trailer_bytes(table->trailer));
+}
+
+static inline double
+table_radius(const Table *table, int64_t row)
+{
+	return ((const double *) table_record(table, row + 1))[-1];
 }
 
 #endif

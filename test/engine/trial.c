@@ -56,6 +56,21 @@ trial_oracle(Trial *trial)
 	return &trial->oracle;
 }
 
+const Oracle *
+trial_answer(Trial *trial, GjJobKind kind)
+{
+	const Oracle *oracle = trial_oracle(trial);
+	const Data *data = &trial->data;
+
+	if (kind != GJ_JOB_NEAREST)
+		return oracle;
+	if (trial->nearest.k == 0)
+		trial->nearest = oracle_make_nearest(oracle->build, oracle->probe,
+											 data->limited ? oracle->eps : INFINITY, data->k,
+											 data->others || data->probe_rows == 0);
+	return &trial->nearest;
+}
+
 void
 trial_end(Trial *trial)
 {
@@ -63,18 +78,21 @@ trial_end(Trial *trial)
 		return;
 	free(trial->oracle.build.records);
 	oracle_free(&trial->oracle);
+	oracle_free(&trial->nearest);
 }
 
 GjSpec
 trial_spec(Trial *trial, Variant variant)
 {
-	const Oracle *oracle = trial_oracle(trial);
+	const Oracle *oracle = trial_answer(trial, variant.kind);
 	int64_t rows =
 		variant.kind == GJ_JOB_COUNTS ? oracle->probe.count : oracle->starts[oracle->probe.count];
 	GjSpec spec = spec_for(variant.kind, trial->data.shape, oracle->eps, variant.flags);
 
 	spec.flags |= (trial->data.probe_rows == 0 ? GJ_SELF_JOIN : 0) |
 				  (trial->data.groups > 0 ? GJ_GROUPED : 0);
+	spec.flags |= oracle->others && trial->data.probe_rows > 0 ? GJ_EXCLUDE_SAME_ID : 0;
+	spec.k = oracle->k;
 	spec.method = variant.method;
 	spec.disabled = variant.disabled;
 	spec.parts = variant.parts > 0 ? variant.parts : 1;
@@ -106,6 +124,17 @@ trial_start(Trial *trial, Client *client, GjSpec spec, int buffers)
 		   client_op(client, GJ_OP_START);
 }
 
+/* Only a large build shows whether a row's radius shrinks as it should. */
+static void
+check_nearest_rechecks(const Trial *trial, GjSpec spec, const GjStats *stats)
+{
+	int64_t builds = trial->oracle.build.count;
+
+	if (builds >= 20000 && spec.k <= 10 && spec.parts == 1 &&
+		stats->rechecks > builds / 4 * stats->rows[GJ_SIDE_PROBE])
+		test_fail("%" PRId64 " pairs were rechecked", stats->rechecks);
+}
+
 static void
 check_stats(const Trial *trial, GjSpec spec, const GjStats *stats)
 {
@@ -124,9 +153,18 @@ check_stats(const Trial *trial, GjSpec spec, const GjStats *stats)
 		test_fail("it ran by method %d", stats->method);
 	if (stats->filter[0] == '\0')
 		test_fail("it names no filter");
+	if (stats->cpu_rows != 0 && (spec.kind != GJ_JOB_NEAREST || spec.device == GJ_DEVICE_CPU ||
+								 (spec.disabled >> GJ_TECHNIQUE_HYBRID & 1)))
+		test_fail("%" PRId64 " rows were left to the CPU", stats->cpu_rows);
+	if (spec.kind == GJ_JOB_NEAREST)
+	{
+		check_nearest_rechecks(trial, spec, stats);
+		return;
+	}
 
-	/* A grid filters in floats, so one that is forced on far clusters sees each as a point. */
-	if (spec.method == GJ_METHOD_GRID && trial->data.pattern == PATTERN_FAR_CLUSTERS)
+	/* The GPU's grid filters in floats, so if forced on far clusters it sees each as a point. */
+	if (spec.device == GJ_DEVICE_GPU && spec.method == GJ_METHOD_GRID &&
+		trial->data.pattern == PATTERN_FAR_CLUSTERS)
 		return;
 	if (trial->data.sharp && stats->rechecks > within + all / SHARPNESS)
 		test_fail("%" PRId64 " of %" PRId64 " pairs were rechecked, and %" PRId64 " are within eps",
@@ -137,7 +175,7 @@ void
 trial_check(Trial *trial, Variant variant)
 {
 	GjSpec spec = trial_spec(trial, variant);
-	Audit audit = audit_begin(&trial->oracle, spec);
+	Audit audit = audit_begin(trial_answer(trial, spec.kind), spec);
 	int64_t reported_pairs = 0;
 
 	for (; spec.part < spec.parts && !test_failed(); spec.part++)
@@ -168,14 +206,19 @@ void
 trial_run(Trial *trial, Variant variant)
 {
 	char disabled[256] = "";
+	char kind[64];
 
 	for (int technique = 0; technique < GJ_TECHNIQUE_COUNT; technique++)
 		if (variant.disabled >> technique & 1)
 			snprintf(disabled + strlen(disabled), sizeof(disabled) - strlen(disabled), " no-%s",
 					 gj_technique_names[technique]);
+	if (variant.kind == GJ_JOB_NEAREST)
+		snprintf(kind, sizeof(kind), "nearest k=%" PRId64 "%s", trial->data.k,
+				 trial->data.limited ? " limited" : "");
+	else
+		snprintf(kind, sizeof(kind), "%s", variant.kind == GJ_JOB_COUNTS ? "counts" : "pairs");
 	if (!engine_test_begin("%s %s %s flags=%#x parts=%d batch=%" PRId64 " threads=%d buffers=%d%s",
-						   trial->name, gj_method_names[variant.method],
-						   variant.kind == GJ_JOB_COUNTS ? "counts" : "pairs", variant.flags,
+						   trial->name, gj_method_names[variant.method], kind, variant.flags,
 						   variant.parts, variant.batch_rows, variant.threads, variant.buffers,
 						   disabled))
 		return;

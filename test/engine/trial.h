@@ -5,7 +5,7 @@
 #ifndef GPUJOIN_TEST_TRIAL_H
 #define GPUJOIN_TEST_TRIAL_H
 
-#include "oracle.h"
+#include "audit.h"
 
 typedef enum EpsRule
 {
@@ -26,6 +26,11 @@ typedef struct Data
 	double eps;
 	EpsRule rule;
 	bool sharp; /* the filter must rule out nearly all pairs */
+
+	/* For the nearest. */
+	int64_t k;
+	bool limited; /* to eps */
+	bool others;  /* two tables: equal ids never meet */
 } Data;
 
 /* Its rows and its oracle are made only once a test needs them. */
@@ -37,6 +42,7 @@ typedef struct Trial
 	uint64_t seed;
 	bool ready;
 	Oracle oracle;
+	Oracle nearest; /* made only if it is needed too */
 } Trial;
 
 /* How to run the join. */
@@ -55,6 +61,7 @@ typedef struct Variant
 extern Trial trial_begin(const char *suite, Data data);
 extern void trial_end(Trial *trial);
 extern const Oracle *trial_oracle(Trial *trial);
+extern const Oracle *trial_answer(Trial *trial, GjJobKind kind);
 extern GjSpec trial_spec(Trial *trial, Variant variant);
 
 /* Creates, loads and starts a job. */
