@@ -81,6 +81,12 @@ append_sign(uint32_t mask, float value)
 	return __funnelshift_l(__float_as_uint(value), mask, 1);
 }
 
+__device__ __forceinline__ uint32_t
+append_sign(uint32_t mask, double value)
+{
+	return __funnelshift_l(uint32_t(__double_as_longlong(value) >> 32), mask, 1);
+}
+
 /* Clears the lowest set bit of a mask, and returns its index. */
 __device__ __forceinline__ int
 pop_bit(uint32_t &mask)

@@ -55,14 +55,15 @@ fill_arrays(Context &context, const GridSide &side)
 	GjNorm norm = gj_space_norm(rows.shape.metric);
 	int dims = gj_space_dims(rows.shape);
 	int sort_axis = context.plan.grid.sort_axis;
-	size_t width = image_width(dims);
+	size_t width = image_width(context);
+	bool doubles = has_double_images(context);
 	Array<int> axis_list(context, context.plan.axes, dims);
 	Array<double> centre_list(context, context.plan.centre, dims);
 	const int *axes = axis_list;
 	const double *centre = centre_list;
 	double scale = context.plan.scale;
 	double *along = side.along;
-	float *images = side.images;
+	void *images = side.images;
 	float *lengths = side.lengths;
 
 	for_each(context.stream, rows.count,
@@ -76,7 +77,10 @@ fill_arrays(Context &context, const GridSide &side)
 					 double value = gj_image_at(gj_point_at(rows.shape, &point, axes[i]),
 												centre[axes[i]], scale, GJ_WIDE_LIMIT);
 
-					 images[place * width + i] = float(value);
+					 if (doubles)
+						 static_cast<double *>(images)[place * width + i] = value;
+					 else
+						 static_cast<float *>(images)[place * width + i] = float(value);
 					 sum = gj_norm_add(norm, sum, fabs(value));
 				 }
 				 lengths[place] = gj_float_above(gj_norm_finish(norm, sum));
@@ -113,8 +117,9 @@ find_cell_ids(Context &context, const GridSide &build, const Array<uint32_t> &ce
 GridSide::GridSide(Context &context, Side unsorted)
 	: side(std::move(unsorted)), cells(sort_by_cell(context, side)),
 	  along(context, context.plan.grid.sort_axis >= 0 ? side.count() : 0),
-	  images(Array<float>::zeros(context, (size_t(side.count()) + GRID_UNROLL * WARP) *
-											  image_width(gj_space_dims(side.shape)))),
+	  images(Array<char>::zeros(context,
+								(size_t(side.count()) + GRID_UNROLL * WARP) * image_width(context) *
+									(has_double_images(context) ? sizeof(double) : sizeof(float)))),
 	  lengths(context, side.count())
 {
 	fill_arrays(context, *this);
@@ -124,7 +129,8 @@ Grid::Grid(Context &context, const Table &table)
 	: build(context, Side(context, table)), cell_starts(find_cell_starts(context, build)),
 	  cell_ids(find_cell_ids(context, build, cell_starts))
 {
-	gj_run_name_filter(context.run, "float32 differences");
+	gj_run_name_filter(context.run,
+					   has_double_images(context) ? "float64 differences" : "float32 differences");
 }
 
 std::unique_ptr<Index>

@@ -13,24 +13,31 @@
 namespace gj
 {
 
-/* The axes that a probe row keeps in registers, at most. */
-constexpr int MAX_HEAD = 16;
-
 /* A thread compares so many candidates at a time, and may read as many past the last. */
 constexpr int GRID_UNROLL = 4;
 
-/* The floats from one image to the next. */
-inline int
-image_width(int dims)
+/* Images are of floats, unless the plan finds those too coarse. */
+inline bool
+has_double_images(const Context &context)
 {
-	return dims <= 2 ? 2 : dims <= 4 ? 4 : round_up(dims, 8);
+	return context.plan.filter == GJ_FILTER_DOUBLE;
 }
 
-/* A probe row's bounds on the filter's sum, which is squared under L2. */
-struct alignas(8) Limits
+/* The values from one image to the next. */
+inline int
+image_width(const Context &context)
 {
-	float out_from;
-	float in_below;
+	int dims = gj_space_dims(context.join.shape);
+
+	return dims > 4 || has_double_images(context) ? round_up(dims, 8) : round_up(dims, 2);
+}
+
+/* A probe row's bounds on the filter's sum, which is squared under L2. Exact as floats if need be.
+ */
+struct alignas(16) Limits
+{
+	double out_from;
+	double in_below;
 };
 
 /* One side in the grid's order. Every array is by place. */
@@ -41,7 +48,7 @@ struct GridSide
 	Side side;
 	Array<uint64_t> cells; /* linear ids */
 	Array<double> along;   /* the coordinate on the sort axis, if there is one */
-	Array<float> images;
+	Array<char> images;
 	Array<float> lengths; /* of the images, rounded up */
 };
 

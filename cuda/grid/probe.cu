@@ -27,8 +27,8 @@ struct Bookmark
 struct Probe
 {
 	TasksView tasks;
-	const float *probe_images;
-	const float *build_images;
+	const void *probe_images;
+	const void *build_images;
 	const Limits *limits;
 	int width;
 	bool short_circuit;
@@ -42,34 +42,37 @@ struct Probe
 	Findings findings;
 };
 
-template <int Count>
-struct Floats
+/* Some axes of an image, loaded as widely as they can be. */
+template <typename Real, int Count>
+struct alignas(16) Axes
 {
-	float at[Count];
+	Real at[Count];
 
-	__device__ explicit Floats(const float *from)
+	__device__ explicit Axes(const Real *from)
 	{
-#pragma unroll
-		for (int i = 0; i + 4 <= Count; i += 4)
-			*reinterpret_cast<float4 *>(at + i) = __ldg(reinterpret_cast<const float4 *>(from + i));
-		if constexpr (Count % 4 != 0)
-			*reinterpret_cast<float2 *>(at + Count - 2) =
-				__ldg(reinterpret_cast<const float2 *>(from + Count - 2));
-	}
-} __attribute__((aligned(16)));
+		constexpr int whole = sizeof(at) / 16 * 16 / sizeof(Real);
 
-template <GjNorm Norm, int Count>
-__device__ __forceinline__ float
-add_gaps(float sum, const Floats<Count> &a, const Floats<Count> &b)
+#pragma unroll
+		for (int i = 0; i < whole; i += 16 / sizeof(Real))
+			*reinterpret_cast<float4 *>(at + i) = __ldg(reinterpret_cast<const float4 *>(from + i));
+		if constexpr (whole < Count)
+			*reinterpret_cast<float2 *>(at + whole) =
+				__ldg(reinterpret_cast<const float2 *>(from + whole));
+	}
+};
+
+template <GjNorm Norm, typename Real, int Count>
+__device__ __forceinline__ Real
+add_gaps(Real sum, const Axes<Real, Count> &a, const Axes<Real, Count> &b)
 {
 #pragma unroll
 	for (int i = 0; i < Count; i++)
 	{
-		float gap = a.at[i] - b.at[i];
+		Real gap = a.at[i] - b.at[i];
 
-		sum = Norm == GJ_NORM_L2   ? fmaf(gap, gap, sum)
-			  : Norm == GJ_NORM_L1 ? sum + fabsf(gap)
-								   : fmaxf(sum, fabsf(gap));
+		sum = Norm == GJ_NORM_L2   ? fma(gap, gap, sum)
+			  : Norm == GJ_NORM_L1 ? sum + fabs(gap)
+								   : fmax(sum, fabs(gap));
 	}
 	return sum;
 }
@@ -89,7 +92,7 @@ spare_lane_bits(int rows)
 }
 
 /* One thread's part in a task. In a round from base, its j-th candidate is candidate(base, j). */
-template <GjNorm Norm, int Head>
+template <GjNorm Norm, typename Real, int Head>
 class Prober
 {
   public:
@@ -97,8 +100,9 @@ class Prober
 		: job(job), rows(task.size()), thread_bits(job.share_rows ? spare_lane_bits(rows) : 0),
 		  thread(lane_id() & ((1 << thread_bits) - 1)), active(lane_id() >> thread_bits < rows),
 		  place(task.begin + (active ? lane_id() >> thread_bits : 0)),
-		  image(job.probe_images + size_t(place) * width()), head(image),
-		  limits(active ? job.limits[place] : Limits{-1, -1})
+		  image(static_cast<const Real *>(job.probe_images) + size_t(place) * width()), head(image),
+		  out_from(active ? job.limits[place].out_from : -1),
+		  in_below(active ? job.limits[place].in_below : -1)
 	{
 	}
 
@@ -142,7 +146,10 @@ class Prober
 	}
 
   private:
-	__device__ int width() const { return Head == MAX_HEAD ? job.width : Head == 6 ? 8 : Head; }
+	/* The most that a row keeps in registers. Only then can its image be longer. */
+	static constexpr bool FULL_HEAD = Head * sizeof(Real) == 64;
+
+	__device__ int width() const { return FULL_HEAD ? job.width : Head == 6 ? 8 : Head; }
 
 	__device__ uint32_t candidate(uint32_t base, int j) const
 	{
@@ -156,14 +163,14 @@ class Prober
 	}
 
 	/* SHORTC: past the head, a sum that is already too large is not finished. */
-	__device__ float sum_for(const float *other) const
+	__device__ Real sum_for(const Real *other) const
 	{
-		float sum = add_gaps<Norm>(0, head, Floats<Head>(other));
+		Real sum = add_gaps<Norm>(Real(0), head, Axes<Real, Head>(other));
 
-		if constexpr (Head == MAX_HEAD)
-			for (int axis = Head; axis < job.width && (sum < limits.out_from || !job.short_circuit);
+		if constexpr (FULL_HEAD)
+			for (int axis = Head; axis < job.width && (sum < out_from || !job.short_circuit);
 				 axis += 8)
-				sum = add_gaps<Norm>(sum, Floats<8>(image + axis), Floats<8>(other + axis));
+				sum = add_gaps<Norm>(sum, Axes<Real, 8>(image + axis), Axes<Real, 8>(other + axis));
 		return sum;
 	}
 
@@ -171,7 +178,8 @@ class Prober
 	__device__ bool round(uint32_t base, int count)
 	{
 		int most = round_up(ceil_div(count, 1 << thread_bits), GRID_UNROLL);
-		const float *other = job.build_images + size_t(candidate(base, 0)) * width();
+		const Real *other =
+			static_cast<const Real *>(job.build_images) + size_t(candidate(base, 0)) * width();
 		int stride = width() << thread_bits;
 		uint32_t valid = active ? low_bits(share_of(count)) : 0;
 		uint32_t maybe = 0;
@@ -182,10 +190,10 @@ class Prober
 #pragma unroll
 			for (int i = 0; i < GRID_UNROLL; i++, other += stride)
 			{
-				float sum = sum_for(other);
+				Real sum = sum_for(other);
 
-				maybe = append_sign(maybe, sum - limits.out_from);
-				sure = append_sign(sure, sum - limits.in_below);
+				maybe = append_sign(maybe, sum - out_from);
+				sure = append_sign(sure, sum - in_below);
 			}
 		}
 		if (job.tasks.symmetric && base <= place)
@@ -242,9 +250,10 @@ class Prober
 	const int thread;
 	const bool active;
 	const uint32_t place;
-	const float *const image;
-	const Floats<Head> head;
-	const Limits limits;
+	const Real *const image;
+	const Axes<Real, Head> head;
+	const Real out_from;
+	const Real in_below;
 	uint32_t looked_at = 0;
 	uint32_t sure_count = 0;
 };
@@ -262,7 +271,7 @@ take_task(const Probe &job, uint32_t warp, Bookmark &bookmark)
 	return true;
 }
 
-template <GjNorm Norm, int Head>
+template <GjNorm Norm, typename Real, int Head>
 __global__ void
 __launch_bounds__(BLOCK) probe_kernel(const __grid_constant__ Probe job)
 {
@@ -275,7 +284,7 @@ __launch_bounds__(BLOCK) probe_kernel(const __grid_constant__ Probe job)
 
 	while (!interrupted && (bookmark.in_task || take_task(job, warp, bookmark)))
 	{
-		Prober<Norm, Head> prober(job, job.tasks.rows_of(bookmark.task));
+		Prober<Norm, Real, Head> prober(job, job.tasks.rows_of(bookmark.task));
 
 		bookmark.in_task = !prober.run(bookmark, deadline);
 		looked_at += prober.conclude();
@@ -295,24 +304,26 @@ using Kernel = void (*)(Probe);
 
 template <GjNorm Norm>
 Kernel
-kernel_for(int dims)
+kernel_for(int dims, bool doubles)
 {
-	return dims <= 2   ? probe_kernel<Norm, 2>
-		   : dims <= 4 ? probe_kernel<Norm, 4>
-		   : dims <= 6 ? probe_kernel<Norm, 6>
-		   : dims <= 8 ? probe_kernel<Norm, 8>
-					   : probe_kernel<Norm, MAX_HEAD>;
+	return doubles     ? probe_kernel<Norm, double, 8>
+		   : dims <= 2 ? probe_kernel<Norm, float, 2>
+		   : dims <= 4 ? probe_kernel<Norm, float, 4>
+		   : dims <= 6 ? probe_kernel<Norm, float, 6>
+		   : dims <= 8 ? probe_kernel<Norm, float, 8>
+					   : probe_kernel<Norm, float, 16>;
 }
 
 Kernel
-kernel_for(GjShape shape)
+kernel_for(const Context &context)
 {
-	GjNorm norm = gj_space_norm(shape.metric);
-	int dims = gj_space_dims(shape);
+	GjNorm norm = gj_space_norm(context.join.shape.metric);
+	int dims = gj_space_dims(context.join.shape);
+	bool doubles = has_double_images(context);
 
-	return norm == GJ_NORM_L2   ? kernel_for<GJ_NORM_L2>(dims)
-		   : norm == GJ_NORM_L1 ? kernel_for<GJ_NORM_L1>(dims)
-								: kernel_for<GJ_NORM_LINF>(dims);
+	return norm == GJ_NORM_L2   ? kernel_for<GJ_NORM_L2>(dims, doubles)
+		   : norm == GJ_NORM_L1 ? kernel_for<GJ_NORM_L1>(dims, doubles)
+								: kernel_for<GJ_NORM_LINF>(dims, doubles);
 }
 
 class GridFilter : public Filter
@@ -321,7 +332,7 @@ class GridFilter : public Filter
 	GridFilter(Context &context, const Grid &grid, std::optional<Side> probe)
 		: context(context),
 		  own(probe ? std::make_unique<GridSide>(context, std::move(*probe)) : nullptr),
-		  tasks(context, grid, own ? *own : grid.build), kernel(kernel_for(context.join.shape)),
+		  tasks(context, grid, own ? *own : grid.build), kernel(kernel_for(context)),
 		  blocks(std::min(resident_blocks(context, kernel, BLOCK),
 						  ceil_div<unsigned>(tasks.view().task_count, BLOCK / WARP))),
 		  warps(blocks * BLOCK / WARP)
@@ -348,8 +359,7 @@ class GridFilter : public Filter
 			return false;
 		launch(kernel, {stream, blocks, BLOCK},
 			   Probe{tasks.view(), tasks.probe.images, tasks.grid.build.images, tasks.limits,
-					 image_width(gj_space_dims(context.join.shape)),
-					 context.uses(GJ_TECHNIQUE_SHORTC),
+					 image_width(context), context.uses(GJ_TECHNIQUE_SHORTC),
 					 context.uses(GJ_TECHNIQUE_THREADS_PER_POINT), tasks.queue, queue_head,
 					 lane * warps, lane_count(context) * warps, bookmarks + size_t(lane) * warps,
 					 findings});

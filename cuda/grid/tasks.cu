@@ -57,18 +57,20 @@ list_steps(Context &context)
 
 /* A pair that is returned needs its distance, so only a count gains by being sure of it. */
 __device__ Limits
-limits_for(GjShape shape, Sure sure, double eps, double scale, double length)
+limits_for(GjShape shape, Sure sure, double eps, double scale, double length, bool doubles)
 {
 	int dims = gj_space_dims(shape);
-	double out = gj_gap_out_above(gj_image_radius(shape, eps, scale), length, dims, GJ_FLOAT_UNIT);
-	double in = sure == Sure::PASS_ON ? 0
-									  : fmax(gj_gap_in_below(gj_inner_radius(shape, eps) * scale,
-															 length, dims, GJ_FLOAT_UNIT),
-											 0.0);
+	double unit = doubles ? GJ_DOUBLE_UNIT : GJ_FLOAT_UNIT;
+	double out = gj_gap_out_above(gj_image_radius(shape, eps, scale), length, dims, unit);
+	double in =
+		sure == Sure::PASS_ON
+			? 0
+			: fmax(gj_gap_in_below(gj_inner_radius(shape, eps) * scale, length, dims, unit), 0.0);
 	bool squared = gj_space_norm(shape.metric) == GJ_NORM_L2;
-	Limits limits = {gj_float_above(squared ? out * out : out),
-					 gj_float_below(squared ? in * in : in)};
+	Limits limits = {squared ? out * out : out, squared ? in * in : in};
 
+	limits = doubles ? Limits{limits.out_from * (1 + 4 * unit), limits.in_below}
+					 : Limits{gj_float_above(limits.out_from), gj_float_below(limits.in_below)};
 	return sure == Sure::COUNT_ALONE ? Limits{limits.in_below, limits.in_below} : limits;
 }
 
@@ -78,6 +80,7 @@ set_limits(const Tasks &tasks, Pass pass)
 	const Stream &stream = tasks.context.stream;
 	GjShape shape = tasks.context.join.shape;
 	double scale = tasks.context.plan.scale;
+	bool doubles = has_double_images(tasks.context);
 	const float *lengths = tasks.probe.lengths;
 	const uint32_t *starts = tasks.starts;
 	Limits *limits = tasks.limits;
@@ -86,10 +89,10 @@ set_limits(const Tasks &tasks, Pass pass)
 	for_each(stream, tasks.limits.size(),
 			 [=] __device__(uint32_t place)
 			 {
-				 limits[place] =
-					 pass.eps.hopeless(shape, place)
-						 ? Limits{-1, -1}
-						 : limits_for(shape, pass.sure, pass.eps[place], scale, lengths[place]);
+				 limits[place] = pass.eps.hopeless(shape, place)
+									 ? Limits{-1, -1}
+									 : limits_for(shape, pass.sure, pass.eps[place], scale,
+												  lengths[place], doubles);
 			 });
 	for_each(stream, tasks.radii.size(),
 			 [=] __device__(uint32_t task)

@@ -97,10 +97,10 @@ settle(T &value, int copy)
 
 /* The constants of this lane's two rows of a fragment. */
 __device__ __forceinline__ float2
-load_row_constants(const TileJob &job, uint32_t build)
+load_row_constants(const TileJob &job, uint32_t build, int fragment)
 {
 	const float *constants =
-		static_cast<const float *>(job.build_constants) + build + lane_id() / 4;
+		static_cast<const float *>(job.build_constants) + build + lane_id() / 4 + fragment * STEP;
 
 	return {__ldg(constants), __ldg(constants + 8)};
 }
@@ -144,6 +144,23 @@ next_build_place(Item &item)
 		   threadIdx.x / WARP / 2 * WARP_ROWS;
 }
 
+/* All axes of 16 build rows. */
+template <int Steps>
+struct Rows
+{
+	uint4 values[Steps];
+	float2 constants;
+
+	__device__ __forceinline__ void load(const TileJob &job, uint32_t build, int fragment)
+	{
+#pragma unroll
+		for (int step = 0; step < Steps; step++)
+			values[step] = __ldg(fragments_at(job.build_values, build, Steps) +
+								 (fragment * Steps + step) * WARP);
+		constants = load_row_constants(job, build, fragment);
+	}
+};
+
 template <int Steps>
 __device__ __forceinline__ void
 filter_narrow(const TileJob &job, CandidateQueue &queue, Item item, uint32_t probe)
@@ -168,28 +185,34 @@ filter_narrow(const TileJob &job, CandidateQueue &queue, Item item, uint32_t pro
 		}
 	}
 
-	while (item.build_tiles != 0)
-	{
-		uint32_t build = next_build_place(item);
-		uint4 rows[FRAGMENTS * Steps];
-		float2 constants[FRAGMENTS];
+	uint32_t next = next_build_place(item);
+	Rows<Steps> rows[FRAGMENTS];
 
 #pragma unroll
-		for (int i = 0; i < FRAGMENTS * Steps; i++)
-			rows[i] = __ldg(fragments_at(job.build_values, build, Steps) + i * WARP);
-#pragma unroll
-		for (int f = 0; f < FRAGMENTS; f++)
-			constants[f] = load_row_constants(job, build + f * STEP);
+	for (int f = 0; f < FRAGMENTS; f++)
+		rows[f].load(job, next, f);
+
+	/* As soon as a fragment is used, its registers get the next tile's. The last is loaded twice.
+	 */
+	for (bool more = true; more;)
+	{
+		uint32_t build = next;
+
+		more = item.build_tiles != 0;
+		if (more)
+			next = next_build_place(item);
 #pragma unroll
 		for (int f = 0; f < FRAGMENTS; f++)
 		{
+			float2 constants = rows[f].constants;
 			Sums sums;
 
-			multiply(sums, rows[f * Steps], columns[0], start);
+			multiply(sums, rows[f].values[0], columns[0], start);
 #pragma unroll
 			for (int step = 1; step < Steps; step++)
-				multiply(sums, rows[f * Steps + step], columns[step], sums);
-			sift(queue, sums, constants[f], probe, build + f * STEP);
+				multiply(sums, rows[f].values[step], columns[step], sums);
+			rows[f].load(job, next, f);
+			sift(queue, sums, constants, probe, build + f * STEP);
 		}
 	}
 }
@@ -240,8 +263,7 @@ filter_wide(const TileJob &job, CandidateQueue &queue, Item item, uint32_t probe
 		}
 #pragma unroll
 		for (int f = 0; f < FRAGMENTS; f++)
-			sift(queue, sums[f], load_row_constants(job, build + f * STEP), probe,
-				 build + f * STEP);
+			sift(queue, sums[f], load_row_constants(job, build, f), probe, build + f * STEP);
 	}
 }
 

@@ -39,6 +39,13 @@ typedef enum GjFilter
  */
 #define GJ_TENSOR_UNIT 0x1p-22
 
+/*
+ * They align a subnormal half as if it were the smallest normal one, so the magnitudes may count
+ * for this much more than they are. g times this goes into GjImageSums.moved, all of which a build
+ * constant allows for.
+ */
+#define GJ_TENSOR_FLOOR 0x1p-28
+
 /* More than underflow can move an image, or the root of a sum of squares, in floats. */
 #define GJ_UNDERFLOW 0x1p-60
 

@@ -98,7 +98,7 @@ typedef struct GjPlan
 {
 	/* For the nearest, the CPU's grid is a k-d tree. A radius for each row rules out the grid. */
 	GjMethod method; /* GJ_METHOD_SCAN under GJ_NORM_DOT and GJ_NORM_BITS */
-	GjFilter filter; /* of the scan and the directory; the grid's is GJ_FILTER_FLOAT */
+	GjFilter filter; /* never GJ_FILTER_PRODUCT for the grid */
 
 	/* The frame of the images. The arrays have gj_space_dims() entries, and none under BITS. */
 	const int *axes;      /* REORDER: all axes, the most spread first */
