@@ -107,6 +107,40 @@ RETURNS TABLE (left_id bigint, right_id bigint, distance float8)
 AS 'MODULE_PATHNAME', 'gpujoin_eps_join'
 LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
 
+CREATE FUNCTION knn_selfjoin(
+	tbl regclass, cols gpujoin_columns, k bigint,
+	metric text DEFAULT NULL,
+	id_col gpujoin_columns DEFAULT NULL,
+	group_by gpujoin_columns DEFAULT NULL,
+	on_invalid text DEFAULT 'error',
+	max_distance float8 DEFAULT NULL,
+	part bigint DEFAULT 0,
+	parts bigint DEFAULT 1,
+	id_type bigint DEFAULT NULL)
+RETURNS TABLE (left_id bigint, right_id bigint, distance float8, rank bigint)
+AS 'MODULE_PATHNAME', 'gpujoin_knn_selfjoin'
+LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
+
+CREATE FUNCTION knn_join(
+	left_tbl regclass, left_cols gpujoin_columns,
+	right_tbl regclass, right_cols gpujoin_columns, k bigint,
+	metric text DEFAULT NULL,
+	id_col gpujoin_columns DEFAULT NULL,
+	group_by gpujoin_columns DEFAULT NULL,
+	left_id_col gpujoin_columns DEFAULT NULL,
+	right_id_col gpujoin_columns DEFAULT NULL,
+	left_group_by gpujoin_columns DEFAULT NULL,
+	right_group_by gpujoin_columns DEFAULT NULL,
+	exclude_same_id boolean DEFAULT false,
+	on_invalid text DEFAULT 'error',
+	max_distance float8 DEFAULT NULL,
+	part bigint DEFAULT 0,
+	parts bigint DEFAULT 1,
+	id_type bigint DEFAULT NULL)
+RETURNS TABLE (left_id bigint, right_id bigint, distance float8, rank bigint)
+AS 'MODULE_PATHNAME', 'gpujoin_knn_join'
+LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
+
 CREATE FUNCTION eps_count(
 	tbl regclass, cols gpujoin_columns, eps float8,
 	metric text DEFAULT NULL,
@@ -152,6 +186,38 @@ RETURNS TABLE (left_id uuid, right_id uuid, distance float8)
 AS 'MODULE_PATHNAME', 'gpujoin_eps_join'
 LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
 
+CREATE FUNCTION knn_selfjoin(
+	tbl regclass, cols gpujoin_columns, k bigint, id_type uuid,
+	metric text DEFAULT NULL,
+	id_col gpujoin_columns DEFAULT NULL,
+	group_by gpujoin_columns DEFAULT NULL,
+	on_invalid text DEFAULT 'error',
+	max_distance float8 DEFAULT NULL,
+	part bigint DEFAULT 0,
+	parts bigint DEFAULT 1)
+RETURNS TABLE (left_id uuid, right_id uuid, distance float8, rank bigint)
+AS 'MODULE_PATHNAME', 'gpujoin_knn_selfjoin'
+LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
+
+CREATE FUNCTION knn_join(
+	left_tbl regclass, left_cols gpujoin_columns,
+	right_tbl regclass, right_cols gpujoin_columns, k bigint, id_type uuid,
+	metric text DEFAULT NULL,
+	id_col gpujoin_columns DEFAULT NULL,
+	group_by gpujoin_columns DEFAULT NULL,
+	left_id_col gpujoin_columns DEFAULT NULL,
+	right_id_col gpujoin_columns DEFAULT NULL,
+	left_group_by gpujoin_columns DEFAULT NULL,
+	right_group_by gpujoin_columns DEFAULT NULL,
+	exclude_same_id boolean DEFAULT false,
+	on_invalid text DEFAULT 'error',
+	max_distance float8 DEFAULT NULL,
+	part bigint DEFAULT 0,
+	parts bigint DEFAULT 1)
+RETURNS TABLE (left_id uuid, right_id uuid, distance float8, rank bigint)
+AS 'MODULE_PATHNAME', 'gpujoin_knn_join'
+LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
+
 CREATE FUNCTION eps_count(
 	tbl regclass, cols gpujoin_columns, eps float8, id_type uuid,
 	metric text DEFAULT NULL,
@@ -194,6 +260,38 @@ CREATE FUNCTION eps_join(
 	parts bigint DEFAULT 1)
 RETURNS TABLE (left_id text, right_id text, distance float8)
 AS 'MODULE_PATHNAME', 'gpujoin_eps_join'
+LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
+
+CREATE FUNCTION knn_selfjoin(
+	tbl regclass, cols gpujoin_columns, k bigint, id_type name,
+	metric text DEFAULT NULL,
+	id_col gpujoin_columns DEFAULT NULL,
+	group_by gpujoin_columns DEFAULT NULL,
+	on_invalid text DEFAULT 'error',
+	max_distance float8 DEFAULT NULL,
+	part bigint DEFAULT 0,
+	parts bigint DEFAULT 1)
+RETURNS TABLE (left_id text, right_id text, distance float8, rank bigint)
+AS 'MODULE_PATHNAME', 'gpujoin_knn_selfjoin'
+LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
+
+CREATE FUNCTION knn_join(
+	left_tbl regclass, left_cols gpujoin_columns,
+	right_tbl regclass, right_cols gpujoin_columns, k bigint, id_type name,
+	metric text DEFAULT NULL,
+	id_col gpujoin_columns DEFAULT NULL,
+	group_by gpujoin_columns DEFAULT NULL,
+	left_id_col gpujoin_columns DEFAULT NULL,
+	right_id_col gpujoin_columns DEFAULT NULL,
+	left_group_by gpujoin_columns DEFAULT NULL,
+	right_group_by gpujoin_columns DEFAULT NULL,
+	exclude_same_id boolean DEFAULT false,
+	on_invalid text DEFAULT 'error',
+	max_distance float8 DEFAULT NULL,
+	part bigint DEFAULT 0,
+	parts bigint DEFAULT 1)
+RETURNS TABLE (left_id text, right_id text, distance float8, rank bigint)
+AS 'MODULE_PATHNAME', 'gpujoin_knn_join'
 LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
 
 CREATE FUNCTION eps_count(

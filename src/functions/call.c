@@ -87,6 +87,13 @@ set_eps(GjJoinRequest *request, const Parameter *parameter, Datum value)
 }
 
 static const char *
+set_k(GjJoinRequest *request, const Parameter *parameter, Datum value)
+{
+	request->spec.k = DatumGetInt64(value);
+	return request->spec.k < 1 ? "at least 1" : NULL;
+}
+
+static const char *
 set_neighbors(GjJoinRequest *request, const Parameter *parameter, Datum value)
 {
 	request->spec.neighbors = DatumGetFloat8(value);
@@ -146,6 +153,8 @@ static const Parameter parameters[] = {
 	{"left_cols", set_coordinates, LEFT, false},
 	{"right_cols", set_coordinates, RIGHT, false},
 	{"eps", set_eps, 0, false},
+	{"max_distance", set_eps, 0, true},
+	{"k", set_k, 0, false},
 	{"neighbors", set_neighbors, 0, false},
 	{"metric", set_metric, 0, true},
 	{"id_col", set_ids, BOTH, true},
@@ -181,9 +190,9 @@ static GjJoinRequest
 read_arguments(const GjFunction *function, Oid declaration, const NullableDatum *arguments,
 			   bool strict)
 {
+	double eps = function->kind == GJ_JOB_NEAREST ? INFINITY : strict ? 0 : NAN;
 	GjJoinRequest request = {
-		.spec = {
-			.kind = function->kind, .flags = function->flags, .eps = strict ? 0 : NAN, .parts = 1}};
+		.spec = {.kind = function->kind, .flags = function->flags, .eps = eps, .parts = 1}};
 	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(declaration));
 	Oid *types;
 	char **names;
@@ -214,7 +223,9 @@ gj_parse_call(const GjFunction *function, Oid declaration, const NullableDatum *
 
 	/* No default metric has negative distances. */
 	if (request.spec.eps < 0 && !gj_metrics[request.spec.metric].negative_eps)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("eps must not be negative"),
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must not be negative",
+					   function->kind == GJ_JOB_NEAREST ? "max_distance" : "eps"),
 				errhint("Only metric inner_product has negative distances."));
 	return request;
 }

@@ -39,6 +39,8 @@ gj_explain_join(const GjJoin *join, ExplainState *es)
 	ExplainPropertyInteger("Indexed Dimensions", NULL, stats->indexed_dims, es);
 	ExplainPropertyInteger("Build Rows", NULL, stats->rows[GJ_SIDE_BUILD], es);
 	ExplainPropertyInteger("Probe Rows", NULL, stats->rows[GJ_SIDE_PROBE], es);
+	if (stats->cpu_rows > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyInteger("CPU Rows", NULL, stats->cpu_rows, es);
 	ExplainPropertyInteger("Readers", NULL, join->input.readers, es);
 	ExplainPropertyInteger("Candidates", NULL, stats->candidates, es);
 	ExplainPropertyInteger("Rechecks", NULL, stats->rechecks, es);

@@ -15,6 +15,8 @@
 
 PG_FUNCTION_INFO_V1(gpujoin_eps_selfjoin);
 PG_FUNCTION_INFO_V1(gpujoin_eps_join);
+PG_FUNCTION_INFO_V1(gpujoin_knn_selfjoin);
+PG_FUNCTION_INFO_V1(gpujoin_knn_join);
 PG_FUNCTION_INFO_V1(gpujoin_eps_count);
 PG_FUNCTION_INFO_V1(gpujoin_eps_suggest);
 
@@ -22,6 +24,13 @@ static const GjField match_fields[] = {
 	{GJ_FIELD_PROBE_ID, offsetof(GjMatch, left_id)},
 	{GJ_FIELD_BUILD_ID, offsetof(GjMatch, right_id)},
 	{GJ_FIELD_NUMBER, offsetof(GjMatch, distance)},
+};
+
+static const GjField neighbor_fields[] = {
+	{GJ_FIELD_PROBE_ID, offsetof(GjNeighbor, match.left_id)},
+	{GJ_FIELD_BUILD_ID, offsetof(GjNeighbor, match.right_id)},
+	{GJ_FIELD_NUMBER, offsetof(GjNeighbor, match.distance)},
+	{GJ_FIELD_NUMBER, offsetof(GjNeighbor, rank)},
 };
 
 static const GjField count_fields[] = {
@@ -33,12 +42,17 @@ static const GjFunction eps_selfjoin = {gpujoin_eps_selfjoin, GJ_JOB_PAIRS, GJ_S
 										lengthof(match_fields), match_fields};
 static const GjFunction eps_join = {gpujoin_eps_join, GJ_JOB_PAIRS, 0, lengthof(match_fields),
 									match_fields};
+static const GjFunction knn_selfjoin = {gpujoin_knn_selfjoin, GJ_JOB_NEAREST, GJ_SELF_JOIN,
+										lengthof(neighbor_fields), neighbor_fields};
+static const GjFunction knn_join = {gpujoin_knn_join, GJ_JOB_NEAREST, 0, lengthof(neighbor_fields),
+									neighbor_fields};
 static const GjFunction eps_count = {gpujoin_eps_count, GJ_JOB_COUNTS, GJ_SELF_JOIN,
 									 lengthof(count_fields), count_fields};
 static const GjFunction eps_suggest = {gpujoin_eps_suggest, GJ_JOB_SUGGEST, GJ_SELF_JOIN, 0, NULL};
 
 /* Those that return a set. */
-static const GjFunction *const joins[] = {&eps_selfjoin, &eps_join, &eps_count};
+static const GjFunction *const joins[] = {&eps_selfjoin, &eps_join, &knn_selfjoin, &knn_join,
+										  &eps_count};
 
 const GjFunction *
 gj_find_function(Oid function)
@@ -103,6 +117,18 @@ Datum
 gpujoin_eps_join(PG_FUNCTION_ARGS)
 {
 	return return_next_row(&eps_join, fcinfo);
+}
+
+Datum
+gpujoin_knn_selfjoin(PG_FUNCTION_ARGS)
+{
+	return return_next_row(&knn_selfjoin, fcinfo);
+}
+
+Datum
+gpujoin_knn_join(PG_FUNCTION_ARGS)
+{
+	return return_next_row(&knn_join, fcinfo);
 }
 
 Datum

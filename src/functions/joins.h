@@ -11,7 +11,7 @@
 
 #include "executor/join.h"
 
-#define GJ_MAX_FIELDS 3
+#define GJ_MAX_FIELDS 4
 
 typedef struct GjFunction
 {

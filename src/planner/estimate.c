@@ -6,6 +6,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/relation.h"
 #include "catalog/pg_proc.h"
 #include "miscadmin.h"
@@ -142,7 +144,7 @@ gj_input_allows_parallel(PlannerInfo *root, FuncExpr *call)
 static double
 neighbors_per_row(const GjJoinRequest *request, double right_rows)
 {
-	double near = gj_distance_selectivity(request);
+	double near = request->spec.eps == INFINITY ? 1 : gj_distance_selectivity(request);
 	double same_group = gj_group_selectivity(&request->tables[GJ_SIDE_BUILD], right_rows);
 	double candidates = right_rows * (same_group >= 0 ? same_group : 1);
 
@@ -168,5 +170,8 @@ gj_estimate_result_rows(PlannerInfo *root, FuncExpr *call)
 		if (flags & GJ_INCLUDE_SELF)
 			per_row += 1;
 	}
+	if (request.spec.kind == GJ_JOB_NEAREST)
+		per_row = Min(request.spec.k > 0 ? request.spec.k : DEFAULT_NEIGHBORS,
+					  neighbors_per_row(&request, right_rows));
 	return clamp_row_est(left_rows * per_row / (double) request.spec.parts);
 }
