@@ -15,6 +15,9 @@
 #define MAX_CPU_THREADS 1024
 
 int gj_engine_idle_seconds = 300;
+bool gj_enable_distance_join = true;
+bool gj_force;
+bool gj_explain_choices;
 
 static int device = GJ_DEVICE_AUTO;
 static int method = GJ_METHOD_AUTO;
@@ -85,9 +88,24 @@ define_automatic(const char *name, const char *description, int *value, int maxi
 							context, flags, NULL, NULL, NULL);
 }
 
+static void
+define_switch(const char *name, const char *description, bool *value)
+{
+	DefineCustomBoolVariable(name, description, NULL, value, *value, PGC_USERSET, GUC_EXPLAIN, NULL,
+							 NULL, NULL);
+}
+
 void
 gj_define_settings(void)
 {
+	define_switch("gpujoin.enable_distance_join",
+				  "Enables the plan nodes for threshold and nearest-neighbour joins.",
+				  &gj_enable_distance_join);
+	define_switch("gpujoin.force",
+				  "Uses an enabled plan node wherever it is legal, whatever the cost.", &gj_force);
+	define_switch("gpujoin.explain_choice",
+				  "Reports why a plan node was or was not offered for a join.",
+				  &gj_explain_choices);
 	DefineCustomEnumVariable("gpujoin.device", "Selects the device that joins run on.", NULL,
 							 &device, GJ_DEVICE_AUTO,
 							 fill_options(device_options, gj_device_names, GJ_DEVICE_COUNT),

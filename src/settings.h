@@ -8,6 +8,9 @@
 #include "common/protocol.h"
 
 extern int gj_engine_idle_seconds;
+extern bool gj_enable_distance_join;
+extern bool gj_force;
+extern bool gj_explain_choices;
 
 extern void gj_define_settings(void);
 

@@ -1,0 +1,171 @@
+/*
+ * matcher.h
+ *		What GpuDistanceJoin and GpuKnnJoin share: the build, the outer blocks, and the job.
+ *
+ * All participants build one store of inner rows and one streamed job. Each then reads its own
+ * outer rows a block at a time and probes with them. A match's left id is a row's index in the
+ * block, and its right id an inner handle. The engine sees usable rows only: pairs with a row of
+ * any other class are left to the node.
+ *
+ * A node's state begins with a GjMatcher. The scan tuple is never returned, and is always valid:
+ * load rows into it, and evaluate expressions in ps_ExprContext.
+ */
+#ifndef GPUJOIN_MATCHER_H
+#define GPUJOIN_MATCHER_H
+
+#include "nodes/extensible.h"
+#include "storage/barrier.h"
+
+#include "executor/match/side.h"
+
+/* Pairs beyond "possible" fail the threshold, and those below "sure" pass it. */
+typedef struct GjReach
+{
+	double possible;
+	double sure;
+} GjReach;
+
+/* What is known of the inner rows, once they are built. */
+typedef struct GjInnerSummary
+{
+	int64 rows[GJ_STORE_LISTS]; /* by class */
+	GjValueShape shape;         /* of usable and uniform rows; 0 dims if there is none */
+	double longest;
+	double least_bound; /* under GJ_BOUND_INNER, in the engine's units; infinite after a NaN */
+	double greatest_bound;
+	int readers;
+} GjInnerSummary;
+
+typedef struct GjSharedBuild
+{
+	GjTicket ticket;
+	Barrier barrier;
+	pg_atomic_flag inner_taken;
+	GjStoreIndex store;
+	slock_t lock; /* of the rest */
+	GjInnerSummary inner;
+	pg_atomic_uint64 operator_calls;
+} GjSharedBuild;
+
+typedef struct GjOuterRow
+{
+	int64 handle;
+	GjRowClass class;
+	bool settled; /* for the node's use; false at first */
+	double length;
+	double sure; /* a usable row's GjReach.sure; infinite without a threshold */
+} GjOuterRow;
+
+typedef struct GjBlock
+{
+	GjOuterRow *rows;
+	int32 count;
+	int32 class_counts[GJ_STORE_LISTS];
+	int32 capacity;
+	int32 next_limit;
+	bool last;    /* the outer plan has ended */
+	bool probing; /* the engine has batches to give */
+	GjStoreIndex store;
+} GjBlock;
+
+typedef struct GjMatcher
+{
+	CustomScanState css;
+	GjMatchPlan plan;
+	GjMatchSide sides[GJ_SIDE_COUNT];
+	GjInnerSummary inner;
+	GjBlock block;
+	int64 operator_calls; /* pairs that the node decided by the query's expression, for EXPLAIN */
+
+	/* The rest is for this folder. */
+	GjSpec spec;
+	ExprState *fixed_bound;
+	bool bound_is_null;
+	double bound; /* if fixed, as the query has it */
+	Bitmapset *build_parameters;
+	MemoryContext job_context;
+	GjJob *job;
+	GjSharedBuild *shared; /* in a parallel query's memory, or else &own */
+	GjSharedBuild own;
+	bool built;
+	bool has_stats;
+	GjStats stats;
+	double read_seconds;
+	int64 stored_bytes;
+} GjMatcher;
+
+/* For BeginCustomScan. It starts the children, and sees to it that ps_ProjInfo is set. */
+extern void gj_matcher_begin(GjMatcher *matcher, EState *estate, int eflags);
+
+/* For ReScanCustomScan. The block is dropped, and the build is kept if nothing changed it. */
+extern void gj_matcher_rescan(GjMatcher *matcher);
+
+/* These serve as a node's methods, as they are. */
+extern void gj_matcher_end(CustomScanState *node);
+extern Size gj_matcher_estimate_shared(CustomScanState *node, ParallelContext *parallel);
+extern void gj_matcher_share(CustomScanState *node, ParallelContext *parallel, void *shared);
+extern void gj_matcher_share_again(CustomScanState *node, ParallelContext *parallel, void *shared);
+extern void gj_matcher_begin_worker(CustomScanState *node, shm_toc *toc, void *shared);
+extern void gj_matcher_shut_down(CustomScanState *node);
+
+/* The lines of EXPLAIN ANALYZE, and one that shows a list of conditions or other expressions. */
+extern void gj_matcher_explain(GjMatcher *matcher, struct ExplainState *es);
+extern void gj_explain_expression(GjMatcher *matcher, const char *label, Node *expression,
+								  List *ancestors, struct ExplainState *es);
+
+/* Builds, or waits for those who do, unless that is done. It fills in matcher->inner. */
+extern void gj_matcher_build(GjMatcher *matcher);
+
+/*
+ * After the build, replaces the block with at most so many of the next outer rows, and sends the
+ * usable ones. Returns false if there are none. All batches of the last probe must have been taken.
+ * This and gj_block_send_again() overwrite the outer part of the scan tuple.
+ */
+extern bool gj_block_fill(GjMatcher *matcher, int64 most_rows);
+
+/* Sends a usable row of the block for another probe. */
+extern void gj_block_send_again(GjMatcher *matcher, int32 index);
+
+/* Matches the rows sent since the last probe. Only the nearest have a k. */
+extern void gj_block_probe(GjMatcher *matcher, int64 k);
+
+/* The next batch of GjMatch or GjNeighbor, valid until the next gj_block call. 0 is the end. */
+extern int64 gj_block_next(GjMatcher *matcher, const char **rows);
+
+/* The slack of a usable outer row against every usable inner row. */
+static inline GjSlack
+gj_matcher_slack(const GjMatcher *matcher, const GjOuterRow *row)
+{
+	return gj_measure_slack(&matcher->plan.options.measure, matcher->inner.shape.dims,
+							row->length * matcher->inner.longest);
+}
+
+/* Puts a row in its side's part of the scan tuple. */
+static inline void
+gj_matcher_load(GjMatcher *matcher, GjSide side, int64 handle)
+{
+	GjMatchSide *from = &matcher->sides[side];
+
+	gj_store_deform(&from->store, handle, from->values, from->nulls);
+}
+
+static inline void
+gj_matcher_load_nulls(GjMatcher *matcher, GjSide side)
+{
+	memset(matcher->sides[side].nulls, true, matcher->sides[side].store.columns->natts);
+}
+
+/* What the engine asks of the groups and keys of a pair. Neither row may be excluded. */
+static inline bool
+gj_matcher_codes_meet(const GjMatcher *matcher, int64 outer_handle, int64 inner_handle)
+{
+	const GjStoredRow *outer = gj_store_address(&matcher->sides[GJ_OUTER].store, outer_handle);
+	const GjStoredRow *inner = gj_store_address(&matcher->sides[GJ_INNER].store, inner_handle);
+	uint32 relation = matcher->plan.options.key_relation;
+
+	return outer->group == inner->group &&
+		   (relation == GJ_KEYS_LESS ? outer->key < inner->key
+									 : relation == 0 || outer->key != inner->key);
+}
+
+#endif

@@ -1,0 +1,60 @@
+/*
+ * plan.h
+ *		What the planner tells the matcher of a GpuDistanceJoin or a GpuKnnJoin.
+ *
+ * Such a node's custom_plans are the outer plan and then the inner one. Its scan tuple is their
+ * columns in that order, and then any of the node's own. The first item of custom_private and of
+ * custom_exprs is a packed GjMatchPlan, and the rest are the node's.
+ */
+#ifndef GPUJOIN_MATCH_PLAN_H
+#define GPUJOIN_MATCH_PLAN_H
+
+#include "nodes/plannodes.h"
+
+#include "columns/measure.h"
+#include "common/protocol.h"
+
+#define GJ_INNER GJ_SIDE_BUILD
+#define GJ_OUTER GJ_SIDE_PROBE
+
+/* What a threshold's bound depends on. */
+typedef enum GjBoundKind
+{
+	GJ_BOUND_NONE, /* there is no threshold */
+	GJ_BOUND_FIXED,
+	GJ_BOUND_OUTER,
+	GJ_BOUND_INNER
+} GjBoundKind;
+
+/* The part that holds no pointers. */
+typedef struct GjMatchOptions
+{
+	GjMeasure measure;
+	GjBoundKind bound_kind;
+	bool negative_bound_fails; /* with an error, which the query must get the chance to raise */
+	uint32 key_relation;       /* GJ_KEYS_DIFFERENT, GJ_KEYS_LESS or 0 */
+	bool keys_inverted;        /* the outer key must be the greater */
+	GjJobKind kind;            /* GJ_JOB_PAIRS or GJ_JOB_NEAREST */
+	int64 typical_k;
+	bool detoast;          /* the positions' columns are used again, so store them detoasted */
+	bool inner_is_partial; /* else one participant reads all of it */
+	double outer_rows;     /* of all participants */
+	int32 first_block_rows;
+} GjMatchOptions;
+
+/* The arrays are indexed by GJ_INNER and GJ_OUTER. */
+typedef struct GjMatchPlan
+{
+	GjMatchOptions options;
+	Expr *positions[GJ_SIDE_COUNT];
+	List *groups[GJ_SIDE_COUNT]; /* integers; one is compared exactly, and several are hashed */
+	Expr *keys[GJ_SIDE_COUNT];   /* integers, if there is a key_relation */
+	Expr *bound;                 /* a number: the measure's value at the threshold */
+} GjMatchPlan;
+
+/* The first is for custom_private, and the second for custom_exprs. */
+extern Node *gj_pack_options(const GjMatchPlan *match);
+extern List *gj_pack_expressions(const GjMatchPlan *match);
+extern GjMatchPlan gj_unpack_match(Node *options, List *expressions);
+
+#endif

@@ -1,0 +1,58 @@
+/*
+ * side.h
+ *		Turning the rows of one child plan into stored rows and the engine's records.
+ */
+#ifndef GPUJOIN_SIDE_H
+#define GPUJOIN_SIDE_H
+
+#include "nodes/execnodes.h"
+
+#include "executor/match/plan.h"
+#include "executor/match/store.h"
+#include "executor/row_writer.h"
+#include "executor/toast_cursor.h"
+
+typedef struct GjMatchSide
+{
+	PlanState *child;
+	Datum *values; /* this side's part of the scan tuple */
+	bool *nulls;
+	GjStore store;
+	GjRowWriter writer;
+
+	/* Of the row last examined. */
+	GjStoredRow codes;
+	double bound;
+	GjGauge gauge;
+
+	/* The rest is for side.c. */
+	const GjMatchOptions *options;
+	ExprContext *context;
+	struct GjOperand *operands; /* the position, the bound, the key, and then the groups */
+	int group_count;
+	int toastable_count; /* of the position's columns */
+	struct GjToastable *toastables;
+} GjMatchSide;
+
+extern void gj_side_init(GjMatchSide *side, CustomScanState *node, const GjMatchPlan *plan,
+						 GjSide which, PlanState *child, int first_column);
+
+/* Puts the child's next row in the scan tuple, or returns false. Resets the per-tuple memory. */
+extern bool gj_side_fetch(GjMatchSide *side);
+
+/*
+ * Evaluates the row in the scan tuple. If it is usable so far, *shape is set and the gauge is open.
+ * Call it in the per-tuple memory.
+ */
+extern GjRowClass gj_side_examine(GjMatchSide *side, GjValueShape *shape);
+
+/* Stores the row last examined, and returns its handle. */
+extern int64 gj_side_store(GjMatchSide *side, GjRowClass class);
+
+/* Lets go of what reading holds. More may be read afterwards. */
+extern void gj_side_pause(GjMatchSide *side);
+
+/* Evaluates a threshold's bound. Returns false if it is NULL. */
+extern bool gj_evaluate_bound(ExprState *bound, ExprContext *context, double *value);
+
+#endif

@@ -1,0 +1,52 @@
+/*
+ * cost.h
+ *		What a match costs, and whether it is worth offering.
+ *
+ * Declared costs say little of distance functions: PostGIS's are a hundred times too high, and
+ * pgvector's ignore the dimensions. So a node is first compared with its rivals in seconds.
+ */
+#ifndef GPUJOIN_MATCH_COST_H
+#define GPUJOIN_MATCH_COST_H
+
+#include "planner/match/recognize.h"
+
+/* What one unit of the planner's costs takes. */
+#define GJ_SECONDS_PER_COST 4e-6
+
+typedef struct GjMatchWork
+{
+	double rows[GJ_SIDE_COUNT];
+	int32 dims;
+	double group_share; /* of all pairs, those with equal groups */
+	double matches;     /* that the engine returns */
+} GjMatchWork;
+
+/* Seconds. Reading the children and returning rows are not included. */
+typedef struct GjMatchTime
+{
+	double fixed;  /* of reaching the engine */
+	double build;  /* of the backends, shared among the participants */
+	double probe;  /* likewise */
+	double engine; /* with its own threads */
+} GjMatchTime;
+
+/* The dimensions of the positions, by their type or else by their width. */
+extern int32 gj_estimate_dims(PlannerInfo *root, const GjMatchPlan *match);
+
+extern GjMatchTime gj_match_time(const GjMatchPlan *match, const GjMatchWork *work);
+
+/* What one call of the query's own distance really takes. */
+extern double gj_operator_seconds(const GjMeasure *measure, int32 dims);
+
+/* Whether the types or the statistics show that nearly all rows will be usable. */
+extern bool gj_positions_are_points(PlannerInfo *root, const GjMatchPlan *match);
+
+/* Whether the inner rows are expected to fit in the memory that the node may use. */
+extern bool gj_inner_fits(const RelOptInfo *inner, int32 dims, const GjMatchPlan *match,
+						  bool shared);
+
+/* Says, under gpujoin.explain_choice, what became of a node. The reason is a sentence. */
+extern void gj_explain_choice(const char *node, bool offered, const char *reason, ...)
+	pg_attribute_printf(3, 4);
+
+#endif

@@ -1,0 +1,43 @@
+/*
+ * path.h
+ *		The paths and plans of nodes that have a matcher.
+ */
+#ifndef GPUJOIN_MATCH_PATH_H
+#define GPUJOIN_MATCH_PATH_H
+
+#include "nodes/extensible.h"
+
+#include "planner/match/cost.h"
+
+/* Why no such node can make this join relation, as a sentence, or NULL. */
+extern const char *gj_match_obstacle(PlannerInfo *root, RelOptInfo *join);
+
+/* How many workers the backends' share of the work deserves, within the settings. */
+extern int gj_choose_workers(const GjMatchTime *time, RelOptInfo *outer);
+
+/* A partial path for a relation, or NULL. A table gets one even if its rows are all in TOAST. */
+extern Path *gj_partial_input(PlannerInfo *root, RelOptInfo *rel, int workers);
+
+/*
+ * A path with its rows and costs, to which the caller adds the cost of its own conditions. With
+ * workers, the outer path must be partial and the inner one partial or parallel safe. The first two
+ * items of its custom_private are the packed match, completed with what the paths tell.
+ */
+extern CustomPath *gj_make_match_path(PlannerInfo *root, RelOptInfo *join, Path *outer, Path *inner,
+									  const GjMatchPlan *match, const GjMatchTime *time,
+									  int workers, const CustomPathMethods *methods);
+
+/*
+ * The plan of such a path. Columns are Vars that the node computes, for the end of its scan tuple.
+ * Its expressions follow the match's in custom_exprs, and may be lists. They and the quals may be
+ * from below an outer join that the targets are above. The rest of the path's custom_private
+ * follows the match's options in the plan's.
+ */
+extern CustomScan *gj_make_match_plan(CustomPath *path, List *targets, List *children,
+									  List *columns, List *expressions, List *quals,
+									  const CustomScanMethods *methods);
+
+/* As the planner reckons a participant's share of a parallel plan. */
+extern double gj_parallel_divisor(int workers);
+
+#endif

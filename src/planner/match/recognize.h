@@ -1,0 +1,42 @@
+/*
+ * recognize.h
+ *		Finding what the engine can do in a join's expressions.
+ *
+ * Each function takes bare expressions, and the relids of the two sides, indexed by GJ_INNER and
+ * GJ_OUTER. It fills in its part of a GjMatchPlan, which begins as zeros, and only on success.
+ */
+#ifndef GPUJOIN_RECOGNIZE_H
+#define GPUJOIN_RECOGNIZE_H
+
+#include "nodes/pathnodes.h"
+
+#include "executor/match/plan.h"
+
+typedef struct GjJoinSides
+{
+	PlannerInfo *root;
+	Relids relids[GJ_SIDE_COUNT];
+} GjJoinSides;
+
+/* The side whose rows alone an expression depends on, or -1. It must be safe to evaluate early. */
+extern int gj_side_of(const GjJoinSides *sides, Expr *expression);
+
+/*
+ * The distance of a position of each side, under any casts and arithmetic with constants. Sets the
+ * measure and the positions. The expression grows with the distance if measure.factor > 0.
+ */
+extern bool gj_recognize_measure(const GjJoinSides *sides, Expr *expression, GjMatchPlan *match);
+
+/* A condition that holds only up to some distance. Sets the bound as well. */
+extern bool gj_recognize_threshold(const GjJoinSides *sides, Expr *clause, GjMatchPlan *match);
+
+/*
+ * Sets the groups and the keys from a list of conditions. Returns those that the node must still
+ * evaluate, in their order, except that equalities which were only hashed come first.
+ */
+extern List *gj_recognize_keys(const GjJoinSides *sides, List *clauses, GjMatchPlan *match);
+
+/* The member of an extension that a function is. Returns false for any other function. */
+extern bool gj_function_is(Oid function, const char *extension, const char *name);
+
+#endif
