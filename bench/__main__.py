@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from bench import data, report, studies, targets, workloads
+from bench import data, lopsided, report, studies, targets, workloads
 from bench.session import Options, Session, Unavailable, WrongResult, open_session
 from harness import build
 from harness.libpq import SqlError
 from harness.tree import private_tree
 
-DEFAULT_JOBS = "1 2 3 4 5 memory small limit cancel"
+DEFAULT_JOBS = "1 2 3 4 5 6 7 8 memory small limit cancel"
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,10 @@ class Task:
 def all_tasks(folder: Path | None) -> Iterator[Task]:
     for name, job in workloads.JOBS.items():
         yield Task(name, partial(targets.job_row, job=job), job.two_cores)
+    for name, job in workloads.HYBRID.items():
+        yield Task(f"hybrid:{name}", partial(studies.hybrid, job=job))
+    for name, row in lopsided.ROWS.items():
+        yield Task(f"lopsided:{name}", row)
     for name, line in targets.LINES.items():
         yield Task(name, line)
     for name, job in studies.auto_jobs(folder).items():

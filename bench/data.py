@@ -97,6 +97,7 @@ CITIES = DataSet("cities", postgis="geography")
 FASHION = DataSet("fashion", vector=True)
 
 THOUSAND = DataSet("thousand", 1000, uniform(100))
+TRIPLES = DataSet("triples", 3_000_000, uniform(100))
 # The axes that spread most come last.
 UNEVEN16D = DataSet("uneven16d", 500_000, exponential(16, np.geomspace(0.25, 4, 16)))
 EMBED16 = embedded("embed16", 1_000_000, 16)

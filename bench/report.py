@@ -7,7 +7,8 @@ ENGINE_PHASES = ("Plan Time", "Upload Time", "Build Time", "Match Time")
 _WIDTHS = (11, 38, 9, 8, 9, 8, 6, 13)
 _FIGURES = (
     *("Read Time", *ENGINE_PHASES, "Readers", "Filter Arithmetic", "Indexed Dimensions"),
-    *("Candidates", "Rechecks", "Pairs", "Batches", "Suspensions", "Host Memory", "Device Memory"),
+    *("Candidates", "Rechecks", "Pairs", "CPU Rows", "Batches", "Suspensions"),
+    *("Host Memory", "Device Memory"),
 )
 
 
@@ -48,11 +49,15 @@ def duration(seconds: float) -> str:
 
 
 def describe(job: Job) -> str:
-    return f"{job.data.name} {job.function.name} {job.metric} {job.eps:g}"
+    return f"{job.data.name} {job.function.name} {job.metric} {job.parameter:g}"
 
 
 def ran_on(figures: Node) -> str:
     return f"{figures['Device']} {figures['Method']}"
+
+
+def peer(name: str, theirs: float, sampled: bool, ours: float) -> str:
+    return f"{name} {'~' * sampled}{duration(theirs)} ({theirs / ours:,.1f}x)"
 
 
 def verdict(value: float, must_reach: float, goal: float = 0) -> str:

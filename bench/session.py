@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from bench import data
-from bench.workloads import PAIRS, Job
+from bench.workloads import COUNTS, NEAREST, Job
 from harness import build, explain, reference, tables
 from harness.answers import read_data_set
 from harness.libpq import Row, literal
-from harness.results import METHODS, call, decode_pairs, pair_difference
+from harness.results import METHODS, call, decode_pairs, nearest_difference, packed, pair_difference
 from harness.server import Server, processes, running_server, wait_until
 from harness.tables import Array
 from harness.tree import Tree
@@ -105,9 +105,20 @@ class Session:
                     WHERE oid = '{name}'::regclass AND part <> 0"""
             )
 
+    def index_points(self, source: data.DataSet) -> None:
+        """As a user of PostGIS would have done."""
+        self.table(source)
+        self.db.execute(
+            f"CREATE INDEX IF NOT EXISTS {source.name}_g ON {source.name} USING gist (g)"
+        )
+
+    def need(self, extension: str) -> None:
+        if extension not in self.extensions:
+            raise Unavailable(f"{extension} is not installed")
+
     def source(self, job: Job) -> str:
         columns = self.table(job.data).columns
-        return call(job.function.name, job.data.name, columns, job.eps, metric=job.metric)
+        return call(job.function.name, job.data.name, columns, job.parameter, metric=job.metric)
 
     def query(self, job: Job) -> str:
         return f"SELECT {job.function.totals} FROM {self.source(job)}"
@@ -172,24 +183,30 @@ class Session:
         points = self.table(job.data).points
         stride = len(points) // CHECKED_ROWS | 1
         rows = np.arange(0, len(points), stride)
-        expected = reference.neighbours(job.metric, points, rows, job.eps)
-        if job.function is PAIRS:
-            row = "int8send(left_id) || int8send(right_id) || float8send(distance)"
-            expected = expected[expected["left"] < expected["right"]]
+        if job.function is COUNTS:
+            sample = packed(left="id", right="id", distance="neighbors")
         else:
-            row = "int8send(id) || int8send(id) || float8send(neighbors)"
-            counts = np.bincount(expected["left"] // stride, minlength=len(rows))
-            expected = reference.pairs(rows, rows, counts)
-        (*totals, packed) = self.db.execute(
-            f"""SELECT {job.function.totals}, encode(string_agg({row}, '')
+            sample = packed(rank="rank" if job.function is NEAREST else "0")
+        (*totals, value) = self.db.execute(
+            f"""SELECT {job.function.totals}, encode({sample}
                        FILTER (WHERE {job.function.id_column} % {stride} = 0), 'hex')
                 FROM {self.source(job)}"""
         )[0]
-        tolerance = reference.SPHERE_TOLERANCE * reference.SPHERE_UNITS.get(job.metric, 0)
-        found = decode_pairs(bytes.fromhex(packed or ""))
-        if difference := pair_difference(found, expected, tolerance):
+        if difference := _difference(job, decode_pairs(bytes.fromhex(value or "")), points, rows):
             raise WrongResult(difference)
         return tuple(totals)
+
+
+def _difference(job: Job, found: Array, points: Array, rows: Array) -> str:
+    if job.function is NEAREST:
+        return nearest_difference(found, job.metric, points, rows, int(job.parameter))
+    near = reference.neighbours(job.metric, points, rows, job.parameter)
+    if job.function is COUNTS:
+        counts = np.bincount(np.searchsorted(rows, near["left"]), minlength=len(rows))
+        return pair_difference(found, reference.pairs(rows, rows, counts))
+    return pair_difference(
+        found, near[near["left"] < near["right"]], reference.tolerance(job.metric)
+    )
 
 
 def _memory_mb() -> int:

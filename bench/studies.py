@@ -11,9 +11,9 @@ from pathlib import Path
 from bench import data, report
 from bench.peers import load_torch
 from bench.report import duration
-from bench.session import Session, expect_same
+from bench.session import Session, Unavailable, expect_same
 from bench.targets import QUERY_CANCELED
-from bench.workloads import JOBS, PAIRS, PEAK, TRIALS, Job, Trial
+from bench.workloads import JOBS, NEAREST, PAIRS, PEAK, TRIALS, Job, Trial
 from harness import explain
 from harness.answers import read_answers
 from harness.libpq import SqlError
@@ -24,15 +24,18 @@ _PATIENCE = 15
 
 
 def auto_jobs(folder: Path | None) -> dict[str, Job]:
-    """The numbered jobs, and each data set under each of its metrics at its middle radius."""
-    radii = defaultdict(list)
+    """The numbered jobs, and each data set at its middle radius and at its largest k."""
+    parameters = defaultdict(list)
     for answer in read_answers(folder) if folder else ():
-        if answer["job"] == "epsilon":
-            radii[answer["dataset"], answer["metric"]].append(float(answer["parameter"]))
+        parameters[answer["dataset"], answer["metric"], answer["job"]].append(answer["parameter"])
     jobs = dict(JOBS)
-    for (name, metric), values in radii.items():
+    for (name, metric, kind), values in parameters.items():
         source = data.BY_NAME.get(name, data.DataSet(name))
-        jobs[f"{name}-{metric}"] = Job(name, source, PAIRS, statistics.median_low(values), metric)
+        if kind == "epsilon":
+            eps = statistics.median_low(map(float, values))
+            jobs[f"{name}-{metric}"] = Job(name, source, PAIRS, eps, metric)
+        elif kind == "knn":
+            jobs[f"{name}-{metric}-knn"] = Job(name, source, NEAREST, max(map(int, values)), metric)
     return jobs
 
 
@@ -71,6 +74,30 @@ def auto(session: Session, job: Job) -> None:
     )
     if session.options.phases:
         report.phases(figures)
+
+
+def hybrid(session: Session, job: Job) -> None:
+    if "gpu" not in session.devices:
+        raise Unavailable("there is no GPU")
+    session.totals(job)
+    session.warm_up()
+    grid: dict[str, object] = {"gpujoin.device": "gpu", "gpujoin.method": "grid"}
+    for what, settings in (
+        ("hybrid", grid),
+        ("GPU only", {**grid, "gpujoin.debug_disable": "hybrid"}),
+        ("CPU only", dict[str, object]({"gpujoin.device": "cpu"})),
+    ):
+        with session.settings(settings):
+            seconds, figures = session.median(job), session.figures(job)
+        report.row(
+            "hybrid",
+            f"{job.data.name} k = {job.parameter}, {what}",
+            result=duration(seconds),
+            ran_on=report.ran_on(figures),
+            notes=f"engine {duration(_engine_seconds(figures))}; {figures['CPU Rows']:,} CPU rows",
+        )
+        if session.options.phases:
+            report.phases(figures)
 
 
 def _engine_seconds(figures: explain.Node) -> float:

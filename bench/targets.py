@@ -30,7 +30,7 @@ def job_row(session: Session, job: Job) -> None:
     seconds = session.median(job)
     figures = session.figures(job, timing=session.options.phases)
 
-    notes = [f"{cold_totals[0]:,} {'pairs' if job.function is PAIRS else 'neighbors'}"]
+    notes = [f"{cold_totals[0]:,} pairs"]
     factors = []
     for peer in job.peers if session.options.peers else ():
         try:
@@ -39,7 +39,7 @@ def job_row(session: Session, job: Job) -> None:
             notes.append(f"no {peer.name}")
         else:
             factors.append(theirs / seconds)
-            notes.append(f"{peer.name} {'~' * sampled}{duration(theirs)} ({factors[-1]:,.1f}x)")
+            notes.append(report.peer(peer.name, theirs, sampled, seconds))
 
     if job.two_cores:
         must_reach, goal = f"{job.must_reach}x", f"{job.goal}x"
@@ -88,7 +88,11 @@ def limit(session: Session) -> None:
     for _, rows in runs:
         left, right, found = map(np.array, zip(*rows, strict=True))
         expected = reference.distances(job.metric, points[left], points[right])
-        if len(set(rows)) != 10 or found.max() > job.eps or not np.array_equal(found, expected):
+        if (
+            len(set(rows)) != 10
+            or found.max() > job.parameter
+            or not np.array_equal(found, expected)
+        ):
             raise WrongResult(str(rows))
     figures = explain.join_figures(session.db, query)
     before_matching = sum(figures[key] for key in ("Read Time", *report.ENGINE_PHASES[:-1])) / 1000
@@ -126,7 +130,7 @@ def cancel(session: Session) -> None:
         ("returning", PAIRS, 0.4),
         ("counting", COUNTS, 0.25),
     ):
-        job = dataclasses.replace(JOBS["1"], function=function, eps=50)
+        job = dataclasses.replace(JOBS["1"], function=function, parameter=50)
         latencies, following = zip(
             *(_cancel_latency(session, job, delay) for _ in range(3)), strict=True
         )

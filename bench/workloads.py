@@ -8,15 +8,17 @@ from bench.data import DataSet
 
 @dataclass(frozen=True)
 class Function:
-    """How a join function is timed. Its first total is what a peer has to agree with."""
+    """How a join function is timed. Its first total is the number of pairs that it finds."""
 
     name: str
     totals: str
     id_column: str
+    compared: int = 0  # the total that a peer has to agree with
 
 
 PAIRS = Function("eps_selfjoin", "count(*), sum(distance)", "left_id")
 COUNTS = Function("eps_count", "sum(neighbors), count(*)", "id")
+NEAREST = Function("knn_selfjoin", "count(*), sum(distance)", "left_id", compared=1)
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Job:
     name: str
     data: DataSet
     function: Function
-    eps: float
+    parameter: float  # eps, or k
     metric: str = "l2"
     must_reach: float = 0  # seconds, or on two cores the factor over the first peer
     goal: float = 0
@@ -49,6 +51,7 @@ class Trial:
 
 
 TORCH = Peer("PyTorch fp32", 16384)
+TORCH_HALF = Peer("PyTorch fp16 (inexact)", 32768)
 
 # fmt: off
 JOBS = {job.name: job for job in (
@@ -58,14 +61,20 @@ JOBS = {job.name: job for job in (
     Job("3", data.SYN16D, PAIRS, 0.03, "l2", 1.0, 0.3, (TORCH,)),
     Job("4", data.SYN16D, COUNTS, 0.05, "l2", 2.0, 0.5, (TORCH,)),
     Job("5", data.EMBED, PAIRS, 0.1, "cosine", 4, 2,
-        (TORCH, Peer("PyTorch fp16 (inexact)", 32768), Peer("pgvector", 8))),
+        (TORCH, TORCH_HALF, Peer("pgvector", 8))),
+    Job("6", data.UNIF2D, NEAREST, 10, "l2", 1.3, 0.3, (Peer("PostGIS", 8000), Peer("SciPy"))),
+    Job("7", data.SYN16D, NEAREST, 10, "l2", 3.5, 1, (Peer("SciPy", 1000), TORCH)),
+    Job("8", data.EMBED, NEAREST, 10, "cosine", 7, 3, (TORCH, TORCH_HALF)),
     Job("13a", data.CITIES, PAIRS, 16000, "haversine", 5, 20, (Peer("PostGIS", 40_000),), True),
+    Job("13b", data.CITIES, NEAREST, 10, "haversine", 1, 2, (Peer("SciPy"),), True),
     Job("13c", data.FASHION, PAIRS, 1110.5, "l2", 20, 100, (Peer("pgvector", 100),), True),
 )}
 # fmt: on
 
+HYBRID = {"6": JOBS["6"], "cities": JOBS["13b"]}
+
 SMALL = Job("small", data.THOUSAND, PAIRS, 5, must_reach=0.005)
-TENFOLD = Job("scaling", data.UNIF2D_TENFOLD, PAIRS, JOBS["1"].eps)
+TENFOLD = Job("scaling", data.UNIF2D_TENFOLD, PAIRS, JOBS["1"].parameter)
 
 # About a million pairs, and about a billion.
 MEMORY = tuple(Job("memory", data.UNIF2D, PAIRS, eps) for eps in (0.04, 1.27))
@@ -94,4 +103,5 @@ TRIALS = {
     "wgmma": Trial(PEAK["768"], "scan"),
     "avx512": Trial(_ON_CPU, "scan", "cpu"),
     "avx2": Trial(_ON_CPU, "scan", "cpu", also_off="avx512"),
+    "hybrid": Trial(JOBS["6"], "grid"),
 }

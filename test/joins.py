@@ -30,6 +30,19 @@ def within(distances, eps, keep=True):
     return reference.pairs(left, right, distances[left, right])
 
 
+def nearest(distances, k, keep=True):
+    """The kNN join of a matrix, by row number."""
+    allowed = np.where(keep, distances, np.nan)
+    bound = np.inf
+    if k < distances.shape[1]:
+        bound = np.partition(allowed, k - 1, axis=1)[:, k - 1 : k]
+    return reference.nearest(within(allowed, np.where(np.isnan(bound), np.inf, bound)), k)
+
+
+def others(rows):
+    return ~np.eye(rows, dtype=bool)
+
+
 def above_diagonal(distances):
     return np.triu(np.ones(distances.shape, bool), 1)
 
@@ -56,10 +69,16 @@ class Joins:
         if name and not self.db.execute(f"SELECT 1 FROM pg_extension WHERE extname = '{name}'"):
             pytest.skip(f"{name} is not installed")
 
-    def load(self, table, points, sql_type="float8[]", **others):
+    def load(self, table, points, sql_type="float8[]", **further):
         self.need(sql_type)
-        columns = {"id": ("int8", np.arange(len(points))), "v": (sql_type, points), **others}
+        columns = {"id": ("int8", np.arange(len(points))), "v": (sql_type, points), **further}
         tables.load(self.db, table, columns)
+
+    def favour_workers(self, *names):
+        self.db.execute(
+            f"""SET min_parallel_table_scan_size = 0; SET parallel_setup_cost = 0;
+                SET parallel_tuple_cost = 0; ANALYZE {", ".join(names)}"""
+        )
 
     def methods(self, metric="l2"):
         for method in ("scan",) if metric in SCAN_ONLY else METHODS:
@@ -132,6 +151,13 @@ class Joins:
                 if eps == radii[0]:
                     figures.append(self.figures(call("eps_selfjoin", "t", "v", eps, metric=metric)))
                     assert figures[-1]["Pairs"] == len(pairs), str(figures[-1])
+        own, across = (
+            nearest(distances, 5, others(rows)),
+            nearest(distances, 17, np.outer(left, right)),
+        )
+        for _ in self.methods(metric):
+            self.expect_pairs(call("knn_selfjoin", "t", "v", 5, metric=metric), own)
+            self.expect_pairs(call("knn_join", "l", "v", "r", "v", 17, metric=metric), across)
         self.db.execute("DROP VIEW l, r")
         return figures
 

@@ -11,12 +11,11 @@ Answer = dict[str, str]
 
 
 def read_answers(folder: Path) -> list[Answer]:
-    """The epsilon answers, with each metric under its name in SQL."""
+    """Each with its metric under the name that SQL has for it."""
     with (folder / "answers.tsv").open() as file:
         return [
             {**row, "metric": row["metric"].removesuffix("_m")}
             for row in csv.DictReader(file, delimiter="\t")
-            if row["job"].startswith("epsilon")
         ]
 
 

@@ -20,10 +20,20 @@ def analyze(db: Connection, query: str, timing: bool = True) -> Node:
     return plan
 
 
-def join_node(plan: Node) -> Node:
-    found = [node for node in nodes(plan) if node.get("Custom Plan Provider") == "GpuJoinScan"]
+def planned(db: Connection, query: str) -> Node:
+    plan: Node = db.value(f"EXPLAIN (FORMAT JSON) {query}")[0]["Plan"]
+    return plan
+
+
+def our_nodes(plan: Node, name: str = "Gpu") -> list[Node]:
+    """Those whose names begin so."""
+    return [node for node in nodes(plan) if node.get("Custom Plan Provider", "").startswith(name)]
+
+
+def join_node(plan: Node, name: str = "GpuJoinScan") -> Node:
+    found = our_nodes(plan, name)
     if len(found) != 1:
-        raise LookupError(f"expected one GpuJoinScan in {plan}")
+        raise LookupError(f"expected one {name} in {plan}")
     return found[0]
 
 

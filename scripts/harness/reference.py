@@ -2,7 +2,7 @@
 
 The vector metrics follow the documented order of operations, so they give the product's bits:
 term i goes to partial sum i mod 8, and the eight sums are added as a balanced tree. The sphere's
-use another formula and the C library's trigonometry, so they agree only within SPHERE_TOLERANCE.
+use another formula and the C library's trigonometry, so they agree only within tolerance().
 
 Coordinates lie along an array's last axis. The axes before it broadcast.
 """
@@ -16,11 +16,16 @@ import numpy as np
 from harness.build import cores
 from harness.tables import Array
 
-PAIR = np.dtype([("left", "i8"), ("right", "i8"), ("distance", "f8")])
+# The rank is 0 in an epsilon join.
+PAIR = np.dtype([("left", "i8"), ("right", "i8"), ("distance", "f8"), ("rank", "i8")])
 
 _PI = np.arctan(np.longdouble(1)) * 4
 SPHERE_UNITS = {"haversine": 6371008.8, "angular": float(180 / _PI)}
-SPHERE_TOLERANCE = 2.0**-47  # radians
+
+
+def tolerance(metric: str) -> float:
+    """How far the product's distance may be from ours: 2^-47 radians on the sphere."""
+    return 2.0**-47 * SPHERE_UNITS.get(metric, 0)
 
 
 def _total(term: Callable[[int], Any], dims: int) -> Any:
@@ -122,11 +127,22 @@ def matrix(metric: str, left: Array, right: Array) -> Array:
     return result
 
 
-def pairs(left: Array, right: Array, distance: Array) -> Array:
+def pairs(left: Array, right: Array, distance: Array, rank: Array | int = 0) -> Array:
     """In the order of their ids, so that two results can be compared."""
     result = np.empty(len(left), PAIR)
-    result["left"], result["right"], result["distance"] = left, right, distance
+    for name, values in zip(PAIR.names or (), (left, right, distance, rank), strict=True):
+        result[name] = values
     return result[np.lexsort((right, left))]
+
+
+def nearest(candidates: Array, k: int) -> Array:
+    """Ranks each left id's pairs, ties going to the smaller right id, and keeps the first k."""
+    ordered = candidates[np.lexsort([candidates[key] for key in ("right", "distance", "left")])]
+    ordered["rank"] = (
+        1 + np.arange(len(ordered)) - np.searchsorted(ordered["left"], ordered["left"])
+    )
+    kept = ordered[ordered["rank"] <= k]
+    return kept[np.lexsort((kept["right"], kept["left"]))]
 
 
 def _euclidean(metric: str, points: Array) -> Array:
@@ -137,12 +153,13 @@ def _euclidean(metric: str, points: Array) -> Array:
     return points
 
 
-def neighbours(metric: str, points: Array, rows: Array, eps: float) -> Array:
+def neighbours(metric: str, points: Array, rows: Array, eps: Array | float) -> Array:
     """The pairs of each of rows and any other row, by row number, for data too large for matrix().
 
     A matrix product with a wide margin picks the pairs to work out. It serves l2, cosine and the
-    sphere, on values of ordinary size.
+    sphere, on values of ordinary size. Each of rows may have its own eps.
     """
+    eps = np.broadcast_to(eps, rows.shape)
     squared_radius = 2 * eps if metric == "cosine" else (eps / SPHERE_UNITS.get(metric, 1)) ** 2
     probes = _euclidean(metric, points[rows])
     keep = 1 - 4 * (probes.shape[1] + 8) * float(np.finfo(probes.dtype).eps)
@@ -154,11 +171,12 @@ def neighbours(metric: str, points: Array, rows: Array, eps: float) -> Array:
         products = probes @ others.T
         products -= np.einsum("ij,ij->i", others, others) * (keep / 2)
         probe, other = np.nonzero(products >= least[:, None])
-        return rows[probe], other + start
+        return probe, other + start
 
     with ThreadPoolExecutor(cores()) as pool:
         found = list(pool.map(block, range(0, len(points), step)))
-    left, right = (np.concatenate(side) for side in zip(*found, strict=True))
+    probe, right = (np.concatenate(side) for side in zip(*found, strict=True))
+    left = rows[probe]
     distance = distances(metric, points[left], points[right])
-    within = (distance <= eps) & (left != right)
+    within = (distance <= eps[probe]) & (left != right)
     return pairs(left[within], right[within], distance[within])

@@ -121,7 +121,7 @@ def test_key_of_two_columns(joins, rng):
     distances = reference.matrix("l2", points, points)
     expected = {
         (f"({i // 20},{i % 20})", f"({j // 20},{j % 20})", d)
-        for i, j, d in within(distances, 0.1, above_diagonal(distances)).tolist()
+        for i, j, d, _ in within(distances, 0.1, above_diagonal(distances)).tolist()
     }
     found = joins.db.execute("SELECT * FROM eps_selfjoin('t', 'v', 0.1, id_type => NULL::text)")
     assert sorted(found) == sorted(expected)

@@ -46,9 +46,8 @@ def test_at_the_threshold(joins, rng, metric, places):
     points = PLACES[places](rng)
     joins.load("t", points)
     distances = joins.own_distances(N, metric)
-    tolerance = reference.SPHERE_TOLERANCE * reference.SPHERE_UNITS[metric]
     expected = reference.matrix(metric, points, points)
-    np.testing.assert_allclose(distances, expected, rtol=0, atol=tolerance)
+    np.testing.assert_allclose(distances, expected, rtol=0, atol=reference.tolerance(metric))
 
     radii = [*thresholds(distances), 0.0]
     if places == "antipodes":

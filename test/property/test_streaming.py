@@ -27,13 +27,6 @@ def self_join(metric, points, eps):
     return pairs[pairs["left"] < pairs["right"]]
 
 
-def favour_workers(db):
-    db.execute(
-        """SET min_parallel_table_scan_size = 0; SET parallel_setup_cost = 0;
-           SET parallel_tuple_cost = 0; ANALYZE t"""
-    )
-
-
 def gathers(plan):
     return [node for node in explain.nodes(plan) if node["Node Type"] == "Gather"]
 
@@ -44,7 +37,7 @@ def test_workers_read_and_return(joins, rng, leader):
     points = rng.random((rows, 2)) * [20_000, 10]
     joins.load("t", points, "point")
     expected = sweep(points, 1.0)
-    favour_workers(joins.db)
+    joins.favour_workers("t")
     joins.db.set("parallel_leader_participation", leader)
     joins.db.set("gpujoin.batch_rows", 5000)
     source = call("eps_selfjoin", "t", "v", 1.0)
@@ -62,7 +55,7 @@ def test_workers_read_and_return(joins, rng, leader):
 def test_no_worker_is_available(joins, rng):
     points = rng.random((20_000, 2)) * [2000, 10]
     joins.load("t", points, "point")
-    favour_workers(joins.db)
+    joins.favour_workers("t")
     joins.db.set("max_parallel_workers", 0)
     plan = joins.plan("SELECT * FROM eps_selfjoin('t', 'v', 1)")
     assert explain.join_node(plan)["Readers"] == 1, str(plan)
