@@ -7,24 +7,39 @@
 /* Nanoseconds. */
 #define LAUNCH 10e3
 #define THREAD_START 100e3 /* until threads are of use, in each loop */
-#define SORT_ROW 30.0
-#define SPLIT_ROW 10.0 /* at each level of a tree */
+#define SORT_ROW 45.0
+#define SPLIT_ROW 9.0    /* at each level of a tree */
+#define DESCENT_ROW 80.0 /* of a tile, for each of its rows */
+#define SEARCH_ROW 250.0
 #define VISIT 40.0
-#define SEARCH_ROW 200.0
-#define HEAP_STEP 5.0
+#define HEAP_STEP 6.0
+#define SPARSE_PAIR 1.0 /* more for a pair, if few rows of a tile reach each leaf */
 
 #define RUN_ROWS 8
 #define LEAF_ROWS 64
 #define STRIP_ROWS 16
 
-/* The directory tests each row against each box, which prunes more than testing tiles does. */
-#define ROW_PRUNING 0.35
+/* In the directory's order a block of rows is alike, so SHORTC stops this much sooner. */
+#define ORDERED_FILTER 0.8
 
-static const GjRate image_rate = {20, 3};
-static const GjRate grid_filter_rate = {0.2, 0.08};
-static const GjRate search_filter_rate = {1.5, 0.15};
-static const GjRate tile_filter_rates[GJ_FILTER_COUNT] = {{0.05, 0.03}, {0.05, 0.06}, {0.1, 0.12}};
-static const GjRate recheck_rate = {10, 0.7};
+static const GjRate image_rate = {30, 4};
+static const GjRate grid_filter_rate = {0.4, 0.045};
+static const GjRate search_filter_rate = {1.6, 0.06};
+static const GjRate tile_filter_rates[GJ_FILTER_COUNT] = {{0.28, 0.02}, {0.15, 0.045}, {0.3, 0.09}};
+static const GjRate recheck_rate = {7, 0.7};
+
+/*
+ * The share of pairs in the leaves that a row reaches. Each row is tested against each box, which
+ * leaves about half of what the finest grid would, and a few leaves however small the radius is.
+ */
+static double
+leaf_share(const GjSurvey *survey)
+{
+	int dims = (int) fmin(survey->dims, GJ_MAX_GRID_DIMS);
+	double windows = survey->in_finest_window;
+
+	return fmin(windows * (1 + windows) / 2 + LEAF_ROWS * (1 + dims / 2.0) / survey->group_rows, 1);
+}
 
 static double
 rechecking(const GjSurvey *survey, double rechecks)
@@ -61,12 +76,12 @@ grid_work(const GjSurvey *survey, GjChoice choice)
 static double
 search_work(const GjSurvey *survey, GjChoice choice)
 {
-	double near = survey->in_near_tiles * ROW_PRUNING;
+	double near = leaf_share(survey);
 
 	return survey->probes * SEARCH_ROW +
 		   survey->pairs * near * width(choice) * gj_rate_at(search_filter_rate, survey->dims) +
 		   rechecking(survey, gj_rechecks(survey, choice, near, true)) +
-		   ranking(survey, 2 * survey->k);
+		   ranking(survey, survey->k * (survey->k > 32 ? 4 : 1.5));
 }
 
 static double
@@ -74,18 +89,23 @@ tile_work(const GjSurvey *survey, GjChoice choice)
 {
 	GjJobKind kind = survey->join->kind;
 	bool directory = choice.method == GJ_METHOD_DIRECTORY;
-	double near = directory ? survey->in_near_tiles * ROW_PRUNING : 1;
-	double filled = survey->pairs * near + survey->probes * (directory ? LEAF_ROWS : STRIP_ROWS);
+	double near = directory ? leaf_share(survey) : 1;
+	double rate = gj_rate_at(tile_filter_rates[choice.filter], gj_filter_dims(survey));
 	bool only_doubtful =
 		kind == GJ_JOB_NEAREST || (kind == GJ_JOB_COUNTS && choice.filter != GJ_FILTER_PRODUCT);
-	double work = filled * gj_rate_at(tile_filter_rates[choice.filter], gj_filter_dims(survey)) +
+	double work = survey->probes * STRIP_ROWS * rate +
 				  rechecking(survey, gj_rechecks(survey, choice, near, only_doubtful));
 
+	if (directory)
+	{
+		work += survey->probes * DESCENT_ROW;
+		rate = rate * ORDERED_FILTER + (1 - near) * SPARSE_PAIR;
+	}
 	if (kind == GJ_JOB_NEAREST)
 		work += ranking(survey,
-						STRIP_ROWS +
-							survey->k * (directory ? 4 : 1 + log(survey->group_rows / survey->k)));
-	return work;
+						2 * STRIP_ROWS +
+							survey->k * (directory ? 3 : 1 + log(survey->group_rows / survey->k)));
+	return work + survey->pairs * near * rate;
 }
 
 static double

@@ -10,7 +10,7 @@
 
 #define MAX_PROBES 64
 #define MAX_BUILDS 4096
-#define MAX_VALUES (2 << 20)
+#define MAX_VALUES (1 << 20)
 #define NEAREST 12
 
 /* The nearest of the sampled build rows. */
@@ -41,8 +41,9 @@ find_neighborhoods(const GjSurvey *survey, const GjSample *sample, int probes, N
 				   double *image)
 {
 	const GjJoin *join = survey->join;
-	int builds = (int) fmin(fmin(MAX_BUILDS, 8 * sample->side_rows),
-							fmax(MAX_VALUES / ((double) probes * survey->dims), 4 * NEAREST));
+	int builds =
+		(int) fmin(fmin(MAX_BUILDS, fmax((double) join->build.count, survey->probes) / 32 + 128),
+				   fmax(MAX_VALUES / ((double) probes * survey->dims), 4 * NEAREST));
 	bool by_group = builds / survey->groups > 2 * NEAREST;
 	const char *records[MAX_PROBES];
 

@@ -5,8 +5,9 @@
  */
 #include "engine/plan/survey.h"
 
+#define MIN_PAIRS 256
 #define MAX_PAIRS 16384
-#define MAX_PAIR_VALUES (2 << 20)
+#define MAX_PAIR_VALUES (1 << 20)
 
 /* A count below this says little more than that the share is small. */
 #define TRUSTED_COUNT 8
@@ -54,7 +55,13 @@ share(const Pairs *pairs, int count, double guess)
 static Pairs
 pairs_of(const GjSurvey *survey, const GjSample *sample)
 {
-	double affordable = fmin(MAX_PAIRS, fmax(MAX_PAIR_VALUES / (survey->dims + 1.0), 256));
+	double builds = (double) survey->join->build.count;
+	double values = survey->dims + 1.0;
+
+	/* A small part of what the rows cost an index, or of what the pairs cost a scan. */
+	double worthwhile = fmax((builds + survey->probes) / 8, builds * survey->probes * values / 2e5);
+	double affordable =
+		fmax(fmin(fmin(worthwhile, MAX_PAIRS), MAX_PAIR_VALUES / values), MIN_PAIRS);
 
 	return (Pairs){survey, sample, (int) fmin(sample->side_rows * sample->side_rows, affordable)};
 }
@@ -75,13 +82,12 @@ gj_survey_groups(GjSurvey *survey, const GjSample *sample)
 }
 
 static void
-survey_cells(GjSurvey *survey, const Pairs *pairs)
+survey_cells(GjSurvey *survey, const Pairs *pairs, double radius)
 {
 	int axes = survey->dims <= GJ_MAX_GRID_DIMS ? survey->dims : GJ_MAX_GRID_DIMS + 1;
 	int adjacent[GJ_MAX_GRID_DIMS + 1] = {0}; /* on one axis */
 	int near[GJ_MAX_GRID_DIMS + 1] = {0};     /* on every axis up to one */
 	int within[GJ_MAX_GRID_DIMS + 1] = {0};
-	double radius = gj_image_radius(survey->join->shape, survey->eps, survey->scale);
 
 	for (int pair = 0; pair < pairs->count; pair++)
 	{
@@ -199,37 +205,58 @@ gj_survey_balance(const GjSurvey *survey, GjDevice device, GjFilter filter)
 	return fmin(fmax(rounding * survey->length / survey->radius, rounding), 1);
 }
 
-/* Two images, clamped to a limit. */
+/* An image, clamped to a limit. */
+typedef struct Measures
+{
+	GjImageSums sums;
+	double length; /* under the norm */
+} Measures;
+
+/* Two of them. */
 typedef struct Comparison
 {
 	double distance;
-	double length; /* of the first, under the norm */
+	double length; /* of the first */
 	GjImageSums a;
 	GjImageSums b;
 } Comparison;
 
-static Comparison
-compare(const GjSurvey *survey, const double *a, const double *b, double limit)
+static double
+clamp(double value, double limit)
 {
-	Comparison sums = {0};
-	GjNorm norm = survey->norm;
+	return value > limit ? limit : value < -limit ? -limit : value;
+}
+
+static Measures
+measure(const GjSurvey *survey, const double *image, double limit)
+{
+	Measures measures = {0};
 
 	for (int k = 0; k < survey->dims; k++)
 	{
-		double x = a[k] > limit ? limit : a[k] < -limit ? -limit : a[k];
-		double y = b[k] > limit ? limit : b[k] < -limit ? -limit : b[k];
+		double size = fabs(clamp(image[k], limit));
 
-		sums.distance = norm == GJ_NORM_DOT ? sums.distance - x * y
-											: gj_norm_add(norm, sums.distance, fabs(x - y));
-		sums.length = gj_norm_add(norm, sums.length, fabs(x));
-		sums.a.squared += x * x;
-		sums.b.squared += y * y;
-		sums.a.clamped |= fabs(x) == limit;
-		sums.b.clamped |= fabs(y) == limit;
+		measures.length = gj_norm_add(survey->norm, measures.length, size);
+		measures.sums.squared += size * size;
+		measures.sums.clamped |= size == limit;
 	}
-	sums.distance = gj_norm_finish(norm, sums.distance);
-	sums.length = gj_norm_finish(norm, sums.length);
-	return sums;
+	measures.length = gj_norm_finish(survey->norm, measures.length);
+	return measures;
+}
+
+/* For the few pairs that halves cannot hold. room takes two images. */
+static Comparison
+compare_clamped(const GjSurvey *survey, const double *a, const double *b, double *room)
+{
+	Measures first = measure(survey, a, GJ_HALF_LIMIT);
+
+	for (int k = 0; k < survey->dims; k++)
+	{
+		room[k] = clamp(a[k], GJ_HALF_LIMIT);
+		room[survey->dims + k] = clamp(b[k], GJ_HALF_LIMIT);
+	}
+	return (Comparison){gj_survey_distance(survey, room, room + survey->dims), first.length,
+						first.sums, measure(survey, b, GJ_HALF_LIMIT).sums};
 }
 
 static bool
@@ -253,18 +280,29 @@ passes(const GjSurvey *survey, GjDevice device, GjFilter filter, Comparison sums
 }
 
 static void
-survey_filters(GjSurvey *survey, const Pairs *pairs, double guess)
+survey_filters(GjRun *run, GjSurvey *survey, const Pairs *pairs, double guess)
 {
+	int rows = 2 * pairs->sample->side_rows;
+	Measures *measures =
+		gj_run_alloc(run, rows * sizeof(Measures) + sizeof(double) * 2 * survey->dims);
 	int passed[GJ_DEVICE_COUNT][GJ_FILTER_COUNT] = {{0}};
 	int matching = 0;
 
+	if (measures == NULL)
+		return;
+	for (int row = 0; row < rows; row++)
+		measures[row] = measure(survey, image(pairs, row), GJ_WIDE_LIMIT);
 	for (int pair = 0; pair < pairs->count; pair++)
 	{
-		const double *a = image(pairs, probe_row(pairs, pair));
-		const double *b = image(pairs, build_row(pairs, pair));
-		Comparison narrow = compare(survey, a, b, GJ_HALF_LIMIT);
-		Comparison wide =
-			narrow.a.clamped || narrow.b.clamped ? compare(survey, a, b, GJ_WIDE_LIMIT) : narrow;
+		int left = probe_row(pairs, pair);
+		int right = build_row(pairs, pair);
+		const double *a = image(pairs, left);
+		const double *b = image(pairs, right);
+		Comparison wide = {gj_survey_distance(survey, a, b), measures[left].length,
+						   measures[left].sums, measures[right].sums};
+		bool large = wide.a.squared + wide.b.squared >= GJ_HALF_LIMIT * GJ_HALF_LIMIT;
+		Comparison narrow =
+			large ? compare_clamped(survey, a, b, (double *) (measures + rows)) : wide;
 		bool on_tensor_cores = passes(survey, GJ_DEVICE_GPU, GJ_FILTER_PRODUCT, narrow);
 
 		/* The other filters are sharper. */
@@ -275,6 +313,7 @@ survey_filters(GjSurvey *survey, const Pairs *pairs, double guess)
 			passed[GJ_DEVICE_CPU][filter] += passes(survey, GJ_DEVICE_CPU, filter, wide);
 		matching += wide.distance <= survey->radius;
 	}
+	gj_run_free(run, measures);
 
 	survey->matching = share(pairs, matching, guess);
 	for (GjFilter filter = 0; filter < GJ_FILTER_COUNT; filter++)
@@ -302,12 +341,16 @@ gj_survey_shares(GjRun *run, GjSurvey *survey, const GjSample *sample)
 	}
 	if (survey->norm != GJ_NORM_DOT)
 	{
-		survey_cells(survey, &pairs);
+		survey_cells(survey, &pairs, survey->radius);
+		survey->in_finest_window = survey->in_window[(int) fmin(survey->dims, GJ_MAX_GRID_DIMS)];
 		if (survey->dims <= GJ_MAX_GRID_DIMS)
 			guess = survey->in_window[survey->dims - 1] / survey->dims;
+		if (survey->join->kind == GJ_JOB_NEAREST)
+			survey_cells(survey, &pairs,
+						 gj_image_radius(survey->join->shape, survey->eps, survey->scale));
 		if (!survey_tiles(run, survey, &pairs))
 			return false;
 	}
-	survey_filters(survey, &pairs, guess);
-	return true;
+	survey_filters(run, survey, &pairs, guess);
+	return !gj_run_stopped(run);
 }

@@ -12,7 +12,7 @@
 #include "engine/ids.h"
 
 #define MAX_SIDE_ROWS 512
-#define MAX_SIDE_VALUES (1 << 17)
+#define MAX_SIDE_VALUES (1 << 16)
 #define MEDIAN_ROWS 127
 
 /*
@@ -101,7 +101,7 @@ choose_centre(GjSurvey *survey, const GjSample *sample)
 	int count = rows < MEDIAN_ROWS ? rows : MEDIAN_ROWS;
 	double values[MEDIAN_ROWS];
 
-	for (int axis = 0; axis < survey->dims; axis++)
+	for (int axis = 0; axis < survey->dims && count > 0; axis++)
 	{
 		for (int i = 0; i < count; i++)
 			values[i] = sample->images[i * rows / count * survey->dims + axis];

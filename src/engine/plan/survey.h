@@ -46,6 +46,7 @@ typedef struct GjSurvey
 	double matching;
 	double passing[GJ_DEVICE_COUNT][GJ_FILTER_COUNT];
 	double in_near_tiles;
+	double in_finest_window; /* in_window[] with all the axes that it has, at the typical radius */
 	int directory_dims;
 
 	/* With k axes indexed: in adjacent cells, and also within the radius on the next axis. */
