@@ -70,8 +70,7 @@ first_past(const float *along, int64_t begin, int64_t end, double place)
 	return begin + (left == 1 && along[begin] <= place);
 }
 
-/* Further than this on the sort axis, a row is surely out. The sort axis is a filter of one axis.
- */
+/* Further than this on the sort axis, a row is surely out. The sort axis is a filter too. */
 static double
 reach_from(const GjWorker *worker, float place)
 {

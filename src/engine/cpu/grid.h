@@ -1,7 +1,8 @@
 /*
  * grid.h
- *		Finding candidates in the adjacent cells of a sparse grid. A scan is a grid of no
- *dimensions.
+ *		Finding candidates in the adjacent cells of a sparse grid.
+ *
+ * A scan is a grid of no dimensions.
  */
 #ifndef GPUJOIN_CPU_GRID_H
 #define GPUJOIN_CPU_GRID_H
@@ -10,8 +11,7 @@
 
 #define GJ_MAX_GRID_LINES 243 /* 3 ^ (GJ_MAX_GRID_DIMS - 1) */
 
-/* Up to three adjacent cells along the last axis. Their keys, and so their rows, are consecutive.
- */
+/* Up to three adjacent cells along the last axis. Their keys, and rows, are consecutive. */
 typedef struct GjGridLine
 {
 	int64_t offset; /* from the probe cell's key to that of the middle cell */

@@ -4,12 +4,8 @@
  */
 #include "engine/cpu/images.h"
 
-#include <unistd.h>
-
 #include "engine/parallel.h"
 
-#define MAX_STAGES 16
-#define MIN_TILE_ROWS 16
 #define PREFETCH_ROWS 8
 
 /* The slots of one image. */
@@ -26,84 +22,6 @@ typedef struct PanelWork
 	const GjOrder *order;
 	GjPanels *panels;
 } PanelWork;
-
-static GjFold
-choose_fold(GjNorm norm, const GjPlan *plan)
-{
-	if (norm == GJ_NORM_L2)
-		return plan->filter == GJ_FILTER_PRODUCT && plan->method != GJ_METHOD_GRID
-				   ? GJ_FOLD_PRODUCTS
-				   : GJ_FOLD_SQUARES;
-	return norm == GJ_NORM_L1     ? GJ_FOLD_GAPS
-		   : norm == GJ_NORM_LINF ? GJ_FOLD_LARGEST
-		   : norm == GJ_NORM_DOT  ? GJ_FOLD_PRODUCTS
-								  : GJ_FOLD_BITS;
-}
-
-/* A tile is read again for every few build rows, so it has to stay in the core's own cache. */
-static int
-choose_tile_rows(const GjFrame *frame)
-{
-	int64_t cache = 512 << 10;
-	int rows = GJ_MAX_TILE_ROWS;
-
-#ifdef _SC_LEVEL2_CACHE_SIZE
-	cache = gj_most(cache, sysconf(_SC_LEVEL2_CACHE_SIZE));
-#endif
-	while (rows > MIN_TILE_ROWS && (int64_t) rows * frame->axes * frame->slot_bytes > cache / 5 * 4)
-		rows /= 2;
-	return rows;
-}
-
-double
-gj_frame_radius(const GjFrame *frame, double eps)
-{
-	if (frame->norm != GJ_NORM_DOT && eps < 0)
-		eps = 0;
-	return frame->norm == GJ_NORM_BITS
-			   ? floor(eps)
-			   : gj_image_radius(frame->join->shape, eps, frame->plan->scale);
-}
-
-GjFrame
-gj_frame(const GjJoin *join, const GjPlan *plan)
-{
-	GjFrame frame = {.join = join, .plan = plan, .norm = gj_space_norm(join->shape.metric)};
-	bool bits = frame.norm == GJ_NORM_BITS;
-	bool products;
-
-	frame.fold = choose_fold(frame.norm, plan);
-	products = frame.fold == GJ_FOLD_PRODUCTS;
-	frame.counting = join->kind == GJ_JOB_COUNTS && !products;
-	frame.slot_bytes = plan->filter == GJ_FILTER_DOUBLE && !bits ? sizeof(double) : sizeof(float);
-	frame.axes = bits ? (join->shape.dims + 63) / 64 * 2 : gj_space_dims(join->shape);
-	frame.stage_axes = frame.axes;
-	if (gj_join_uses(join, GJ_TECHNIQUE_SHORTC) && frame.norm != GJ_NORM_DOT)
-		frame.stage_axes = (int) gj_most(products ? 32 : 8, (frame.axes - 1) / MAX_STAGES + 1);
-	frame.stages = (frame.axes - 1) / frame.stage_axes + 1;
-	frame.box_axes =
-		plan->method == GJ_METHOD_GRID && join->kind != GJ_JOB_NEAREST ? 0 : plan->directory_dims;
-	frame.tile_rows = choose_tile_rows(&frame);
-	frame.outer_radius = gj_frame_radius(&frame, join->eps);
-	frame.zero_radius = gj_frame_radius(&frame, 0);
-	frame.inner_radius = bits ? join->eps : gj_inner_radius(join->shape, join->eps) * plan->scale;
-
-	frame.build_slots = frame.axes + (products ? frame.stages : 0);
-	frame.probe_slots = frame.axes + frame.stages + frame.counting;
-	return frame;
-}
-
-const char *
-gj_frame_arithmetic(const GjFrame *frame)
-{
-	bool wide = frame->slot_bytes == sizeof(double);
-
-	if (frame->fold == GJ_FOLD_BITS)
-		return "bit counts";
-	if (frame->fold == GJ_FOLD_PRODUCTS)
-		return wide ? "float64 products" : "float32 products";
-	return wide ? "float64 differences" : "float32 differences";
-}
 
 /* A kernel reads up to two panels past the start of the one that holds the last row. */
 static int64_t
@@ -296,7 +214,7 @@ put_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots,
 static void
 put_build_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots)
 {
-	GjMeasures measures[MAX_STAGES];
+	GjMeasures measures[GJ_MAX_STAGES];
 
 	put_image(frame, order, row, slots, measures);
 	for (int stage = 0; frame->fold == GJ_FOLD_PRODUCTS && stage < frame->stages; stage++)

@@ -19,6 +19,8 @@ typedef struct Search
 	GjWorker *worker;
 	int place; /* in the tile */
 	const char *record;
+	int64_t itself; /* the row, if the build has it and it alone is unrelated, or else -1 */
+	bool keyed;     /* otherwise, the keys have to be read */
 	double length;
 	double limit; /* a row with a larger sum is surely not among the nearest */
 
@@ -82,9 +84,11 @@ visit_leaf(Search *search, GjNode leaf)
 	int kept = 0;
 
 	for (int i = 0; i < count; i++)
-		if (frame->join->relation == GJ_RELATION_ANY ||
-			gj_records_related(frame->join, search->record, builds[sums[i].row]))
+		if (sums[i].row != search->itself &&
+			(!search->keyed ||
+			 gj_records_related(frame->join, search->record, builds[sums[i].row])))
 		{
+			__builtin_prefetch(builds[sums[i].row]);
 			insert(search->smallest, search->k, sums[i].sum);
 			sums[kept++] = sums[i];
 		}
@@ -150,15 +154,20 @@ gj_search_nearest(GjWorker *worker, GjPicks picks, GjNode group)
 	const GjFrame *frame = &worker->matcher->frame;
 	const GjTile *tile = &worker->sieve.tile;
 	double image[GJ_MAX_DIRECTORY_DIMS];
+	GjOrders orders = worker->matcher->orders;
+	bool self = orders.probe == orders.build && frame->join->key_offset == 0 &&
+				frame->join->relation == GJ_RELATION_DIFFERENT;
 	Search search;
 
+	search.keyed = !self && frame->join->relation != GJ_RELATION_ANY;
 	search.worker = worker;
 	search.k = frame->join->k <= SMALL_K ? (int) frame->join->k : 0;
 	search.held = 0;
 	for (int i = 0; i < picks.count; i++)
 	{
 		search.place = picks.rows[i];
-		search.record = worker->matcher->orders.probe->records[tile->first + search.place];
+		search.record = orders.probe->records[tile->first + search.place];
+		search.itself = self ? tile->first + search.place : -1;
 		search.length = gj_tile_length(frame, tile, search.place);
 		search.limit = gj_tile_limit(frame, tile, search.place);
 		for (int j = 0; j < search.k; j++)
