@@ -9,8 +9,8 @@
  *		leader:	CREATE, (BORROW, PUT_ROWS)..., [REOPEN...], START, NEXT..., [STATS]
  *		worker:	ATTACH, (BORROW, PUT_ROWS)...	or	ATTACH, NEXT...
  *
- * In a GJ_STREAMED job only build rows are put before START. After it, any connection may go
- * through this as often as it likes, and gets the results of its own rows alone:
+ * In a GJ_STREAMED job only build rows are put before START, which any connection may send. After
+ * it, each goes through this as often as it likes, and gets the results of its own rows alone:
  *
  *		(BORROW, PUT_ROWS)..., PROBE, NEXT...
  *

@@ -179,7 +179,9 @@ handle_reopen(Session *session)
 static void
 handle_start(Session *session)
 {
-	if (!gj_job_start(session->job))
+	if (!session->leader && !is_streamed(session))
+		refuse(session, GJ_ERROR_PROTOCOL, "Only the leader starts a job that is not streamed.");
+	else if (!gj_job_start(session->job))
 		refuse(session, GJ_ERROR_PROTOCOL, "The job has already started.");
 }
 
@@ -248,7 +250,7 @@ static const struct
 	[GJ_OP_BORROW] = {handle_borrow, ROLE_MEMBER},
 	[GJ_OP_PUT_ROWS] = {handle_put_rows, ROLE_MEMBER},
 	[GJ_OP_REOPEN] = {handle_reopen, ROLE_LEADER},
-	[GJ_OP_START] = {handle_start, ROLE_LEADER},
+	[GJ_OP_START] = {handle_start, ROLE_MEMBER},
 	[GJ_OP_NEXT] = {handle_next, ROLE_MEMBER},
 	[GJ_OP_STATS] = {handle_stats, ROLE_MEMBER},
 	[GJ_OP_PROBE] = {handle_probe, ROLE_MEMBER},
