@@ -99,9 +99,9 @@ choose_centre(GjSurvey *survey, const GjSample *sample)
 {
 	int rows = 2 * sample->side_rows;
 	int count = rows < MEDIAN_ROWS ? rows : MEDIAN_ROWS;
-	double values[MEDIAN_ROWS];
+	double values[MEDIAN_ROWS] = {0};
 
-	for (int axis = 0; axis < survey->dims && count > 0; axis++)
+	for (int axis = 0; axis < survey->dims; axis++)
 	{
 		for (int i = 0; i < count; i++)
 			values[i] = sample->images[i * rows / count * survey->dims + axis];
