@@ -161,11 +161,6 @@ check_stats(const Trial *trial, GjSpec spec, const GjStats *stats)
 		check_nearest_rechecks(trial, spec, stats);
 		return;
 	}
-
-	/* The GPU's grid filters in floats, so if forced on far clusters it sees each as a point. */
-	if (spec.device == GJ_DEVICE_GPU && spec.method == GJ_METHOD_GRID &&
-		trial->data.pattern == PATTERN_FAR_CLUSTERS)
-		return;
 	if (trial->data.sharp && stats->rechecks > within + all / SHARPNESS)
 		test_fail("%" PRId64 " of %" PRId64 " pairs were rechecked, and %" PRId64 " are within eps",
 				  stats->rechecks, all, within);

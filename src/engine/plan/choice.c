@@ -6,6 +6,18 @@
  */
 #include "engine/plan/cost.h"
 
+/* A filter that lets through this share of all pairs needlessly gives way to a sharper one. */
+#define BLUNT_SHARE 0.02
+
+static bool
+is_blunt(const GjSurvey *survey, GjChoice choice)
+{
+	const double *passing = survey->passing[choice.device];
+
+	return survey->norm != GJ_NORM_BITS &&
+		   passing[choice.filter] - passing[GJ_FILTER_DOUBLE] > BLUNT_SHARE;
+}
+
 static void
 consider(const GjSurvey *survey, GjChoice choice, GjChoice *best)
 {
@@ -14,7 +26,8 @@ consider(const GjSurvey *survey, GjChoice choice, GjChoice *best)
 
 	choice.build_seconds = cost.build * 1e-9;
 	choice.seconds = (cost.build + cost.probe) * 1e-9;
-	if (best->method == GJ_METHOD_AUTO || choice.seconds < best->seconds)
+	if (!is_blunt(survey, choice) &&
+		(best->method == GJ_METHOD_AUTO || choice.seconds < best->seconds))
 		*best = choice;
 }
 
@@ -23,13 +36,12 @@ consider_grids(const GjSurvey *survey, GjDevice device, GjChoice *best)
 {
 	int most = survey->dims < GJ_MAX_GRID_DIMS ? survey->dims : GJ_MAX_GRID_DIMS;
 	int least = gj_join_uses(survey->join, GJ_TECHNIQUE_CHOOSE_DIMS) ? 0 : most;
-	GjFilter last = device == GJ_DEVICE_CPU ? GJ_FILTER_DOUBLE : GJ_FILTER_FLOAT;
 
 	/* A k-d tree takes the place of the CPU's grid. */
 	if (device == GJ_DEVICE_CPU && survey->join->kind == GJ_JOB_NEAREST)
 		least = most = (int) fmin(survey->dims, GJ_MAX_DIRECTORY_DIMS);
 	for (int dims = least; dims <= most; dims++)
-		for (GjFilter filter = GJ_FILTER_FLOAT; filter <= last; filter++)
+		for (GjFilter filter = GJ_FILTER_FLOAT; filter < GJ_FILTER_COUNT; filter++)
 			consider(survey, (GjChoice){device, GJ_METHOD_GRID, filter, .dims = dims}, best);
 }
 

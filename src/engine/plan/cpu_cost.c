@@ -24,7 +24,7 @@
 
 static const GjRate image_rate = {30, 4};
 static const GjRate grid_filter_rate = {0.4, 0.045};
-static const GjRate search_filter_rate = {1.6, 0.06};
+static const GjRate search_filter_rate = {1.2, 0.14};
 static const GjRate tile_filter_rates[GJ_FILTER_COUNT] = {{0.28, 0.02}, {0.15, 0.045}, {0.3, 0.09}};
 static const GjRate recheck_rate = {7, 0.7};
 

@@ -19,6 +19,10 @@
 /* The grid keeps this many axes in registers, and reads the rest at twice the cost. */
 #define REGISTER_DIMS 16
 
+/* In doubles it is this many times slower, and pads a row to this many axes. */
+#define DOUBLE_GRID 2.5
+#define DOUBLE_GRID_DIMS 8
+
 /* For the nearest, the grid hands about this share of the rows on to the directory. */
 #define HANDED_ON 0.1
 
@@ -81,8 +85,11 @@ grid_cost(const GjSurvey *survey, GjChoice choice)
 	GjJobKind kind = survey->join->kind;
 	double near = gj_grid_share(survey, choice.dims);
 	double dims = survey->dims + fmax(survey->dims - REGISTER_DIMS, 0);
-	double pass = gj_grid_visits(survey, choice.dims, RUN_ROWS) * VISIT +
-				  survey->pairs * near * gj_rate_at(grid_filter_rate, dims);
+	double rate = choice.filter == GJ_FILTER_DOUBLE
+					  ? DOUBLE_GRID * gj_rate_at(grid_filter_rate, fmax(dims, DOUBLE_GRID_DIMS))
+					  : gj_rate_at(grid_filter_rate, dims);
+	double pass =
+		gj_grid_visits(survey, choice.dims, RUN_ROWS) * VISIT + survey->pairs * near * rate;
 	GjCost cost = indexing(survey, 2);
 
 	cost.probe +=
