@@ -17,6 +17,7 @@
 #include "access/toast_internals.h"
 #include "catalog/pg_proc.h"
 #include "commands/explain.h"
+#include "nodes/pathnodes.h"
 #include "utils/acl.h"
 
 #if PG_VERSION_NUM >= 180000
@@ -31,6 +32,15 @@ gj_function_aclcheck(Oid function, Oid role)
 	return object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE);
 #else
 	return pg_proc_aclcheck(function, role, ACL_EXECUTE);
+#endif
+}
+
+/* Before 18, a disabled node shows in the cost. */
+static inline void
+gj_inherit_disabled_nodes(Path *join, const Path *outer, const Path *inner)
+{
+#if PG_VERSION_NUM >= 180000
+	join->disabled_nodes = outer->disabled_nodes + inner->disabled_nodes;
 #endif
 }
 

@@ -8,8 +8,10 @@
 
 #include "fmgr.h"
 
+#include "executor/distance/join.h"
 #include "executor/read_plan.h"
 #include "functions/join_scan.h"
+#include "planner/distance/path.h"
 #include "planner/join_scan_path.h"
 #include "settings.h"
 
@@ -25,5 +27,7 @@ _PG_init(void)
 	gj_define_settings();
 	gj_install_read_hook();
 	gj_install_join_scan_hook();
+	gj_install_distance_join_hook();
 	RegisterCustomScanMethods(&gj_join_scan_methods);
+	RegisterCustomScanMethods(&gj_distance_join_methods);
 }

@@ -5,8 +5,10 @@
 #include "postgres.h"
 
 #include <limits.h>
+#include <unistd.h>
 
 #include "lib/stringinfo.h"
+#include "storage/fd.h"
 #include "utils/guc.h"
 #include "utils/varlena.h"
 
@@ -143,4 +145,40 @@ gj_apply_settings(GjSpec *spec)
 	spec->host_memory_limit = (int64) host_memory_kilobytes * 1024;
 	spec->cpu_threads = cpu_threads;
 	(void) parse_techniques(disabled_techniques, &spec->disabled);
+}
+
+/* The machine's memory, or the container's. */
+static int64
+usable_memory(void)
+{
+	static const char *const limits[] = {"/sys/fs/cgroup/memory.max",
+										 "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
+	int64 bytes = (int64) sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+
+	for (size_t i = 0; i < lengthof(limits); i++)
+	{
+		FILE *file = AllocateFile(limits[i], "r");
+		char line[32];
+		int64 limit;
+
+		if (file == NULL)
+			continue;
+		limit = fgets(line, sizeof(line), file) != NULL ? strtoll(line, NULL, 10) : 0;
+		bytes = limit > 0 ? Min(bytes, limit) : bytes;
+		FreeFile(file);
+	}
+	return bytes;
+}
+
+/* The engine allows itself half of the memory. */
+int64
+gj_host_memory_limit(void)
+{
+	static int64 automatic;
+
+	if (host_memory_kilobytes > 0)
+		return (int64) host_memory_kilobytes * 1024;
+	if (automatic == 0)
+		automatic = usable_memory() / 4;
+	return automatic;
 }

@@ -17,4 +17,7 @@ extern void gj_define_settings(void);
 /* Fills in the fields of a job that the settings decide. */
 extern void gj_apply_settings(GjSpec *spec);
 
+/* The most bytes of inner rows that a plan node may keep. */
+extern int64 gj_host_memory_limit(void);
+
 #endif

@@ -153,6 +153,14 @@ gj_job_start(GjJob *job)
 	call(job, (GjRequest){.op = GJ_OP_START}, &reply);
 }
 
+void
+gj_job_probe(GjJob *job, int64 k)
+{
+	GjReply reply;
+
+	call(job, (GjRequest){.op = GJ_OP_PROBE, .k = k}, &reply);
+}
+
 int64
 gj_job_next(GjJob *job, const char **rows)
 {
@@ -178,10 +186,14 @@ gj_job_next(GjJob *job, const char **rows)
 void
 gj_job_stats(GjJob *job, GjStats *stats)
 {
+	bool told = stats->fallback[0] != '\0';
 	GjReply reply;
 
 	call(job, (GjRequest){.op = GJ_OP_STATS}, &reply);
 	*stats = reply.stats;
+	if (!told && stats->fallback[0] != '\0')
+		ereport(NOTICE, errmsg("the join moved from the GPU to the CPU"),
+				errdetail_internal("%s", stats->fallback));
 }
 
 int

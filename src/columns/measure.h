@@ -55,6 +55,9 @@ typedef enum GjRowClass
 	GJ_ROW_EXCLUDED  /* a NULL group or key, or no way to pass the threshold: it meets no row */
 } GjRowClass;
 
+/* WGS 84, NAD83 and ETRS89, whose spheroids differ by a tenth of a millimetre. */
+extern bool gj_is_usual_spheroid(int32 srid);
+
 /* Reads the positions of one side of a measure. */
 typedef struct GjGauge
 {

@@ -198,16 +198,25 @@ gj_check_dims(GjMetric metric, int64 dims, const char *detail)
 			errdetail_internal("%s", detail));
 }
 
+bool
+gj_find_metric(const char *name, GjMetric *metric)
+{
+	for (*metric = 0; *metric < GJ_METRIC_COUNT; (*metric)++)
+		if (pg_strcasecmp(name, gj_metrics[*metric].name) == 0 ||
+			(gj_metrics[*metric].alias != NULL &&
+			 pg_strcasecmp(name, gj_metrics[*metric].alias) == 0))
+			return true;
+	return false;
+}
+
 GjMetric
 gj_metric_by_name(const char *name)
 {
 	StringInfoData known;
+	GjMetric found;
 
-	for (int metric = 0; metric < GJ_METRIC_COUNT; metric++)
-		if (pg_strcasecmp(name, gj_metrics[metric].name) == 0 ||
-			(gj_metrics[metric].alias != NULL &&
-			 pg_strcasecmp(name, gj_metrics[metric].alias) == 0))
-			return metric;
+	if (gj_find_metric(name, &found))
+		return found;
 
 	initStringInfo(&known);
 	for (int metric = 0; metric < GJ_METRIC_COUNT; metric++)

@@ -34,7 +34,8 @@ extern bool gj_dims_are_legal(GjMetric metric, int64 dims);
 /* Raises an error if it cannot. The detail is a sentence that says what has those dimensions. */
 extern void gj_check_dims(GjMetric metric, int64 dims, const char *detail);
 
-/* The metric of that name, or an error. */
+/* The metric of that name. If there is none, the first returns false and the second raises. */
+extern bool gj_find_metric(const char *name, GjMetric *metric);
 extern GjMetric gj_metric_by_name(const char *name);
 
 /* Raises an error unless the metric suits the type. The subject names the column or the value. */

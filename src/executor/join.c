@@ -46,14 +46,8 @@ gj_join_attach(const GjTicket *ticket)
 void
 gj_join_update_stats(GjJoin *join)
 {
-	bool told = join->stats.fallback[0] != '\0';
-
-	if (!join->leader || join->closed)
-		return;
-	gj_job_stats(join->input.job, &join->stats);
-	if (!told && join->stats.fallback[0] != '\0')
-		ereport(NOTICE, errmsg("the join moved from the GPU to the CPU"),
-				errdetail_internal("%s", join->stats.fallback));
+	if (join->leader && !join->closed)
+		gj_job_stats(join->input.job, &join->stats);
 }
 
 bool

@@ -21,6 +21,7 @@
 #include "utils/tuplestore.h"
 
 #include "compat.h"
+#include "executor/explain.h"
 #include "functions/call.h"
 #include "functions/join_scan.h"
 
@@ -312,7 +313,7 @@ explain_scan(CustomScanState *node, List *ancestors, ExplainState *es)
 	if (es->analyze && scan->join != NULL)
 	{
 		gj_join_update_stats(scan->join);
-		gj_explain_join(scan->join, es);
+		gj_explain_job(&scan->join->stats, scan->join->input.readers, scan->join->read_seconds, es);
 	}
 }
 

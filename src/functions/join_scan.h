@@ -15,7 +15,4 @@
 
 extern const CustomScanMethods gj_join_scan_methods;
 
-/* The lines that EXPLAIN ANALYZE shows for a join. */
-extern void gj_explain_join(const GjJoin *join, struct ExplainState *es);
-
 #endif

@@ -22,6 +22,7 @@
 #include "functions/joins.h"
 #include "planner/estimate.h"
 #include "planner/join_scan_path.h"
+#include "planner/match/path.h"
 
 PG_FUNCTION_INFO_V1(gpujoin_support);
 
@@ -111,13 +112,6 @@ static const CustomPathMethods path_methods = {
 	.PlanCustomPath = make_plan,
 };
 
-/* As the planner reckons the leader's share of a parallel scan. */
-static double
-parallel_divisor(int workers)
-{
-	return workers + (parallel_leader_participation ? Max(1 - 0.3 * workers, 0) : workers == 0);
-}
-
 static Path *
 make_path(PlannerInfo *root, RelOptInfo *rel, Cost startup_cost, int workers)
 {
@@ -135,11 +129,11 @@ make_path(PlannerInfo *root, RelOptInfo *rel, Cost startup_cost, int workers)
 
 	/* Returning a row costs a fraction of reading one from a table. */
 	rows = path->param_info != NULL ? path->param_info->ppi_rows : rel->rows;
-	path->rows = clamp_row_est(rows / parallel_divisor(workers));
+	path->rows = clamp_row_est(rows / gj_parallel_divisor(workers));
 	path->startup_cost = startup_cost + quals.startup + path->pathtarget->cost.startup;
 	path->total_cost =
 		path->startup_cost +
-		(cpu_tuple_cost / 2 + quals.per_tuple) * rel->tuples / parallel_divisor(workers) +
+		(cpu_tuple_cost / 2 + quals.per_tuple) * rel->tuples / gj_parallel_divisor(workers) +
 		path->pathtarget->cost.per_tuple * path->rows;
 
 	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;

@@ -63,8 +63,10 @@ typedef struct GjBlock
 	int32 class_counts[GJ_STORE_LISTS];
 	int32 capacity;
 	int32 next_limit;
-	bool last;    /* the outer plan has ended */
-	bool probing; /* the engine has batches to give */
+	int32 sent;    /* since the last probe */
+	GjReach reach; /* of the row last sent */
+	bool last;     /* the outer plan has ended */
+	bool probing;  /* the engine has batches to give */
 	GjStoreIndex store;
 } GjBlock;
 
@@ -92,6 +94,7 @@ typedef struct GjMatcher
 	GjStats stats;
 	double read_seconds;
 	int64 stored_bytes;
+	int readers;
 } GjMatcher;
 
 /* For BeginCustomScan. It starts the children, and sees to it that ps_ProjInfo is set. */

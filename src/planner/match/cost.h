@@ -38,7 +38,10 @@ extern GjMatchTime gj_match_time(const GjMatchPlan *match, const GjMatchWork *wo
 /* What one call of the query's own distance really takes. */
 extern double gj_operator_seconds(const GjMeasure *measure, int32 dims);
 
-/* Whether the types or the statistics show that nearly all rows will be usable. */
+/* What an expression takes, with a cap on its declared cost. */
+extern double gj_expression_seconds(Expr *expression);
+
+/* Whether the types, or a few pages of the tables, show that geometries will be points. */
 extern bool gj_positions_are_points(PlannerInfo *root, const GjMatchPlan *match);
 
 /* Whether the inner rows are expected to fit in the memory that the node may use. */

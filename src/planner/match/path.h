@@ -37,6 +37,9 @@ extern CustomScan *gj_make_match_plan(CustomPath *path, List *targets, List *chi
 									  List *columns, List *expressions, List *quals,
 									  const CustomScanMethods *methods);
 
+/* Whether two lists of Vars and PlaceHolderVars have one in common, however it is marked. */
+extern bool gj_shares_column(List *these, List *those);
+
 /* As the planner reckons a participant's share of a parallel plan. */
 extern double gj_parallel_divisor(int workers);
 

@@ -18,6 +18,22 @@ typedef struct GjJoinSides
 	Relids relids[GJ_SIDE_COUNT];
 } GjJoinSides;
 
+/* A function or an operator, with its arguments. */
+typedef struct GjCall
+{
+	Oid function; /* InvalidOid for any other expression */
+	List *arguments;
+} GjCall;
+
+extern GjCall gj_call_of(Expr *expression);
+
+/* An operator's strategy in the B-tree family of a type, or InvalidStrategy. */
+extern int gj_comparison_strategy(Oid operator, Oid type);
+
+/* Whether the first two arguments are one of each side, and which is which. */
+extern bool gj_split_operands(const GjJoinSides *sides, List *arguments,
+							  Expr *operands[GJ_SIDE_COUNT]);
+
 /* The side whose rows alone an expression depends on, or -1. It must be safe to evaluate early. */
 extern int gj_side_of(const GjJoinSides *sides, Expr *expression);
 
@@ -36,7 +52,7 @@ extern bool gj_recognize_threshold(const GjJoinSides *sides, Expr *clause, GjMat
  */
 extern List *gj_recognize_keys(const GjJoinSides *sides, List *clauses, GjMatchPlan *match);
 
-/* The member of an extension that a function is. Returns false for any other function. */
+/* Whether a function has this name and belongs to this extension. */
 extern bool gj_function_is(Oid function, const char *extension, const char *name);
 
 #endif

@@ -5,7 +5,7 @@
 #include "postgres.h"
 
 #include "compat.h"
-#include "functions/join_scan.h"
+#include "executor/explain.h"
 
 static void
 explain_name(const char *label, const char *name, ExplainState *es)
@@ -14,8 +14,8 @@ explain_name(const char *label, const char *name, ExplainState *es)
 		ExplainPropertyText(label, name, es);
 }
 
-static void
-explain_memory(const char *label, int64 bytes, ExplainState *es)
+void
+gj_explain_memory(const char *label, int64 bytes, ExplainState *es)
 {
 	ExplainPropertyInteger(label, "kB", (bytes + 1023) / 1024, es);
 }
@@ -28,10 +28,8 @@ explain_time(const char *phase, double seconds, ExplainState *es)
 }
 
 void
-gj_explain_join(const GjJoin *join, ExplainState *es)
+gj_explain_job(const GjStats *stats, int readers, double read_seconds, ExplainState *es)
 {
-	const GjStats *stats = &join->stats;
-
 	ExplainPropertyText("Device", gj_device_names[stats->device], es);
 	explain_name("Device Name", stats->device_name, es);
 	ExplainPropertyText("Method", gj_method_names[stats->method], es);
@@ -41,16 +39,16 @@ gj_explain_join(const GjJoin *join, ExplainState *es)
 	ExplainPropertyInteger("Probe Rows", NULL, stats->rows[GJ_SIDE_PROBE], es);
 	if (stats->cpu_rows > 0 || es->format != EXPLAIN_FORMAT_TEXT)
 		ExplainPropertyInteger("CPU Rows", NULL, stats->cpu_rows, es);
-	ExplainPropertyInteger("Readers", NULL, join->input.readers, es);
+	ExplainPropertyInteger("Readers", NULL, readers, es);
 	ExplainPropertyInteger("Candidates", NULL, stats->candidates, es);
 	ExplainPropertyInteger("Rechecks", NULL, stats->rechecks, es);
 	ExplainPropertyInteger("Pairs", NULL, stats->pairs, es);
 	ExplainPropertyInteger("Batches", NULL, stats->batches, es);
 	ExplainPropertyInteger("Suspensions", NULL, stats->suspensions, es);
-	explain_memory("Host Memory", stats->host_bytes, es);
-	explain_memory("Device Memory", stats->device_bytes, es);
+	gj_explain_memory("Host Memory", stats->host_bytes, es);
+	gj_explain_memory("Device Memory", stats->device_bytes, es);
 
-	explain_time("Read", join->read_seconds, es);
+	explain_time("Read", read_seconds, es);
 	for (int phase = 0; phase < GJ_PHASE_COUNT; phase++)
 		explain_time(gj_phase_names[phase], stats->seconds[phase], es);
 }

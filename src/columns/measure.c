@@ -1,0 +1,190 @@
+/*
+ * measure.c
+ *		The error bound of each operator's arithmetic, and the values for which it holds.
+ */
+#include "postgres.h"
+
+#include <float.h>
+
+#include "catalog/pg_type.h"
+
+#include "columns/measure.h"
+#include "common/distance.h"
+
+/* Between these lengths no square overflows a float32, and underflow is lost in the rounding. */
+#define FLOAT32_LONGEST 1e18
+#define FLOAT32_SHORTEST 1e-12
+
+/* PostGIS takes a distance above the largest float32 for none at all. */
+#define FLOAT64_LONGEST 1e30
+
+/* earthdistance keeps its values within a millionth of the surface. */
+#define SURFACE_TOLERANCE 2e-6
+
+/* Enough for a few float64 operations, or for a cast to numeric, which keeps 15 digits. */
+#define FEW_ROUNDINGS 2e-14
+
+void
+gj_gauge_init(GjGauge *gauge, const GjMeasure *measure)
+{
+	*gauge = (GjGauge){.measure = measure};
+	gj_position_init(&gauge->position, measure->metric,
+					 gj_column_element(gj_column_type(measure->type)), 1, &measure->type);
+}
+
+static GjRowClass
+class_of_flaw(GjArithmetic arithmetic, GjFlaw flaw)
+{
+	if (flaw == GJ_FLAW_NONE)
+		return GJ_ROW_USABLE;
+	if (flaw == GJ_FLAW_NULL || (arithmetic == GJ_ARITHMETIC_OURS && !gj_flaw_is_invalid(flaw)))
+		return GJ_ROW_NULL;
+	if (flaw == GJ_FLAW_ZERO_VECTOR || (flaw == GJ_FLAW_EMPTY && arithmetic >= GJ_ARITHMETIC_PLANE))
+		return GJ_ROW_UNIFORM;
+	return GJ_ROW_DOUBTFUL;
+}
+
+bool
+gj_is_usual_spheroid(int32 srid)
+{
+	return srid == 4326 || srid == 4269 || srid == 4258;
+}
+
+GjRowClass
+gj_gauge_open(GjGauge *gauge, NullableDatum value, GjValueShape *shape)
+{
+	const GjMeasure *measure = gauge->measure;
+	GjValueShape *found = &gauge->position.values[0].shape;
+	int column;
+	GjFlaw flaw = gj_position_open(&gauge->position, &value, &column);
+
+	if (flaw != GJ_FLAW_NONE)
+		return class_of_flaw(measure->arithmetic, flaw);
+	if (measure->arithmetic == GJ_ARITHMETIC_PLANE)
+		found->dims = 2;
+	*shape = *found;
+	return gj_dims_are_legal(measure->metric, found->dims) &&
+				   (measure->dims == 0 || found->dims == measure->dims) &&
+				   (measure->arithmetic < GJ_ARITHMETIC_SPHERE || gj_is_usual_spheroid(found->srid))
+			   ? GJ_ROW_USABLE
+			   : GJ_ROW_DOUBTFUL;
+}
+
+/* Naming each element lets its loop be compiled for it. */
+static double
+length_of(GjElement element, int32 dims, const char *position)
+{
+	GjLength length = element == GJ_ELEMENT_F64   ? gj_length(GJ_ELEMENT_F64, dims, position)
+					  : element == GJ_ELEMENT_F32 ? gj_length(GJ_ELEMENT_F32, dims, position)
+												  : gj_length(GJ_ELEMENT_F16, dims, position);
+
+	return sqrt(length.squared) / length.scale;
+}
+
+static bool
+is_trusted_length(const GjMeasure *measure, double length)
+{
+	if (measure->arithmetic == GJ_ARITHMETIC_FLOAT32)
+		return length <= FLOAT32_LONGEST &&
+			   (measure->metric != GJ_METRIC_COSINE || length >= FLOAT32_SHORTEST);
+	return length <= (measure->sphere_radius > 0 ? measure->sphere_radius * (1 + SURFACE_TOLERANCE)
+												 : FLOAT64_LONGEST);
+}
+
+/* A point's distance is NaN if a gap is, unless the other gap is infinite. */
+static bool
+is_nan_point(const double *point)
+{
+	return !(fabs(point[0]) > FLOAT64_LONGEST) && !(fabs(point[1]) > FLOAT64_LONGEST);
+}
+
+GjRowClass
+gj_gauge_write(GjGauge *gauge, char *target)
+{
+	const GjMeasure *measure = gauge->measure;
+	int32 dims = gauge->position.values[0].shape.dims;
+	GjFlaw flaw = gj_position_write(&gauge->position, dims, target);
+
+	if (flaw == GJ_FLAW_NOT_FINITE && measure->arithmetic == GJ_ARITHMETIC_FLOAT64 &&
+		gauge->position.types[0]->oid == POINTOID && is_nan_point((const double *) target))
+		return GJ_ROW_UNIFORM;
+	if (flaw != GJ_FLAW_NONE || measure->arithmetic < GJ_ARITHMETIC_FLOAT32 ||
+		measure->arithmetic >= GJ_ARITHMETIC_SPHERE)
+		return class_of_flaw(measure->arithmetic, flaw);
+	gauge->length = length_of(gauge->position.element, dims, target);
+	return is_trusted_length(measure, gauge->length) ? GJ_ROW_USABLE : GJ_ROW_DOUBTFUL;
+}
+
+/*
+ * pgvector sums n terms in float32, in an order that depends on its build. In any order, with or
+ * without fused operations, a term passes through at most n + 3 roundings, so the sum is off by at
+ * most g = (n + 4) * 2^-24 * 1.002 of the sum of the terms' sizes. For L1 and L2 that sum is the
+ * result, and for a dot product it is at most the product of the lengths. A cosine is off by g for
+ * its dot product and by g / 2 for each length. Underflow loses less than FLT_MIN in each of 2n
+ * operations, which L2 takes the root of.
+ */
+static GjSlack
+float32_slack(GjMetric metric, int32 dims, double lengths)
+{
+	double g = (dims + 4) * 0x1p-24 * 1.01;
+	double lost = 2.0 * dims * FLT_MIN;
+
+	if (metric == GJ_METRIC_COSINE)
+		return (GjSlack){0, 2 * g};
+	if (metric == GJ_METRIC_INNER_PRODUCT)
+		return (GjSlack){0, g * lengths + lost};
+	return (GjSlack){g, metric == GJ_METRIC_L2 ? sqrt(lost) : lost};
+}
+
+static GjSlack
+operator_slack(const GjMeasure *measure, int32 dims, double lengths)
+{
+	switch (measure->arithmetic)
+	{
+		case GJ_ARITHMETIC_EXACT:
+		case GJ_ARITHMETIC_OURS:
+			return (GjSlack){0, 0};
+		case GJ_ARITHMETIC_FLOAT32:
+			return float32_slack(measure->metric, dims, lengths);
+		case GJ_ARITHMETIC_SPHERE:
+			/* PostGIS's radius is 3 cm short of ours, and it rounds to far under a millimetre. */
+			return (GjSlack){1e-8, 1e-3};
+		case GJ_ARITHMETIC_SPHEROID:
+			/* Its radii of curvature run from 0.99441 to 1.00449 of our sphere's. */
+			return (GjSlack){0.0057, 1e-3};
+		default:
+			/* As for float32, but the engine rounds just as much. */
+			return (GjSlack){(dims + 4) * 0x1p-51, 1e-150};
+	}
+}
+
+GjSlack
+gj_measure_slack(const GjMeasure *measure, int32 dims, double lengths)
+{
+	GjSlack slack = operator_slack(measure, dims, lengths);
+	double converse;
+
+	if (measure->rounded)
+	{
+		slack.relative += FEW_ROUNDINGS;
+		slack.absolute += FEW_ROUNDINGS * measure->noise + 1e-150;
+	}
+
+	/* Chords a little longer than the diameter all give the same arc. */
+	if (measure->sphere_radius > 0)
+		slack.relative += 2 * SURFACE_TOLERANCE;
+
+	/* From |q - d| <= r |d| + a it follows that |q - d| <= (r |q| + a) / (1 - r). */
+	converse = 1 / (1 - slack.relative);
+	return (GjSlack){slack.relative * converse, slack.absolute * converse};
+}
+
+double
+gj_measure_invert(const GjMeasure *measure, double value)
+{
+	double distance = (value - measure->offset) / measure->factor;
+	double diameter = 2 * measure->sphere_radius;
+
+	return diameter > 0 && distance > 0 ? diameter * sin(Min(distance / diameter, GJ_PI / 2))
+										: distance;
+}

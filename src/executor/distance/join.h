@@ -1,0 +1,18 @@
+/*
+ * join.h
+ *		GpuDistanceJoin, the plan node for a join on a distance threshold.
+ *
+ * After the match, its custom_private has the join type: inner, left, semi or anti. Its
+ * custom_exprs has four lists of conditions: those that the engine applies exactly, those to
+ * evaluate before the threshold, the threshold, and those to evaluate after it.
+ */
+#ifndef GPUJOIN_DISTANCE_JOIN_H
+#define GPUJOIN_DISTANCE_JOIN_H
+
+#include "nodes/extensible.h"
+
+#define GJ_DISTANCE_JOIN_NAME "GpuDistanceJoin"
+
+extern const CustomScanMethods gj_distance_join_methods;
+
+#endif

@@ -1,0 +1,129 @@
+/*
+ * block.c
+ *		One participant's block of outer rows, and its probes.
+ *
+ * A large block pays for the round trip and fills a GPU. A small first one gives a LIMIT its rows
+ * soon, and leaves some outer rows for the other participants.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "executor/executor.h"
+
+#include "executor/match/records.h"
+
+#define MOST_ROWS (128 * 1024)
+#define MOST_BYTES ((int64) 128 << 20) /* of tuples and records together */
+#define GROWTH 8
+
+/* The share of the memory limit that one participant's block may take. */
+#define LIMIT_SHARE 32
+
+static GjReach
+row_reach(const GjMatcher *matcher, const GjOuterRow *row)
+{
+	const GjMatchOptions *options = &matcher->plan.options;
+	double least = matcher->inner.least_bound;
+	double greatest = matcher->inner.greatest_bound;
+
+	if (options->bound_kind == GJ_BOUND_NONE)
+		return (GjReach){INFINITY, INFINITY};
+	if (options->bound_kind != GJ_BOUND_INNER)
+		least = greatest = gj_bound_distance(options, options->bound_kind == GJ_BOUND_FIXED
+														  ? matcher->bound
+														  : matcher->sides[GJ_OUTER].bound);
+	return gj_reach(&options->measure, gj_matcher_slack(matcher, row), least, greatest);
+}
+
+/* Sends the row last begun, unless the engine has nothing that it could meet. */
+static void
+send_row(GjMatcher *matcher, int32 index)
+{
+	GjBlock *block = &matcher->block;
+	GjOuterRow *row = &block->rows[index];
+
+	if (matcher->inner.rows[GJ_ROW_USABLE] == 0)
+		return;
+	if (block->sent == 0 || (matcher->spec.flags & GJ_ROW_RADIUS))
+		block->reach = row_reach(matcher, row);
+	row->sure = block->reach.sure;
+	gj_record_commit(matcher, GJ_OUTER, index, block->reach.possible);
+	block->sent++;
+}
+
+static void
+add_row(GjMatcher *matcher)
+{
+	GjBlock *block = &matcher->block;
+	GjMatchSide *side = &matcher->sides[GJ_OUTER];
+	GjRowClass class = gj_record_begin(matcher, GJ_OUTER);
+
+	if (unlikely(block->count == block->capacity))
+	{
+		block->capacity *= 2;
+		block->rows = repalloc(block->rows, block->capacity * sizeof(GjOuterRow));
+	}
+	block->rows[block->count] = (GjOuterRow){
+		.handle = gj_side_store(side, class), .class = class, .length = side->gauge.length};
+	if (class == GJ_ROW_USABLE)
+		send_row(matcher, block->count);
+	block->class_counts[class]++;
+	block->count++;
+}
+
+bool
+gj_block_fill(GjMatcher *matcher, int64 most_rows)
+{
+	GjBlock *block = &matcher->block;
+	GjMatchSide *side = &matcher->sides[GJ_OUTER];
+	int64 rows = Max(Min(Min(most_rows, block->next_limit), MOST_ROWS), 1);
+	int64 bytes = Min(matcher->sides[GJ_INNER].store.limit / LIMIT_SHARE, MOST_BYTES);
+
+	gj_store_clear(&side->store);
+	memset(block->class_counts, 0, sizeof(block->class_counts));
+	block->count = 0;
+	block->next_limit = (int32) Min((int64) block->next_limit * GROWTH, MOST_ROWS);
+
+	while (!block->last && block->count < rows &&
+		   block->store.bytes + (int64) (block->sent * side->writer.record_bytes) <= bytes)
+		if (gj_side_fetch(side))
+			add_row(matcher);
+		else
+			block->last = true;
+	gj_side_pause(side);
+	return block->count > 0;
+}
+
+void
+gj_block_send_again(GjMatcher *matcher, int32 index)
+{
+	ResetExprContext(matcher->css.ss.ps.ps_ExprContext);
+	gj_matcher_load(matcher, GJ_OUTER, matcher->block.rows[index].handle);
+	if (gj_record_begin(matcher, GJ_OUTER) != GJ_ROW_USABLE)
+		elog(ERROR, "the position of an outer row has changed");
+	send_row(matcher, index);
+}
+
+void
+gj_block_probe(GjMatcher *matcher, int64 k)
+{
+	GjBlock *block = &matcher->block;
+
+	gj_side_pause(&matcher->sides[GJ_OUTER]);
+	block->probing = block->sent > 0;
+	block->sent = 0;
+	if (!block->probing)
+		return;
+	gj_writer_flush(&matcher->sides[GJ_OUTER].writer);
+	gj_job_probe(matcher->job, k);
+}
+
+int64
+gj_block_next(GjMatcher *matcher, const char **rows)
+{
+	int64 count = matcher->block.probing ? gj_job_next(matcher->job, rows) : 0;
+
+	matcher->block.probing = count > 0;
+	return count;
+}

@@ -1,0 +1,179 @@
+/*
+ * build.c
+ *		Creating the job, and reading the inner rows into it with whoever else is there.
+ *
+ * Every wait is over before a participant returns its first row, so none waits for one that is
+ * blocked on a full queue.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "portability/instr_time.h"
+#include "utils/wait_event.h"
+
+#include "executor/match/records.h"
+#include "settings.h"
+
+enum
+{
+	PHASE_READ,
+	PHASE_START,
+	PHASE_PROBE
+};
+
+static const GjInnerSummary no_rows = {.least_bound = INFINITY, .greatest_bound = -INFINITY};
+
+/* Evaluates a fixed bound, and makes the spec, in which every participant comes to the same. */
+static void
+describe_job(GjMatcher *matcher)
+{
+	const GjMatchOptions *options = &matcher->plan.options;
+	const GjMeasure *measure = &options->measure;
+	GjSpec *spec = &matcher->spec;
+	bool slack_varies =
+		measure->metric == GJ_METRIC_INNER_PRODUCT && measure->arithmetic == GJ_ARITHMETIC_FLOAT32;
+
+	*spec = (GjSpec){.kind = options->kind,
+					 .metric = measure->metric,
+					 .element = matcher->sides[GJ_INNER].gauge.position.element,
+					 .flags = GJ_STREAMED | options->key_relation |
+							  (matcher->plan.groups[GJ_INNER] != NIL ? GJ_GROUPED : 0),
+					 .eps = INFINITY,
+					 .k = Max(options->typical_k, 1),
+					 .expected_probe_rows = options->outer_rows,
+					 .parts = 1};
+	gj_apply_settings(spec);
+	matcher->bound_is_null = matcher->fixed_bound != NULL &&
+							 !gj_evaluate_bound(matcher->fixed_bound,
+												matcher->css.ss.ps.ps_ExprContext, &matcher->bound);
+
+	if (options->bound_kind == GJ_BOUND_FIXED && !slack_varies)
+	{
+		/* No row has shown its dimensions yet. */
+		GjSlack slack =
+			gj_measure_slack(measure, measure->dims > 0 ? measure->dims : GJ_MAX_DIMS, 0);
+		double distance = gj_bound_distance(options, matcher->bound);
+
+		spec->eps = gj_reach(measure, slack, distance, distance).possible;
+	}
+	else if (options->bound_kind != GJ_BOUND_NONE)
+		spec->flags |= GJ_ROW_RADIUS;
+}
+
+void
+gj_matcher_open_job(GjMatcher *matcher)
+{
+	GjSharedBuild *shared = matcher->shared;
+	GjSideLabel labels[GJ_SIDE_COUNT] = {0};
+	MemoryContext outer = MemoryContextSwitchTo(matcher->job_context);
+
+	BarrierInit(&shared->barrier, 0);
+	pg_atomic_init_flag(&shared->inner_taken);
+	pg_atomic_init_u64(&shared->operator_calls, 0);
+	SpinLockInit(&shared->lock);
+	gj_store_index_init(&shared->store);
+	shared->inner = no_rows;
+
+	describe_job(matcher);
+	matcher->job = gj_job_create(&matcher->spec, labels);
+	shared->ticket = matcher->job->ticket;
+	MemoryContextSwitchTo(outer);
+}
+
+static void
+attach_job(GjMatcher *matcher)
+{
+	MemoryContext outer = MemoryContextSwitchTo(matcher->job_context);
+
+	describe_job(matcher);
+	matcher->job = gj_job_attach(&matcher->shared->ticket);
+	MemoryContextSwitchTo(outer);
+}
+
+static void
+widen_bounds(GjInnerSummary *summary, double least, double greatest)
+{
+	summary->least_bound = isnan(least) ? -INFINITY : Min(summary->least_bound, least);
+	summary->greatest_bound = isnan(greatest) ? INFINITY : Max(summary->greatest_bound, greatest);
+}
+
+static void
+publish(GjSharedBuild *shared, const GjInnerSummary *mine)
+{
+	SpinLockAcquire(&shared->lock);
+	for (int list = 0; list < GJ_STORE_LISTS; list++)
+		shared->inner.rows[list] += mine->rows[list];
+	shared->inner.longest = Max(shared->inner.longest, mine->longest);
+	widen_bounds(&shared->inner, mine->least_bound, mine->greatest_bound);
+	shared->inner.readers++;
+	SpinLockRelease(&shared->lock);
+}
+
+static void
+read_inner(GjMatcher *matcher)
+{
+	const GjMatchOptions *options = &matcher->plan.options;
+	GjMatchSide *side = &matcher->sides[GJ_INNER];
+	GjInnerSummary *mine = &matcher->inner;
+
+	*mine = no_rows;
+	while (gj_side_fetch(side))
+	{
+		GjRowClass class = gj_record_begin(matcher, GJ_INNER);
+		int64 handle;
+
+		if (class == GJ_ROW_EXCLUDED)
+			continue;
+		handle = gj_side_store(side, class);
+		mine->rows[class]++;
+		if (class != GJ_ROW_USABLE)
+			continue;
+
+		gj_record_commit(matcher, GJ_INNER, handle, 0);
+		mine->longest = Max(mine->longest, side->gauge.length);
+		if (options->bound_kind == GJ_BOUND_INNER)
+		{
+			double distance = gj_bound_distance(options, side->bound);
+
+			widen_bounds(mine, distance, distance);
+		}
+	}
+	gj_side_pause(side);
+	gj_writer_flush(&side->writer);
+	publish(matcher->shared, mine);
+}
+
+void
+gj_matcher_build(GjMatcher *matcher)
+{
+	GjSharedBuild *shared = matcher->shared;
+	instr_time began;
+	instr_time elapsed;
+
+	if (matcher->built)
+		return;
+	INSTR_TIME_SET_CURRENT(began);
+	if (shared == &matcher->own)
+		gj_matcher_open_job(matcher);
+	else if (matcher->job == NULL)
+		attach_job(matcher);
+
+	if (BarrierAttach(&shared->barrier) == PHASE_READ)
+	{
+		if (matcher->plan.options.inner_is_partial || pg_atomic_test_set_flag(&shared->inner_taken))
+			read_inner(matcher);
+		if (BarrierArriveAndWait(&shared->barrier, PG_WAIT_EXTENSION))
+			gj_job_start(matcher->job);
+	}
+	if (BarrierPhase(&shared->barrier) == PHASE_START)
+		BarrierArriveAndWait(&shared->barrier, PG_WAIT_EXTENSION);
+	Assert(BarrierPhase(&shared->barrier) == PHASE_PROBE);
+	BarrierDetach(&shared->barrier);
+
+	matcher->inner = shared->inner;
+	matcher->built = true;
+	INSTR_TIME_SET_CURRENT(elapsed);
+	INSTR_TIME_SUBTRACT(elapsed, began);
+	matcher->read_seconds = INSTR_TIME_GET_DOUBLE(elapsed);
+}

@@ -1,0 +1,103 @@
+/*
+ * records.c
+ *		From rows to the engine's records.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "executor/match/records.h"
+
+static void
+adopt_shape(GjMatcher *matcher, GjSide side, GjValueShape shape)
+{
+	GjSharedBuild *shared = matcher->shared;
+
+	if (side == GJ_INNER)
+	{
+		SpinLockAcquire(&shared->lock);
+		if (shared->inner.shape.dims == 0)
+			shared->inner.shape = shape;
+		shape = shared->inner.shape;
+		SpinLockRelease(&shared->lock);
+	}
+	matcher->inner.shape = shape;
+}
+
+static GjRowClass
+write_position(GjMatcher *matcher, GjSide which, GjValueShape shape)
+{
+	GjMatchSide *side = &matcher->sides[which];
+	const GjSpec *spec = &matcher->spec;
+	bool grouped = (spec->flags & GJ_GROUPED) != 0;
+
+	if (unlikely(matcher->inner.shape.dims == 0))
+		adopt_shape(matcher, which, shape);
+	if (shape.dims != matcher->inner.shape.dims || shape.srid != matcher->inner.shape.srid)
+		return GJ_ROW_DOUBTFUL;
+	if (unlikely(side->writer.job == NULL))
+		gj_writer_init(&side->writer, matcher->job, which, shape.dims,
+					   gj_record_bytes(grouped, spec->element, shape.dims) +
+						   gj_trailer_bytes(spec->flags));
+	return gj_gauge_write(&side->gauge,
+						  gj_writer_reserve(&side->writer, 0) + gj_position_offset(grouped));
+}
+
+GjRowClass
+gj_record_begin(GjMatcher *matcher, GjSide which)
+{
+	GjMatchSide *side = &matcher->sides[which];
+	GjBoundKind bound_kind = matcher->plan.options.bound_kind;
+	MemoryContext outer = MemoryContextSwitchTo(side->context->ecxt_per_tuple_memory);
+	GjValueShape shape;
+	GjRowClass class = gj_side_examine(side, &shape);
+
+	if (class == GJ_ROW_USABLE)
+		class = write_position(matcher, which, shape);
+	MemoryContextSwitchTo(outer);
+
+	if (matcher->bound_is_null || (class == GJ_ROW_NULL && bound_kind != GJ_BOUND_NONE))
+		return GJ_ROW_EXCLUDED;
+
+	/* No one pair speaks for inner rows whose bounds differ. */
+	return class == GJ_ROW_UNIFORM && bound_kind == GJ_BOUND_INNER ? GJ_ROW_DOUBTFUL : class;
+}
+
+void
+gj_record_commit(GjMatcher *matcher, GjSide which, int64 id, double radius)
+{
+	GjMatchSide *side = &matcher->sides[which];
+	uint32 flags = matcher->spec.flags;
+	int64 *record = (int64 *) side->writer.record;
+	char *end = side->writer.record + side->writer.record_bytes;
+
+	record[0] = id;
+	if (flags & GJ_GROUPED)
+		record[1] = side->codes.group;
+	if (flags & GJ_KEYED)
+		*(int64 *) (end - gj_trailer_bytes(flags)) = side->codes.key;
+	if (flags & GJ_ROW_RADIUS)
+		((double *) end)[-1] = radius;
+	gj_writer_commit(&side->writer, 0);
+}
+
+double
+gj_bound_distance(const GjMatchOptions *options, double bound)
+{
+	return options->negative_bound_fails && bound < 0 ? NAN
+													  : gj_measure_invert(&options->measure, bound);
+}
+
+GjReach
+gj_reach(const GjMeasure *measure, GjSlack slack, double least, double greatest)
+{
+	GjReach reach = {greatest + gj_slack_at(slack, greatest), least - gj_slack_at(slack, least)};
+
+	if (isnan(reach.possible))
+		reach.possible = INFINITY;
+	if (isnan(reach.sure))
+		reach.sure = -INFINITY;
+	if (!gj_metrics[measure->metric].negative_eps && !(reach.possible > 0))
+		reach.possible = 0;
+	return reach;
+}

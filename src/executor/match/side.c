@@ -1,0 +1,234 @@
+/*
+ * side.c
+ *		Evaluating a row's position, group, key and bound, and writing them down.
+ */
+#include "postgres.h"
+
+#include "access/detoast.h"
+#include "catalog/pg_type.h"
+#include "common/hashfn.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "executor/keys.h"
+#include "executor/match/side.h"
+
+enum
+{
+	POSITION,
+	BOUND,
+	KEY,
+	FIRST_GROUP
+};
+
+typedef struct GjOperand
+{
+	ExprState *state; /* NULL if the side has no such operand */
+	int column;       /* of the scan tuple, if the operand is no more than that, or else -1 */
+	GjColumn type;    /* only its length is set */
+} GjOperand;
+
+typedef struct GjToastable
+{
+	Datum *value;
+	const bool *is_null;
+	Datum stored; /* as the child gave it */
+	GjToastCursor *cursor;
+} GjToastable;
+
+static GjOperand
+make_operand(Expr *expression, CustomScanState *node)
+{
+	if (expression == NULL)
+		return (GjOperand){0};
+	return (GjOperand){ExecInitExpr(expression, &node->ss.ps),
+					   IsA(expression, Var) ? ((Var *) expression)->varattno - 1 : -1,
+					   {.length = get_typlen(exprType((Node *) expression))}};
+}
+
+static void
+find_toastables(GjMatchSide *side, Expr *position, TupleTableSlot *slot)
+{
+	List *columns = list_union(NIL, pull_var_clause((Node *) position, 0));
+	ListCell *cell;
+
+	side->toastables = palloc(list_length(columns) * sizeof(GjToastable));
+	foreach (cell, columns)
+	{
+		int column = lfirst_node(Var, cell)->varattno - 1;
+
+		if (TupleDescAttr(slot->tts_tupleDescriptor, column)->attlen == -1)
+			side->toastables[side->toastable_count++] = (GjToastable){
+				&slot->tts_values[column], &slot->tts_isnull[column], 0, gj_toast_cursor_create()};
+	}
+}
+
+void
+gj_side_init(GjMatchSide *side, CustomScanState *node, const GjMatchPlan *plan, GjSide which,
+			 PlanState *child, int first_column)
+{
+	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
+	bool has_bound =
+		plan->options.bound_kind == (which == GJ_INNER ? GJ_BOUND_INNER : GJ_BOUND_OUTER);
+	ListCell *cell;
+
+	*side = (GjMatchSide){
+		.child = child,
+		.values = slot->tts_values + first_column,
+		.nulls = slot->tts_isnull + first_column,
+		.store = {.columns = ExecGetResultType(child), .limit = PG_INT64_MAX},
+		.options = &plan->options,
+		.context = node->ss.ps.ps_ExprContext,
+		.group_count = list_length(plan->groups[which]),
+	};
+	side->store.context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpujoin rows", ALLOCSET_DEFAULT_SIZES);
+	gj_gauge_init(&side->gauge, &plan->options.measure);
+	find_toastables(side, plan->positions[which], slot);
+
+	side->operands = palloc((FIRST_GROUP + side->group_count) * sizeof(GjOperand));
+	side->operands[POSITION] = make_operand(plan->positions[which], node);
+	side->operands[BOUND] = make_operand(has_bound ? plan->bound : NULL, node);
+	side->operands[KEY] = make_operand(plan->keys[which], node);
+	foreach (cell, plan->groups[which])
+		side->operands[FIRST_GROUP + foreach_current_index(cell)] =
+			make_operand(lfirst(cell), node);
+}
+
+bool
+gj_side_fetch(GjMatchSide *side)
+{
+	TupleTableSlot *slot;
+
+	CHECK_FOR_INTERRUPTS();
+	ResetExprContext(side->context);
+	slot = ExecProcNode(side->child);
+	if (TupIsNull(slot))
+		return false;
+	slot_getallattrs(slot);
+	for (int i = 0; i < side->store.columns->natts; i++)
+	{
+		side->values[i] = slot->tts_values[i];
+		side->nulls[i] = slot->tts_isnull[i];
+	}
+	return true;
+}
+
+static inline NullableDatum
+evaluate(const GjOperand *operand, ExprContext *context)
+{
+	const TupleTableSlot *slot = context->ecxt_scantuple;
+	NullableDatum result;
+
+	if (operand->column >= 0)
+		return (NullableDatum){slot->tts_values[operand->column],
+							   slot->tts_isnull[operand->column]};
+	result.value = ExecEvalExpr(operand->state, context, &result.isnull);
+	return result;
+}
+
+bool
+gj_evaluate_bound(ExprState *bound, ExprContext *context, double *value)
+{
+	Oid type = exprType((Node *) bound->expr);
+	bool is_null;
+	Datum datum = ExecEvalExprSwitchContext(bound, context, &is_null);
+
+	if (is_null)
+		return false;
+	if (type == NUMERICOID)
+		*value = DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, datum));
+	else if (type == FLOAT8OID || type == FLOAT4OID)
+		*value = type == FLOAT8OID ? DatumGetFloat8(datum) : DatumGetFloat4(datum);
+	else
+		*value = type == INT8OID   ? (double) DatumGetInt64(datum)
+				 : type == INT4OID ? DatumGetInt32(datum)
+								   : DatumGetInt16(datum);
+	return true;
+}
+
+/* Returns false if a group or the key is NULL. */
+static bool
+find_codes(GjMatchSide *side)
+{
+	const GjOperand *key = &side->operands[KEY];
+	NullableDatum datum;
+
+	side->codes = (GjStoredRow){0};
+	for (int i = 0; i < side->group_count; i++)
+	{
+		const GjOperand *group = &side->operands[FIRST_GROUP + i];
+		int64 code;
+
+		datum = evaluate(group, side->context);
+		if (datum.isnull)
+			return false;
+		code = gj_integer_key(&group->type, datum.value);
+		side->codes.group =
+			i == 0 ? code
+				   : (int64) hash_bytes_extended((const unsigned char *) &code, sizeof(code),
+												 (uint64) side->codes.group);
+	}
+	if (key->state == NULL)
+		return true;
+	datum = evaluate(key, side->context);
+	if (datum.isnull)
+		return false;
+
+	/* The complement reverses the order, and unlike the negation cannot overflow. */
+	side->codes.key =
+		gj_integer_key(&key->type, datum.value) ^ -(int64) side->options->keys_inverted;
+	return true;
+}
+
+static void
+detoast_columns(GjMatchSide *side, bool wanted)
+{
+	for (int i = 0; i < side->toastable_count; i++)
+	{
+		GjToastable *column = &side->toastables[i];
+		const char *value = DatumGetPointer(*column->value);
+
+		column->stored = *column->value;
+		if (wanted && !*column->is_null &&
+			(VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value)))
+			*column->value = PointerGetDatum(
+				PG_DETOAST_DATUM_PACKED(gj_toast_cursor_fetch(column->cursor, *column->value)));
+	}
+}
+
+GjRowClass
+gj_side_examine(GjMatchSide *side, GjValueShape *shape)
+{
+	ExprState *bound = side->operands[BOUND].state;
+	bool can_meet = find_codes(side) &&
+					(bound == NULL || gj_evaluate_bound(bound, side->context, &side->bound));
+
+	detoast_columns(side, can_meet);
+	return can_meet ? gj_gauge_open(&side->gauge,
+									evaluate(&side->operands[POSITION], side->context), shape)
+					: GJ_ROW_EXCLUDED;
+}
+
+int64
+gj_side_store(GjMatchSide *side, GjRowClass class)
+{
+	/* A doubtful row is measured against every row of the other side. */
+	for (int i = 0; i < side->toastable_count; i++)
+		if (!side->options->detoast && class != GJ_ROW_DOUBTFUL)
+			*side->toastables[i].value = side->toastables[i].stored;
+	return gj_store_add(&side->store, class, side->codes, side->values, side->nulls);
+}
+
+void
+gj_side_pause(GjMatchSide *side)
+{
+	for (int i = 0; i < side->toastable_count; i++)
+		gj_toast_cursor_close(side->toastables[i].cursor);
+}

@@ -1,0 +1,143 @@
+/*
+ * cost.c
+ *		GpuDistanceJoin against a nested loop, a hash join and an index, in seconds.
+ */
+#include "postgres.h"
+
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "utils/selfuncs.h"
+
+#include "executor/distance/join.h"
+#include "planner/distance/candidate.h"
+#include "planner/match/path.h"
+
+/* Statistics know nothing of distances, and people choose a threshold that gives a few matches. */
+#define NEIGHBORS 10
+
+#define PAIR_SECONDS 40e-9 /* in a nested loop or a hash join, without the distance */
+#define BTREE_PROBE_SECONDS 1.5e-6
+#define SPATIAL_PROBE_SECONDS 20e-6
+
+/* The estimates are rough, and a plan that is known to work should not change for little. */
+#define LEAST_GAIN 1.5
+
+static double
+group_share(const GjDistanceCandidate *candidate)
+{
+	double groups = 1;
+
+	for (int side = 0; side < GJ_SIDE_COUNT && candidate->match.groups[side] != NIL; side++)
+	{
+		double distinct = estimate_num_groups(candidate->root, candidate->match.groups[side],
+											  candidate->rels[side]->rows, NULL, NULL);
+
+		groups = Max(groups, distinct);
+	}
+	return 1 / groups;
+}
+
+static double
+all_pairs(const GjMatchWork *work)
+{
+	return work->rows[GJ_INNER] * work->rows[GJ_OUTER] * work->group_share;
+}
+
+void
+gj_estimate_distance_join(GjDistanceCandidate *candidate)
+{
+	GjMatchWork *work = &candidate->work;
+
+	*work = (GjMatchWork){.dims = gj_estimate_dims(candidate->root, &candidate->match),
+						  .group_share = group_share(candidate)};
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+		work->rows[side] = candidate->rels[side]->rows;
+	work->matches =
+		candidate->match.options.kind == GJ_JOB_NEAREST
+			? work->rows[GJ_OUTER]
+			: Min(NEIGHBORS * Max(work->rows[GJ_INNER], work->rows[GJ_OUTER]), all_pairs(work));
+	candidate->time = gj_match_time(&candidate->match, work);
+
+	/* The engine then looks as far as the largest bound, and the operator decides most pairs. */
+	if (candidate->match.options.bound_kind == GJ_BOUND_INNER)
+		candidate->time.probe += NEIGHBORS * work->matches *
+								 gj_operator_seconds(&candidate->match.options.measure, work->dims);
+}
+
+static double
+read_seconds(const RelOptInfo *rel)
+{
+	return rel->cheapest_total_path->total_cost * GJ_SECONDS_PER_COST;
+}
+
+/* The least of a time and those of the nested loops that probe an index on one side. */
+static double
+index_seconds(const GjDistanceCandidate *candidate, int side, double pair, double least)
+{
+	const RelOptInfo *other = candidate->rels[!side];
+	bool spatial = candidate->match.options.measure.arithmetic >= GJ_ARITHMETIC_PLANE;
+	ListCell *cell;
+
+	foreach (cell, candidate->rels[side]->pathlist)
+	{
+		const Path *path = lfirst(cell);
+		double probe = spatial ? SPATIAL_PROBE_SECONDS + Min(path->rows, NEIGHBORS) * pair
+							   : BTREE_PROBE_SECONDS + path->rows * pair;
+
+		if (bms_overlap(PATH_REQ_OUTER(path), other->relids))
+			least = Min(least, read_seconds(other) + other->rows * probe);
+	}
+	return least;
+}
+
+static double
+rival_seconds(const GjDistanceCandidate *candidate, double reading)
+{
+	const GjMatchPlan *match = &candidate->match;
+	const GjMatchWork *work = &candidate->work;
+	const PlannerInfo *root = candidate->root;
+	double pair = PAIR_SECONDS + gj_operator_seconds(&match->options.measure, work->dims) +
+				  gj_expression_seconds(match->positions[GJ_INNER]) +
+				  gj_expression_seconds(match->positions[GJ_OUTER]);
+	bool stops_early = candidate->type == JOIN_SEMI || candidate->type == JOIN_ANTI;
+	double seconds = reading + all_pairs(work) * pair / (stops_early ? NEIGHBORS : 1);
+
+	seconds = index_seconds(candidate, GJ_INNER, pair, seconds);
+	if (candidate->type == JOIN_INNER)
+		seconds = index_seconds(candidate, GJ_OUTER, pair, seconds);
+	if (root->limit_tuples > 0 && root->parse->sortClause == NIL)
+		seconds *= Min(root->limit_tuples / work->matches, 1);
+	return seconds;
+}
+
+bool
+gj_distance_join_pays(GjDistanceCandidate *candidate)
+{
+	RelOptInfo *const *rels = candidate->rels;
+	GjMatchTime *time = &candidate->time;
+	double reading = read_seconds(rels[GJ_INNER]) + read_seconds(rels[GJ_OUTER]);
+	bool parallel =
+		rels[GJ_INNER]->partial_pathlist != NIL || rels[GJ_OUTER]->partial_pathlist != NIL;
+	double processes = gj_parallel_divisor(parallel ? gj_choose_workers(time, rels[GJ_OUTER]) : 0);
+	double ours =
+		time->fixed + time->engine +
+		(reading + time->build + time->probe + candidate->work.matches * PAIR_SECONDS) / processes;
+	double theirs = rival_seconds(candidate, reading) / processes;
+	bool faster = ours * LEAST_GAIN < theirs;
+
+	if (faster && !gj_positions_are_points(candidate->root, &candidate->match))
+	{
+		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, false,
+						  "Neither the types nor a sample show that both sides are points.");
+		return false;
+	}
+	gj_explain_choice(
+		GJ_DISTANCE_JOIN_NAME, faster,
+		"For %.0f outer and %.0f inner rows it should take %.0f ms, and another plan %.0f ms.",
+		rels[GJ_OUTER]->rows, rels[GJ_INNER]->rows, ours * 1000, theirs * 1000);
+
+	/* A nested loop over long vectors costs far too little, and must not win for that. */
+	time->fixed =
+		Min(time->fixed, all_pairs(&candidate->work) * cpu_operator_cost * GJ_SECONDS_PER_COST);
+	return faster;
+}

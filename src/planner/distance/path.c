@@ -1,0 +1,277 @@
+/*
+ * path.c
+ *		From a pair of relations and their join conditions to GpuDistanceJoin's paths and plan.
+ */
+#include "postgres.h"
+
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+
+#include "executor/distance/join.h"
+#include "planner/distance/candidate.h"
+#include "planner/distance/path.h"
+#include "planner/match/path.h"
+#include "settings.h"
+
+static set_join_pathlist_hook_type next_hook;
+
+/* The path's custom_private ends with the join type, the conditions and the filters. */
+static Plan *
+make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, List *clauses,
+		  List *children)
+{
+	List *items = path->custom_private;
+	int count = list_length(items);
+	CustomScan *plan = gj_make_match_plan(path, targets, children, NIL, list_nth(items, count - 2),
+										  llast(items), &gj_distance_join_methods);
+
+	plan->custom_private =
+		list_truncate(plan->custom_private, list_length(plan->custom_private) - 2);
+	return &plan->scan.plan;
+}
+
+static const CustomPathMethods path_methods = {
+	.CustomName = GJ_DISTANCE_JOIN_NAME,
+	.PlanCustomPath = make_plan,
+};
+
+static Cost
+clause_cost(PlannerInfo *root, void *clause)
+{
+	QualCost cost;
+
+	cost_qual_eval_node(&cost, clause, root);
+	return cost.per_tuple;
+}
+
+/* Keeps the order of PostgreSQL's own joins, in which one condition may guard the next. */
+static List *
+insert_by_cost(PlannerInfo *root, List *clauses, Expr *clause)
+{
+	Cost cost = clause_cost(root, clause);
+	int place = list_length(clauses);
+
+	while (place > 0 && clause_cost(root, list_nth(clauses, place - 1)) > cost)
+		place--;
+	return list_insert_nth(clauses, place, clause);
+}
+
+static bool
+is_filter(const GjDistanceCandidate *candidate, const RestrictInfo *restriction)
+{
+	return IS_OUTER_JOIN(candidate->type) &&
+		   RINFO_IS_PUSHED_DOWN(restriction, candidate->join->relids);
+}
+
+/* Returns false if no condition is a threshold. */
+static bool
+sort_conditions(GjDistanceCandidate *candidate, List *restrictions)
+{
+	PlannerInfo *root = candidate->root;
+	GjJoinSides sides = {root, {candidate->rels[0]->relids, candidate->rels[1]->relids}};
+	List *conditions = NIL;
+	List *rest;
+	List **part = &candidate->before;
+	ListCell *cell;
+
+	foreach (cell, restrictions)
+	{
+		RestrictInfo *restriction = lfirst(cell);
+
+		if (candidate->threshold == NULL && !is_filter(candidate, restriction) &&
+			gj_recognize_threshold(&sides, restriction->clause, &candidate->match))
+			candidate->threshold = restriction->clause;
+	}
+	if (candidate->threshold == NULL)
+		return false;
+
+	foreach (cell, restrictions)
+	{
+		RestrictInfo *restriction = lfirst(cell);
+		List **list = is_filter(candidate, restriction) ? &candidate->filters : &conditions;
+
+		*list = insert_by_cost(root, *list, restriction->clause);
+	}
+	rest = gj_recognize_keys(&sides, conditions, &candidate->match);
+	candidate->keys = list_difference_ptr(conditions, rest);
+	foreach (cell, rest)
+		if (lfirst(cell) == candidate->threshold)
+			part = &candidate->after;
+		else
+			*part = lappend(*part, lfirst(cell));
+	return true;
+}
+
+static void
+choose_options(GjDistanceCandidate *candidate)
+{
+	GjMatchOptions *options = &candidate->match.options;
+	int flags = PVC_INCLUDE_PLACEHOLDERS;
+	List *used = list_make4(candidate->join->reltarget->exprs, candidate->before, candidate->after,
+							candidate->filters);
+	List *columns = pull_var_clause((Node *) candidate->match.positions[GJ_INNER], flags);
+	bool wants_one = candidate->type == JOIN_SEMI || candidate->type == JOIN_ANTI;
+
+	/* The nearest row settles it, unless some other condition may well turn that one down. */
+	options->kind = wants_one && options->bound_kind != GJ_BOUND_INNER &&
+							list_length(candidate->before) + list_length(candidate->after) <=
+								list_length(candidate->match.groups[GJ_INNER]) -
+									(list_length(candidate->keys) - (options->key_relation != 0))
+						? GJ_JOB_NEAREST
+						: GJ_JOB_PAIRS;
+	options->typical_k = 1;
+	options->detoast = options->bound_kind == GJ_BOUND_INNER ||
+					   gj_shares_column(columns, pull_var_clause((Node *) used, flags));
+}
+
+static const char *
+find_obstacle(const GjDistanceCandidate *candidate, List *restrictions)
+{
+	List *inputs = NIL;
+	ListCell *cell;
+
+	if (candidate->type == JOIN_FULL)
+		return "It cannot make a full join.";
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+	{
+		if (candidate->rels[side]->cheapest_total_path->param_info != NULL)
+			return "One side of the join refers to the other.";
+		inputs = list_concat(inputs, candidate->rels[side]->reltarget->exprs);
+	}
+	foreach (cell, restrictions)
+		if (lfirst_node(RestrictInfo, cell)->pseudoconstant)
+			return "One of the join's conditions refers to neither side.";
+	foreach (cell, inputs)
+		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), PlaceHolderVar))
+			return "The join is between partitions, and needs their whole rows.";
+	foreach (cell, candidate->join->reltarget->exprs)
+		if (IS_OUTER_JOIN(candidate->type) && !gj_shares_column(list_make1(lfirst(cell)), inputs))
+			return "The outer join must compute a column of a subquery that another may make NULL.";
+	return gj_match_obstacle(candidate->root, candidate->join);
+}
+
+static Path *
+make_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, int workers)
+{
+	CustomPath *path =
+		gj_make_match_path(candidate->root, candidate->join, outer, inner, &candidate->match,
+						   &candidate->time, workers, &path_methods);
+	Cost conditions = clause_cost(
+		candidate->root, list_make3(candidate->before, candidate->after, candidate->filters));
+
+	path->path.total_cost += conditions * path->path.rows;
+	path->custom_private =
+		list_concat(path->custom_private,
+					list_make3(makeInteger(candidate->type),
+							   list_make4(candidate->keys, candidate->before,
+										  list_make1(candidate->threshold), candidate->after),
+							   candidate->filters));
+	return &path->path;
+}
+
+static void
+add_parallel_path(const GjDistanceCandidate *candidate)
+{
+	RelOptInfo *const *rels = candidate->rels;
+	int workers = gj_choose_workers(&candidate->time, rels[GJ_OUTER]);
+	Path *outer;
+	Path *inner;
+
+	if (!candidate->join->consider_parallel || workers == 0)
+		return;
+	if (!gj_inner_fits(rels[GJ_INNER], candidate->work.dims, &candidate->match, true))
+	{
+		gj_explain_choice("Parallel " GJ_DISTANCE_JOIN_NAME, false,
+						  "The inner rows may not fit in the space that is free in /dev/shm.");
+		return;
+	}
+	outer = gj_partial_input(candidate->root, rels[GJ_OUTER], workers);
+	inner = gj_partial_input(candidate->root, rels[GJ_INNER], workers);
+	if (outer != NULL && inner != NULL)
+		add_partial_path(candidate->join, make_path(candidate, outer, inner, workers));
+	inner = get_cheapest_parallel_safe_total_inner(rels[GJ_INNER]->pathlist);
+	if (outer != NULL && inner != NULL)
+		add_partial_path(candidate->join, make_path(candidate, outer, inner, workers));
+}
+
+static List *
+keep_own_paths(List *paths)
+{
+	ListCell *cell;
+
+	foreach (cell, paths)
+		if (!IsA(lfirst(cell), CustomPath) ||
+			((CustomPath *) lfirst(cell))->methods != &path_methods)
+			paths = foreach_delete_current(paths, cell);
+	return paths;
+}
+
+static void
+consider(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner, JoinType type,
+		 List *restrictions)
+{
+	GjDistanceCandidate candidate = {
+		.root = root, .join = join, .rels = {[GJ_OUTER] = outer, [GJ_INNER] = inner}, .type = type};
+	const char *obstacle;
+
+	if (!sort_conditions(&candidate, restrictions))
+		return;
+	obstacle = find_obstacle(&candidate, restrictions);
+	if (obstacle == NULL)
+	{
+		choose_options(&candidate);
+		gj_estimate_distance_join(&candidate);
+		if (!gj_force && !gj_inner_fits(inner, candidate.work.dims, &candidate.match, false))
+			obstacle = "The inner rows may not fit in gpujoin.host_memory_limit.";
+	}
+	if (obstacle != NULL)
+	{
+		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, false, "%s", obstacle);
+		return;
+	}
+
+	if (gj_force)
+	{
+		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, true, "The setting gpujoin.force is on.");
+		join->pathlist = keep_own_paths(join->pathlist);
+		join->partial_pathlist = keep_own_paths(join->partial_pathlist);
+	}
+	else if (!gj_distance_join_pays(&candidate))
+		return;
+	add_path(join,
+			 make_path(&candidate, outer->cheapest_total_path, inner->cheapest_total_path, 0));
+	add_parallel_path(&candidate);
+}
+
+/*
+ * The planner comes here for each way round of a pair of relations. Its own paths from a later
+ * visit may evict ours, so under gpujoin.force each visit stands for all of them.
+ */
+static void
+add_join_paths(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner,
+			   JoinType type, JoinPathExtraData *extra)
+{
+	JoinType written = extra->sjinfo->jointype;
+	bool as_written =
+		written == JOIN_INNER || bms_is_subset(extra->sjinfo->min_lefthand, outer->relids);
+	bool reversed =
+		written == JOIN_INNER || bms_is_subset(extra->sjinfo->min_lefthand, inner->relids);
+
+	if (next_hook != NULL)
+		next_hook(root, join, outer, inner, type, extra);
+	if (!gj_enable_distance_join)
+		return;
+	if (as_written && (type == written || gj_force))
+		consider(root, join, outer, inner, written, extra->restrictlist);
+	if (reversed && gj_force)
+		consider(root, join, inner, outer, written, extra->restrictlist);
+}
+
+void
+gj_install_distance_join_hook(void)
+{
+	next_hook = set_join_pathlist_hook;
+	set_join_pathlist_hook = add_join_paths;
+}

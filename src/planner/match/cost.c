@@ -1,0 +1,203 @@
+/*
+ * cost.c
+ *		Measured rates, and the memory that a build needs.
+ *
+ * Planning never starts the engine, so the CPU matcher is assumed unless there is a sign of a GPU.
+ */
+#include "postgres.h"
+
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "access/detoast.h"
+#include "access/heaptoast.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "storage/dsm_impl.h"
+#include "utils/lsyscache.h"
+
+#include "executor/match/store.h"
+#include "planner/match/cost.h"
+#include "settings.h"
+
+/* The engine may have to start. A plan that depended on whether it runs would not be stable. */
+#define FIXED_SECONDS 50e-3
+
+/* In a backend. */
+#define STORE_ROW_SECONDS 120e-9
+#define BYTE_SECONDS 0.3e-9
+#define DETOAST_SECONDS 3e-6
+#define LONGEST_EXPRESSION_SECONDS 2e-6
+
+#define UNKNOWN_DIMS 16
+
+/* Up to so many dimensions an index leaves few candidates. */
+#define INDEXED_DIMS 4
+
+/* The machine is shared with other queries, and a container may have less of it than it sees. */
+#define MOST_THREADS 4
+
+typedef struct Rates
+{
+	double row; /* on either side */
+	double match;
+	double pair;
+	double pair_dim;
+} Rates;
+
+static const Rates cpu_thread = {190e-9, 20e-9, 0.5e-9, 0.04e-9};
+static const Rates gpu = {1e-9, 0.15e-9, 0.05e-12, 0.003e-12};
+
+static GjElement
+element_of(const GjMeasure *measure)
+{
+	return gj_column_element(gj_column_type(measure->type));
+}
+
+static double
+position_bytes(const GjMeasure *measure, int32 dims)
+{
+	return (double) gj_position_bytes(element_of(measure), dims);
+}
+
+static double
+fetch_seconds(double bytes)
+{
+	return bytes * BYTE_SECONDS + (bytes > TOAST_TUPLE_THRESHOLD ? DETOAST_SECONDS : 0);
+}
+
+int32
+gj_estimate_dims(PlannerInfo *root, const GjMatchPlan *match)
+{
+	const GjMeasure *measure = &match->options.measure;
+	const Var *column = (const Var *) match->positions[GJ_INNER];
+	const RangeTblEntry *entry = IsA(column, Var) ? planner_rt_fetch(column->varno, root) : NULL;
+	int32 width = entry != NULL && entry->rtekind == RTE_RELATION
+					  ? get_attavgwidth(entry->relid, column->varattno)
+					  : 0;
+
+	if (measure->dims > 0)
+		return measure->dims;
+	if (measure->sphere_radius > 0 || gj_metric_on_sphere(measure->metric))
+		return 3;
+
+	/* A value that is out of line is as wide as its pointer. */
+	if (width == TOAST_POINTER_SIZE)
+		width = TOAST_TUPLE_THRESHOLD + 64;
+	return width > 0 ? (int32) Max(64 * width / position_bytes(measure, 64), 1) : UNKNOWN_DIMS;
+}
+
+static bool
+expects_gpu(const GjSpec *spec)
+{
+	return spec->device == GJ_DEVICE_GPU ||
+		   (spec->device == GJ_DEVICE_AUTO && access("/dev/nvidiactl", R_OK | W_OK) == 0);
+}
+
+static double
+engine_seconds(const GjMeasure *measure, const GjMatchWork *work)
+{
+	double dims = measure->metric == GJ_METRIC_HAMMING ? work->dims / 16.0 : work->dims;
+	double rows = work->rows[GJ_INNER] + work->rows[GJ_OUTER];
+	double pairs = work->rows[GJ_INNER] * work->rows[GJ_OUTER] * work->group_share;
+	GjSpec spec;
+	const Rates *rates;
+	double threads = 1;
+
+	gj_apply_settings(&spec);
+	rates = expects_gpu(&spec) ? &gpu : &cpu_thread;
+	if (rates == &cpu_thread)
+		threads = spec.cpu_threads > 0 ? spec.cpu_threads
+									   : (double) Min(sysconf(_SC_NPROCESSORS_ONLN), MOST_THREADS);
+	if (work->dims <= INDEXED_DIMS && measure->metric != GJ_METRIC_INNER_PRODUCT)
+		pairs = 0;
+	return (rows * rates->row * Max(dims / 16, 1) + work->matches * rates->match +
+			pairs * (rates->pair + dims * rates->pair_dim)) /
+		   threads;
+}
+
+double
+gj_expression_seconds(Expr *expression)
+{
+	QualCost cost;
+
+	cost_qual_eval_node(&cost, (Node *) expression, NULL);
+	return Min(cost.per_tuple * GJ_SECONDS_PER_COST, LONGEST_EXPRESSION_SECONDS);
+}
+
+GjMatchTime
+gj_match_time(const GjMatchPlan *match, const GjMatchWork *work)
+{
+	const GjMeasure *measure = &match->options.measure;
+	double row = STORE_ROW_SECONDS + fetch_seconds(position_bytes(measure, work->dims));
+
+	/* An outer row goes to memory that is used again and again, and an inner row to fresh memory.
+	 */
+	return (GjMatchTime){
+		.fixed = gj_force ? 0 : FIXED_SECONDS,
+		.build =
+			work->rows[GJ_INNER] * (1.5 * row + gj_expression_seconds(match->positions[GJ_INNER])),
+		.probe = work->rows[GJ_OUTER] * (row + gj_expression_seconds(match->positions[GJ_OUTER])),
+		.engine = engine_seconds(measure, work),
+	};
+}
+
+double
+gj_operator_seconds(const GjMeasure *measure, int32 dims)
+{
+	static const double seconds[] = {
+		[GJ_ARITHMETIC_EXACT] = 20e-9,   [GJ_ARITHMETIC_OURS] = 80e-9,
+		[GJ_ARITHMETIC_FLOAT32] = 30e-9, [GJ_ARITHMETIC_FLOAT64] = 15e-9,
+		[GJ_ARITHMETIC_PLANE] = 200e-9,  [GJ_ARITHMETIC_SPACE] = 200e-9,
+		[GJ_ARITHMETIC_SPHERE] = 400e-9, [GJ_ARITHMETIC_SPHEROID] = 1000e-9,
+	};
+
+	/* Both arguments are fetched for each call, but from a warm cache. */
+	return seconds[measure->arithmetic] + fetch_seconds(position_bytes(measure, dims)) +
+		   (measure->sphere_radius > 0 ? 500e-9 : 0);
+}
+
+/* Containers often have only 64 MB there. */
+static double
+free_shared_bytes(void)
+{
+	struct statvfs space;
+
+	if (dynamic_shared_memory_type != DSM_IMPL_POSIX || statvfs("/dev/shm", &space) != 0)
+		return (double) PG_INT64_MAX;
+	return (double) space.f_bavail * (double) space.f_frsize;
+}
+
+bool
+gj_inner_fits(const RelOptInfo *inner, int32 dims, const GjMatchPlan *match, bool shared)
+{
+	double position = position_bytes(&match->options.measure, dims);
+	double tuple = sizeof(GjStoredRow) + MAXALIGN(SizeofMinimalTupleHeader) +
+				   MAXALIGN(inner->reltarget->width) +
+				   (match->options.detoast && position > TOAST_TUPLE_THRESHOLD ? position : 0);
+
+	/* The engine holds each record and its image. A shared area may be twice what it holds. */
+	double engine = 1.5 * (position + 4 * sizeof(int64));
+
+	return inner->rows * Max(tuple, engine) <= (double) gj_host_memory_limit() &&
+		   (!shared || 3 * inner->rows * tuple <= free_shared_bytes());
+}
+
+void
+gj_explain_choice(const char *node, bool offered, const char *reason, ...)
+{
+	char detail[GJ_TEXT_BYTES];
+	va_list arguments;
+
+	if (!gj_explain_choices)
+		return;
+	va_start(arguments, reason);
+	vsnprintf(detail, sizeof(detail), reason, arguments);
+	va_end(arguments);
+	ereport(NOTICE,
+			offered ? errmsg("%s was offered to the planner", node)
+					: errmsg("%s was not used", node),
+			errdetail_internal("%s", detail));
+}
