@@ -9,10 +9,13 @@
 #include "fmgr.h"
 
 #include "executor/distance/join.h"
+#include "executor/knn/knn_join.h"
 #include "executor/read_plan.h"
 #include "functions/join_scan.h"
 #include "planner/distance/path.h"
 #include "planner/join_scan_path.h"
+#include "planner/knn/path.h"
+#include "planner/knn/scalar.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;
@@ -28,6 +31,9 @@ _PG_init(void)
 	gj_install_read_hook();
 	gj_install_join_scan_hook();
 	gj_install_distance_join_hook();
+	gj_install_knn_join_hook();
+	gj_install_knn_scalar_hook();
 	RegisterCustomScanMethods(&gj_join_scan_methods);
+	RegisterCustomScanMethods(&gj_knn_join_methods);
 	RegisterCustomScanMethods(&gj_distance_join_methods);
 }

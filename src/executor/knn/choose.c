@@ -1,0 +1,298 @@
+/*
+ * choose.c
+ *		From the engine's candidates to the rows that PostgreSQL would return.
+ *
+ * The engine's distance brackets the query's. Two candidates whose brackets are apart are in the
+ * same order by both, so the sort keys are evaluated only within runs of brackets that overlap. A
+ * candidate that is apart from the k-th survivor shows that no row unseen can come before it.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "executor/knn/choose.h"
+#include "executor/knn/knn_join.h"
+
+/* Only columns are sure to be safe to evaluate for rows that no filter has passed. */
+static bool
+are_inner_columns(const GjMatcher *matcher, List *keys)
+{
+	int outer_columns = matcher->sides[GJ_OUTER].store.columns->natts;
+	ListCell *cell;
+
+	foreach (cell, keys)
+	{
+		Expr *key = lfirst(cell);
+
+		while (IsA(key, RelabelType))
+			key = ((RelabelType *) key)->arg;
+		if (!IsA(key, Var) || ((Var *) key)->varattno <= outer_columns)
+			return false;
+	}
+	return true;
+}
+
+void
+gj_chooser_init(GjChooser *chooser, GjMatcher *matcher)
+{
+	PlanState *node = &matcher->css.ss.ps;
+	List *keys = gj_knn_expression(node, GJ_KNN_SORT_KEYS);
+	List *clauses = gj_knn_option(node, GJ_KNN_SORT_CLAUSES);
+	List *tie_breaks = list_copy_tail(keys, 1);
+
+	*chooser = (GjChooser){
+		.matcher = matcher,
+		.filters = ExecInitQual(gj_knn_expression(node, GJ_KNN_FILTERS), node),
+		.threshold = ExecInitQual(gj_knn_expression(node, GJ_KNN_THRESHOLD), node),
+		.first_key = ExecInitExpr(linitial(keys), node),
+		.sorter = gj_sorter_create(node, keys, clauses),
+		.has_tie_breaks = tie_breaks != NIL,
+		.zero_is_least = boolVal(gj_knn_option(node, GJ_KNN_ZERO_IS_LEAST)),
+		.nulls_last = !linitial_node(SortGroupClause, clauses)->nulls_first,
+		.nans_last = !boolVal(gj_knn_option(node, GJ_KNN_DESCENDING)),
+		.pool_context =
+			AllocSetContextCreate(CurrentMemoryContext, "gpujoin pools", ALLOCSET_SMALL_SIZES),
+	};
+	if (tie_breaks != NIL && are_inner_columns(matcher, tie_breaks))
+		chooser->tie_sorter = gj_sorter_create(node, tie_breaks, list_copy_tail(clauses, 1));
+}
+
+void
+gj_chooser_end(GjChooser *chooser)
+{
+	gj_sorter_destroy(chooser->sorter);
+	if (chooser->tie_sorter != NULL)
+		gj_sorter_destroy(chooser->tie_sorter);
+}
+
+void
+gj_chooser_reset(GjChooser *chooser)
+{
+	MemoryContextReset(chooser->pool_context);
+	memset(chooser->pools, 0, sizeof(chooser->pools));
+	chooser->uniform_is_known = false;
+}
+
+static ExprContext *
+load_pair(GjChooser *chooser, int64 handle)
+{
+	ExprContext *context = chooser->matcher->css.ss.ps.ps_ExprContext;
+
+	CHECK_FOR_INTERRUPTS();
+	ResetExprContext(context);
+	if (!chooser->row_is_loaded)
+		gj_matcher_load(chooser->matcher, GJ_OUTER, chooser->row->handle);
+	chooser->row_is_loaded = true;
+	gj_matcher_load(chooser->matcher, GJ_INNER, handle);
+	return context;
+}
+
+static bool
+within_threshold(GjChooser *chooser, ExprContext *context)
+{
+	chooser->matcher->operator_calls += chooser->threshold != NULL;
+	return ExecQual(chooser->threshold, context);
+}
+
+static bool
+survives(GjChooser *chooser, const GjCandidate *candidate)
+{
+	bool sure = chooser->threshold == NULL || candidate->distance < chooser->row->sure;
+	ExprContext *context;
+
+	if (sure && chooser->filters == NULL)
+		return true;
+	context = load_pair(chooser, candidate->handle);
+	return ExecQual(chooser->filters, context) && (sure || within_threshold(chooser, context));
+}
+
+/* Whether a row at one distance may be put before any row at another, or farther. */
+static inline bool
+apart(const GjChooser *chooser, GjSlack slack, double nearer, double farther)
+{
+	double most = nearer + gj_slack_at(slack, nearer);
+	double least = farther - gj_slack_at(slack, farther);
+
+	return chooser->has_tie_breaks ? most < least : most <= least;
+}
+
+/* Whether the first k are at no distance, so that a crowd of duplicates need not all be seen. */
+static bool
+are_unbeatable(GjChooser *chooser, const GjCandidate *survivors)
+{
+	if (chooser->has_tie_breaks || !chooser->zero_is_least)
+		return false;
+	for (int64 i = chooser->k - 1; i >= 0; i--)
+	{
+		ExprContext *context = load_pair(chooser, survivors[i].handle);
+		bool is_null;
+		Datum key = ExecEvalExprSwitchContext(chooser->first_key, context, &is_null);
+
+		chooser->matcher->operator_calls++;
+		if (is_null || DatumGetFloat8(key) != 0)
+			return false;
+	}
+	return true;
+}
+
+/* Moves to the front those that may be among the first k, and returns how many, or -1. */
+static int64
+keep_survivors(GjChooser *chooser, GjSlack slack, GjCandidate *candidates, int64 count,
+			   bool complete)
+{
+	int64 k = chooser->k;
+	int64 kept = 0;
+
+	for (int64 i = 0; i < count; i++)
+	{
+		if (kept >= k && apart(chooser, slack, candidates[k - 1].distance, candidates[i].distance))
+			return kept;
+		if (survives(chooser, &candidates[i]))
+			candidates[kept++] = candidates[i];
+	}
+	if (complete)
+		return kept;
+	return kept >= k && are_unbeatable(chooser, candidates) ? k : -1;
+}
+
+/* The pair must be loaded. */
+static void
+add_to_sort(GjChooser *chooser, int64 handle, int64 wanted)
+{
+	if (!chooser->sorting)
+		gj_sorter_begin(chooser->sorter, wanted);
+	chooser->sorting = true;
+	chooser->matcher->operator_calls++;
+	gj_sorter_add(chooser->sorter, handle);
+}
+
+static int64
+finish_sort(GjChooser *chooser, const GjCandidate *survivors, int64 count, int64 wanted,
+			int64 *neighbors)
+{
+	for (int64 i = 0; i < count; i++)
+	{
+		load_pair(chooser, survivors[i].handle);
+		add_to_sort(chooser, survivors[i].handle, wanted);
+	}
+	chooser->sorting = false;
+	return gj_sorter_finish(chooser->sorter, neighbors);
+}
+
+static int64
+order_runs(GjChooser *chooser, GjSlack slack, const GjCandidate *survivors, int64 count,
+		   int64 *neighbors)
+{
+	int64 wanted = Min(count, chooser->k);
+
+	for (int64 first = 0, end; first < wanted; first = end)
+	{
+		for (end = first + 1; end < count; end++)
+			if (apart(chooser, slack, survivors[end - 1].distance, survivors[end].distance))
+				break;
+		if (end == first + 1)
+			neighbors[first] = survivors[first].handle;
+		else
+			finish_sort(chooser, survivors + first, end - first, Min(end, wanted) - first,
+						neighbors + first);
+	}
+	return wanted;
+}
+
+/* Whether the rows of a class come after all usable ones, for the current row, which is usable. */
+static bool
+sorts_last(GjChooser *chooser, GjRowClass class)
+{
+	if (class != GJ_ROW_UNIFORM)
+		return class == GJ_ROW_NULL && chooser->nulls_last;
+	if (!chooser->uniform_is_known)
+	{
+		const GjStore *store = &chooser->matcher->sides[GJ_INNER].store;
+		GjChunkCursor cursor = gj_store_scan(store, class);
+
+		ExecEvalExprSwitchContext(chooser->first_key,
+								  load_pair(chooser, gj_store_next(store, &cursor)),
+								  &chooser->uniform_is_null);
+		chooser->uniform_is_known = true;
+	}
+	return chooser->uniform_is_null ? chooser->nulls_last : chooser->nans_last;
+}
+
+/* For classes of which the engine sees no pair: whether all pairs are at the same distance. */
+static bool
+all_tie(GjRowClass outer, GjRowClass inner)
+{
+	return outer == GJ_ROW_NULL || inner == GJ_ROW_NULL ||
+		   (outer != GJ_ROW_DOUBTFUL && inner != GJ_ROW_DOUBTFUL);
+}
+
+/* Adds to the sort every inner row of a class that may be among the first k. */
+static void
+add_class(GjChooser *chooser, GjRowClass class)
+{
+	GjMatcher *matcher = chooser->matcher;
+	const GjStoredRow *codes =
+		gj_store_address(&matcher->sides[GJ_OUTER].store, chooser->row->handle);
+	GjPool *pool = &chooser->pools[class];
+	MemoryContext outer = MemoryContextSwitchTo(chooser->pool_context);
+	int64 count;
+	const GjPoolRow *rows =
+		gj_pool_rows(pool, matcher, class, chooser->tie_sorter, codes->group, &count);
+	bool tied = all_tie(chooser->row->class, class);
+	bool in_order = !chooser->has_tie_breaks || (pool->arranged && chooser->tie_sorter != NULL);
+	int64 wanted = tied && in_order ? chooser->k : count;
+
+	MemoryContextSwitchTo(outer);
+	for (int64 i = 0; i < count && wanted > 0; i++)
+	{
+		ExprContext *context;
+
+		if (!gj_matcher_codes_meet(matcher, chooser->row->handle, rows[i].handle))
+			continue;
+		context = load_pair(chooser, rows[i].handle);
+		if (!ExecQual(chooser->filters, context))
+			continue;
+		if (within_threshold(chooser, context))
+		{
+			add_to_sort(chooser, rows[i].handle, chooser->k);
+			wanted--;
+		}
+		else if (tied)
+			break;
+	}
+}
+
+int64
+gj_choose(GjChooser *chooser, const GjOuterRow *row, GjCandidate *candidates, int64 count,
+		  bool complete, int64 *neighbors)
+{
+	bool usable = row->class == GJ_ROW_USABLE;
+	GjSlack slack = {0};
+
+	if (row->class == GJ_ROW_EXCLUDED)
+		return 0;
+	chooser->row = row;
+	chooser->row_is_loaded = false;
+	if (count > 0)
+	{
+		slack = gj_matcher_slack(chooser->matcher, row);
+		count = keep_survivors(chooser, slack, candidates, count, complete);
+		if (count < 0)
+			return -1;
+	}
+
+	for (GjRowClass class = 0; class < GJ_ROW_EXCLUDED; class ++)
+	{
+		if (chooser->matcher->inner.rows[class] == 0 ||
+			(usable &&
+			 (class == GJ_ROW_USABLE || (count >= chooser->k && sorts_last(chooser, class)))))
+			continue;
+		add_class(chooser, class);
+	}
+	return chooser->sorting ? finish_sort(chooser, candidates, count, chooser->k, neighbors)
+							: order_runs(chooser, slack, candidates, count, neighbors);
+}

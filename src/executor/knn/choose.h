@@ -1,0 +1,56 @@
+/*
+ * choose.h
+ *		Choosing one outer row's neighbours by the query's own expressions.
+ */
+#ifndef GPUJOIN_KNN_CHOOSE_H
+#define GPUJOIN_KNN_CHOOSE_H
+
+#include "executor/knn/pool.h"
+
+typedef struct GjCandidate
+{
+	int64 handle;
+	double distance; /* the engine's */
+} GjCandidate;
+
+typedef struct GjChooser
+{
+	GjMatcher *matcher;
+	int64 k; /* at least 1, and no more than there are inner rows */
+
+	/* The rest is for choose.c. */
+	ExprState *filters;
+	ExprState *threshold;
+	ExprState *first_key;
+	GjSorter *sorter;
+	GjSorter *tie_sorter; /* if the tie-breaks are columns of the inner row */
+	bool has_tie_breaks;
+	bool zero_is_least;
+	bool nulls_last;
+	bool nans_last;
+
+	MemoryContext pool_context;
+	GjPool pools[GJ_ROW_EXCLUDED];
+	bool uniform_is_known;
+	bool uniform_is_null;
+
+	const GjOuterRow *row;
+	bool row_is_loaded;
+	bool sorting; /* the sorter has rows */
+} GjChooser;
+
+extern void gj_chooser_init(GjChooser *chooser, GjMatcher *matcher);
+extern void gj_chooser_end(GjChooser *chooser);
+
+/* Forgets the inner rows, which may be built again. */
+extern void gj_chooser_reset(GjChooser *chooser);
+
+/*
+ * Writes the handles of a row's neighbours, in order, and returns their number, which is at most k.
+ * The candidates are the engine's nearest, in its order, and are overwritten. If they are not all
+ * that it has, and do not settle the answer, this returns -1. A row that is not usable has none.
+ */
+extern int64 gj_choose(GjChooser *chooser, const GjOuterRow *row, GjCandidate *candidates,
+					   int64 count, bool complete, int64 *neighbors);
+
+#endif

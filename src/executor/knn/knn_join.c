@@ -1,0 +1,323 @@
+/*
+ * knn_join.c
+ *		Running GpuKnnJoin.
+ *
+ * search.c finds each outer row's neighbours. This does what the subquery's Limit and the nested
+ * loop would have done with them: it computes the subquery's columns, applies the join's
+ *conditions, and pads unmatched rows.
+ */
+#include "postgres.h"
+
+#include "common/int.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+
+#include "compat.h"
+#include "executor/knn/knn_join.h"
+#include "executor/knn/search.h"
+
+/* Neighbours lie anywhere in the store, so they are fetched this many rows ahead. */
+#define PREFETCH_ROWS 8
+
+typedef struct KnnJoin
+{
+	GjMatcher matcher;
+	GjSearch search;
+	JoinType type;
+	ExprState *offset_expression;
+	ExprState *count_expression;
+	ExprState *join_filter;
+	ProjectionInfo *outputs;
+	int output_count;
+	Datum *output_values; /* the end of the scan tuple */
+	bool *output_nulls;
+	bool uses[GJ_SIDE_COUNT]; /* whether a returned row needs the side's columns */
+
+	bool started;
+	int64 offset;
+	int64 k; /* with the offset; 0 if no row is wanted or there is none */
+	int32 next_row;
+	int64 next; /* the current row's neighbours that are left */
+	int64 end;
+	bool unmatched;
+} KnnJoin;
+
+static void
+begin_outputs(KnnJoin *join)
+{
+	ScanState *state = &join->matcher.css.ss;
+	TupleTableSlot *scan_tuple = state->ss_ScanTupleSlot;
+	List *targets = NIL;
+	ListCell *cell;
+	int first;
+
+	foreach (cell, gj_knn_expression(&state->ps, GJ_KNN_OUTPUTS))
+		targets = lappend(
+			targets, makeTargetEntry(lfirst(cell), (AttrNumber) ++join->output_count, NULL, false));
+	join->outputs = ExecBuildProjectionInfo(
+		targets, state->ps.ps_ExprContext,
+		ExecInitExtraTupleSlot(state->ps.state, ExecTypeFromTL(targets), &TTSOpsVirtual),
+		&state->ps, NULL);
+	first = scan_tuple->tts_tupleDescriptor->natts - join->output_count;
+	join->output_values = scan_tuple->tts_values + first;
+	join->output_nulls = scan_tuple->tts_isnull + first;
+}
+
+static void
+find_used_sides(KnnJoin *join)
+{
+	const PlanState *node = &join->matcher.css.ss.ps;
+	int outer_end = join->matcher.sides[GJ_OUTER].store.columns->natts;
+	int inner_end = outer_end + join->matcher.sides[GJ_INNER].store.columns->natts;
+	List *expressions = list_make4(node->plan->targetlist, node->plan->qual,
+								   gj_knn_expression(node, GJ_KNN_OUTPUTS),
+								   gj_knn_expression(node, GJ_KNN_JOIN_FILTER));
+	ListCell *cell;
+
+	foreach (cell, pull_var_clause((Node *) expressions, 0))
+	{
+		AttrNumber column = lfirst_node(Var, cell)->varattno;
+
+		if (column <= inner_end)
+			join->uses[column <= outer_end ? GJ_OUTER : GJ_INNER] = true;
+	}
+}
+
+static void
+begin_join(CustomScanState *node, EState *estate, int eflags)
+{
+	KnnJoin *join = (KnnJoin *) node;
+	PlanState *state = &node->ss.ps;
+
+	gj_matcher_begin(&join->matcher, estate, eflags);
+	gj_search_init(&join->search, &join->matcher);
+	join->type = intVal(gj_knn_option(state, GJ_KNN_JOIN_TYPE));
+	join->offset_expression = ExecInitExpr(gj_knn_expression(state, GJ_KNN_OFFSET), state);
+	join->count_expression = ExecInitExpr(gj_knn_expression(state, GJ_KNN_COUNT), state);
+	join->join_filter = ExecInitQual(gj_knn_expression(state, GJ_KNN_JOIN_FILTER), state);
+	begin_outputs(join);
+	find_used_sides(join);
+}
+
+static int64
+evaluate_limit(KnnJoin *join, ExprState *expression, int64 if_null)
+{
+	bool is_null;
+	Datum value =
+		ExecEvalExprSwitchContext(expression, join->matcher.css.ss.ps.ps_ExprContext, &is_null);
+
+	return is_null ? if_null : DatumGetInt64(value);
+}
+
+/* A subquery that is never run raises no error, so a bad limit waits for an outer row. */
+static void
+start(KnnJoin *join)
+{
+	int64 count;
+
+	join->offset = evaluate_limit(join, join->offset_expression, 0);
+	count = evaluate_limit(join, join->count_expression, PG_INT64_MAX);
+	if (count <= 0 || join->offset < 0)
+		join->k = 0;
+	else if (pg_add_s64_overflow(join->offset, count, &join->k))
+		join->k = PG_INT64_MAX;
+
+	if (join->k > 0 && !gj_search_start(&join->search, join->k))
+		join->k = 0;
+	join->started = true;
+}
+
+static bool
+next_row_without_neighbors(KnnJoin *join)
+{
+	if (!gj_side_fetch(&join->matcher.sides[GJ_OUTER]))
+		return false;
+	if (join->offset < 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE),
+				errmsg("OFFSET must not be negative"));
+	if (evaluate_limit(join, join->count_expression, 0) < 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_ROW_COUNT_IN_LIMIT_CLAUSE),
+				errmsg("LIMIT must not be negative"));
+	return true;
+}
+
+/* Puts another outer row in the scan tuple, and finds its neighbours. */
+static bool
+next_row(KnnJoin *join)
+{
+	GjMatcher *matcher = &join->matcher;
+	GjSpan span;
+
+	if (unlikely(!join->started))
+		start(join);
+	if (join->k == 0)
+		return next_row_without_neighbors(join);
+	if (join->next_row >= matcher->block.count)
+	{
+		if (!gj_search_next_block(&join->search))
+			return false;
+		join->next_row = 0;
+	}
+
+	span = join->search.spans[join->next_row];
+	join->next = span.first + Min(join->offset, span.count);
+	join->end = span.first + span.count;
+	if (join->uses[GJ_OUTER])
+		gj_matcher_load(matcher, GJ_OUTER, matcher->block.rows[join->next_row].handle);
+	join->next_row++;
+	return true;
+}
+
+static inline void
+load_neighbor(KnnJoin *join, int64 place)
+{
+	const GjSearch *search = &join->search;
+	const TupleTableSlot *outputs;
+
+	if (join->uses[GJ_INNER])
+	{
+		if (place + PREFETCH_ROWS < search->neighbor_count)
+		{
+			const char *row = gj_store_address(&join->matcher.sides[GJ_INNER].store,
+											   search->neighbors[place + PREFETCH_ROWS]);
+
+			__builtin_prefetch(row + sizeof(GjStoredRow));
+			__builtin_prefetch(row + sizeof(GjStoredRow) + 64);
+		}
+		gj_matcher_load(&join->matcher, GJ_INNER, search->neighbors[place]);
+	}
+	if (join->output_count == 0)
+		return;
+	outputs = ExecProject(join->outputs);
+	for (int i = 0; i < join->output_count; i++)
+	{
+		join->output_values[i] = outputs->tts_values[i];
+		join->output_nulls[i] = outputs->tts_isnull[i];
+	}
+}
+
+/* Puts the join's next row in the scan tuple. */
+static inline bool
+next_joined(KnnJoin *join, ExprContext *context)
+{
+	for (;;)
+	{
+		CHECK_FOR_INTERRUPTS();
+		ResetExprContext(context);
+		if (join->next < join->end)
+		{
+			load_neighbor(join, join->next++);
+			if (!ExecQual(join->join_filter, context))
+				continue;
+			join->unmatched = false;
+			if (join->type == JOIN_SEMI || join->type == JOIN_ANTI)
+				join->next = join->end;
+			if (join->type != JOIN_ANTI)
+				return true;
+		}
+		else if (join->unmatched)
+		{
+			join->unmatched = false;
+			memset(join->output_nulls, true, join->output_count);
+			return true;
+		}
+		else if (next_row(join))
+			join->unmatched = IS_OUTER_JOIN(join->type);
+		else
+			return false;
+	}
+}
+
+static TupleTableSlot *
+exec_join(CustomScanState *node)
+{
+	PlanState *state = &node->ss.ps;
+
+	while (next_joined((KnnJoin *) node, state->ps_ExprContext))
+	{
+		if (ExecQual(state->qual, state->ps_ExprContext))
+			return ExecProject(state->ps_ProjInfo);
+		InstrCountFiltered1(state, 1);
+	}
+	return NULL;
+}
+
+static void
+end_join(CustomScanState *node)
+{
+	gj_chooser_end(&((KnnJoin *) node)->search.chooser);
+	gj_matcher_end(node);
+}
+
+static void
+rescan(CustomScanState *node)
+{
+	KnnJoin *join = (KnnJoin *) node;
+
+	gj_matcher_rescan(&join->matcher);
+	join->started = join->unmatched = false;
+	join->next = join->end = join->next_row = 0;
+}
+
+static void
+explain_limit(KnnJoin *join, const char *label, GjKnnExpression which, List *ancestors,
+			  ExplainState *es)
+{
+	Node *limit = gj_knn_expression(&join->matcher.css.ss.ps, which);
+
+	if (!IsA(limit, Const) || !((Const *) limit)->constisnull)
+		gj_explain_expression(&join->matcher, label, limit, ancestors, es);
+}
+
+static void
+explain_join(CustomScanState *node, List *ancestors, ExplainState *es)
+{
+	static const char *const type_names[] = {
+		[JOIN_INNER] = "Inner", [JOIN_LEFT] = "Left", [JOIN_SEMI] = "Semi", [JOIN_ANTI] = "Anti"};
+	KnnJoin *join = (KnnJoin *) node;
+	GjMatcher *matcher = &join->matcher;
+	const PlanState *state = &node->ss.ps;
+
+	ExplainPropertyText("Join Type", type_names[join->type], es);
+	gj_explain_expression(matcher, "Nearest By",
+						  linitial(gj_knn_expression(state, GJ_KNN_SORT_KEYS)), ancestors, es);
+	gj_explain_expression(matcher, "Nearest Cond", gj_knn_expression(state, GJ_KNN_CONDITIONS),
+						  ancestors, es);
+	explain_limit(join, "Offset", GJ_KNN_OFFSET, ancestors, es);
+	explain_limit(join, "Limit", GJ_KNN_COUNT, ancestors, es);
+	gj_explain_expression(matcher, "Join Filter", gj_knn_expression(state, GJ_KNN_JOIN_FILTER),
+						  ancestors, es);
+	gj_matcher_explain(matcher, es);
+	if (es->analyze)
+		ExplainPropertyInteger("Reprobes", NULL, join->search.reprobes, es);
+}
+
+static const CustomExecMethods exec_methods = {
+	.CustomName = GJ_KNN_JOIN_NAME,
+	.BeginCustomScan = begin_join,
+	.ExecCustomScan = exec_join,
+	.EndCustomScan = end_join,
+	.ReScanCustomScan = rescan,
+	.EstimateDSMCustomScan = gj_matcher_estimate_shared,
+	.InitializeDSMCustomScan = gj_matcher_share,
+	.ReInitializeDSMCustomScan = gj_matcher_share_again,
+	.InitializeWorkerCustomScan = gj_matcher_begin_worker,
+	.ShutdownCustomScan = gj_matcher_shut_down,
+	.ExplainCustomScan = explain_join,
+};
+
+static Node *
+create_state(CustomScan *plan)
+{
+	CustomScanState *node = (CustomScanState *) newNode(sizeof(KnnJoin), T_CustomScanState);
+
+	node->methods = &exec_methods;
+	return (Node *) node;
+}
+
+const CustomScanMethods gj_knn_join_methods = {
+	.CustomName = GJ_KNN_JOIN_NAME,
+	.CreateCustomScanState = create_state,
+};

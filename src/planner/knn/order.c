@@ -1,0 +1,88 @@
+/*
+ * order.c
+ *		Matching the first sort key with a distance, and the conditions with what the engine
+ *applies.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/typcache.h"
+
+#include "planner/knn/fallible.h"
+#include "planner/knn/order.h"
+
+/* The spheroid's slack covers the sphere's, so geography's ST_DWithin can bound its <->. */
+static bool
+is_same_distance(const GjMatchPlan *a, const GjMatchPlan *b)
+{
+	const GjMeasure *first = &a->options.measure;
+	const GjMeasure *second = &b->options.measure;
+
+	return first->metric == second->metric && first->sphere_radius == second->sphere_radius &&
+		   (first->arithmetic == second->arithmetic ||
+			(first->arithmetic == GJ_ARITHMETIC_SPHERE &&
+			 second->arithmetic == GJ_ARITHMETIC_SPHEROID)) &&
+		   equal(a->positions[GJ_INNER], b->positions[GJ_INNER]) &&
+		   equal(a->positions[GJ_OUTER], b->positions[GJ_OUTER]);
+}
+
+/* The match takes the threshold's measure, with a slack that covers the sort key's as well. */
+static void
+find_threshold(const GjJoinSides *sides, List *clauses, GjKnnOrder *order)
+{
+	ListCell *cell;
+
+	foreach (cell, clauses)
+	{
+		GjMatchPlan bounded = {0};
+
+		if (gj_recognize_threshold(sides, lfirst(cell), &bounded) &&
+			bounded.options.bound_kind != GJ_BOUND_INNER &&
+			is_same_distance(&order->match, &bounded))
+		{
+			bounded.options.measure.rounded |= order->match.options.measure.rounded;
+			bounded.options.measure.noise += order->match.options.measure.noise;
+			order->match = bounded;
+			order->threshold = list_make1(lfirst(cell));
+			return;
+		}
+	}
+}
+
+/* A threshold computes the positions itself, and an inequality of ids spares no row for long. */
+static bool
+has_guard(const GjKnnQuery *query, const GjKnnOrder *order)
+{
+	return list_length(query->filters) >
+		   list_length(order->threshold) + (order->match.options.key_relation == GJ_KEYS_DIFFERENT);
+}
+
+const char *
+gj_knn_recognize_order(const GjJoinSides *sides, const GjKnnQuery *query, GjKnnOrder *order)
+{
+	const GjMeasure *measure = &order->match.options.measure;
+	Expr *key = linitial(query->sort_keys);
+	const TypeCacheEntry *type =
+		lookup_type_cache(exprType((Node *) key), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+
+	if (!gj_recognize_measure(sides, key, &order->match))
+		return "The first sort key is not a known distance between the outer row and the inner one.";
+	order->descending = measure->factor < 0;
+	if (linitial_node(SortGroupClause, query->sort_clauses)->sortop !=
+		(order->descending ? type->gt_opr : type->lt_opr))
+		return "The order does not put the nearest first.";
+	order->zero_is_least = type->type_id == FLOAT8OID && !order->descending && !measure->rounded &&
+						   !gj_metrics[measure->metric].negative_eps;
+
+	find_threshold(sides, query->filters, order);
+	order->filters = gj_recognize_keys(sides, list_difference_ptr(query->filters, order->threshold),
+									   &order->match);
+	if (has_guard(query, order) &&
+		gj_is_fallible((Node *) list_make2(order->match.positions[GJ_INNER],
+										   order->match.positions[GJ_OUTER])))
+		return "A position could fail for the rows that a correlated condition leaves out.";
+	order->match.options.kind = GJ_JOB_NEAREST;
+	order->match.options.detoast = true;
+	return NULL;
+}

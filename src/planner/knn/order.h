@@ -1,0 +1,24 @@
+/*
+ * order.h
+ *		What the engine can do of a subquery's order and conditions.
+ */
+#ifndef GPUJOIN_KNN_ORDER_H
+#define GPUJOIN_KNN_ORDER_H
+
+#include "planner/knn/decorrelate.h"
+#include "planner/match/recognize.h"
+
+typedef struct GjKnnOrder
+{
+	GjMatchPlan match;
+	List *filters;   /* the conditions left to the node */
+	List *threshold; /* the one in the match, if any */
+	bool descending;
+	bool zero_is_least;
+} GjKnnOrder;
+
+/* Fills in an order that begins as zeros, or says why not in a sentence. */
+extern const char *gj_knn_recognize_order(const GjJoinSides *sides, const GjKnnQuery *query,
+										  GjKnnOrder *order);
+
+#endif

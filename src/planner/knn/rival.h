@@ -1,0 +1,16 @@
+/*
+ * rival.h
+ *		The plan that PostgreSQL has made for a lateral subquery.
+ */
+#ifndef GPUJOIN_KNN_RIVAL_H
+#define GPUJOIN_KNN_RIVAL_H
+
+#include "nodes/pathnodes.h"
+
+/* Whether it takes its order from an index that may miss rows, as HNSW and IVFFlat do. */
+extern bool gj_rival_is_approximate(const RelOptInfo *lateral);
+
+/* What it takes for one outer row, given k and the time of one call of the distance. */
+extern double gj_rival_seconds(const RelOptInfo *lateral, double k, double operator_seconds);
+
+#endif

@@ -1,0 +1,258 @@
+/*
+ * scalar.c
+ *		Turning (SELECT ... ORDER BY distance LIMIT 1) into a LEFT JOIN LATERAL.
+ *
+ * The planner makes a SubPlan of such a subquery before any other hook is called. So the statement
+ * is planned as it was written and again as a join, and the second plan is kept only if it has
+ * more GpuKnnJoins and costs less. path.c decides about each join.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/planner.h"
+#include "parser/parse_relation.h"
+
+#include "planner/knn/decorrelate.h"
+#include "planner/knn/fallible.h"
+#include "planner/knn/path.h"
+#include "planner/knn/plan.h"
+#include "planner/knn/scalar.h"
+#include "settings.h"
+
+/* A statement that costs less could not repay being planned twice, let alone starting a join. */
+#define LEAST_COST 200
+
+/* Where a subquery is in an expression of a query. */
+typedef struct Site
+{
+	Query *query;
+	Node **place;
+} Site;
+
+static planner_hook_type next_hook;
+
+static bool
+is_candidate(const SubLink *link)
+{
+	Query *subquery = (Query *) link->subselect;
+	Const *count;
+
+	if (link->subLinkType != EXPR_SUBLINK || !gj_knn_resembles(subquery))
+		return false;
+	count = (Const *) eval_const_expressions(NULL, subquery->limitCount);
+	return IsA(count, Const) && !count->constisnull && DatumGetInt64(count->constvalue) == 1;
+}
+
+static List *find_in_expression(Query *query, Node **place, bool for_each_row);
+
+static List *
+find_in_list(Query *query, List *expressions, bool for_each_row)
+{
+	List *sites = NIL;
+	ListCell *cell;
+
+	foreach (cell, expressions)
+		sites =
+			list_concat(sites, find_in_expression(query, (Node **) &lfirst(cell), for_each_row));
+	return sites;
+}
+
+/*
+ * A join looks for the neighbour of every row, so this enters only what is evaluated for every
+ * row. A CASE or a FILTER may be there to keep some rows from the subquery.
+ */
+static List *
+find_in_expression(Query *query, Node **place, bool for_each_row)
+{
+	Node *node = *place;
+	Site *site;
+
+	check_stack_depth();
+	switch (nodeTag(node))
+	{
+		case T_SubLink:
+			if (!for_each_row || !is_candidate((SubLink *) node))
+				return NIL;
+			site = palloc(sizeof(Site));
+			*site = (Site){query, place};
+			return list_make1(site);
+		case T_Aggref:
+			if (((Aggref *) node)->agglevelsup > 0 || ((Aggref *) node)->aggfilter != NULL)
+				return NIL;
+			return find_in_list(query, ((Aggref *) node)->args, true);
+		case T_TargetEntry:
+			return find_in_expression(query, (Node **) &((TargetEntry *) node)->expr, for_each_row);
+		case T_RelabelType:
+			return find_in_expression(query, (Node **) &((RelabelType *) node)->arg, for_each_row);
+		case T_CoerceViaIO:
+			return find_in_expression(query, (Node **) &((CoerceViaIO *) node)->arg, for_each_row);
+		case T_CoalesceExpr:
+			return find_in_expression(query, (Node **) &linitial(((CoalesceExpr *) node)->args),
+									  for_each_row);
+		case T_FuncExpr:
+			return find_in_list(query, ((FuncExpr *) node)->args, for_each_row);
+		case T_OpExpr:
+			return find_in_list(query, ((OpExpr *) node)->args, for_each_row);
+		default:
+			return NIL;
+	}
+}
+
+/* Under a row lock a subquery is evaluated again for an updated row, and a join is not. */
+static List *
+find_in_query(Query *query)
+{
+	bool grouped = query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL ||
+				   query->havingQual != NULL;
+	List *sites = NIL;
+	ListCell *cell;
+
+	check_stack_depth();
+	if ((query->commandType != CMD_SELECT && query->commandType != CMD_INSERT) ||
+		query->rowMarks != NIL)
+		return NIL;
+	if (query->hasSubLinks && query->commandType == CMD_SELECT && query->jointree->fromlist != NIL)
+		sites = find_in_list(query, query->targetList, !grouped);
+	foreach (cell, query->rtable)
+	{
+		const RangeTblEntry *entry = lfirst(cell);
+
+		if (entry->rtekind == RTE_SUBQUERY)
+			sites = list_concat(sites, find_in_query(entry->subquery));
+	}
+	foreach (cell, query->cteList)
+		sites = list_concat(sites,
+							find_in_query((Query *) lfirst_node(CommonTableExpr, cell)->ctequery));
+	return sites;
+}
+
+static int
+add_entry(Query *query, RangeTblEntry *entry)
+{
+	query->rtable = lappend(query->rtable, entry);
+	return list_length(query->rtable);
+}
+
+/* A lateral subquery is as deep as a scalar one, so its references to outer rows stay as they are.
+ */
+static void
+rewrite_as_join(const Site *site)
+{
+	Query *query = site->query;
+	Query *subquery = (Query *) ((SubLink *) *site->place)->subselect;
+	ParseNamespaceItem *item = addRangeTableEntryForSubquery(make_parsestate(NULL), subquery,
+															 makeAlias("nearest", NIL), true, true);
+	RangeTblEntry *join_entry = makeNode(RangeTblEntry);
+	RangeTblRef *right = makeNode(RangeTblRef);
+	JoinExpr *join = makeNode(JoinExpr);
+	Var *column;
+
+	right->rtindex = add_entry(query, item->p_rte);
+	join_entry->rtekind = RTE_JOIN;
+	join_entry->jointype = join->jointype = JOIN_LEFT;
+	join_entry->eref = makeAlias("unnamed_join", NIL);
+	join->rtindex = add_entry(query, join_entry);
+	join->larg = (Node *) query->jointree;
+	join->rarg = (Node *) right;
+	query->jointree = makeFromExpr(list_make1(join), NULL);
+
+	column = makeVarFromTargetEntry(right->rtindex, linitial(subquery->targetList));
+#if PG_VERSION_NUM >= 160000
+	column->varnullingrels = bms_make_singleton(join->rtindex);
+#endif
+	*site->place = (Node *) column;
+}
+
+/* As a join, the subquery may also be run for rows that the statement would have dropped first. */
+static const char *
+find_obstacle(Query *subquery)
+{
+	const char *obstacle = gj_knn_obstacle(subquery);
+
+	if (obstacle == NULL &&
+		gj_is_fallible((Node *) list_make2(subquery->targetList, subquery->jointree->quals)))
+		return "The scalar subquery could fail for a row that does not need it.";
+	return obstacle;
+}
+
+/* A copy of the statement with joins for the subqueries, or NULL if none could be a GpuKnnJoin. */
+static Query *
+rewrite_statement(Query *statement, int options)
+{
+	Query *copy;
+	bool changed = false;
+	ListCell *cell;
+
+	if (find_in_query(statement) == NIL)
+		return NULL;
+
+	/* Every declared cursor has this option. */
+	if ((options & CURSOR_OPT_FAST_PLAN) && !gj_force)
+	{
+		gj_knn_decline("A cursor over a join cannot be used in WHERE CURRENT OF.");
+		return NULL;
+	}
+
+	copy = copyObject(statement);
+	foreach (cell, find_in_query(copy))
+	{
+		const Site *site = lfirst(cell);
+		const char *obstacle = find_obstacle((Query *) ((SubLink *) *site->place)->subselect);
+
+		if (obstacle != NULL)
+			gj_knn_decline(obstacle);
+		else
+			rewrite_as_join(site);
+		changed |= obstacle == NULL;
+	}
+	return changed ? copy : NULL;
+}
+
+static PlannedStmt *
+plan_counting_joins(Query *statement, const char *text, int options, ParamListInfo parameters,
+					uint64 *joins)
+{
+	uint64 before = gj_knn_plans_made;
+	PlannedStmt *plan =
+		(next_hook != NULL ? next_hook : standard_planner)(statement, text, options, parameters);
+
+	*joins = gj_knn_plans_made - before;
+	return plan;
+}
+
+static PlannedStmt *
+plan_statement(Query *statement, const char *text, int options, ParamListInfo parameters)
+{
+	/* The planner changes its input, so the copy comes first. */
+	Query *rewritten = gj_enable_distance_join ? rewrite_statement(statement, options) : NULL;
+	uint64 joins;
+	uint64 joins_after;
+	PlannedStmt *plan = plan_counting_joins(statement, text, options, parameters, &joins);
+	PlannedStmt *rival;
+
+	if (rewritten == NULL)
+		return plan;
+	if (!gj_force && plan->planTree->total_cost < LEAST_COST)
+	{
+		gj_knn_decline("The statement costs less than starting a join.");
+		return plan;
+	}
+
+	rival = plan_counting_joins(rewritten, text, options, parameters, &joins_after);
+	if (joins_after <= joins)
+		return plan;
+	if (gj_force || rival->planTree->total_cost < plan->planTree->total_cost)
+		return rival;
+	gj_knn_decline("The statement costs less with its scalar subqueries as they are.");
+	return plan;
+}
+
+void
+gj_install_knn_scalar_hook(void)
+{
+	next_hook = planner_hook;
+	planner_hook = plan_statement;
+}
