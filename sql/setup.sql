@@ -38,6 +38,35 @@ BEGIN
 	RETURN jsonb_path_query_first(plan, 'strict $.** ? (@."Custom Plan Provider" == "GpuJoinScan")');
 END $$;
 
+-- A query's GpuDistanceJoin likewise.
+CREATE FUNCTION join_node(query text, options text DEFAULT 'ANALYZE') RETURNS jsonb
+LANGUAGE plpgsql AS $$
+DECLARE
+	plan jsonb;
+BEGIN
+	EXECUTE format('EXPLAIN (FORMAT JSON, %s) %s', options, query) INTO plan;
+	RETURN jsonb_path_query_first(plan, 'strict $.** ? (@."Custom Plan Provider" == "GpuDistanceJoin")');
+END $$;
+
+-- Runs a query with GpuDistanceJoin forced and with it off, and says how the two compare.
+CREATE FUNCTION forced(query text) RETURNS text LANGUAGE plpgsql
+SET gpujoin.force = on SET gpujoin.enable_distance_join = on AS $$
+DECLARE
+	rows_of text := format('SELECT array_agg(q::text ORDER BY q::text) FROM (%s OFFSET 0) q', query);
+	node jsonb := join_node(rows_of);
+	actual text[];
+	expected text[];
+BEGIN
+	EXECUTE rows_of INTO actual;
+	SET LOCAL gpujoin.enable_distance_join = off;
+	EXECUTE rows_of INTO expected;
+	RETURN concat_ws(' ',
+		CASE WHEN node IS NULL THEN 'not taken' WHEN NOT node ? 'Pairs' THEN 'not run' END,
+		CASE WHEN (node -> 'Parallel Aware')::bool THEN 'parallel' END,
+		node ->> 'Join Type', coalesce(cardinality(actual), 0),
+		CASE WHEN actual IS DISTINCT FROM expected THEN 'WRONG' END);
+END $$;
+
 -- Five rows whose distances are easy to check. Rows 4 and 5 are at the same place.
 CREATE TABLE few (id int PRIMARY KEY, x float8, y float8, tenant int);
 INSERT INTO few VALUES (1, 0, 0, 1), (2, 3, 4, 1), (3, 3, 5, 2), (4, 20, 0, 2), (5, 20, 0, NULL);
@@ -46,6 +75,14 @@ INSERT INTO few VALUES (1, 0, 0, 1), (2, 3, 4, 1), (3, 3, 5, 2), (4, 20, 0, 2), 
 CREATE TABLE many (id int PRIMARY KEY, x float8, y float8, tenant int);
 INSERT INTO many SELECT i, i * i % 101, i * 37 % 89, i % 7 FROM generate_series(1, 1000) i;
 ANALYZE few, many;
+
+-- Points with NULLs in every column, and coordinates that the engine cannot take.
+CREATE TABLE spots WITH (parallel_workers = 2) AS
+SELECT nullif(id, 7) AS id, tenant, nullif(id % 5, 4)::text AS tag, nullif(id % 9, 8) AS r,
+	CASE id % 50 WHEN 0 THEN NULL WHEN 1 THEN point('NaN', y) WHEN 2 THEN point(x, 'Infinity')
+		WHEN 3 THEN point(1e40, y) ELSE point(x, y) END AS p
+FROM many WHERE id <= 200;
+ANALYZE spots;
 
 CREATE VIEW many_pairs AS
 SELECT a.id::bigint AS left_id, b.id::bigint AS right_id,

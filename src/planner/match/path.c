@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
@@ -23,6 +24,8 @@
 const char *
 gj_match_obstacle(PlannerInfo *root, RelOptInfo *join)
 {
+	if (!IsUnderPostmaster || max_worker_processes == 0)
+		return "The server has no background workers, and so cannot start the engine.";
 	if (root->rowMarks != NIL)
 		return "The query locks or changes rows, which a concurrent update would make it recheck.";
 	if (!bms_is_empty(join->lateral_relids))

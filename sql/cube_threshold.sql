@@ -1,0 +1,17 @@
+\pset format unaligned
+\pset tuples_only on
+SET client_min_messages = warning;
+CREATE EXTENSION cube;
+CREATE EXTENSION earthdistance;
+LOAD 'gpujoin';
+
+-- Boxes, NaNs and missing dimensions all have distances of their own.
+CREATE TEMP TABLE cubes AS
+SELECT id, ll_to_earth(y, x * 3) AS place, CASE id % 40 WHEN 0 THEN NULL WHEN 1 THEN cube(ARRAY[x, y], ARRAY[x + 9, y])
+	WHEN 2 THEN cube(ARRAY['NaN', y]) WHEN 3 THEN cube(x) ELSE cube(ARRAY[x, y]) END AS c
+FROM many WHERE id BETWEEN 4 AND 150;
+SELECT c, forced('SELECT a.id, b.id FROM cubes a JOIN cubes b ON a.id < b.id AND ' || c) FROM unnest(ARRAY[
+	'a.c <-> b.c <= 5', 'a.c <#> b.c <= 5', 'a.c <=> b.c <= 5', 'earth_distance(a.place, b.place) < 500000',
+	'earth_distance(a.place, b.place) / 1000 < 19000', 'earth_distance(a.place, b.place) < 3e7']) c;
+DROP TABLE cubes;
+DROP EXTENSION earthdistance, cube;
