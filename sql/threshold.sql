@@ -13,7 +13,9 @@ SELECT c, forced('SELECT a.id, b.id, a.p <-> b.p FROM spots a JOIN spots b ON ' 
 	'(a.p <-> b.p < 5 OR a.id = b.id)', 'gpujoin_distance(a.p, b.p, ''l1'') <= 5',
 	'gpujoin_distance(ARRAY[a.id, a.r], ARRAY[b.id, b.r], ''cosine'') < 1e-7',
 	'gpujoin_distance(ARRAY[a.id, a.r], ARRAY[b.id, b.r], ''inner_product'') < -39000',
-	'bit_count(a.id::bit(9) # b.id::bit(9)) <= 1', 'bit_count(a.id::bit(9) # b.id::bit(9)) < 1.5']) c;
+	'bit_count(a.id::bit(9) # b.id::bit(9)) <= 1', 'bit_count(a.id::bit(9) # b.id::bit(9)) < 1.5',
+	'9 - bit_count(a.id::bit(9) # b.id::bit(9)) >= 8', '1 - bit_count(a.id::bit(9) # b.id::bit(9)) / 10.0 >= 0.9',
+	'bit_count(a.id::bit(9) # b.id::bit(9)) / 2 <= 0']) c;
 
 -- Every join type with every kind of condition.
 SELECT c, string_agg(forced(format(q, c)), ', ' ORDER BY n) FROM unnest(ARRAY[

@@ -22,6 +22,7 @@ RESET gpujoin.enable_distance_join;
 SET gpujoin.explain_choice = on;
 \set SHOW_CONTEXT never
 SELECT join_node('SELECT FROM spots a LEFT JOIN spots b ON a.p <-> b.p < 1 WHERE a.r = 99', 'COSTS') IS NULL;
+SELECT join_node('SELECT FROM large a LEFT JOIN large b ON a.p <-> b.p > 1', 'COSTS') IS NULL;
 SET gpujoin.host_memory_limit = '100kB';
 SELECT join_node('SELECT b.id FROM large a LEFT JOIN large b ON a.p <-> b.p < 1', 'COSTS') IS NULL;
 

@@ -24,9 +24,11 @@ RESET max_parallel_workers;
 
 -- A Gather that is run again builds again.
 SET enable_material = off;
-SELECT forced($$ SELECT * FROM (VALUES (1), (2), (3)) v LEFT JOIN
-	(SELECT a.tenant, count(*) FROM spots a JOIN spots b ON a.p <-> b.p <= 5 GROUP BY 1) c ON true $$);
-
 SET gpujoin.force = on;
+CREATE VIEW thrice AS SELECT v.*, c.count FROM (VALUES (1), (2), (3)) v LEFT JOIN
+	(SELECT a.tenant, count(*) FROM spots a JOIN spots b ON a.p <-> b.p <= 5 GROUP BY 1) c ON true;
+SELECT node -> 'Parallel Aware', (node -> 'Actual Loops')::int >= 3 FROM join_node('TABLE thrice') node;
+SELECT column1, sum(count) FROM (TABLE thrice OFFSET 0) t GROUP BY 1 ORDER BY 1;
+
 SELECT count(*) FROM (SELECT FROM many a JOIN many b ON point(a.x, a.y) <-> point(b.x, b.y) <= 50 LIMIT 3) q;
-DROP VIEW threshold_queries;
+DROP VIEW threshold_queries, thrice;

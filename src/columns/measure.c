@@ -7,6 +7,7 @@
 #include <float.h>
 
 #include "catalog/pg_type.h"
+#include "utils/builtins.h"
 
 #include "columns/measure.h"
 #include "common/distance.h"
@@ -177,6 +178,26 @@ gj_measure_slack(const GjMeasure *measure, int32 dims, double lengths)
 	/* From |q - d| <= r |d| + a it follows that |q - d| <= (r |q| + a) / (1 - r). */
 	converse = 1 / (1 - slack.relative);
 	return (GjSlack){slack.relative * converse, slack.absolute * converse};
+}
+
+double
+gj_number_value(Oid type, Datum number)
+{
+	switch (type)
+	{
+		case FLOAT8OID:
+			return DatumGetFloat8(number);
+		case FLOAT4OID:
+			return DatumGetFloat4(number);
+		case INT2OID:
+			return DatumGetInt16(number);
+		case INT4OID:
+			return DatumGetInt32(number);
+		case INT8OID:
+			return (double) DatumGetInt64(number);
+		default:
+			return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, number));
+	}
 }
 
 double

@@ -94,6 +94,9 @@ gj_slack_at(GjSlack slack, double distance)
 	return slack.absolute + (slack.relative > 0 ? slack.relative * Max(distance, -distance) : 0);
 }
 
+/* The nearest float64 to a float, an integer or a numeric. */
+extern double gj_number_value(Oid type, Datum number);
+
 /* The distance, in the engine's units, at which the expression takes a value. */
 extern double gj_measure_invert(const GjMeasure *measure, double value);
 

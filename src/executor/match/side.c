@@ -5,13 +5,11 @@
 #include "postgres.h"
 
 #include "access/detoast.h"
-#include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
@@ -136,21 +134,12 @@ evaluate(const GjOperand *operand, ExprContext *context)
 bool
 gj_evaluate_bound(ExprState *bound, ExprContext *context, double *value)
 {
-	Oid type = exprType((Node *) bound->expr);
 	bool is_null;
 	Datum datum = ExecEvalExprSwitchContext(bound, context, &is_null);
 
-	if (is_null)
-		return false;
-	if (type == NUMERICOID)
-		*value = DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, datum));
-	else if (type == FLOAT8OID || type == FLOAT4OID)
-		*value = type == FLOAT8OID ? DatumGetFloat8(datum) : DatumGetFloat4(datum);
-	else
-		*value = type == INT8OID   ? (double) DatumGetInt64(datum)
-				 : type == INT4OID ? DatumGetInt32(datum)
-								   : DatumGetInt16(datum);
-	return true;
+	if (!is_null)
+		*value = gj_number_value(exprType((Node *) bound->expr), datum);
+	return !is_null;
 }
 
 /* Returns false if a group or the key is NULL. */

@@ -58,9 +58,12 @@ gj_estimate_distance_join(GjDistanceCandidate *candidate)
 			: Min(NEIGHBORS * Max(work->rows[GJ_INNER], work->rows[GJ_OUTER]), all_pairs(work));
 	candidate->time = gj_match_time(&candidate->match, work);
 
-	/* The engine then looks as far as the largest bound, and the operator decides most pairs. */
+	/*
+	 * The engine then looks as far as the largest bound, and the operator decides most pairs. That
+	 * counts as building, because start-up costs are what tell the two join orders apart.
+	 */
 	if (candidate->match.options.bound_kind == GJ_BOUND_INNER)
-		candidate->time.probe += NEIGHBORS * work->matches *
+		candidate->time.build += NEIGHBORS * work->matches *
 								 gj_operator_seconds(&candidate->match.options.measure, work->dims);
 }
 

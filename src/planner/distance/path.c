@@ -4,10 +4,12 @@
  */
 #include "postgres.h"
 
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
 
 #include "executor/distance/join.h"
 #include "planner/distance/candidate.h"
@@ -65,6 +67,16 @@ is_filter(const GjDistanceCandidate *candidate, const RestrictInfo *restriction)
 		   RINFO_IS_PUSHED_DOWN(restriction, candidate->join->relids);
 }
 
+static bool
+mentions_distance(Node *node, void *sides)
+{
+	GjMatchPlan match = {0};
+
+	return node != NULL && (gj_recognize_measure(sides, (Expr *) node, &match) ||
+							gj_recognize_threshold(sides, (Expr *) node, &match) ||
+							expression_tree_walker(node, mentions_distance, sides));
+}
+
 /* Returns false if no condition is a threshold. */
 static bool
 sort_conditions(GjDistanceCandidate *candidate, List *restrictions)
@@ -85,7 +97,14 @@ sort_conditions(GjDistanceCandidate *candidate, List *restrictions)
 			candidate->threshold = restriction->clause;
 	}
 	if (candidate->threshold == NULL)
+	{
+		if (gj_explain_choices &&
+			mentions_distance((Node *) extract_actual_clauses(restrictions, false), &sides))
+			gj_explain_choice(
+				GJ_DISTANCE_JOIN_NAME, false,
+				"No condition of the join limits its distance by a constant or by a value of one side.");
 		return false;
+	}
 
 	foreach (cell, restrictions)
 	{
@@ -171,6 +190,28 @@ make_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, int wo
 	return &path->path;
 }
 
+/*
+ * PostgreSQL takes a third of all pairs to pass a threshold, and so finds its own Gather too dear
+ * even where reading the rows is most of the work.
+ */
+static void
+add_gather_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, int workers)
+{
+	RelOptInfo *join = candidate->join;
+	double rows = candidate->work.matches;
+	double saved =
+		(candidate->time.build + candidate->time.probe) * (1 - 1 / gj_parallel_divisor(workers));
+	GatherPath *gather;
+
+	if (rows >= join->rows ||
+		saved / GJ_SECONDS_PER_COST <= parallel_setup_cost + rows * parallel_tuple_cost)
+		return;
+	gather = create_gather_path(candidate->root, join, make_path(candidate, outer, inner, workers),
+								join->reltarget, NULL, &rows);
+	gather->path.rows = join->rows;
+	add_path(join, &gather->path);
+}
+
 static void
 add_parallel_path(const GjDistanceCandidate *candidate)
 {
@@ -190,7 +231,10 @@ add_parallel_path(const GjDistanceCandidate *candidate)
 	outer = gj_partial_input(candidate->root, rels[GJ_OUTER], workers);
 	inner = gj_partial_input(candidate->root, rels[GJ_INNER], workers);
 	if (outer != NULL && inner != NULL)
+	{
 		add_partial_path(candidate->join, make_path(candidate, outer, inner, workers));
+		add_gather_path(candidate, outer, inner, workers);
+	}
 	inner = get_cheapest_parallel_safe_total_inner(rels[GJ_INNER]->pathlist);
 	if (outer != NULL && inner != NULL)
 		add_partial_path(candidate->join, make_path(candidate, outer, inner, workers));

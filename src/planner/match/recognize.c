@@ -14,22 +14,15 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "commands/extension.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/planmain.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 #include "utils/typcache.h"
 
-#include "planner/match/recognize.h"
-
-/* The slack covers the rounding of so many steps, and constants this large cannot overflow them. */
-#define MOST_STEPS 6
-#define LARGEST_CONSTANT 1e20
+#include "planner/match/peel.h"
 
 #define NEGATED 0x1 /* the function returns minus the distance */
 #define WITHIN 0x2  /* it compares the distance with its third argument */
@@ -164,27 +157,6 @@ find_spelling(GjCall *call)
 	return NULL;
 }
 
-/* earthdistance invites its users to redefine earth(), so that is asked. */
-static bool
-add_arc(PlannerInfo *root, Oid sibling, GjMeasure *measure)
-{
-	Oid earth = GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("earth"),
-								PointerGetDatum(buildoidvector(NULL, 0)),
-								ObjectIdGetDatum(get_func_namespace(sibling)));
-	Node *radius;
-
-	if (!OidIsValid(earth) || get_func_rettype(earth) != FLOAT8OID || measure->sphere_radius > 0)
-		return false;
-	radius = eval_const_expressions(root, (Node *) makeFuncExpr(earth, FLOAT8OID, NIL, InvalidOid,
-																InvalidOid, COERCE_EXPLICIT_CALL));
-	if (!IsA(radius, Const) || ((Const *) radius)->constisnull)
-		return false;
-	record_plan_function_dependency(root, earth);
-	measure->sphere_radius = DatumGetFloat8(((Const *) radius)->constvalue);
-	measure->rounded = true;
-	return measure->sphere_radius > 0 && measure->sphere_radius < LARGEST_CONSTANT;
-}
-
 /* The last argument of gpujoin_distance names a metric, and that of a geography function an Earth.
  */
 static bool
@@ -233,72 +205,13 @@ apply_spelling(const GjJoinSides *sides, const Spelling *spelling, GjCall call, 
 	type = gj_column_type(measure->type);
 	if (type == NULL || type != gj_column_type(exprType((Node *) match->positions[GJ_OUTER])) ||
 		!apply_last_argument(llast(call.arguments), type, measure) ||
-		((spelling->flags & ARC) && !add_arc(sides->root, call.function, measure)))
+		((spelling->flags & ARC) && !gj_add_arc(sides->root, call.function, measure)))
 		return false;
 	measure->dims = Max(fixed_dims(measure, type, match->positions[GJ_INNER]),
 						fixed_dims(measure, type, match->positions[GJ_OUTER]));
 	return measure->dims <= GJ_MAX_DIMS &&
 		   (measure->sphere_radius == 0 ||
 			(measure->metric == GJ_METRIC_L2 && measure->arithmetic == GJ_ARITHMETIC_FLOAT64));
-}
-
-static bool
-is_order_keeping_cast(Oid function)
-{
-	return function == F_FLOAT8_INT8 || function == F_FLOAT8_INT4 || function == F_INT4_INT8 ||
-		   function == F_NUMERIC_INT8 || function == F_NUMERIC_INT4 ||
-		   function == F_NUMERIC_FLOAT8 || function == F_FLOAT8_NUMERIC;
-}
-
-/* Takes x + c, x - c, c - x, x * c or x / c into the measure, and returns x, or else NULL. */
-static Expr *
-peel_arithmetic(GjCall call, GjMeasure *measure)
-{
-	bool constant_first = IsA(linitial(call.arguments), Const);
-	const Const *constant = list_nth(call.arguments, !constant_first);
-	double c;
-
-	if (!IsA(constant, Const) || constant->constisnull)
-		return NULL;
-	c = DatumGetFloat8(constant->constvalue);
-	if (!(fabs(c) <= LARGEST_CONSTANT))
-		return NULL;
-
-	if (call.function == F_FLOAT8PL || call.function == F_FLOAT8MI)
-	{
-		bool minus = call.function == F_FLOAT8MI;
-
-		measure->offset += measure->factor * (minus && !constant_first ? -c : c);
-		measure->noise += fabs(measure->factor * c);
-		measure->factor *= minus && constant_first ? -1 : 1;
-	}
-	else if (fabs(c) < 1 / LARGEST_CONSTANT || (call.function == F_FLOAT8DIV && constant_first))
-		return NULL;
-	else
-		measure->factor *= call.function == F_FLOAT8MUL ? c : 1 / c;
-	measure->rounded = true;
-	return list_nth(call.arguments, constant_first);
-}
-
-/* Takes the outermost step of an expression into the measure, and returns the rest, or NULL. */
-static Expr *
-peel(PlannerInfo *root, GjCall call, GjMeasure *measure)
-{
-	Oid function = call.function;
-
-	if (measure->sphere_radius > 0)
-		return NULL;
-	if (function == F_FLOAT8PL || function == F_FLOAT8MI || function == F_FLOAT8MUL ||
-		function == F_FLOAT8DIV)
-		return peel_arithmetic(call, measure);
-	if (function == F_FLOAT8UM)
-		measure->factor = -measure->factor;
-	else if (is_order_keeping_cast(function))
-		measure->rounded = measure->rounded || function == F_NUMERIC_FLOAT8;
-	else if (!gj_function_is(function, "earthdistance", "sec_to_gc") ||
-			 !add_arc(root, function, measure))
-		return NULL;
-	return linitial(call.arguments);
 }
 
 bool
@@ -308,7 +221,7 @@ gj_recognize_measure(const GjJoinSides *sides, Expr *expression, GjMatchPlan *ma
 	GjMeasure *measure = &found.options.measure;
 
 	*measure = (GjMeasure){.factor = 1};
-	for (int step = 0; step <= MOST_STEPS && expression != NULL; step++)
+	for (int step = 0; step <= GJ_MOST_STEPS && expression != NULL; step++)
 	{
 		GjCall call = gj_call_of(expression);
 		const Spelling *spelling = find_spelling(&call);
@@ -321,7 +234,7 @@ gj_recognize_measure(const GjJoinSides *sides, Expr *expression, GjMatchPlan *ma
 			*match = found;
 			return true;
 		}
-		expression = peel(sides->root, gj_call_of(expression), measure);
+		expression = gj_peel(sides->root, gj_call_of(expression), measure);
 	}
 	return false;
 }
