@@ -28,25 +28,20 @@ BEGIN
 	INTO rows, missing, extra;
 END $$;
 
--- A query's GpuJoinScan as EXPLAIN gives it, or NULL if the plan has none.
+-- A query's node of this name as EXPLAIN gives it, or NULL if the plan has none.
+CREATE FUNCTION plan_node(name text, query text, options text DEFAULT 'ANALYZE') RETURNS jsonb
+LANGUAGE plpgsql AS $$
+DECLARE
+	plan jsonb;
+BEGIN
+	EXECUTE format('EXPLAIN (FORMAT JSON, %s) %s', options, query) INTO plan;
+	RETURN jsonb_path_query_first(plan, 'strict $.** ? (@."Custom Plan Provider" == $name)',
+		jsonb_build_object('name', name));
+END $$;
 CREATE FUNCTION scan_node(query text, options text DEFAULT 'ANALYZE') RETURNS jsonb
-LANGUAGE plpgsql AS $$
-DECLARE
-	plan jsonb;
-BEGIN
-	EXECUTE format('EXPLAIN (FORMAT JSON, %s) %s', options, query) INTO plan;
-	RETURN jsonb_path_query_first(plan, 'strict $.** ? (@."Custom Plan Provider" == "GpuJoinScan")');
-END $$;
-
--- A query's GpuDistanceJoin likewise.
+RETURN plan_node('GpuJoinScan', query, options);
 CREATE FUNCTION join_node(query text, options text DEFAULT 'ANALYZE') RETURNS jsonb
-LANGUAGE plpgsql AS $$
-DECLARE
-	plan jsonb;
-BEGIN
-	EXECUTE format('EXPLAIN (FORMAT JSON, %s) %s', options, query) INTO plan;
-	RETURN jsonb_path_query_first(plan, 'strict $.** ? (@."Custom Plan Provider" == "GpuDistanceJoin")');
-END $$;
+RETURN plan_node('GpuDistanceJoin', query, options);
 
 -- Runs a query with GpuDistanceJoin forced and with it off, and says how the two compare.
 CREATE FUNCTION forced(query text) RETURNS text LANGUAGE plpgsql

@@ -32,4 +32,6 @@ SELECT join_node('SELECT FROM spots a LEFT JOIN spots b ON a.p <-> b.p < 1 FOR U
 SET gpujoin.explain_choice = off;
 RESET gpujoin.host_memory_limit;
 SELECT join_node('DELETE FROM spots a USING spots b WHERE a.p <-> b.p < 1', 'COSTS') IS NULL;
+SELECT join_node($$ WITH near AS MATERIALIZED (SELECT b.id FROM spots a, spots b WHERE a.p <-> b.p < 1)
+	DELETE FROM large USING near WHERE large.id = near.id $$) ? 'Pairs';
 SELECT join_node('INSERT INTO large SELECT a.id, b.p FROM spots a, spots b WHERE a.p <-> b.p < 1') ? 'Pairs';

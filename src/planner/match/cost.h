@@ -41,7 +41,7 @@ extern double gj_operator_seconds(const GjMeasure *measure, int32 dims);
 /* What an expression takes, with a cap on its declared cost. */
 extern double gj_expression_seconds(Expr *expression);
 
-/* Whether the types, or a few pages of the tables, show that geometries will be points. */
+/* Whether the types, or a few pages of the tables, show that the positions will be points. */
 extern bool gj_positions_are_points(PlannerInfo *root, const GjMatchPlan *match);
 
 /* Whether the inner rows are expected to fit in the memory that the node may use. */

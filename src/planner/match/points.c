@@ -1,8 +1,8 @@
 /*
  * points.c
- *		Whether a PostGIS column holds points.
+ *		Whether a column holds points, all of one shape.
  *
- * Any other geometry is measured against every row, where an index would have spared most of them.
+ * Any other value is measured against every row, where an index would have spared most of them.
  */
 #include "postgres.h"
 
@@ -21,6 +21,7 @@
 #define HAS_Z(typmod) (((typmod) &2) != 0)
 
 #define SAMPLED_PAGES 32
+#define ROWS_PER_PAGE 16
 
 /* Functions that return a point if their first argument is one, and those that always do. */
 static const char *const keepers[] = {"geography", "geometry", "st_setsrid", "st_transform", NULL};
@@ -34,67 +35,73 @@ is_among(Oid function, const char *const *names)
 	return *names != NULL;
 }
 
-/* Returns how many points there are on a page, or -1 if there is anything else. */
-static int
-count_points(Relation table, BlockNumber page, AttrNumber column, GjGauge *gauge)
+typedef struct Sample
+{
+	GjGauge gauge;
+	GjValueShape shape; /* of the first point */
+	int points;
+	bool has_other; /* anything but a point of that shape */
+} Sample;
+
+static void
+sample_page(Sample *sample, Relation table, BlockNumber page, AttrNumber column)
 {
 	TupleTableSlot *slot = table_slot_create(table, NULL);
 	ItemPointerData first;
 	ItemPointerData last;
 	TableScanDesc scan;
-	int points = 0;
 
 	ItemPointerSet(&first, page, FirstOffsetNumber);
 	ItemPointerSet(&last, page, MaxOffsetNumber);
 	scan = table_beginscan_tidrange(table, GetActiveSnapshot(), &first, &last);
-	while (points >= 0 && table_scan_getnextslot_tidrange(scan, ForwardScanDirection, slot))
+	for (int row = 0; row < ROWS_PER_PAGE && !sample->has_other &&
+					  table_scan_getnextslot_tidrange(scan, ForwardScanDirection, slot);
+		 row++)
 	{
 		NullableDatum value;
 		GjValueShape shape;
 		GjRowClass class;
 
 		value.value = slot_getattr(slot, column, &value.isnull);
-		class = gj_gauge_open(gauge, value, &shape);
-		points = class == GJ_ROW_DOUBTFUL ? -1 : points + (class == GJ_ROW_USABLE);
+		class = gj_gauge_open(&sample->gauge, value, &shape);
+		if (class == GJ_ROW_USABLE && sample->points++ == 0)
+			sample->shape = shape;
+		sample->has_other = class == GJ_ROW_DOUBTFUL ||
+							(class == GJ_ROW_USABLE && (shape.dims != sample->shape.dims ||
+														shape.srid != sample->shape.srid));
 	}
 	table_endscan(scan);
 	ExecDropSingleTupleTableSlot(slot);
-	return points;
 }
 
-static bool
-sample_shows_points(PlannerInfo *root, const Var *column, GjMeasure measure)
+/* The sample is empty unless the column is a plain table's. */
+static Sample
+take_sample(PlannerInfo *root, const Var *column, GjMeasure measure)
 {
 	const RangeTblEntry *entry = planner_rt_fetch(column->varno, root);
 	const RelOptInfo *rel = root->simple_rel_array[column->varno];
 	const GjColumnType *type = gj_column_type(column->vartype);
-	uint64 count;
+	Sample sample = {0};
 	Relation table;
-	GjGauge gauge;
-	int points = 0;
+	uint64 count;
 
 	if (entry->rtekind != RTE_RELATION || entry->inh || !RELKIND_HAS_TABLE_AM(entry->relkind) ||
-		!(rel->amflags & AMFLAG_HAS_TID_RANGE) || type == NULL || type->open != gj_open_postgis ||
+		rel == NULL || !(rel->amflags & AMFLAG_HAS_TID_RANGE) || type == NULL ||
 		!ActiveSnapshotSet())
-		return false;
+		return sample;
 
-	/* Under a cast or a transformation, the column's own SRID says nothing. */
-	if (type->default_metric != measure.metric)
+	/* Under a cast, the column's own SRID says nothing. */
+	if (type->open == gj_open_postgis && type->default_metric != measure.metric)
 		measure = (GjMeasure){.metric = GJ_METRIC_L2, .arithmetic = GJ_ARITHMETIC_PLANE};
 	measure.type = column->vartype;
-	gj_gauge_init(&gauge, &measure);
+	gj_gauge_init(&sample.gauge, &measure);
 
 	table = table_open(entry->relid, NoLock);
 	count = Min(rel->pages, SAMPLED_PAGES);
-	for (uint64 i = 0; i < count && points >= 0; i++)
-	{
-		int found =
-			count_points(table, i * (rel->pages - 1) / Max(count - 1, 1), column->varattno, &gauge);
-
-		points = found < 0 ? -1 : points + found;
-	}
+	for (uint64 i = 0; i < count; i++)
+		sample_page(&sample, table, i * (rel->pages - 1) / Max(count - 1, 1), column->varattno);
 	table_close(table, NoLock);
-	return points > 0;
+	return sample;
 }
 
 static bool
@@ -111,7 +118,11 @@ is_point(PlannerInfo *root, Expr *position, const GjMeasure *measure)
 	if (IsA(position, RelabelType))
 		return is_point(root, ((RelabelType *) position)->arg, measure);
 	if (IsA(position, Var))
-		return sample_shows_points(root, (Var *) position, *measure);
+	{
+		Sample sample = take_sample(root, (Var *) position, *measure);
+
+		return sample.points > 0 && !sample.has_other;
+	}
 	if (is_among(call.function, keepers))
 		return gj_column_type(exprType(linitial(call.arguments))) != NULL &&
 			   is_point(root, linitial(call.arguments), measure);
@@ -123,7 +134,16 @@ gj_positions_are_points(PlannerInfo *root, const GjMatchPlan *match)
 {
 	const GjMeasure *measure = &match->options.measure;
 
-	return measure->arithmetic < GJ_ARITHMETIC_PLANE ||
-		   (is_point(root, match->positions[GJ_INNER], measure) &&
-			is_point(root, match->positions[GJ_OUTER], measure));
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+	{
+		Expr *position = match->positions[side];
+
+		/* Other types seldom hold anything else, and so get the benefit of the doubt. */
+		if (measure->arithmetic >= GJ_ARITHMETIC_PLANE
+				? !is_point(root, position, measure)
+				: measure->dims == 0 && IsA(position, Var) &&
+					  take_sample(root, (Var *) position, *measure).has_other)
+			return false;
+	}
+	return true;
 }
