@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from bench import data, lopsided, report, studies, targets, workloads
+from bench import data, lopsided, report, studies, targets, unchanged, workloads
 from bench.session import Options, Session, Unavailable, WrongResult, open_session
 from harness import build
 from harness.libpq import SqlError
+from harness.server import client_environment
 from harness.tree import private_tree
 
 DEFAULT_JOBS = "1 2 3 4 5 6 7 8 memory small limit cancel"
@@ -37,6 +38,10 @@ class Task:
 def all_tasks(folder: Path | None) -> Iterator[Task]:
     for name, job in workloads.JOBS.items():
         yield Task(name, partial(targets.job_row, job=job), job.two_cores)
+    for query in workloads.UNCHANGED:
+        yield Task(query.name, partial(unchanged.query_row, query=query))
+    yield Task("unharmed", unchanged.unharmed)
+    yield Task("pgbench", unchanged.pgbench)
     for name, job in workloads.HYBRID.items():
         yield Task(f"hybrid:{name}", partial(studies.hybrid, job=job))
     for name, row in lopsided.ROWS.items():
@@ -76,7 +81,7 @@ def run_commands(session: Session, args: argparse.Namespace) -> bool:
         session.table(data.BY_NAME.get(name, data.DataSet(name)))
     session.go_cold()
     server = session.server
-    environment = server.client_environment()
+    environment = client_environment(server.home)
     environment["PGDATA"] = str(server.data)
     environment["GPUJOIN_ENGINE"] = str(server.tree.path("pkglibdir") / "gpujoin-engine")
     commands = [["psql", "-X", "-e", "-c", r"\timing", "-f", args.sql]] if args.sql else []

@@ -37,9 +37,7 @@ def _in_database(session: Session, job: Job, stride: int, query: str, *off: str)
     """The query joins sample, as a, with the job's table."""
     table, workers = job.data.name, session.db.value("SHOW max_parallel_workers_per_gather")
     settings: dict[str, object] = {"work_mem": "4GB", "parallel_setup_cost": 0}
-    settings |= dict.fromkeys(off, "off")
-    ours = session.db.execute("SELECT name FROM pg_settings WHERE name LIKE 'gpujoin.enable%'")
-    settings |= {name: "off" for (name,) in ours}
+    settings |= dict.fromkeys(("gpujoin.enable_distance_join", *off), "off")
     # All of this is rolled back. A sparse sample has enough pages to go round the workers.
     with session.settings(settings):
         session.db.execute(

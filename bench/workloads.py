@@ -50,6 +50,19 @@ class Trial:
     also_off: str = ""
 
 
+@dataclass(frozen=True)
+class Unchanged:
+    """A job as a user would write it without gpujoin. Targets are factors."""
+
+    name: str
+    job: Job
+    sql: str  # gives the job's totals, or the first of them
+    node: str
+    must_reach: float
+    goal: float
+    over_peer: bool = False  # else the factor is of the function's time
+
+
 TORCH = Peer("PyTorch fp32", 16384)
 TORCH_HALF = Peer("PyTorch fp16 (inexact)", 32768)
 
@@ -70,6 +83,30 @@ JOBS = {job.name: job for job in (
     Job("13c", data.FASHION, PAIRS, 1110.5, "l2", 20, 100, (Peer("pgvector", 100),), True),
 )}
 # fmt: on
+
+_LATERAL = """SELECT count(*), sum(d) FROM {0} a, LATERAL
+              (SELECT {1} AS d FROM {0} b WHERE b.id <> a.id ORDER BY d LIMIT 10) n"""
+_POINTS = "SELECT count(*) FROM unif2d a JOIN unif2d b ON ST_DWithin(a.g, b.g, 0.2) AND a.id < b.id"
+_VECTORS = """SELECT count(*), sum(a.v <=> b.v)
+              FROM embed a JOIN embed b ON a.v <=> b.v <= 0.1 AND a.id < b.id"""
+
+UNCHANGED = (
+    Unchanged("9", JOBS["1"], _POINTS, "GpuDistanceJoin", 20, 100, over_peer=True),
+    Unchanged("10a", JOBS["5"], _VECTORS, "GpuDistanceJoin", 2, 1),
+    Unchanged("10b", JOBS["6"], _LATERAL.format("unif2d", "b.g <-> a.g"), "GpuKnnJoin", 2, 1),
+    Unchanged("10c", JOBS["8"], _LATERAL.format("embed", "b.v <=> a.v"), "GpuKnnJoin", 2, 1),
+)
+
+_WITHIN = "SELECT count(*) FROM {0} a JOIN %s b ON ST_DWithin(a.g, b.g, %g)"
+_TOP = "SELECT count(*) FROM {0} a, LATERAL (SELECT FROM %s b ORDER BY b.g <-> a.g LIMIT 3) n"
+
+# What it is, the query of the first rows of Unif2D, and how many rows those are.
+NEAR_THE_LINE = (
+    ("{} rows within reach of each other", _WITHIN % ("{0}", 5), (10, 30, 100, 300)),
+    ("{} rows nearest to each other", _TOP % "({0} OFFSET 0)", (10, 30, 100, 300)),
+    ("{} rows within reach, in an index", _WITHIN % ("unif2d", 0.1), (10, 1000, 10_000)),
+    ("{} rows' nearest, in an index", _TOP % "unif2d", (10, 1000, 10_000)),
+)
 
 HYBRID = {"6": JOBS["6"], "cities": JOBS["13b"]}
 

@@ -24,7 +24,7 @@ demo:
 test:
 	+@$(call run,postgres numpy pytest,suites) $(call option,device,DEVICE) \
 		$(call option,data,DATA) $(call option,suites,SUITES) $(call option,keyword,K) \
-		$(call option,workers,WORKERS) $(call option,seed,SEED)
+		$(call option,workers,WORKERS) $(call option,seed,SEED) $(call option,cases,CASES)
 
 bench:
 	+@$(call run,postgres numpy scipy,bench) $(call option,device,DEVICE) \

@@ -17,10 +17,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness import ROOT, build
-from harness.server import Server, processes, running_server
+from harness.server import Server, client_environment, processes, running_server
 from harness.tree import private_tree
 
-SUITES = ("regress", "engine", "sanitizer", "property", "lifecycle", "data")
+# How the Python suites divide the workers among them.
+SHARES = {"lifecycle": 3, "data": 3, "planner": 6, "property": 6, "cases": 0.1}
+SUITES = ("regress", "engine", "sanitizer", *SHARES)
 SANITIZER = "compute-sanitizer --error-exitcode 99"
 STAGE_LIMIT = "15m"
 LOG_LINES = 150
@@ -79,6 +81,7 @@ def pytest_stages(suite: str, shards: int, server: Server, args: argparse.Namesp
     command = [sys.executable, "-u", "-m", "harness", "pytest", f"test/{suite}", "-k", args.keyword]
     command += [f"--server={server.home}", f"--device={args.device}", f"--seed={args.seed}"]
     command += [f"--data={args.data}"] if args.data else []
+    command += [f"--cases={args.cases}"] if args.cases else []
     environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "OPENBLAS_NUM_THREADS": "1"}
     return [
         Stage(f"{suite} {shard + 1}/{shards}", [*command, f"--shard={shard}/{shards}"], environment)
@@ -90,15 +93,15 @@ def plan_stages(server: Server, args: argparse.Namespace) -> list[Stage]:
     engine_test = build.make_command("engine-test", f"DEVICE={args.device}", "ENGINE_VERBOSE=1")
     diffs = build.directory() / "regression.diffs"
     diffs.unlink(missing_ok=True)
-    few = max(1, args.workers // 5)
     stages = {
         "sanitizer": [Stage("sanitizer", [*engine_test, f"ENGINE_WRAPPER={SANITIZER}"])],
         "engine": [Stage("engine", engine_test)],
         "regress": [Stage("regress", build.make_command("installcheck"), evidence=diffs)],
-        "lifecycle": pytest_stages("lifecycle", few, server, args),
-        "data": pytest_stages("data", few, server, args),
-        "property": pytest_stages("property", max(1, args.workers - 3 - 2 * few), server, args),
     }
+    shares = {suite: share for suite, share in SHARES.items() if suite in args.suites}
+    for suite, share in shares.items():
+        shards = max(1, round(args.workers * share / sum(shares.values())))
+        stages[suite] = pytest_stages(suite, shards, server, args)
     return [stage for suite in stages if suite in args.suites for stage in stages[suite]]
 
 
@@ -106,6 +109,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
     parser.add_argument("--data", type=lambda path: Path(path).resolve())
+    parser.add_argument("--cases", type=lambda path: Path(path).resolve())
     parser.add_argument("--suites", type=lambda names: names.replace(",", " ").split())
     parser.add_argument("--keyword", default="")
     parser.add_argument("--workers", type=int, default=build.cores())
@@ -114,10 +118,12 @@ def parse_arguments() -> argparse.Namespace:
 
     if args.data and not (args.data / "answers.tsv").is_file():
         parser.error(f"{args.data} has no answers.tsv")
-    absent = {"sanitizer": args.device != "gpu", "data": not args.data}
+    if args.cases and not any(args.cases.glob("*.sql")):
+        parser.error(f"{args.cases} has no scripts")
+    absent = {"sanitizer": args.device != "gpu", "data": not args.data, "cases": not args.cases}
     possible = [suite for suite in SUITES if not absent.get(suite)]
     if args.suites and not set(args.suites) <= set(possible):
-        parser.error(f"with this DEVICE and DATA the suites are: {', '.join(possible)}")
+        parser.error(f"with this DEVICE, DATA and CASES the suites are: {', '.join(possible)}")
     if not args.suites:
         args.suites = [s for s in possible if not args.keyword or s not in SUITES[:3]]
     return args
@@ -134,7 +140,7 @@ def require_gpu(server: Server) -> None:
 
 
 def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int]:
-    environment = server.client_environment()
+    environment = client_environment(server.home)
     # Everything is built by now, and the job slots of our own make are not passed on.
     environment["MAKEFLAGS"] = re.sub(r"--jobserver\S+| ?-j\d*", "", os.getenv("MAKEFLAGS", ""))
     if nvcc := shutil.which(os.getenv("NVCC") or "nvcc"):
@@ -143,7 +149,8 @@ def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int]:
 
     passed = failed = 0
     culprits = []
-    pool = ThreadPoolExecutor(args.workers)
+    # A stage spends part of its time waiting, so there is room for more than one a core.
+    pool = ThreadPoolExecutor(args.workers * 3 // 2)
     try:
         running = {pool.submit(run, s, environment): s.name for s in plan_stages(server, args)}
         for future in as_completed(running):

@@ -64,13 +64,12 @@ class Joins:
         # So that a hang fails one test, and does not use up the run.
         db.set("statement_timeout", "30s" if device == "gpu" else "120s")
 
-    def need(self, sql_type):
-        name = EXTENSION_OF.get(sql_type.split("(")[0])
+    def need_extension(self, name):
         if name and not self.db.execute(f"SELECT 1 FROM pg_extension WHERE extname = '{name}'"):
             pytest.skip(f"{name} is not installed")
 
     def load(self, table, points, sql_type="float8[]", **further):
-        self.need(sql_type)
+        self.need_extension(EXTENSION_OF.get(sql_type.split("(")[0]))
         columns = {"id": ("int8", np.arange(len(points))), "v": (sql_type, points), **further}
         tables.load(self.db, table, columns)
 

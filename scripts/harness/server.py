@@ -17,7 +17,7 @@ from harness.libpq import Connection, SqlError
 from harness.tree import Tree, server_account
 
 _PR_SET_PDEATHSIG = 1
-_OPTIONAL_EXTENSIONS = ("cube", "vector", "postgis")
+_OPTIONAL_EXTENSIONS = ("cube", "earthdistance", "vector", "postgis")
 
 _SETTINGS: dict[str, object] = {
     "listen_addresses": "",
@@ -60,6 +60,18 @@ def environment_without_postgres() -> dict[str, str]:
         name: value
         for name, value in os.environ.items()
         if not name.startswith("PG") or name == "PG_CONFIG"
+    }
+
+
+def client_environment(home: Path) -> dict[str, str]:
+    """An environment in which psql and its like reach the server that lives there."""
+    return {
+        **environment_without_postgres(),
+        "PATH": f"{build.pg_config('bindir')}:{os.environ['PATH']}",
+        "PGHOST": str(home),
+        "PGPORT": "5432",
+        "PGUSER": "postgres",
+        "PGDATABASE": "postgres",
     }
 
 
@@ -130,17 +142,6 @@ class Server:
             for name in ("gpujoin", *names):
                 db.execute(f"CREATE EXTENSION {name}")
         return names
-
-    def client_environment(self) -> dict[str, str]:
-        """An environment in which psql and its like reach this server."""
-        return {
-            **environment_without_postgres(),
-            "PATH": f"{build.pg_config('bindir')}:{os.environ['PATH']}",
-            "PGHOST": str(self.home),
-            "PGPORT": "5432",
-            "PGUSER": "postgres",
-            "PGDATABASE": "postgres",
-        }
 
     def descendants(self) -> dict[int, str]:
         """The postmaster and every process below it, with their names."""

@@ -1,4 +1,4 @@
-"""The engine's start, cancelling, its death and its exit, each on a server of its own."""
+"""The engine's start, cancelling, its death and its exit."""
 
 import os
 import signal
@@ -10,36 +10,21 @@ import pytest
 
 from harness import tables
 from harness.libpq import SqlError
-from harness.server import processes, running_server, wait_until
+from harness.server import processes, wait_until
 from joins import Joins
 
 SMALL_JOIN = "SELECT count(*) FROM eps_selfjoin('small', 'x', 1)"
 SMALL_PAIRS = 999
 QUERY_CANCELED = "57014"
 
-# One spends its time returning rows. The other returns none until it is done.
+# The second returns no row until it is done. The others spend their time returning rows.
 LONG_JOINS = {
     "returning": "SELECT count(*) FROM eps_selfjoin('large', 'v', 2)",
     "matching": "SELECT sum(neighbors) FROM eps_count('large', 'v', 1, metric => 'angular')",
+    "threshold node": "SELECT count(*) FROM large a JOIN large b ON a.v <-> b.v <= 2",
+    "nearest node": """SELECT count(*) FROM (SELECT point(id, 0) AS v FROM large) a, LATERAL
+                       (SELECT FROM large b ORDER BY a.v <-> point(b.id, 1) LIMIT 9000) n""",
 }
-
-
-@pytest.fixture
-def server(tree, device):
-    with running_server(tree, {"gpujoin.device": device}) as own:
-        own.create_extensions(optional=False)
-        with own.connect() as db:
-            db.execute("CREATE TABLE small AS SELECT id, id AS x FROM generate_series(1, 1000) id")
-        yield own
-        log = own.log.read_text()
-        print(log[-2000:])
-    assert "reinitializing" not in log, "the database restarted"
-
-
-@pytest.fixture
-def db(server, device):
-    with server.connect() as connection:
-        yield Joins(connection, device).db
 
 
 @pytest.fixture
@@ -64,6 +49,7 @@ def cpu_seconds(pid):
 def begin_long_join(server, db, query):
     """Returns once the engine is at work on it."""
     engine = started_engine(server, db)
+    db.set("gpujoin.force", "on")
     before = cpu_seconds(engine)
     db.send(query)
     wait_until(lambda: cpu_seconds(engine) > before + 0.05, "the engine to get busy")
@@ -125,8 +111,9 @@ def test_cancel_timeout_and_disconnection_free_the_engine(server, db, kind):
 
 
 @pytest.mark.usefixtures("large")
-def test_a_killed_engine_fails_its_join_and_no_more(server, db):
-    engine = begin_long_join(server, db, LONG_JOINS["returning"])
+@pytest.mark.parametrize("kind", [kind for kind in LONG_JOINS if kind != "matching"])
+def test_a_killed_engine_fails_its_join_and_no_more(server, db, kind):
+    engine = begin_long_join(server, db, LONG_JOINS[kind])
     os.kill(engine, signal.SIGKILL)
     with pytest.raises(SqlError, match=r"ERROR.*engine"):
         db.receive()

@@ -1,0 +1,130 @@
+"""What loading the library does to queries that do not mention it."""
+
+import itertools
+import re
+import statistics
+import subprocess
+
+from bench import data, peers, report
+from bench.report import duration
+from bench.session import Session, WrongResult, expect_same
+from bench.workloads import NEAR_THE_LINE, Unchanged
+from harness import build, explain
+from harness.server import Server, client_environment, running_server
+
+_PGBENCH_ROUNDS = 5
+
+
+def query_row(session: Session, query: Unchanged) -> None:
+    job = query.job
+    session.need("vector" if job.data.vector else "postgis")
+    if job.data.postgis:
+        session.index_points(job.data)
+    expected = session.totals(job)
+    session.warm_up()
+    # PostgreSQL's own plan for some of these would run for days.
+    if not explain.our_nodes(explain.planned(session.db, query.sql), query.node):
+        raise WrongResult(f"the planner did not choose {query.node}")
+    with session.settings({"statement_timeout": "60s"}):
+        runs = [session.run(query.sql) for _ in range(3)]
+        plan = explain.analyze(session.db, query.sql, session.options.phases)
+    for _, (totals,) in runs:
+        for theirs, ours in zip(totals, expected, strict=False):
+            peers.expect_close("the query", theirs, ours)
+    seconds = statistics.median(seconds for seconds, _ in runs)
+
+    verdict = notes = ""
+    if not query.over_peer:
+        function = session.median(job)
+        verdict = report.verdict(seconds / function, query.must_reach, query.goal)
+        notes = f"{seconds / function:.2f}x the function's {duration(function)}"
+    elif session.options.peers:
+        theirs, sampled = peers.measure(session, job, job.peers[0])
+        verdict = report.verdict(seconds / theirs, 1 / query.must_reach, 1 / query.goal)
+        notes = report.peer(job.peers[0].name, theirs, sampled, seconds)
+    figures = explain.join_node(plan, query.node)
+    report.row(
+        query.name,
+        f"job {job.name} as unchanged SQL",
+        result=duration(seconds),
+        must_reach=f"{query.must_reach}x",
+        goal=f"{query.goal}x",
+        verdict=verdict if session.options.scale == 1 else "",
+        ran_on=report.ran_on(figures),
+        notes=notes,
+    )
+    if session.options.phases:
+        report.phases(figures)
+
+
+def _pgbench(server: Server, *arguments: str) -> str:
+    return subprocess.check_output(
+        ["pgbench", *arguments],
+        env=client_environment(server.home),
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def _lookups_per_second(server: Server) -> float:
+    clients = str(max(1, build.cores() // 4))
+    output = _pgbench(server, "--select-only", "-n", "-c", clients, "-j", clients, "-T", "1")
+    return float(re.findall(r"tps = ([\d.]+)", output)[0])
+
+
+def pgbench(session: Session) -> None:
+    """Two servers take turns, so that a change in the machine's load falls on both."""
+    tree = session.server.tree
+    with (
+        running_server(tree, {}) as plain,
+        running_server(tree, {"shared_preload_libraries": "gpujoin"}) as loaded,
+    ):
+        for server in (plain, loaded):
+            _pgbench(server, "--initialize", "--scale=2")
+        rounds = [
+            (_lookups_per_second(plain), _lookups_per_second(loaded))
+            for _ in range(_PGBENCH_ROUNDS)
+        ]
+        if loaded.engines():
+            raise WrongResult("pgbench started the engine")
+    losses = [1 - after / before for before, after in rounds]
+    report.row(
+        "pgbench",
+        "pgbench -S, loss from preloading",
+        result=f"{statistics.median(losses):.1%}",
+        must_reach="2%",
+        verdict=report.verdict(statistics.median(losses), 0.02, -1),
+        notes=f"{min(losses):.1%} to {max(losses):.1%} of about {rounds[0][0]:,.0f} tps; no engine",
+    )
+
+
+def unharmed(session: Session) -> None:
+    """Joins near the size at which a node begins to pay, with the nodes allowed and without."""
+    session.need("postgis")
+    session.index_points(data.UNIF2D)
+    session.warm_up()
+    for name, template, sizes in NEAR_THE_LINE:
+        for rows in sizes:
+            query = template.format(f"(SELECT * FROM unif2d WHERE id < {rows})")
+            times: dict[str, list[float]] = {"on": [], "off": []}
+            results = []
+            for allowed in itertools.cycle(("on", "off")):
+                with session.settings({"gpujoin.enable_distance_join": allowed}):
+                    seconds, (totals,) = session.run(query)
+                times[allowed].append(seconds)
+                results.append(totals)
+                expect_same(totals, results[0])
+                # Short queries get more turns, as they suffer more from chance.
+                if len(times["off"]) >= 2 and sum(times["on"] + times["off"]) > 0.5:
+                    break
+            ours, stock = min(times["on"]), min(times["off"])
+            taken = explain.our_nodes(explain.planned(session.db, query))
+            report.row(
+                "unharmed",
+                name.format(f"{rows:,}"),
+                result=f"{ours / stock:.2f}x",
+                must_reach="1.1x",
+                verdict=report.verdict(ours / stock, 1.1),
+                ran_on="a node" if taken else "its own plan",
+                notes=f"{duration(ours)}; without the nodes {duration(stock)}",
+            )
