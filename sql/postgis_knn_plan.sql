@@ -19,5 +19,10 @@ SELECT tail, knn_verdict('SELECT a.id AS a, n.id FROM sites a,
 	('WHERE ST_DWithin(a.earth, b.earth, 781000) ORDER BY a.earth <-> b.earth'),
 	('ORDER BY ST_DistanceSphere(a.g, b.g)')) v (tail);
 
+-- The operator's own errors are raised, although no close call needs it.
+SET gpujoin.force = on;
+\set degrees 'SELECT n.id FROM few a, LATERAL (SELECT id FROM few b ORDER BY gpujoin_distance(ST_Point(a.id, 0, 4326), ST_Point(b.id * 0.97, 0, 4326)) LIMIT 1) n'
+SELECT knn_node(:'degrees', 'COSTS OFF') IS NOT NULL AS taken, failure(:'degrees');
+
 DROP TABLE sites;
 DROP EXTENSION postgis;

@@ -74,7 +74,7 @@ gj_chooser_reset(GjChooser *chooser)
 {
 	MemoryContextReset(chooser->pool_context);
 	memset(chooser->pools, 0, sizeof(chooser->pools));
-	chooser->uniform_is_known = false;
+	chooser->expressions_called = chooser->uniform_is_known = false;
 }
 
 static ExprContext *
@@ -98,12 +98,28 @@ within_threshold(GjChooser *chooser, ExprContext *context)
 	return ExecQual(chooser->threshold, context);
 }
 
+/* One call of each raises any error that does not depend on the pair, such as an unfit SRID. */
+static bool
+survives_first_call(GjChooser *chooser, const GjCandidate *candidate)
+{
+	ExprContext *context = load_pair(chooser, candidate->handle);
+	bool is_null;
+
+	if (!ExecQual(chooser->filters, context) || !within_threshold(chooser, context))
+		return false;
+	ExecEvalExprSwitchContext(chooser->first_key, context, &is_null);
+	chooser->expressions_called = true;
+	return true;
+}
+
 static bool
 survives(GjChooser *chooser, const GjCandidate *candidate)
 {
 	bool sure = chooser->threshold == NULL || candidate->distance < chooser->row->sure;
 	ExprContext *context;
 
+	if (unlikely(!chooser->expressions_called))
+		return survives_first_call(chooser, candidate);
 	if (sure && chooser->filters == NULL)
 		return true;
 	context = load_pair(chooser, candidate->handle);

@@ -31,6 +31,7 @@ typedef struct GjChooser
 
 	MemoryContext pool_context;
 	GjPool pools[GJ_ROW_EXCLUDED];
+	bool expressions_called;
 	bool uniform_is_known;
 	bool uniform_is_null;
 

@@ -27,6 +27,7 @@
 #define UNKNOWN_LIMIT 10
 #define CANDIDATE_SECONDS 1.5e-8
 #define FILTER_SECONDS 1.5e-7 /* most of it a cache miss */
+#define RESULT_SECONDS 4e-8
 #define BLOCK_SECONDS 2e-4
 
 /* The estimates are rough, and the plan that the user had is the safe choice. */
@@ -124,9 +125,16 @@ estimate_time(Offer *offer)
 	offer->time.probe +=
 		work.matches * (CANDIDATE_SECONDS + (order->filters != NIL ? FILTER_SECONDS : 0)) +
 		outer_rows * Max(k, asked) / GJ_KNN_BLOCK_CANDIDATES * BLOCK_SECONDS;
+
+	/* A query that selects the distance has it computed again for each neighbour. */
+	offer->time.probe +=
+		outer_rows * k *
+		(RESULT_SECONDS + (list_member(query->outputs, linitial(query->sort_keys))
+							   ? gj_operator_seconds(&order->match.options.measure, offer->dims)
+							   : 0));
 }
 
-/* Without the outer rows, and without what is done with the neighbours, which any plan has. */
+/* Without reading the outer rows, which the nested loop does too. */
 static Cost
 own_cost(const Offer *offer)
 {

@@ -73,7 +73,7 @@ gj_knn_recognize_order(const GjJoinSides *sides, const GjKnnQuery *query, GjKnnO
 		(order->descending ? type->gt_opr : type->lt_opr))
 		return "The order does not put the nearest first.";
 	order->zero_is_least = type->type_id == FLOAT8OID && !order->descending && !measure->rounded &&
-						   !gj_metrics[measure->metric].negative_eps;
+						   measure->offset == 0 && !gj_metrics[measure->metric].negative_eps;
 
 	find_threshold(sides, query->filters, order);
 	order->filters = gj_recognize_keys(sides, list_difference_ptr(query->filters, order->threshold),
