@@ -3,13 +3,7 @@ LOAD 'gpujoin';
 
 -- The GpuKnnJoin that ran a query, as EXPLAIN gives it, or NULL if there was none.
 CREATE FUNCTION knn_node(query text, options text DEFAULT 'ANALYZE') RETURNS jsonb
-LANGUAGE plpgsql AS $$
-DECLARE
-	plan jsonb;
-BEGIN
-	EXECUTE format('EXPLAIN (FORMAT JSON, VERBOSE, %s) %s', options, query) INTO plan;
-	RETURN jsonb_path_query_first(plan, 'strict $.** ? (@."Custom Plan Provider" == "GpuKnnJoin")');
-END $$;
+RETURN plan_node('GpuKnnJoin', query, 'VERBOSE, ' || options);
 
 -- Runs a query with the node forced and with it off. The tables keep the order of the rows.
 CREATE FUNCTION knn_verdict(query text, ordered bool DEFAULT true) RETURNS text
