@@ -4,8 +4,8 @@
  *
  * Rows go from the engine's buffers straight into a virtual slot. Under a Gather, the leader reads
  * the tables and starts the job before any worker is launched, and then every process takes whole
- * batches from the engine. The leader holds the job until the node ends, which is after its
- *workers.
+ * batches from the engine. The leader holds the job until the node ends, which is after
+ * its workers.
  */
 #include "postgres.h"
 

@@ -11,10 +11,10 @@
  * Examines the row in a side's part of the scan tuple, and writes its position if it is usable. The
  * first shape that any inner row has becomes that of the join.
  */
-extern GjRowClass gj_record_begin(GjMatcher *matcher, GjSide side);
+extern GjRowClass gj_record_begin(GjMatcher *matcher, GjSide which);
 
 /* Sends the usable row last begun. */
-extern void gj_record_commit(GjMatcher *matcher, GjSide side, int64 id, double radius);
+extern void gj_record_commit(GjMatcher *matcher, GjSide which, int64 id, double radius);
 
 /* A bound in the engine's units, or NaN if only the query's expression can tell what it means. */
 extern double gj_bound_distance(const GjMatchOptions *options, double bound);
