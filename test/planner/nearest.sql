@@ -388,3 +388,6 @@ CREATE TABLE e AS SELECT id, ARRAY[id % 5 - 2, id % 3 - 1.0, id % 2 * 1e-200] AS
 CREATE TABLE f AS SELECT id, ARRAY[u[1] * 8e307, u[2] * 1e308, u[3]]::float8[] AS v FROM e;
 SELECT x.id, n.id FROM f x, LATERAL (SELECT id FROM f y ORDER BY gpujoin_distance(x.v, y.v, 'inner_product'), id LIMIT 45) n UNION ALL
 SELECT x.id, n.id FROM f x, LATERAL (SELECT id FROM f y ORDER BY 1 - gpujoin_distance(x.v, y.v, 'l1') DESC, id LIMIT 45) n;
+
+-- node postgis: degrees have no default metric
+SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY gpujoin_distance(ST_Point(a.id, 0, 4326), ST_Point(b.id * 0.97, 0, 4326)) LIMIT 1) n;
