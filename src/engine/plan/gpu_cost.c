@@ -1,6 +1,9 @@
 /*
  * gpu_cost.c
- *		The cost of a join on the GPU, with rates measured on an H200.
+ *		The cost of a join on the GPU, with the rates of an H200.
+ *
+ * Those of the upload, the grid, the tensor cores and the recheck are measured. The rest are
+ * reckoned from what the kernels do.
  */
 #include "engine/plan/cost.h"
 
