@@ -86,6 +86,9 @@ gj_run_free(GjRun *run, void *memory)
 void
 gj_run_free_all(GjRun *run)
 {
-	while (run->allocations != NULL)
-		gj_run_free(run, (char *) run->allocations + ALIGNMENT);
+	for (GjAllocation *allocation = run->allocations, *next; allocation != NULL; allocation = next)
+	{
+		next = allocation->next;
+		gj_run_free(run, (char *) allocation + ALIGNMENT);
+	}
 }
