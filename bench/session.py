@@ -15,7 +15,7 @@ from bench import data
 from bench.workloads import COUNTS, NEAREST, Job
 from harness import build, explain, reference, tables
 from harness.answers import read_data_set
-from harness.libpq import Row, literal
+from harness.libpq import Row, SqlError, literal
 from harness.results import METHODS, call, decode_pairs, nearest_difference, packed, pair_difference
 from harness.server import Server, processes, running_server, wait_until
 from harness.tables import Array
@@ -131,7 +131,11 @@ class Session:
                 self.db.execute(f"SET LOCAL {name} = {literal(str(value))}")
             yield
         finally:
-            self.db.execute("ROLLBACK")
+            try:
+                self.db.execute("ROLLBACK")
+            except SqlError:
+                # A timeout that comes as its statement ends cancels the next one instead.
+                self.db.execute("ROLLBACK")
 
     def go_cold(self) -> None:
         """A new backend, and no engine."""

@@ -50,17 +50,22 @@ def _time_within(session: Session, job: Job, settings: dict[str, object], limit:
 
 
 def auto(session: Session, job: Job) -> None:
-    seconds = session.median(job)
-    figures = session.figures(job, timing=session.options.phases)
+    session.warm_up()
     # What is slower than auto cannot be the best, so it need not finish.
-    limit = 1.15 * seconds + 0.03
-    forced = {}
-    for device, method in itertools.product(session.devices, METHODS):
-        settings: dict[str, object] = {"gpujoin.device": device, "gpujoin.method": method}
-        times = [_time_within(session, job, settings, limit)]
-        if times[0] < math.inf:
-            times += [_time_within(session, job, settings, limit) for _ in range(2)]
-        forced[f"{device} {method}"] = statistics.median(times)
+    limit = 1.15 * session.time(job) + 0.03
+    figures = session.figures(job, timing=session.options.phases)
+    # They take turns, because the first runs after a load and its check are slower by any method.
+    own: list[float] = []
+    times = defaultdict[str, list[float]](list)
+    for _ in range(3):
+        for device, method in itertools.product(session.devices, METHODS):
+            settings: dict[str, object] = {"gpujoin.device": device, "gpujoin.method": method}
+            runs = times[f"{device} {method}"]
+            if runs != [math.inf]:
+                runs.append(_time_within(session, job, settings, limit))
+        own.append(session.time(job))
+    seconds = statistics.median(own)
+    forced = {name: statistics.median(runs) for name, runs in times.items()}
     ratio = seconds / min(seconds, *forced.values())
     finished = [f"{name} {duration(t)}" for name, t in forced.items() if t < math.inf]
     report.row(

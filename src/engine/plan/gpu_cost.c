@@ -13,6 +13,7 @@
 #define SORT_PASS 150e3
 #define SORT_ROW 0.25
 #define VISIT 0.15
+#define TILE_PASS 0.12 /* a tile kernel leaves its fast path for a pair that passes */
 #define HEAP_ENTRY 0.2
 #define HEAP_STEP 300.0 /* of the one thread that keeps a row's heap */
 #define NEAREST_ROUNDS (8 * 150e3)
@@ -68,17 +69,20 @@ tile_cost(const GjSurvey *survey, GjChoice choice)
 	bool directory = choice.method == GJ_METHOD_DIRECTORY;
 	bool nearest = survey->join->kind == GJ_JOB_NEAREST;
 	double near = directory ? survey->in_near_tiles : 1;
+	double rechecks = gj_rechecks(survey, choice, near, nearest);
 	GjCost cost = indexing(survey, choice.dims + survey->join->grouped);
+
+	/* Where the directory prunes little, its tiles are no fair sample and radii shrink slowly. */
+	double offers = directory ? 128 + (4 + 115 * near) * survey->k : 60 + 14 * survey->k;
 
 	/* A tile costs the same however little of it a small group, or a small side, fills. */
 	double filled = survey->pairs * near +
 					(survey->probes + (double) survey->join->build.count) / 2 * GJ_SURVEY_TILE_ROWS;
 
 	cost.probe += filled * gj_rate_at(tile_filter_rates[choice.filter], gj_filter_dims(survey)) +
-				  rechecking(survey, gj_rechecks(survey, choice, near, nearest));
+				  rechecking(survey, rechecks) + rechecks * TILE_PASS;
 	if (nearest)
-		cost.probe +=
-			NEAREST_ROUNDS + ranking(survey, directory ? 128 + 4 * survey->k : 60 + 14 * survey->k);
+		cost.probe += NEAREST_ROUNDS + ranking(survey, offers);
 	return cost;
 }
 
