@@ -198,3 +198,14 @@ gj_match(GjRun *run, const GjSpec *spec, const GjJoin *join)
 	else
 		gj_index_free(plan_and_try(run, spec, &whole, true));
 }
+
+void
+gj_match_into(GjRun *run, const GjSpec *spec, const GjJoin *join, GjBatchSink sink, void *context)
+{
+	GjRun *step = gj_run_collect(run, gj_result_bytes(join->kind), sink, context);
+
+	if (step == NULL)
+		return;
+	gj_match(step, spec, join);
+	gj_run_destroy(step);
+}

@@ -8,12 +8,16 @@
 #define GPUJOIN_MATCH_H
 
 #include "engine/join.h"
-#include "engine/run.h"
+#include "engine/run_control.h"
 
 typedef struct GjIndex GjIndex;
 
 /* A whole join. A side may be empty. */
 extern void gj_match(GjRun *run, const GjSpec *spec, const GjJoin *join);
+
+/* The same as a step of a larger job: its batches go to sink, and its memory is freed after it. */
+extern void gj_match_into(GjRun *run, const GjSpec *spec, const GjJoin *join, GjBatchSink sink,
+						  void *context);
 
 /*
  * An index of the join's build side, planned for rows like its probe side. Neither is empty. NULL

@@ -13,6 +13,7 @@
 typedef enum GjBranch
 {
 	GJ_BRANCH_PROBE,   /* has consumers of its own; the others publish to their parent's */
+	GJ_BRANCH_STEP,    /* only holds memory of its own */
 	GJ_BRANCH_ATTEMPT, /* keeps a failure of the GPU to itself until gj_run_settle() */
 	GJ_BRANCH_HELPER   /* works beside its parent, which the phases and the filter's name are of */
 } GjBranch;
@@ -32,6 +33,9 @@ typedef void (*GjBatchSink)(void *context, const void *rows, int64_t count);
 extern GjRun *gj_run_create(const GjSpec *spec);
 extern GjRun *gj_run_branch(GjRun *parent, GjBranch kind);
 
+/* A branch whose batches, of rows of this size, go to sink. That may publish to the parent. */
+extern GjRun *gj_run_collect(GjRun *parent, size_t row_bytes, GjBatchSink sink, void *context);
+
 /* Branches go first. Frees what gj_run_alloc() gave. */
 extern void gj_run_destroy(GjRun *run);
 
@@ -50,13 +54,10 @@ extern void gj_run_cancel(GjRun *run);
 extern void gj_run_fail_on_id(GjRun *run, GjStatus status, GjSide side, int64_t id);
 
 /*
- * Ends an attempt's privilege. Returns true if the GPU failed before any batch went out, so that
+ * Ends an attempt's privilege. Returns true if the GPU failed before any batch left it, so that
  * the work can be done again elsewhere. A later failure becomes the job's.
  */
 extern bool gj_run_settle(GjRun *attempt);
-
-/* Sends batches to sink from now on, or to the consumers again if it is NULL. */
-extern void gj_run_divert(GjRun *run, GjBatchSink sink, void *context);
 
 /* Whether the run has stopped, and why. */
 extern bool gj_run_failed(GjRun *run, GjError *error);

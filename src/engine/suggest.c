@@ -12,7 +12,6 @@
 #include "engine/ids.h"
 #include "engine/match.h"
 #include "engine/rows.h"
-#include "engine/run_control.h"
 #include "engine/writer.h"
 
 #define GROWTH 16
@@ -93,7 +92,7 @@ narrow_down(GjRun *run, const GjSpec *spec, GjJoin *join, Smallest *smallest)
 	while (fraction <= 1 && take_fraction(run, &all, fraction, &join->build))
 	{
 		smallest->count = 0;
-		gj_match(run, spec, join);
+		gj_match_into(run, spec, join, take_batch, smallest);
 		if (smallest->count == smallest->capacity)
 			join->eps = smallest->heap[0];
 		if (gj_run_stopped(run) || (join->eps == 0 && !gj_metrics[spec->metric].negative_eps))
@@ -123,9 +122,7 @@ gj_suggest(GjRun *run, const GjSpec *spec, const GjJoin *self_join)
 	smallest.heap = gj_run_alloc(run, smallest.capacity * sizeof(double));
 	if (smallest.heap == NULL)
 		return;
-	gj_run_divert(run, take_batch, &smallest);
 	narrow_down(run, spec, &join, &smallest);
-	gj_run_divert(run, NULL, NULL);
 
 	if (smallest.count > 0)
 		gj_writer_put(&writer, &(GjMatch){.distance = smallest.heap[0]});

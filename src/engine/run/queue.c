@@ -47,20 +47,20 @@ gj_queue_destroy(GjQueue *queue)
 int64_t
 gj_run_batch_rows(const GjRun *run)
 {
-	return run->family->batch_rows;
+	return run->collector != NULL ? run->collector->batch_rows : run->family->batch_rows;
 }
 
 bool
 gj_run_starved(const GjRun *run)
 {
-	return atomic_load_explicit(&run->owner->queue.waiting_consumers, memory_order_relaxed) > 0;
+	return run->collector == NULL &&
+		   atomic_load_explicit(&run->owner->queue.waiting_consumers, memory_order_relaxed) > 0;
 }
 
-GjBuffer *
-gj_run_acquire(GjRun *run)
+static void
+wait_for_room(GjRun *run)
 {
 	GjQueue *queue = &run->owner->queue;
-	GjBuffer *buffer;
 
 	gj_run_lock(run);
 	run->family->stats.suspensions += queue->length >= QUEUE_BATCHES;
@@ -70,6 +70,15 @@ gj_run_acquire(GjRun *run)
 	/* Pass the turn on: this buffer may come back empty, and then no fetch would. */
 	pthread_cond_signal(&queue->room_free);
 	gj_run_unlock(run);
+}
+
+GjBuffer *
+gj_run_acquire(GjRun *run)
+{
+	GjBuffer *buffer;
+
+	if (run->collector == NULL)
+		wait_for_room(run);
 	if (gj_run_stopped(run))
 		return NULL;
 
@@ -79,36 +88,41 @@ gj_run_acquire(GjRun *run)
 	return buffer;
 }
 
-void
-gj_run_publish(GjRun *run, GjBuffer *buffer, int64_t rows)
+static void
+push_batch(GjRun *run, GjBuffer *buffer, int64_t rows)
 {
 	GjQueue *queue = &run->owner->queue;
-	bool queued = false;
 
-	gj_run_lock(run);
-	if (queue->sink != NULL)
-		queue->sink(queue->sink_context, buffer->memory, rows);
-	else if (rows > 0 && !run->stopped)
-	{
-		buffer->rows = rows;
-		*(queue->length++ == 0 ? &queue->first : &queue->last->next) = buffer;
-		queue->last = buffer;
-		run->family->stats.batches++;
-		queued = true;
-		pthread_cond_signal(&queue->batch_ready);
-	}
-	gj_run_unlock(run);
-	if (!queued)
-		gj_buffer_give_back(buffer);
+	buffer->rows = rows;
+	*(queue->length++ == 0 ? &queue->first : &queue->last->next) = buffer;
+	queue->last = buffer;
+	run->family->stats.batches++;
+	pthread_cond_signal(&queue->batch_ready);
 }
 
 void
-gj_run_divert(GjRun *run, GjBatchSink sink, void *context)
+gj_run_publish(GjRun *run, GjBuffer *buffer, int64_t rows)
 {
+	GjCollector *collector = run->collector;
+	bool wanted;
+
 	gj_run_lock(run);
-	run->owner->queue.sink = sink;
-	run->owner->queue.sink_context = context;
+	wanted = rows > 0 && !run->stopped;
+	for (GjRun *left = run; wanted && left != NULL && left->collector == collector;
+		 left = left->parent)
+		left->published = true;
+	if (wanted && collector == NULL)
+		push_batch(run, buffer, rows);
 	gj_run_unlock(run);
+
+	if (wanted && collector != NULL)
+	{
+		pthread_mutex_lock(&collector->lock);
+		collector->sink(collector->context, buffer->memory, rows);
+		pthread_mutex_unlock(&collector->lock);
+	}
+	if (!wanted || collector != NULL)
+		gj_buffer_give_back(buffer);
 }
 
 void

@@ -67,8 +67,27 @@ gj_run_branch(GjRun *parent, GjBranch kind)
 		return NULL;
 	}
 	run->owner = kind == GJ_BRANCH_PROBE ? run : parent->owner;
+	run->collector = kind == GJ_BRANCH_PROBE ? NULL : parent->collector;
 	run->holds_gpu_failure = kind == GJ_BRANCH_ATTEMPT;
-	run->helper = kind == GJ_BRANCH_HELPER;
+	run->helper = kind == GJ_BRANCH_HELPER || parent->helper;
+	return run;
+}
+
+GjRun *
+gj_run_collect(GjRun *parent, size_t row_bytes, GjBatchSink sink, void *context)
+{
+	GjRun *run = gj_run_branch(parent, GJ_BRANCH_STEP);
+
+	if (run == NULL)
+		return NULL;
+	run->collector = gj_run_alloc(run, sizeof(GjCollector));
+	if (run->collector == NULL)
+	{
+		gj_run_destroy(run);
+		return NULL;
+	}
+	*run->collector = (GjCollector){PTHREAD_MUTEX_INITIALIZER, sink, context,
+									(int64_t) (GJ_BUFFER_BYTES / row_bytes)};
 	return run;
 }
 
@@ -179,7 +198,7 @@ gj_run_settle(GjRun *attempt)
 	gj_run_lock(attempt);
 	attempt->holds_gpu_failure = false;
 	error = attempt->error;
-	again = is_gpu_failure(&error) && stats->batches == 0;
+	again = is_gpu_failure(&error) && !attempt->published;
 	if (again)
 	{
 		memcpy(stats->fallback, error.detail, sizeof(stats->fallback));

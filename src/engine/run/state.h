@@ -30,18 +30,27 @@ typedef struct GjQueue
 	int length;
 	bool ended;
 	atomic_int waiting_consumers;
-	GjBatchSink sink;
-	void *sink_context;
 } GjQueue;
+
+/* What takes a branch's batches in place of a queue. */
+typedef struct GjCollector
+{
+	pthread_mutex_t lock; /* held while sink runs */
+	GjBatchSink sink;
+	void *context;
+	int64_t batch_rows;
+} GjCollector;
 
 struct GjRun
 {
 	GjFamily *family;
 	GjRun *parent;
-	GjRun *next;  /* in the family */
-	GjRun *owner; /* of the queue and the clock in use: this run, or an ancestor */
+	GjRun *next;            /* in the family */
+	GjRun *owner;           /* of the queue and the clock in use: this run, or an ancestor */
+	GjCollector *collector; /* this run's, an ancestor's, or NULL */
 	bool holds_gpu_failure;
 	bool helper;
+	bool published; /* a batch has left this run, or has been taken by its own collector */
 
 	atomic_bool stopped;
 	GjError error;
