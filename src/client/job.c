@@ -87,6 +87,7 @@ gj_job_create(const GjSpec *spec, const GjSideLabel labels[GJ_SIDE_COUNT])
 	check_reply(job, &reply);
 	job->ticket.token = reply.token;
 	job->ticket.kind = spec->kind;
+	job->ticket.result_bytes = gj_spec_result_bytes(spec);
 	return job;
 }
 
@@ -164,7 +165,7 @@ gj_job_probe(GjJob *job, int64 k)
 int64
 gj_job_next(GjJob *job, const char **rows)
 {
-	size_t row_bytes = gj_result_bytes(job->ticket.kind);
+	size_t row_bytes = job->ticket.result_bytes;
 	GjReply reply;
 	size_t bytes;
 

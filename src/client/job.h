@@ -21,6 +21,7 @@ typedef struct GjTicket
 {
 	uint64 token;
 	GjJobKind kind;
+	size_t result_bytes;
 	GjSideLabel labels[GJ_SIDE_COUNT];
 } GjTicket;
 

@@ -10,11 +10,9 @@ const char *const gj_device_names[GJ_DEVICE_COUNT] = {
 	[GJ_DEVICE_CPU] = "cpu",
 };
 
-const char *const gj_method_names[GJ_METHOD_COUNT] = {
-	[GJ_METHOD_AUTO] = "auto",
-	[GJ_METHOD_GRID] = "grid",
-	[GJ_METHOD_DIRECTORY] = "directory",
-	[GJ_METHOD_SCAN] = "scan",
+const char *const gj_method_names[GJ_METHOD_HASH + 1] = {
+	[GJ_METHOD_AUTO] = "auto", [GJ_METHOD_GRID] = "grid", [GJ_METHOD_DIRECTORY] = "directory",
+	[GJ_METHOD_SCAN] = "scan", [GJ_METHOD_HASH] = "hash",
 };
 
 const char *const gj_technique_names[GJ_TECHNIQUE_COUNT] = {
@@ -25,6 +23,7 @@ const char *const gj_technique_names[GJ_TECHNIQUE_COUNT] = {
 	[GJ_TECHNIQUE_SHORTC] = "shortc",     [GJ_TECHNIQUE_PRODUCT_FILTER] = "product_filter",
 	[GJ_TECHNIQUE_WGMMA] = "wgmma",       [GJ_TECHNIQUE_AVX512] = "avx512",
 	[GJ_TECHNIQUE_AVX2] = "avx2",         [GJ_TECHNIQUE_HYBRID] = "hybrid",
+	[GJ_TECHNIQUE_UVA] = "uva",           [GJ_TECHNIQUE_RESULT_CACHE] = "result_cache",
 };
 
 const char *const gj_phase_names[GJ_PHASE_COUNT] = {

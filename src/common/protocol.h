@@ -24,12 +24,12 @@
  * but STATS gets that failure.
  *
  * The engine sees coordinates and int64s. Ids that are not integers arrive as ranks, and groups
- * as codes.
+ * as codes. equality.h has the records and results of a hash join.
  */
 #ifndef GPUJOIN_PROTOCOL_H
 #define GPUJOIN_PROTOCOL_H
 
-#include "common/metric.h"
+#include "common/equality.h"
 
 /* Changes with any struct here. It is the first field of both messages in every version. */
 #define GJ_PROTOCOL_VERSION 0x676a0001u
@@ -65,6 +65,7 @@ typedef enum GjJobKind
 	GJ_JOB_COUNTS,  /* GjCount for each row of a self-join */
 	GJ_JOB_SUGGEST, /* one GjMatch with the eps for spec.neighbors, or none without any pair */
 	GJ_JOB_NEAREST, /* GjNeighbor for the k nearest within eps; ties go to the smaller id */
+	GJ_JOB_HASH,    /* pairs with equal keys, or aggregates of them */
 	GJ_JOB_COUNT
 } GjJobKind;
 
@@ -82,7 +83,8 @@ typedef enum GjMethod
 	GJ_METHOD_GRID,
 	GJ_METHOD_DIRECTORY,
 	GJ_METHOD_SCAN,
-	GJ_METHOD_COUNT
+	GJ_METHOD_COUNT,
+	GJ_METHOD_HASH = GJ_METHOD_COUNT /* only in GjStats: nobody can ask for it */
 } GjMethod;
 
 /* Techniques that can be switched off to measure what they buy. None changes a result. */
@@ -101,7 +103,9 @@ typedef enum GjTechnique
 	GJ_TECHNIQUE_WGMMA,             /* Hopper's warpgroup instructions */
 	GJ_TECHNIQUE_AVX512,
 	GJ_TECHNIQUE_AVX2,
-	GJ_TECHNIQUE_HYBRID, /* the CPU takes the kNN rows that the grid does not suit */
+	GJ_TECHNIQUE_HYBRID,       /* the CPU takes the kNN rows that the grid does not suit */
+	GJ_TECHNIQUE_UVA,          /* hash join kernels read and write host memory, with no copy */
+	GJ_TECHNIQUE_RESULT_CACHE, /* they gather matches in shared memory first */
 	GJ_TECHNIQUE_COUNT
 } GjTechnique;
 
@@ -113,7 +117,7 @@ typedef enum GjTechnique
 #define GJ_GROUPED 0x10u         /* records carry a group */
 #define GJ_CHECK_BUILD_IDS 0x20u /* fail with GJ_ERROR_DUPLICATE_ID if an id repeats */
 #define GJ_CHECK_PROBE_IDS 0x40u
-#define GJ_STREAMED 0x80u /* see above; for pairs or nearest, and with no flag but GJ_GROUPED */
+#define GJ_STREAMED 0x80u /* see above; for pairs, nearest or hash; no flag but GJ_GROUPED */
 #define GJ_ALL_FLAGS 0x7ffu
 
 /* And these, which only a streamed job may have. */
@@ -136,6 +140,7 @@ typedef struct GjSpec
 	int64_t k;                  /* GJ_JOB_NEAREST; if streamed, a typical one, for planning */
 	double expected_probe_rows; /* GJ_STREAMED: of all connections together, for planning */
 	double neighbors;           /* GJ_JOB_SUGGEST, which ignores the ids that it is sent */
+	GjEquality equality;        /* GJ_JOB_HASH */
 	int64_t part;               /* of parts, which is at least 1 */
 	int64_t parts;
 	int64_t batch_rows;
@@ -143,14 +148,6 @@ typedef struct GjSpec
 	int64_t host_memory_limit;
 	int32_t cpu_threads;
 } GjSpec;
-
-/* Build rows give a result its right id, probe rows its left id. */
-typedef enum GjSide
-{
-	GJ_SIDE_BUILD,
-	GJ_SIDE_PROBE,
-	GJ_SIDE_COUNT
-} GjSide;
 
 /*
  * The records at the start of a buffer. Each is an int64 id, an int64 group if the job is
@@ -214,13 +211,22 @@ gj_trailer_bytes(uint32_t flags)
 		   ((flags & GJ_ROW_RADIUS) != 0 ? sizeof(double) : 0);
 }
 
-/* The size of one row of a job's batches. */
+/* The size of one row of a job's batches, which for a hash join is the least. */
 GJ_INLINE size_t
 gj_result_bytes(GjJobKind kind)
 {
+	if (kind == GJ_JOB_HASH)
+		return sizeof(uint32_t);
 	return kind == GJ_JOB_COUNTS    ? sizeof(GjCount)
 		   : kind == GJ_JOB_NEAREST ? sizeof(GjNeighbor)
 									: sizeof(GjMatch);
+}
+
+GJ_INLINE size_t
+gj_spec_result_bytes(const GjSpec *spec)
+{
+	return spec->kind == GJ_JOB_HASH ? gj_equality_result_bytes(&spec->equality)
+									 : gj_result_bytes(spec->kind);
 }
 
 typedef enum GjStatus
@@ -270,6 +276,7 @@ typedef struct GjStats
 	int64_t candidates; /* pairs that the filter looked at */
 	int64_t rechecks;   /* pairs decided in float64 */
 	int64_t pairs;      /* found, whether returned or counted */
+	int64_t partitions; /* of a build that the device could not hold at once, or 0 */
 	int64_t batches;
 	int64_t suspensions; /* times that a full buffer or queue held the matcher up */
 	int64_t host_bytes;  /* peaks */
@@ -325,7 +332,7 @@ typedef struct GjReply
 } GjReply;
 
 extern const char *const gj_device_names[GJ_DEVICE_COUNT];
-extern const char *const gj_method_names[GJ_METHOD_COUNT];
+extern const char *const gj_method_names[GJ_METHOD_HASH + 1];
 extern const char *const gj_technique_names[GJ_TECHNIQUE_COUNT];
 extern const char *const gj_phase_names[GJ_PHASE_COUNT];
 

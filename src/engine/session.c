@@ -65,6 +65,8 @@ flags_are_valid(const GjSpec *spec)
 {
 	uint32_t only_streamed = GJ_STREAMED | GJ_KEYED | GJ_ROW_RADIUS;
 
+	if (spec->kind == GJ_JOB_HASH)
+		return false;
 	if ((spec->flags & GJ_STREAMED) != 0)
 		return (spec->flags & ~(only_streamed | GJ_GROUPED)) == 0 && spec->parts == 1 &&
 			   (spec->kind == GJ_JOB_PAIRS || spec->kind == GJ_JOB_NEAREST);
