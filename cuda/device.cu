@@ -124,8 +124,22 @@ inspect_after_failure()
 		broken = true;
 }
 
+size_t
+free_memory()
+{
+	size_t free = 0;
+	size_t total = 0;
+	uint64_t reserved = 0;
+	uint64_t in_use = 0;
+
+	GJ_CUDA(cudaMemGetInfo(&free, &total));
+	GJ_CUDA(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &reserved));
+	GJ_CUDA(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &in_use));
+	return free + (reserved - std::min(in_use, reserved));
+}
+
 void *
-Context::allocate(size_t bytes)
+Share::allocate(size_t bytes)
 {
 	void *memory = nullptr;
 	size_t needed_kb = ceil_div<size_t>(used + bytes, 1024);
@@ -135,7 +149,7 @@ Context::allocate(size_t bytes)
 	{
 		gj_run_fail(run, GJ_ERROR_DEVICE_MEMORY,
 					"The join needs at least %zu kB of device memory, and may use %zu kB.",
-					needed_kb, size_t(join.device_memory_limit) / 1024);
+					needed_kb, limit / 1024);
 		throw Stopped();
 	}
 	error = cudaMallocAsync(&memory, bytes, stream);
@@ -153,7 +167,7 @@ Context::allocate(size_t bytes)
 }
 
 void
-Context::release(void *memory, size_t bytes)
+Share::release(void *memory, size_t bytes)
 {
 	cudaFreeAsync(memory, stream);
 	used -= bytes;
@@ -213,7 +227,8 @@ gj_gpu_pin(GjBuffer *buffer)
 
 	if (buffer->pinned || cudaSetDevice(chosen) != cudaSuccess)
 		return;
-	if (cudaHostRegister(buffer->memory, GJ_BUFFER_BYTES, cudaHostRegisterPortable) == cudaSuccess)
+	if (cudaHostRegister(buffer->memory, GJ_BUFFER_BYTES,
+						 cudaHostRegisterPortable | cudaHostRegisterMapped) == cudaSuccess)
 		__atomic_store_n(&buffer->pinned, true, __ATOMIC_RELEASE);
 	else
 		cudaGetLastError();

@@ -1,6 +1,6 @@
 /*
  * join.cu
- *		The way in from C: builds an index, probes it, and turns exceptions into the run's failure.
+ *		The way in from C: builds an index, and probes it.
  */
 #include <mutex>
 #include <new>
@@ -51,30 +51,6 @@ struct GjGpuIndex
 	std::mutex rest_lock;
 	std::unique_ptr<Index> rest;
 };
-
-template <typename Work>
-static void
-guarded(GjRun *run, Work work)
-{
-	try
-	{
-		work();
-	}
-	catch (const Stopped &)
-	{
-	}
-	catch (const CudaFailure &failure)
-	{
-		gj_run_fail(run, GJ_ERROR_GPU, "CUDA reported \"%s\" from %.*s.",
-					cudaGetErrorString(failure.error), int(strcspn(failure.call, "(")),
-					failure.call);
-		inspect_after_failure();
-	}
-	catch (const std::exception &failure)
-	{
-		gj_run_fail(run, GJ_ERROR_SYSTEM, "The GPU matcher failed: %s.", failure.what());
-	}
-}
 
 GjGpuIndex *
 gj_gpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan, const GjPlan *rest_plan)

@@ -3,7 +3,7 @@
  *		Errors, device memory and kernel launches for one join.
  *
  * Host objects own memory, and kernels get plain views of it. Failures unwind as exceptions as far
- * as gj_gpu_join().
+ * as guarded().
  */
 #pragma once
 
@@ -11,6 +11,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
+#include <exception>
 #include <utility>
 
 #include "cuda/gpu.h"
@@ -62,6 +64,34 @@ int use_device();
 /* Notes whether a failure has spoiled the context. In device.cu. */
 void inspect_after_failure();
 
+/* The bytes that an allocation could get now. In device.cu. */
+size_t free_memory();
+
+/* Does work for a call from C, and turns its exceptions into the run's failure. */
+template <typename Work>
+void
+guarded(GjRun *run, Work work)
+{
+	try
+	{
+		work();
+	}
+	catch (const Stopped &)
+	{
+	}
+	catch (const CudaFailure &failure)
+	{
+		gj_run_fail(run, GJ_ERROR_GPU, "CUDA reported \"%s\" from %.*s.",
+					cudaGetErrorString(failure.error), int(strcspn(failure.call, "(")),
+					failure.call);
+		inspect_after_failure();
+	}
+	catch (const std::exception &failure)
+	{
+		gj_run_fail(run, GJ_ERROR_SYSTEM, "The GPU matcher failed: %s.", failure.what());
+	}
+}
+
 /* Its destructor waits for its work, so declare it after the memory that the work uses. */
 class Stream
 {
@@ -95,11 +125,11 @@ class Stream
 
 /* One build's, or one probe's, share of the GPU. Memory is allocated, filled and freed in the order
  * of stream. */
-class Context
+class Share
 {
   public:
-	Context(GjRun *run, const GjJoin &join, const GjPlan &plan, std::atomic<size_t> &used)
-		: run(run), join(join), plan(plan), multiprocessors(use_device()), used(used)
+	Share(GjRun *run, size_t limit, std::atomic<size_t> &used)
+		: run(run), multiprocessors(use_device()), limit(limit), used(used)
 	{
 	}
 
@@ -107,12 +137,7 @@ class Context
 	void release(void *memory, size_t bytes);
 
 	/* What the join's limit still allows. */
-	size_t room() const
-	{
-		size_t limit = join.device_memory_limit;
-
-		return limit > 0 ? limit - std::min<size_t>(used, limit) : SIZE_MAX;
-	}
+	size_t room() const { return limit > 0 ? limit - std::min<size_t>(used, limit) : SIZE_MAX; }
 
 	void stop_if_asked() const
 	{
@@ -128,16 +153,28 @@ class Context
 		gj_run_phase(run, phase);
 	}
 
-	bool uses(GjTechnique technique) const { return gj_join_uses(&join, technique); }
-
 	GjRun *const run;
-	const GjJoin &join;
-	const GjPlan &plan;
 	const int multiprocessors;
 	const Stream stream;
 
   private:
-	std::atomic<size_t> &used; /* by all the contexts of a job */
+	const size_t limit;        /* or 0 */
+	std::atomic<size_t> &used; /* by all the shares of a job */
+};
+
+/* The share of a distance join. */
+class Context : public Share
+{
+  public:
+	Context(GjRun *run, const GjJoin &join, const GjPlan &plan, std::atomic<size_t> &used)
+		: Share(run, join.device_memory_limit, used), join(join), plan(plan)
+	{
+	}
+
+	bool uses(GjTechnique technique) const { return gj_join_uses(&join, technique); }
+
+	const GjJoin &join;
+	const GjPlan &plan;
 };
 
 /* An array in device memory. An empty one converts to a null pointer. */
@@ -146,21 +183,21 @@ class Array
 {
   public:
 	Array() = default;
-	Array(Context &context, size_t count)
-		: context(&context), count(count),
-		  items(count > 0 ? static_cast<T *>(context.allocate(count * sizeof(T))) : nullptr)
+	Array(Share &share, size_t count)
+		: share(&share), count(count),
+		  items(count > 0 ? static_cast<T *>(share.allocate(count * sizeof(T))) : nullptr)
 	{
 	}
-	Array(Context &context, const T *host, size_t count) : Array(context, count)
+	Array(Share &share, const T *host, size_t count) : Array(share, count)
 	{
 		if (count > 0)
 			GJ_CUDA(cudaMemcpyAsync(items, host, count * sizeof(T), cudaMemcpyHostToDevice,
-									context.stream));
+									share.stream));
 	}
 	Array(Array &&other) noexcept { *this = std::move(other); }
 	Array &operator=(Array &&other) noexcept
 	{
-		std::swap(context, other.context);
+		std::swap(share, other.share);
 		std::swap(count, other.count);
 		std::swap(items, other.items);
 		return *this;
@@ -168,15 +205,15 @@ class Array
 	~Array()
 	{
 		if (items != nullptr)
-			context->release(items, count * sizeof(T));
+			share->release(items, count * sizeof(T));
 	}
 
-	static Array zeros(Context &context, size_t count)
+	static Array zeros(Share &share, size_t count)
 	{
-		Array array(context, count);
+		Array array(share, count);
 
 		if (count > 0)
-			GJ_CUDA(cudaMemsetAsync(array.items, 0, count * sizeof(T), context.stream));
+			GJ_CUDA(cudaMemsetAsync(array.items, 0, count * sizeof(T), share.stream));
 		return array;
 	}
 
@@ -185,7 +222,7 @@ class Array
 	size_t size() const { return count; }
 
   private:
-	Context *context = nullptr;
+	Share *share = nullptr;
 	size_t count = 0;
 	T *items = nullptr;
 };
@@ -211,12 +248,12 @@ launch(void (*kernel)(Argument), Launch shape, Argument argument)
 /* As many blocks of a kernel as the GPU runs at once. */
 template <typename Argument>
 unsigned
-resident_blocks(const Context &context, void (*kernel)(Argument), int threads)
+resident_blocks(const Share &share, void (*kernel)(Argument), int threads)
 {
 	int blocks = 0;
 
 	GJ_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, 0));
-	return std::max(blocks, 1) * context.multiprocessors;
+	return std::max(blocks, 1) * share.multiprocessors;
 }
 
 template <typename Body>
