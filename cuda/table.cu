@@ -18,11 +18,13 @@ struct Columns
 	uint32_t first_position_word;
 	uint32_t position_words;
 	uint32_t key_word;
+	uint32_t sure_word;
 	size_t position_stride;
 	int64_t *ids;
 	int64_t *codes;
 	int64_t *positions;
 	int64_t *keys;
+	int64_t *sure_radii;
 	int64_t *radii;
 
 	__device__ int64_t &at(size_t row, uint32_t word) const
@@ -31,7 +33,7 @@ struct Columns
 			return (word == 0 ? ids : codes)[row];
 		if (word < first_position_word + position_words)
 			return positions[row * position_stride + word - first_position_word];
-		return (word == key_word ? keys : radii)[row];
+		return (word == key_word ? keys : word == sure_word ? sure_radii : radii)[row];
 	}
 };
 
@@ -51,6 +53,7 @@ upload_rows(Context &context, const GjRows &rows, Table &table)
 	table.positions = Array<char>(context, rows.count * table.stride);
 	table.ids = Array<int64_t>(context, rows.count);
 	table.keys = Array<int64_t>(context, join.key_offset != 0 ? rows.count : 0);
+	table.sure_radii = Array<double>(context, join.sure_offset != 0 ? rows.count : 0);
 	table.radii = Array<double>(context, join.radius_offset != 0 ? rows.count : 0);
 
 	const int64_t *records = staging;
@@ -58,11 +61,13 @@ upload_rows(Context &context, const GjRows &rows, Table &table)
 					   uint32_t(gj_position_offset(join.grouped) / WORD),
 					   uint32_t(position_bytes / WORD),
 					   uint32_t(join.key_offset / WORD),
+					   uint32_t(join.sure_offset / WORD),
 					   table.stride / WORD,
 					   table.ids,
 					   reinterpret_cast<int64_t *>(codes.data()),
 					   reinterpret_cast<int64_t *>(table.positions.data()),
 					   table.keys,
+					   reinterpret_cast<int64_t *>(table.sure_radii.data()),
 					   reinterpret_cast<int64_t *>(table.radii.data())};
 
 	for (const GjChunk *chunk = rows.chunks; chunk < rows.chunks + rows.chunk_count; chunk++)

@@ -26,10 +26,11 @@ struct Table
 	size_t stride;
 	Array<char> positions;
 	Array<int64_t> ids;
-	Array<int64_t> keys;     /* if they are not the ids */
-	Array<double> radii;     /* if rows have their own */
-	Array<uint32_t> groups;  /* ranks, up to the build's count; if the join is grouped */
-	Array<GjLength> lengths; /* under cosine */
+	Array<int64_t> keys;      /* if they are not the ids */
+	Array<double> radii;      /* if rows have their own */
+	Array<double> sure_radii; /* likewise */
+	Array<uint32_t> groups;   /* ranks, up to the build's count; if the join is grouped */
+	Array<GjLength> lengths;  /* under cosine */
 
 	/* Of a build side. */
 	Array<uint64_t> sorted_group_codes;

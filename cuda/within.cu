@@ -56,6 +56,31 @@ struct CountSink
 	}
 };
 
+/* Counts a pair for its left id, unless it is doubtful. A symmetric join has no doubts. */
+struct SureSink
+{
+	MatchSink doubtful;
+	const double *sure_radii; /* by probe row, or null */
+	uint32_t *counts;         /* by probe place, which in a symmetric join is a build place too */
+
+	__device__ void operator()(const Pairing &pairing, Verdict verdict) const
+	{
+		if (verdict.found &&
+			(sure_radii == nullptr || verdict.distance < sure_radii[verdict.probe_row]))
+		{
+			bool swap = doubtful.smaller_id_first &&
+						pairing.probe.ids[verdict.probe_row] > pairing.build.ids[verdict.build_row];
+
+			if (!swap || doubtful.copies == 2)
+				atomicAdd(&counts[verdict.places.probe], 1u);
+			if (swap || doubtful.copies == 2)
+				atomicAdd(&counts[verdict.places.build], 1u);
+			verdict.found = false;
+		}
+		doubtful(pairing, verdict);
+	}
+};
+
 /* This probe's share of the plan's estimate. */
 double
 expected_pairs(const Context &context)
@@ -68,8 +93,8 @@ expected_pairs(const Context &context)
  * A join that is not symmetric has counted each row as its own neighbour, which spares the filters
  * from looking at ids, and that is taken off here.
  */
-Array<GjCount>
-label_counts(Context &context, SideView side, const uint32_t *counts)
+void
+publish_neighbor_counts(Context &context, SideView side, const uint32_t *counts)
 {
 	Array<GjCount> labelled(context, side.count);
 	auto total = Array<unsigned long long>::zeros(context, 1);
@@ -94,8 +119,34 @@ label_counts(Context &context, SideView side, const uint32_t *counts)
 				 }
 				 warp_add(pairs, neighbors);
 			 });
-	gj_run_count(context.run, 0, 0, int64_t(context.stream.read(pairs)));
-	return labelled;
+	publish(context, context.stream, result, labelled.size());
+	gj_run_count_unreturned(context.run, int64_t(context.stream.read(pairs)));
+}
+
+/* Of a counted join, for the rows that have any pair. */
+void
+publish_pair_counts(Context &context, SideView side, const uint32_t *counts)
+{
+	Array<uint32_t> selection = select_indexes(
+		context, side.count, [=] __device__(uint32_t place) { return counts[place] != 0; });
+	uint32_t rows = selection.size() - 1;
+	Array<GjMatch> labelled(context, rows);
+	auto total = Array<unsigned long long>::zeros(context, 1);
+	const uint32_t *places = selection;
+	GjMatch *result = labelled;
+	unsigned long long *pairs = total;
+
+	for_each(context.stream, round_up<size_t>(rows, WARP),
+			 [=] __device__(uint32_t index)
+			 {
+				 uint32_t count = index < rows ? counts[places[index]] : 0;
+
+				 if (index < rows)
+					 result[index] = gj_count_match(side.ids[side.row_at[places[index]]], count);
+				 warp_add(pairs, count);
+			 });
+	publish(context, context.stream, result, rows);
+	gj_run_count_unreturned(context.run, int64_t(context.stream.read(pairs)));
 }
 
 } // namespace
@@ -124,8 +175,11 @@ return_pairs(Context &context, Filter &filter)
 	Radii eps = {join.eps, own};
 	Pairing pairing(filter, join.symmetric ? GJ_RELATION_ANY : join.relation);
 	int copies = join.symmetric && join.relation == GJ_RELATION_DIFFERENT ? 2 : 1;
+	const double *sure_radii = filter.probe().table->sure_radii;
+	auto counts = Array<uint32_t>::zeros(context, join.counted ? filter.probe().count() : 0);
+	bool returns_any = !join.counted || sure_radii != nullptr;
 
-	Pipeline(context, filter, expected_pairs(context), copies * sizeof(GjMatch))
+	Pipeline(context, filter, expected_pairs(context), returns_any ? copies * sizeof(GjMatch) : 0)
 		.run(
 			{eps}, nullptr,
 			[&](const Stream &stream, Findings findings, void *matches)
@@ -133,13 +187,21 @@ return_pairs(Context &context, Filter &filter)
 				MatchSink sink = {static_cast<GjMatch *>(matches), findings.tally, join.symmetric,
 								  copies};
 
-				recheck<MatchSink>(context, stream, {pairing, findings, eps, join.symmetric, sink});
+				if (join.counted)
+					recheck<SureSink>(
+						context, stream,
+						{pairing, findings, eps, join.symmetric, {sink, sure_radii, counts}});
+				else
+					recheck<MatchSink>(context, stream,
+									   {pairing, findings, eps, join.symmetric, sink});
 			},
 			[&](const Stream &stream, const Tally &tally, void *matches)
 			{
 				gj_run_count(context.run, 0, 0, tally.matches);
 				publish(context, stream, matches, tally.matches);
 			});
+	if (join.counted)
+		publish_pair_counts(context, pairing.probe, counts);
 }
 
 void
@@ -158,10 +220,7 @@ return_counts(Context &context, Filter &filter)
 					 context, stream,
 					 {pairing, findings, eps, join.symmetric, {counts, join.symmetric}});
 			 });
-
-	Array<GjCount> result = label_counts(context, pairing.probe, counts);
-
-	publish(context, context.stream, result, result.size());
+	publish_neighbor_counts(context, pairing.probe, counts);
 }
 
 } // namespace gj

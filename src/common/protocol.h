@@ -117,13 +117,16 @@ typedef enum GjTechnique
 #define GJ_GROUPED 0x10u         /* records carry a group */
 #define GJ_CHECK_BUILD_IDS 0x20u /* fail with GJ_ERROR_DUPLICATE_ID if an id repeats */
 #define GJ_CHECK_PROBE_IDS 0x40u
-#define GJ_STREAMED 0x80u /* see above; for pairs, nearest or hash; no flag but GJ_GROUPED */
-#define GJ_ALL_FLAGS 0x7ffu
+#define GJ_STREAMED                                                                                \
+	0x80u /* see above; for pairs, nearest or hash; no earlier flag but GJ_GROUPED */
+#define GJ_COUNTED 0x800u /* pairs: see GjMatch */
+#define GJ_ALL_FLAGS 0x1fffu
 
 /* And these, which only a streamed job may have. */
 #define GJ_KEYS_DIFFERENT 0x100u /* records carry a key, and equal keys never meet */
 #define GJ_KEYS_LESS 0x200u  /* records carry a key, and the probe's must be below the build's */
 #define GJ_ROW_RADIUS 0x400u /* records carry a radius, which for a probe row replaces eps */
+#define GJ_ROW_SURE 0x1000u  /* records carry a sure radius, for GJ_COUNTED */
 #define GJ_KEYED (GJ_KEYS_DIFFERENT | GJ_KEYS_LESS)
 
 /* Zero means automatic in each of the last four fields. */
@@ -152,8 +155,8 @@ typedef struct GjSpec
 /*
  * The records at the start of a buffer. Each is an int64 id, an int64 group if the job is
  * grouped, and a usable position (distance.h) with its padding zeroed. An int64 key follows if the
- * job is keyed, and then a float64 radius, which is not NaN, under GJ_ROW_RADIUS. All positions of
- * a job have the same dims.
+ * job is keyed, then a float64 sure radius under GJ_ROW_SURE, and then a float64 radius under
+ * GJ_ROW_RADIUS. Neither is NaN. All positions of a job have the same dims.
  *
  * Rows that can meet nothing come in buffers of their own, with dims 0. Their records are
  * GjCount: the id takes part in the check for repeats, and a GJ_JOB_COUNTS returns the record.
@@ -168,12 +171,32 @@ typedef struct GjRowsHeader
 	int32_t count;
 } GjRowsHeader;
 
+/*
+ * A GJ_COUNTED job counts pairs by their left id instead of returning them: all of them, or under
+ * GJ_ROW_SURE those whose distance is below their probe row's sure radius. A count comes among the
+ * matches, with a distance of NaN and the number, which is at least 1, in right_id. A row may get
+ * several counts, which add up.
+ */
 typedef struct GjMatch
 {
 	int64_t left_id;
 	int64_t right_id;
 	double distance;
 } GjMatch;
+
+GJ_INLINE GjMatch
+gj_count_match(int64_t left_id, int64_t pairs)
+{
+	GjMatch count = {left_id, pairs, __builtin_nan("")};
+
+	return count;
+}
+
+GJ_INLINE bool
+gj_match_is_count(const GjMatch *match)
+{
+	return match->distance != match->distance;
+}
 
 /* The neighbours of one row may come in any order, and in different batches. */
 typedef struct GjNeighbor
@@ -208,6 +231,7 @@ GJ_INLINE size_t
 gj_trailer_bytes(uint32_t flags)
 {
 	return ((flags & GJ_KEYED) != 0 ? sizeof(int64_t) : 0) +
+		   ((flags & GJ_ROW_SURE) != 0 ? sizeof(double) : 0) +
 		   ((flags & GJ_ROW_RADIUS) != 0 ? sizeof(double) : 0);
 }
 
@@ -276,6 +300,7 @@ typedef struct GjStats
 	int64_t candidates; /* pairs that the filter looked at */
 	int64_t rechecks;   /* pairs decided in float64 */
 	int64_t pairs;      /* found, whether returned or counted */
+	int64_t counted;    /* those of them that were only counted */
 	int64_t partitions; /* of a build that the device could not hold at once, or 0 */
 	int64_t batches;
 	int64_t suspensions; /* times that a full buffer or queue held the matcher up */

@@ -47,11 +47,17 @@ return_self_pairs(GjRun *run, const GjJoin *join)
 		GjMatch match = {gj_record_id(record), gj_record_id(record),
 						 gj_distance(join->shape, position, position)};
 
-		if (match.distance <= join->eps && gj_writer_put(&writer, &match))
-			pairs++;
+		if (match.distance > join->eps)
+			continue;
+		if (join->counted)
+			match = gj_count_match(match.left_id, 1);
+		pairs += gj_writer_put(&writer, &match);
 	}
 	gj_writer_finish(&writer);
-	gj_run_count(run, 0, 0, pairs);
+	if (join->counted)
+		gj_run_count_unreturned(run, pairs);
+	else
+		gj_run_count(run, 0, 0, pairs);
 }
 
 static void

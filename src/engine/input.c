@@ -87,6 +87,7 @@ gj_join_of(const GjSpec *spec)
 		.kind = spec->kind,
 		.shape = {spec->metric, spec->element, 0},
 		.grouped = (spec->flags & GJ_GROUPED) != 0,
+		.counted = (spec->flags & GJ_COUNTED) != 0,
 		.eps = spec->eps,
 		.relation = relation_of(spec),
 		.disabled = spec->disabled,
@@ -108,6 +109,8 @@ settle_dims(GjRun *run, const GjSpec *spec, GjJoin *join, int32_t dims)
 	join->stride = record_bytes(spec, dims);
 	if ((spec->flags & GJ_KEYED) != 0)
 		join->key_offset = join->stride - gj_trailer_bytes(spec->flags);
+	if ((spec->flags & GJ_ROW_SURE) != 0)
+		join->sure_offset = join->stride - gj_trailer_bytes(spec->flags & ~GJ_KEYED);
 	if ((spec->flags & GJ_ROW_RADIUS) != 0)
 		join->radius_offset = join->stride - sizeof(double);
 	return true;

@@ -46,14 +46,16 @@ typedef struct GjJoin
 	GjJobKind kind;
 	GjShape shape;
 	bool grouped;
+	bool counted;  /* GJ_JOB_PAIRS: GJ_COUNTED */
 	size_t stride; /* of records */
 	GjRows build;
 	GjRows probe;
 	double eps;
 	int64_t k; /* at most the build's count */
 
-	/* Where a record has these. The key may be the id. Without a radius, that offset is 0. */
+	/* Where a record has these. The key may be the id. A radius that it lacks is at 0. */
 	size_t key_offset;
+	size_t sure_offset;
 	size_t radius_offset;
 
 	/* GJ_JOB_NEAREST: if set, only the probe rows with these numbers are matched. */
@@ -183,6 +185,13 @@ GJ_INLINE int64_t
 gj_record_key(const GjJoin *join, const char *record)
 {
 	return *(const int64_t *) (record + join->key_offset);
+}
+
+/* Whether a counted join counts a pair of this probe row, rather than return it. */
+GJ_INLINE bool
+gj_record_is_sure(const GjJoin *join, const char *record, double distance)
+{
+	return join->sure_offset == 0 || distance < *(const double *) (record + join->sure_offset);
 }
 
 /* The eps of one probe row. */

@@ -45,6 +45,9 @@ extern void gj_run_phase(GjRun *run, GjPhase phase);
 extern void gj_run_count(GjRun *run, int64_t candidates, int64_t rechecks, int64_t pairs);
 extern void gj_run_count_suspension(GjRun *run);
 
+/* Adds to both pairs and counted. Call it once their counts are on their way. */
+extern void gj_run_count_unreturned(GjRun *run, int64_t pairs);
+
 /* Sets GjStats.filter, and raises GjStats.device_bytes. */
 extern void gj_run_name_filter(GjRun *run, const char *name);
 extern void gj_run_note_device_bytes(GjRun *run, int64_t bytes);

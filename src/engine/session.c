@@ -63,13 +63,16 @@ handle_devices(Session *session)
 static bool
 flags_are_valid(const GjSpec *spec)
 {
-	uint32_t only_streamed = GJ_STREAMED | GJ_KEYED | GJ_ROW_RADIUS;
+	uint32_t only_streamed = GJ_STREAMED | GJ_KEYED | GJ_ROW_RADIUS | GJ_ROW_SURE;
 
 	if (spec->kind == GJ_JOB_HASH)
 		return false;
+	if ((spec->flags & GJ_COUNTED) != 0 ? spec->kind != GJ_JOB_PAIRS
+										: (spec->flags & GJ_ROW_SURE) != 0)
+		return false;
 	if ((spec->flags & GJ_STREAMED) != 0)
-		return (spec->flags & ~(only_streamed | GJ_GROUPED)) == 0 && spec->parts == 1 &&
-			   (spec->kind == GJ_JOB_PAIRS || spec->kind == GJ_JOB_NEAREST);
+		return (spec->flags & ~(only_streamed | GJ_GROUPED | GJ_COUNTED)) == 0 &&
+			   spec->parts == 1 && (spec->kind == GJ_JOB_PAIRS || spec->kind == GJ_JOB_NEAREST);
 	return (spec->flags & (~GJ_ALL_FLAGS | only_streamed)) == 0 &&
 		   (spec->kind == GJ_JOB_PAIRS || spec->kind == GJ_JOB_NEAREST ||
 			(spec->flags & GJ_SELF_JOIN) != 0);

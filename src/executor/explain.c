@@ -43,6 +43,8 @@ gj_explain_job(const GjStats *stats, int readers, double read_seconds, ExplainSt
 	ExplainPropertyInteger("Candidates", NULL, stats->candidates, es);
 	ExplainPropertyInteger("Rechecks", NULL, stats->rechecks, es);
 	ExplainPropertyInteger("Pairs", NULL, stats->pairs, es);
+	if (stats->counted > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyInteger("Pairs Only Counted", NULL, stats->counted, es);
 	ExplainPropertyInteger("Batches", NULL, stats->batches, es);
 	ExplainPropertyInteger("Suspensions", NULL, stats->suspensions, es);
 	gj_explain_memory("Host Memory", stats->host_bytes, es);

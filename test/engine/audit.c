@@ -21,13 +21,21 @@ wanted(const GjSpec *spec, int64_t left, int64_t right)
 	return (spec->flags & GJ_BOTH_DIRECTIONS) != 0 || id_of_row(left) < id_of_row(right);
 }
 
+/* Whether the job counts such a pair, and does not return it. */
+static bool
+only_counted(const Audit *audit, int64_t left, double distance)
+{
+	return (audit->spec.flags & GJ_COUNTED) != 0 &&
+		   table_is_sure(&audit->oracle->probe, left, distance);
+}
+
 Audit
 audit_begin(const Oracle *oracle, GjSpec spec)
 {
 	int64_t rows =
 		spec.kind == GJ_JOB_COUNTS ? oracle->probe.count : oracle->starts[oracle->probe.count];
 
-	return (Audit){oracle, spec, 0, oracle->probe.count, allocate(rows, sizeof(bool)), 0};
+	return (Audit){oracle, spec, 0, oracle->probe.count, allocate(rows, sizeof(bool)), 0, 0};
 }
 
 static void
@@ -53,10 +61,36 @@ audit_match(Audit *audit, GjMatch match)
 				  signbit(match.distance) == signbit(found->distance),
 			  "rows %" PRId64 ", %" PRId64 " are at %a, not %a", left, sought.row, found->distance,
 			  match.distance) &&
+		CHECK(!only_counted(audit, left, match.distance),
+			  "rows %" PRId64 ", %" PRId64 " were not counted", left, sought.row) &&
 		CHECK(!audit->seen[found - oracle->neighbors], "rows %" PRId64 ", %" PRId64 " came twice",
 			  left, sought.row))
 		audit->seen[found - oracle->neighbors] = true;
 	audit->pairs++;
+}
+
+/* Ticks off so many of the row's pairs that are to be counted. */
+static void
+audit_count_match(Audit *audit, GjMatch count)
+{
+	const Oracle *oracle = audit->oracle;
+	int64_t left = (int64_t) row_of_id(count.left_id);
+	int64_t rest = count.right_id;
+
+	if (!CHECK(left >= audit->begin && left < audit->end, "unknown id %" PRIx64, count.left_id) ||
+		!CHECK(rest > 0, "row %" PRId64 " has a count of %" PRId64, left, rest))
+		return;
+	for (int64_t i = oracle->starts[left]; i < oracle->starts[left + 1] && rest > 0; i++)
+		if (!audit->seen[i] && wanted(&audit->spec, left, oracle->neighbors[i].row) &&
+			only_counted(audit, left, oracle->neighbors[i].distance))
+		{
+			audit->seen[i] = true;
+			rest--;
+		}
+	if (rest > 0)
+		test_fail("the count of row %" PRId64 " is %" PRId64 " too high", left, rest);
+	audit->pairs += count.right_id;
+	audit->counted += count.right_id;
 }
 
 static void
@@ -104,6 +138,7 @@ audit_count(Audit *audit, GjCount count)
 		CHECK(!audit->seen[row], "row %" PRId64 " came twice", row))
 		audit->seen[row] = true;
 	audit->pairs += count.neighbors;
+	audit->counted += count.neighbors;
 }
 
 void
@@ -120,6 +155,8 @@ audit_batch(Audit *audit, const Client *client)
 			audit_count(audit, ((const GjCount *) client->buffer)[i]);
 		else if (audit->spec.kind == GJ_JOB_NEAREST)
 			audit_neighbor(audit, ((const GjNeighbor *) client->buffer)[i]);
+		else if (gj_match_is_count((const GjMatch *) client->buffer + i))
+			audit_count_match(audit, ((const GjMatch *) client->buffer)[i]);
 		else
 			audit_match(audit, ((const GjMatch *) client->buffer)[i]);
 }

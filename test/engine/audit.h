@@ -16,7 +16,8 @@ typedef struct Audit
 	int64_t begin; /* the probe rows that were sent */
 	int64_t end;
 	bool *seen;
-	int64_t pairs; /* returned, or counted */
+	int64_t pairs;   /* returned, or counted */
+	int64_t counted; /* those of them that were only counted */
 } Audit;
 
 extern Audit audit_begin(const Oracle *oracle, GjSpec spec);

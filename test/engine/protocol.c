@@ -48,7 +48,7 @@ wrong_sizes(Client *client)
 static void
 bad_specs(Client *client)
 {
-	GjSpec specs[15];
+	GjSpec specs[18];
 
 	for (int i = 0; i < COUNT_OF(specs); i++)
 		specs[i] = spec_for(GJ_JOB_PAIRS, plane, 1, 0);
@@ -67,6 +67,9 @@ bad_specs(Client *client)
 	specs[12].part = 1;
 	specs[13].batch_rows = -1;
 	specs[14].cpu_threads = -1;
+	specs[15].flags = GJ_COUNTED | GJ_ROW_SURE; /* not streamed */
+	specs[16].flags = GJ_STREAMED | GJ_ROW_SURE;
+	specs[17] = spec_for(GJ_JOB_COUNTS, plane, 1, GJ_SELF_JOIN | GJ_COUNTED);
 	for (int i = 0; i < COUNT_OF(specs) && !test_failed(); i++)
 	{
 		test_note(" [spec %d]", i);

@@ -135,6 +135,25 @@ check_choice(Stream *stream)
 }
 
 static void
+try_variant(Trial *trial, Variant variant, int seed)
+{
+	Random random = {seed};
+	Stream stream;
+
+	if (!engine_test_begin("%s %s %s flags=%#x", trial->name, gj_method_names[variant.method],
+						   variant.kind == GJ_JOB_NEAREST ? "nearest"
+						   : variant.flags & GJ_COUNTED   ? "counted"
+														  : "pairs",
+						   variant.flags))
+		return;
+	stream = stream_start(trial, variant, trial->data.rows);
+	probe_together(&stream, &random);
+	check_choice(&stream);
+	stream_end(&stream);
+	engine_test_end();
+}
+
+static void
 try_variants(Data data)
 {
 	static const uint32_t trailers[] = {0, GJ_KEYS_DIFFERENT, GJ_KEYS_LESS, GJ_ROW_RADIUS,
@@ -145,17 +164,11 @@ try_variants(Data data)
 	for (int i = 0; i < COUNT_OF(kinds) * COUNT_OF(trailers) * (GJ_METHOD_COUNT - 1); i++)
 	{
 		Variant variant = {kinds[i % 2], 1 + i % 3, trailers[i % 5], .batch_rows = i % 4 ? 0 : 500};
-		Random random = {i};
-		Stream stream;
 
-		if (!engine_test_begin("%s %s %s flags=%#x", trial.name, gj_method_names[variant.method],
-							   i % 2 ? "nearest" : "pairs", variant.flags))
-			continue;
-		stream = stream_start(&trial, variant, data.rows);
-		probe_together(&stream, &random);
-		check_choice(&stream);
-		stream_end(&stream);
-		engine_test_end();
+		try_variant(&trial, variant, i);
+		variant.flags |= GJ_COUNTED | (i % 7 ? GJ_ROW_SURE : 0);
+		if (variant.kind == GJ_JOB_PAIRS)
+			try_variant(&trial, variant, i);
 	}
 	trial_end(&trial);
 }

@@ -284,6 +284,9 @@ table_with_trailer(const Table *table, uint32_t flags, double eps)
 
 		if (flags & GJ_KEYED)
 			*(int64_t *) end = group_code(random_below(&random, 7));
+		if (flags & GJ_ROW_SURE)
+			*(double *) (end + gj_trailer_bytes(flags & GJ_KEYED)) =
+				row % 5 == 0 ? INFINITY : radii[random_below(&random, COUNT_OF(radii))];
 		if (flags & GJ_ROW_RADIUS)
 			((double *) table_record(&copy, row + 1))[-1] =
 				row % 97 == 5 ? INFINITY : radii[random_below(&random, COUNT_OF(radii))];

@@ -87,6 +87,15 @@ table_key(const Table *table, int64_t row)
 	return *(const int64_t *) (table_record(table, row + 1) - gj_trailer_bytes(table->trailer));
 }
 
+/* Without a sure radius, every pair is sure. */
+static inline bool
+table_is_sure(const Table *table, int64_t row, double distance)
+{
+	const char *sure = table_record(table, row + 1) - gj_trailer_bytes(table->trailer & ~GJ_KEYED);
+
+	return (table->trailer & GJ_ROW_SURE) == 0 || distance < *(const double *) sure;
+}
+
 static inline double
 table_radius(const Table *table, int64_t row)
 {

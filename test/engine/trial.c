@@ -172,6 +172,7 @@ trial_check(Trial *trial, Variant variant)
 	GjSpec spec = trial_spec(trial, variant);
 	Audit audit = audit_begin(trial_answer(trial, spec.kind), spec);
 	int64_t reported_pairs = 0;
+	int64_t reported_counted = 0;
 
 	for (; spec.part < spec.parts && !test_failed(); spec.part++)
 	{
@@ -188,6 +189,7 @@ trial_check(Trial *trial, Variant variant)
 					  stats->candidates, stats->rechecks, stats->pairs, stats->batches);
 			check_stats(trial, spec, stats);
 			reported_pairs += stats->pairs;
+			reported_counted += stats->counted;
 		}
 		client_close(&client);
 	}
@@ -195,6 +197,9 @@ trial_check(Trial *trial, Variant variant)
 	if (reported_pairs != audit.pairs)
 		test_fail("the statistics report %" PRId64 " of %" PRId64 " pairs", reported_pairs,
 				  audit.pairs);
+	if (reported_counted != audit.counted)
+		test_fail("the statistics report %" PRId64 " of %" PRId64 " counted pairs",
+				  reported_counted, audit.counted);
 }
 
 void
@@ -211,7 +216,10 @@ trial_run(Trial *trial, Variant variant)
 		snprintf(kind, sizeof(kind), "nearest k=%" PRId64 "%s", trial->data.k,
 				 trial->data.limited ? " limited" : "");
 	else
-		snprintf(kind, sizeof(kind), "%s", variant.kind == GJ_JOB_COUNTS ? "counts" : "pairs");
+		snprintf(kind, sizeof(kind), "%s",
+				 variant.kind == GJ_JOB_COUNTS ? "counts"
+				 : variant.flags & GJ_COUNTED  ? "counted"
+											   : "pairs");
 	if (!engine_test_begin("%s %s %s flags=%#x parts=%d batch=%" PRId64 " threads=%d buffers=%d%s",
 						   trial->name, gj_method_names[variant.method], kind, variant.flags,
 						   variant.parts, variant.batch_rows, variant.threads, variant.buffers,

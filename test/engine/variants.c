@@ -74,6 +74,17 @@ choose_nearest(Trial *trial)
 	data->others = one_in(&trial->random, 2);
 }
 
+/* Counting differs only after the filter, so one method is enough for a set of rows. */
+static void
+try_counted(Trial *trial)
+{
+	GjMethod method = GJ_METHOD_GRID + random_below(&trial->random, GJ_METHOD_COUNT - 1);
+	Variant variant = random_variant(trial, method, GJ_JOB_PAIRS);
+
+	variant.flags |= GJ_COUNTED;
+	trial_run(trial, variant);
+}
+
 void
 try_methods(const char *suite, Data data)
 {
@@ -95,5 +106,6 @@ try_methods(const char *suite, Data data)
 								 one_in(&trial.random, 2) ? GJ_JOB_PAIRS : GJ_JOB_COUNTS));
 	choose_nearest(&trial);
 	try_nearest(&trial);
+	try_counted(&trial);
 	trial_end(&trial);
 }

@@ -86,6 +86,23 @@ match_slabs(Job *job)
 	return !gj_run_stopped(matcher->run);
 }
 
+/* A counted join says nothing of a row with no pair. Returns false if the run was stopped. */
+static bool
+return_count(const GjJoin *join, GjOutput *output, GjCount count)
+{
+	void *row;
+
+	if (join->counted && count.neighbors == 0)
+		return true;
+	if ((row = gj_output_row(output, gj_result_bytes(join->kind))) == NULL)
+		return false;
+	if (join->counted)
+		*(GjMatch *) row = gj_count_match(count.id, count.neighbors);
+	else
+		*(GjCount *) row = count;
+	return true;
+}
+
 static void
 return_counts(void *context, int thread, int64_t begin, int64_t end)
 {
@@ -99,16 +116,15 @@ return_counts(void *context, int thread, int64_t begin, int64_t end)
 
 	for (int64_t row = begin; row < end && worker != NULL; row++)
 	{
-		GjCount *count = gj_output_row(&worker->output, sizeof(GjCount));
+		GjCount count = {gj_record_id(matcher->orders.probe->records[row]),
+						 atomic_load_explicit(&matcher->counts[row], memory_order_relaxed) -
+							 itself};
 
-		if (count == NULL)
+		if (!return_count(matcher->frame.join, &worker->output, count))
 			break;
-		count->id = gj_record_id(matcher->orders.probe->records[row]);
-		count->neighbors =
-			atomic_load_explicit(&matcher->counts[row], memory_order_relaxed) - itself;
-		pairs += count->neighbors;
+		pairs += count.neighbors;
 	}
-	gj_run_count(matcher->run, 0, 0, pairs);
+	gj_run_count_unreturned(matcher->run, pairs);
 }
 
 static void
@@ -143,7 +159,7 @@ gj_epsilon_probe(GjMatcher *matcher)
 	Job job = {.matcher = matcher, .crew = {.matcher = matcher}};
 
 	gj_stencil_init(&job.stencil, matcher->index->grid, matcher->frame.join->symmetric);
-	if (matcher->frame.join->kind == GJ_JOB_COUNTS)
+	if (matcher->frame.join->kind == GJ_JOB_COUNTS || matcher->frame.join->counted)
 		count_neighbors(&job);
 	else
 		match_slabs(&job);

@@ -28,7 +28,7 @@ typedef struct GjMatcher
 	GjKernels kernels;
 	GjOrders orders;
 	GjPanels panels;
-	_Atomic uint32_t *counts; /* by probe row, for GJ_JOB_COUNTS */
+	_Atomic uint32_t *counts; /* by probe row, for GJ_JOB_COUNTS or a counted join */
 } GjMatcher;
 
 /* Filtering this many axes takes about as long as starting a few threads. */

@@ -33,6 +33,17 @@ return_pair(GjWorker *worker, int64_t left_id, int64_t right_id, double distance
 	worker->pairs++;
 }
 
+/* A symmetric join has met the pair once, and it belongs to the smaller id or to both. */
+static inline void
+count_symmetric_pair(GjWorker *worker, GjRelation relation, GjDoubt pair, bool probe_is_smaller)
+{
+	bool both = relation == GJ_RELATION_DIFFERENT;
+
+	worker->sieve.tile_counts[pair.probe - worker->sieve.tile.first] += both || probe_is_smaller;
+	if (both || !probe_is_smaller)
+		atomic_fetch_add_explicit(&worker->matcher->counts[pair.build], 1, memory_order_relaxed);
+}
+
 static void
 accept_pairs(GjWorker *worker, const GjDoubt *doubts, const double *distances, int count)
 {
@@ -58,6 +69,8 @@ accept_pairs(GjWorker *worker, const GjDoubt *doubts, const double *distances, i
 				atomic_fetch_add_explicit(&matcher->counts[doubts[i].build], 1,
 										  memory_order_relaxed);
 		}
+		else if (join.symmetric && join.counted)
+			count_symmetric_pair(worker, join.relation, doubts[i], probe_id < build_id);
 		else if (join.symmetric)
 		{
 			/* Without a branch, which would go either way at random. */
@@ -67,6 +80,9 @@ accept_pairs(GjWorker *worker, const GjDoubt *doubts, const double *distances, i
 			if (join.relation == GJ_RELATION_DIFFERENT)
 				return_pair(worker, build_id ^ swap, probe_id ^ swap, distances[i]);
 		}
+		else if (join.counted && gj_record_is_sure(&join, probe, distances[i]))
+			worker->sieve.tile_counts[doubts[i].probe - worker->sieve.tile.first] +=
+				gj_records_related(&join, probe, build);
 		else if (gj_records_related(&join, probe, build))
 			return_pair(worker, probe_id, build_id, distances[i]);
 	}

@@ -63,6 +63,16 @@ gj_run_count(GjRun *run, int64_t candidates, int64_t rechecks, int64_t pairs)
 }
 
 void
+gj_run_count_unreturned(GjRun *run, int64_t pairs)
+{
+	GjStats *stats = lock_stats(run);
+
+	stats->pairs += pairs;
+	stats->counted += pairs;
+	gj_run_unlock(run);
+}
+
+void
 gj_run_count_suspension(GjRun *run)
 {
 	lock_stats(run)->suspensions++;
