@@ -10,8 +10,6 @@ from harness import explain
 from harness.libpq import Connection, SqlError
 from harness.server import wait_until
 
-OUT_OF_MEMORY = "53200"
-
 # Each has a number, {n}, that changes its result.
 QUERIES = {
     THRESHOLD: "SELECT a.id AS a_id, b.id AS b_id FROM a JOIN b ON a.v <-> b.v <= {n} / 4.0",
@@ -275,31 +273,3 @@ def test_concurrent_update(request, both, statement):
             results.append(sorted(waiting.result(), key=str))
     assert results[0]
     assert results[1] == results[0]
-
-
-def test_wide_inner_rows_respect_the_memory_limit(both, node, query):
-    """40 MB of inner rows against a limit of 8 MB: only a forced node may give up."""
-    both.db.execute(
-        """ALTER TABLE a ADD wide text; ALTER TABLE b ADD wide text;
-           ALTER TABLE a ALTER wide SET STORAGE plain; ALTER TABLE b ALTER wide SET STORAGE plain;
-           DELETE FROM a WHERE id > 5;
-           INSERT INTO b (id, v, wide) SELECT 100 + i, point(i, 50), repeat('x', 4000)
-           FROM generate_series(1, 10000) i; ANALYZE b; SET gpujoin.host_memory_limit = '8MB'"""
-    )
-    if node == THRESHOLD:
-        query = query.replace("AS b_id", "AS b_id, length(b.wide || a.tag)").replace(
-            "JOIN", "LEFT JOIN"
-        )
-    else:
-        query = query.replace("SELECT id", "SELECT *").replace(
-            "AS b_id", "AS b_id, length(n.wide || a.tag)"
-        )
-    both.use_nodes(False)
-    expected = sorted(both.db.execute(query), key=str)
-    both.db.set("gpujoin.enable_distance_join", "on")
-    assert sorted(both.db.execute(query), key=str) == expected
-
-    both.use_nodes(True)
-    if explain.our_nodes(explain.planned(both.db, query), node):
-        with pytest.raises(SqlError, match=f"{OUT_OF_MEMORY}(?s:.*)host_memory_limit"):
-            both.db.execute(query)

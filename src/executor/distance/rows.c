@@ -165,8 +165,7 @@ next_match(GjDistanceJoin *join)
 				continue;
 		}
 		else if (join->returns[GJ_INNER] && (const char *) (match + PREFETCH_MATCHES) < join->end)
-			__builtin_prefetch(gj_store_address(&matcher->sides[GJ_INNER].store,
-												match[PREFETCH_MATCHES].right_id));
+			gj_store_prefetch(&matcher->sides[GJ_INNER].store, match[PREFETCH_MATCHES].right_id);
 		if (!needs_no_more(join, outer))
 			slot = try_pair(join, outer, match->right_id, &verdict);
 	}

@@ -227,7 +227,7 @@ sorts_last(GjChooser *chooser, GjRowClass class)
 		return class == GJ_ROW_NULL && chooser->nulls_last;
 	if (!chooser->uniform_is_known)
 	{
-		const GjStore *store = &chooser->matcher->sides[GJ_INNER].store;
+		GjStore *store = &chooser->matcher->sides[GJ_INNER].store;
 		GjChunkCursor cursor = gj_store_scan(store, class);
 
 		ExecEvalExprSwitchContext(chooser->first_key,
@@ -251,13 +251,11 @@ static void
 add_class(GjChooser *chooser, GjRowClass class)
 {
 	GjMatcher *matcher = chooser->matcher;
-	const GjStoredRow *codes =
-		gj_store_address(&matcher->sides[GJ_OUTER].store, chooser->row->handle);
+	int64 group = gj_store_codes(&matcher->sides[GJ_OUTER].store, chooser->row->handle).group;
 	GjPool *pool = &chooser->pools[class];
 	MemoryContext outer = MemoryContextSwitchTo(chooser->pool_context);
 	int64 count;
-	const GjPoolRow *rows =
-		gj_pool_rows(pool, matcher, class, chooser->tie_sorter, codes->group, &count);
+	const GjPoolRow *rows = gj_pool_rows(pool, matcher, class, chooser->tie_sorter, group, &count);
 	bool tied = all_tie(chooser->row->class, class);
 	bool in_order = !chooser->has_tie_breaks || (pool->arranged && chooser->tie_sorter != NULL);
 	int64 wanted = tied && in_order ? chooser->k : count;
@@ -267,6 +265,7 @@ add_class(GjChooser *chooser, GjRowClass class)
 	{
 		ExprContext *context;
 
+		CHECK_FOR_INTERRUPTS();
 		if (!gj_matcher_codes_meet(matcher, chooser->row->handle, rows[i].handle))
 			continue;
 		context = load_pair(chooser, rows[i].handle);

@@ -179,13 +179,8 @@ load_neighbor(KnnJoin *join, int64 place)
 	if (join->uses[GJ_INNER])
 	{
 		if (place + PREFETCH_ROWS < search->neighbor_count)
-		{
-			const char *row = gj_store_address(&join->matcher.sides[GJ_INNER].store,
-											   search->neighbors[place + PREFETCH_ROWS]);
-
-			__builtin_prefetch(row + sizeof(GjStoredRow));
-			__builtin_prefetch(row + sizeof(GjStoredRow) + 64);
-		}
+			gj_store_prefetch(&join->matcher.sides[GJ_INNER].store,
+							  search->neighbors[place + PREFETCH_ROWS]);
 		gj_matcher_load(&join->matcher, GJ_INNER, search->neighbors[place]);
 	}
 	if (join->output_count == 0)

@@ -16,17 +16,16 @@
 #define USES_BEFORE_SORTING 3
 
 static void
-set_row(GjPool *pool, const GjStore *store, int64 place, int64 handle)
+set_row(GjPool *pool, GjStore *store, int64 place, int64 handle)
 {
-	const GjStoredRow *row = gj_store_address(store, handle);
-
-	pool->rows[place] = (GjPoolRow){row->group, handle, place};
+	CHECK_FOR_INTERRUPTS();
+	pool->rows[place] = (GjPoolRow){gj_store_codes(store, handle).group, handle, place};
 }
 
 static void
 list_rows(GjPool *pool, GjMatcher *matcher, GjRowClass class)
 {
-	const GjStore *store = &matcher->sides[GJ_INNER].store;
+	GjStore *store = &matcher->sides[GJ_INNER].store;
 	GjChunkCursor cursor = gj_store_scan(store, class);
 
 	pool->count = matcher->inner.rows[class];

@@ -140,6 +140,7 @@ read_inner(GjMatcher *matcher)
 		}
 	}
 	gj_side_pause(side);
+	gj_store_seal(&side->store);
 	gj_writer_flush(&side->writer);
 	publish(matcher->shared, mine);
 }

@@ -38,12 +38,8 @@ drop_block(GjMatcher *matcher)
 static void
 use_memory(GjMatcher *matcher, GjSharedBuild *shared, dsa_area *area)
 {
-	GjStore *store = &matcher->sides[GJ_INNER].store;
-
 	matcher->shared = shared != NULL ? shared : &matcher->own;
-	store->index = &matcher->shared->store;
-	store->area = area;
-	memset(store->filling, 0, sizeof(store->filling));
+	gj_store_use(&matcher->sides[GJ_INNER].store, &matcher->shared->store, area);
 }
 
 static void
@@ -171,6 +167,7 @@ gj_matcher_share(CustomScanState *node, ParallelContext *parallel, void *shared)
 	if (parallel->seg == NULL)
 		return;
 	use_memory(matcher, shared, node->ss.ps.state->es_query_dsa);
+	gj_spill_folder_init(&matcher->shared->store.folder, parallel->seg);
 	gj_matcher_open_job(matcher);
 }
 
@@ -202,6 +199,7 @@ take_stats(GjMatcher *matcher)
 	SpinLockAcquire(&shared->lock);
 	matcher->readers = shared->inner.readers;
 	matcher->stored_bytes = shared->store.bytes;
+	matcher->spilled_bytes = shared->store.spilled_bytes;
 	SpinLockRelease(&shared->lock);
 }
 
@@ -232,6 +230,7 @@ gj_matcher_explain(GjMatcher *matcher, ExplainState *es)
 		return;
 	gj_explain_job(&matcher->stats, matcher->readers, matcher->read_seconds, es);
 	gj_explain_memory("Inner Row Memory", matcher->stored_bytes, es);
+	gj_explain_memory("Inner Row Disk", matcher->spilled_bytes, es);
 	ExplainPropertyInteger("Operator Calls", NULL, matcher->operator_calls, es);
 }
 

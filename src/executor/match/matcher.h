@@ -94,6 +94,7 @@ typedef struct GjMatcher
 	GjStats stats;
 	double read_seconds;
 	int64 stored_bytes;
+	int64 spilled_bytes;
 	int readers;
 } GjMatcher;
 
@@ -160,15 +161,15 @@ gj_matcher_load_nulls(GjMatcher *matcher, GjSide side)
 
 /* What the engine asks of the groups and keys of a pair. Neither row may be excluded. */
 static inline bool
-gj_matcher_codes_meet(const GjMatcher *matcher, int64 outer_handle, int64 inner_handle)
+gj_matcher_codes_meet(GjMatcher *matcher, int64 outer_handle, int64 inner_handle)
 {
-	const GjStoredRow *outer = gj_store_address(&matcher->sides[GJ_OUTER].store, outer_handle);
-	const GjStoredRow *inner = gj_store_address(&matcher->sides[GJ_INNER].store, inner_handle);
+	GjStoredRow outer = gj_store_codes(&matcher->sides[GJ_OUTER].store, outer_handle);
+	GjStoredRow inner = gj_store_codes(&matcher->sides[GJ_INNER].store, inner_handle);
 	uint32 relation = matcher->plan.options.key_relation;
 
-	return outer->group == inner->group &&
-		   (relation == GJ_KEYS_LESS ? outer->key < inner->key
-									 : relation == 0 || outer->key != inner->key);
+	return outer.group == inner.group &&
+		   (relation == GJ_KEYS_LESS ? outer.key < inner.key
+									 : relation == 0 || outer.key != inner.key);
 }
 
 #endif

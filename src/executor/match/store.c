@@ -1,9 +1,14 @@
 /*
  * store.c
  *		Forming tuples in chunks, and finding them again.
+ *
+ * A file is one more link in its class's list of chunks: the handle of the next, and then rows.
  */
 #include "postgres.h"
 
+#include <sys/statvfs.h>
+
+#include "storage/dsm_impl.h"
 #include "utils/memutils.h"
 
 #include "executor/match/store.h"
@@ -11,6 +16,9 @@
 /* Each of a process's chunks is twice the size of its last, between these. */
 #define FIRST_CHUNK_BYTES (16 * 1024)
 #define LARGEST_CHUNK_BYTES (1024 * 1024)
+
+/* Left free in /dev/shm, for the first segments of an area. */
+#define SHARED_RESERVE ((int64) 4 << 20)
 
 typedef struct GjStoreChunk
 {
@@ -34,8 +42,36 @@ row_bytes(size_t tuple_bytes)
 void
 gj_store_index_init(GjStoreIndex *index)
 {
-	memset(index, 0, sizeof(*index));
+	memset(index, 0, offsetof(GjStoreIndex, folder));
 	SpinLockInit(&index->lock);
+}
+
+static GjSpill *
+spill_of(GjStore *store)
+{
+	if (store->spill == NULL)
+		store->spill =
+			gj_spill_begin(store->context, store->area != NULL ? &store->index->folder : NULL);
+	return store->spill;
+}
+
+void
+gj_store_use(GjStore *store, GjStoreIndex *index, dsa_area *area)
+{
+	if (store->spill != NULL)
+		gj_spill_end(store->spill);
+	*store = (GjStore){index, area, store->context, store->columns, store->limit};
+}
+
+static int64
+next_chunk(GjStore *store, int64 handle)
+{
+	int64 next;
+
+	if (!(handle & GJ_SPILLED))
+		return ((GjStoreChunk *) gj_store_address(store, handle))->next;
+	gj_spill_read(spill_of(store), handle, &next, sizeof(next), false);
+	return next;
 }
 
 void
@@ -47,33 +83,63 @@ gj_store_clear(GjStore *store)
 
 		while (store->area != NULL && handle != 0)
 		{
-			int64 next = ((GjStoreChunk *) gj_store_address(store, handle))->next;
+			int64 next = next_chunk(store, handle);
 
-			dsa_free(store->area, (dsa_pointer) handle);
+			if (!(handle & GJ_SPILLED))
+				dsa_free(store->area, (dsa_pointer) handle);
 			handle = next;
 		}
-		store->filling[list] = NULL;
 	}
+	gj_store_use(store, store->index, store->area);
+	if (store->area != NULL && store->index->files > 0)
+		SharedFileSetDeleteAll(&store->index->folder.files);
 	MemoryContextReset(store->context);
 	gj_store_index_init(store->index);
 }
 
-static void
-charge(GjStore *store, size_t bytes)
+int64
+gj_free_shared_bytes(void)
 {
-	int64 total;
+	struct statvfs space;
 
-	SpinLockAcquire(&store->index->lock);
-	total = store->index->bytes += (int64) bytes;
-	SpinLockRelease(&store->index->lock);
-	if (total > store->limit)
-		ereport(
-			ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("the join does not fit in host memory"),
-			errdetail("Its inner rows take more than %lld kB.", (long long) store->limit / 1024),
-			errhint("Raise gpujoin.host_memory_limit, select fewer columns, or set "
-					"gpujoin.enable_distance_join to off."));
+	if (dynamic_shared_memory_type != DSM_IMPL_POSIX || statvfs("/dev/shm", &space) != 0)
+		return PG_INT64_MAX;
+	return (int64) space.f_bavail * (int64) space.f_frsize;
 }
 
+/*
+ * Returns false if memory has no room. An area that cannot grow raises an error, and it grows by up
+ * to half its size at once, so a shared store leaves as much of /dev/shm free as it takes.
+ */
+static bool
+charge(GjStore *store, size_t bytes)
+{
+	int64 limit = store->area != NULL ? Min(store->limit, gj_free_shared_bytes() - SHARED_RESERVE)
+									  : store->limit;
+	bool fits;
+
+	SpinLockAcquire(&store->index->lock);
+	fits = store->index->bytes + (int64) bytes <= limit;
+	if (fits)
+		store->index->bytes += (int64) bytes;
+	SpinLockRelease(&store->index->lock);
+	return fits;
+}
+
+/* Returns the handle that was first until now. */
+static int64
+put_first(GjStore *store, GjRowClass class, int64 handle)
+{
+	int64 next;
+
+	SpinLockAcquire(&store->index->lock);
+	next = store->index->chunks[class];
+	store->index->chunks[class] = handle;
+	SpinLockRelease(&store->index->lock);
+	return next;
+}
+
+/* Returns NULL once this process has turned to files. */
 static pg_noinline GjStoreChunk *
 add_chunk(GjStore *store, GjRowClass class, size_t needed)
 {
@@ -83,18 +149,41 @@ add_chunk(GjStore *store, GjRowClass class, size_t needed)
 	GjStoreChunk *chunk;
 	int64 handle;
 
-	charge(store, size);
+	if (store->spill != NULL || !charge(store, size))
+		return NULL;
 	handle = store->area != NULL ? (int64) dsa_allocate_extended(store->area, size, DSA_ALLOC_HUGE)
 								 : (intptr_t) MemoryContextAllocHuge(store->context, size);
 	chunk = gj_store_address(store, handle);
-	*chunk = (GjStoreChunk){.used = sizeof(GjStoreChunk), .size = size};
-
-	SpinLockAcquire(&store->index->lock);
-	chunk->next = store->index->chunks[class];
-	store->index->chunks[class] = handle;
-	SpinLockRelease(&store->index->lock);
+	*chunk = (GjStoreChunk){put_first(store, class, handle), sizeof(GjStoreChunk), size};
 	store->filling_handles[class] = handle;
 	return store->filling[class] = chunk;
+}
+
+static void
+add_file(GjStore *store, GjRowClass class)
+{
+	int number;
+	int64 file;
+	int64 next;
+
+	SpinLockAcquire(&store->index->lock);
+	number = store->index->files++;
+	SpinLockRelease(&store->index->lock);
+	file = gj_spill_create(store->spill, number);
+	next = put_first(store, class, file);
+	gj_spill_append(store->spill, file, &next, sizeof(next));
+	store->file_ends[class] = file + (int64) sizeof(next);
+}
+
+static pg_noinline int64
+spill_row(GjStore *store, GjRowClass class, GjStoredRow *row, size_t bytes)
+{
+	if (store->file_ends[class] == 0)
+		add_file(store, class);
+	gj_spill_append(store->spill, store->file_ends[class], row, bytes);
+	store->file_ends[class] += (int64) bytes;
+	store->spilled_bytes += (int64) bytes;
+	return store->file_ends[class] - (int64) bytes;
 }
 
 int64
@@ -112,48 +201,114 @@ gj_store_add(GjStore *store, GjRowClass class, GjStoredRow codes, Datum *values,
 	if (unlikely(header + data > MaxAllocSize))
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("a row of the join is too large"),
-				errhint("Set gpujoin.enable_distance_join to off."));
+				errhint("Set gpujoin.enable_distance_join and gpujoin.enable_hash_join to off."));
 	if (unlikely(chunk == NULL || chunk->size - chunk->used < bytes))
 		chunk = add_chunk(store, class, bytes);
-	row = (GjStoredRow *) ((char *) chunk + chunk->used);
+	row = likely(chunk != NULL) ? (void *) ((char *) chunk + chunk->used)
+								: gj_spill_buffer(spill_of(store), bytes);
 	*row = codes;
 
 	/* Padding must be zero, or it would be taken for a short varlena. */
-	tuple = memset(tuple_of(row), 0, header + data);
+	tuple = memset(tuple_of(row), 0, MAXALIGN(header + data));
 	tuple->t_len = header + data;
 	tuple->t_infomask2 = count;
 	tuple->t_hoff = header + MINIMAL_TUPLE_OFFSET;
 	heap_fill_tuple(store->columns, values, nulls, (char *) tuple + header, data,
 					&tuple->t_infomask, has_null ? tuple->t_bits : NULL);
+	if (unlikely(chunk == NULL))
+		return spill_row(store, class, row, bytes);
 	chunk->used += bytes;
 	return store->filling_handles[class] + (int64) (chunk->used - bytes);
 }
 
 void
-gj_store_deform(const GjStore *store, int64 handle, Datum *values, bool *nulls)
+gj_store_seal(GjStore *store)
 {
-	MinimalTuple tuple = tuple_of(gj_store_address(store, handle));
+	if (store->spill == NULL)
+		return;
+	gj_spill_seal(store->spill);
+	SpinLockAcquire(&store->index->lock);
+	store->index->spilled_bytes += store->spilled_bytes;
+	SpinLockRelease(&store->index->lock);
+	store->spilled_bytes = 0;
+}
+
+/* The bytes of the row at a place in a file, or 0 at its end. */
+static size_t
+spilled_row_bytes(GjStore *store, int64 place, bool may_be_end)
+{
+	struct
+	{
+		GjStoredRow codes;
+		uint32 length;
+	} head;
+
+	return gj_spill_read(spill_of(store), place, &head, sizeof(head), may_be_end)
+			   ? row_bytes(head.length)
+			   : 0;
+}
+
+static pg_noinline GjStoredRow *
+read_row(GjStore *store, int64 handle)
+{
+	size_t bytes = spilled_row_bytes(store, handle, false);
+	GjStoredRow *row = gj_spill_buffer(store->spill, bytes);
+
+	gj_spill_read(store->spill, handle, row, bytes, false);
+	return row;
+}
+
+GjStoredRow
+gj_store_codes(GjStore *store, int64 handle)
+{
+	GjStoredRow codes;
+
+	if (likely(!(handle & GJ_SPILLED)))
+		return *(GjStoredRow *) gj_store_address(store, handle);
+	gj_spill_read(spill_of(store), handle, &codes, sizeof(codes), false);
+	return codes;
+}
+
+void
+gj_store_deform(GjStore *store, int64 handle, Datum *values, bool *nulls)
+{
+	MinimalTuple tuple = tuple_of(unlikely(handle & GJ_SPILLED) ? read_row(store, handle)
+																: gj_store_address(store, handle));
 	HeapTupleData heap = {.t_len = tuple->t_len + MINIMAL_TUPLE_OFFSET,
 						  .t_data = (HeapTupleHeader) ((char *) tuple - MINIMAL_TUPLE_OFFSET)};
 
 	heap_deform_tuple(&heap, store->columns, values, nulls);
 }
 
+/* The bytes of the row that a cursor is at, or 0 at the end of its chunk. */
+static size_t
+bytes_at(GjStore *store, GjChunkCursor *cursor)
+{
+	GjStoreChunk *chunk;
+
+	if (unlikely(cursor->chunk & GJ_SPILLED))
+	{
+		cursor->offset = Max(cursor->offset, sizeof(int64));
+		return spilled_row_bytes(store, cursor->chunk + (int64) cursor->offset, true);
+	}
+	chunk = gj_store_address(store, cursor->chunk);
+	cursor->offset = Max(cursor->offset, sizeof(GjStoreChunk));
+	return cursor->offset < chunk->used
+			   ? row_bytes(tuple_of((GjStoredRow *) ((char *) chunk + cursor->offset))->t_len)
+			   : 0;
+}
+
 int64
-gj_store_next(const GjStore *store, GjChunkCursor *cursor)
+gj_store_next(GjStore *store, GjChunkCursor *cursor)
 {
 	while (cursor->chunk != 0)
 	{
-		GjStoreChunk *chunk = gj_store_address(store, cursor->chunk);
-		size_t offset = Max(cursor->offset, sizeof(GjStoreChunk));
+		size_t bytes = bytes_at(store, cursor);
 
-		if (offset < chunk->used)
-		{
-			cursor->offset =
-				offset + row_bytes(tuple_of((GjStoredRow *) ((char *) chunk + offset))->t_len);
-			return cursor->chunk + (int64) offset;
-		}
-		*cursor = (GjChunkCursor){chunk->next, 0};
+		cursor->offset += bytes;
+		if (bytes > 0)
+			return cursor->chunk + (int64) (cursor->offset - bytes);
+		*cursor = (GjChunkCursor){next_chunk(store, cursor->chunk), 0};
 	}
 	return 0;
 }

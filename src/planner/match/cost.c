@@ -6,7 +6,6 @@
  */
 #include "postgres.h"
 
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "access/detoast.h"
@@ -15,7 +14,6 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
-#include "storage/dsm_impl.h"
 #include "utils/lsyscache.h"
 
 #include "executor/match/store.h"
@@ -89,11 +87,14 @@ gj_estimate_dims(PlannerInfo *root, const GjMatchPlan *match)
 	return width > 0 ? (int32) Max(64 * width / position_bytes(measure, 64), 1) : UNKNOWN_DIMS;
 }
 
-static bool
-expects_gpu(const GjSpec *spec)
+bool
+gj_expects_gpu(void)
 {
-	return spec->device == GJ_DEVICE_GPU ||
-		   (spec->device == GJ_DEVICE_AUTO && access("/dev/nvidiactl", R_OK | W_OK) == 0);
+	GjSpec spec;
+
+	gj_apply_settings(&spec);
+	return spec.device == GJ_DEVICE_GPU ||
+		   (spec.device == GJ_DEVICE_AUTO && access("/dev/nvidiactl", R_OK | W_OK) == 0);
 }
 
 static double
@@ -107,7 +108,7 @@ engine_seconds(const GjMeasure *measure, const GjMatchWork *work)
 	double threads = 1;
 
 	gj_apply_settings(&spec);
-	rates = expects_gpu(&spec) ? &gpu : &cpu_thread;
+	rates = gj_expects_gpu() ? &gpu : &cpu_thread;
 	if (rates == &cpu_thread)
 		threads = spec.cpu_threads > 0 ? spec.cpu_threads
 									   : (double) Min(sysconf(_SC_NPROCESSORS_ONLN), MOST_THREADS);
@@ -159,17 +160,6 @@ gj_operator_seconds(const GjMeasure *measure, int32 dims)
 		   (measure->sphere_radius > 0 ? 500e-9 : 0);
 }
 
-/* Containers often have only 64 MB there. */
-static double
-free_shared_bytes(void)
-{
-	struct statvfs space;
-
-	if (dynamic_shared_memory_type != DSM_IMPL_POSIX || statvfs("/dev/shm", &space) != 0)
-		return (double) PG_INT64_MAX;
-	return (double) space.f_bavail * (double) space.f_frsize;
-}
-
 bool
 gj_inner_fits(const RelOptInfo *inner, int32 dims, const GjMatchPlan *match, bool shared)
 {
@@ -182,7 +172,7 @@ gj_inner_fits(const RelOptInfo *inner, int32 dims, const GjMatchPlan *match, boo
 	double engine = 1.5 * (position + 4 * sizeof(int64));
 
 	return inner->rows * Max(tuple, engine) <= (double) gj_host_memory_limit() &&
-		   (!shared || 3 * inner->rows * tuple <= free_shared_bytes());
+		   (!shared || 3 * inner->rows * tuple <= (double) gj_free_shared_bytes());
 }
 
 void

@@ -33,6 +33,9 @@ typedef struct GjMatchTime
 /* The dimensions of the positions, by their type or else by their width. */
 extern int32 gj_estimate_dims(PlannerInfo *root, const GjMatchPlan *match);
 
+/* By gpujoin.device, or else by whether the server can open the driver. */
+extern bool gj_expects_gpu(void);
+
 extern GjMatchTime gj_match_time(const GjMatchPlan *match, const GjMatchWork *work);
 
 /* What one call of the query's own distance really takes. */
