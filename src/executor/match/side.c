@@ -10,11 +10,11 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "compat.h"
 #include "executor/keys.h"
+#include "executor/match/operand.h"
 #include "executor/match/side.h"
 
 enum
@@ -25,13 +25,6 @@ enum
 	FIRST_GROUP
 };
 
-typedef struct GjOperand
-{
-	ExprState *state; /* NULL if the side has no such operand */
-	int column;       /* of the scan tuple, if the operand is no more than that, or else -1 */
-	GjColumn type;    /* only its length is set */
-} GjOperand;
-
 typedef struct GjToastable
 {
 	Datum *value;
@@ -39,16 +32,6 @@ typedef struct GjToastable
 	Datum stored; /* as the child gave it */
 	GjToastCursor *cursor;
 } GjToastable;
-
-static GjOperand
-make_operand(Expr *expression, CustomScanState *node)
-{
-	if (expression == NULL)
-		return (GjOperand){0};
-	return (GjOperand){ExecInitExpr(expression, &node->ss.ps),
-					   IsA(expression, Var) ? ((Var *) expression)->varattno - 1 : -1,
-					   {.length = get_typlen(exprType((Node *) expression))}};
-}
 
 static void
 find_toastables(GjMatchSide *side, Expr *position, TupleTableSlot *slot)
@@ -91,12 +74,12 @@ gj_side_init(GjMatchSide *side, CustomScanState *node, const GjMatchPlan *plan, 
 	find_toastables(side, plan->positions[which], slot);
 
 	side->operands = palloc((FIRST_GROUP + side->group_count) * sizeof(GjOperand));
-	side->operands[POSITION] = make_operand(plan->positions[which], node);
-	side->operands[BOUND] = make_operand(has_bound ? plan->bound : NULL, node);
-	side->operands[KEY] = make_operand(plan->keys[which], node);
+	side->operands[POSITION] = gj_make_operand(plan->positions[which], &node->ss.ps);
+	side->operands[BOUND] = gj_make_operand(has_bound ? plan->bound : NULL, &node->ss.ps);
+	side->operands[KEY] = gj_make_operand(plan->keys[which], &node->ss.ps);
 	foreach (cell, plan->groups[which])
 		side->operands[FIRST_GROUP + foreach_current_index(cell)] =
-			make_operand(lfirst(cell), node);
+			gj_make_operand(lfirst(cell), &node->ss.ps);
 }
 
 bool
@@ -116,19 +99,6 @@ gj_side_fetch(GjMatchSide *side)
 		side->nulls[i] = slot->tts_isnull[i];
 	}
 	return true;
-}
-
-static inline NullableDatum
-evaluate(const GjOperand *operand, ExprContext *context)
-{
-	const TupleTableSlot *slot = context->ecxt_scantuple;
-	NullableDatum result;
-
-	if (operand->column >= 0)
-		return (NullableDatum){slot->tts_values[operand->column],
-							   slot->tts_isnull[operand->column]};
-	result.value = ExecEvalExpr(operand->state, context, &result.isnull);
-	return result;
 }
 
 bool
@@ -155,7 +125,7 @@ find_codes(GjMatchSide *side)
 		const GjOperand *group = &side->operands[FIRST_GROUP + i];
 		int64 code;
 
-		datum = evaluate(group, side->context);
+		datum = gj_evaluate(group, side->context);
 		if (datum.isnull)
 			return false;
 		code = gj_integer_key(&group->type, datum.value);
@@ -166,7 +136,7 @@ find_codes(GjMatchSide *side)
 	}
 	if (key->state == NULL)
 		return true;
-	datum = evaluate(key, side->context);
+	datum = gj_evaluate(key, side->context);
 	if (datum.isnull)
 		return false;
 
@@ -201,7 +171,7 @@ gj_side_examine(GjMatchSide *side, GjValueShape *shape)
 
 	detoast_columns(side, can_meet);
 	return can_meet ? gj_gauge_open(&side->gauge,
-									evaluate(&side->operands[POSITION], side->context), shape)
+									gj_evaluate(&side->operands[POSITION], side->context), shape)
 					: GJ_ROW_EXCLUDED;
 }
 

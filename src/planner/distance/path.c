@@ -14,7 +14,7 @@
 #include "executor/distance/join.h"
 #include "planner/distance/candidate.h"
 #include "planner/distance/path.h"
-#include "planner/match/path.h"
+#include "planner/match/join.h"
 #include "settings.h"
 
 static set_join_pathlist_hook_type next_hook;
@@ -39,34 +39,6 @@ static const CustomPathMethods path_methods = {
 	.PlanCustomPath = make_plan,
 };
 
-static Cost
-clause_cost(PlannerInfo *root, void *clause)
-{
-	QualCost cost;
-
-	cost_qual_eval_node(&cost, clause, root);
-	return cost.per_tuple;
-}
-
-/* Keeps the order of PostgreSQL's own joins, in which one condition may guard the next. */
-static List *
-insert_by_cost(PlannerInfo *root, List *clauses, Expr *clause)
-{
-	Cost cost = clause_cost(root, clause);
-	int place = list_length(clauses);
-
-	while (place > 0 && clause_cost(root, list_nth(clauses, place - 1)) > cost)
-		place--;
-	return list_insert_nth(clauses, place, clause);
-}
-
-static bool
-is_filter(const GjDistanceCandidate *candidate, const RestrictInfo *restriction)
-{
-	return IS_OUTER_JOIN(candidate->type) &&
-		   RINFO_IS_PUSHED_DOWN(restriction, candidate->join->relids);
-}
-
 static bool
 mentions_distance(Node *node, void *sides)
 {
@@ -79,11 +51,11 @@ mentions_distance(Node *node, void *sides)
 
 /* Returns false if no condition is a threshold. */
 static bool
-sort_conditions(GjDistanceCandidate *candidate, List *restrictions)
+sort_conditions(GjDistanceCandidate *candidate, const GjPairing *pairing)
 {
-	PlannerInfo *root = candidate->root;
-	GjJoinSides sides = {root, {candidate->rels[0]->relids, candidate->rels[1]->relids}};
-	List *conditions = NIL;
+	GjJoinSides sides = gj_pairing_sides(pairing);
+	List *restrictions = pairing->restrictions;
+	List *conditions;
 	List *rest;
 	List **part = &candidate->before;
 	ListCell *cell;
@@ -92,7 +64,7 @@ sort_conditions(GjDistanceCandidate *candidate, List *restrictions)
 	{
 		RestrictInfo *restriction = lfirst(cell);
 
-		if (candidate->threshold == NULL && !is_filter(candidate, restriction) &&
+		if (candidate->threshold == NULL && !gj_is_filter(pairing, restriction) &&
 			gj_recognize_threshold(&sides, restriction->clause, &candidate->match))
 			candidate->threshold = restriction->clause;
 	}
@@ -106,13 +78,7 @@ sort_conditions(GjDistanceCandidate *candidate, List *restrictions)
 		return false;
 	}
 
-	foreach (cell, restrictions)
-	{
-		RestrictInfo *restriction = lfirst(cell);
-		List **list = is_filter(candidate, restriction) ? &candidate->filters : &conditions;
-
-		*list = insert_by_cost(root, *list, restriction->clause);
-	}
+	gj_sort_restrictions(pairing, &conditions, &candidate->filters);
 	rest = gj_recognize_keys(&sides, conditions, &candidate->match);
 	candidate->keys = list_difference_ptr(conditions, rest);
 	foreach (cell, rest)
@@ -145,39 +111,13 @@ choose_options(GjDistanceCandidate *candidate)
 					   gj_shares_column(columns, pull_var_clause((Node *) used, flags));
 }
 
-static const char *
-find_obstacle(const GjDistanceCandidate *candidate, List *restrictions)
-{
-	List *inputs = NIL;
-	ListCell *cell;
-
-	if (candidate->type == JOIN_FULL)
-		return "It cannot make a full join.";
-	for (int side = 0; side < GJ_SIDE_COUNT; side++)
-	{
-		if (candidate->rels[side]->cheapest_total_path->param_info != NULL)
-			return "One side of the join refers to the other.";
-		inputs = list_concat(inputs, candidate->rels[side]->reltarget->exprs);
-	}
-	foreach (cell, restrictions)
-		if (lfirst_node(RestrictInfo, cell)->pseudoconstant)
-			return "One of the join's conditions refers to neither side.";
-	foreach (cell, inputs)
-		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), PlaceHolderVar))
-			return "The join is between partitions, and needs their whole rows.";
-	foreach (cell, candidate->join->reltarget->exprs)
-		if (IS_OUTER_JOIN(candidate->type) && !gj_shares_column(list_make1(lfirst(cell)), inputs))
-			return "The outer join must compute a column of a subquery that another may make NULL.";
-	return gj_match_obstacle(candidate->root, candidate->join);
-}
-
 static Path *
 make_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, int workers)
 {
 	CustomPath *path =
 		gj_make_match_path(candidate->root, candidate->join, outer, inner, &candidate->match,
 						   &candidate->time, workers, &path_methods);
-	Cost conditions = clause_cost(
+	Cost conditions = gj_clause_cost(
 		candidate->root, list_make3(candidate->before, candidate->after, candidate->filters));
 
 	path->path.total_cost += conditions * path->path.rows;
@@ -240,29 +180,21 @@ add_parallel_path(const GjDistanceCandidate *candidate)
 		add_partial_path(candidate->join, make_path(candidate, outer, inner, workers));
 }
 
-static List *
-keep_own_paths(List *paths)
-{
-	ListCell *cell;
-
-	foreach (cell, paths)
-		if (!IsA(lfirst(cell), CustomPath) ||
-			((CustomPath *) lfirst(cell))->methods != &path_methods)
-			paths = foreach_delete_current(paths, cell);
-	return paths;
-}
-
 static void
-consider(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner, JoinType type,
-		 List *restrictions)
+consider(const GjPairing *pairing)
 {
-	GjDistanceCandidate candidate = {
-		.root = root, .join = join, .rels = {[GJ_OUTER] = outer, [GJ_INNER] = inner}, .type = type};
+	RelOptInfo *join = pairing->join;
+	RelOptInfo *outer = pairing->rels[GJ_OUTER];
+	RelOptInfo *inner = pairing->rels[GJ_INNER];
+	GjDistanceCandidate candidate = {.root = pairing->root,
+									 .join = join,
+									 .rels = {[GJ_OUTER] = outer, [GJ_INNER] = inner},
+									 .type = pairing->type};
 	const char *obstacle;
 
-	if (!sort_conditions(&candidate, restrictions))
+	if (!sort_conditions(&candidate, pairing))
 		return;
-	obstacle = find_obstacle(&candidate, restrictions);
+	obstacle = gj_pairing_obstacle(pairing);
 	if (obstacle == NULL)
 	{
 		choose_options(&candidate);
@@ -277,11 +209,7 @@ consider(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inn
 	}
 
 	if (gj_force)
-	{
-		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, true, "The setting gpujoin.force is on.");
-		join->pathlist = keep_own_paths(join->pathlist);
-		join->partial_pathlist = keep_own_paths(join->partial_pathlist);
-	}
+		gj_force_node(join, &path_methods);
 	else if (!gj_distance_join_pays(&candidate))
 		return;
 	add_path(join,
@@ -289,28 +217,14 @@ consider(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inn
 	add_parallel_path(&candidate);
 }
 
-/*
- * The planner comes here for each way round of a pair of relations. Its own paths from a later
- * visit may evict ours, so under gpujoin.force each visit stands for all of them.
- */
 static void
 add_join_paths(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner,
 			   JoinType type, JoinPathExtraData *extra)
 {
-	JoinType written = extra->sjinfo->jointype;
-	bool as_written =
-		written == JOIN_INNER || bms_is_subset(extra->sjinfo->min_lefthand, outer->relids);
-	bool reversed =
-		written == JOIN_INNER || bms_is_subset(extra->sjinfo->min_lefthand, inner->relids);
-
 	if (next_hook != NULL)
 		next_hook(root, join, outer, inner, type, extra);
-	if (!gj_enable_distance_join)
-		return;
-	if (as_written && (type == written || gj_force))
-		consider(root, join, outer, inner, written, extra->restrictlist);
-	if (reversed && gj_force)
-		consider(root, join, inner, outer, written, extra->restrictlist);
+	if (gj_enable_distance_join)
+		gj_consider_pairings(root, join, outer, inner, type, extra, consider);
 }
 
 void

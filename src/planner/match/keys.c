@@ -58,25 +58,31 @@ add_key(const OpExpr *clause, Expr *const operands[GJ_SIDE_COUNT], GjMatchPlan *
 	return true;
 }
 
-/* Returns false unless the clause is an equality. *exact says whether its values went unhashed. */
-static bool
-add_group(const OpExpr *clause, Expr *const operands[GJ_SIDE_COUNT], GjMatchPlan *match,
-		  bool *exact)
+bool
+gj_hash_operands(const OpExpr *clause, Expr *operands[GJ_SIDE_COUNT])
 {
 	Oid hashes[2];
-	bool integers = integer_strategy(clause->opno, clause) == BTEqualStrategyNumber;
 
-	if (!integers &&
-		(!op_hashjoinable(clause->opno, exprType(linitial(clause->args))) ||
-		 !op_strict(clause->opno) || !get_op_hash_functions(clause->opno, &hashes[0], &hashes[1])))
+	if (!op_hashjoinable(clause->opno, exprType(linitial(clause->args))) ||
+		!op_strict(clause->opno) || !get_op_hash_functions(clause->opno, &hashes[0], &hashes[1]))
 		return false;
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)
-		match->groups[side] = lappend(
-			match->groups[side],
-			integers ? operands[side]
-					 : (Expr *) makeFuncExpr(hashes[operands[side] != linitial(clause->args)],
-											 INT4OID, list_make1(operands[side]), InvalidOid,
-											 clause->inputcollid, COERCE_EXPLICIT_CALL));
+		operands[side] = (Expr *) makeFuncExpr(hashes[operands[side] != linitial(clause->args)],
+											   INT4OID, list_make1(operands[side]), InvalidOid,
+											   clause->inputcollid, COERCE_EXPLICIT_CALL);
+	return true;
+}
+
+/* Returns false unless the clause is an equality. *exact says whether its values went unhashed. */
+static bool
+add_group(const OpExpr *clause, Expr *operands[GJ_SIDE_COUNT], GjMatchPlan *match, bool *exact)
+{
+	bool integers = integer_strategy(clause->opno, clause) == BTEqualStrategyNumber;
+
+	if (!integers && !gj_hash_operands(clause, operands))
+		return false;
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+		match->groups[side] = lappend(match->groups[side], operands[side]);
 	*exact = integers;
 	return true;
 }

@@ -52,6 +52,9 @@ extern bool gj_recognize_threshold(const GjJoinSides *sides, Expr *clause, GjMat
  */
 extern List *gj_recognize_keys(const GjJoinSides *sides, List *clauses, GjMatchPlan *match);
 
+/* Replaces the operands of a strict, hashable equality with their hashes, or returns false. */
+extern bool gj_hash_operands(const OpExpr *clause, Expr *operands[GJ_SIDE_COUNT]);
+
 /* Whether a function has this name and belongs to this extension. */
 extern bool gj_function_is(Oid function, const char *extension, const char *name);
 

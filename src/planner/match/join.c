@@ -1,0 +1,125 @@
+/*
+ * join.c
+ *		The ways round of a join, its conditions, and the joins that no node can make.
+ */
+#include "postgres.h"
+
+#include "optimizer/cost.h"
+
+#include "planner/match/join.h"
+#include "settings.h"
+
+/*
+ * The planner comes here for each way round of a pair of relations. Its own paths from a later
+ * visit may evict ours, so under gpujoin.force each visit stands for all of them.
+ */
+void
+gj_consider_pairings(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner,
+					 JoinType type, JoinPathExtraData *extra,
+					 void (*consider)(const GjPairing *pairing))
+{
+	JoinType written = extra->sjinfo->jointype;
+	bool as_written =
+		written == JOIN_INNER || bms_is_subset(extra->sjinfo->min_lefthand, outer->relids);
+	bool reversed =
+		written == JOIN_INNER || bms_is_subset(extra->sjinfo->min_lefthand, inner->relids);
+
+	if (as_written && (type == written || gj_force))
+		consider(&(GjPairing){
+			root, join, {[GJ_OUTER] = outer, [GJ_INNER] = inner}, written, extra->restrictlist});
+	if (reversed && gj_force)
+		consider(&(GjPairing){
+			root, join, {[GJ_OUTER] = inner, [GJ_INNER] = outer}, written, extra->restrictlist});
+}
+
+GjJoinSides
+gj_pairing_sides(const GjPairing *pairing)
+{
+	return (GjJoinSides){pairing->root, {pairing->rels[0]->relids, pairing->rels[1]->relids}};
+}
+
+bool
+gj_is_filter(const GjPairing *pairing, const RestrictInfo *restriction)
+{
+	return IS_OUTER_JOIN(pairing->type) && RINFO_IS_PUSHED_DOWN(restriction, pairing->join->relids);
+}
+
+Cost
+gj_clause_cost(PlannerInfo *root, void *clause)
+{
+	QualCost cost;
+
+	cost_qual_eval_node(&cost, clause, root);
+	return cost.per_tuple;
+}
+
+static List *
+insert_by_cost(PlannerInfo *root, List *clauses, Expr *clause)
+{
+	Cost cost = gj_clause_cost(root, clause);
+	int place = list_length(clauses);
+
+	while (place > 0 && gj_clause_cost(root, list_nth(clauses, place - 1)) > cost)
+		place--;
+	return list_insert_nth(clauses, place, clause);
+}
+
+void
+gj_sort_restrictions(const GjPairing *pairing, List **conditions, List **filters)
+{
+	ListCell *cell;
+
+	*conditions = *filters = NIL;
+	foreach (cell, pairing->restrictions)
+	{
+		RestrictInfo *restriction = lfirst(cell);
+		List **list = gj_is_filter(pairing, restriction) ? filters : conditions;
+
+		*list = insert_by_cost(pairing->root, *list, restriction->clause);
+	}
+}
+
+const char *
+gj_pairing_obstacle(const GjPairing *pairing)
+{
+	List *inputs = NIL;
+	ListCell *cell;
+
+	if (pairing->type == JOIN_FULL)
+		return "It cannot make a full join.";
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+	{
+		if (pairing->rels[side]->cheapest_total_path->param_info != NULL)
+			return "One side of the join refers to the other.";
+		inputs = list_concat(inputs, pairing->rels[side]->reltarget->exprs);
+	}
+	foreach (cell, pairing->restrictions)
+		if (lfirst_node(RestrictInfo, cell)->pseudoconstant)
+			return "One of the join's conditions refers to neither side.";
+	foreach (cell, inputs)
+		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), PlaceHolderVar))
+			return "The join is between partitions, and needs their whole rows.";
+	foreach (cell, pairing->join->reltarget->exprs)
+		if (IS_OUTER_JOIN(pairing->type) && !gj_shares_column(list_make1(lfirst(cell)), inputs))
+			return "The outer join must compute a column of a subquery that another may make NULL.";
+	return gj_match_obstacle(pairing->root, pairing->join);
+}
+
+static List *
+keep_own_paths(List *paths, const CustomPathMethods *methods)
+{
+	ListCell *cell;
+
+	foreach (cell, paths)
+		if (!IsA(lfirst(cell), CustomPath) || ((CustomPath *) lfirst(cell))->methods != methods)
+			paths = foreach_delete_current(paths, cell);
+	return paths;
+}
+
+void
+gj_force_node(RelOptInfo *join, const CustomPathMethods *methods)
+{
+	gj_explain_choice(methods->CustomName, true, "The setting gpujoin.force is on.");
+	join->pathlist = keep_own_paths(join->pathlist, methods);
+	join->partial_pathlist = keep_own_paths(join->partial_pathlist, methods);
+}
