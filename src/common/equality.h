@@ -49,7 +49,7 @@ typedef enum GjJoinType
 	GJ_JOIN_TYPE_COUNT
 } GjJoinType;
 
-typedef enum GjFunction
+typedef enum GjAggregateFunction
 {
 	GJ_FUNCTION_COUNT_ROWS, /* count(*), which ignores its column */
 	GJ_FUNCTION_COUNT_VALUES,
@@ -57,7 +57,7 @@ typedef enum GjFunction
 	GJ_FUNCTION_MIN,
 	GJ_FUNCTION_MAX,
 	GJ_FUNCTION_COUNT
-} GjFunction;
+} GjAggregateFunction;
 
 /*
  * In a record's word of nulls, bit c says that column c is NULL, whatever its bytes. This one says
@@ -82,7 +82,7 @@ typedef struct GjColumnRef
 
 typedef struct GjAggregate
 {
-	uint8_t function; /* GjFunction */
+	uint8_t function; /* GjAggregateFunction */
 	GjColumnRef of;
 } GjAggregate;
 
