@@ -18,6 +18,7 @@
 
 int gj_engine_idle_seconds = 300;
 bool gj_enable_distance_join = true;
+bool gj_enable_hash_join;
 bool gj_force;
 bool gj_explain_choices;
 
@@ -103,6 +104,8 @@ gj_define_settings(void)
 	define_switch("gpujoin.enable_distance_join",
 				  "Enables the plan nodes for threshold and nearest-neighbour joins.",
 				  &gj_enable_distance_join);
+	define_switch("gpujoin.enable_hash_join", "Enables the plan node for joins on equal keys.",
+				  &gj_enable_hash_join);
 	define_switch("gpujoin.force",
 				  "Uses an enabled plan node wherever it is legal, whatever the cost.", &gj_force);
 	define_switch("gpujoin.explain_choice",

@@ -30,18 +30,26 @@ explain_time(const char *phase, double seconds, ExplainState *es)
 void
 gj_explain_job(const GjStats *stats, int readers, double read_seconds, ExplainState *es)
 {
+	bool hashed = stats->method == GJ_METHOD_HASH;
+
 	ExplainPropertyText("Device", gj_device_names[stats->device], es);
 	explain_name("Device Name", stats->device_name, es);
 	ExplainPropertyText("Method", gj_method_names[stats->method], es);
 	explain_name("Filter Arithmetic", stats->filter, es);
-	ExplainPropertyInteger("Indexed Dimensions", NULL, stats->indexed_dims, es);
+	if (hashed)
+		ExplainPropertyInteger("Partitions", NULL, Max(stats->partitions, 1), es);
+	else
+		ExplainPropertyInteger("Indexed Dimensions", NULL, stats->indexed_dims, es);
 	ExplainPropertyInteger("Build Rows", NULL, stats->rows[GJ_SIDE_BUILD], es);
 	ExplainPropertyInteger("Probe Rows", NULL, stats->rows[GJ_SIDE_PROBE], es);
 	if (stats->cpu_rows > 0 || es->format != EXPLAIN_FORMAT_TEXT)
 		ExplainPropertyInteger("CPU Rows", NULL, stats->cpu_rows, es);
 	ExplainPropertyInteger("Readers", NULL, readers, es);
-	ExplainPropertyInteger("Candidates", NULL, stats->candidates, es);
-	ExplainPropertyInteger("Rechecks", NULL, stats->rechecks, es);
+	if (!hashed)
+	{
+		ExplainPropertyInteger("Candidates", NULL, stats->candidates, es);
+		ExplainPropertyInteger("Rechecks", NULL, stats->rechecks, es);
+	}
 	ExplainPropertyInteger("Pairs", NULL, stats->pairs, es);
 	if (stats->counted > 0 || es->format != EXPLAIN_FORMAT_TEXT)
 		ExplainPropertyInteger("Pairs Only Counted", NULL, stats->counted, es);

@@ -30,7 +30,7 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 	List *used = list_make2(plan->scan.plan.targetlist, plan->scan.plan.qual);
 	ListCell *cell;
 
-	gj_matcher_begin(&join->matcher, estate, eflags);
+	gj_matcher_begin(&join->matcher, &gj_position_methods, estate, eflags);
 	join->type = intVal(lsecond(plan->custom_private));
 	join->before = ExecInitQual(list_nth(plan->custom_exprs, BEFORE), &node->ss.ps);
 	join->threshold = ExecInitQual(list_nth(plan->custom_exprs, THRESHOLD), &node->ss.ps);
@@ -78,12 +78,10 @@ rescan_join(CustomScanState *node)
 static void
 explain_join(CustomScanState *node, List *ancestors, ExplainState *es)
 {
-	static const char *const type_names[] = {
-		[JOIN_INNER] = "Inner", [JOIN_LEFT] = "Left", [JOIN_SEMI] = "Semi", [JOIN_ANTI] = "Anti"};
 	GjDistanceJoin *join = (GjDistanceJoin *) node;
 	List *lists = castNode(CustomScan, node->ss.ps.plan)->custom_exprs;
 
-	ExplainPropertyText("Join Type", type_names[join->type], es);
+	gj_explain_join_type(join->type, es);
 	gj_explain_expression(&join->matcher, "Distance Cond", list_nth(lists, THRESHOLD), ancestors,
 						  es);
 	gj_explain_expression(&join->matcher, "Key Cond", list_nth(lists, KEYS), ancestors, es);
@@ -99,12 +97,8 @@ static const CustomExecMethods exec_methods = {
 	.ExecCustomScan = exec_join,
 	.EndCustomScan = gj_matcher_end,
 	.ReScanCustomScan = rescan_join,
-	.EstimateDSMCustomScan = gj_matcher_estimate_shared,
-	.InitializeDSMCustomScan = gj_matcher_share,
-	.ReInitializeDSMCustomScan = gj_matcher_share_again,
-	.InitializeWorkerCustomScan = gj_matcher_begin_worker,
-	.ShutdownCustomScan = gj_matcher_shut_down,
 	.ExplainCustomScan = explain_join,
+	GJ_MATCHER_METHODS,
 };
 
 static Node *

@@ -91,7 +91,7 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 	KnnJoin *join = (KnnJoin *) node;
 	PlanState *state = &node->ss.ps;
 
-	gj_matcher_begin(&join->matcher, estate, eflags);
+	gj_matcher_begin(&join->matcher, &gj_position_methods, estate, eflags);
 	gj_search_init(&join->search, &join->matcher);
 	join->type = intVal(gj_knn_option(state, GJ_KNN_JOIN_TYPE));
 	join->offset_expression = ExecInitExpr(gj_knn_expression(state, GJ_KNN_OFFSET), state);
@@ -269,13 +269,11 @@ explain_limit(KnnJoin *join, const char *label, GjKnnExpression which, List *anc
 static void
 explain_join(CustomScanState *node, List *ancestors, ExplainState *es)
 {
-	static const char *const type_names[] = {
-		[JOIN_INNER] = "Inner", [JOIN_LEFT] = "Left", [JOIN_SEMI] = "Semi", [JOIN_ANTI] = "Anti"};
 	KnnJoin *join = (KnnJoin *) node;
 	GjMatcher *matcher = &join->matcher;
 	const PlanState *state = &node->ss.ps;
 
-	ExplainPropertyText("Join Type", type_names[join->type], es);
+	gj_explain_join_type(join->type, es);
 	gj_explain_expression(matcher, "Nearest By",
 						  linitial(gj_knn_expression(state, GJ_KNN_SORT_KEYS)), ancestors, es);
 	gj_explain_expression(matcher, "Nearest Cond", gj_knn_expression(state, GJ_KNN_CONDITIONS),
@@ -295,12 +293,8 @@ static const CustomExecMethods exec_methods = {
 	.ExecCustomScan = exec_join,
 	.EndCustomScan = end_join,
 	.ReScanCustomScan = rescan,
-	.EstimateDSMCustomScan = gj_matcher_estimate_shared,
-	.InitializeDSMCustomScan = gj_matcher_share,
-	.ReInitializeDSMCustomScan = gj_matcher_share_again,
-	.InitializeWorkerCustomScan = gj_matcher_begin_worker,
-	.ShutdownCustomScan = gj_matcher_shut_down,
 	.ExplainCustomScan = explain_join,
+	GJ_MATCHER_METHODS,
 };
 
 static Node *

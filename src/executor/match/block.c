@@ -72,19 +72,33 @@ add_row(GjMatcher *matcher)
 	block->count++;
 }
 
+int32
+gj_block_begin(GjMatcher *matcher, int32 most_rows)
+{
+	GjBlock *block = &matcher->block;
+	int32 limit = block->next_limit;
+
+	block->count = 0;
+	block->next_limit = (int32) Min((int64) limit * GROWTH, PG_INT32_MAX);
+	return Max(Min(most_rows, limit), 1);
+}
+
+int64
+gj_block_most_bytes(const GjMatcher *matcher)
+{
+	return Min(matcher->sides[GJ_INNER].store.limit / LIMIT_SHARE, MOST_BYTES);
+}
+
 bool
 gj_block_fill(GjMatcher *matcher, int64 most_rows)
 {
 	GjBlock *block = &matcher->block;
 	GjMatchSide *side = &matcher->sides[GJ_OUTER];
-	int64 rows = Max(Min(Min(most_rows, block->next_limit), MOST_ROWS), 1);
-	int64 bytes = Min(matcher->sides[GJ_INNER].store.limit / LIMIT_SHARE, MOST_BYTES);
+	int32 rows = gj_block_begin(matcher, (int32) Min(most_rows, MOST_ROWS));
+	int64 bytes = gj_block_most_bytes(matcher);
 
 	gj_store_clear(&side->store);
 	memset(block->class_counts, 0, sizeof(block->class_counts));
-	block->count = 0;
-	block->next_limit = (int32) Min((int64) block->next_limit * GROWTH, MOST_ROWS);
-
 	while (!block->last && block->count < rows &&
 		   block->store.bytes + (int64) (block->sent * side->writer.record_bytes) <= bytes)
 		if (gj_side_fetch(side))

@@ -24,9 +24,9 @@ enum
 
 static const GjInnerSummary no_rows = {.least_bound = INFINITY, .greatest_bound = -INFINITY};
 
-/* Evaluates a fixed bound, and makes the spec, in which every participant comes to the same. */
+/* Also evaluates a fixed bound. */
 static void
-describe_job(GjMatcher *matcher)
+describe_positions(GjMatcher *matcher)
 {
 	const GjMatchOptions *options = &matcher->plan.options;
 	const GjMeasure *measure = &options->measure;
@@ -34,16 +34,11 @@ describe_job(GjMatcher *matcher)
 	bool slack_varies =
 		measure->metric == GJ_METRIC_INNER_PRODUCT && measure->arithmetic == GJ_ARITHMETIC_FLOAT32;
 
-	*spec = (GjSpec){.kind = options->kind,
-					 .metric = measure->metric,
-					 .element = matcher->sides[GJ_INNER].gauge.position.element,
-					 .flags = GJ_STREAMED | options->key_relation |
-							  (matcher->plan.groups[GJ_INNER] != NIL ? GJ_GROUPED : 0),
-					 .eps = INFINITY,
-					 .k = Max(options->typical_k, 1),
-					 .expected_probe_rows = options->outer_rows,
-					 .parts = 1};
-	gj_apply_settings(spec);
+	spec->metric = measure->metric;
+	spec->element = matcher->sides[GJ_INNER].gauge.position.element;
+	spec->flags |= options->key_relation | (matcher->plan.groups[GJ_INNER] != NIL ? GJ_GROUPED : 0);
+	spec->eps = INFINITY;
+	spec->k = Max(options->typical_k, 1);
 	matcher->bound_is_null = matcher->fixed_bound != NULL &&
 							 !gj_evaluate_bound(matcher->fixed_bound,
 												matcher->css.ss.ps.ps_ExprContext, &matcher->bound);
@@ -59,6 +54,17 @@ describe_job(GjMatcher *matcher)
 	}
 	else if (options->bound_kind != GJ_BOUND_NONE)
 		spec->flags |= GJ_ROW_RADIUS;
+}
+
+static void
+describe_job(GjMatcher *matcher)
+{
+	matcher->spec = (GjSpec){.kind = matcher->plan.options.kind,
+							 .flags = GJ_STREAMED,
+							 .expected_probe_rows = matcher->plan.options.outer_rows,
+							 .parts = 1};
+	gj_apply_settings(&matcher->spec);
+	matcher->methods->describe_job(matcher);
 }
 
 void
@@ -111,13 +117,12 @@ publish(GjSharedBuild *shared, const GjInnerSummary *mine)
 }
 
 static void
-read_inner(GjMatcher *matcher)
+read_positions(GjMatcher *matcher)
 {
 	const GjMatchOptions *options = &matcher->plan.options;
 	GjMatchSide *side = &matcher->sides[GJ_INNER];
 	GjInnerSummary *mine = &matcher->inner;
 
-	*mine = no_rows;
 	while (gj_side_fetch(side))
 	{
 		GjRowClass class = gj_record_begin(matcher, GJ_INNER);
@@ -139,10 +144,21 @@ read_inner(GjMatcher *matcher)
 			widen_bounds(mine, distance, distance);
 		}
 	}
+}
+
+const GjMatchMethods gj_position_methods = {describe_positions, read_positions};
+
+static void
+read_inner(GjMatcher *matcher)
+{
+	GjMatchSide *side = &matcher->sides[GJ_INNER];
+
+	matcher->inner = no_rows;
+	matcher->methods->read_inner(matcher);
 	gj_side_pause(side);
 	gj_store_seal(&side->store);
 	gj_writer_flush(&side->writer);
-	publish(matcher->shared, mine);
+	publish(matcher->shared, &matcher->inner);
 }
 
 void

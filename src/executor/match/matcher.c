@@ -76,13 +76,14 @@ begin_sides(GjMatcher *matcher, EState *estate, int eflags)
 }
 
 void
-gj_matcher_begin(GjMatcher *matcher, EState *estate, int eflags)
+gj_matcher_begin(GjMatcher *matcher, const GjMatchMethods *methods, EState *estate, int eflags)
 {
 	PlanState *state = &matcher->css.ss.ps;
 	TupleTableSlot *slot = matcher->css.ss.ss_ScanTupleSlot;
 	const CustomScan *scan = castNode(CustomScan, state->plan);
 	GjMatchPlan *plan = &matcher->plan;
 
+	matcher->methods = methods;
 	*plan = gj_unpack_match(linitial(scan->custom_private), linitial(scan->custom_exprs));
 	state->ps_ExprContext->ecxt_scantuple = ExecStoreAllNullTuple(slot);
 
@@ -232,6 +233,15 @@ gj_matcher_explain(GjMatcher *matcher, ExplainState *es)
 	gj_explain_memory("Inner Row Memory", matcher->stored_bytes, es);
 	gj_explain_memory("Inner Row Disk", matcher->spilled_bytes, es);
 	ExplainPropertyInteger("Operator Calls", NULL, matcher->operator_calls, es);
+}
+
+void
+gj_explain_join_type(JoinType type, ExplainState *es)
+{
+	static const char *const names[] = {
+		[JOIN_INNER] = "Inner", [JOIN_LEFT] = "Left", [JOIN_SEMI] = "Semi", [JOIN_ANTI] = "Anti"};
+
+	ExplainPropertyText("Join Type", names[type], es);
 }
 
 void

@@ -1,6 +1,6 @@
 /*
  * matcher.h
- *		What GpuDistanceJoin and GpuKnnJoin share: the build, the outer blocks, and the job.
+ *		What the join nodes share: the build, the outer blocks, and the job.
  *
  * All participants build one store of inner rows and one streamed job. Each then reads its own
  * outer rows a block at a time and probes with them. A match's left id is a row's index in the
@@ -70,9 +70,25 @@ typedef struct GjBlock
 	GjStoreIndex store;
 } GjBlock;
 
+struct GjMatcher;
+
+/* What depends on the kind of record. */
+typedef struct GjMatchMethods
+{
+	/* Completes matcher->spec, in which every participant must come to the same. */
+	void (*describe_job)(struct GjMatcher *matcher);
+
+	/* Stores and writes this participant's inner rows, and sums them up in matcher->inner. */
+	void (*read_inner)(struct GjMatcher *matcher);
+} GjMatchMethods;
+
+/* For the nodes that match positions. */
+extern const GjMatchMethods gj_position_methods;
+
 typedef struct GjMatcher
 {
 	CustomScanState css;
+	const GjMatchMethods *methods;
 	GjMatchPlan plan;
 	GjMatchSide sides[GJ_SIDE_COUNT];
 	GjInnerSummary inner;
@@ -99,7 +115,8 @@ typedef struct GjMatcher
 } GjMatcher;
 
 /* For BeginCustomScan. It starts the children, and sees to it that ps_ProjInfo is set. */
-extern void gj_matcher_begin(GjMatcher *matcher, EState *estate, int eflags);
+extern void gj_matcher_begin(GjMatcher *matcher, const GjMatchMethods *methods, EState *estate,
+							 int eflags);
 
 /* For ReScanCustomScan. The block is dropped, and the build is kept if nothing changed it. */
 extern void gj_matcher_rescan(GjMatcher *matcher);
@@ -112,7 +129,15 @@ extern void gj_matcher_share_again(CustomScanState *node, ParallelContext *paral
 extern void gj_matcher_begin_worker(CustomScanState *node, shm_toc *toc, void *shared);
 extern void gj_matcher_shut_down(CustomScanState *node);
 
+#define GJ_MATCHER_METHODS                                                                         \
+	.EstimateDSMCustomScan = gj_matcher_estimate_shared,                                           \
+	.InitializeDSMCustomScan = gj_matcher_share,                                                   \
+	.ReInitializeDSMCustomScan = gj_matcher_share_again,                                           \
+	.InitializeWorkerCustomScan = gj_matcher_begin_worker,                                         \
+	.ShutdownCustomScan = gj_matcher_shut_down
+
 /* The lines of EXPLAIN ANALYZE, and one that shows a list of conditions or other expressions. */
+extern void gj_explain_join_type(JoinType type, struct ExplainState *es);
 extern void gj_matcher_explain(GjMatcher *matcher, struct ExplainState *es);
 extern void gj_explain_expression(GjMatcher *matcher, const char *label, Node *expression,
 								  List *ancestors, struct ExplainState *es);
@@ -127,13 +152,20 @@ extern void gj_matcher_build(GjMatcher *matcher);
  */
 extern bool gj_block_fill(GjMatcher *matcher, int64 most_rows);
 
+/*
+ * For a node that fills the block itself: empties it, and returns how many rows it may take, from 1
+ * to most_rows. The node keeps count, sent and last up to date.
+ */
+extern int32 gj_block_begin(GjMatcher *matcher, int32 most_rows);
+extern int64 gj_block_most_bytes(const GjMatcher *matcher);
+
 /* Sends a usable row of the block for another probe. */
 extern void gj_block_send_again(GjMatcher *matcher, int32 index);
 
-/* Matches the rows sent since the last probe. Only the nearest have a k. */
+/* Matches the rows sent since the last probe. protocol.h says what k means. */
 extern void gj_block_probe(GjMatcher *matcher, int64 k);
 
-/* The next batch of GjMatch or GjNeighbor, valid until the next gj_block call. 0 is the end. */
+/* The next batch of results, valid until the next gj_block call. 0 is the end. */
 extern int64 gj_block_next(GjMatcher *matcher, const char **rows);
 
 /* The slack of a usable outer row against every usable inner row. */

@@ -1,6 +1,6 @@
 /*
  * plan.h
- *		What the planner tells the matcher of a GpuDistanceJoin or a GpuKnnJoin.
+ *		What the planner tells the matcher of a join node.
  *
  * Such a node's custom_plans are the outer plan and then the inner one. Its scan tuple is their
  * columns in that order, and then any of the node's own. The first item of custom_private and of
@@ -34,7 +34,7 @@ typedef struct GjMatchOptions
 	bool negative_bound_fails; /* with an error, which the query must get the chance to raise */
 	uint32 key_relation;       /* GJ_KEYS_DIFFERENT, GJ_KEYS_LESS or 0 */
 	bool keys_inverted;        /* the outer key must be the greater */
-	GjJobKind kind;            /* GJ_JOB_PAIRS or GJ_JOB_NEAREST */
+	GjJobKind kind;            /* GJ_JOB_PAIRS, GJ_JOB_NEAREST or GJ_JOB_HASH */
 	int64 typical_k;
 	bool detoast;          /* the positions' columns are used again, so store them detoasted */
 	bool inner_is_partial; /* else one participant reads all of it */
@@ -42,7 +42,7 @@ typedef struct GjMatchOptions
 	int32 first_block_rows;
 } GjMatchOptions;
 
-/* The arrays are indexed by GJ_INNER and GJ_OUTER. */
+/* The arrays are indexed by GJ_INNER and GJ_OUTER. A hash job has only groups: its key's parts. */
 typedef struct GjMatchPlan
 {
 	GjMatchOptions options;

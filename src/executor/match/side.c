@@ -70,6 +70,9 @@ gj_side_init(GjMatchSide *side, CustomScanState *node, const GjMatchPlan *plan, 
 	};
 	side->store.context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpujoin rows", ALLOCSET_DEFAULT_SIZES);
+	if (plan->positions[which] == NULL)
+		return;
+
 	gj_gauge_init(&side->gauge, &plan->options.measure);
 	find_toastables(side, plan->positions[which], slot);
 

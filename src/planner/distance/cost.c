@@ -10,7 +10,7 @@
 
 #include "executor/distance/join.h"
 #include "planner/distance/candidate.h"
-#include "planner/match/path.h"
+#include "planner/match/join.h"
 
 /* Statistics know nothing of distances, and people choose a threshold that gives a few matches. */
 #define NEIGHBORS 10
@@ -18,9 +18,6 @@
 #define PAIR_SECONDS 40e-9 /* in a nested loop or a hash join, without the distance */
 #define BTREE_PROBE_SECONDS 1.5e-6
 #define SPATIAL_PROBE_SECONDS 20e-6
-
-/* The estimates are rough, and a plan that is known to work should not change for little. */
-#define LEAST_GAIN 1.5
 
 static double
 group_share(const GjDistanceCandidate *candidate)
@@ -67,12 +64,6 @@ gj_estimate_distance_join(GjDistanceCandidate *candidate)
 								 gj_operator_seconds(&candidate->match.options.measure, work->dims);
 }
 
-static double
-read_seconds(const RelOptInfo *rel)
-{
-	return rel->cheapest_total_path->total_cost * GJ_SECONDS_PER_COST;
-}
-
 /* The least of a time and those of the nested loops that probe an index on one side. */
 static double
 index_seconds(const GjDistanceCandidate *candidate, int side, double pair, double least)
@@ -88,7 +79,7 @@ index_seconds(const GjDistanceCandidate *candidate, int side, double pair, doubl
 							   : BTREE_PROBE_SECONDS + path->rows * pair;
 
 		if (bms_overlap(PATH_REQ_OUTER(path), other->relids))
-			least = Min(least, read_seconds(other) + other->rows * probe);
+			least = Min(least, gj_read_seconds(other) + other->rows * probe);
 	}
 	return least;
 }
@@ -118,7 +109,7 @@ gj_distance_join_pays(GjDistanceCandidate *candidate)
 {
 	RelOptInfo *const *rels = candidate->rels;
 	GjMatchTime *time = &candidate->time;
-	double reading = read_seconds(rels[GJ_INNER]) + read_seconds(rels[GJ_OUTER]);
+	double reading = gj_read_seconds(rels[GJ_INNER]) + gj_read_seconds(rels[GJ_OUTER]);
 	bool parallel =
 		rels[GJ_INNER]->partial_pathlist != NIL || rels[GJ_OUTER]->partial_pathlist != NIL;
 	double processes = gj_parallel_divisor(parallel ? gj_choose_workers(time, rels[GJ_OUTER]) : 0);
@@ -126,7 +117,7 @@ gj_distance_join_pays(GjDistanceCandidate *candidate)
 		time->fixed + time->engine +
 		(reading + time->build + time->probe + candidate->work.matches * PAIR_SECONDS) / processes;
 	double theirs = rival_seconds(candidate, reading) / processes;
-	bool faster = ours * LEAST_GAIN < theirs;
+	bool faster = ours * GJ_LEAST_GAIN < theirs;
 
 	if (faster && !gj_positions_are_points(candidate->root, &candidate->match))
 	{
@@ -134,10 +125,7 @@ gj_distance_join_pays(GjDistanceCandidate *candidate)
 						  "Neither the types nor a sample show that both sides are points.");
 		return false;
 	}
-	gj_explain_choice(
-		GJ_DISTANCE_JOIN_NAME, faster,
-		"For %.0f outer and %.0f inner rows it should take %.0f ms, and another plan %.0f ms.",
-		rels[GJ_OUTER]->rows, rels[GJ_INNER]->rows, ours * 1000, theirs * 1000);
+	gj_explain_estimates(GJ_DISTANCE_JOIN_NAME, faster, rels, ours, theirs);
 
 	/* A nested loop over long vectors costs far too little, and must not win for that. */
 	time->fixed =

@@ -19,19 +19,11 @@
 
 static set_join_pathlist_hook_type next_hook;
 
-/* The path's custom_private ends with the join type, the conditions and the filters. */
 static Plan *
 make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, List *clauses,
 		  List *children)
 {
-	List *items = path->custom_private;
-	int count = list_length(items);
-	CustomScan *plan = gj_make_match_plan(path, targets, children, NIL, list_nth(items, count - 2),
-										  llast(items), &gj_distance_join_methods);
-
-	plan->custom_private =
-		list_truncate(plan->custom_private, list_length(plan->custom_private) - 2);
-	return &plan->scan.plan;
+	return gj_make_join_plan(path, targets, children, &gj_distance_join_methods);
 }
 
 static const CustomPathMethods path_methods = {
@@ -160,14 +152,9 @@ add_parallel_path(const GjDistanceCandidate *candidate)
 	Path *outer;
 	Path *inner;
 
-	if (!candidate->join->consider_parallel || workers == 0)
+	if (!gj_can_share(candidate->join, GJ_DISTANCE_JOIN_NAME, workers,
+					  gj_inner_fits(rels[GJ_INNER], candidate->work.dims, &candidate->match, true)))
 		return;
-	if (!gj_inner_fits(rels[GJ_INNER], candidate->work.dims, &candidate->match, true))
-	{
-		gj_explain_choice("Parallel " GJ_DISTANCE_JOIN_NAME, false,
-						  "The inner rows may not fit in the space that is free in /dev/shm.");
-		return;
-	}
 	outer = gj_partial_input(candidate->root, rels[GJ_OUTER], workers);
 	inner = gj_partial_input(candidate->root, rels[GJ_INNER], workers);
 	if (outer != NULL && inner != NULL)

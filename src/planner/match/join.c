@@ -105,6 +105,46 @@ gj_pairing_obstacle(const GjPairing *pairing)
 	return gj_match_obstacle(pairing->root, pairing->join);
 }
 
+double
+gj_read_seconds(const RelOptInfo *rel)
+{
+	return rel->cheapest_total_path->total_cost * GJ_SECONDS_PER_COST;
+}
+
+void
+gj_explain_estimates(const char *node, bool offered, RelOptInfo *const rels[GJ_SIDE_COUNT],
+					 double ours, double theirs)
+{
+	gj_explain_choice(
+		node, offered,
+		"For %.0f outer and %.0f inner rows it should take %.0f ms, and another plan %.0f ms.",
+		rels[GJ_OUTER]->rows, rels[GJ_INNER]->rows, ours * 1000, theirs * 1000);
+}
+
+bool
+gj_can_share(const RelOptInfo *join, const char *node, int workers, bool inner_fits)
+{
+	if (!join->consider_parallel || workers == 0)
+		return false;
+	if (!inner_fits)
+		gj_explain_choice(psprintf("Parallel %s", node), false,
+						  "The inner rows may not fit in the space that is free in /dev/shm.");
+	return inner_fits;
+}
+
+Plan *
+gj_make_join_plan(CustomPath *path, List *targets, List *children, const CustomScanMethods *methods)
+{
+	List *items = path->custom_private;
+	CustomScan *plan =
+		gj_make_match_plan(path, targets, children, NIL, list_nth(items, list_length(items) - 2),
+						   llast(items), methods);
+
+	plan->custom_private =
+		list_truncate(plan->custom_private, list_length(plan->custom_private) - 2);
+	return &plan->scan.plan;
+}
+
 static List *
 keep_own_paths(List *paths, const CustomPathMethods *methods)
 {

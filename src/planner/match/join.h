@@ -7,6 +7,9 @@
 
 #include "planner/match/path.h"
 
+/* The estimates are rough, and a plan that is known to work should not change for little. */
+#define GJ_LEAST_GAIN 1.5
+
 /* One way round of a join. */
 typedef struct GjPairing
 {
@@ -35,6 +38,20 @@ extern Cost gj_clause_cost(PlannerInfo *root, void *clause);
 
 /* Why no node can make the join, as a sentence, or NULL. */
 extern const char *gj_pairing_obstacle(const GjPairing *pairing);
+
+/* What reading a relation takes, by its cheapest path. */
+extern double gj_read_seconds(const RelOptInfo *rel);
+
+/* Says what the node and its best rival should take, and whether the node is offered. */
+extern void gj_explain_estimates(const char *node, bool offered,
+								 RelOptInfo *const rels[GJ_SIDE_COUNT], double ours, double theirs);
+
+/* Whether a node may have parallel paths. It says so if only /dev/shm stands in the way. */
+extern bool gj_can_share(const RelOptInfo *join, const char *node, int workers, bool inner_fits);
+
+/* The plan of a path whose custom_private ends with the node's expressions and its filters. */
+extern Plan *gj_make_join_plan(CustomPath *path, List *targets, List *children,
+							   const CustomScanMethods *methods);
 
 /* For gpujoin.force: drops all of a join's paths but one node's, and says so. */
 extern void gj_force_node(RelOptInfo *join, const CustomPathMethods *methods);

@@ -1,0 +1,18 @@
+/*
+ * join.h
+ *		GpuHashJoin, the plan node for a join on equal keys.
+ *
+ * The match's groups are the parts of its key. After the match, its custom_private has the join
+ * type (inner, left, semi or anti) and the widths of those parts. Its custom_exprs has three lists
+ * of conditions: the equalities, those of them that must be checked again, and the others.
+ */
+#ifndef GPUJOIN_HASH_JOIN_H
+#define GPUJOIN_HASH_JOIN_H
+
+#include "nodes/extensible.h"
+
+#define GJ_HASH_JOIN_NAME "GpuHashJoin"
+
+extern const CustomScanMethods gj_hash_join_methods;
+
+#endif

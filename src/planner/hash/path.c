@@ -1,0 +1,141 @@
+/*
+ * path.c
+ *		From a pair of relations and their join conditions to GpuHashJoin's paths and plan.
+ */
+#include "postgres.h"
+
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+
+#include "executor/distance/join.h"
+#include "executor/hash/join.h"
+#include "planner/hash/candidate.h"
+#include "planner/hash/path.h"
+#include "settings.h"
+
+static set_join_pathlist_hook_type next_hook;
+
+static Plan *
+make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, List *clauses,
+		  List *children)
+{
+	return gj_make_join_plan(path, targets, children, &gj_hash_join_methods);
+}
+
+static const CustomPathMethods path_methods = {
+	.CustomName = GJ_HASH_JOIN_NAME,
+	.PlanCustomPath = make_plan,
+};
+
+static Path *
+make_path(const GjHashCandidate *candidate, Path *outer, Path *inner, int workers)
+{
+	const GjPairing *pairing = &candidate->pairing;
+	const GjHashKeys *keys = &candidate->keys;
+	GjMatchPlan match = {.options = {.kind = GJ_JOB_HASH},
+						 .groups = {keys->parts[0], keys->parts[1]}};
+	CustomPath *path = gj_make_match_path(pairing->root, pairing->join, outer, inner, &match,
+										  &candidate->time, workers, &path_methods);
+	Cost conditions =
+		gj_clause_cost(pairing->root, list_make3(keys->rechecks, keys->others, candidate->filters));
+
+	path->path.total_cost += conditions * path->path.rows;
+	path->custom_private = list_concat(
+		path->custom_private,
+		list_make4(makeInteger(pairing->type), keys->widths,
+				   list_make3(keys->equalities, keys->rechecks, keys->others), candidate->filters));
+	return &path->path;
+}
+
+static void
+add_parallel_paths(const GjHashCandidate *candidate)
+{
+	const GjPairing *pairing = &candidate->pairing;
+	int workers = candidate->workers;
+	Path *outer;
+	Path *inner;
+
+	if (!gj_can_share(pairing->join, GJ_HASH_JOIN_NAME, workers,
+					  gj_hash_inner_fits(candidate, true)) ||
+		(outer = gj_partial_input(pairing->root, pairing->rels[GJ_OUTER], workers)) == NULL)
+		return;
+	if ((inner = gj_partial_input(pairing->root, pairing->rels[GJ_INNER], workers)) != NULL)
+		add_partial_path(pairing->join, make_path(candidate, outer, inner, workers));
+	if ((inner = get_cheapest_parallel_safe_total_inner(pairing->rels[GJ_INNER]->pathlist)) != NULL)
+		add_partial_path(pairing->join, make_path(candidate, outer, inner, workers));
+}
+
+static bool
+has_distance_path(const RelOptInfo *join)
+{
+	ListCell *cell;
+
+	foreach (cell, join->pathlist)
+		if (IsA(lfirst(cell), CustomPath) &&
+			strcmp(((CustomPath *) lfirst(cell))->methods->CustomName, GJ_DISTANCE_JOIN_NAME) == 0)
+			return true;
+	return false;
+}
+
+static const char *
+find_obstacle(GjHashCandidate *candidate)
+{
+	const char *obstacle = gj_pairing_obstacle(&candidate->pairing);
+
+	if (obstacle != NULL)
+		return obstacle;
+	if (has_distance_path(candidate->pairing.join))
+		return GJ_DISTANCE_JOIN_NAME " can apply the keys and the distance together.";
+	gj_estimate_hash_join(candidate);
+	if (gj_force)
+		return NULL;
+	if (!gj_expects_gpu())
+		return "It needs a GPU, and there is none or gpujoin.device rules it out.";
+	if (!gj_hash_inner_fits(candidate, false))
+		return "The inner rows may not fit in gpujoin.host_memory_limit.";
+	return NULL;
+}
+
+static void
+consider(const GjPairing *pairing)
+{
+	GjHashCandidate candidate = {*pairing};
+	GjJoinSides sides = gj_pairing_sides(pairing);
+	List *conditions;
+	const char *obstacle;
+
+	gj_sort_restrictions(pairing, &conditions, &candidate.filters);
+	obstacle = gj_recognize_hash_keys(&sides, conditions, &candidate.keys)
+				   ? find_obstacle(&candidate)
+				   : "No condition of the join is an equality of its two sides that can be hashed.";
+	if (obstacle != NULL)
+	{
+		gj_explain_choice(GJ_HASH_JOIN_NAME, false, "%s", obstacle);
+		return;
+	}
+
+	if (gj_force)
+		gj_force_node(pairing->join, &path_methods);
+	else if (!gj_hash_join_pays(&candidate))
+		return;
+	add_path(pairing->join, make_path(&candidate, pairing->rels[GJ_OUTER]->cheapest_total_path,
+									  pairing->rels[GJ_INNER]->cheapest_total_path, 0));
+	add_parallel_paths(&candidate);
+}
+
+static void
+add_join_paths(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner,
+			   JoinType type, JoinPathExtraData *extra)
+{
+	if (next_hook != NULL)
+		next_hook(root, join, outer, inner, type, extra);
+	if (gj_enable_hash_join)
+		gj_consider_pairings(root, join, outer, inner, type, extra, consider);
+}
+
+void
+gj_install_hash_join_hook(void)
+{
+	next_hook = set_join_pathlist_hook;
+	set_join_pathlist_hook = add_join_paths;
+}
