@@ -5,6 +5,7 @@
 #include <mutex>
 #include <new>
 
+#include "cuda/links.cuh"
 #include "cuda/nearest/nearest.cuh"
 #include "cuda/within.cuh"
 
@@ -75,7 +76,12 @@ probe_within(GjRun *run, GjGpuIndex &built, const GjJoin &join)
 
 	std::unique_ptr<Filter> filter = built.index->filter(context, std::move(side));
 
-	(join.kind == GJ_JOB_COUNTS ? return_counts : return_pairs)(context, *filter);
+	if (join.kind == GJ_JOB_LINKS)
+		return_links(context, *filter);
+	else if (join.kind == GJ_JOB_COUNTS)
+		return_counts(context, *filter);
+	else
+		return_pairs(context, *filter);
 }
 
 void

@@ -80,6 +80,14 @@ struct Recheck
 	Sink sink;
 };
 
+/* A sink overloads this if it can tell, before their distance, that two places are of no use. */
+template <typename Sink>
+__device__ bool
+is_wanted(const Sink &, Candidate)
+{
+	return true;
+}
+
 template <GjElement Element, typename Sink>
 __global__ void
 __launch_bounds__(BLOCK) recheck_kernel(const __grid_constant__ Recheck<Sink> job)
@@ -97,7 +105,7 @@ __launch_bounds__(BLOCK) recheck_kernel(const __grid_constant__ Recheck<Sink> jo
 		Verdict verdict = {index, places, false, 0, 0, 0};
 
 		if (places.probe < pairing.probe.count && places.build < pairing.build.count &&
-			(!job.symmetric || places.probe < places.build))
+			(!job.symmetric || places.probe < places.build) && is_wanted(job.sink, places))
 		{
 			verdict.probe_row = pairing.probe.row_at[places.probe];
 			verdict.build_row = pairing.build.row_at[places.build];

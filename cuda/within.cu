@@ -81,14 +81,6 @@ struct SureSink
 	}
 };
 
-/* This probe's share of the plan's estimate. */
-double
-expected_pairs(const Context &context)
-{
-	return context.plan.estimated_pairs * context.join.probe.count /
-		   std::max<double>(context.join.expected_probe_rows, context.join.probe.count);
-}
-
 /*
  * A join that is not symmetric has counted each row as its own neighbour, which spares the filters
  * from looking at ids, and that is taken off here.
@@ -150,6 +142,13 @@ publish_pair_counts(Context &context, SideView side, const uint32_t *counts)
 }
 
 } // namespace
+
+double
+expected_pairs(const Context &context)
+{
+	return context.plan.estimated_pairs * context.join.probe.count /
+		   std::max<double>(context.join.expected_probe_rows, context.join.probe.count);
+}
 
 Array<double>
 radii_by_place(Context &context, const Side &probe)

@@ -61,11 +61,13 @@ typedef enum GjOp
 
 typedef enum GjJobKind
 {
-	GJ_JOB_PAIRS,   /* GjMatch for each pair within eps */
-	GJ_JOB_COUNTS,  /* GjCount for each row of a self-join */
-	GJ_JOB_SUGGEST, /* one GjMatch with the eps for spec.neighbors, or none without any pair */
-	GJ_JOB_NEAREST, /* GjNeighbor for the k nearest within eps; ties go to the smaller id */
-	GJ_JOB_HASH,    /* pairs with equal keys, or aggregates of them */
+	GJ_JOB_PAIRS,    /* GjMatch for each pair within eps */
+	GJ_JOB_COUNTS,   /* GjCount for each row of a self-join */
+	GJ_JOB_SUGGEST,  /* one GjMatch with the eps for spec.neighbors, or none without any pair */
+	GJ_JOB_NEAREST,  /* GjNeighbor for the k nearest within eps; ties go to the smaller id */
+	GJ_JOB_HASH,     /* pairs with equal keys, or aggregates of them */
+	GJ_JOB_LINKS,    /* GjLink for enough pairs within eps to connect the rows as all of them do */
+	GJ_JOB_CLUSTERS, /* GjMember for each row of a self-join, in one part */
 	GJ_JOB_COUNT
 } GjJobKind;
 
@@ -143,6 +145,7 @@ typedef struct GjSpec
 	int64_t k;                  /* GJ_JOB_NEAREST; if streamed, a typical one, for planning */
 	double expected_probe_rows; /* GJ_STREAMED: of all connections together, for planning */
 	double neighbors;           /* GJ_JOB_SUGGEST, which ignores the ids that it is sent */
+	int64_t min_points;         /* GJ_JOB_CLUSTERS; counts the row itself */
 	GjEquality equality;        /* GJ_JOB_HASH */
 	int64_t part;               /* of parts, which is at least 1 */
 	int64_t parts;
@@ -213,6 +216,26 @@ typedef struct GjCount
 	int64_t neighbors; /* or GJ_NULL_COUNT */
 } GjCount;
 
+typedef struct GjLink
+{
+	int64_t left_id;
+	int64_t right_id;
+} GjLink;
+
+typedef enum GjRole
+{
+	GJ_ROLE_NOISE,
+	GJ_ROLE_BORDER,
+	GJ_ROLE_CORE
+} GjRole;
+
+typedef struct GjMember
+{
+	int64_t id;
+	int64_t cluster_id; /* means nothing for noise */
+	int64_t role;       /* a GjRole */
+} GjMember;
+
 GJ_INLINE size_t
 gj_position_offset(bool grouped)
 {
@@ -239,11 +262,21 @@ gj_trailer_bytes(uint32_t flags)
 GJ_INLINE size_t
 gj_result_bytes(GjJobKind kind)
 {
-	if (kind == GJ_JOB_HASH)
-		return sizeof(uint32_t);
-	return kind == GJ_JOB_COUNTS    ? sizeof(GjCount)
-		   : kind == GJ_JOB_NEAREST ? sizeof(GjNeighbor)
-									: sizeof(GjMatch);
+	switch (kind)
+	{
+		case GJ_JOB_COUNTS:
+			return sizeof(GjCount);
+		case GJ_JOB_NEAREST:
+			return sizeof(GjNeighbor);
+		case GJ_JOB_HASH:
+			return sizeof(uint32_t);
+		case GJ_JOB_LINKS:
+			return sizeof(GjLink);
+		case GJ_JOB_CLUSTERS:
+			return sizeof(GjMember);
+		default:
+			return sizeof(GjMatch);
+	}
 }
 
 GJ_INLINE size_t

@@ -2,12 +2,12 @@
  * duplicates.c
  *		Finds the surplus copies of positions.
  *
- * Copies tie for every probe row, so no filter or index can tell them apart, and ties go to the
- * smaller id. A probe row excludes at most one, so only the first k + 1 can ever be returned.
+ * Copies tie for every probe row, so no filter or index can tell them apart. Among the nearest,
+ *ties go to the smaller id and a probe row excludes at most one, so only the first k + 1 can be
+ *returned.
  */
 #include "engine/duplicates.h"
 
-#include "engine/cpu/sort.h"
 #include "engine/ids.h"
 #include "engine/parallel.h"
 #include "engine/rows.h"
@@ -19,10 +19,10 @@
 typedef struct Census
 {
 	const GjJoin *join;
-	GjSortItem *by_id;       /* a row's place here is its rank */
-	GjSortItem *by_position; /* by hash, and then by rank */
-	bool *copies;            /* by place in by_position: the row equals the one before */
-	bool *surplus;           /* by rank */
+	const GjSortItem *by_id;
+	GjSortItem *items; /* by id, or by the hash of the position and then by rank */
+	bool *repeats;     /* by item: the row equals the one before */
+	GjCopy *copies;
 } Census;
 
 static const char *
@@ -72,6 +72,25 @@ estimate_copies(GjRun *run, const GjJoin *join)
 	return 2 * (double) pairs;
 }
 
+bool
+gj_copies_abound(GjRun *run, const GjJoin *join, int64_t kept)
+{
+	int64_t count = join->build.count;
+
+	return count > kept + RECHECKS_PER_ROW && join->probe.count > RECHECKS_PER_ROW &&
+		   (estimate_copies(run, join) - 2 * (double) kept) * (double) join->probe.count >=
+			   RECHECKS_PER_ROW * (double) count;
+}
+
+static bool
+for_all_rows(GjRun *run, GjLoopBody body, Census *census)
+{
+	const GjJoin *join = census->join;
+
+	return gj_parallel_for(run, join->threads, join->build.count,
+						   PIECE_BYTES / (int64_t) (join->stride + 64) + 1, body, census);
+}
+
 static void
 list_ids(void *context, int thread, int64_t begin, int64_t end)
 {
@@ -79,8 +98,19 @@ list_ids(void *context, int thread, int64_t begin, int64_t end)
 
 	(void) thread;
 	for (int64_t row = begin; row < end; row++)
-		census->by_id[row] =
+		census->items[row] =
 			(GjSortItem){sort_key(gj_record_id(record_of(census->join, row))), 0, row};
+}
+
+GjSortItem *
+gj_sort_by_id(GjRun *run, const GjJoin *join)
+{
+	int64_t count = join->build.count;
+	Census census = {.join = join, .items = gj_run_alloc(run, count * sizeof(GjSortItem))};
+
+	return for_all_rows(run, list_ids, &census) && gj_sort(run, join->threads, census.items, count)
+			   ? census.items
+			   : NULL;
 }
 
 static void
@@ -93,23 +123,55 @@ list_positions(void *context, int thread, int64_t begin, int64_t end)
 	{
 		uint32_t row = census->by_id[rank].row;
 
-		census->by_position[rank] = (GjSortItem){hash_of(census->join, row), rank, row};
+		census->items[rank] = (GjSortItem){hash_of(census->join, row), rank, row};
 	}
 }
 
 static void
-find_copies(void *context, int thread, int64_t begin, int64_t end)
+find_repeats(void *context, int thread, int64_t begin, int64_t end)
 {
 	const Census *census = context;
 	const GjJoin *join = census->join;
-	const GjSortItem *items = census->by_position;
+	const GjSortItem *items = census->items;
 
 	(void) thread;
 	for (int64_t i = begin; i < end; i++)
-		census->copies[i] = i > 0 && items[i].key == items[i - 1].key &&
-							memcmp(record_of(join, items[i].row) + sizeof(int64_t),
-								   record_of(join, items[i - 1].row) + sizeof(int64_t),
-								   join->stride - sizeof(int64_t)) == 0;
+		census->repeats[i] = i > 0 && items[i].key == items[i - 1].key &&
+							 memcmp(record_of(join, items[i].row) + sizeof(int64_t),
+									record_of(join, items[i - 1].row) + sizeof(int64_t),
+									join->stride - sizeof(int64_t)) == 0;
+}
+
+static bool
+number_copies(GjRun *run, const Census *census)
+{
+	GjCopy copy = {0};
+
+	for (int64_t i = 0; i < census->join->build.count && !gj_run_stopped(run); i++)
+	{
+		uint32_t rank = census->items[i].minor;
+
+		copy.earlier = census->repeats[i] ? copy.earlier + 1 : 0;
+		copy.second = copy.earlier == 1 ? rank : copy.second;
+		census->copies[rank] = copy;
+	}
+	return !gj_run_stopped(run);
+}
+
+GjCopy *
+gj_find_copies(GjRun *run, const GjJoin *join, const GjSortItem *by_id)
+{
+	int64_t count = join->build.count;
+	Census census = {join, by_id, gj_run_alloc(run, count * sizeof(GjSortItem)),
+					 gj_run_alloc(run, count * sizeof(bool)),
+					 gj_run_alloc(run, count * sizeof(GjCopy))};
+	bool found = for_all_rows(run, list_positions, &census) &&
+				 gj_sort(run, join->threads, census.items, count) &&
+				 for_all_rows(run, find_repeats, &census) && number_copies(run, &census);
+
+	gj_run_free(run, census.items);
+	gj_run_free(run, census.repeats);
+	return found ? census.copies : NULL;
 }
 
 static int64_t
@@ -127,7 +189,7 @@ is_needed(const void *context, int64_t id)
 {
 	const Census *census = context;
 
-	return !census->surplus[rank_of(census, id)];
+	return census->copies[rank_of(census, id)].earlier <= census->join->k;
 }
 
 /* The part of a self-join lies at the front of the build's buffers, and must not be moved. */
@@ -140,55 +202,30 @@ keep_own_part(const Census *census)
 	for (int32_t i = 0; i < join->build.chunk_count && join->probe.count < join->build.count; i++)
 		shared |= join->build.chunks[i].buffer == join->probe.chunks[0].buffer;
 	for (int64_t row = 0; shared && row < join->probe.count; row++)
-		census->surplus[rank_of(
-			census, gj_record_id(gj_rows_record(&join->probe, join->stride, row)))] = false;
-}
-
-static bool
-take_census(GjRun *run, Census *census)
-{
-	const GjJoin *join = census->join;
-	int64_t count = join->build.count;
-	int64_t grain = PIECE_BYTES / (int64_t) (join->stride + 64) + 1;
-
-	if (!gj_parallel_for(run, join->threads, count, grain, list_ids, census) ||
-		!gj_sort(run, join->threads, census->by_id, count) ||
-		!gj_parallel_for(run, join->threads, count, grain, list_positions, census) ||
-		!gj_sort(run, join->threads, census->by_position, count) ||
-		!gj_parallel_for(run, join->threads, count, grain, find_copies, census))
-		return false;
-	for (int64_t i = 0, earlier = 0; i < count; i++)
 	{
-		earlier = census->copies[i] ? earlier + 1 : 0;
-		census->surplus[census->by_position[i].minor] = earlier > join->k;
+		int64_t id = gj_record_id(gj_rows_record(&join->probe, join->stride, row));
+
+		census->copies[rank_of(census, id)].earlier = 0;
 	}
-	keep_own_part(census);
-	return true;
 }
 
 bool
 gj_drop_surplus_duplicates(GjRun *run, GjJoin *join)
 {
-	int64_t count = join->build.count;
 	GjRows narrowed = join->build;
 	Census census = {.join = join};
+	GjSortItem *by_id;
 
-	if (count <= join->k + RECHECKS_PER_ROW || join->probe.count <= RECHECKS_PER_ROW ||
-		(estimate_copies(run, join) - 2 * (double) join->k) * (double) join->probe.count <
-			RECHECKS_PER_ROW * (double) count)
+	if (!gj_copies_abound(run, join, join->k))
 		return !gj_run_stopped(run);
-
-	census.by_id = gj_run_alloc(run, count * sizeof(GjSortItem));
-	census.by_position = gj_run_alloc(run, count * sizeof(GjSortItem));
-	census.copies = gj_run_alloc(run, count * sizeof(bool));
-	census.surplus = gj_run_alloc(run, count * sizeof(bool));
-	if (gj_run_stopped(run) || !take_census(run, &census) ||
-		!gj_rows_select(run, join, &narrowed, is_needed, &census))
+	census.by_id = by_id = gj_sort_by_id(run, join);
+	if (by_id == NULL || (census.copies = gj_find_copies(run, join, by_id)) == NULL)
+		return false;
+	keep_own_part(&census);
+	if (!gj_rows_select(run, join, &narrowed, is_needed, &census))
 		return false;
 	join->build = narrowed;
-	gj_run_free(run, census.by_id);
-	gj_run_free(run, census.by_position);
+	gj_run_free(run, by_id);
 	gj_run_free(run, census.copies);
-	gj_run_free(run, census.surplus);
 	return true;
 }

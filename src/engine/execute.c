@@ -6,6 +6,7 @@
  */
 #include "engine/execute.h"
 
+#include "engine/cluster/cluster.h"
 #include "engine/duplicates.h"
 #include "engine/ids.h"
 #include "engine/match.h"
@@ -106,6 +107,11 @@ gj_execute(GjRun *run, const GjSpec *spec, const GjInput *input)
 		(spec->parts > 1 && !gj_rows_select(run, &join, &join.probe, in_part, spec)))
 		return;
 	gj_run_count_input(run, GJ_SIDE_PROBE, join.probe.count);
+	if (spec->kind == GJ_JOB_CLUSTERS)
+	{
+		gj_cluster(run, spec, &join, &build.unplaced);
+		return;
+	}
 	if (spec->kind == GJ_JOB_NEAREST && !gj_drop_surplus_duplicates(run, &join))
 		return;
 

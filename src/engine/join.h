@@ -42,6 +42,8 @@ typedef struct GjJoin
 	 * within eps and in the relation. GJ_JOB_COUNTS: a GjCount of those for each probe row;
 	 * the relation is then DIFFERENT, and every probe row is also a build row.
 	 * GJ_JOB_NEAREST: a GjNeighbor for the first k of those, by distance and then by build id.
+	 * GJ_JOB_LINKS: a GjLink for each of those pairs in some spanning forest of them. Unless the
+	 * join is symmetric, a probe row and a build row are different vertices whatever their ids.
 	 */
 	GjJobKind kind;
 	GjShape shape;

@@ -77,3 +77,28 @@ gj_rows_select(GjRun *run, const GjJoin *join, GjRows *rows, GjIdTest test, cons
 		gj_rows_append(rows, source.chunks[i].buffer, selection.kept[i]);
 	return true;
 }
+
+bool
+gj_rows_split(GjRun *run, const GjJoin *join, GjRows *rows, GjRows *rest, GjIdTest test,
+			  const void *context)
+{
+	GjRows all = *rows;
+	GjBuffer *backs = gj_run_alloc(run, all.chunk_count * sizeof(GjBuffer));
+
+	if (backs == NULL || !gj_rows_init(run, rest, all.chunk_count) ||
+		!gj_rows_select(run, join, rows, test, context))
+		return false;
+	for (int32_t i = 0, front = 0; i < all.chunk_count; i++)
+	{
+		const GjChunk *chunk = &all.chunks[i];
+		int32_t kept = front < rows->chunk_count && rows->chunks[front].buffer == chunk->buffer
+						   ? rows->chunks[front++].count
+						   : 0;
+
+		/* Only a whole buffer can be pinned, so a part says that it is. A copy works either way. */
+		backs[i] =
+			(GjBuffer){.memory = chunk->buffer->memory + kept * join->stride, .pinned = true};
+		gj_rows_append(rest, &backs[i], chunk->count - kept);
+	}
+	return true;
+}

@@ -23,4 +23,8 @@ extern void gj_rows_append(GjRows *rows, GjBuffer *buffer, int32_t count);
 extern bool gj_rows_select(GjRun *run, const GjJoin *join, GjRows *rows, GjIdTest test,
 						   const void *context);
 
+/* The same, and gives the rows that fail the test too. They stay at the back of their buffers. */
+extern bool gj_rows_split(GjRun *run, const GjJoin *join, GjRows *rows, GjRows *rest, GjIdTest test,
+						  const void *context);
+
 #endif

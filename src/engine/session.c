@@ -75,7 +75,7 @@ flags_are_valid(const GjSpec *spec)
 			   spec->parts == 1 && (spec->kind == GJ_JOB_PAIRS || spec->kind == GJ_JOB_NEAREST);
 	return (spec->flags & (~GJ_ALL_FLAGS | only_streamed)) == 0 &&
 		   (spec->kind == GJ_JOB_PAIRS || spec->kind == GJ_JOB_NEAREST ||
-			(spec->flags & GJ_SELF_JOIN) != 0);
+			spec->kind == GJ_JOB_LINKS || (spec->flags & GJ_SELF_JOIN) != 0);
 }
 
 static bool
@@ -88,6 +88,7 @@ spec_is_valid(const GjSpec *spec)
 		   (spec->element == GJ_ELEMENT_BIT) == (spec->metric == GJ_METRIC_HAMMING) &&
 		   (spec->kind != GJ_JOB_NEAREST || spec->k > 0) &&
 		   (spec->kind != GJ_JOB_SUGGEST || spec->neighbors > 0) &&
+		   (spec->kind != GJ_JOB_CLUSTERS || (spec->min_points > 0 && spec->parts == 1)) &&
 		   (spec->eps >= 0 || (spec->eps < 0 && gj_metrics[spec->metric].negative_eps)) &&
 		   spec->part >= 0 && spec->part < spec->parts && spec->batch_rows >= 0 &&
 		   spec->device_memory_limit >= 0 && spec->host_memory_limit >= 0 && spec->cpu_threads >= 0;

@@ -75,6 +75,7 @@ run_tests(void)
 			test_distances();
 		test_streams();
 		test_joins();
+		test_clusters();
 	}
 	shared_engine_finish();
 

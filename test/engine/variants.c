@@ -7,13 +7,13 @@
 /* Under a wrapper, which is slow, one trial in this many runs. */
 #define WRAPPED_SHARE 7
 
-static bool
+bool
 is_indexable(GjMetric metric)
 {
 	return metric != GJ_METRIC_INNER_PRODUCT && metric != GJ_METRIC_HAMMING;
 }
 
-static Variant
+Variant
 random_variant(Trial *trial, GjMethod method, GjJobKind kind)
 {
 	static const int batches[] = {0, 0, 0, 0, 0, 1, 1000};

@@ -15,6 +15,9 @@ one_in(Random *random, int64_t odds)
 	return random_below(random, odds) == 0;
 }
 
+extern bool is_indexable(GjMetric metric);
+extern Variant random_variant(Trial *trial, GjMethod method, GjJobKind kind);
+
 /* By each method and by the engine's own choice. The GPU's grid runs alone and in the hybrid. */
 extern void try_nearest(Trial *trial);
 

@@ -1,11 +1,12 @@
 /*
  * epsilon.c
- *		Cuts a probe for pairs or counts into tasks, and hands them to workers.
+ *		Cuts a probe for pairs, counts or links into tasks, and hands them to workers.
  */
 #include "engine/cpu/epsilon.h"
 
 #include "engine/cpu/directory.h"
 #include "engine/cpu/grid.h"
+#include "engine/cpu/links.h"
 
 /* With fewer tasks than this for each thread, the build is cut into slices as well. */
 #define TASKS_PER_THREAD 16
@@ -153,6 +154,17 @@ count_neighbors(Job *job)
 	gj_run_free(matcher->run, (void *) matcher->counts);
 }
 
+static void
+link_rows(Job *job)
+{
+	GjMatcher *matcher = job->matcher;
+
+	matcher->forest = gj_links_forest(matcher);
+	if (matcher->forest != NULL)
+		match_slabs(job);
+	gj_run_free(matcher->run, (void *) matcher->forest);
+}
+
 void
 gj_epsilon_probe(GjMatcher *matcher)
 {
@@ -161,6 +173,8 @@ gj_epsilon_probe(GjMatcher *matcher)
 	gj_stencil_init(&job.stencil, matcher->index->grid, matcher->frame.join->symmetric);
 	if (matcher->frame.join->kind == GJ_JOB_COUNTS || matcher->frame.join->counted)
 		count_neighbors(&job);
+	else if (matcher->frame.join->kind == GJ_JOB_LINKS)
+		link_rows(&job);
 	else
 		match_slabs(&job);
 	gj_crew_dismiss(&job.crew);

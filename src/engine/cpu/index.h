@@ -8,6 +8,7 @@
 #include "engine/cpu/cpu.h"
 #include "engine/cpu/kernel.h"
 #include "engine/cpu/tree.h"
+#include "engine/forest.h"
 
 struct GjCpuIndex
 {
@@ -29,6 +30,7 @@ typedef struct GjMatcher
 	GjOrders orders;
 	GjPanels panels;
 	_Atomic uint32_t *counts; /* by probe row, for GJ_JOB_COUNTS or a counted join */
+	GjParent *forest;         /* for GJ_JOB_LINKS */
 } GjMatcher;
 
 /* Filtering this many axes takes about as long as starting a few threads. */

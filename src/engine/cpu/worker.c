@@ -1,8 +1,10 @@
 /*
  * worker.c
- *		Filtering, rechecking, and returning, counting or ranking pairs.
+ *		Filtering, rechecking, and returning, counting, ranking or linking pairs.
  */
 #include "engine/cpu/worker.h"
+
+#include "engine/cpu/links.h"
 
 /* Effort is counted in filtered axes. This much takes well under a millisecond. */
 #define EFFORT_BETWEEN_LOOKS (1 << 21)
@@ -113,17 +115,21 @@ gj_worker_recheck(GjWorker *worker)
 	const GjMatcher *matcher = worker->matcher;
 	double distances[GJ_RECHECK_PAIRS];
 
-	for (int done = 0; done < sieve->doubt_count && !worker->stopped;)
+	for (int done = 0; done < sieve->doubt_count && !worker->stopped; done += GJ_RECHECK_PAIRS)
 	{
-		int count = (int) gj_least(sieve->doubt_count - done, GJ_RECHECK_PAIRS);
+		GjDoubt *doubts = sieve->doubts + done;
+		int taken = (int) gj_least(sieve->doubt_count - done, GJ_RECHECK_PAIRS);
+		int count = matcher->forest != NULL ? gj_links_sift(matcher, doubts, taken) : taken;
 
-		matcher->kernels.recheck(matcher->frame.join, matcher->orders, sieve->doubts + done, count,
-								 distances);
-		(worker->heaps != NULL ? accept_neighbors : accept_pairs)(worker, sieve->doubts + done,
-																  distances, count);
-		done += count;
+		matcher->kernels.recheck(matcher->frame.join, matcher->orders, doubts, count, distances);
+		if (worker->heaps != NULL)
+			accept_neighbors(worker, doubts, distances, count);
+		else if (matcher->forest != NULL)
+			gj_links_accept(worker, doubts, distances, count);
+		else
+			accept_pairs(worker, doubts, distances, count);
 		worker->rechecks += count;
-		gj_worker_spend(worker, (int64_t) count * (matcher->frame.axes + 16) * RECHECK_EFFORT);
+		gj_worker_spend(worker, (int64_t) taken * (matcher->frame.axes + 16) * RECHECK_EFFORT);
 	}
 	sieve->doubt_count = 0;
 }
@@ -263,6 +269,9 @@ gj_worker_match(GjWorker *worker, GjPicks picks, int64_t begin, int64_t end)
 	while (begin < end && !worker->stopped)
 	{
 		int64_t stop = end;
+
+		if (matcher->forest != NULL && (begin = gj_links_skip(worker, picks, begin, end)) == end)
+			break;
 
 		/* A long range goes in pieces, which end on whole strips. */
 		if ((end - begin) * effort_per_row > EFFORT_BETWEEN_LOOKS)

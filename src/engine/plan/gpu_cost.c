@@ -100,7 +100,8 @@ grid_cost(const GjSurvey *survey, GjChoice choice)
 	GjCost cost = indexing(survey, 2);
 
 	cost.probe +=
-		pass + rechecking(survey, gj_rechecks(survey, choice, near, kind != GJ_JOB_PAIRS));
+		pass + rechecking(survey, gj_rechecks(survey, choice, near,
+											  kind == GJ_JOB_COUNTS || kind == GJ_JOB_NEAREST));
 	if (kind == GJ_JOB_NEAREST)
 	{
 		GjCost rest = tile_cost(survey, (GjChoice){.device = GJ_DEVICE_GPU,

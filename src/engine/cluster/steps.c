@@ -1,0 +1,83 @@
+/*
+ * steps.c
+ *		Runs one join of a clustering, and shares each of its batches among threads.
+ */
+#include "engine/cluster/steps.h"
+
+#include <string.h>
+
+#include "engine/match.h"
+#include "engine/parallel.h"
+
+#define ROWS_PER_PIECE 16384
+
+typedef struct Taker
+{
+	GjRun *run;
+	int threads;
+	GjTakeRows take;
+	void *context;
+	const void *rows; /* of the batch in hand */
+} Taker;
+
+static void
+take_piece(void *context, int thread, int64_t begin, int64_t end)
+{
+	const Taker *taker = context;
+
+	(void) thread;
+	taker->take(taker->context, taker->rows, begin, end);
+}
+
+static void
+take_batch(void *context, const void *rows, int64_t count)
+{
+	Taker *taker = context;
+
+	taker->rows = rows;
+	gj_parallel_for(taker->run, taker->threads, count, ROWS_PER_PIECE, take_piece, taker);
+}
+
+/* No row has reached the client yet, so however late the GPU fails, the CPU can take over. */
+static bool
+needs_the_cpu(GjSteps *steps, const GjJoin *join, Taker *taker)
+{
+	GjRun *attempt = gj_run_branch(steps->run, GJ_BRANCH_ATTEMPT);
+	bool again;
+
+	if (attempt == NULL)
+		return false;
+	gj_match_into(attempt, &steps->spec, join, take_batch, taker);
+	again = gj_run_settle(attempt);
+	gj_run_destroy(attempt);
+	return again;
+}
+
+/* EXPLAIN names the plan of the first join. The later ones have fewer rows, and may have none. */
+static void
+keep_first_plan(GjSteps *steps)
+{
+	const GjStats *first = &steps->first;
+	GjDeviceInfo device = {0};
+
+	if (first->device == GJ_DEVICE_AUTO)
+		steps->first = gj_run_stats(steps->run);
+	device.kind = first->device;
+	memcpy(device.name, first->device_name, sizeof(device.name));
+	gj_run_note_plan(steps->run, &device, first->method, first->indexed_dims,
+					 (double) first->estimated_pairs);
+	gj_run_name_filter(steps->run, first->filter);
+}
+
+bool
+gj_steps_join(GjSteps *steps, const GjJoin *join, GjTakeRows take, void *context)
+{
+	Taker taker = {steps->run, join->threads, take, context, NULL};
+
+	if (steps->spec.device == GJ_DEVICE_AUTO && needs_the_cpu(steps, join, &taker))
+		steps->spec.device = GJ_DEVICE_CPU;
+	if (steps->spec.device != GJ_DEVICE_AUTO)
+		gj_match_into(steps->run, &steps->spec, join, take_batch, &taker);
+	keep_first_plan(steps);
+	return !gj_run_stopped(steps->run);
+}

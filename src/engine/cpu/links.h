@@ -1,0 +1,23 @@
+/*
+ * links.h
+ *		A worker's part in a join for links, which needs no pair that is connected already.
+ */
+#ifndef GPUJOIN_CPU_LINKS_H
+#define GPUJOIN_CPU_LINKS_H
+
+#include "engine/cpu/worker.h"
+
+/* For GjMatcher.forest. NULL if the run has stopped. */
+extern GjParent *gj_links_forest(const GjMatcher *matcher);
+
+/* Where to filter from instead of begin: past build rows that all the picks are connected to. */
+extern int64_t gj_links_skip(const GjWorker *worker, GjPicks picks, int64_t begin, int64_t end);
+
+/* Moves the doubts that could still connect something to the front, and returns how many. */
+extern int gj_links_sift(const GjMatcher *matcher, GjDoubt *doubts, int count);
+
+/* Connects the pairs that are within eps, and returns those that were not connected before. */
+extern void gj_links_accept(GjWorker *worker, const GjDoubt *doubts, const double *distances,
+							int count);
+
+#endif
