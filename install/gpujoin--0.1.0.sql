@@ -154,6 +154,18 @@ RETURNS TABLE (id bigint, neighbors bigint)
 AS 'MODULE_PATHNAME', 'gpujoin_eps_count'
 LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
 
+CREATE FUNCTION eps_cluster(
+	tbl regclass, cols gpujoin_columns, eps float8,
+	min_points bigint DEFAULT 1,
+	metric text DEFAULT NULL,
+	id_col gpujoin_columns DEFAULT NULL,
+	group_by gpujoin_columns DEFAULT NULL,
+	on_invalid text DEFAULT 'error',
+	id_type bigint DEFAULT NULL)
+RETURNS TABLE (id bigint, cluster_id bigint, is_core boolean)
+AS 'MODULE_PATHNAME', 'gpujoin_eps_cluster'
+LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
+
 CREATE FUNCTION eps_selfjoin(
 	tbl regclass, cols gpujoin_columns, eps float8, id_type uuid,
 	metric text DEFAULT NULL,
@@ -230,6 +242,17 @@ RETURNS TABLE (id uuid, neighbors bigint)
 AS 'MODULE_PATHNAME', 'gpujoin_eps_count'
 LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
 
+CREATE FUNCTION eps_cluster(
+	tbl regclass, cols gpujoin_columns, eps float8, id_type uuid,
+	min_points bigint DEFAULT 1,
+	metric text DEFAULT NULL,
+	id_col gpujoin_columns DEFAULT NULL,
+	group_by gpujoin_columns DEFAULT NULL,
+	on_invalid text DEFAULT 'error')
+RETURNS TABLE (id uuid, cluster_id uuid, is_core boolean)
+AS 'MODULE_PATHNAME', 'gpujoin_eps_cluster'
+LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
+
 CREATE FUNCTION eps_selfjoin(
 	tbl regclass, cols gpujoin_columns, eps float8, id_type name,
 	metric text DEFAULT NULL,
@@ -304,6 +327,17 @@ CREATE FUNCTION eps_count(
 	parts bigint DEFAULT 1)
 RETURNS TABLE (id text, neighbors bigint)
 AS 'MODULE_PATHNAME', 'gpujoin_eps_count'
+LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
+
+CREATE FUNCTION eps_cluster(
+	tbl regclass, cols gpujoin_columns, eps float8, id_type name,
+	min_points bigint DEFAULT 1,
+	metric text DEFAULT NULL,
+	id_col gpujoin_columns DEFAULT NULL,
+	group_by gpujoin_columns DEFAULT NULL,
+	on_invalid text DEFAULT 'error')
+RETURNS TABLE (id text, cluster_id text, is_core boolean)
+AS 'MODULE_PATHNAME', 'gpujoin_eps_cluster'
 LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
 
 CREATE FUNCTION eps_suggest(

@@ -13,8 +13,10 @@ typedef enum GjFieldKind
 {
 	GJ_FIELD_BUILD_ID = GJ_SIDE_BUILD,
 	GJ_FIELD_PROBE_ID = GJ_SIDE_PROBE,
-	GJ_FIELD_NUMBER, /* a float8 or a bigint */
-	GJ_FIELD_COUNT   /* a bigint, or GJ_NULL_COUNT */
+	GJ_FIELD_NUMBER,     /* a float8 or a bigint */
+	GJ_FIELD_COUNT,      /* a bigint, or GJ_NULL_COUNT */
+	GJ_FIELD_CLUSTER_ID, /* of a GjMember: a build id, or NULL for noise */
+	GJ_FIELD_IS_CORE     /* a boolean, from a GjRole */
 } GjFieldKind;
 
 /* Where a result column is in the engine's rows. */
@@ -71,6 +73,15 @@ gj_join_values(const GjJoin *join, const char *row, const GjField *fields, int c
 		int64 value = *(const int64 *) (row + fields[i].offset);
 
 		nulls[i] = kind == GJ_FIELD_COUNT && value == GJ_NULL_COUNT;
+		if (unlikely(kind > GJ_FIELD_COUNT))
+		{
+			if (kind == GJ_FIELD_IS_CORE)
+				value = value == GJ_ROLE_CORE;
+			else if (((const GjMember *) row)->role == GJ_ROLE_NOISE)
+				nulls[i] = true;
+			else
+				kind = GJ_FIELD_BUILD_ID;
+		}
 		values[i] = kind <= GJ_FIELD_PROBE_ID && join->input.id_maps[kind] != NULL
 						? gj_id_map_get(join->input.id_maps[kind], value)
 						: Int64GetDatum(value);

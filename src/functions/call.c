@@ -94,6 +94,13 @@ set_k(GjJoinRequest *request, const Parameter *parameter, Datum value)
 }
 
 static const char *
+set_min_points(GjJoinRequest *request, const Parameter *parameter, Datum value)
+{
+	request->spec.min_points = DatumGetInt64(value);
+	return request->spec.min_points < 1 ? "at least 1" : NULL;
+}
+
+static const char *
 set_neighbors(GjJoinRequest *request, const Parameter *parameter, Datum value)
 {
 	request->spec.neighbors = DatumGetFloat8(value);
@@ -155,6 +162,7 @@ static const Parameter parameters[] = {
 	{"eps", set_eps, 0, false},
 	{"max_distance", set_eps, 0, true},
 	{"k", set_k, 0, false},
+	{"min_points", set_min_points, 0, false},
 	{"neighbors", set_neighbors, 0, false},
 	{"metric", set_metric, 0, true},
 	{"id_col", set_ids, BOTH, true},

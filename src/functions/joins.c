@@ -18,6 +18,7 @@ PG_FUNCTION_INFO_V1(gpujoin_eps_join);
 PG_FUNCTION_INFO_V1(gpujoin_knn_selfjoin);
 PG_FUNCTION_INFO_V1(gpujoin_knn_join);
 PG_FUNCTION_INFO_V1(gpujoin_eps_count);
+PG_FUNCTION_INFO_V1(gpujoin_eps_cluster);
 PG_FUNCTION_INFO_V1(gpujoin_eps_suggest);
 
 static const GjField match_fields[] = {
@@ -38,6 +39,12 @@ static const GjField count_fields[] = {
 	{GJ_FIELD_COUNT, offsetof(GjCount, neighbors)},
 };
 
+static const GjField member_fields[] = {
+	{GJ_FIELD_BUILD_ID, offsetof(GjMember, id)},
+	{GJ_FIELD_CLUSTER_ID, offsetof(GjMember, cluster_id)},
+	{GJ_FIELD_IS_CORE, offsetof(GjMember, role)},
+};
+
 static const GjFunction eps_selfjoin = {gpujoin_eps_selfjoin, GJ_JOB_PAIRS, GJ_SELF_JOIN,
 										lengthof(match_fields), match_fields};
 static const GjFunction eps_join = {gpujoin_eps_join, GJ_JOB_PAIRS, 0, lengthof(match_fields),
@@ -48,11 +55,13 @@ static const GjFunction knn_join = {gpujoin_knn_join, GJ_JOB_NEAREST, 0, lengtho
 									neighbor_fields};
 static const GjFunction eps_count = {gpujoin_eps_count, GJ_JOB_COUNTS, GJ_SELF_JOIN,
 									 lengthof(count_fields), count_fields};
+static const GjFunction eps_cluster = {gpujoin_eps_cluster, GJ_JOB_CLUSTERS, GJ_SELF_JOIN,
+									   lengthof(member_fields), member_fields};
 static const GjFunction eps_suggest = {gpujoin_eps_suggest, GJ_JOB_SUGGEST, GJ_SELF_JOIN, 0, NULL};
 
 /* Those that return a set. */
-static const GjFunction *const joins[] = {&eps_selfjoin, &eps_join, &knn_selfjoin, &knn_join,
-										  &eps_count};
+static const GjFunction *const joins[] = {&eps_selfjoin, &eps_join,  &knn_selfjoin,
+										  &knn_join,     &eps_count, &eps_cluster};
 
 const GjFunction *
 gj_find_function(Oid function)
@@ -135,6 +144,12 @@ Datum
 gpujoin_eps_count(PG_FUNCTION_ARGS)
 {
 	return return_next_row(&eps_count, fcinfo);
+}
+
+Datum
+gpujoin_eps_cluster(PG_FUNCTION_ARGS)
+{
+	return return_next_row(&eps_cluster, fcinfo);
 }
 
 /* NULL if no two rows can meet. */
