@@ -31,6 +31,25 @@ gj_gpu_ready(void)
 	return false;
 }
 
+int
+gj_gpu_count(void)
+{
+	return 0;
+}
+
+int64_t
+gj_gpu_free_bytes(int number)
+{
+	(void) number;
+	return 0;
+}
+
+void
+gj_gpu_select(int number)
+{
+	(void) number;
+}
+
 bool
 gj_gpu_broken(void)
 {

@@ -1,6 +1,6 @@
 /*
  * device.cu
- *		Finding the GPU, the one CUDA context, and the memory that outlives a join.
+ *		Finding the GPUs, their CUDA contexts, and the memory that outlives a join.
  */
 #include <atomic>
 #include <cstdio>
@@ -16,14 +16,24 @@ namespace
 constexpr int OLDEST_CAPABILITY = 80;
 
 std::mutex start_lock;
+std::mutex open_lock;
 std::mutex pin_lock;
 std::atomic<bool> ready;
 std::atomic<bool> broken;
 
-/* Fixed once ready is set. */
-int chosen;
-GjDeviceInfo chosen_info;
-cudaMemPool_t pool;
+struct Gpu
+{
+	int ordinal;
+	GjDeviceInfo info;
+	std::atomic<bool> open;
+	cudaMemPool_t pool; /* once it is open */
+};
+
+/* Listed once ready is set. */
+Gpu gpus[GJ_MAX_DEVICES];
+int gpu_count;
+
+thread_local const Gpu *selected = gpus;
 
 template <typename... Values>
 GjDeviceInfo
@@ -73,14 +83,15 @@ describe(int device)
 
 /* Freed memory stays in the pool until gj_gpu_trim(), as mapping it again takes milliseconds. */
 void
-create_context()
+create_context(Gpu &gpu)
 {
 	uint64_t keep_all = UINT64_MAX;
 
-	GJ_CUDA(cudaSetDevice(chosen));
+	GJ_CUDA(cudaSetDevice(gpu.ordinal));
 	GJ_CUDA(cudaSetDeviceFlags(cudaDeviceScheduleYield));
-	GJ_CUDA(cudaDeviceGetDefaultMemPool(&pool, chosen));
-	GJ_CUDA(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
+	GJ_CUDA(cudaDeviceGetDefaultMemPool(&gpu.pool, gpu.ordinal));
+	GJ_CUDA(cudaMemPoolSetAttribute(gpu.pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
+	gpu.open = true;
 }
 
 GjDeviceInfo
@@ -89,22 +100,42 @@ start()
 	GjDeviceInfo list[GJ_MAX_DEVICES];
 	int count = gj_gpu_list(list, GJ_MAX_DEVICES);
 
-	for (chosen = 0; chosen < count && !list[chosen].usable;)
-		chosen++;
-	if (chosen == count)
+	gpu_count = 0;
+	for (int ordinal = 0; ordinal < count; ordinal++)
+		if (list[ordinal].usable &&
+			(gpu_count == 0 || list[ordinal].capability == gpus[0].info.capability))
+		{
+			gpus[gpu_count].ordinal = ordinal;
+			gpus[gpu_count++].info = list[ordinal];
+		}
+	if (gpu_count == 0)
 		return list[0];
 	try
 	{
-		create_context();
+		create_context(gpus[0]);
 	}
 	catch (const CudaFailure &failure)
 	{
-		return unusable(list[chosen], "CUDA could not open the GPU: %s.",
+		return unusable(gpus[0].info, "CUDA could not open the GPU: %s.",
 						cudaGetErrorString(failure.error));
 	}
-	chosen_info = list[chosen];
 	ready = true;
-	return chosen_info;
+	return gpus[0].info;
+}
+
+size_t
+free_memory_of(const Gpu &gpu)
+{
+	size_t free = 0;
+	size_t total = 0;
+	uint64_t reserved = 0;
+	uint64_t in_use = 0;
+
+	GJ_CUDA(cudaSetDevice(gpu.ordinal));
+	GJ_CUDA(cudaMemGetInfo(&free, &total));
+	GJ_CUDA(cudaMemPoolGetAttribute(gpu.pool, cudaMemPoolAttrReservedMemCurrent, &reserved));
+	GJ_CUDA(cudaMemPoolGetAttribute(gpu.pool, cudaMemPoolAttrUsedMemCurrent, &in_use));
+	return free + (reserved - std::min(in_use, reserved));
 }
 
 } // namespace
@@ -112,8 +143,8 @@ start()
 int
 use_device()
 {
-	GJ_CUDA(cudaSetDevice(chosen));
-	return chosen_info.units;
+	GJ_CUDA(cudaSetDevice(selected->ordinal));
+	return selected->info.units;
 }
 
 /* An error that spoils the context comes back from every later call. */
@@ -127,15 +158,7 @@ inspect_after_failure()
 size_t
 free_memory()
 {
-	size_t free = 0;
-	size_t total = 0;
-	uint64_t reserved = 0;
-	uint64_t in_use = 0;
-
-	GJ_CUDA(cudaMemGetInfo(&free, &total));
-	GJ_CUDA(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &reserved));
-	GJ_CUDA(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &in_use));
-	return free + (reserved - std::min(in_use, reserved));
+	return free_memory_of(*selected);
 }
 
 void *
@@ -199,7 +222,7 @@ gj_gpu_start(GjDeviceInfo *info)
 {
 	std::lock_guard<std::mutex> guard(start_lock);
 
-	*info = ready ? chosen_info : start();
+	*info = ready ? gpus[0].info : start();
 	if (broken)
 		*info = unusable(*info, "%s", "The GPU faulted. It is reset once no join is open.");
 	return info->usable;
@@ -209,6 +232,36 @@ bool
 gj_gpu_ready(void)
 {
 	return ready && !broken;
+}
+
+int
+gj_gpu_count(void)
+{
+	return gpu_count;
+}
+
+int64_t
+gj_gpu_free_bytes(int number)
+{
+	std::lock_guard<std::mutex> guard(open_lock);
+
+	try
+	{
+		if (!gpus[number].open)
+			create_context(gpus[number]);
+		return int64_t(free_memory_of(gpus[number]));
+	}
+	catch (const CudaFailure &)
+	{
+		cudaGetLastError();
+		return 0;
+	}
+}
+
+void
+gj_gpu_select(int number)
+{
+	selected = &gpus[number];
 }
 
 bool
@@ -225,7 +278,7 @@ gj_gpu_pin(GjBuffer *buffer)
 
 	std::lock_guard<std::mutex> guard(pin_lock);
 
-	if (buffer->pinned || cudaSetDevice(chosen) != cudaSuccess)
+	if (buffer->pinned || cudaSetDevice(selected->ordinal) != cudaSuccess)
 		return;
 	if (cudaHostRegister(buffer->memory, GJ_BUFFER_BYTES,
 						 cudaHostRegisterPortable | cudaHostRegisterMapped) == cudaSuccess)
@@ -237,7 +290,7 @@ gj_gpu_pin(GjBuffer *buffer)
 void
 gj_gpu_unpin(GjBuffer *buffer)
 {
-	if (buffer->pinned && cudaSetDevice(chosen) == cudaSuccess)
+	if (buffer->pinned && cudaSetDevice(selected->ordinal) == cudaSuccess)
 		cudaHostUnregister(buffer->memory);
 	buffer->pinned = false;
 }
@@ -245,6 +298,7 @@ gj_gpu_unpin(GjBuffer *buffer)
 void
 gj_gpu_trim(void)
 {
-	if (gj_gpu_ready() && cudaSetDevice(chosen) == cudaSuccess)
-		cudaMemPoolTrimTo(pool, 0);
+	for (int number = 0; gj_gpu_ready() && number < gpu_count; number++)
+		if (gpus[number].open && cudaSetDevice(gpus[number].ordinal) == cudaSuccess)
+			cudaMemPoolTrimTo(gpus[number].pool, 0);
 }

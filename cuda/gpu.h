@@ -21,13 +21,25 @@ extern "C"
 	extern int gj_gpu_list(GjDeviceInfo *list, int room);
 
 	/*
-	 * Describes the GPU that joins run on, and returns whether it is usable. The first call creates
-	 * the context, which takes a few hundred milliseconds, and other callers wait for it.
+	 * Describes the first GPU that joins run on, and returns whether it is usable. The first call
+	 * creates the context, which takes a few hundred milliseconds, and other callers wait for it.
 	 */
 	extern bool gj_gpu_start(GjDeviceInfo *info);
 
 	/* Whether gj_gpu_start() has succeeded. */
 	extern bool gj_gpu_ready(void);
+
+	/*
+	 * Once ready: the GPUs that joins may use, which are those of the first one's capability. They
+	 * are numbered from 0.
+	 */
+	extern int gj_gpu_count(void);
+
+	/* The bytes that a join could get now, or 0 if the GPU cannot be opened. This opens it. */
+	extern int64_t gj_gpu_free_bytes(int number);
+
+	/* Makes the first GPU, or another that is open, the one that this thread's later calls use. */
+	extern void gj_gpu_select(int number);
 
 	/* Whether a fault has spoiled the context, which only a new process can mend. */
 	extern bool gj_gpu_broken(void);

@@ -76,7 +76,7 @@ upload_rows(Context &context, const GjRows &rows, Table &table)
 
 		context.stop_if_asked();
 		gj_gpu_pin(chunk->buffer);
-		GJ_CUDA(cudaMemcpyAsync(staging, chunk->buffer->memory, chunk->count * join.stride,
+		GJ_CUDA(cudaMemcpyAsync(staging, chunk->records, chunk->count * join.stride,
 								cudaMemcpyHostToDevice, context.stream));
 		for_each(context.stream, size_t(chunk->count) * columns.record_words,
 				 [=] __device__(uint32_t index)

@@ -82,7 +82,7 @@ struct SureSink
 };
 
 /*
- * A join that is not symmetric has counted each row as its own neighbour, which spares the filters
+ * A row that meets itself has been counted as its own neighbour, which spares the filters
  * from looking at ids, and that is taken off here.
  */
 void
@@ -92,7 +92,7 @@ publish_neighbor_counts(Context &context, SideView side, const uint32_t *counts)
 	auto total = Array<unsigned long long>::zeros(context, 1);
 	GjCount *result = labelled;
 	unsigned long long *pairs = total;
-	bool symmetric = context.join.symmetric;
+	bool itself = gj_join_meets_itself(&context.join);
 	double eps = context.join.eps;
 
 	for_each(context.stream, round_up<size_t>(side.count, WARP),
@@ -106,7 +106,7 @@ publish_neighbor_counts(Context &context, SideView side, const uint32_t *counts)
 					 const void *position = side.position(row);
 
 					 neighbors = counts[place] -
-								 (!symmetric && gj_distance(side.shape, position, position) <= eps);
+								 (itself && gj_distance(side.shape, position, position) <= eps);
 					 result[row] = {side.ids[row], neighbors};
 				 }
 				 warp_add(pairs, neighbors);

@@ -28,6 +28,7 @@ static int batch_rows;
 static int device_memory_kilobytes;
 static int host_memory_kilobytes;
 static int cpu_threads;
+static int logical_devices;
 static char *disabled_techniques;
 
 static struct config_enum_entry device_options[GJ_DEVICE_COUNT + 1];
@@ -121,12 +122,16 @@ gj_define_settings(void)
 							 PGC_USERSET, 0, NULL, NULL, NULL);
 	define_automatic("gpujoin.batch_rows", "Sets the most rows in a batch of results.", &batch_rows,
 					 INT_MAX, PGC_USERSET, 0);
-	define_automatic("gpujoin.device_memory_limit", "Sets the most GPU memory for one join.",
-					 &device_memory_kilobytes, MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB);
+	define_automatic("gpujoin.device_memory_limit",
+					 "Sets the most memory for one join on each GPU.", &device_memory_kilobytes,
+					 MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB);
 	define_automatic("gpujoin.host_memory_limit", "Sets the most engine memory for one join.",
 					 &host_memory_kilobytes, MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB);
 	define_automatic("gpujoin.cpu_threads", "Sets the most engine threads for one join.",
 					 &cpu_threads, MAX_CPU_THREADS, PGC_SUSET, 0);
+	define_automatic("gpujoin.debug_devices",
+					 "Makes the GPUs, or the CPU, act as so many GPUs, to test the scheduler.",
+					 &logical_devices, GJ_MAX_DEVICES - 1, PGC_SUSET, 0);
 	DefineCustomStringVariable(
 		"gpujoin.debug_disable", "Lists techniques to switch off, to measure what they buy.", NULL,
 		&disabled_techniques, "", PGC_USERSET, GUC_LIST_INPUT, check_techniques, NULL, NULL);
@@ -147,6 +152,7 @@ gj_apply_settings(GjSpec *spec)
 	spec->device_memory_limit = (int64) device_memory_kilobytes * 1024;
 	spec->host_memory_limit = (int64) host_memory_kilobytes * 1024;
 	spec->cpu_threads = cpu_threads;
+	spec->logical_devices = logical_devices;
 	(void) parse_techniques(disabled_techniques, &spec->disabled);
 }
 

@@ -23,6 +23,8 @@
  * the buffers lent to it, so a client unmaps them first. Once a job has failed, every request
  * but STATS gets that failure.
  *
+ * For the nearest and for counts, the ids of each side are distinct.
+ *
  * The engine sees coordinates and int64s. Ids that are not integers arrive as ranks, and groups
  * as codes. equality.h has the records and results of a hash join.
  */
@@ -131,7 +133,7 @@ typedef enum GjTechnique
 #define GJ_ROW_SURE 0x1000u  /* records carry a sure radius, for GJ_COUNTED */
 #define GJ_KEYED (GJ_KEYS_DIFFERENT | GJ_KEYS_LESS)
 
-/* Zero means automatic in each of the last four fields. */
+/* Zero means automatic in each of the last five fields. */
 typedef struct GjSpec
 {
 	GjJobKind kind;
@@ -147,12 +149,14 @@ typedef struct GjSpec
 	double neighbors;           /* GJ_JOB_SUGGEST, which ignores the ids that it is sent */
 	int64_t min_points;         /* GJ_JOB_CLUSTERS; counts the row itself */
 	GjEquality equality;        /* GJ_JOB_HASH */
-	int64_t part;               /* of parts, which is at least 1 */
+	double expected_rows; /* of both sides, or 0; only to say how much memory they would need */
+	int64_t part;         /* of parts, which is at least 1 */
 	int64_t parts;
 	int64_t batch_rows;
 	int64_t device_memory_limit; /* bytes */
 	int64_t host_memory_limit;
 	int32_t cpu_threads;
+	int32_t logical_devices; /* for tests: the GPUs, or the CPU, act as so many GPUs */
 } GjSpec;
 
 /*
@@ -327,6 +331,7 @@ typedef struct GjStats
 	char filter[GJ_NAME_BYTES];   /* the arithmetic that rules pairs out */
 	char fallback[GJ_TEXT_BYTES]; /* why a join meant for the GPU moved to the CPU, or empty */
 	int32_t indexed_dims;
+	int32_t devices; /* that shared the join; 0 stands for 1 */
 	int64_t rows[GJ_SIDE_COUNT];
 	int64_t cpu_rows; /* probe rows that a kNN join on the GPU left to the CPU */
 	int64_t estimated_pairs;

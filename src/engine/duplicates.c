@@ -200,7 +200,7 @@ keep_own_part(const Census *census)
 	bool shared = false;
 
 	for (int32_t i = 0; i < join->build.chunk_count && join->probe.count < join->build.count; i++)
-		shared |= join->build.chunks[i].buffer == join->probe.chunks[0].buffer;
+		shared |= join->build.chunks[i].records == join->probe.chunks[0].records;
 	for (int64_t row = 0; shared && row < join->probe.count; row++)
 	{
 		int64_t id = gj_record_id(gj_rows_record(&join->probe, join->stride, row));

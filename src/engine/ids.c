@@ -49,7 +49,7 @@ id_at(Cursor *cursor, int64_t row)
 {
 	if (row == cursor->chunk->first + cursor->chunk->count)
 		cursor->chunk++;
-	return gj_record_id(cursor->chunk->buffer->memory +
+	return gj_record_id(cursor->chunk->records +
 						(size_t) (row - cursor->chunk->first) * cursor->stride);
 }
 

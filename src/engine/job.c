@@ -109,6 +109,29 @@ gj_job_spec(const GjJob *job)
 	return &job->spec;
 }
 
+/* The input is read only as far as the limit, so what all of it would need is an estimate. */
+bool
+gj_job_charge_buffer(GjJob *job)
+{
+	double expected = job->spec.expected_rows;
+	int64_t limit = gj_run_memory_limit(job->run);
+	double rows;
+	double bytes;
+
+	pthread_mutex_lock(&lock);
+	rows = (double) (job->input.rows[GJ_SIDE_BUILD] + job->input.rows[GJ_SIDE_PROBE]);
+	bytes = (double) job->input.bytes;
+	pthread_mutex_unlock(&lock);
+	if (rows == 0 || !(expected > rows) || gj_run_has_room(job->run, GJ_BUFFER_BYTES))
+		return gj_run_charge(job->run, GJ_BUFFER_BYTES);
+
+	gj_run_fail(job->run, GJ_ERROR_HOST_MEMORY,
+				"The join may use %lld kB of host memory. Its tables have about %.0f rows, which "
+				"take %.0f kB, and an index on the CPU takes as much again or more.",
+				(long long) limit / 1024, expected, ceil(expected * bytes / rows / 1024));
+	return false;
+}
+
 const char *
 gj_job_put(GjJob *job, GjBuffer *buffer, GjRowsHeader rows)
 {

@@ -22,6 +22,9 @@ extern void gj_job_leave(GjJob *job, bool leader);
 extern GjRun *gj_job_run(GjJob *job);
 extern const GjSpec *gj_job_spec(const GjJob *job);
 
+/* Counts one more buffer of rows against the job's limit, or fails the job. */
+extern bool gj_job_charge_buffer(GjJob *job);
+
 /* Takes over a buffer of rows and returns NULL, or returns a sentence that says why not. */
 extern const char *gj_job_put(GjJob *job, GjBuffer *buffer, GjRowsHeader rows);
 

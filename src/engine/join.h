@@ -12,10 +12,11 @@
 #include "engine/bounds.h"
 #include "engine/buffer.h"
 
-/* count records at the start of a buffer; the first of them is row number first of its side. */
+/* count records within a buffer; the first of them is row number first of its side. */
 typedef struct GjChunk
 {
 	GjBuffer *buffer;
+	char *records;
 	int64_t first;
 	int32_t count;
 } GjChunk;
@@ -40,7 +41,7 @@ typedef struct GjJoin
 	/*
 	 * GJ_JOB_PAIRS: a GjMatch (probe id, build id, distance) for each pair of one group that is
 	 * within eps and in the relation. GJ_JOB_COUNTS: a GjCount of those for each probe row;
-	 * the relation is then DIFFERENT, and every probe row is also a build row.
+	 * the relation is then ANY, or else DIFFERENT with every probe row also a build row.
 	 * GJ_JOB_NEAREST: a GjNeighbor for the first k of those, by distance and then by build id.
 	 * GJ_JOB_LINKS: a GjLink for each of those pairs in some spanning forest of them. Unless the
 	 * join is symmetric, a probe row and a build row are different vertices whatever their ids.
@@ -122,6 +123,13 @@ gj_join_uses(const GjJoin *join, GjTechnique technique)
 	return (join->disabled & (1u << technique)) == 0;
 }
 
+/* GJ_JOB_COUNTS: whether each probe row comes upon itself in the build, and must not count that. */
+GJ_INLINE bool
+gj_join_meets_itself(const GjJoin *join)
+{
+	return !join->symmetric && join->relation == GJ_RELATION_DIFFERENT;
+}
+
 GJ_INLINE bool
 gj_relation_holds(GjRelation relation, int64_t probe_id, int64_t build_id)
 {
@@ -162,7 +170,7 @@ gj_rows_record(const GjRows *rows, size_t stride, int64_t row)
 {
 	const GjChunk *chunk = &rows->chunks[gj_rows_chunk(rows, row)];
 
-	return chunk->buffer->memory + (size_t) (row - chunk->first) * stride;
+	return chunk->records + (size_t) (row - chunk->first) * stride;
 }
 
 GJ_INLINE int64_t

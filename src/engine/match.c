@@ -1,48 +1,46 @@
 /*
  * match.c
- *		Chooses between the GPU and the CPU, and moves a join to the CPU if the GPU fails it early.
+ *		Chooses between the GPU and the CPU, and tries again in another way if the GPU fails early.
  *
- * plan/ chooses how a device would do the join, and says what that would cost.
+ * plan/ chooses how a device would do the join, and split/ how it would be cut up. Both say what
+ * that would cost.
  */
 #include "engine/match.h"
 
 #include <stdatomic.h>
 
 #include "cuda/gpu.h"
-#include "engine/cpu/cpu.h"
 #include "engine/host.h"
-#include "engine/hybrid.h"
 #include "engine/log.h"
-#include "engine/plan/plan.h"
-#include "engine/run_control.h"
+#include "engine/resident.h"
+#include "engine/split/split.h"
 
 #define GPU_START_SECONDS 0.3
 
 struct GjIndex
 {
 	GjRun *run; /* a branch that holds the index's memory, this struct included */
-	GjJoin join;
-	GjPlan plan;
-	GjPlan rest_plan; /* for the rows that a kNN grid on the GPU does not suit */
-	GjGpuIndex *gpu;
-	GjCpuIndex *cpu;
+	GjLayout layout;
+
+	/* Either each device has a copy, or each probe builds the partitions again. */
+	GjResident *copies[GJ_MAX_DEVICES];
+	atomic_uint probes;
+	pthread_mutex_t turn;
 };
 
-/* One try at a join, on one device. */
+/* One try at a join, on one kind of device. */
 typedef struct Attempt
 {
 	const GjSpec *spec;
 	const GjSurvey *survey;
 	GjDeviceInfo device;
 	GjChoice choice;
+	GjLayout layout;
 } Attempt;
 
-/*
- * Whether to use the GPU for a join that it would finish so many seconds sooner. Starting it is
- * put off until the joins that went without have lost as much time as starting it takes.
- */
-static bool
-gpu_pays(double saving)
+/* Starting the GPU is put off until the joins that went without have lost as much as that takes. */
+bool
+gj_gpu_pays(double saving)
 {
 	static _Atomic double forgone;
 
@@ -54,88 +52,119 @@ gpu_pays(double saving)
 	return forgone >= GPU_START_SECONDS;
 }
 
-static bool
-has_knn_grid(const GjIndex *index)
-{
-	return index->join.kind == GJ_JOB_NEAREST && index->plan.method == GJ_METHOD_GRID;
-}
-
 static void
-build(GjIndex *index, const Attempt *attempt)
+build_copies(GjIndex *index, const GjSurvey *survey)
 {
-	const GjSurvey *survey = attempt->survey;
-	GjRun *run = index->run;
+	const GjLayout *layout = &index->layout;
 
-	if (!gj_plan_make(run, survey, attempt->choice, &index->plan))
-		return;
-	gj_run_note_plan(run, &attempt->device, index->plan.method, attempt->choice.dims,
-					 index->plan.estimated_pairs);
-	if (attempt->device.kind == GJ_DEVICE_CPU)
-		index->cpu = gj_cpu_build(run, &index->join, &index->plan);
-	else if (!has_knn_grid(index) ||
-			 gj_plan_make(run, survey, gj_plan_choose(survey, GJ_DEVICE_GPU, GJ_METHOD_DIRECTORY),
-						  &index->rest_plan))
-		index->gpu = gj_gpu_build(run, &index->join, &index->plan, &index->rest_plan);
+	for (int device = 0; device < layout->devices && !gj_run_stopped(index->run); device++)
+		index->copies[device] =
+			gj_resident_build(index->run, survey, layout->choice, layout->gpus[device]);
 }
 
 void
 gj_index_probe(GjRun *run, GjIndex *index, const GjJoin *join)
 {
-	if (index->cpu != NULL)
-		gj_cpu_probe(run, index->cpu, join);
-	else if (join->kind == GJ_JOB_NEAREST)
-		gj_hybrid_nearest(run, index->gpu, join, NULL);
+	if (index->layout.batch_rows > 0)
+		gj_split_match_in_turn(run, join, &index->layout, &index->turn);
 	else
-		gj_gpu_probe(run, index->gpu, join);
+	{
+		unsigned number = index->probes++;
+		unsigned devices = index->layout.devices;
+
+		gj_run_note_layout(run, (int) (number < devices ? number + 1 : devices), 1);
+		gj_resident_probe(run, index->copies[number % devices], join);
+	}
 }
 
 /* Left to itself, a join enlists the CPU only if its tree can be ready before the GPU is done. */
 static void
 probe_all(GjIndex *index, const Attempt *attempt)
 {
-	GjChoice tree = gj_plan_choose(attempt->survey, GJ_DEVICE_CPU, GJ_METHOD_GRID);
-	GjPlan tree_plan;
-
-	if (index->gpu == NULL || !has_knn_grid(index) ||
-		!gj_join_uses(&index->join, GJ_TECHNIQUE_HYBRID) ||
-		(attempt->spec->method == GJ_METHOD_AUTO && tree.build_seconds > attempt->choice.seconds))
-		gj_index_probe(index->run, index, &index->join);
-	else if (gj_plan_make(index->run, attempt->survey, tree, &tree_plan))
-		gj_hybrid_nearest(index->run, index->gpu, &index->join, &tree_plan);
+	if (index->layout.batch_rows > 0)
+		gj_split_match(index->run, attempt->survey->join, &index->layout);
+	else
+		gj_resident_probe_all(index->copies[0], attempt->survey,
+							  attempt->spec->method == GJ_METHOD_AUTO ? attempt->choice.seconds
+																	  : INFINITY);
 }
 
-/* Builds, and probes too if asked. Sets *again if the CPU should take over. */
+/* Builds, and probes too if asked. The index is returned even if that failed. */
 static GjIndex *
-try_device(GjRun *run, const Attempt *attempt, bool probe, bool *again)
+try_layout(GjRun *run, const Attempt *attempt, bool probe)
 {
 	GjRun *branch = gj_run_branch(run, GJ_BRANCH_ATTEMPT);
 	GjIndex *index = branch != NULL ? gj_run_alloc(branch, sizeof(GjIndex)) : NULL;
 
-	*again = false;
 	if (index == NULL)
 	{
 		if (branch != NULL)
 			gj_run_destroy(branch);
 		return NULL;
 	}
-	*index = (GjIndex){.run = branch, .join = *attempt->survey->join};
-	if (attempt->spec->device != GJ_DEVICE_AUTO)
-		gj_run_settle(branch);
-	build(index, attempt);
+	*index = (GjIndex){branch, attempt->layout, .turn = PTHREAD_MUTEX_INITIALIZER};
+	gj_run_note_plan(run, &attempt->device, attempt->choice.method, attempt->choice.dims,
+					 gj_plan_estimate(attempt->survey));
+	gj_run_note_layout(run, 1, index->layout.partitions);
+	if (index->layout.batch_rows == 0)
+		build_copies(index, attempt->survey);
 	if (probe && !gj_run_stopped(branch))
 		probe_all(index, attempt);
-	*again = attempt->spec->device == GJ_DEVICE_AUTO && gj_run_settle(branch);
-	if (!gj_run_stopped(branch))
+	return index;
+}
+
+/* Sets *again if the CPU should take over. */
+static GjIndex *
+try_device(GjRun *run, Attempt *attempt, bool probe, bool *again)
+{
+	const GjSpec *spec = attempt->spec;
+	GjIndex *index;
+	GjError error;
+
+	*again = false;
+	while ((index = try_layout(run, attempt, probe)) != NULL && gj_run_outgrew(index->run) &&
+		   gj_layout_halve(&attempt->layout, spec, attempt->survey, attempt->choice))
+		gj_index_free(index);
+	if (index == NULL)
+		return NULL;
+
+	*again = gj_run_settle(index->run);
+	if (!gj_run_failed(index->run, &error))
 		return index;
 	gj_index_free(index);
+	if (*again && spec->device != GJ_DEVICE_AUTO)
+	{
+		*again = false;
+		gj_run_fail(run, error.status, "%s", error.detail);
+	}
 	return NULL;
+}
+
+/* Whether the join should be tried on the GPU. If it must be and cannot, the run fails. */
+static bool
+choose_gpu(GjRun *run, Attempt *on_gpu, double cpu_seconds)
+{
+	const GjSpec *spec = on_gpu->spec;
+	bool forced = spec->device == GJ_DEVICE_GPU;
+
+	if (spec->device == GJ_DEVICE_CPU ||
+		!(forced || gj_gpu_pays(cpu_seconds - on_gpu->choice.seconds)))
+		return false;
+	if (!gj_gpu_start(&on_gpu->device))
+	{
+		if (forced)
+			gj_run_fail(run, GJ_ERROR_NO_GPU, "%s", on_gpu->device.reason);
+		return false;
+	}
+	on_gpu->layout = gj_layout(spec, on_gpu->survey, on_gpu->choice, on_gpu->device.memory_bytes);
+	return forced || on_gpu->layout.choice.seconds < cpu_seconds;
 }
 
 static GjIndex *
 plan_and_try(GjRun *run, const GjSpec *spec, const GjJoin *join, bool probe)
 {
 	GjSurvey survey;
-	Attempt on_cpu = {spec, &survey, *gj_host(), {0}};
+	Attempt on_cpu = {spec, &survey, .device = *gj_host()};
 	Attempt on_gpu = on_cpu;
 	GjIndex *index;
 	bool again;
@@ -146,20 +175,16 @@ plan_and_try(GjRun *run, const GjSpec *spec, const GjJoin *join, bool probe)
 	on_cpu.choice = gj_plan_choose(&survey, GJ_DEVICE_CPU, spec->method);
 	on_gpu.choice = gj_plan_choose(&survey, GJ_DEVICE_GPU, spec->method);
 
-	if (spec->device == GJ_DEVICE_GPU && !gj_gpu_start(&on_gpu.device))
-	{
-		gj_run_fail(run, GJ_ERROR_NO_GPU, "%s", on_gpu.device.reason);
-		return NULL;
-	}
-	if (spec->device == GJ_DEVICE_GPU ||
-		(spec->device == GJ_DEVICE_AUTO &&
-		 gpu_pays(on_cpu.choice.seconds - on_gpu.choice.seconds) && gj_gpu_start(&on_gpu.device)))
+	if (choose_gpu(run, &on_gpu, on_cpu.choice.seconds))
 	{
 		index = try_device(run, &on_gpu, probe, &again);
 		if (!again)
 			return index;
 		gj_log("a join moved to the CPU: %s", gj_run_stats(run).fallback);
 	}
+	if (gj_run_stopped(run))
+		return NULL;
+	on_cpu.layout = gj_layout(spec, &survey, on_cpu.choice, 0);
 	return try_device(run, &on_cpu, probe, &again);
 }
 
@@ -174,7 +199,8 @@ gj_index_free(GjIndex *index)
 {
 	if (index == NULL)
 		return;
-	gj_gpu_free(index->gpu);
+	for (int device = 0; device < index->layout.devices; device++)
+		gj_resident_free(index->copies[device]);
 	gj_run_destroy(index->run);
 }
 

@@ -30,6 +30,9 @@ extern void gj_index_probe(GjRun *run, GjIndex *index, const GjJoin *join);
 
 extern void gj_index_free(GjIndex *index);
 
+/* Whether to use the GPU for a join that it would finish so many seconds sooner. */
+extern bool gj_gpu_pays(double saving);
+
 /* Names a device and a method for EXPLAIN in a join that has nothing to match. */
 extern void gj_match_nothing(GjRun *run, const GjSpec *spec);
 

@@ -22,12 +22,39 @@ gj_rows_init(GjRun *run, GjRows *rows, int32_t chunks)
 	return rows->chunks != NULL;
 }
 
+/* Adds count records of a chunk, after skipping so many bytes. */
+static void
+append_part(GjRows *rows, const GjChunk *chunk, size_t skipped, int32_t count)
+{
+	if (count > 0)
+		rows->chunks[rows->chunk_count++] =
+			(GjChunk){chunk->buffer, chunk->records + skipped, rows->count, count};
+	rows->count += count;
+}
+
 void
 gj_rows_append(GjRows *rows, GjBuffer *buffer, int32_t count)
 {
-	if (count > 0)
-		rows->chunks[rows->chunk_count++] = (GjChunk){buffer, rows->count, count};
-	rows->count += count;
+	append_part(rows, &(GjChunk){.buffer = buffer, .records = buffer->memory}, 0, count);
+}
+
+bool
+gj_rows_slice(GjRun *run, const GjRows *rows, size_t stride, int64_t begin, int64_t end,
+			  GjRows *slice)
+{
+	int32_t first = gj_rows_chunk(rows, begin);
+	int32_t last = gj_rows_chunk(rows, end - 1);
+
+	if (!gj_rows_init(run, slice, last - first + 1))
+		return false;
+	for (const GjChunk *chunk = &rows->chunks[first]; chunk <= &rows->chunks[last]; chunk++)
+	{
+		int64_t from = begin > chunk->first ? begin - chunk->first : 0;
+		int64_t to = end - chunk->first < chunk->count ? end - chunk->first : chunk->count;
+
+		append_part(slice, chunk, from * stride, (int32_t) (to - from));
+	}
+	return true;
 }
 
 static void
@@ -52,7 +79,7 @@ select_in_chunks(void *context, int thread, int64_t begin, int64_t end)
 	for (int64_t i = begin; i < end; i++)
 	{
 		const GjChunk *chunk = &selection->source->chunks[i];
-		char *records = chunk->buffer->memory;
+		char *records = chunk->records;
 		int32_t kept = 0;
 
 		for (int32_t row = 0; row < chunk->count; row++)
@@ -74,7 +101,7 @@ gj_rows_select(GjRun *run, const GjJoin *join, GjRows *rows, GjIdTest test, cons
 		!gj_parallel_for(run, join->threads, source.chunk_count, 1, select_in_chunks, &selection))
 		return false;
 	for (int32_t i = 0; i < source.chunk_count; i++)
-		gj_rows_append(rows, source.chunks[i].buffer, selection.kept[i]);
+		append_part(rows, &source.chunks[i], 0, selection.kept[i]);
 	return true;
 }
 
@@ -83,22 +110,18 @@ gj_rows_split(GjRun *run, const GjJoin *join, GjRows *rows, GjRows *rest, GjIdTe
 			  const void *context)
 {
 	GjRows all = *rows;
-	GjBuffer *backs = gj_run_alloc(run, all.chunk_count * sizeof(GjBuffer));
 
-	if (backs == NULL || !gj_rows_init(run, rest, all.chunk_count) ||
+	if (!gj_rows_init(run, rest, all.chunk_count) ||
 		!gj_rows_select(run, join, rows, test, context))
 		return false;
 	for (int32_t i = 0, front = 0; i < all.chunk_count; i++)
 	{
 		const GjChunk *chunk = &all.chunks[i];
-		int32_t kept = front < rows->chunk_count && rows->chunks[front].buffer == chunk->buffer
+		int32_t kept = front < rows->chunk_count && rows->chunks[front].records == chunk->records
 						   ? rows->chunks[front++].count
 						   : 0;
 
-		/* Only a whole buffer can be pinned, so a part says that it is. A copy works either way. */
-		backs[i] =
-			(GjBuffer){.memory = chunk->buffer->memory + kept * join->stride, .pinned = true};
-		gj_rows_append(rest, &backs[i], chunk->count - kept);
+		append_part(rest, chunk, kept * join->stride, chunk->count - kept);
 	}
 	return true;
 }

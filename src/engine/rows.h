@@ -16,6 +16,10 @@ extern bool gj_rows_init(GjRun *run, GjRows *rows, int32_t chunks);
 /* Adds the first count records of a buffer. */
 extern void gj_rows_append(GjRows *rows, GjBuffer *buffer, int32_t count);
 
+/* The rows from begin up to end, which are not none. Free its chunks when it is done with. */
+extern bool gj_rows_slice(GjRun *run, const GjRows *rows, size_t stride, int64_t begin, int64_t end,
+						  GjRows *slice);
+
 /*
  * Narrows a set to the rows whose id passes a test, by moving them to the front of their buffers.
  * A copy of the set that was made before still holds all its rows.

@@ -42,6 +42,10 @@ extern void gj_run_destroy(GjRun *run);
 /* Counts memory that the job holds, or with negative bytes no longer holds, against its limit. */
 extern bool gj_run_charge(GjRun *run, int64_t bytes);
 
+/* That limit, and whether it has room for so many more bytes now. */
+extern int64_t gj_run_memory_limit(const GjRun *run);
+extern bool gj_run_has_room(const GjRun *run, int64_t bytes);
+
 /* Stops the clock until the next gj_run_phase(). */
 extern void gj_run_pause(GjRun *run);
 
@@ -59,6 +63,9 @@ extern void gj_run_fail_on_id(GjRun *run, GjStatus status, GjSide side, int64_t 
  */
 extern bool gj_run_settle(GjRun *attempt);
 
+/* Whether an attempt ran out of device memory before any batch left it. */
+extern bool gj_run_outgrew(GjRun *attempt);
+
 /* Whether the run has stopped, and why. */
 extern bool gj_run_failed(GjRun *run, GjError *error);
 
@@ -71,6 +78,10 @@ extern void gj_run_count_cpu_rows(GjRun *run, int64_t rows);
 
 extern void gj_run_note_plan(GjRun *run, const GjDeviceInfo *device, GjMethod method,
 							 int indexed_dims, double estimated_pairs);
+
+/* Raises GjStats.devices, and GjStats.partitions if there are several. */
+extern void gj_run_note_layout(GjRun *run, int devices, int64_t partitions);
+
 extern GjStats gj_run_stats(GjRun *run);
 
 #endif

@@ -91,7 +91,8 @@ spec_is_valid(const GjSpec *spec)
 		   (spec->kind != GJ_JOB_CLUSTERS || (spec->min_points > 0 && spec->parts == 1)) &&
 		   (spec->eps >= 0 || (spec->eps < 0 && gj_metrics[spec->metric].negative_eps)) &&
 		   spec->part >= 0 && spec->part < spec->parts && spec->batch_rows >= 0 &&
-		   spec->device_memory_limit >= 0 && spec->host_memory_limit >= 0 && spec->cpu_threads >= 0;
+		   spec->device_memory_limit >= 0 && spec->host_memory_limit >= 0 &&
+		   spec->cpu_threads >= 0 && (unsigned) spec->logical_devices < GJ_MAX_DEVICES;
 }
 
 static void
@@ -123,7 +124,7 @@ handle_borrow(Session *session)
 {
 	GjRun *run = gj_job_run(session->job);
 
-	if (!gj_run_charge(run, GJ_BUFFER_BYTES))
+	if (!gj_job_charge_buffer(session->job))
 		return;
 	session->lent = gj_buffer_take();
 	if (session->lent == NULL)

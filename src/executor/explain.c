@@ -36,10 +36,12 @@ gj_explain_job(const GjStats *stats, int readers, double read_seconds, ExplainSt
 	explain_name("Device Name", stats->device_name, es);
 	ExplainPropertyText("Method", gj_method_names[stats->method], es);
 	explain_name("Filter Arithmetic", stats->filter, es);
-	if (hashed)
-		ExplainPropertyInteger("Partitions", NULL, Max(stats->partitions, 1), es);
-	else
+	if (!hashed)
 		ExplainPropertyInteger("Indexed Dimensions", NULL, stats->indexed_dims, es);
+	if (stats->devices > 1 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyInteger("Devices", NULL, Max(stats->devices, 1), es);
+	if (hashed || stats->partitions > 1 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyInteger("Partitions", NULL, Max(stats->partitions, 1), es);
 	ExplainPropertyInteger("Build Rows", NULL, stats->rows[GJ_SIDE_BUILD], es);
 	ExplainPropertyInteger("Probe Rows", NULL, stats->rows[GJ_SIDE_PROBE], es);
 	if (stats->cpu_rows > 0 || es->format != EXPLAIN_FORMAT_TEXT)

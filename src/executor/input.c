@@ -142,8 +142,11 @@ gj_load_input(const GjJoinRequest *request)
 	GjInput input = {0};
 
 	for (int side = gj_side_count(spec) - 1; side >= 0; side--)
+	{
 		gj_open_source(&loading.sources[side], &request->tables[side],
 					   OidIsValid(request->id_type));
+		spec->expected_rows += Max(loading.sources[side].rows, 0);
+	}
 	gj_resolve_positions(request, loading.sources, spec);
 	gj_resolve_keys(request, loading.sources, spec);
 	gj_apply_settings(spec);

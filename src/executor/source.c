@@ -180,6 +180,7 @@ gj_open_source(GjSource *source, const GjTableRequest *request, bool needs_id)
 	names = list_concat(list_concat_copy(ids, request->groups), request->coordinates);
 	*source = (GjSource){
 		.relation = request->relation,
+		.rows = table->rd_rel->reltuples,
 		.layout.id_count = list_length(ids),
 		.layout.group_count = list_length(request->groups),
 		.layout.coordinate_count = list_length(request->coordinates),

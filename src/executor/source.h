@@ -44,6 +44,7 @@ typedef struct GjSource
 	GjSideLabel label;
 	GjRowLayout layout;
 	GjColumn *columns;
+	double rows;     /* as last counted by VACUUM or ANALYZE, or negative */
 	bool ids_unique; /* a constraint proves it */
 } GjSource;
 

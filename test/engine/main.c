@@ -76,6 +76,7 @@ run_tests(void)
 		test_streams();
 		test_joins();
 		test_clusters();
+		test_blocks();
 	}
 	shared_engine_finish();
 

@@ -39,6 +39,8 @@ stream_start(Trial *trial, Variant variant, int64_t builds)
 						   variant.flags | GJ_STREAMED | (build.grouped ? GJ_GROUPED : 0));
 	stream.spec.method = variant.method;
 	stream.spec.batch_rows = variant.batch_rows;
+	stream.spec.logical_devices = variant.devices;
+	stream.spec.device_memory_limit = variant.device_bytes;
 	stream.spec.k = nearest ? 5 : 0;
 	stream.spec.expected_probe_rows = (double) plain->probe.count;
 	client_create(&stream.leader, stream.spec);
@@ -128,6 +130,7 @@ check_choice(Stream *stream)
 		return;
 	test_note(" [%s, %s, %" PRId64 " pairs]", gj_method_names[stats->method], stats->filter,
 			  stats->pairs);
+	check_layout(stream->spec, stats);
 	if (stats->device != options.device)
 		test_fail("it ran on device %d", stats->device);
 	if ((stream->spec.flags & GJ_ROW_RADIUS) != 0 && stats->method == GJ_METHOD_GRID)
@@ -169,6 +172,30 @@ try_variants(Data data)
 		variant.flags |= GJ_COUNTED | (i % 7 ? GJ_ROW_SURE : 0);
 		if (variant.kind == GJ_JOB_PAIRS)
 			try_variant(&trial, variant, i);
+	}
+	trial_end(&trial);
+}
+
+/* A copy of the index on each of two devices, and a build that fits on neither. */
+static void
+try_layouts(void)
+{
+	Trial trial = trial_begin(
+		"stream in blocks",
+		(Data){{GJ_METRIC_L2, GJ_ELEMENT_F64, 2}, PATTERN_SKEWED, 1001, 300, .neighbors = 8});
+	static const Variant variants[] = {
+		{GJ_JOB_PAIRS, GJ_METHOD_DIRECTORY, .flags = GJ_ROW_RADIUS | GJ_KEYS_LESS},
+		{GJ_JOB_PAIRS, GJ_METHOD_SCAN, .flags = GJ_COUNTED | GJ_ROW_SURE},
+		{GJ_JOB_NEAREST, GJ_METHOD_GRID, .flags = GJ_KEYS_DIFFERENT}};
+
+	for (int i = 0; i < 2 * COUNT_OF(variants); i++)
+	{
+		Variant variant = variants[i / 2];
+
+		variant.devices = 2;
+		variant.batch_rows = 20;
+		variant.device_bytes = i % 2 * (int64_t) (variant.kind == GJ_JOB_NEAREST ? 3 : 6) << 20;
+		try_variant(&trial, variant, i);
 	}
 	trial_end(&trial);
 }
@@ -331,6 +358,8 @@ test_streams(void)
 
 	if (test_claim())
 		try_events();
+	if (test_claim())
+		try_layouts();
 	for (int i = 0; i < (options.wrapper != NULL ? 1 : COUNT_OF(sets)); i++)
 		if (test_claim())
 			try_variants(sets[i]);

@@ -98,6 +98,9 @@ trial_spec(Trial *trial, Variant variant)
 	spec.parts = variant.parts > 0 ? variant.parts : 1;
 	spec.batch_rows = variant.batch_rows > 0 ? variant.batch_rows + rows / MAX_BATCHES : 0;
 	spec.cpu_threads = variant.threads;
+	spec.logical_devices = variant.devices;
+	spec.device_memory_limit = variant.device_bytes;
+	spec.host_memory_limit = variant.host_bytes;
 	return spec;
 }
 
@@ -135,6 +138,20 @@ check_nearest_rechecks(const Trial *trial, GjSpec spec, const GjStats *stats)
 		test_fail("%" PRId64 " pairs were rechecked", stats->rechecks);
 }
 
+void
+check_layout(GjSpec spec, const GjStats *stats)
+{
+	if (spec.logical_devices == 0 && spec.device_memory_limit == 0)
+		return;
+	test_note(" [%d devices, %" PRId64 " partitions, %" PRId64 " kB]", stats->devices,
+			  stats->partitions, stats->device_bytes / 1024);
+	if (spec.logical_devices > 0 && stats->devices != spec.logical_devices)
+		test_fail("%d devices took part", stats->devices);
+	if (spec.device_memory_limit > 0 &&
+		(stats->partitions < 2 || stats->device_bytes > spec.device_memory_limit))
+		test_fail("the limit was not what shaped it");
+}
+
 static void
 check_stats(const Trial *trial, GjSpec spec, const GjStats *stats)
 {
@@ -151,6 +168,7 @@ check_stats(const Trial *trial, GjSpec spec, const GjStats *stats)
 		return;
 	if (stats->method == GJ_METHOD_AUTO || (method != GJ_METHOD_AUTO && stats->method != method))
 		test_fail("it ran by method %d", stats->method);
+	check_layout(spec, stats);
 	if (stats->filter[0] == '\0')
 		test_fail("it names no filter");
 	if (stats->cpu_rows != 0 && (spec.kind != GJ_JOB_NEAREST || spec.device == GJ_DEVICE_CPU ||

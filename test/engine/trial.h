@@ -55,7 +55,10 @@ typedef struct Variant
 	int parts; /* or 0 for one */
 	int64_t batch_rows;
 	int threads;
-	int buffers; /* each side comes in at least this many */
+	int buffers;          /* each side comes in at least this many */
+	int devices;          /* logical ones */
+	int64_t device_bytes; /* a limit that the build must not fit in */
+	int64_t host_bytes;
 } Variant;
 
 extern Trial trial_begin(const char *suite, Data data);
@@ -66,6 +69,9 @@ extern GjSpec trial_spec(Trial *trial, Variant variant);
 
 /* Creates, loads and starts a job. */
 extern bool trial_start(Trial *trial, Client *client, GjSpec spec, int buffers);
+
+/* Checks that a join was cut up as its spec demands. */
+extern void check_layout(GjSpec spec, const GjStats *stats);
 
 /* Runs the join, as part of the test in hand, and checks its rows and statistics. */
 extern void trial_check(Trial *trial, Variant variant);

@@ -113,7 +113,7 @@ return_counts(void *context, int thread, int64_t begin, int64_t end)
 	int64_t pairs = 0;
 
 	/* A filter that counts sees no ids, so each row that met itself was counted. */
-	bool itself = matcher->frame.counting && !matcher->frame.join->symmetric;
+	bool itself = matcher->frame.counting && gj_join_meets_itself(matcher->frame.join);
 
 	for (int64_t row = begin; row < end && worker != NULL; row++)
 	{

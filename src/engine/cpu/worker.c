@@ -66,7 +66,7 @@ accept_pairs(GjWorker *worker, const GjDoubt *doubts, const double *distances, i
 		if (join.kind == GJ_JOB_COUNTS)
 		{
 			worker->sieve.tile_counts[doubts[i].probe - worker->sieve.tile.first] +=
-				matcher->frame.counting || probe_id != build_id;
+				matcher->frame.counting || gj_relation_holds(join.relation, probe_id, build_id);
 			if (join.symmetric)
 				atomic_fetch_add_explicit(&matcher->counts[doubts[i].build], 1,
 										  memory_order_relaxed);

@@ -85,6 +85,13 @@ plan_grid(GjRun *run, const GjSurvey *survey, int dims, GjGrid *grid)
 	return true;
 }
 
+double
+gj_plan_estimate(const GjSurvey *survey)
+{
+	return survey->join->kind == GJ_JOB_NEAREST ? survey->probes * survey->k
+												: survey->pairs * survey->matching;
+}
+
 bool
 gj_plan_make(GjRun *run, const GjSurvey *survey, GjChoice choice, GjPlan *plan)
 {
@@ -101,7 +108,7 @@ gj_plan_make(GjRun *run, const GjSurvey *survey, GjChoice choice, GjPlan *plan)
 		.grid = {.sort_axis = -1},
 		.directory_dims = grid ? survey->directory_dims : choice.dims,
 		.eps = survey->eps,
-		.estimated_pairs = nearest ? survey->probes * survey->k : survey->pairs * survey->matching,
+		.estimated_pairs = gj_plan_estimate(survey),
 	};
 	return !grid || plan_grid(run, survey, choice.dims, &plan->grid);
 }

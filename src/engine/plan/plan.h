@@ -21,6 +21,9 @@ typedef struct GjChoice
 /* The cheapest way on a device: by the given method, unless that is automatic or does not apply. */
 extern GjChoice gj_plan_choose(const GjSurvey *survey, GjDevice device, GjMethod method);
 
+/* The pairs that all the probes should find. */
+extern double gj_plan_estimate(const GjSurvey *survey);
+
 /* Returns false if the run has stopped. */
 extern bool gj_plan_make(GjRun *run, const GjSurvey *survey, GjChoice choice, GjPlan *plan);
 

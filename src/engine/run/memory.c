@@ -17,6 +17,23 @@ typedef struct GjAllocation
 	int64_t bytes;
 } GjAllocation;
 
+int64_t
+gj_run_memory_limit(const GjRun *run)
+{
+	return run->family->memory_limit;
+}
+
+bool
+gj_run_has_room(const GjRun *run, int64_t bytes)
+{
+	bool room;
+
+	gj_run_lock(run);
+	room = run->family->memory + bytes <= run->family->memory_limit;
+	gj_run_unlock(run);
+	return room;
+}
+
 bool
 gj_run_charge(GjRun *run, int64_t bytes)
 {

@@ -188,6 +188,28 @@ gj_run_cancel(GjRun *run)
 	gj_run_unlock(run);
 }
 
+/* With the lock held. */
+static void
+forget_work(GjStats *stats)
+{
+	stats->candidates = stats->rechecks = stats->pairs = stats->counted = stats->cpu_rows = 0;
+	stats->devices = 0;
+	stats->partitions = 0;
+}
+
+bool
+gj_run_outgrew(GjRun *attempt)
+{
+	bool outgrew;
+
+	gj_run_lock(attempt);
+	outgrew = attempt->error.status == GJ_ERROR_DEVICE_MEMORY && !attempt->published;
+	if (outgrew)
+		forget_work(&attempt->family->stats);
+	gj_run_unlock(attempt);
+	return outgrew;
+}
+
 bool
 gj_run_settle(GjRun *attempt)
 {
@@ -202,7 +224,7 @@ gj_run_settle(GjRun *attempt)
 	if (again)
 	{
 		memcpy(stats->fallback, error.detail, sizeof(stats->fallback));
-		stats->candidates = stats->rechecks = stats->pairs = stats->cpu_rows = 0;
+		forget_work(stats);
 	}
 	gj_run_unlock(attempt);
 

@@ -126,6 +126,18 @@ gj_run_note_plan(GjRun *run, const GjDeviceInfo *device, GjMethod method, int in
 	gj_run_unlock(run);
 }
 
+void
+gj_run_note_layout(GjRun *run, int devices, int64_t partitions)
+{
+	GjStats *stats = lock_stats(run);
+
+	if (devices > stats->devices)
+		stats->devices = devices;
+	if (partitions > 1 && partitions > stats->partitions)
+		stats->partitions = partitions;
+	gj_run_unlock(run);
+}
+
 GjStats
 gj_run_stats(GjRun *run)
 {
