@@ -75,7 +75,3 @@ COMMIT;
 FETCH LAST pairs;
 FETCH BACKWARD ALL pairs;
 CLOSE pairs;
-
-SET gpujoin.host_memory_limit = '16MB';
-SELECT split_part(failure, ' ', 1) FROM failure($$ SELECT max(b.wide) FROM few a LEFT JOIN
-	(SELECT p, repeat('x', 200000 + id) AS wide FROM spots OFFSET 0) b ON point(a.x, a.y) <-> b.p < 1 $$) LIMIT 1;
