@@ -20,6 +20,7 @@
 #include "compat.h"
 #include "executor/read.h"
 #include "executor/read_plan.h"
+#include "executor/read_rows.h"
 #include "executor/reader.h"
 
 #define AGGREGATE_NAME "gpujoin_read"
@@ -36,30 +37,33 @@ gj_qualified_name(Oid relation)
 }
 
 static char *
-query_text(const GjReadOrder *order, const char *schema)
+column_list(const GjReadOrder *order)
 {
-	StringInfoData query;
+	StringInfoData list;
 
-	/* The guard's collation keeps postgres_fdw from running the aggregate on another server. */
-	initStringInfo(&query);
-	appendStringInfo(&query, "SELECT %s($1, '' COLLATE pg_catalog.\"C\", %s",
-					 quote_qualified_identifier(schema, AGGREGATE_NAME),
-					 order->packed ? "ROW(" : "");
+	initStringInfo(&list);
 	for (int i = 0; i < gj_column_count(&order->layout); i++)
 	{
 		const GjColumn *column = &order->columns[i];
 
-		appendStringInfo(&query, "%st.%s", i > 0 ? ", " : "",
+		appendStringInfo(&list, "%st.%s", i > 0 ? ", " : "",
 						 quote_identifier(get_attname(order->relation, column->number, false)));
 		if (column->cast)
 			appendStringInfo(
-				&query, "::%s",
+				&list, "::%s",
 				format_type_extended(column->type, -1,
 									 FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY));
 	}
-	appendStringInfo(&query, "%s) FROM %s t", order->packed ? ")" : "",
-					 gj_qualified_name(order->relation));
-	return query.data;
+	return list.data;
+}
+
+/* The guard's collation keeps postgres_fdw from running the aggregate on another server. */
+static char *
+aggregate_call(const GjReadOrder *order, const char *schema)
+{
+	return psprintf("%s($1, '' COLLATE pg_catalog.\"C\", %s%s%s)",
+					quote_qualified_identifier(schema, AGGREGATE_NAME), order->packed ? "ROW(" : "",
+					column_list(order), order->packed ? ")" : "");
 }
 
 static Const *
@@ -87,32 +91,86 @@ set_up_parser(ParseState *state, void *constant)
 	state->p_ref_hook_state = constant;
 }
 
-/* Even a qualified name can miss: a function may be overloaded, and a schema renamed. */
-static void
-check_names(SPIPlanPtr plan, char *schema, Oid order_type, Oid relation)
+static CachedPlanSource *
+source_of(SPIPlanPtr plan)
 {
-	Oid types[] = {order_type, ANYOID};
-	CachedPlanSource *source = linitial(SPI_plan_get_plan_sources(plan));
-	Query *query = linitial_node(Query, source->query_list);
-	Expr *call = linitial_node(TargetEntry, query->targetList)->expr;
-	List *name = list_make2(makeString(schema), makeString(AGGREGATE_NAME));
+	return linitial(SPI_plan_get_plan_sources(plan));
+}
 
-	if (!IsA(call, Aggref) ||
-		((Aggref *) call)->aggfnoid != LookupFuncName(name, lengthof(types), types, false))
-		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_FUNCTION),
-				errmsg("another function hides %s", NameListToString(name)),
-				errhint("Drop or rename that function."));
-	if (!list_member_oid(source->relationOids, relation))
+static SPIPlanPtr
+prepare_select(const char *targets, Oid relation, const SPIPrepareOptions *options)
+{
+	SPIPlanPtr plan = SPI_prepare_extended(
+		psprintf("SELECT %s FROM %s t", targets, gj_qualified_name(relation)), options);
+
+	if (plan == NULL)
+		elog(ERROR, "could not prepare to read a table: %s", SPI_result_code_string(SPI_result));
+
+	/* Even a qualified name can miss. */
+	if (!list_member_oid(source_of(plan)->relationOids, relation))
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("the schema of table \"%s\" was renamed during the join",
 					   get_rel_name(relation)));
+	return plan;
+}
+
+/* The first target, if it is a call of that aggregate. */
+static const Aggref *
+find_call(List *targets, Oid aggregate)
+{
+	const Aggref *call = (Aggref *) linitial_node(TargetEntry, targets)->expr;
+
+	return IsA(call, Aggref) && call->aggfnoid == aggregate ? call : NULL;
+}
+
+/* Returns our aggregate, unless the query calls an overload of it. */
+static Oid
+check_aggregate(SPIPlanPtr plan, char *schema, Oid order_type)
+{
+	Oid types[] = {order_type, ANYOID};
+	List *name = list_make2(makeString(schema), makeString(AGGREGATE_NAME));
+	Oid aggregate = LookupFuncName(name, lengthof(types), types, false);
+
+	if (find_call(linitial_node(Query, source_of(plan)->query_list)->targetList, aggregate) == NULL)
+		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_FUNCTION),
+				errmsg("another function hides %s", NameListToString(name)),
+				errhint("Drop or rename that function."));
+	return aggregate;
+}
+
+/*
+ * Citus sends the aggregate to other servers, or has them compute its arguments, the order among
+ * them. Only PostgreSQL's own parallel plan splits the aggregate.
+ */
+static bool
+aggregates_here(SPIPlanPtr plan, Oid aggregate)
+{
+	CachedPlan *cached = SPI_plan_get_cached_plan(plan);
+	const Plan *top = linitial_node(PlannedStmt, cached->stmt_list)->planTree;
+	const Aggref *call = IsA(top, Agg) ? find_call(top->targetlist, aggregate) : NULL;
+	bool here = call != NULL && (call->aggsplit != AGGSPLIT_SIMPLE ||
+								 IsA(linitial_node(TargetEntry, call->args)->expr, Const));
+
+	ReleaseCachedPlan(cached, NULL);
+	return here;
+}
+
+static bytea *
+run_aggregate(SPIPlanPtr plan, Oid relation)
+{
+	bool is_null;
+
+	if (SPI_execute_plan(plan, NULL, NULL, true, 0) != SPI_OK_SELECT || SPI_processed != 1)
+		elog(ERROR, "could not read table \"%s\"", get_rel_name(relation));
+	return DatumGetByteaPP(
+		SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &is_null));
 }
 
 /* Returns the readers' reports. */
 static bytea *
 run_query(dsm_segment *segment, Oid schema_oid)
 {
-	const GjReadOrder *order = dsm_segment_address(segment);
+	GjReadOrder *order = dsm_segment_address(segment);
 	char *schema = get_namespace_name(schema_oid);
 	Const *handle = order_constant(segment, schema_oid);
 	SPIPrepareOptions preparing = {
@@ -121,22 +179,22 @@ run_query(dsm_segment *segment, Oid schema_oid)
 		.cursorOptions = CURSOR_OPT_PARALLEL_OK,
 	};
 	SPIPlanPtr plan;
-	Datum reports;
-	bool is_null;
+	Oid aggregate;
+	bytea *reports;
 
 	SPI_connect();
-	plan = SPI_prepare_extended(query_text(order, schema), &preparing);
-	if (plan == NULL)
-		elog(ERROR, "could not prepare to read a table: %s", SPI_result_code_string(SPI_result));
-	check_names(plan, schema, handle->consttype, order->relation);
+	plan = prepare_select(aggregate_call(order, schema), order->relation, &preparing);
+	aggregate = check_aggregate(plan, schema, handle->consttype);
 	gj_plan_read(plan);
-	if (SPI_execute_plan(plan, NULL, NULL, true, 0) != SPI_OK_SELECT || SPI_processed != 1)
-		elog(ERROR, "could not read table \"%s\"", get_rel_name(order->relation));
+	if (aggregates_here(plan, aggregate))
+		reports = run_aggregate(plan, order->relation);
+	else
+		reports = gj_read_rows(
+			prepare_select(column_list(order), order->relation, &(SPIPrepareOptions){0}), order);
 
-	reports = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &is_null);
-	reports = SPI_datumTransfer(reports, false, -1);
+	reports = DatumGetByteaPP(SPI_datumTransfer(PointerGetDatum(reports), false, -1));
 	SPI_finish();
-	return DatumGetByteaPP(reports);
+	return reports;
 }
 
 static void
