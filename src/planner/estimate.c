@@ -9,6 +9,7 @@
 #include <math.h>
 
 #include "access/relation.h"
+#include "access/xlog.h"
 #include "catalog/pg_proc.h"
 #include "miscadmin.h"
 #include "optimizer/clauses.h"
@@ -100,7 +101,10 @@ table_rows(Oid relation)
 	if (table == NULL)
 		return rows;
 	kind = table->rd_rel->relkind;
-	if ((kind == RELKIND_RELATION || kind == RELKIND_MATVIEW) && !table->rd_rel->relhassubclass)
+
+	/* An unlogged table has no file on a standby, and the planner has an error that says so. */
+	if ((kind == RELKIND_RELATION || kind == RELKIND_MATVIEW) && !table->rd_rel->relhassubclass &&
+		(RelationIsPermanent(table) || !RecoveryInProgress()))
 	{
 		BlockNumber pages;
 		double all_visible;
