@@ -20,6 +20,7 @@
 
 #include "functions/join_scan.h"
 #include "functions/joins.h"
+#include "planner/citus.h"
 #include "planner/estimate.h"
 #include "planner/join_scan_path.h"
 #include "planner/match/path.h"
@@ -166,7 +167,7 @@ add_join_scan_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEnt
 	const GjFunction *function = call != NULL ? gj_find_function(call->funcid) : NULL;
 
 	/* A row mark needs the row that EvalPlanQual saved, which a Function Scan knows how to give. */
-	if (function != NULL && !IS_DUMMY_REL(rel) && root->rowMarks == NIL)
+	if (function != NULL && !IS_DUMMY_REL(rel) && root->rowMarks == NIL && !gj_citus_forbids_nodes)
 	{
 		Cost startup_cost = cpu_tuple_cost * gj_estimate_input_rows(root, call);
 		int workers = choose_workers(root, rel, call, function);

@@ -15,6 +15,7 @@
 #include "optimizer/planner.h"
 #include "parser/parse_relation.h"
 
+#include "planner/citus.h"
 #include "planner/knn/decorrelate.h"
 #include "planner/knn/fallible.h"
 #include "planner/knn/path.h"
@@ -233,7 +234,8 @@ plan_statement(Query *statement, const char *text, int options, ParamListInfo pa
 	PlannedStmt *plan = plan_counting_joins(statement, text, options, parameters, &joins);
 	PlannedStmt *rival;
 
-	if (rewritten == NULL)
+	/* Citus cannot turn our join back into SQL. Its workers get the subquery, and come here. */
+	if (rewritten == NULL || gj_is_citus_plan(plan))
 		return plan;
 	if (!gj_force && plan->planTree->total_cost < LEAST_COST)
 	{

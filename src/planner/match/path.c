@@ -14,6 +14,7 @@
 #include "parser/parsetree.h"
 
 #include "compat.h"
+#include "planner/citus.h"
 #include "planner/match/path.h"
 
 /* Launching a worker pays if it gets this much to do. */
@@ -26,6 +27,8 @@ gj_match_obstacle(PlannerInfo *root, RelOptInfo *join)
 {
 	if (!IsUnderPostmaster || max_worker_processes == 0)
 		return "The server has no background workers, and so cannot start the engine.";
+	if (gj_citus_forbids_nodes)
+		return "The join is in a subplan of Citus that calls a join function.";
 	if (root->rowMarks != NIL)
 		return "The query locks or changes rows, which a concurrent update would make it recheck.";
 	if (!bms_is_empty(join->lateral_relids))
