@@ -75,6 +75,10 @@ def client_environment(home: Path) -> dict[str, str]:
     }
 
 
+def can_stream(tree: Tree) -> bool:
+    return (tree.path("pkglibdir") / "libpqwalreceiver.so").exists()
+
+
 class Server:
     def __init__(self, tree: Tree, home: Path, settings: Mapping[str, object]) -> None:
         self.tree = tree
@@ -110,8 +114,18 @@ class Server:
         options = ("--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale")
         if self._launch("initdb", "--no-sync", *options).wait() != 0:
             raise RuntimeError(f"initdb failed:\n{self.log.read_text()}")
+        self._configure(self._settings)
+
+    def initialize_as_standby(self, primary: "Server") -> None:
+        """Copies a primary that is shut down, and will follow it if this PostgreSQL can."""
+        subprocess.check_call(["cp", "-a", primary.data, self.data])
+        (self.data / "standby.signal").touch()
+        source = f"host={primary.home} port=5432 user=postgres" if can_stream(self.tree) else ""
+        self._configure({**self._settings, "primary_conninfo": source})
+
+    def _configure(self, settings: Mapping[str, object]) -> None:
         with (self.data / "postgresql.conf").open("a") as conf:
-            conf.writelines(f"{name} = '{value}'\n" for name, value in self._settings.items())
+            conf.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
 
     def start(self) -> None:
         process = self._process = self._launch("postgres")
@@ -159,13 +173,20 @@ class Server:
 
 
 @contextlib.contextmanager
-def running_server(tree: Tree, settings: Mapping[str, object]) -> Iterator[Server]:
+def empty_server(tree: Tree, settings: Mapping[str, object]) -> Iterator[Server]:
+    """Has its home, and so its address, but no data yet."""
     home = Path(tempfile.mkdtemp(prefix="server-", dir=tree.root))
     server = Server(tree, home, settings)
     try:
-        server.initialize()
-        server.start()
         yield server
     finally:
         server.stop()
         shutil.rmtree(home, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def running_server(tree: Tree, settings: Mapping[str, object]) -> Iterator[Server]:
+    with empty_server(tree, settings) as server:
+        server.initialize()
+        server.start()
+        yield server
