@@ -54,3 +54,35 @@ def test_postgis_joins_are_taken_only_for_points(server, db):
         for query in (WITHIN, NEAREST):
             nodes = explain.our_nodes(explain.planned(db, query.format("t", "t")))
             assert bool(nodes) == taken, (value, query)
+
+
+def test_hash_joins_need_a_gpu_and_a_large_table(server, db):
+    """The planner is told that the tables are large, and that there is a GPU."""
+    db.execute("LOAD 'gpujoin'; SET gpujoin.device = gpu; SET gpujoin.host_memory_limit = '4GB'")
+    for table, rows in (("few", 1000), ("build", 16e6), ("probe", 64e6)):
+        db.execute(
+            f"""CREATE TABLE {table} AS SELECT i AS k, i AS v FROM generate_series(1, 100) i;
+                ALTER TABLE {table} ADD PRIMARY KEY (k); ANALYZE {table};
+                UPDATE pg_class SET reltuples = {rows} WHERE oid = '{table}'::regclass"""
+        )
+
+    def taken(tables):
+        query = f"SELECT sum(a.v # b.v) FROM {tables} b ON a.v = b.k"
+        return bool(explain.our_nodes(explain.planned(db, query), "GpuHashJoin"))
+
+    assert not taken("probe a JOIN build")
+    db.execute("SET gpujoin.enable_hash_join = on; SET gpujoin.explain_choice = on")
+    for work_mem, workers in (("4MB", 0), ("4MB", 2), ("4GB", 0), ("4GB", 15)):
+        db.execute(f"SET work_mem = '{work_mem}'; SET max_parallel_workers_per_gather = {workers}")
+        db.execute("SET min_parallel_table_scan_size = 0; SET enable_indexscan = off")
+        assert taken("probe a JOIN build"), db.notices[-1]
+        assert taken("probe a LEFT JOIN build"), db.notices[-1]
+        db.execute("RESET enable_indexscan")
+        assert not taken("probe a JOIN few")
+        assert not taken("few a JOIN build")
+        assert not taken("few a JOIN few")
+    assert "it should take" in db.notices[-1]
+    db.set("gpujoin.device", "cpu")
+    assert not taken("probe a JOIN build")
+    assert "needs a GPU" in db.notices[-1]
+    assert server.engines() == []

@@ -14,12 +14,13 @@ typedef struct GjHashCandidate
 	GjHashKeys keys;
 	List *filters; /* bare clauses, of an outer join's result */
 
+	double pairs;        /* that the engine returns */
 	double stored_bytes; /* of an inner row, or 0 if its id should hold it */
 	GjMatchTime time;
 	int workers;
 } GjHashCandidate;
 
-/* Fills in the last three. */
+/* Fills in the rest, after the filters. */
 extern void gj_estimate_hash_join(GjHashCandidate *candidate);
 
 /* Whether the inner rows are expected to stay in memory, without spilling. */

@@ -54,14 +54,22 @@ rows_of(const GjHashCandidate *candidate, GjSide side)
 	return candidate->pairing.rels[side]->rows;
 }
 
-/* An anti join's pairs are the rows that it does not return. */
+/* The join's own estimate is after its other conditions, and has unmatched rows in it. */
 static double
-pairs_of(const GjHashCandidate *candidate)
+estimate_pairs(const GjHashCandidate *candidate)
 {
-	double rows = candidate->pairing.join->rows;
+	const GjPairing *pairing = &candidate->pairing;
+	SpecialJoinInfo *as_inner = makeNode(SpecialJoinInfo);
+	double each;
 
-	return candidate->pairing.type == JOIN_ANTI ? Max(rows_of(candidate, GJ_OUTER) - rows, 0)
-												: rows;
+	as_inner->min_lefthand = as_inner->syn_lefthand = pairing->rels[GJ_OUTER]->relids;
+	as_inner->min_righthand = as_inner->syn_righthand = pairing->rels[GJ_INNER]->relids;
+	as_inner->jointype = JOIN_INNER;
+	each =
+		rows_of(candidate, GJ_INNER) *
+		clauselist_selectivity(pairing->root, candidate->keys.equalities, 0, JOIN_INNER, as_inner);
+	return rows_of(candidate, GJ_OUTER) *
+		   (pairing->type == JOIN_SEMI || pairing->type == JOIN_ANTI ? Min(each, 1) : each);
 }
 
 static double
@@ -92,7 +100,7 @@ gj_estimate_hash_join(GjHashCandidate *candidate)
 {
 	double inner = rows_of(candidate, GJ_INNER);
 	double outer = rows_of(candidate, GJ_OUTER);
-	double pairs = pairs_of(candidate);
+	double pairs = candidate->pairs = estimate_pairs(candidate);
 	bool stores = (candidate->stored_bytes = stored_bytes(candidate)) > 0;
 
 	candidate->time = (GjMatchTime){
@@ -131,7 +139,7 @@ rival_seconds(const GjHashCandidate *candidate, GjSide built, double processes)
 					 BATCH_SECONDS * Max(1 - memory / bytes, 0);
 
 	return build * (THEIR_BUILD_SECONDS + besides) + probe * (THEIR_PROBE_SECONDS + besides) +
-		   pairs_of(candidate) * THEIR_PAIR_SECONDS;
+		   candidate->pairs * THEIR_PAIR_SECONDS;
 }
 
 /* Less than the planner will put on its own hash join, apart from the inputs. */
@@ -140,8 +148,9 @@ rival_cost(const GjHashCandidate *candidate)
 {
 	double inner = rows_of(candidate, GJ_INNER);
 	double outer = rows_of(candidate, GJ_OUTER);
+	double returned = Min(candidate->pairs, candidate->pairing.join->rows);
 
-	return (inner + outer) * cpu_operator_cost + Min(inner, outer) * cpu_tuple_cost;
+	return (inner + outer) * cpu_operator_cost + (Min(inner, outer) + returned) * cpu_tuple_cost;
 }
 
 bool

@@ -39,7 +39,8 @@ make_path(const GjHashCandidate *candidate, Path *outer, Path *inner, int worker
 	Cost conditions =
 		gj_clause_cost(pairing->root, list_make3(keys->rechecks, keys->others, candidate->filters));
 
-	path->path.total_cost += conditions * path->path.rows;
+	/* The time already has the pairs in it. */
+	path->path.total_cost += (conditions - GJ_ROW_COST) * path->path.rows;
 	path->custom_private = list_concat(
 		path->custom_private,
 		list_make4(makeInteger(pairing->type), keys->widths,

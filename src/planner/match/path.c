@@ -114,7 +114,7 @@ gj_make_match_path(PlannerInfo *root, RelOptInfo *join, Path *outer, Path *inner
 	path->total_cost = path->startup_cost + child_cost(outer, workers > 0, workers) -
 					   outer->startup_cost +
 					   (time->probe / divisor + time->engine) / GJ_SECONDS_PER_COST +
-					   (cpu_tuple_cost / 2 + path->pathtarget->cost.per_tuple) * path->rows;
+					   (GJ_ROW_COST + path->pathtarget->cost.per_tuple) * path->rows;
 
 	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	custom->custom_paths = list_make2(outer, inner);

@@ -6,8 +6,12 @@
 #define GPUJOIN_MATCH_PATH_H
 
 #include "nodes/extensible.h"
+#include "optimizer/optimizer.h"
 
 #include "planner/match/cost.h"
+
+/* What a path is charged for each row that it returns. */
+#define GJ_ROW_COST (cpu_tuple_cost / 2)
 
 /* Why no such node can make this join relation, as a sentence, or NULL. */
 extern const char *gj_match_obstacle(PlannerInfo *root, RelOptInfo *join);
