@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from bench import data, lopsided, parts, report, studies, targets, unchanged, workloads
+from bench import data, keys, lopsided, parts, report, studies, targets, unchanged, workloads
 from bench.session import Options, Session, Unavailable, WrongResult, open_session
 from harness import build
 from harness.libpq import SqlError
@@ -47,6 +47,8 @@ def all_tasks(folder: Path | None) -> Iterator[Task]:
     for name, row in lopsided.ROWS.items():
         yield Task(f"lopsided:{name}", row)
     yield Task("parts", parts.eight_parts)
+    for name in keys.SHAPES:
+        yield Task(f"hash:{name}", partial(keys.shape_row, name=name))
     for name, line in targets.LINES.items():
         yield Task(name, line)
     for name, job in studies.auto_jobs(folder).items():

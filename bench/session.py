@@ -90,14 +90,14 @@ class Session:
                 columns["g"] = (source.postgis, points)
             tables.load_in_parallel(self.server, source.name, columns)
             self.db.execute(f"ALTER TABLE {source.name} ADD PRIMARY KEY (id)")
-            self._cache(source.name)
+            self.cache(source.name)
             self._tables[source.name] = Table(points, ", ".join(position))
             print(
                 f"  loaded {source.name}, {len(points):,} rows: {time.perf_counter() - start:.1f} s"
             )
         return self._tables[source.name]
 
-    def _cache(self, name: str) -> None:
+    def cache(self, name: str) -> None:
         if self.server.tree.has_extension("pg_prewarm"):
             self.db.execute(
                 f"""CREATE EXTENSION IF NOT EXISTS pg_prewarm;

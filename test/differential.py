@@ -2,11 +2,12 @@
 
 import pytest
 
+import key_columns
 from harness import explain
 from harness.libpq import literal
 from spellings import SPELLINGS, create_table
 
-THRESHOLD, NEAREST = "GpuDistanceJoin", "GpuKnnJoin"
+THRESHOLD, NEAREST, HASH = "GpuDistanceJoin", "GpuKnnJoin", "GpuHashJoin"
 
 
 class Differential:
@@ -15,12 +16,14 @@ class Differential:
     def __init__(self, joins, rng):
         self.joins, self.db, self.rng = joins, joins.db, rng
         self.parallel = False
+        self.hash_joins = False  # whether GpuHashJoin is among the nodes
         self.db.execute("LOAD 'gpujoin'; SET plan_cache_mode = force_generic_plan")
 
     def use_nodes(self, forced):
         self.db.execute(
             f"SET gpujoin.force = {forced}; SET gpujoin.enable_distance_join = {forced}"
         )
+        self.db.set("gpujoin.enable_hash_join", forced and self.hash_joins)
 
     def create(self, name, rows=(70, 90), layout="odd"):
         """Sets eps to a distance that some pairs have exactly, and returns the spelling."""
@@ -40,6 +43,13 @@ class Differential:
         self.db.execute(f"UPDATE a SET radius = {choice}; UPDATE b SET radius = {choice}")
         self.db.execute("ANALYZE a, b")
         return spelling
+
+    def create_keyed(self, rows=(70, 90), layout="duplicates"):
+        """The tables for GpuHashJoin, which is used from now on."""
+        for table, count in zip("ab", rows, strict=True):
+            key_columns.create_table(self.db, self.rng, table, count, layout)
+        self.hash_joins = True
+        self.use_nodes(False)
 
     def go_parallel(self, *tables):
         self.joins.favour_workers(*tables)

@@ -1,9 +1,9 @@
-"""The ways to write a threshold join and a nearest join, as choices that combine.
+"""The ways to write a threshold join, a nearest join and a join on keys, as choices that combine.
 
 The first option of each choice is its default.
 """
 
-from differential import NEAREST, THRESHOLD
+from differential import HASH, NEAREST, THRESHOLD
 from harness.libpq import literal
 
 # What stands for the tables: a WITH clause, then a and b.
@@ -91,6 +91,55 @@ NEAREST_CHOICES = {
     "input": INPUTS,
 }
 
+_MET = "SELECT a.id AS a_id, {columns} FROM {a} "
+HASH_CHOICES = {
+    # Those that the node must check again are named hashed.
+    "key": {
+        "int4": "a.n4 = b.n4",
+        "int2": "a.n2 = b.n2",
+        "int8": "b.n8 = a.n8",
+        "int2_int4": "a.n2 = b.n4",
+        "int8_int2": "a.n8 = b.n2",
+        "int4_int8": "a.n4 = b.n8",
+        "int8_int4": "b.n4 = a.n8",
+        "date": "a.day = b.day",
+        "timestamp": "a.moment = b.moment",
+        "timestamptz": "a.instant = b.instant",
+        "uuid": "a.token = b.token",
+        "expression": "a.n8 / 2 = b.n4 % 50 - 1",
+        "three_bytes": "a.n2 = b.n8 AND (a.tag = 'en') = (b.tenant = 2)",
+        "eight_bytes": "a.n4 = b.n4 AND a.tenant = b.tenant",
+        "fourteen_bytes": "a.n2 = b.n4 AND a.n8 / 2 = b.n8 / 2 AND b.tenant = a.tenant",
+        "sixteen_bytes": "a.n8 / 4 = b.n8 / 4 AND a.n8 % 4 = b.n8 % 4",
+        "hashed_text": "a.word = b.word",
+        "hashed_numeric": "a.amount = b.amount",
+        "hashed_floats": "a.n4::float4 = b.n8::float8",
+        "hashed_array": "ARRAY[a.n8] = ARRAY[b.n8]",
+        "hashed_and_exact": "a.n8 = b.n8 AND a.tag = b.tag",
+        "hashed_for_width": "a.token = b.token AND a.tenant = b.tenant",
+    },
+    "join": {
+        "inner": _MET + "JOIN {b} ON {on}",
+        "left": _MET + "LEFT JOIN {b} ON {on}",
+        "right": _MET + "RIGHT JOIN {b} ON {on}",
+        "left_then_filter": _MET + "LEFT JOIN {b} ON {on} WHERE b.tag IS DISTINCT FROM 'en'",
+        "semi": "SELECT a.id, a.word FROM {a} WHERE EXISTS (SELECT FROM {b} WHERE {on})",
+        "anti": "SELECT a.id, a.word FROM {a} WHERE NOT EXISTS (SELECT FROM {b} WHERE {on})",
+        "count": "SELECT count(*) FROM (SELECT FROM {a} JOIN {b} ON {on} OFFSET 0) j",
+    },
+    "columns": {
+        "id": "b.id",
+        "one_large": "b.edge",
+        "two_large": "b.edge, b.n4",
+        "three_large": "b.n2, b.edge, b.id",
+        "outer_only": "a.moment",
+        "text": "a.word AS a_word, a.token, b.word, b.amount",
+        "whole_rows": "a::text AS a, b::text AS b",
+    },
+    "condition": {**CONDITIONS, "parameter": "a.id + b.id > $1"},
+    "input": INPUTS,
+}
+
 
 def each_option(choices):
     """Every option but the defaults, as choice=option."""
@@ -147,3 +196,12 @@ def compare_nearest(both, spelling, **options):
     # A left join's row of NULLs is legal exactly if PostgreSQL has it.
     ties_from = f"({query('')}) UNION ALL SELECT * FROM expected WHERE b_id IS NULL"
     return both.compare(NEAREST, limited, arguments, ties_from)
+
+
+def compare_hash(both, **options):
+    __tracebackhide__ = True
+    picked = _picked(HASH_CHOICES, options)
+    prefix, a, b = picked["input"]
+    on = f"{picked['key']} AND {picked['condition']}"
+    query = picked["join"].format(a=a, b=b, columns=picked["columns"], on=on)
+    return both.compare(HASH, prefix + query, (60,) if "$1" in on else ())
