@@ -1,8 +1,9 @@
 /*
  * absent.c
- *		gpu.h in a build without nvcc: there is no GPU, and this says why.
+ *		gpu.h and hash/hash.h in a build without nvcc: there is no GPU, and this says why.
  */
 #include "cuda/gpu.h"
+#include "cuda/hash/hash.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -78,7 +79,15 @@ gj_gpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan, const GjPlan *r
 	return NULL;
 }
 
-/* Without an index, these are never reached. */
+GjGpuHash *
+gj_gpu_hash_open(GjRun *run, const GjGpuHashJob *job, int64_t *room)
+{
+	gj_run_fail(run, GJ_ERROR_NO_GPU, "%s", none.reason);
+	*room = 0;
+	return NULL;
+}
+
+/* Without an index or a table, these are never reached. */
 
 void
 gj_gpu_probe(GjRun *run, GjGpuIndex *index, const GjJoin *join)
@@ -92,5 +101,30 @@ gj_gpu_nearest(GjRun *run, GjGpuIndex *index, const GjJoin *join, GjBacklog *bac
 
 void
 gj_gpu_free(GjGpuIndex *index)
+{
+}
+
+void
+gj_gpu_hash_build(GjGpuHash *hash, const GjRows *rows, GjPartition partition)
+{
+}
+
+void
+gj_gpu_hash_pairs(GjRun *run, GjGpuHash *hash, const GjRows *rows, uint32_t most_per_row)
+{
+}
+
+void
+gj_gpu_hash_fuse(GjRun *run, GjGpuHash *hash, const GjRows *rows)
+{
+}
+
+void
+gj_gpu_hash_drain(GjRun *run, GjGpuHash *hash)
+{
+}
+
+void
+gj_gpu_hash_free(GjGpuHash *hash)
 {
 }

@@ -262,7 +262,7 @@ gj_trailer_bytes(uint32_t flags)
 		   ((flags & GJ_ROW_RADIUS) != 0 ? sizeof(double) : 0);
 }
 
-/* The size of one row of a job's batches, which for a hash join is the least. */
+/* The size of one row of a job's batches. A hash join's depends on its spec. */
 GJ_INLINE size_t
 gj_result_bytes(GjJobKind kind)
 {
@@ -272,8 +272,6 @@ gj_result_bytes(GjJobKind kind)
 			return sizeof(GjCount);
 		case GJ_JOB_NEAREST:
 			return sizeof(GjNeighbor);
-		case GJ_JOB_HASH:
-			return sizeof(uint32_t);
 		case GJ_JOB_LINKS:
 			return sizeof(GjLink);
 		case GJ_JOB_CLUSTERS:

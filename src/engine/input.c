@@ -17,6 +17,14 @@ record_bytes(const GjSpec *spec, int32_t dims)
 		   (dims > 0 ? gj_trailer_bytes(spec->flags) : 0);
 }
 
+static size_t
+rows_bytes(const GjSpec *spec, GjRowsHeader rows)
+{
+	return rows.count * (spec->kind == GJ_JOB_HASH
+							 ? gj_equality_record_bytes(&spec->equality, rows.side)
+							 : record_bytes(spec, rows.dims));
+}
+
 static const char *
 check_rows(const GjSpec *spec, GjRowsHeader rows)
 {
@@ -26,7 +34,7 @@ check_rows(const GjSpec *spec, GjRowsHeader rows)
 	if (rows.dims < 0 || rows.dims > GJ_MAX_DIMS ||
 		(gj_metric_on_sphere(spec->metric) && rows.dims != 0 && rows.dims != 2))
 		return "The metric does not take this number of dimensions.";
-	if (rows.count < 0 || rows.count * record_bytes(spec, rows.dims) > GJ_BUFFER_BYTES)
+	if (rows.count < 0 || rows_bytes(spec, rows) > GJ_BUFFER_BYTES)
 		return "So many rows do not fit in a buffer.";
 	return NULL;
 }
@@ -49,7 +57,7 @@ gj_input_add(GjRun *run, const GjSpec *spec, GjInput *input, GjBuffer *buffer, G
 		input->capacity = capacity;
 	}
 	input->deliveries[input->count++] = (GjDelivery){buffer, rows};
-	input->bytes += rows.count * (int64_t) record_bytes(spec, rows.dims);
+	input->bytes += (int64_t) rows_bytes(spec, rows);
 	input->rows[rows.side] += rows.count;
 	if (input->rows[rows.side] > GJ_MAX_ROWS)
 		gj_run_fail(run, GJ_ERROR_TOO_MANY_ROWS, "One side of a join may have %lld rows.",

@@ -13,6 +13,7 @@
 
 #include "common/wire.h"
 #include "cuda/gpu.h"
+#include "engine/hash/hash.h"
 #include "engine/host.h"
 #include "engine/job.h"
 
@@ -28,6 +29,7 @@ typedef struct Session
 	GjBuffer *batch;
 	GjInput probe_rows; /* of a streamed job, until the next PROBE */
 	GjProbe *probe;
+	bool unfinished; /* see gj_hash_probe() */
 
 	/* Of the request in hand. */
 	GjRequest request;
@@ -66,7 +68,7 @@ flags_are_valid(const GjSpec *spec)
 	uint32_t only_streamed = GJ_STREAMED | GJ_KEYED | GJ_ROW_RADIUS | GJ_ROW_SURE;
 
 	if (spec->kind == GJ_JOB_HASH)
-		return false;
+		return gj_hash_spec_is_valid(spec);
 	if ((spec->flags & GJ_COUNTED) != 0 ? spec->kind != GJ_JOB_PAIRS
 										: (spec->flags & GJ_ROW_SURE) != 0)
 		return false;
@@ -210,11 +212,15 @@ handle_probe(Session *session)
 		refuse(session, GJ_ERROR_PROTOCOL, "The job is not streamed, or has not started.");
 	else if (gj_job_spec(session->job)->kind == GJ_JOB_NEAREST && session->request.k < 1)
 		refuse(session, GJ_ERROR_PROTOCOL, "k is below 1.");
+	else if (gj_job_spec(session->job)->kind == GJ_JOB_HASH &&
+			 !gj_hash_k_is_valid(gj_job_spec(session->job), session->request.k))
+		refuse(session, GJ_ERROR_PROTOCOL, "A hash join does not take this k.");
 	else
 	{
 		return_batch(session);
 		gj_probe_close(session->probe);
-		session->probe = gj_probe_start(stream, &session->probe_rows, session->request.k);
+		session->probe =
+			gj_probe_start(stream, &session->probe_rows, session->request.k, &session->unfinished);
 	}
 }
 

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "engine/hash/hash.h"
 #include "engine/match.h"
 #include "engine/run_control.h"
 
@@ -17,6 +18,7 @@ struct GjStream
 	GjJoin join; /* with no probe side */
 	pthread_mutex_t build_lock;
 	GjIndex *index;
+	GjHashJoin *hash; /* in place of the index and of join's rows */
 	atomic_int busy_probes;
 };
 
@@ -26,6 +28,7 @@ struct GjProbe
 	GjRun *run; /* holds this struct */
 	GjInput rows;
 	int64_t k;
+	bool *unfinished;
 	pthread_t thread;
 };
 
@@ -41,6 +44,8 @@ gj_stream_open(GjRun *run, const GjSpec *spec, const GjInput *build)
 						 .spec = spec,
 						 .join = gj_join_of(spec),
 						 .build_lock = PTHREAD_MUTEX_INITIALIZER};
+	if (spec->kind == GJ_JOB_HASH)
+		return (stream->hash = gj_hash_open(run, spec, build)) != NULL ? stream : NULL;
 	if (!gj_input_collect(run, spec, build, GJ_SIDE_BUILD, &stream->join, &side))
 		return NULL;
 	stream->join.build = side.placed;
@@ -52,8 +57,10 @@ gj_stream_open(GjRun *run, const GjSpec *spec, const GjInput *build)
 void
 gj_stream_close(GjStream *stream)
 {
-	if (stream != NULL)
-		gj_index_free(stream->index);
+	if (stream == NULL)
+		return;
+	gj_index_free(stream->index);
+	gj_hash_close(stream->hash);
 }
 
 static int64_t
@@ -80,6 +87,15 @@ shared_index(GjStream *stream, GjJoin join)
 	return index;
 }
 
+/* The job's threads are for all of its probes together. */
+static int
+share_of_threads(const GjStream *stream)
+{
+	int probes = stream->busy_probes;
+
+	return (stream->join.threads + probes - 1) / probes;
+}
+
 static void
 match_rows(GjProbe *probe)
 {
@@ -96,8 +112,7 @@ match_rows(GjProbe *probe)
 		(index = shared_index(stream, join)) == NULL)
 		return;
 
-	/* The job's threads are for all of its probes together. */
-	join.threads = (join.threads + stream->busy_probes - 1) / stream->busy_probes;
+	join.threads = share_of_threads(stream);
 	join.k = at_most_all(&join, probe->k);
 	gj_index_probe(probe->run, index, &join);
 }
@@ -108,7 +123,11 @@ run_probe(void *argument)
 	GjProbe *probe = argument;
 
 	probe->stream->busy_probes++;
-	match_rows(probe);
+	if (probe->stream->hash != NULL)
+		gj_hash_probe(probe->run, probe->stream->hash, &probe->rows, probe->k,
+					  share_of_threads(probe->stream), probe->unfinished);
+	else
+		match_rows(probe);
 	probe->stream->busy_probes--;
 	gj_input_clear(probe->run, &probe->rows);
 	gj_run_end(probe->run);
@@ -116,7 +135,7 @@ run_probe(void *argument)
 }
 
 GjProbe *
-gj_probe_start(GjStream *stream, GjInput *rows, int64_t k)
+gj_probe_start(GjStream *stream, GjInput *rows, int64_t k, bool *unfinished)
 {
 	GjRun *run = gj_run_branch(stream->run, GJ_BRANCH_PROBE);
 	GjProbe *probe = run != NULL ? gj_run_alloc(run, sizeof(GjProbe)) : NULL;
@@ -124,6 +143,7 @@ gj_probe_start(GjStream *stream, GjInput *rows, int64_t k)
 	if (probe != NULL)
 	{
 		*probe = (GjProbe){.stream = stream, .run = run, .rows = *rows, .k = k};
+		probe->unfinished = unfinished;
 		if (pthread_create(&probe->thread, NULL, run_probe, probe) == 0)
 		{
 			*rows = (GjInput){0};
@@ -149,5 +169,7 @@ gj_probe_close(GjProbe *probe)
 		return;
 	gj_run_cancel(probe->run);
 	pthread_join(probe->thread, NULL);
+	if (probe->stream->hash != NULL && gj_run_stopped(probe->run))
+		gj_hash_note_dropped_probe(probe->stream->hash);
 	gj_run_destroy(probe->run);
 }

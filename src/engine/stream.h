@@ -16,8 +16,11 @@ extern GjStream *gj_stream_open(GjRun *run, const GjSpec *spec, const GjInput *b
 /* After the last probe is closed. Takes NULL. */
 extern void gj_stream_close(GjStream *stream);
 
-/* Starts to match rows, and takes them over. NULL if the run has stopped. */
-extern GjProbe *gj_probe_start(GjStream *stream, GjInput *rows, int64_t k);
+/*
+ * Starts to match rows, and takes them over. NULL if the run has stopped. *unfinished is the
+ * connection's, for gj_hash_probe().
+ */
+extern GjProbe *gj_probe_start(GjStream *stream, GjInput *rows, int64_t k, bool *unfinished);
 
 /* Where the probe's batches are fetched. */
 extern GjRun *gj_probe_run(const GjProbe *probe);

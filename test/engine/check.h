@@ -65,6 +65,8 @@ extern void test_clusters(void);
 extern void test_protocol(void);
 extern void test_jobs(void);
 extern void test_streams(void);
+extern void test_hash_joins(void);
+extern void test_hash_jobs(void);
 extern void test_life_cycle(void);
 
 #endif

@@ -73,6 +73,9 @@ run_tests(void)
 			test_protocol();
 		if (test_claim())
 			test_distances();
+		if (test_claim())
+			test_hash_jobs();
+		test_hash_joins();
 		test_streams();
 		test_joins();
 		test_clusters();

@@ -44,7 +44,7 @@ gj_run_create(const GjSpec *spec)
 	if (family == NULL)
 		return NULL;
 	pthread_mutex_init(&family->lock, NULL);
-	family->batch_rows = (int64_t) (GJ_BUFFER_BYTES / gj_result_bytes(spec->kind));
+	family->batch_rows = (int64_t) (GJ_BUFFER_BYTES / gj_spec_result_bytes(spec));
 	if (spec->batch_rows > 0 && spec->batch_rows < family->batch_rows)
 		family->batch_rows = spec->batch_rows;
 	family->memory_limit =

@@ -1,0 +1,98 @@
+/*
+ * groups.cu
+ *		Gives the groups kernel its slices, and moves entries to the host when they pile up.
+ *
+ * A slice is cut so that it fits even if every row is a new group. So no kernel is ever suspended.
+ */
+#include "cuda/hash/groups.cuh"
+
+namespace gj
+{
+
+constexpr size_t MOST_GROUPED_BYTES = size_t(1) << 30;
+constexpr size_t MOST_UNGROUPED_BYTES = size_t(128) << 20;
+
+/* In case far more probe rows come than were expected. */
+constexpr size_t USEFUL_CAPACITY = 256 << 10;
+
+/* Half of it takes the smallest slice. This fits in the least device memory that a job may have. */
+constexpr size_t LEAST_CAPACITY = 2 * ALIGNED_ROWS * GJ_SHORT_RUN;
+
+constexpr size_t PLACES_PER_ENTRY = 2;
+
+static size_t
+choose_capacity(const HashTable &table, size_t entry_words, size_t fan_out)
+{
+	size_t bytes =
+		std::min({table.spare_bytes() / 2, size_t(table.job.group_bytes),
+				  table.layout.group_count > 0 ? MOST_GROUPED_BYTES : MOST_UNGROUPED_BYTES});
+	size_t fitting = bytes / (entry_words * sizeof(uint64_t) + PLACES_PER_ENTRY * sizeof(uint32_t));
+	double wanted = std::max<double>(2 * table.job.expected_probe_rows * fan_out, USEFUL_CAPACITY);
+
+	return std::max(size_t(std::min<double>(wanted, fitting)), LEAST_CAPACITY);
+}
+
+GroupMatcher::GroupMatcher(HashTable &table)
+	: table(table), share(table.share), entry_words(gj_entry_words(&table.layout)),
+	  fan_out(std::min<size_t>(table.longest_run, GJ_SHORT_RUN)),
+	  capacity(choose_capacity(table, entry_words, fan_out)),
+	  entries(share, capacity * entry_words),
+	  index(Array<uint32_t>::zeros(share, capacity * PLACES_PER_ENTRY)),
+	  device_count(Array<uint32_t>::zeros(share, 1))
+{
+}
+
+void
+GroupMatcher::probe(GjRun *run, const GjRows &rows)
+{
+	GroupView view = {entries, index, uint32_t(index.size()), device_count};
+
+	/* Pinning is slow the first time, and need not hold up the other probes. */
+	for (int32_t chunk = 0; chunk < rows.chunk_count && !gj_run_stopped(run); chunk++)
+		gj_gpu_pin(rows.chunks[chunk].buffer);
+
+	for (Feed feed(table.link, rows, table.layout.record_words[GJ_SIDE_PROBE]); !feed.done();)
+	{
+		std::unique_lock<std::mutex> guard(lock);
+
+		if (gj_run_stopped(run))
+			throw Stopped();
+		if (count > capacity / 2)
+		{
+			drain(run, guard);
+			continue;
+		}
+
+		Slice slice = feed.next(share, stage, std::min(capacity - count, SLICE_ROWS) / fan_out);
+
+		launch_groups(share.stream, {slice, table.layout, table.view, view});
+		count = share.stream.read(view.count);
+	}
+}
+
+void
+GroupMatcher::drain(GjRun *run)
+{
+	std::unique_lock<std::mutex> guard(lock);
+
+	if (count > 0)
+		drain(run, guard);
+}
+
+/* Gives up the lock before the host takes the entries, as that may wait for a consumer. */
+void
+GroupMatcher::drain(GjRun *run, std::unique_lock<std::mutex> &guard)
+{
+	size_t taken = count;
+	uint64_t *copy = download(run, share, entries.data(), taken * entry_words);
+
+	GJ_CUDA(cudaMemsetAsync(index, 0, index.size() * sizeof(uint32_t), share.stream));
+	GJ_CUDA(cudaMemsetAsync(device_count, 0, sizeof(uint32_t), share.stream));
+	count = 0;
+	guard.unlock();
+
+	gj_totals_absorb(run, table.job.totals, copy, taken);
+	gj_run_free(run, copy);
+}
+
+} // namespace gj

@@ -1,0 +1,80 @@
+/*
+ * hash.cu
+ *		The way into the hash matcher from C.
+ */
+#include <optional>
+
+#include "cuda/hash/groups.cuh"
+#include "cuda/hash/pairs.cuh"
+
+using namespace gj;
+
+struct GjGpuHash
+{
+	GjGpuHash(GjRun *run, const GjGpuHashJob &job) : table(run, job), pairs(table) {}
+
+	HashTable table;
+	PairMatcher pairs;
+	std::optional<GroupMatcher> groups;
+};
+
+/* Every probe has a new thread, which has yet to choose the device. */
+template <typename Work>
+static void
+on_device(GjRun *run, Work work)
+{
+	guarded(run,
+			[&]
+			{
+				use_device();
+				work();
+			});
+}
+
+GjGpuHash *
+gj_gpu_hash_open(GjRun *run, const GjGpuHashJob *job, int64_t *room)
+{
+	GjGpuHash *hash = nullptr;
+
+	guarded(run, [&] { hash = new GjGpuHash(run, *job); });
+	*room = hash != nullptr ? hash->table.room() : 0;
+	return hash;
+}
+
+void
+gj_gpu_hash_build(GjGpuHash *hash, const GjRows *rows, GjPartition partition)
+{
+	on_device(hash->table.share.run,
+			  [&]
+			  {
+				  hash->table.build(*rows, partition);
+				  if (hash->table.layout.fused)
+					  hash->groups.emplace(hash->table);
+			  });
+}
+
+void
+gj_gpu_hash_pairs(GjRun *run, GjGpuHash *hash, const GjRows *rows, uint32_t most_per_row)
+{
+	on_device(run, [&] { hash->pairs.probe(run, *rows, most_per_row); });
+}
+
+void
+gj_gpu_hash_fuse(GjRun *run, GjGpuHash *hash, const GjRows *rows)
+{
+	on_device(run, [&] { hash->groups->probe(run, *rows); });
+}
+
+void
+gj_gpu_hash_drain(GjRun *run, GjGpuHash *hash)
+{
+	on_device(run, [&] { hash->groups->drain(run); });
+}
+
+void
+gj_gpu_hash_free(GjGpuHash *hash)
+{
+	if (hash != nullptr)
+		on_device(hash->table.share.run, [] {});
+	delete hash;
+}

@@ -1,0 +1,26 @@
+/*
+ * partition.h
+ *		Divides a build that the GPU cannot hold between it and the CPU.
+ */
+#ifndef GPUJOIN_HASH_PARTITION_H
+#define GPUJOIN_HASH_PARTITION_H
+
+#include "engine/hash/scan.h"
+
+/* The largest partition with at most so many rows. False if the run has stopped. */
+extern bool gj_partition_choose(const GjHashScan *build, int64_t most_rows, GjPartition *partition);
+
+static inline GjPartition
+gj_partition_all(const GjRows *build)
+{
+	return (GjPartition){0, GJ_HASH_BINS, build->count};
+}
+
+static inline GjPartition
+gj_partition_rest(const GjRows *build, GjPartition taken)
+{
+	return (GjPartition){(taken.first + taken.bins) % GJ_HASH_BINS, GJ_HASH_BINS - taken.bins,
+						 build->count - taken.rows};
+}
+
+#endif
