@@ -99,22 +99,20 @@ batch_for(const GjSurvey *survey, double partition_rows)
 	return fmin(ceil(partition_rows / BATCHES_PER_PARTITION), survey->probes);
 }
 
-/* The most build rows that fit beside their batch, or 0 if they are too few to be of use. */
+/* The most build rows that fit in so many bytes beside their batch, or 0 if they are too few to be
+ * of use. */
 static int64_t
-largest_partition(const GjLayout *layout, const GjSurvey *survey)
+largest_partition(const GjSurvey *survey, GjChoice choice, double bytes)
 {
 	int64_t count = survey->join->build.count;
 	int64_t fitting = 0;
 
-	if (layout->budget == 0)
-		return count;
 	for (int64_t step = (int64_t) 1 << 31; step > 0; step /= 2)
 	{
 		double rows = (double) (fitting + step);
 
 		if (fitting + step <= count &&
-			gj_footprint(survey->join, layout->choice, rows, batch_for(survey, rows)) <=
-				FILLED_SHARE * (double) layout->budget)
+			gj_footprint(survey->join, choice, rows, batch_for(survey, rows)) <= bytes)
 			fitting += step;
 	}
 	return fitting == count || fitting >= MIN_PARTITION_ROWS ? fitting : 0;
@@ -133,12 +131,14 @@ seconds_in_blocks(const GjLayout *layout, const GjSurvey *survey, GjChoice whole
 	return whole.build_seconds + (matching + feeding) / layout->devices;
 }
 
-/* Sets the partitions and batches for the layout's devices and budget. False if none fit. */
+/* Sets the partitions and batches for a footprint of at most so many bytes. False if none fit. */
 static bool
-cut(GjLayout *layout, const GjSurvey *survey, GjChoice whole)
+cut(GjLayout *layout, const GjSurvey *survey, GjChoice whole, double bytes)
 {
 	int64_t count = survey->join->build.count;
-	int64_t rows = largest_partition(layout, survey);
+	int64_t rows = largest_partition(
+		survey, whole,
+		layout->budget > 0 ? fmin(bytes, FILLED_SHARE * (double) layout->budget) : bytes);
 	double batch = batch_for(survey, (double) rows);
 
 	if (rows == 0)
@@ -171,7 +171,7 @@ fit(GjLayout layout, const GjSpec *spec, const GjSurvey *survey)
 		return layout;
 	}
 	layout.devices = 1;
-	return cut(&in_blocks, survey, layout.choice) ? in_blocks : layout;
+	return cut(&in_blocks, survey, layout.choice, INFINITY) ? in_blocks : layout;
 }
 
 GjLayout
@@ -208,6 +208,5 @@ gj_layout_halve(GjLayout *layout, const GjSpec *spec, const GjSurvey *survey, Gj
 
 	if (layout->devices == 1 && choice.device == GJ_DEVICE_GPU)
 		lower_budget(layout, gj_gpu_free_bytes(layout->gpus[0]));
-	lower_budget(layout, (int64_t) (tried / 2));
-	return cut(layout, survey, choice);
+	return cut(layout, survey, choice, tried / 2);
 }
