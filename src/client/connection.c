@@ -13,40 +13,28 @@
 #include "storage/fd.h"
 #include "storage/latch.h"
 #include "utils/resowner.h"
-#include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
 #include "client/connection.h"
-#include "client/supervisor.h"
+#include "client/launch.h"
 #include "common/wire.h"
 
 /* Results come in the same few buffers again and again, so their mappings are worth keeping. */
 #define MAPPINGS 16
 
-#define MAX_LAUNCHES 3
 #define POLL_MILLISECONDS 2
-#define START_MILLISECONDS 60000
-
-/* Sessions that start together can fill the worker slots for a moment with their supervisors. */
-#define SLOT_MILLISECONDS 2000
 
 struct GjConnection
 {
 	int socket; /* -1 once closed */
+	GjSocketName name;
+	GjOwnEngine own_engine;
 	ResourceOwner owner;
 	dlist_node node; /* in open_connections while the socket is open */
 	MemoryContextCallback on_reset;
 	unsigned next_slot;
 	GjMapping mappings[MAPPINGS];
 };
-
-/* The attempts so far to have an engine started. */
-typedef struct Launch
-{
-	TimestampTz began;
-	BackgroundWorkerHandle *supervisor;
-	int count;
-} Launch;
 
 static dlist_head open_connections = DLIST_STATIC_INIT(open_connections);
 
@@ -70,8 +58,8 @@ unmap(GjMapping *mapping)
 	*mapping = (GjMapping){0};
 }
 
-void
-gj_disconnect(GjConnection *connection)
+static void
+close_socket(GjConnection *connection)
 {
 	if (connection->socket < 0)
 		return;
@@ -79,6 +67,13 @@ gj_disconnect(GjConnection *connection)
 		unmap(&connection->mappings[i]);
 	close_descriptor(&connection->socket);
 	dlist_delete(&connection->node);
+}
+
+void
+gj_disconnect(GjConnection *connection)
+{
+	close_socket(connection);
+	gj_own_engine_stop(&connection->own_engine);
 }
 
 static void
@@ -105,7 +100,7 @@ disconnect_on_release(ResourceReleasePhase phase, bool is_commit, bool is_top_le
 }
 
 static GjConnection *
-new_connection(void)
+new_connection(GjSocketName name)
 {
 	static bool watching_owners = false;
 	GjConnection *connection = palloc0(sizeof(GjConnection));
@@ -115,6 +110,7 @@ new_connection(void)
 	watching_owners = true;
 
 	connection->socket = -1;
+	connection->name = name;
 	connection->owner = CurrentResourceOwner;
 	connection->on_reset.func = disconnect_on_reset;
 	connection->on_reset.arg = connection;
@@ -144,7 +140,7 @@ open_socket(GjConnection *connection)
 	ReleaseExternalFD();
 
 	/* EAGAIN means that the engine is there, with its backlog full. */
-	while ((connection->socket = gj_wire_connect(GJ_SOCKET_NAME, SOCK_NONBLOCK)) < 0 &&
+	while ((connection->socket = gj_wire_connect(connection->name.text, SOCK_NONBLOCK)) < 0 &&
 		   errno == EAGAIN)
 		wait_for(PGINVALID_SOCKET, 0);
 	if (connection->socket < 0 && errno != ENOENT && errno != ECONNREFUSED)
@@ -206,52 +202,34 @@ report_lost_engine(void)
 			errhint("The server log may say why. The next join starts a new engine."));
 }
 
-/* Sees to it that a supervisor is on its way, or gives up. */
-static void
-advance_launch(Launch *launch)
-{
-	TimestampTz now = GetCurrentTimestamp();
-	pid_t pid;
-	bool pending = launch->supervisor != NULL &&
-				   GetBackgroundWorkerPid(launch->supervisor, &pid) != BGWH_STOPPED;
-
-	if ((!pending && launch->count == MAX_LAUNCHES) ||
-		TimestampDifferenceExceeds(launch->began, now, START_MILLISECONDS))
-		ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR), errmsg("the gpujoin engine did not start"),
-				errhint("The server log may say why."));
-	if (pending)
-		return;
-
-	launch->supervisor = gj_launch_supervisor();
-	if (launch->supervisor != NULL)
-		launch->count++;
-	else if (TimestampDifferenceExceeds(launch->began, now, SLOT_MILLISECONDS))
-		ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
-				errmsg("could not start the gpujoin engine"),
-				errdetail("No background worker slot is free."),
-				errhint("Raise max_worker_processes."));
-}
-
 GjConnection *
-gj_connect(GjRequest *request, GjReply *reply)
+gj_connect(GjRequest *request, GjReply *reply, bool insistent)
 {
-	GjConnection *connection = new_connection();
-	Launch launch = {.began = GetCurrentTimestamp()};
+	GjConnection *connection = new_connection((GjSocketName){GJ_SOCKET_NAME});
+	GjLaunch launch = gj_launch_begin(insistent ? &connection->own_engine : NULL);
 
 	/* An engine that is exiting may accept a connection and never answer it. */
 	while (!open_socket(connection) || !try_exchange(connection, request, reply, NULL))
 	{
-		gj_disconnect(connection);
-		advance_launch(&launch);
+		close_socket(connection);
+		gj_launch_advance(&launch);
+		if (connection->own_engine.pid != 0)
+			connection->name = connection->own_engine.socket;
 		wait_for(PGINVALID_SOCKET, 0);
 	}
 	return connection;
 }
 
-GjConnection *
-gj_connect_again(GjRequest *request, GjReply *reply)
+GjSocketName
+gj_socket_name(const GjConnection *connection)
 {
-	GjConnection *connection = new_connection();
+	return connection->name;
+}
+
+GjConnection *
+gj_connect_again(GjSocketName name, GjRequest *request, GjReply *reply)
+{
+	GjConnection *connection = new_connection(name);
 
 	if (!open_socket(connection) || !try_exchange(connection, request, reply, NULL))
 		report_lost_engine();

@@ -9,7 +9,7 @@
 #ifndef GPUJOIN_CONNECTION_H
 #define GPUJOIN_CONNECTION_H
 
-#include "common/protocol.h"
+#include "client/own_engine.h"
 
 typedef struct GjConnection GjConnection;
 
@@ -22,11 +22,17 @@ typedef struct GjMapping
 	bool held;      /* in use, so its slot is not given to another buffer */
 } GjMapping;
 
-/* Starts the engine if none is running, and exchanges the first message with it. */
-extern GjConnection *gj_connect(GjRequest *request, GjReply *reply);
+/*
+ * Starts the engine if none is running, and exchanges the first message with it. With no worker
+ * slot free for that, it fails, or else if insistent starts an engine that ends with the
+ * connection.
+ */
+extern GjConnection *gj_connect(GjRequest *request, GjReply *reply, bool insistent);
+
+extern GjSocketName gj_socket_name(const GjConnection *connection);
 
 /* The same for a request about an existing job, which a new engine could not answer. */
-extern GjConnection *gj_connect_again(GjRequest *request, GjReply *reply);
+extern GjConnection *gj_connect_again(GjSocketName name, GjRequest *request, GjReply *reply);
 
 /*
  * Exchanges a message, and returns the reply's buffer, held, or NULL if it has none. The caller

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "client/job.h"
+#include "settings.h"
 
 /* Below this many bytes, faulting a batch in costs less than mapping it again. */
 #define LARGE_BATCH_BYTES (128 * 1024)
@@ -83,8 +84,11 @@ gj_job_create(const GjSpec *spec, const GjSideLabel labels[GJ_SIDE_COUNT])
 	GjReply reply;
 
 	memcpy(job->ticket.labels, labels, sizeof(job->ticket.labels));
-	job->connection = gj_connect(&request, &reply);
+
+	/* Only plan nodes stream, and a query that never asked for one must not fail because of it. */
+	job->connection = gj_connect(&request, &reply, (spec->flags & GJ_STREAMED) != 0 && !gj_force);
 	check_reply(job, &reply);
+	job->ticket.socket = gj_socket_name(job->connection);
 	job->ticket.token = reply.token;
 	job->ticket.kind = spec->kind;
 	job->ticket.result_bytes = gj_spec_result_bytes(spec);
@@ -99,7 +103,7 @@ gj_job_attach(const GjTicket *ticket)
 	GjReply reply;
 
 	job->ticket = *ticket;
-	job->connection = gj_connect_again(&request, &reply);
+	job->connection = gj_connect_again(ticket->socket, &request, &reply);
 	check_reply(job, &reply);
 	return job;
 }
@@ -203,7 +207,7 @@ gj_list_devices(GjDeviceInfo devices[GJ_MAX_DEVICES])
 	GjRequest request = {.op = GJ_OP_DEVICES};
 	GjReply reply;
 
-	gj_disconnect(gj_connect(&request, &reply));
+	gj_disconnect(gj_connect(&request, &reply, false));
 	if (reply.error.status != GJ_OK)
 		report_failure(&reply.error);
 	memcpy(devices, reply.devices.list, sizeof(reply.devices.list));

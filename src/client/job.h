@@ -19,6 +19,7 @@ typedef struct GjSideLabel
 /* All that another process needs to take part in a job. It holds no pointers. */
 typedef struct GjTicket
 {
+	GjSocketName socket;
 	uint64 token;
 	GjJobKind kind;
 	size_t result_bytes;

@@ -75,29 +75,71 @@ gj_launch_supervisor(void)
 }
 
 static void
+report_spawn_failure(void)
+{
+	int failure = errno;
+	const char *path = engine_path();
+
+	errno = failure;
+	ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR),
+			errmsg("could not start the gpujoin engine \"%s\": %m", path));
+}
+
+/* Returns an errno. */
+static int
+spawn(pid_t *pid, char **arguments, int output, int lifeline)
+{
+	posix_spawn_file_actions_t actions;
+	int failure = posix_spawn_file_actions_init(&actions);
+
+	if (failure != 0)
+		return failure;
+	if ((failure = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO)) == 0 &&
+		(failure = posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO)) == 0 &&
+		(failure = posix_spawn_file_actions_adddup2(&actions, lifeline, LIFELINE_FD)) == 0)
+		failure = posix_spawn(pid, arguments[0], &actions, NULL, arguments, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	return failure;
+}
+
+pid_t
+gj_spawn_engine(char *socket, int output, int *lifeline)
+{
+	char *arguments[] = {engine_path(),
+						 "--parent-fd",
+						 CppAsString2(LIFELINE_FD),
+						 "--idle-seconds",
+						 psprintf("%d", gj_engine_idle_seconds),
+						 socket != NULL ? "--socket" : NULL,
+						 socket,
+						 NULL};
+	int ends[2];
+	pid_t pid = 0;
+	int failure;
+
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		report_spawn_failure();
+	failure = spawn(&pid, arguments, output, ends[0]);
+	close(ends[0]);
+	if (failure != 0)
+	{
+		close(ends[1]);
+		errno = failure;
+		report_spawn_failure();
+	}
+	*lifeline = ends[1];
+	return pid;
+}
+
+static void
 spawn_engine(Engine *engine)
 {
-	char *path = engine_path();
-	char *idle_seconds = psprintf("%d", gj_engine_idle_seconds);
-	char *arguments[] = {path,         "--parent-fd", CppAsString2(LIFELINE_FD), "--idle-seconds",
-						 idle_seconds, NULL};
-	posix_spawn_file_actions_t actions;
-	int lifeline[2];
 	int output[2];
 
-	if (pipe2(lifeline, O_CLOEXEC) != 0 || pipe2(output, O_CLOEXEC) != 0 ||
-		(errno = posix_spawn_file_actions_init(&actions)) != 0 ||
-		(errno = posix_spawn_file_actions_adddup2(&actions, output[1], STDOUT_FILENO)) != 0 ||
-		(errno = posix_spawn_file_actions_adddup2(&actions, output[1], STDERR_FILENO)) != 0 ||
-		(errno = posix_spawn_file_actions_adddup2(&actions, lifeline[0], LIFELINE_FD)) != 0 ||
-		(errno = posix_spawn(&engine->pid, path, &actions, NULL, arguments, environ)) != 0)
-		ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR),
-				errmsg("could not start the gpujoin engine \"%s\": %m", path));
-
-	posix_spawn_file_actions_destroy(&actions);
-	close(lifeline[0]);
+	if (pipe2(output, O_CLOEXEC) != 0)
+		report_spawn_failure();
+	engine->pid = gj_spawn_engine(NULL, output[1], &engine->lifeline);
 	close(output[1]);
-	engine->lifeline = lifeline[1];
 	engine->output = output[0];
 }
 

@@ -10,6 +10,12 @@
 /* Asks the postmaster for a supervisor. Returns NULL if no worker slot is free. */
 extern BackgroundWorkerHandle *gj_launch_supervisor(void);
 
+/*
+ * Starts an engine as a child of this process, at the usual socket if that is NULL. It writes its
+ * messages to the output, and exits when the lifeline is closed.
+ */
+extern pid_t gj_spawn_engine(char *socket, int output, int *lifeline);
+
 extern PGDLLEXPORT void gpujoin_supervisor_main(Datum argument);
 
 #endif

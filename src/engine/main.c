@@ -1,7 +1,7 @@
 /*
  * main.c
  *		gpujoin-engine: cuts its ties to the server that started it, and becomes the one engine of
- *		the current directory. server.c takes over from there.
+ *		the current directory unless it is given another socket. server.c takes over from there.
  */
 #include <dirent.h>
 #include <errno.h>
@@ -35,6 +35,7 @@ parse_arguments(int argc, char **argv)
 {
 	static const struct option known[] = {{"parent-fd", required_argument, NULL, 'p'},
 										  {"idle-seconds", required_argument, NULL, 'i'},
+										  {"socket", required_argument, NULL, 's'},
 										  {0}};
 	GjServerOptions options = {.parent_fd = -1, .idle_seconds = DEFAULT_IDLE_SECONDS};
 	bool valid = true;
@@ -48,12 +49,14 @@ parse_arguments(int argc, char **argv)
 			options.parent_fd = (int) strtol(optarg, &end, 10);
 		else if (option == 'i')
 			options.idle_seconds = strtod(optarg, &end);
-		valid = end != NULL && end != optarg && *end == '\0';
+		else if (option == 's')
+			options.socket = optarg;
+		valid = option == 's' || (end != NULL && end != optarg && *end == '\0');
 	}
 	if (!valid || optind < argc)
 	{
 		gj_log("PostgreSQL starts this program when a join needs it\n"
-			   "usage: gpujoin-engine [--parent-fd N] [--idle-seconds S]");
+			   "usage: gpujoin-engine [--parent-fd N] [--idle-seconds S] [--socket NAME]");
 		exit(2);
 	}
 	return options;
@@ -142,18 +145,19 @@ int
 main(int argc, char **argv)
 {
 	GjServerOptions options = parse_arguments(argc, argv);
+	const char *socket = options.socket != NULL ? options.socket : GJ_SOCKET_NAME;
 	int listener;
 
 	detach(options.parent_fd);
-	if (!take_lock(options.parent_fd))
+	if (options.socket == NULL && !take_lock(options.parent_fd))
 		return 0;
 
-	unlink(GJ_SOCKET_NAME);
-	listener = gj_wire_listen(GJ_SOCKET_NAME);
+	unlink(socket);
+	listener = gj_wire_listen(socket);
 	if (listener < 0)
-		die("listen at " GJ_SOCKET_NAME);
+		die("listen at its socket");
 	gj_server_run(listener, options);
-	unlink(GJ_SOCKET_NAME);
+	unlink(socket);
 
 	/* Joins may still be running, and exit() would pull CUDA out from under their threads. */
 	_exit(0);
