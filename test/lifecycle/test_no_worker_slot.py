@@ -34,7 +34,7 @@ def server(tree, device):
         own.create_extensions(optional=False)
         with own.connect() as db:
             db.execute(
-                f"""CREATE TABLE t WITH (parallel_workers = 1) AS
+                f"""CREATE TABLE t WITH (parallel_workers = 2) AS
                     SELECT id, point(id, 0) AS p FROM generate_series(1, {ROWS}) id; ANALYZE t"""
             )
         yield own

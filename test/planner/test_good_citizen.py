@@ -109,7 +109,7 @@ def test_open_cursors_take_turns(both, node, query):
     assert all(sorted(rows) == expected for rows in found.values())
 
 
-@pytest.mark.parametrize("varying", ["number", "inner", "outer", "nothing"])
+@pytest.mark.parametrize("varying", ["number", "inner", "outer", "no_outer", "nothing"])
 def test_rescan(both, node, varying):
     inner = QUERIES[node].format(n="x" if varying == "number" else 3)
     if varying == "inner":
@@ -117,6 +117,8 @@ def test_rescan(both, node, varying):
         inner = inner.replace("FROM b ORDER", "FROM b WHERE id % 5 <> x ORDER")
     if varying == "outer":
         inner = inner.replace("FROM a", "FROM (SELECT * FROM a WHERE id % 5 <> x) a")
+    if varying == "no_outer":
+        inner = inner.replace("FROM a", "FROM (SELECT * FROM a WHERE id % 5 < x - 1) a")
     values = "(VALUES (1), (4), (0), (4), (2)) v(x)"
     total = f"SELECT sum(a_id * 1000 + b_id + x) FROM ({inner} OFFSET 0) j"
     assert both.compare(node, f"SELECT x, ({total}) FROM {values}")["Actual Loops"] > 1

@@ -54,19 +54,16 @@ bool
 gj_search_start(GjSearch *search, int64 k)
 {
 	GjMatcher *matcher = search->chooser.matcher;
-	int64 inner_rows = 0;
 
 	gj_matcher_build(matcher);
 	gj_chooser_reset(&search->chooser);
-	for (GjRowClass class = 0; class < GJ_ROW_EXCLUDED; class ++)
-		inner_rows += matcher->inner.rows[class];
-	k = search->chooser.k = Min(k, inner_rows);
+	k = search->chooser.k = Min(k, gj_inner_rows(matcher));
 
 	search->asked = k + 2 + k / 16;
 	if (matcher->plan.groups[GJ_INNER] != NIL || matcher->plan.options.bound_kind != GJ_BOUND_NONE)
 		search->asked = Min(search->asked, MOST_ASKED_AT_FIRST);
 	search->asked = Max(Min(search->asked, usable_rows(search)), 1);
-	return inner_rows > 0;
+	return k > 0;
 }
 
 static bool

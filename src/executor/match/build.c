@@ -154,7 +154,12 @@ read_inner(GjMatcher *matcher)
 	GjMatchSide *side = &matcher->sides[GJ_INNER];
 
 	matcher->inner = no_rows;
-	matcher->methods->read_inner(matcher);
+
+	/* As in a hash join, no participant can tell that the others have no outer row either. */
+	matcher->inner_skipped =
+		matcher->shared == &matcher->own && !gj_side_peek(&matcher->sides[GJ_OUTER]);
+	if (!matcher->inner_skipped)
+		matcher->methods->read_inner(matcher);
 	gj_side_pause(side);
 	gj_store_seal(&side->store);
 	gj_writer_flush(&side->writer);

@@ -125,12 +125,13 @@ gj_matcher_rescan(GjMatcher *matcher)
 	for (int side = 0; changed != NULL && side < GJ_SIDE_COUNT; side++)
 		UpdateChangedParamSet(matcher->sides[side].child, changed);
 	drop_block(matcher);
+	matcher->sides[GJ_OUTER].peeked = false;
 	rescan_child(matcher->sides[GJ_OUTER].child);
 
 	/* gj_matcher_share_again() drops a shared build, and may have done so already. */
 	if (matcher->shared != &matcher->own)
 		rescan_child(inner);
-	else if (!matcher->built || inner->chgParam != NULL ||
+	else if (!matcher->built || matcher->inner_skipped || inner->chgParam != NULL ||
 			 bms_overlap(changed, matcher->build_parameters))
 	{
 		drop_build(matcher);

@@ -106,6 +106,7 @@ typedef struct GjMatcher
 	GjSharedBuild *shared; /* in a parallel query's memory, or else &own */
 	GjSharedBuild own;
 	bool built;
+	bool inner_skipped; /* so the build serves this scan only */
 	bool has_stats;
 	GjStats stats;
 	double read_seconds;
@@ -167,6 +168,17 @@ extern void gj_block_probe(GjMatcher *matcher, int64 k);
 
 /* The next batch of results, valid until the next gj_block call. 0 is the end. */
 extern int64 gj_block_next(GjMatcher *matcher, const char **rows);
+
+/* After the build. */
+static inline int64
+gj_inner_rows(const GjMatcher *matcher)
+{
+	int64 rows = 0;
+
+	for (int list = 0; list < GJ_ROW_EXCLUDED; list++)
+		rows += matcher->inner.rows[list];
+	return rows;
+}
 
 /* The slack of a usable outer row against every usable inner row. */
 static inline GjSlack

@@ -50,7 +50,8 @@ gj_record_begin(GjMatcher *matcher, GjSide which)
 	GjBoundKind bound_kind = matcher->plan.options.bound_kind;
 	MemoryContext outer = MemoryContextSwitchTo(side->context->ecxt_per_tuple_memory);
 	GjValueShape shape;
-	GjRowClass class = gj_side_examine(side, &shape);
+	GjRowClass class =
+		gj_side_examine(side, which == GJ_INNER || gj_inner_rows(matcher) > 0, &shape);
 
 	if (class == GJ_ROW_USABLE)
 		class = write_position(matcher, which, shape);

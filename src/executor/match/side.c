@@ -86,15 +86,25 @@ gj_side_init(GjMatchSide *side, CustomScanState *node, const GjMatchPlan *plan, 
 }
 
 bool
+gj_side_peek(GjMatchSide *side)
+{
+	if (!side->peeked)
+		side->next_row = ExecProcNode(side->child);
+	side->peeked = true;
+	return !TupIsNull(side->next_row);
+}
+
+bool
 gj_side_fetch(GjMatchSide *side)
 {
 	TupleTableSlot *slot;
 
 	CHECK_FOR_INTERRUPTS();
 	ResetExprContext(side->context);
-	slot = ExecProcNode(side->child);
+	slot = unlikely(side->peeked) ? side->next_row : ExecProcNode(side->child);
 	if (TupIsNull(slot))
 		return false;
+	side->peeked = false;
 	slot_getallattrs(slot);
 	for (int i = 0; i < side->store.columns->natts; i++)
 	{
@@ -166,10 +176,10 @@ detoast_columns(GjMatchSide *side, bool wanted)
 }
 
 GjRowClass
-gj_side_examine(GjMatchSide *side, GjValueShape *shape)
+gj_side_examine(GjMatchSide *side, bool wanted, GjValueShape *shape)
 {
 	ExprState *bound = side->operands[BOUND].state;
-	bool can_meet = find_codes(side) &&
+	bool can_meet = wanted && find_codes(side) &&
 					(bound == NULL || gj_evaluate_bound(bound, side->context, &side->bound));
 
 	detoast_columns(side, can_meet);

@@ -25,7 +25,9 @@ typedef struct GjMatchSide
 	double bound;
 	GjGauge gauge;
 
-	/* The rest is for side.c. */
+	/* The rest is for this folder. */
+	bool peeked; /* the child's next row has been taken from it */
+	TupleTableSlot *next_row;
 	const GjMatchOptions *options;
 	ExprContext *context;
 	struct GjOperand *operands; /* the position, the bound, the key, and then the groups */
@@ -40,11 +42,14 @@ extern void gj_side_init(GjMatchSide *side, CustomScanState *node, const GjMatch
 /* Puts the child's next row in the scan tuple, or returns false. Resets the per-tuple memory. */
 extern bool gj_side_fetch(GjMatchSide *side);
 
+/* Whether gj_side_fetch() would return a row. */
+extern bool gj_side_peek(GjMatchSide *side);
+
 /*
  * Evaluates the row in the scan tuple. If it is usable so far, *shape is set and the gauge is open.
- * Call it in the per-tuple memory.
+ * A row that is not wanted is excluded unseen. Call it in the per-tuple memory.
  */
-extern GjRowClass gj_side_examine(GjMatchSide *side, GjValueShape *shape);
+extern GjRowClass gj_side_examine(GjMatchSide *side, bool wanted, GjValueShape *shape);
 
 /* Stores the row last examined, and returns its handle. */
 extern int64 gj_side_store(GjMatchSide *side, GjRowClass class);
