@@ -15,6 +15,7 @@
 #include "utils/memutils.h"
 
 #include "executor/knn/choose.h"
+#include "executor/knn/exact.h"
 #include "executor/knn/knn_join.h"
 
 /* Only columns are sure to be safe to evaluate for rows that no filter has passed. */
@@ -57,6 +58,9 @@ gj_chooser_init(GjChooser *chooser, GjMatcher *matcher)
 		.pool_context =
 			AllocSetContextCreate(CurrentMemoryContext, "gpujoin pools", ALLOCSET_SMALL_SIZES),
 	};
+	chooser->engine_orders = tie_breaks == NIL && chooser->filters == NULL &&
+							 chooser->threshold == NULL &&
+							 gj_is_exact_call(&matcher->plan, linitial(keys));
 	if (tie_breaks != NIL && are_inner_columns(matcher, tie_breaks))
 		chooser->tie_sorter = gj_sorter_create(node, tie_breaks, list_copy_tail(clauses, 1));
 }
@@ -187,8 +191,7 @@ add_to_sort(GjChooser *chooser, int64 handle, int64 wanted)
 }
 
 static int64
-finish_sort(GjChooser *chooser, const GjCandidate *survivors, int64 count, int64 wanted,
-			int64 *neighbors)
+finish_sort(GjChooser *chooser, GjCandidate *survivors, int64 count, int64 wanted)
 {
 	for (int64 i = 0; i < count; i++)
 	{
@@ -196,12 +199,11 @@ finish_sort(GjChooser *chooser, const GjCandidate *survivors, int64 count, int64
 		add_to_sort(chooser, survivors[i].handle, wanted);
 	}
 	chooser->sorting = false;
-	return gj_sorter_finish(chooser->sorter, neighbors);
+	return gj_sorter_finish(chooser->sorter, survivors);
 }
 
 static int64
-order_runs(GjChooser *chooser, GjSlack slack, const GjCandidate *survivors, int64 count,
-		   int64 *neighbors)
+order_runs(GjChooser *chooser, GjSlack slack, GjCandidate *survivors, int64 count)
 {
 	int64 wanted = Min(count, chooser->k);
 
@@ -210,11 +212,8 @@ order_runs(GjChooser *chooser, GjSlack slack, const GjCandidate *survivors, int6
 		for (end = first + 1; end < count; end++)
 			if (apart(chooser, slack, survivors[end - 1].distance, survivors[end].distance))
 				break;
-		if (end == first + 1)
-			neighbors[first] = survivors[first].handle;
-		else
-			finish_sort(chooser, survivors + first, end - first, Min(end, wanted) - first,
-						neighbors + first);
+		if (end > first + 1)
+			finish_sort(chooser, survivors + first, end - first, Min(end, wanted) - first);
 	}
 	return wanted;
 }
@@ -281,18 +280,37 @@ add_class(GjChooser *chooser, GjRowClass class)
 	}
 }
 
+/* Whether the first k candidates, or all if there are no more, are in the query's own order. */
+static bool
+are_in_order(GjChooser *chooser, const GjCandidate *candidates, int64 count, bool complete)
+{
+	int64 first = 0;
+
+	if (!chooser->engine_orders || count == 0 || (count < chooser->k && !complete))
+		return false;
+	if (unlikely(!chooser->expressions_called))
+		survives_first_call(chooser, candidates);
+	while (first < count && candidates[first].distance == 0)
+		first++;
+	return first == count || gj_is_exact_distance(candidates[first].distance);
+}
+
 int64
 gj_choose(GjChooser *chooser, const GjOuterRow *row, GjCandidate *candidates, int64 count,
-		  bool complete, int64 *neighbors)
+		  bool complete)
 {
 	bool usable = row->class == GJ_ROW_USABLE;
+	bool in_order;
 	GjSlack slack = {0};
 
 	if (row->class == GJ_ROW_EXCLUDED)
 		return 0;
 	chooser->row = row;
 	chooser->row_is_loaded = false;
-	if (count > 0)
+	in_order = are_in_order(chooser, candidates, count, complete);
+	if (in_order)
+		count = Min(count, chooser->k);
+	else if (count > 0)
 	{
 		slack = gj_matcher_slack(chooser->matcher, row);
 		count = keep_survivors(chooser, slack, candidates, count, complete);
@@ -308,6 +326,7 @@ gj_choose(GjChooser *chooser, const GjOuterRow *row, GjCandidate *candidates, in
 			continue;
 		add_class(chooser, class);
 	}
-	return chooser->sorting ? finish_sort(chooser, candidates, count, chooser->k, neighbors)
-							: order_runs(chooser, slack, candidates, count, neighbors);
+	if (chooser->sorting)
+		return finish_sort(chooser, candidates, count, chooser->k);
+	return in_order ? count : order_runs(chooser, slack, candidates, count);
 }

@@ -7,16 +7,11 @@
 
 #include "executor/knn/pool.h"
 
-typedef struct GjCandidate
-{
-	int64 handle;
-	double distance; /* the engine's */
-} GjCandidate;
-
 typedef struct GjChooser
 {
 	GjMatcher *matcher;
-	int64 k; /* at least 1, and no more than there are inner rows */
+	int64 k;            /* at least 1, and no more than there are inner rows */
+	bool engine_orders; /* its first k are the answer, but for odd rows and tiny distances */
 
 	/* The rest is for choose.c. */
 	ExprState *filters;
@@ -47,11 +42,11 @@ extern void gj_chooser_end(GjChooser *chooser);
 extern void gj_chooser_reset(GjChooser *chooser);
 
 /*
- * Writes the handles of a row's neighbours, in order, and returns their number, which is at most k.
- * The candidates are the engine's nearest, in its order, and are overwritten. If they are not all
+ * Replaces a row's candidates, where there must be room for k, with its neighbours in order, and
+ * returns their number. The candidates are the engine's nearest, in its order. If they are not all
  * that it has, and do not settle the answer, this returns -1. A row that is not usable has none.
  */
 extern int64 gj_choose(GjChooser *chooser, const GjOuterRow *row, GjCandidate *candidates,
-					   int64 count, bool complete, int64 *neighbors);
+					   int64 count, bool complete);
 
 #endif

@@ -4,18 +4,17 @@
  *
  * search.c finds each outer row's neighbours. This does what the subquery's Limit and the nested
  * loop would have done with them: it computes the subquery's columns, applies the join's
- *conditions, and pads unmatched rows.
+ * conditions, and pads unmatched rows.
  */
 #include "postgres.h"
 
 #include "common/int.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
-#include "optimizer/optimizer.h"
 
 #include "compat.h"
 #include "executor/knn/knn_join.h"
+#include "executor/knn/outputs.h"
 #include "executor/knn/search.h"
 
 /* Neighbours lie anywhere in the store, so they are fetched this many rows ahead. */
@@ -29,61 +28,18 @@ typedef struct KnnJoin
 	ExprState *offset_expression;
 	ExprState *count_expression;
 	ExprState *join_filter;
-	ProjectionInfo *outputs;
-	int output_count;
-	Datum *output_values; /* the end of the scan tuple */
-	bool *output_nulls;
-	bool uses[GJ_SIDE_COUNT]; /* whether a returned row needs the side's columns */
+	GjOutputs outputs;
 
 	bool started;
 	int64 offset;
 	int64 k; /* with the offset; 0 if no row is wanted or there is none */
 	int32 next_row;
-	int64 next; /* the current row's neighbours that are left */
-	int64 end;
+	const GjCandidate *next; /* the current row's neighbours that are left */
+	const GjCandidate *end;
+	int32 ahead_row; /* the neighbour to prefetch */
+	int64 ahead;
 	bool unmatched;
 } KnnJoin;
-
-static void
-begin_outputs(KnnJoin *join)
-{
-	ScanState *state = &join->matcher.css.ss;
-	TupleTableSlot *scan_tuple = state->ss_ScanTupleSlot;
-	List *targets = NIL;
-	ListCell *cell;
-	int first;
-
-	foreach (cell, gj_knn_expression(&state->ps, GJ_KNN_OUTPUTS))
-		targets = lappend(
-			targets, makeTargetEntry(lfirst(cell), (AttrNumber) ++join->output_count, NULL, false));
-	join->outputs = ExecBuildProjectionInfo(
-		targets, state->ps.ps_ExprContext,
-		ExecInitExtraTupleSlot(state->ps.state, ExecTypeFromTL(targets), &TTSOpsVirtual),
-		&state->ps, NULL);
-	first = scan_tuple->tts_tupleDescriptor->natts - join->output_count;
-	join->output_values = scan_tuple->tts_values + first;
-	join->output_nulls = scan_tuple->tts_isnull + first;
-}
-
-static void
-find_used_sides(KnnJoin *join)
-{
-	const PlanState *node = &join->matcher.css.ss.ps;
-	int outer_end = join->matcher.sides[GJ_OUTER].store.columns->natts;
-	int inner_end = outer_end + join->matcher.sides[GJ_INNER].store.columns->natts;
-	List *expressions = list_make4(node->plan->targetlist, node->plan->qual,
-								   gj_knn_expression(node, GJ_KNN_OUTPUTS),
-								   gj_knn_expression(node, GJ_KNN_JOIN_FILTER));
-	ListCell *cell;
-
-	foreach (cell, pull_var_clause((Node *) expressions, 0))
-	{
-		AttrNumber column = lfirst_node(Var, cell)->varattno;
-
-		if (column <= inner_end)
-			join->uses[column <= outer_end ? GJ_OUTER : GJ_INNER] = true;
-	}
-}
 
 static void
 begin_join(CustomScanState *node, EState *estate, int eflags)
@@ -97,8 +53,7 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 	join->offset_expression = ExecInitExpr(gj_knn_expression(state, GJ_KNN_OFFSET), state);
 	join->count_expression = ExecInitExpr(gj_knn_expression(state, GJ_KNN_COUNT), state);
 	join->join_filter = ExecInitQual(gj_knn_expression(state, GJ_KNN_JOIN_FILTER), state);
-	begin_outputs(join);
-	find_used_sides(join);
+	gj_outputs_init(&join->outputs, &join->matcher);
 }
 
 static int64
@@ -143,54 +98,71 @@ next_row_without_neighbors(KnnJoin *join)
 	return true;
 }
 
+static void
+prefetch_neighbor(KnnJoin *join)
+{
+	const GjSearch *search = &join->search;
+
+	for (; join->ahead_row < join->matcher.block.count;
+		 join->ahead_row++, join->ahead = join->offset)
+		if (join->ahead < search->counts[join->ahead_row])
+		{
+			gj_store_prefetch(
+				&join->matcher.sides[GJ_INNER].store,
+				search->neighbors[join->ahead_row * search->stride + join->ahead++].handle);
+			return;
+		}
+}
+
+static bool
+next_block(KnnJoin *join)
+{
+	if (!gj_search_next_block(&join->search))
+		return false;
+	join->next_row = join->ahead_row = 0;
+	join->ahead = join->offset;
+	for (int i = 0; i < PREFETCH_ROWS; i++)
+		prefetch_neighbor(join);
+	return true;
+}
+
 /* Puts another outer row in the scan tuple, and finds its neighbours. */
 static bool
 next_row(KnnJoin *join)
 {
 	GjMatcher *matcher = &join->matcher;
-	GjSpan span;
+	const GjCandidate *first;
 
 	if (unlikely(!join->started))
 		start(join);
 	if (join->k == 0)
 		return next_row_without_neighbors(join);
-	if (join->next_row >= matcher->block.count)
-	{
-		if (!gj_search_next_block(&join->search))
-			return false;
-		join->next_row = 0;
-	}
+	if (join->next_row >= matcher->block.count && !next_block(join))
+		return false;
 
-	span = join->search.spans[join->next_row];
-	join->next = span.first + Min(join->offset, span.count);
-	join->end = span.first + span.count;
-	if (join->uses[GJ_OUTER])
+	first = join->search.neighbors + join->next_row * join->search.stride;
+	join->end = first + join->search.counts[join->next_row];
+	join->next = first + Min(join->offset, join->end - first);
+	if (join->outputs.uses[GJ_OUTER])
 		gj_matcher_load(matcher, GJ_OUTER, matcher->block.rows[join->next_row].handle);
 	join->next_row++;
 	return true;
 }
 
 static inline void
-load_neighbor(KnnJoin *join, int64 place)
+load_neighbor(KnnJoin *join, const GjCandidate *neighbor, ExprContext *context)
 {
-	const GjSearch *search = &join->search;
-	const TupleTableSlot *outputs;
+	GjMatcher *matcher = &join->matcher;
+	GjOutputs *outputs = &join->outputs;
+	bool exact = outputs->distance < 0 || gj_is_exact_distance(neighbor->distance);
 
-	if (join->uses[GJ_INNER])
-	{
-		if (place + PREFETCH_ROWS < search->neighbor_count)
-			gj_store_prefetch(&join->matcher.sides[GJ_INNER].store,
-							  search->neighbors[place + PREFETCH_ROWS]);
-		gj_matcher_load(&join->matcher, GJ_INNER, search->neighbors[place]);
-	}
-	if (join->output_count == 0)
-		return;
-	outputs = ExecProject(join->outputs);
-	for (int i = 0; i < join->output_count; i++)
-	{
-		join->output_values[i] = outputs->tts_values[i];
-		join->output_nulls[i] = outputs->tts_isnull[i];
-	}
+	if (outputs->uses[GJ_INNER])
+		prefetch_neighbor(join);
+	if (outputs->uses[GJ_INNER] || unlikely(!exact))
+		gj_matcher_load(matcher, GJ_INNER, neighbor->handle);
+	if (unlikely(!exact) && !outputs->uses[GJ_OUTER])
+		gj_matcher_load(matcher, GJ_OUTER, matcher->block.rows[join->next_row - 1].handle);
+	gj_outputs_compute(outputs, context, exact, neighbor->distance);
 }
 
 /* Puts the join's next row in the scan tuple. */
@@ -203,7 +175,7 @@ next_joined(KnnJoin *join, ExprContext *context)
 		ResetExprContext(context);
 		if (join->next < join->end)
 		{
-			load_neighbor(join, join->next++);
+			load_neighbor(join, join->next++, context);
 			if (!ExecQual(join->join_filter, context))
 				continue;
 			join->unmatched = false;
@@ -215,7 +187,7 @@ next_joined(KnnJoin *join, ExprContext *context)
 		else if (join->unmatched)
 		{
 			join->unmatched = false;
-			memset(join->output_nulls, true, join->output_count);
+			memset(join->outputs.nulls, true, join->outputs.count);
 			return true;
 		}
 		else if (next_row(join))
@@ -253,7 +225,8 @@ rescan(CustomScanState *node)
 
 	gj_matcher_rescan(&join->matcher);
 	join->started = join->unmatched = false;
-	join->next = join->end = join->next_row = 0;
+	join->next = join->end = NULL;
+	join->next_row = 0;
 }
 
 static void

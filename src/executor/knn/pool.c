@@ -37,7 +37,7 @@ list_rows(GjPool *pool, GjMatcher *matcher, GjRowClass class)
 static void
 sort_by_tie_breaks(GjPool *pool, GjMatcher *matcher, GjSorter *tie_breaks)
 {
-	int64 *handles = palloc_extended(pool->count * sizeof(int64), MCXT_ALLOC_HUGE);
+	GjCandidate *sorted = palloc_extended(pool->count * sizeof(GjCandidate), MCXT_ALLOC_HUGE);
 
 	gj_sorter_begin(tie_breaks, pool->count);
 	for (int64 place = 0; place < pool->count; place++)
@@ -46,10 +46,10 @@ sort_by_tie_breaks(GjPool *pool, GjMatcher *matcher, GjSorter *tie_breaks)
 		gj_matcher_load(matcher, GJ_INNER, pool->rows[place].handle);
 		gj_sorter_add(tie_breaks, pool->rows[place].handle);
 	}
-	gj_sorter_finish(tie_breaks, handles);
+	gj_sorter_finish(tie_breaks, sorted);
 	for (int64 place = 0; place < pool->count; place++)
-		set_row(pool, &matcher->sides[GJ_INNER].store, place, handles[place]);
-	pfree(handles);
+		set_row(pool, &matcher->sides[GJ_INNER].store, place, sorted[place].handle);
+	pfree(sorted);
 }
 
 static int

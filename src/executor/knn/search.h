@@ -7,13 +7,6 @@
 
 #include "executor/knn/choose.h"
 
-/* Where a row's neighbours are in GjSearch.neighbors. */
-typedef struct GjSpan
-{
-	int64 first;
-	int64 count;
-} GjSpan;
-
 /* An array that is kept from block to block, and only grows. */
 typedef struct GjScratch
 {
@@ -23,19 +16,19 @@ typedef struct GjScratch
 
 typedef struct GjSearch
 {
-	GjSpan *spans;    /* for each row of the matcher's block */
-	int64 *neighbors; /* inner handles */
-	int64 neighbor_count;
+	GjCandidate *neighbors; /* those of the block's row i begin at i * stride */
+	int64 stride;
+	int32 *counts;
 	int64 reprobes; /* rows sent again, for EXPLAIN */
 
 	/* The rest is for search.c. */
 	GjChooser chooser;
 	MemoryContext context;
 	int64 asked; /* of the engine, in a block's first probe */
-	GjScratch span_memory;
+	GjScratch count_memory;
 	GjScratch neighbor_memory;
-	GjScratch candidates;
-	GjScratch tallies;
+	GjScratch candidates; /* of rows that are probed again */
+	GjScratch stretches;
 	GjScratch pending;
 } GjSearch;
 

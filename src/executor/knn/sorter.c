@@ -6,6 +6,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
@@ -93,7 +95,7 @@ gj_sorter_add(GjSorter *sorter, int64 handle)
 }
 
 int64
-gj_sorter_finish(GjSorter *sorter, int64 *handles)
+gj_sorter_finish(GjSorter *sorter, GjCandidate *rows)
 {
 	int64 count = 0;
 	bool is_null;
@@ -101,8 +103,8 @@ gj_sorter_finish(GjSorter *sorter, int64 *handles)
 	tuplesort_performsort(sorter->sort);
 	while (count < sorter->wanted &&
 		   tuplesort_gettupleslot(sorter->sort, true, false, sorter->sorted, NULL))
-		handles[count++] =
-			DatumGetInt64(slot_getattr(sorter->sorted, sorter->key_count + 1, &is_null));
+		rows[count++] = (GjCandidate){
+			DatumGetInt64(slot_getattr(sorter->sorted, sorter->key_count + 1, &is_null)), NAN};
 	ExecClearTuple(sorter->sorted);
 	tuplesort_reset(sorter->sort);
 	return count;

@@ -7,6 +7,12 @@
 
 #include "nodes/execnodes.h"
 
+typedef struct GjCandidate
+{
+	int64 handle;
+	double distance; /* the engine's, or NaN if it is not known */
+} GjCandidate;
+
 typedef struct GjSorter GjSorter;
 
 /* The keys are expressions of the node's scan tuple, each with a SortGroupClause. */
@@ -19,7 +25,7 @@ extern void gj_sorter_begin(GjSorter *sorter, int64 wanted);
 /* Adds the pair of rows that is in the scan tuple. */
 extern void gj_sorter_add(GjSorter *sorter, int64 handle);
 
-/* Writes the handles of the first rows, and returns how many there are. */
-extern int64 gj_sorter_finish(GjSorter *sorter, int64 *handles);
+/* Writes the first rows, without their distances, and returns how many there are. */
+extern int64 gj_sorter_finish(GjSorter *sorter, GjCandidate *rows);
 
 #endif
