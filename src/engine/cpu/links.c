@@ -7,8 +7,9 @@
  */
 #include "engine/cpu/links.h"
 
-/* With fewer rows than this on either side, filtering is as quick as asking the forest. */
-#define SKIP_ROWS 8
+/* With fewer rows than these, filtering is as quick as asking the forest. */
+#define MIN_PICKS 4
+#define MIN_SKIPPED_ROWS 32
 
 static uint32_t
 probe_vertex(const GjMatcher *matcher, int64_t row)
@@ -24,22 +25,29 @@ gj_links_forest(const GjMatcher *matcher)
 }
 
 /* Sets only grow, so rows that have had the same root are connected, whoever has it now. */
-int64_t
-gj_links_skip(const GjWorker *worker, GjPicks picks, int64_t begin, int64_t end)
+void
+gj_links_narrow(const GjWorker *worker, GjPicks picks, int64_t *begin, int64_t *end)
 {
 	GjParent *forest = worker->matcher->forest;
 	uint32_t tile = probe_vertex(worker->matcher, worker->sieve.tile.first);
 	uint32_t root;
+	int64_t first = *begin;
+	int64_t stop;
 
-	if (picks.count < SKIP_ROWS || end - begin < SKIP_ROWS)
-		return begin;
-	root = gj_forest_root(forest, begin);
-	for (int i = 0; i < picks.count; i++)
+	if (picks.count < MIN_PICKS || *end - *begin < MIN_SKIPPED_ROWS)
+		return;
+	root = gj_forest_root(forest, tile + picks.rows[0]);
+	for (int i = 1; i < picks.count; i++)
 		if (gj_forest_root(forest, tile + picks.rows[i]) != root)
-			return begin;
-	while (begin < end && gj_forest_root(forest, begin) == root)
-		begin++;
-	return begin;
+			return;
+
+	while (first < *end && gj_forest_root(forest, first) == root)
+		first++;
+	stop = first;
+	for (int64_t row = first; row < *end && row < stop + MIN_SKIPPED_ROWS; row++)
+		stop = gj_forest_root(forest, row) != root ? row + 1 : stop;
+	*begin = first;
+	*end = stop;
 }
 
 int

@@ -10,8 +10,11 @@
 /* For GjMatcher.forest. NULL if the run has stopped. */
 extern GjParent *gj_links_forest(const GjMatcher *matcher);
 
-/* Where to filter from instead of begin: past build rows that all the picks are connected to. */
-extern int64_t gj_links_skip(const GjWorker *worker, GjPicks picks, int64_t begin, int64_t end);
+/*
+ * Narrows a range of build rows to its first stretch that is worth filtering, which may be empty.
+ * The rows before that are connected to all the picks, and those after it are still to be done.
+ */
+extern void gj_links_narrow(const GjWorker *worker, GjPicks picks, int64_t *begin, int64_t *end);
 
 /* Moves the doubts that could still connect something to the front, and returns how many. */
 extern int gj_links_sift(const GjMatcher *matcher, GjDoubt *doubts, int count);

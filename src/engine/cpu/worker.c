@@ -268,16 +268,16 @@ gj_worker_match(GjWorker *worker, GjPicks picks, int64_t begin, int64_t end)
 		begin = gj_most(begin, sieve->tile.first + picks.rows[0] + 1);
 	while (begin < end && !worker->stopped)
 	{
+		int64_t first = begin;
 		int64_t stop = end;
-
-		if (matcher->forest != NULL && (begin = gj_links_skip(worker, picks, begin, end)) == end)
-			break;
 
 		/* A long range goes in pieces, which end on whole strips. */
 		if ((end - begin) * effort_per_row > EFFORT_BETWEEN_LOOKS)
 			stop = gj_least(end, ((begin + EFFORT_BETWEEN_LOOKS / effort_per_row) | 31) + 1);
-		matcher->kernels.filter(sieve, picks, begin, stop);
-		worker->candidates += count_candidates(sieve, picks, begin, stop);
+		if (matcher->forest != NULL)
+			gj_links_narrow(worker, picks, &first, &stop);
+		matcher->kernels.filter(sieve, picks, first, stop);
+		worker->candidates += count_candidates(sieve, picks, first, stop);
 		gj_worker_spend(worker, (stop - begin) * effort_per_row);
 		if (worker->effort == 0)
 			settle(sieve);
