@@ -11,7 +11,18 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from bench import data, keys, lopsided, parts, report, studies, targets, unchanged, workloads
+from bench import (
+    cluster,
+    data,
+    keys,
+    lopsided,
+    parts,
+    report,
+    studies,
+    targets,
+    unchanged,
+    workloads,
+)
 from bench.session import Options, Session, Unavailable, WrongResult, open_session
 from harness import build
 from harness.libpq import SqlError
@@ -40,6 +51,7 @@ def all_tasks(folder: Path | None) -> Iterator[Task]:
         yield Task(name, partial(targets.job_row, job=job), job.two_cores)
     for query in workloads.UNCHANGED:
         yield Task(query.name, partial(unchanged.query_row, query=query))
+    yield Task("cluster", cluster.row)
     yield Task("unharmed", unchanged.unharmed)
     yield Task("pgbench", unchanged.pgbench)
     for name, job in workloads.HYBRID.items():

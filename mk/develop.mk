@@ -22,13 +22,15 @@ demo:
 	+@$(call run,postgres $(if $(CITIES),,cities),demo) $(call option,cities,CITIES)
 
 test:
-	+@$(call run,postgres numpy pytest,suites) $(call option,device,DEVICE) \
-		$(call option,data,DATA) $(call option,suites,SUITES) $(call option,keyword,K) \
+	+@$(call run,postgres numpy pytest $(if $(DATA),sklearn),suites) \
+		$(call option,device,DEVICE) $(call option,data,DATA) \
+		$(call option,suites,SUITES) $(call option,keyword,K) \
 		$(call option,workers,WORKERS) $(call option,seed,SEED) $(call option,cases,CASES)
 
 bench:
-	+@$(call run,postgres numpy scipy,bench) $(call option,device,DEVICE) \
-		$(call option,data,DATA) $(call option,jobs,JOBS) $(call option,peers,PEERS) \
+	+@$(call run,postgres numpy scipy $(if $(findstring cluster,$(JOBS)),sklearn),bench) \
+		$(call option,device,DEVICE) $(call option,data,DATA) \
+		$(call option,jobs,JOBS) $(call option,peers,PEERS) \
 		$(call option,phases,PHASES) $(call option,scale,SCALE) $(call option,load,LOAD) \
 		$(call option,sql,SQL) $(call option,shell,RUN)
 
