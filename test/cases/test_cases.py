@@ -5,7 +5,7 @@ import subprocess
 
 from harness.server import client_environment
 
-NODES = ("GpuDistanceJoin", "GpuKnnJoin", "any")
+NODES = ("GpuDistanceJoin", "GpuKnnJoin", "GpuHashJoin", "any")
 
 
 def header(script, key):
@@ -23,7 +23,9 @@ def test_case(request, joins, script):
         joins.need_extension(name)
     schema = joins.db.value("SELECT current_schema")
     joins.db.execute(f"GRANT USAGE ON SCHEMA {schema} TO PUBLIC")
+    node = header(script, "node")
     setup = f"""SET search_path = {schema}, public; LOAD 'gpujoin'; SET gpujoin.force = on;
+                SET gpujoin.enable_hash_join = {node in ("GpuHashJoin", "any")};
                 LOAD 'auto_explain'; SET auto_explain.log_min_duration = 0;
                 SET auto_explain.log_level = notice; SET statement_timeout = '30s'"""
     run = subprocess.run(
@@ -35,5 +37,4 @@ def test_case(request, joins, script):
     print(run.stderr[-3000:])
     assert run.stdout == script.with_suffix(".out").read_text()
     assert "ERROR" not in run.stderr
-    node = header(script, "node")
     assert node == "any" or f"Custom Scan ({node})" in run.stderr

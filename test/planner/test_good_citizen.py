@@ -1,11 +1,11 @@
-"""Both nodes among PostgreSQL's other features."""
+"""The nodes among PostgreSQL's other features."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from differential import NEAREST, THRESHOLD
+from differential import HASH, NEAREST, THRESHOLD
 from harness import explain
 from harness.libpq import Connection, SqlError
 from harness.server import wait_until
@@ -15,12 +15,14 @@ QUERIES = {
     THRESHOLD: "SELECT a.id AS a_id, b.id AS b_id FROM a JOIN b ON a.v <-> b.v <= {n} / 4.0",
     NEAREST: """SELECT a.id AS a_id, n.id AS b_id FROM a,
                 LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT {n}) n""",
+    HASH: "SELECT a.id AS a_id, b.id AS b_id FROM a JOIN b ON a.id % 11 = b.id % (20 + {n})",
 }
 
 
 @pytest.fixture(params=QUERIES)
 def node(request, both):
     both.create("point")
+    both.hash_joins = request.param == HASH
     return request.param
 
 
@@ -83,8 +85,8 @@ def test_gather_scanned_again_and_given_up(both, node, query):
         "SET enable_material = off; SET enable_hashjoin = off; SET enable_mergejoin = off"
     )
     for join in (
-        "LEFT JOIN ({} OFFSET 0) j ON a_id % 3 = x",
-        "WHERE EXISTS (SELECT FROM ({} OFFSET 0) j WHERE a_id % 4 = x)",
+        "LEFT JOIN ({} OFFSET 0) j ON a_id % 3 - x = 0",
+        "WHERE EXISTS (SELECT FROM ({} OFFSET 0) j WHERE a_id % 4 - x = 0)",
     ):
         figures = both.compare(node, "SELECT * FROM generate_series(0, 3) x " + join.format(query))
         assert figures["Actual Loops"] > 1
@@ -182,7 +184,7 @@ def test_partitions(both, node, query, partitionwise):
     both.compare(node, same_tenant.replace("b ON", "b ON a.tenant = b.tenant AND"))
 
 
-@pytest.mark.parametrize("node", QUERIES)
+@pytest.mark.parametrize("node", [THRESHOLD, NEAREST])
 def test_toasted_values(both, node):
     both.joins.need_extension("vector")
     for table in "ab":
@@ -221,7 +223,7 @@ def test_beside_other_hooks(both, node, query):
 def test_explain_formats(both, node, query, form):
     both.use_nodes(True)
     text = str(both.db.execute(f"EXPLAIN (ANALYZE, VERBOSE, FORMAT {form}) {query}"))
-    assert all(word in text for word in (node, "Device", "Method", "Rechecks")), text
+    assert all(word in text for word in (node, "Device", "Method", "Pairs")), text
 
 
 def test_an_error_in_the_middle_leaves_the_session_usable(both, node, query):
@@ -232,7 +234,7 @@ def test_an_error_in_the_middle_leaves_the_session_usable(both, node, query):
     both.compare(node, query)
 
 
-@pytest.mark.parametrize("node", QUERIES)
+@pytest.mark.parametrize("node", [THRESHOLD, NEAREST])
 def test_mixed_dimensions_fail_as_they_do_without_the_node(both, node):
     both.create("vector_l2")
     both.db.execute("ALTER TABLE b ALTER v TYPE vector; UPDATE b SET v = '[1,2]' WHERE id = 50")
@@ -251,12 +253,14 @@ def test_mixed_dimensions_fail_as_they_do_without_the_node(both, node):
         "SELECT a.id, b.id FROM a JOIN b ON a.v <-> b.v <= 1 FOR UPDATE",
         """SELECT a.id, n.id, n.d::text FROM a, LATERAL
            (SELECT id, a.v <-> b.v AS d FROM b ORDER BY d, id LIMIT 2) n FOR UPDATE OF a""",
+        "SELECT a.id, b.id FROM a JOIN b ON round(a.v[0]) = round(b.v[0]) FOR UPDATE",
     ],
-    ids=["update", "delete", "lock", "lock_nearest"],
+    ids=["update", "delete", "lock", "lock_nearest", "lock_hash"],
 )
 def test_concurrent_update(request, both, statement):
     """Another session moves half the rows far away while the statement waits for their locks."""
     both.create("point")
+    both.hash_joins = True
     db, schema = both.db, both.db.value("SELECT current_schema")
     backend = db.value("SELECT pg_backend_pid()")
     db.execute("CREATE TABLE original AS TABLE a")

@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from differential import HASH
 from harness import explain
 
 QUERIES = 20
@@ -19,6 +20,12 @@ DISTANCES = (
     "{l}.v <-> {r}.v < {l}.one",
     "coalesce({l}.v, point(1, 1)) <-> {r}.v <= 0.8",
 )
+EQUALITIES = (
+    "{l}.id = {r}.id",
+    "{l}.id + {l}.one = {r}.id / 2",
+    "coalesce({l}.id, 3)::text = {r}.id::text",
+    "{l}.id = {r}.tenant",
+)
 KEYS = (
     "{l}.tenant = {r}.tenant",
     "{l}.id < {r}.id",
@@ -33,7 +40,8 @@ NEAREST = """LATERAL (SELECT id, tenant, v, {l}.one FROM b n WHERE {key}
 
 
 class Generator:
-    def __init__(self, rng):
+    def __init__(self, rng, conditions):
+        self.conditions = conditions
         self.rng, self.aliases = rng, (f"t{i}" for i in itertools.count())
 
     def pick(self, options):
@@ -43,7 +51,7 @@ class Generator:
         return self.pick(KEYS).format(l=self.pick(left), r=self.pick(right))
 
     def near(self, left, right):
-        distance = self.pick(DISTANCES).format(l=self.pick(left), r=self.pick(right))
+        distance = self.pick(self.conditions).format(l=self.pick(left), r=self.pick(right))
         return f"{distance} AND {self.key(left, right)}"
 
     def tree(self, leaves):
@@ -78,13 +86,17 @@ class Generator:
 
 @pytest.mark.parametrize("workers", [False, True], ids=["serial", "parallel"])
 @pytest.mark.parametrize("batch", range(4))
-def test_join_trees(both, rng, batch, workers):
+@pytest.mark.parametrize(
+    "conditions", [DISTANCES, DISTANCES + 2 * EQUALITIES], ids=["near", "hash"]
+)
+def test_join_trees(both, rng, conditions, batch, workers):
     both.create("point", rows=(24, 30))
+    both.hash_joins = conditions != DISTANCES
     db, with_node = both.db, 0
     if workers:
         both.go_parallel("a", "b")
     for _ in range(QUERIES):
-        query = Generator(rng).query()
+        query = Generator(rng, conditions).query()
         both.use_nodes(False)
         serial = f"SET LOCAL max_parallel_workers_per_gather = 0; {query}"
         expected = sorted(map(repr, db.execute(serial)))
@@ -92,6 +104,6 @@ def test_join_trees(both, rng, batch, workers):
         print(query)
         plan = db.value(f"EXPLAIN (VERBOSE, FORMAT JSON) {query}")[0]["Plan"]
         if explain.our_nodes(plan):
-            with_node += 1
+            with_node += not both.hash_joins or bool(explain.our_nodes(plan, HASH))
             assert sorted(map(repr, db.execute(query))) == expected
     assert with_node > QUERIES / 2

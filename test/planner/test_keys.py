@@ -2,7 +2,7 @@
 
 import pytest
 
-from differential import NEAREST, THRESHOLD
+from differential import HASH, NEAREST, THRESHOLD
 
 # The values of each side's key. A single entry serves both.
 KEYS = {
@@ -32,12 +32,12 @@ KEYS = {
     "tid": ["""'{"(0,1)","(1,0)","(65536,1)"}'::tid[]"""],
     "jsonb": ["'{1,1.0,[],null}'::jsonb[]"],
     "money": ["'{-1,0,1}'::money[]"],
+    "time": ["'{00:00,00:00:00.000001,24:00}'::time[]"],
 }
+UNHASHABLE = ("date and timestamp", "timestamps with and without a zone", "money")
 
 
-@pytest.mark.parametrize("kind", KEYS)
-@pytest.mark.parametrize("node", [THRESHOLD, NEAREST])
-def test_key(both, node, kind):
+def create_keys(both, kind):
     both.create("point")
     # The enum's order is not that of its OIDs.
     both.db.execute("CREATE TYPE size AS ENUM ('s', 'l'); ALTER TYPE size ADD VALUE 'm' AFTER 's'")
@@ -48,6 +48,21 @@ def test_key(both, node, kind):
                 SELECT id, v, ({values})[id % (cardinality({values}) + 1)] AS k
                 FROM {table}; DROP TABLE {table}; ALTER TABLE keyed RENAME TO {table}"""
         )
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KEYS if kind not in UNHASHABLE])
+def test_hash_key(both, kind):
+    create_keys(both, kind)
+    both.hash_joins = True
+    for condition in ("a.k = b.k", "b.k = a.k AND a.id % 2 = b.id % 2"):
+        query = f"SELECT a.id AS a_id, b.id AS b_id FROM a LEFT JOIN b ON {condition}"
+        assert both.compare(HASH, query)["Pairs"] > 0
+
+
+@pytest.mark.parametrize("kind", KEYS)
+@pytest.mark.parametrize("node", [THRESHOLD, NEAREST])
+def test_key(both, node, kind):
+    create_keys(both, kind)
     for condition in ("a.k = b.k", "a.k < b.k", "b.k < a.k", "a.k <> b.k"):
         partners = {
             THRESHOLD: f"b ON {condition} AND a.v <-> b.v <= 1",
@@ -57,9 +72,10 @@ def test_key(both, node, kind):
         both.compare(node, f"SELECT a.id AS a_id, b.id AS b_id FROM a LEFT JOIN {partners[node]}")
 
 
-@pytest.mark.parametrize("node", [THRESHOLD, NEAREST])
+@pytest.mark.parametrize("node", [THRESHOLD, NEAREST, HASH])
 def test_collation_that_ignores_case(both, node):
     both.create("point")
+    both.hash_joins = node == HASH
     if not both.db.execute("SELECT FROM pg_collation WHERE collprovider = 'i' LIMIT 1"):
         pytest.skip("PostgreSQL was built without ICU")
     both.db.execute(
@@ -71,5 +87,6 @@ def test_collation_that_ignores_case(both, node):
         THRESHOLD: "b WHERE a.tag = b.tag AND a.v <-> b.v <= 1",
         NEAREST: """LATERAL (SELECT id FROM b WHERE a.tag = b.tag
                     ORDER BY a.v <-> b.v, b.tag, id LIMIT 2) b""",
+        HASH: "b WHERE a.tag = b.tag",
     }
     both.compare(node, f"SELECT a.id AS a_id, b.id AS b_id FROM a, {partners[node]}")

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from differential import NEAREST, THRESHOLD
+from differential import HASH, NEAREST, THRESHOLD
 from harness import explain
 from harness.libpq import SqlError
 
 PARAGRAPH = re.compile(r"^-- (node|any) ?(\w*): (.*)\n((?:.+\n)+)", re.MULTILINE)
 QUERIES = [
-    pytest.param(node if what == "node" else None, needs, text, id=f"{file}: {title}")
-    for file, node in (("threshold", THRESHOLD), ("nearest", NEAREST))
+    pytest.param(node, what == "node", needs, text, id=f"{file}: {title}")
+    for file, node in (("threshold", THRESHOLD), ("nearest", NEAREST), ("hash", HASH))
     for what, needs, title, text in PARAGRAPH.findall(
         Path(__file__).with_name(f"{file}.sql").read_text()
     )
@@ -37,11 +37,14 @@ def outcome(db, setup, statement):
     return rows if re.search(r"ORDER BY [^)]*$", statement) else sorted(rows)
 
 
-@pytest.mark.parametrize(("node", "needs", "text"), QUERIES)
-def test_query(both, node, needs, text):
+@pytest.mark.parametrize(("node", "must_run", "needs", "text"), QUERIES)
+def test_query(both, node, must_run, needs, text):
     db = both.db
     both.joins.need_extension(needs)
-    both.create("point")
+    if node == HASH:
+        both.create_keyed()
+    else:
+        both.create("point")
     text = text.replace("{schema}", db.value("SELECT current_schema"))
     setup, _, statement = text.strip(";\n").rpartition(";\n")
     expected = outcome(db, setup, statement)
@@ -49,7 +52,7 @@ def test_query(both, node, needs, text):
 
     both.use_nodes(True)
     assert outcome(db, setup, statement) == expected
-    if node:
+    if must_run:
         db.execute(f"BEGIN; {setup}")
         if isinstance(expected, list) and expected:
             both.assert_ran(explain.analyze(db, statement), node, statement)
