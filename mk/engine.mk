@@ -55,3 +55,4 @@ $(ENGINE_BUILD)/%.cu.o: $(ROOT)/%.cu
 -include $(ENGINE_OBJECTS:.o=.d)
 
 -include $(ROOT)/test/engine/engine-test.mk
+-include $(ROOT)/bench/probe-rate.mk

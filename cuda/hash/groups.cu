@@ -20,11 +20,14 @@ constexpr size_t LEAST_CAPACITY = 2 * ALIGNED_ROWS * GJ_SHORT_RUN;
 
 constexpr size_t PLACES_PER_ENTRY = 2;
 
+/* Several probes may each hold a copy of the entries while they wait for their consumers. */
+constexpr size_t COPIES_ON_HOST = 8;
+
 static size_t
 choose_capacity(const HashTable &table, size_t entry_words, size_t fan_out)
 {
 	size_t bytes =
-		std::min({table.spare_bytes() / 2, size_t(table.job.group_bytes),
+		std::min({table.spare_bytes() / 2, size_t(table.job.group_bytes) / COPIES_ON_HOST,
 				  table.layout.group_count > 0 ? MOST_GROUPED_BYTES : MOST_UNGROUPED_BYTES});
 	size_t fitting = bytes / (entry_words * sizeof(uint64_t) + PLACES_PER_ENTRY * sizeof(uint32_t));
 	double wanted = std::max<double>(2 * table.job.expected_probe_rows * fan_out, USEFUL_CAPACITY);

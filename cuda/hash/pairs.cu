@@ -147,6 +147,10 @@ class PairMatcher::Turn
 	bool collect()
 	{
 		const Stream &stream = lane->share.stream;
+
+		/* Not in the copy, which to pageable memory may hold up other threads' calls. */
+		stream.wait();
+
 		PairTally tally = stream.read(pass.tally);
 		size_t pairs = std::min<size_t>(tally.reserved, pass.output.capacity);
 

@@ -4,7 +4,7 @@
  *
  * The job is GJ_STREAMED and has no other flag (protocol.h). It makes no use of the metric, the
  * element, eps, the method or GjRowsHeader.dims. The link to the GPU limits its speed, so records
- *and pairs are rows of 32-bit words with no padding. A field of 8 bytes is aligned to 4 only.
+ * and pairs are rows of 32-bit words with no padding. A field of 8 bytes is aligned to 4 only.
  *
  *		record:	key, id, columns, nulls		(the last three if the side has them)
  *		pair:	probe id, build id
@@ -14,11 +14,11 @@
  *
  * A job without groups and aggregates returns pairs: for each probe row any k of them, or all if k
  * is 0. A job with either is fused, and returns partial aggregates (GjPartialRow). A group may come
- *back any number of times and to any connection, and the client combines them. A group with no row
- *never comes back, even if nothing is grouped. The engine may hold groups back from one probe to
- *the next, so a connection's last probe, which may be empty, has k = GJ_LAST_PROBE. Once every
- *connection that probed has fetched that probe's batches, all has been returned and the build can
- *serve again. A client that stops short of that closes the job.
+ * back any number of times and to any connection, and the client combines them. A group with no row
+ * never comes back, even if nothing is grouped. The engine may hold groups back from one probe to
+ * the next, so a connection's last probe, which may be empty, has k = GJ_LAST_PROBE. Once every
+ * connection that probed has fetched that probe's batches, all has been returned and the build can
+ * serve again. A client that stops short of that closes the job.
  */
 #ifndef GPUJOIN_EQUALITY_H
 #define GPUJOIN_EQUALITY_H

@@ -266,8 +266,8 @@ test_holding_back(void)
 		if (!engine_test_begin("hash groups come back %s", tight ? "as memory runs out" : "once"))
 			continue;
 		join = keyed_join(fused(GJ_JOIN_LEFT, 4, &by_pair, true, 3), KEYS_REPEATED, 20000,
-						  scaled(20000));
-		join.spec.host_memory_limit = tight ? (int64_t) 64 << 20 : 0;
+						  options.wrapper != NULL ? 8000 : 20000);
+		join.spec.host_memory_limit = tight ? (int64_t) 96 << 20 : 0;
 		keyed_check_groups(&join, &groups, &rows);
 		if (tight ? rows <= groups : rows != groups)
 			test_fail("the number of partial rows is not as expected");

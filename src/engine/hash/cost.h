@@ -16,8 +16,8 @@
 
 /* For a row, on one thread, when the table is in the cache and when it is not. */
 #define GJ_HASH_CACHE_BYTES 4e6
-#define GJ_HASH_CACHED_SECONDS 8e-9
-#define GJ_HASH_UNCACHED_SECONDS 20e-9
+#define GJ_HASH_CACHED_SECONDS 12e-9
+#define GJ_HASH_UNCACHED_SECONDS 40e-9
 
 /* Against a probe row. It clears two slots, and takes one with an atomic operation. */
 #define GJ_HASH_BUILD_ROW_WEIGHT 2
