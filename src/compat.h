@@ -44,6 +44,17 @@ gj_inherit_disabled_nodes(Path *join, const Path *outer, const Path *inner)
 #endif
 }
 
+/* The items of GROUP BY that an Agg compares. */
+static inline List *
+gj_group_clauses(const PlannerInfo *root)
+{
+#if PG_VERSION_NUM >= 160000
+	return root->processed_groupClause;
+#else
+	return root->parse->groupClause;
+#endif
+}
+
 /* A scan of a TOAST table with one key. The snapshot is space that outlasts it. */
 static inline IndexScanDesc
 gj_begin_toast_scan(Relation table, Relation index, SnapshotData *snapshot)

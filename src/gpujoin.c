@@ -14,6 +14,7 @@
 #include "executor/read_plan.h"
 #include "functions/join_scan.h"
 #include "planner/citus.h"
+#include "planner/aggregate/hook.h"
 #include "planner/distance/path.h"
 #include "planner/hash/path.h"
 #include "planner/join_scan_path.h"
@@ -37,6 +38,7 @@ _PG_init(void)
 	gj_install_knn_join_hook();
 	gj_install_knn_scalar_hook();
 	gj_install_citus_hook();
+	gj_install_aggregate_hook();
 	gj_install_hash_join_hook(); /* last, because it gives way to the others' paths */
 	RegisterCustomScanMethods(&gj_join_scan_methods);
 	RegisterCustomScanMethods(&gj_knn_join_methods);

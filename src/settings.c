@@ -19,6 +19,7 @@
 int gj_engine_idle_seconds = 300;
 bool gj_enable_distance_join = true;
 bool gj_enable_hash_join;
+bool gj_enable_aggregates = true;
 bool gj_force;
 bool gj_explain_choices;
 
@@ -107,6 +108,9 @@ gj_define_settings(void)
 				  &gj_enable_distance_join);
 	define_switch("gpujoin.enable_hash_join", "Enables the plan node for joins on equal keys.",
 				  &gj_enable_hash_join);
+	define_switch("gpujoin.enable_aggregates",
+				  "Lets a join compute the query's aggregates, instead of returning its pairs.",
+				  &gj_enable_aggregates);
 	define_switch("gpujoin.force",
 				  "Uses an enabled plan node wherever it is legal, whatever the cost.", &gj_force);
 	define_switch("gpujoin.explain_choice",

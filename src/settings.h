@@ -10,6 +10,7 @@
 extern int gj_engine_idle_seconds;
 extern bool gj_enable_distance_join;
 extern bool gj_enable_hash_join;
+extern bool gj_enable_aggregates;
 extern bool gj_force;
 extern bool gj_explain_choices;
 

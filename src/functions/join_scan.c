@@ -21,6 +21,8 @@
 #include "utils/tuplestore.h"
 
 #include "compat.h"
+#include "executor/aggregate/explain.h"
+#include "executor/aggregate/pair_count.h"
 #include "executor/explain.h"
 #include "functions/call.h"
 #include "functions/join_scan.h"
@@ -31,11 +33,12 @@ typedef struct JoinScan
 	const GjFunction *function;
 	Oid declaration;
 	List *arguments;
-	Bitmapset *parameters;         /* that the arguments use */
-	bool has_subplan;              /* which may use others */
-	GjField fields[GJ_MAX_FIELDS]; /* the scan tuple's columns, but for the whole row */
+	Bitmapset *parameters; /* that the arguments use */
+	bool has_subplan;      /* which may use others */
+	GjField *fields;       /* the scan tuple's columns, but for the whole row */
 	int field_count;
 	TupleDesc whole_row_type; /* if the scan tuple ends with the whole row */
+	GjPairCount *count;       /* if the node counts pairs */
 	bool direct;              /* the scan tuple is the result, and takes no memory */
 
 	MemoryContext context; /* of the join */
@@ -52,11 +55,19 @@ map_columns(JoinScan *scan, const CustomScan *plan)
 {
 	ListCell *cell;
 
+	scan->fields = palloc(list_length(plan->custom_scan_tlist) * sizeof(GjField));
+	if (plan->custom_private != NIL)
+	{
+		scan->count = palloc(sizeof(GjPairCount));
+		scan->count->by_left_id = boolVal(linitial(plan->custom_private));
+	}
 	foreach (cell, plan->custom_scan_tlist)
 	{
-		const Var *column = castNode(Var, lfirst_node(TargetEntry, cell)->expr);
+		const Var *column = (const Var *) lfirst_node(TargetEntry, cell)->expr;
 
-		if (column->varattno == InvalidAttrNumber)
+		if (IsA(column, Aggref))
+			scan->fields[scan->field_count++] = GJ_PAIR_COUNT_FIELD;
+		else if (column->varattno == InvalidAttrNumber)
 			scan->whole_row_type =
 				BlessTupleDesc(get_expr_result_tupdesc(linitial(plan->custom_exprs), false));
 		else
@@ -140,6 +151,8 @@ begin_join(JoinScan *scan, bool shared)
 			ExecEvalExpr(lfirst(cell), scan->css.ss.ps.ps_ExprContext, &argument->isnull);
 	}
 	request = gj_parse_call(scan->function, scan->declaration, arguments);
+	if (scan->count != NULL)
+		gj_pair_count_request(scan->count, &request.spec);
 
 	PushActiveSnapshot(scan->css.ss.ps.state->es_snapshot);
 	set_join(scan, gj_join_begin(&request, shared));
@@ -159,7 +172,8 @@ attach_join(JoinScan *scan)
 static inline TupleTableSlot *
 fetch_row(JoinScan *scan, TupleTableSlot *slot)
 {
-	const char *row = gj_join_next(scan->join);
+	const char *row = unlikely(scan->count != NULL) ? gj_pair_count_next(scan->count, scan->join)
+													: gj_join_next(scan->join);
 
 	ExecClearTuple(slot);
 	if (row == NULL)
@@ -310,10 +324,15 @@ explain_scan(CustomScanState *node, List *ancestors, ExplainState *es)
 	JoinScan *scan = (JoinScan *) node;
 
 	ExplainPropertyText("Function", get_func_name(scan->declaration), es);
+	gj_explain_aggregates(node, ancestors, es);
 	if (es->analyze && scan->join != NULL)
 	{
+		GjStats stats;
+
 		gj_join_update_stats(scan->join);
-		gj_explain_job(&scan->join->stats, scan->join->input.readers, scan->join->read_seconds, es);
+		stats = scan->count != NULL ? gj_pair_count_stats(scan->count, scan->join->stats)
+									: scan->join->stats;
+		gj_explain_job(&stats, scan->join->input.readers, scan->join->read_seconds, es);
 	}
 }
 

@@ -3,6 +3,8 @@
  *		GpuJoinScan, the plan node that takes the place of a join function's Function Scan.
  *
  * Its custom_exprs is the call, and its custom_scan_tlist the result columns that the query uses.
+ * If it has a custom_private, it counts pairs: the columns are then fused counts
+ * (planner/aggregate/aggregation.h), after the left id if they are by that.
  */
 #ifndef GPUJOIN_JOIN_SCAN_H
 #define GPUJOIN_JOIN_SCAN_H

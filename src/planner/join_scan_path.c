@@ -21,6 +21,7 @@
 #include "functions/join_scan.h"
 #include "functions/joins.h"
 #include "planner/citus.h"
+#include "planner/aggregate/function.h"
 #include "planner/estimate.h"
 #include "planner/join_scan_path.h"
 #include "planner/match/path.h"
@@ -174,6 +175,8 @@ add_join_scan_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEnt
 
 		rel->pathlist = NIL;
 		add_path(rel, make_path(root, rel, startup_cost, 0));
+		if (function->kind == GJ_JOB_PAIRS)
+			gj_note_pair_scan(root, linitial(rel->pathlist));
 		if (workers > 0)
 		{
 			/* The function is parallel restricted only because the leader must do the reading. */

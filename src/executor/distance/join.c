@@ -4,12 +4,11 @@
  */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
 
 #include "compat.h"
+#include "executor/aggregate/explain.h"
 #include "executor/distance/join.h"
 #include "executor/distance/rows.h"
 
@@ -19,7 +18,8 @@ enum
 	KEYS = 1,
 	BEFORE,
 	THRESHOLD,
-	AFTER
+	AFTER,
+	COUNTED
 };
 
 static void
@@ -36,8 +36,11 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 	join->threshold = ExecInitQual(list_nth(plan->custom_exprs, THRESHOLD), &node->ss.ps);
 	join->after = ExecInitQual(list_nth(plan->custom_exprs, AFTER), &node->ss.ps);
 	join->match_bytes = gj_result_bytes(join->matcher.plan.options.kind);
-	join->only_counts = join->type == JOIN_INNER && plan->scan.plan.targetlist == NIL &&
-						join->before == NULL && join->after == NULL;
+	if (list_length(plan->custom_exprs) > COUNTED)
+	{
+		join->counts = gj_row_counts_create(&join->matcher, list_nth(plan->custom_exprs, COUNTED));
+		join->counts_by_row = boolVal(llast(plan->custom_private));
+	}
 
 	foreach (cell, pull_var_clause((Node *) used, 0))
 		join->returns[lfirst_node(Var, cell)->varattno <=
@@ -46,20 +49,10 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 						  : GJ_INNER] = true;
 }
 
-/* A row of no columns is the same every time, so counting sure matches touches nothing else. */
 static TupleTableSlot *
 exec_join(CustomScanState *node)
 {
-	GjDistanceJoin *join = (GjDistanceJoin *) node;
-	TupleTableSlot *slot = node->ss.ps.ps_ResultTupleSlot;
-
-	if (join->next < join->end && ((const GjMatch *) join->next)->distance < join->count_below &&
-		!TTS_EMPTY(slot))
-	{
-		join->next += sizeof(GjMatch);
-		return slot;
-	}
-	return gj_distance_join_next(join);
+	return gj_distance_join_next((GjDistanceJoin *) node);
 }
 
 static void
@@ -70,7 +63,6 @@ rescan_join(CustomScanState *node)
 	gj_matcher_rescan(&join->matcher);
 	join->step = GJ_STEP_FILL;
 	join->next = join->end = NULL;
-	join->count_below = -INFINITY;
 	list_free(join->full_rows);
 	join->full_rows = NIL;
 }
@@ -88,6 +80,7 @@ explain_join(CustomScanState *node, List *ancestors, ExplainState *es)
 	gj_explain_expression(
 		&join->matcher, "Join Filter",
 		(Node *) list_concat_copy(list_nth(lists, BEFORE), list_nth(lists, AFTER)), ancestors, es);
+	gj_explain_aggregates(node, ancestors, es);
 	gj_matcher_explain(&join->matcher, es);
 }
 
@@ -107,7 +100,6 @@ create_state(CustomScan *plan)
 	GjDistanceJoin *join = (GjDistanceJoin *) newNode(sizeof(GjDistanceJoin), T_CustomScanState);
 
 	join->matcher.css.methods = &exec_methods;
-	join->count_below = -INFINITY;
 	return (Node *) join;
 }
 

@@ -5,6 +5,9 @@
  * After the match, its custom_private has the join type: inner, left, semi or anti. Its
  * custom_exprs has four lists of conditions: those that the engine applies exactly, those to
  * evaluate before the threshold, the threshold, and those to evaluate after it.
+ *
+ * With fused counts (planner/aggregate/aggregation.h), a fifth list has their arguments, and a last
+ * private item says whether each outer row gives a result of its own.
  */
 #ifndef GPUJOIN_DISTANCE_JOIN_H
 #define GPUJOIN_DISTANCE_JOIN_H

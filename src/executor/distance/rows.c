@@ -4,11 +4,10 @@
  *
  * For each block of outer rows come the engine's matches, then the pairs that the engine cannot
  * see, and then the rows that matched nothing. The query's own expression decides every pair that
- * is not surely within the threshold.
+ * is not surely within the threshold. With fused counts the pairs give no rows, and the block's
+ *counts come last.
  */
 #include "postgres.h"
-
-#include <math.h>
 
 #include "executor/executor.h"
 #include "miscadmin.h"
@@ -91,7 +90,28 @@ try_pair(GjDistanceJoin *join, GjOuterRow *outer, int64 inner, GjVerdict *verdic
 	if (!conditions_hold(join, outer, inner, verdict))
 		return NULL;
 	outer->settled = true;
-	return join->type == JOIN_ANTI ? NULL : project(join, outer, inner);
+	if (join->counts == NULL)
+		return join->type == JOIN_ANTI ? NULL : project(join, outer, inner);
+	if (join->counts->reads[GJ_INNER])
+		load(join, GJ_INNER, inner);
+	gj_row_counts_add(join->counts, outer - join->matcher.block.rows);
+	return NULL;
+}
+
+/* A count names no inner row, and any will do for the call that next_match() explains. */
+static void
+add_count(GjDistanceJoin *join, const GjMatch *count)
+{
+	if (unlikely(!join->threshold_called))
+	{
+		GjStore *store = &join->matcher.sides[GJ_INNER].store;
+		GjChunkCursor cursor = gj_store_scan(store, GJ_ROW_USABLE);
+		GjVerdict ignored = GJ_VERDICT_OPEN;
+
+		conditions_hold(join, &join->matcher.block.rows[count->left_id],
+						gj_store_next(store, &cursor), &ignored);
+	}
+	*gj_row_tally(join->counts, count->left_id) += count->right_id;
 }
 
 /* Probes again for the rows that may have more neighbours than they got, if there are any. */
@@ -159,6 +179,11 @@ next_match(GjDistanceJoin *join)
 
 		CHECK_FOR_INTERRUPTS();
 		join->next += join->match_bytes;
+		if (gj_match_is_count(match))
+		{
+			add_count(join, match);
+			continue;
+		}
 		if (matcher->plan.options.kind == GJ_JOB_NEAREST)
 		{
 			if (!note_neighbor(join, (const GjNeighbor *) match))
@@ -169,8 +194,6 @@ next_match(GjDistanceJoin *join)
 		if (!needs_no_more(join, outer))
 			slot = try_pair(join, outer, match->right_id, &verdict);
 	}
-	if (slot != NULL && join->only_counts && !(matcher->spec.flags & GJ_ROW_RADIUS))
-		join->count_below = matcher->block.reach.sure;
 	return slot;
 }
 
@@ -231,6 +254,26 @@ next_unmatched_row(GjDistanceJoin *join)
 	return slot;
 }
 
+static TupleTableSlot *
+next_counts(GjDistanceJoin *join)
+{
+	const GjBlock *block = &join->matcher.block;
+	TupleTableSlot *slot = NULL;
+
+	while (slot == NULL && join->row < block->count)
+	{
+		const GjOuterRow *outer = &block->rows[join->row];
+
+		CHECK_FOR_INTERRUPTS();
+		if (join->counts->reads[GJ_OUTER])
+			load(join, GJ_OUTER, outer->handle);
+		gj_row_counts_take(join->counts, join->row++, join->type == JOIN_LEFT);
+		if ((join->counts_by_row || join->row == block->count) && gj_row_counts_store(join->counts))
+			slot = project(join, outer, 0);
+	}
+	return slot;
+}
+
 /* How many rows of a side may have pairs that the engine cannot see. */
 #define ODD_ROWS(counts) ((counts)[GJ_ROW_UNIFORM] + (counts)[GJ_ROW_DOUBTFUL])
 
@@ -245,6 +288,8 @@ begin_block(GjDistanceJoin *join)
 		return false;
 	if (!gj_block_fill(matcher, PG_INT32_MAX))
 		return false;
+	if (join->counts != NULL)
+		gj_row_counts_clear(join->counts, matcher->block.count);
 	forget_loaded(join);
 	join->uniform = GJ_VERDICT_OPEN;
 	join->k = 1;
@@ -270,7 +315,6 @@ gj_distance_join_next(GjDistanceJoin *join)
 			case GJ_STEP_MATCHES:
 				if ((slot = next_match(join)) != NULL)
 					return slot;
-				join->count_below = -INFINITY;
 				begin_class(join,
 							ODD_ROWS(matcher->inner.rows) + ODD_ROWS(matcher->block.class_counts) >
 									0
@@ -283,10 +327,17 @@ gj_distance_join_next(GjDistanceJoin *join)
 				if ((slot = next_unseen_pair(join)) != NULL)
 					return slot;
 				join->row = 0;
-				join->step = IS_OUTER_JOIN(join->type) ? GJ_STEP_UNMATCHED : GJ_STEP_FILL;
+				join->step = join->counts != NULL        ? GJ_STEP_COUNTS
+							 : IS_OUTER_JOIN(join->type) ? GJ_STEP_UNMATCHED
+														 : GJ_STEP_FILL;
 				break;
 			case GJ_STEP_UNMATCHED:
 				if ((slot = next_unmatched_row(join)) != NULL)
+					return slot;
+				join->step = GJ_STEP_FILL;
+				break;
+			case GJ_STEP_COUNTS:
+				if ((slot = next_counts(join)) != NULL)
 					return slot;
 				join->step = GJ_STEP_FILL;
 		}

@@ -37,6 +37,7 @@ describe_positions(GjMatcher *matcher)
 	spec->metric = measure->metric;
 	spec->element = matcher->sides[GJ_INNER].gauge.position.element;
 	spec->flags |= options->key_relation | (matcher->plan.groups[GJ_INNER] != NIL ? GJ_GROUPED : 0);
+	spec->flags |= options->counted ? GJ_COUNTED | GJ_ROW_SURE : 0;
 	spec->eps = INFINITY;
 	spec->k = Max(options->typical_k, 1);
 	matcher->bound_is_null = matcher->fixed_bound != NULL &&
@@ -112,6 +113,7 @@ publish(GjSharedBuild *shared, const GjInnerSummary *mine)
 		shared->inner.rows[list] += mine->rows[list];
 	shared->inner.longest = Max(shared->inner.longest, mine->longest);
 	widen_bounds(&shared->inner, mine->least_bound, mine->greatest_bound);
+	shared->inner.has_nulls |= mine->has_nulls;
 	shared->inner.readers++;
 	SpinLockRelease(&shared->lock);
 }
@@ -137,6 +139,8 @@ read_positions(GjMatcher *matcher)
 
 		gj_record_commit(matcher, GJ_INNER, handle, 0);
 		mine->longest = Max(mine->longest, side->gauge.length);
+		if (options->counted && memchr(side->nulls, true, side->store.columns->natts) != NULL)
+			mine->has_nulls = true;
 		if (options->bound_kind == GJ_BOUND_INNER)
 		{
 			double distance = gj_bound_distance(options, side->bound);

@@ -33,6 +33,7 @@ typedef struct GjInnerSummary
 	double longest;
 	double least_bound; /* under GJ_BOUND_INNER, in the engine's units; infinite after a NaN */
 	double greatest_bound;
+	bool has_nulls; /* if counted: some usable row has a NULL, which a count may have to skip */
 	int readers;
 } GjInnerSummary;
 

@@ -35,6 +35,7 @@ typedef struct GjMatchOptions
 	uint32 key_relation;       /* GJ_KEYS_DIFFERENT, GJ_KEYS_LESS or 0 */
 	bool keys_inverted;        /* the outer key must be the greater */
 	GjJobKind kind;            /* GJ_JOB_PAIRS, GJ_JOB_NEAREST or GJ_JOB_HASH */
+	bool counted;              /* the engine only counts the pairs that surely pass */
 	int64 typical_k;
 	bool detoast;          /* the positions' columns are used again, so store them detoasted */
 	bool inner_is_partial; /* else one participant reads all of it */

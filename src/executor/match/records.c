@@ -77,6 +77,9 @@ gj_record_commit(GjMatcher *matcher, GjSide which, int64 id, double radius)
 		record[1] = side->codes.group;
 	if (flags & GJ_KEYED)
 		*(int64 *) (end - gj_trailer_bytes(flags)) = side->codes.key;
+	if (flags & GJ_ROW_SURE)
+		*(double *) (end - gj_trailer_bytes(flags & ~GJ_KEYED)) =
+			matcher->inner.has_nulls ? -INFINITY : matcher->block.reach.sure;
 	if (flags & GJ_ROW_RADIUS)
 		((double *) end)[-1] = radius;
 	gj_writer_commit(&side->writer, 0);

@@ -12,6 +12,7 @@
 #include "optimizer/restrictinfo.h"
 
 #include "executor/distance/join.h"
+#include "planner/aggregate/distance.h"
 #include "planner/distance/candidate.h"
 #include "planner/distance/path.h"
 #include "planner/match/join.h"
@@ -119,6 +120,7 @@ make_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, int wo
 							   list_make4(candidate->keys, candidate->before,
 										  list_make1(candidate->threshold), candidate->after),
 							   candidate->filters));
+	gj_note_distance_path(candidate->root, path);
 	return &path->path;
 }
 

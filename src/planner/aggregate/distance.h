@@ -1,0 +1,13 @@
+/*
+ * distance.h
+ *		Counting the pairs of a GpuDistanceJoin in the node.
+ */
+#ifndef GPUJOIN_AGGREGATE_DISTANCE_H
+#define GPUJOIN_AGGREGATE_DISTANCE_H
+
+#include "nodes/pathnodes.h"
+
+/* Takes each path of the node that is offered, before add_path() can free it. */
+extern void gj_note_distance_path(PlannerInfo *root, const CustomPath *path);
+
+#endif

@@ -1,0 +1,13 @@
+/*
+ * function.h
+ *		Counting the pairs of eps_selfjoin and eps_join in GpuJoinScan.
+ */
+#ifndef GPUJOIN_AGGREGATE_FUNCTION_H
+#define GPUJOIN_AGGREGATE_FUNCTION_H
+
+#include "nodes/pathnodes.h"
+
+/* Takes the node's serial path, for a function that returns pairs. */
+extern void gj_note_pair_scan(PlannerInfo *root, const CustomPath *path);
+
+#endif

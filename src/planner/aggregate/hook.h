@@ -1,0 +1,22 @@
+/*
+ * hook.h
+ *		Offering plans in which a join computes the query's aggregates itself.
+ *
+ * The planner has thrown most of a join's paths away by the time that it comes to the aggregates.
+ * So whoever could fuse them leaves a note while the join is planned, and is called back.
+ */
+#ifndef GPUJOIN_AGGREGATE_HOOK_H
+#define GPUJOIN_AGGREGATE_HOOK_H
+
+#include "planner/aggregate/aggregation.h"
+
+/* Adds paths by gj_add_fused_path(), or returns a sentence that says why it cannot. */
+typedef const char *(*GjFuse)(GjAggregation *aggregation, void *note);
+
+/* Copies so many bytes of the note, if the relation is what the query aggregates. */
+extern void gj_note_fusable(PlannerInfo *root, RelOptInfo *rel, GjFuse fuse, const void *note,
+							size_t bytes);
+
+extern void gj_install_aggregate_hook(void);
+
+#endif
