@@ -22,6 +22,7 @@ SET gpujoin.batch_rows = 50;
 SELECT count(*), sum(left_id * right_id), max(distance) FROM many_within_5;
 
 -- An aggregate runs in the workers. Rows for the client are not worth a Gather.
+SET gpujoin.enable_aggregates = off;
 EXPLAIN (COSTS OFF) SELECT count(*) FROM eps_selfjoin('many', 'x, y', 5);
 EXPLAIN (COSTS OFF) SELECT * FROM eps_selfjoin('many', 'x, y', 5);
 EXPLAIN (COSTS OFF) SELECT max(left_id) FROM eps_selfjoin('many', 'x, y', 5, id_type => NULL::text);

@@ -61,7 +61,7 @@ THRESHOLD_CHOICES = {
         "left_then_filter": _PAIRS + "LEFT JOIN {b} ON {on} WHERE b.tag IS DISTINCT FROM 'en'",
         "semi": "SELECT a.id FROM {a} WHERE EXISTS (SELECT FROM {b} WHERE {on})",
         "anti": "SELECT a.id FROM {a} WHERE NOT EXISTS (SELECT FROM {b} WHERE {on})",
-        "count": "SELECT count(*) FROM {a} JOIN {b} ON {on}",
+        "count": "SELECT count(*) FROM (SELECT FROM {a} JOIN {b} ON {on} OFFSET 0) pairs",
         "whole_rows": "SELECT a::text AS a, b::text AS b FROM {a} JOIN {b} ON {on}",
     },
     "condition": CONDITIONS,
@@ -158,9 +158,9 @@ def _picked(choices, options):
     return {name: table[options.get(name, next(iter(table)))] for name, table in choices.items()}
 
 
-def compare_threshold(both, spelling, form=None, **options):
+def compare_threshold(both, spelling, form=None, choices=THRESHOLD_CHOICES, **options):
     __tracebackhide__ = True
-    picked = _picked(THRESHOLD_CHOICES, options)
+    picked = _picked(choices, options)
     prefix, a, b = picked["input"]
     both.db.set("test.eps", repr(both.eps))
     radius = picked["radius"].format(eps=literal(both.eps))

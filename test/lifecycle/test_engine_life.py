@@ -17,11 +17,12 @@ SMALL_JOIN = "SELECT count(*) FROM eps_selfjoin('small', 'x', 1)"
 SMALL_PAIRS = 999
 QUERY_CANCELED = "57014"
 
-# The second returns no row until it is done. The others spend their time returning rows.
+# Those that count return no row until they are done. The others spend their time returning rows.
 LONG_JOINS = {
-    "returning": "SELECT count(*) FROM eps_selfjoin('large', 'v', 2)",
+    "returning": "SELECT sum(distance) FROM eps_selfjoin('large', 'v', 2)",
     "matching": "SELECT sum(neighbors) FROM eps_count('large', 'v', 1, metric => 'angular')",
-    "threshold node": "SELECT count(*) FROM large a JOIN large b ON a.v <-> b.v <= 2",
+    "threshold node": "SELECT sum(a.id) FROM large a JOIN large b ON a.v <-> b.v <= 2",
+    "counting node": "SELECT count(*) FROM large a JOIN large b ON a.v <-> b.v <= 2",
     "nearest node": """SELECT count(*) FROM (SELECT point(id, 0) AS v FROM large) a, LATERAL
                        (SELECT FROM large b ORDER BY a.v <-> point(b.id, 1) LIMIT 9000) n""",
 }
