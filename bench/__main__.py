@@ -14,6 +14,7 @@ from pathlib import Path
 from bench import (
     cluster,
     data,
+    fused,
     keys,
     lopsided,
     parts,
@@ -59,6 +60,8 @@ def all_tasks(folder: Path | None) -> Iterator[Task]:
     for name, row in lopsided.ROWS.items():
         yield Task(f"lopsided:{name}", row)
     yield Task("parts", parts.eight_parts)
+    for name in fused.QUERIES:
+        yield Task(name, partial(fused.query_row, name=name))
     for name in keys.SHAPES:
         yield Task(f"hash:{name}", partial(keys.shape_row, name=name))
     for name, line in targets.LINES.items():

@@ -154,13 +154,13 @@ def random_options(rng, choices):
     }
 
 
-def _picked(choices, options):
+def picked_options(choices, options):
     return {name: table[options.get(name, next(iter(table)))] for name, table in choices.items()}
 
 
 def compare_threshold(both, spelling, form=None, choices=THRESHOLD_CHOICES, **options):
     __tracebackhide__ = True
-    picked = _picked(choices, options)
+    picked = picked_options(choices, options)
     prefix, a, b = picked["input"]
     both.db.set("test.eps", repr(both.eps))
     radius = picked["radius"].format(eps=literal(both.eps))
@@ -172,7 +172,7 @@ def compare_threshold(both, spelling, form=None, choices=THRESHOLD_CHOICES, **op
 
 def compare_nearest(both, spelling, **options):
     __tracebackhide__ = True
-    picked = _picked(NEAREST_CHOICES, options)
+    picked = picked_options(NEAREST_CHOICES, options)
     prefix, a, b = picked["input"]
     key, direction = picked["order"]
     key = key.format(d=spelling.of(), swapped=spelling.of("b", "a"))
@@ -200,7 +200,7 @@ def compare_nearest(both, spelling, **options):
 
 def compare_hash(both, **options):
     __tracebackhide__ = True
-    picked = _picked(HASH_CHOICES, options)
+    picked = picked_options(HASH_CHOICES, options)
     prefix, a, b = picked["input"]
     on = f"{picked['key']} AND {picked['condition']}"
     query = picked["join"].format(a=a, b=b, columns=picked["columns"], on=on)

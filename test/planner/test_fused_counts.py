@@ -104,7 +104,8 @@ def test_rescans(both, changes):
 def test_more_outer_rows_than_one_block(both):
     both.create("point", rows=(40, 8))
     both.db.execute(
-        """INSERT INTO a (id, tenant, v) SELECT 100 + i, i % 5, point(i % 997 / 100.0, i % 991 / 100.0)
+        """INSERT INTO a (id, tenant, v)
+           SELECT 100 + i, i % 5, point(i % 997 / 100.0, i % 991 / 100.0)
            FROM generate_series(1, 140000) i; ANALYZE a"""
     )
     both.eps = 1.0

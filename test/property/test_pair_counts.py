@@ -76,5 +76,7 @@ def test_ids_that_are_ranked(joins, table):
     eps, near, _ = table("l2")
     joins.db.execute("ALTER TABLE t ALTER id TYPE text USING to_char(id, 'FM000')")
     for both, wanted in ((False, above_diagonal(near)), (True, others(ROWS))):
-        source = f"eps_selfjoin('t', 'v', {eps!r}, id_type => NULL::text, both_directions => {both})"
+        source = (
+            f"eps_selfjoin('t', 'v', {eps!r}, id_type => NULL::text, both_directions => {both})"
+        )
         expect_counts(joins, [source], near & wanted)

@@ -122,7 +122,7 @@ write_out(GjTotals *totals)
 		pairs += entry[gj_entry_key_words(layout) + GJ_TOTAL_ROWS];
 	}
 	gj_writer_finish(&writer);
-	gj_run_count(totals->run, 0, 0, (int64_t) pairs);
+	gj_run_count_unreturned(totals->run, (int64_t) pairs);
 	gj_groups_clear(&totals->direct);
 }
 

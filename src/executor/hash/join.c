@@ -8,6 +8,7 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
+#include "executor/aggregate/hash_join.h"
 #include "executor/hash/inner.h"
 #include "executor/hash/join.h"
 
@@ -136,8 +137,11 @@ static const CustomExecMethods exec_methods = {
 static Node *
 create_state(CustomScan *plan)
 {
-	CustomScanState *node = (CustomScanState *) newNode(sizeof(GjHashJoin), T_CustomScanState);
+	CustomScanState *node;
 
+	if (gj_hash_plan_is_fused(plan))
+		return gj_create_fused_hash_state();
+	node = (CustomScanState *) newNode(sizeof(GjHashJoin), T_CustomScanState);
 	node->methods = &exec_methods;
 	return (Node *) node;
 }

@@ -19,13 +19,25 @@ enum
 };
 
 Node *
+gj_pack_bytes(const void *content, size_t size)
+{
+	bytea *bytes = palloc(VARHDRSZ + size);
+
+	SET_VARSIZE(bytes, VARHDRSZ + size);
+	memcpy(VARDATA(bytes), content, size);
+	return (Node *) makeConst(BYTEAOID, -1, InvalidOid, -1, PointerGetDatum(bytes), false, false);
+}
+
+void
+gj_unpack_bytes(Node *packed, void *content, size_t size)
+{
+	memcpy(content, VARDATA(DatumGetPointer(castNode(Const, packed)->constvalue)), size);
+}
+
+Node *
 gj_pack_options(const GjMatchPlan *match)
 {
-	bytea *bytes = palloc(VARHDRSZ + sizeof(match->options));
-
-	SET_VARSIZE(bytes, VARHDRSZ + sizeof(match->options));
-	memcpy(VARDATA(bytes), &match->options, sizeof(match->options));
-	return (Node *) makeConst(BYTEAOID, -1, InvalidOid, -1, PointerGetDatum(bytes), false, false);
+	return gj_pack_bytes(&match->options, sizeof(match->options));
 }
 
 List *
@@ -41,8 +53,7 @@ gj_unpack_match(Node *options, List *expressions)
 {
 	GjMatchPlan match = {.bound = list_nth(expressions, BOUND)};
 
-	memcpy(&match.options, VARDATA(DatumGetPointer(castNode(Const, options)->constvalue)),
-		   sizeof(match.options));
+	gj_unpack_bytes(options, &match.options, sizeof(match.options));
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)
 	{
 		match.positions[side] = list_nth(expressions, POSITIONS + side);

@@ -53,6 +53,10 @@ typedef struct GjMatchPlan
 	Expr *bound;                 /* a number: the measure's value at the threshold */
 } GjMatchPlan;
 
+/* A bytea, for a struct that holds no pointers. */
+extern Node *gj_pack_bytes(const void *content, size_t size);
+extern void gj_unpack_bytes(Node *packed, void *content, size_t size);
+
 /* The first is for custom_private, and the second for custom_exprs. */
 extern Node *gj_pack_options(const GjMatchPlan *match);
 extern List *gj_pack_expressions(const GjMatchPlan *match);

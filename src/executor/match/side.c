@@ -101,10 +101,9 @@ gj_side_fetch(GjMatchSide *side)
 
 	CHECK_FOR_INTERRUPTS();
 	ResetExprContext(side->context);
-	slot = unlikely(side->peeked) ? side->next_row : ExecProcNode(side->child);
+	slot = gj_side_next_slot(side);
 	if (TupIsNull(slot))
 		return false;
-	side->peeked = false;
 	slot_getallattrs(slot);
 	for (int i = 0; i < side->store.columns->natts; i++)
 	{

@@ -5,7 +5,7 @@
 #ifndef GPUJOIN_SIDE_H
 #define GPUJOIN_SIDE_H
 
-#include "nodes/execnodes.h"
+#include "executor/executor.h"
 
 #include "executor/match/plan.h"
 #include "executor/match/store.h"
@@ -41,6 +41,16 @@ extern void gj_side_init(GjMatchSide *side, CustomScanState *node, const GjMatch
 
 /* Puts the child's next row in the scan tuple, or returns false. Resets the per-tuple memory. */
 extern bool gj_side_fetch(GjMatchSide *side);
+
+/* For a node that takes the columns from the child's slot itself. */
+static inline TupleTableSlot *
+gj_side_next_slot(GjMatchSide *side)
+{
+	if (likely(!side->peeked))
+		return ExecProcNode(side->child);
+	side->peeked = TupIsNull(side->next_row); /* a child that has ended is not asked again */
+	return side->next_row;
+}
 
 /* Whether gj_side_fetch() would return a row. */
 extern bool gj_side_peek(GjMatchSide *side);

@@ -141,7 +141,7 @@ gj_set_fused_target(const GjAggregation *aggregation, Path *path, AggSplit split
 	}
 	set_pathtarget_cost_width(aggregation->root, path->pathtarget);
 	path->rows = clamp_row_est(rows);
-	path->total_cost += (cpu_tuple_cost / 2 + path->pathtarget->cost.per_tuple) * path->rows;
+	path->total_cost += (GJ_ROW_COST + path->pathtarget->cost.per_tuple) * path->rows;
 	return aggregates;
 }
 

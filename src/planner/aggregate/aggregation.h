@@ -40,7 +40,7 @@ extern List *gj_columns_in(void *expressions);
 extern bool gj_has_columns(const RelOptInfo *rel, void *expressions);
 
 /*
- * Gives a path the columns and the aggregates as its target, and the cost of returning so many
+ * Gives a path the columns and the aggregates as its target, and adds the cost of returning so many
  * rows. Returns the aggregates for its scan tuple. They are complete under AGGSPLIT_SIMPLE, for a
  * node that returns each group once and applies HAVING itself, and else AGGSPLIT_INITIAL_SERIAL.
  */

@@ -138,7 +138,7 @@ fuse(GjAggregation *aggregation, void *note)
 	}
 
 	/* This much of the join's cost was for returning its pairs. */
-	path->total_cost -= (cpu_tuple_cost / 2 + path->pathtarget->cost.per_tuple) * path->rows;
+	path->total_cost -= (GJ_ROW_COST + path->pathtarget->cost.per_tuple) * path->rows;
 	items = lappend(items, gj_set_fused_target(aggregation, path, split, by_row ? rows : 1));
 	custom->custom_private = lappend(items, makeBoolean(by_row));
 	custom->methods = &path_methods;

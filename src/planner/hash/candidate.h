@@ -12,7 +12,8 @@ typedef struct GjHashCandidate
 {
 	GjPairing pairing;
 	GjHashKeys keys;
-	List *filters; /* bare clauses, of an outer join's result */
+	List *filters;     /* bare clauses, of an outer join's result */
+	double fused_rows; /* of partial aggregates that come instead of pairs, or 0 */
 
 	double pairs;        /* that the engine returns */
 	double stored_bytes; /* of an inner row, or 0 if its id should hold it */
@@ -20,7 +21,7 @@ typedef struct GjHashCandidate
 	int workers;
 } GjHashCandidate;
 
-/* Fills in the rest, after the filters. */
+/* Fills in the rest, after fused_rows. */
 extern void gj_estimate_hash_join(GjHashCandidate *candidate);
 
 /* Whether the inner rows are expected to stay in memory, without spilling. */

@@ -27,7 +27,8 @@
 #define SEND_SECONDS 15e-9
 #define STORE_SECONDS 70e-9
 #define PAIR_SECONDS 20e-9
-#define LOAD_SECONDS 40e-9 /* of a stored row */
+#define LOAD_SECONDS 40e-9     /* of a stored row */
+#define PARTIAL_SECONDS 100e-9 /* of a row of fused aggregates */
 
 /* A record or a pair crosses the link, with room for a GPU that others use too. */
 #define ENGINE_SECONDS 1e-9
@@ -36,6 +37,7 @@
 #define THEIR_BUILD_SECONDS 50e-9
 #define THEIR_PROBE_SECONDS 25e-9
 #define THEIR_PAIR_SECONDS 25e-9
+#define THEIR_AGGREGATE_SECONDS 15e-9 /* of a pair, which counts only against fused aggregates */
 
 /* And for each row besides, if it is not, and if the join goes in batches. */
 #define MISS_SECONDS 100e-9
@@ -101,12 +103,14 @@ gj_estimate_hash_join(GjHashCandidate *candidate)
 	double inner = rows_of(candidate, GJ_INNER);
 	double outer = rows_of(candidate, GJ_OUTER);
 	double pairs = candidate->pairs = estimate_pairs(candidate);
-	bool stores = (candidate->stored_bytes = stored_bytes(candidate)) > 0;
+	bool fused = candidate->fused_rows > 0;
+	bool stores = (candidate->stored_bytes = fused ? 0 : stored_bytes(candidate)) > 0;
 
 	candidate->time = (GjMatchTime){
 		.fixed = gj_force ? 0 : FIXED_SECONDS,
 		.build = inner * (SEND_SECONDS + stores * STORE_SECONDS),
-		.probe = outer * SEND_SECONDS + pairs * (PAIR_SECONDS + stores * LOAD_SECONDS),
+		.probe = outer * SEND_SECONDS + (fused ? candidate->fused_rows * PARTIAL_SECONDS
+											   : pairs * (PAIR_SECONDS + stores * LOAD_SECONDS)),
 		.engine = (inner + outer + pairs) * ENGINE_SECONDS,
 	};
 	candidate->workers = gj_choose_workers(&candidate->time, candidate->pairing.rels[GJ_OUTER]);
@@ -139,7 +143,8 @@ rival_seconds(const GjHashCandidate *candidate, GjSide built, double processes)
 					 BATCH_SECONDS * Max(1 - memory / bytes, 0);
 
 	return build * (THEIR_BUILD_SECONDS + besides) + probe * (THEIR_PROBE_SECONDS + besides) +
-		   candidate->pairs * THEIR_PAIR_SECONDS;
+		   candidate->pairs *
+			   (THEIR_PAIR_SECONDS + (candidate->fused_rows > 0 ? THEIR_AGGREGATE_SECONDS : 0));
 }
 
 /* Less than the planner will put on its own hash join, apart from the inputs. */

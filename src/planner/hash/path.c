@@ -9,7 +9,7 @@
 
 #include "executor/distance/join.h"
 #include "executor/hash/join.h"
-#include "planner/hash/candidate.h"
+#include "planner/aggregate/hash.h"
 #include "planner/hash/path.h"
 #include "settings.h"
 
@@ -48,22 +48,25 @@ make_path(const GjHashCandidate *candidate, Path *outer, Path *inner, int worker
 	return &path->path;
 }
 
-static void
-add_parallel_paths(const GjHashCandidate *candidate)
+List *
+gj_hash_join_paths(const GjHashCandidate *candidate)
 {
 	const GjPairing *pairing = &candidate->pairing;
 	int workers = candidate->workers;
+	List *paths = list_make1(make_path(candidate, pairing->rels[GJ_OUTER]->cheapest_total_path,
+									   pairing->rels[GJ_INNER]->cheapest_total_path, 0));
 	Path *outer;
 	Path *inner;
 
 	if (!gj_can_share(pairing->join, GJ_HASH_JOIN_NAME, workers,
 					  gj_hash_inner_fits(candidate, true)) ||
 		(outer = gj_partial_input(pairing->root, pairing->rels[GJ_OUTER], workers)) == NULL)
-		return;
+		return paths;
 	if ((inner = gj_partial_input(pairing->root, pairing->rels[GJ_INNER], workers)) != NULL)
-		add_partial_path(pairing->join, make_path(candidate, outer, inner, workers));
+		paths = lappend(paths, make_path(candidate, outer, inner, workers));
 	if ((inner = get_cheapest_parallel_safe_total_inner(pairing->rels[GJ_INNER]->pathlist)) != NULL)
-		add_partial_path(pairing->join, make_path(candidate, outer, inner, workers));
+		paths = lappend(paths, make_path(candidate, outer, inner, workers));
+	return paths;
 }
 
 static bool
@@ -104,6 +107,7 @@ consider(const GjPairing *pairing)
 	GjJoinSides sides = gj_pairing_sides(pairing);
 	List *conditions;
 	const char *obstacle;
+	ListCell *cell;
 
 	gj_sort_restrictions(pairing, &conditions, &candidate.filters);
 	obstacle = gj_recognize_hash_keys(&sides, conditions, &candidate.keys)
@@ -115,13 +119,14 @@ consider(const GjPairing *pairing)
 		return;
 	}
 
+	gj_note_hash_candidate(&candidate);
 	if (gj_force)
 		gj_force_node(pairing->join, &path_methods);
 	else if (!gj_hash_join_pays(&candidate))
 		return;
-	add_path(pairing->join, make_path(&candidate, pairing->rels[GJ_OUTER]->cheapest_total_path,
-									  pairing->rels[GJ_INNER]->cheapest_total_path, 0));
-	add_parallel_paths(&candidate);
+	foreach (cell, gj_hash_join_paths(&candidate))
+		(((Path *) lfirst(cell))->parallel_aware ? add_partial_path : add_path)(pairing->join,
+																				lfirst(cell));
 }
 
 static void

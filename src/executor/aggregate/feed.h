@@ -1,0 +1,31 @@
+/*
+ * feed.h
+ *		Turning one side's rows into the records of a fused hash job. No row is kept.
+ */
+#ifndef GPUJOIN_AGGREGATE_FEED_H
+#define GPUJOIN_AGGREGATE_FEED_H
+
+#include "executor/hash/key.h"
+#include "executor/match/matcher.h"
+
+typedef struct GjFeed
+{
+	GjMatcher *matcher;
+	GjSide side;
+	GjKeyPacker packer;
+	int columns[GJ_MAX_COLUMNS]; /* the record's, as places in the scan tuple */
+	GjRecordFormat format;
+	size_t record_bytes;
+	bool keeps_null_keys;
+	int *used; /* the child's columns that the keys and the record need, in ascending order */
+	int used_count;
+} GjFeed;
+
+/* The columns are Vars of the scan tuple, and the widths those of the key's parts. */
+extern void gj_feed_init(GjFeed *feed, GjMatcher *matcher, GjSide side, const GjEquality *equality,
+						 List *columns, List *widths);
+
+/* Writes so many records, or fewer if the child ends, and returns how many. */
+extern int64 gj_feed(const GjFeed *feed, int64 most_records);
+
+#endif

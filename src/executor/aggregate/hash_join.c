@@ -1,0 +1,247 @@
+/*
+ * hash_join.c
+ *		Running a GpuHashJoin with fused aggregates.
+ *
+ * Each participant reads its next block of outer rows while the engine probes with the last.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "compat.h"
+#include "executor/aggregate/explain.h"
+#include "executor/aggregate/feed.h"
+#include "executor/aggregate/hash_join.h"
+#include "executor/aggregate/states.h"
+#include "executor/hash/join.h"
+
+typedef struct Output
+{
+	const GjAggregateKind *kind;
+	int value; /* among the engine's aggregates */
+	int count;
+} Output;
+
+typedef enum Step
+{
+	STEP_BUILD,
+	STEP_PROBE, /* block.last says whether the block that waits for its probe is the last */
+	STEP_LAST_PROBE,
+	STEP_DONE
+} Step;
+
+typedef struct HashAggregate
+{
+	GjMatcher matcher;
+	GjEquality equality;
+	GjFeed feeds[GJ_SIDE_COUNT];
+	Output *outputs;
+	int output_count;
+
+	Step step;
+	const char *next; /* what is left of the batch */
+	const char *end;
+} HashAggregate;
+
+static void
+describe_job(GjMatcher *matcher)
+{
+	matcher->spec.equality = ((HashAggregate *) matcher)->equality;
+}
+
+static void
+read_inner(GjMatcher *matcher)
+{
+	matcher->inner.rows[GJ_ROW_USABLE] =
+		gj_feed(&((HashAggregate *) matcher)->feeds[GJ_INNER], PG_INT64_MAX);
+}
+
+static const GjMatchMethods match_methods = {describe_job, read_inner};
+
+static void
+begin_outputs(HashAggregate *node, const CustomScan *plan)
+{
+	List *values = list_nth(plan->custom_private, GJ_FUSED_VALUES);
+	List *counts = list_nth(plan->custom_private, GJ_FUSED_COUNTS);
+	int first = list_length(plan->custom_scan_tlist) - list_length(values);
+
+	node->output_count = list_length(values);
+	node->outputs = palloc(node->output_count * sizeof(Output));
+	for (int i = 0; i < node->output_count; i++)
+	{
+		Expr *aggregate = list_nth_node(TargetEntry, plan->custom_scan_tlist, first + i)->expr;
+
+		node->outputs[i] = (Output){gj_aggregate_kind(castNode(Aggref, aggregate)->aggfnoid),
+									list_nth_int(values, i), list_nth_int(counts, i)};
+	}
+}
+
+static void
+begin_join(CustomScanState *state, EState *estate, int eflags)
+{
+	HashAggregate *node = (HashAggregate *) state;
+	const CustomScan *plan = castNode(CustomScan, state->ss.ps.plan);
+
+	gj_matcher_begin(&node->matcher, &match_methods, estate, eflags);
+	gj_unpack_bytes(list_nth(plan->custom_private, GJ_FUSED_EQUALITY), &node->equality,
+					sizeof(GjEquality));
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+		gj_feed_init(&node->feeds[side], &node->matcher, side, &node->equality,
+					 list_nth(list_nth(plan->custom_exprs, GJ_FUSED_COLUMNS), side),
+					 list_nth(plan->custom_private, GJ_FUSED_KEY_WIDTHS));
+	begin_outputs(node, plan);
+}
+
+/* A block is one full buffer. */
+static void
+fill_block(HashAggregate *node)
+{
+	const GjFeed *feed = &node->feeds[GJ_OUTER];
+	int64 records = (int64) (GJ_BUFFER_BYTES / feed->record_bytes);
+
+	node->matcher.block.last = gj_feed(feed, records) < records;
+	gj_writer_flush(&node->matcher.sides[GJ_OUTER].writer);
+}
+
+static void
+probe(HashAggregate *node)
+{
+	bool last = node->matcher.block.last;
+
+	gj_job_probe(node->matcher.job, last ? GJ_LAST_PROBE : 0);
+	node->step = last ? STEP_LAST_PROBE : STEP_PROBE;
+	if (!last)
+		fill_block(node);
+}
+
+static void
+build(HashAggregate *node)
+{
+	gj_matcher_build(&node->matcher);
+	node->step = STEP_DONE;
+	if (node->matcher.inner.rows[GJ_ROW_USABLE] == 0 && !node->feeds[GJ_OUTER].keeps_null_keys)
+		return;
+	fill_block(node);
+	probe(node);
+}
+
+static bool
+fetch_batch(HashAggregate *node)
+{
+	if (node->step == STEP_BUILD)
+		build(node);
+	while (node->step != STEP_DONE)
+	{
+		const char *rows;
+		int64 count = gj_job_next(node->matcher.job, &rows);
+
+		if (count > 0)
+		{
+			node->next = rows;
+			node->end = rows + count * node->matcher.job->ticket.result_bytes;
+			return true;
+		}
+		if (node->step == STEP_LAST_PROBE)
+			node->step = STEP_DONE;
+		else
+			probe(node);
+	}
+	return false;
+}
+
+static int128
+widen(GjInt128 value)
+{
+	return (int128) ((uint128) value.high << 64 | value.low);
+}
+
+/* Puts a partial row in the scan tuple. */
+static void
+load_row(HashAggregate *node, const GjPartialRow *row)
+{
+	const GjEquality *equality = &node->equality;
+	const GjInt128 *values = gj_partial_aggregates(equality, row);
+	TupleTableSlot *slot = node->matcher.css.ss.ss_ScanTupleSlot;
+	int first = slot->tts_tupleDescriptor->natts - node->output_count;
+
+	for (int i = 0; i < equality->group_count; i++)
+	{
+		int column = node->feeds[equality->groups[i].side].columns[equality->groups[i].column];
+
+		slot->tts_values[column] = Int64GetDatum(gj_partial_groups(row)[i]);
+		slot->tts_isnull[column] = row->null_groups >> i & 1;
+	}
+	for (int i = 0; i < node->output_count; i++)
+	{
+		const Output *output = &node->outputs[i];
+
+		slot->tts_isnull[first + i] = row->null_aggregates >> output->value & 1;
+		if (!slot->tts_isnull[first + i])
+			slot->tts_values[first + i] =
+				output->kind->state(widen(values[output->value]),
+									output->count >= 0 ? widen(values[output->count]) : 0);
+	}
+}
+
+static TupleTableSlot *
+exec_join(CustomScanState *state)
+{
+	HashAggregate *node = (HashAggregate *) state;
+	ExprContext *context = state->ss.ps.ps_ExprContext;
+	MemoryContext caller;
+
+	CHECK_FOR_INTERRUPTS();
+	if (node->next == node->end && !fetch_batch(node))
+		return NULL;
+	ResetExprContext(context);
+	caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+	load_row(node, (const GjPartialRow *) node->next);
+	MemoryContextSwitchTo(caller);
+	node->next += node->matcher.job->ticket.result_bytes;
+	return ExecProject(state->ss.ps.ps_ProjInfo);
+}
+
+static void
+rescan_join(CustomScanState *state)
+{
+	HashAggregate *node = (HashAggregate *) state;
+
+	/* The engine holds groups back from an unfinished scan, so its build cannot serve again. */
+	if (node->step == STEP_PROBE || node->step == STEP_LAST_PROBE)
+		node->matcher.built = false;
+	gj_matcher_rescan(&node->matcher);
+	node->step = STEP_BUILD;
+	node->next = node->end = NULL;
+}
+
+static void
+explain_join(CustomScanState *state, List *ancestors, ExplainState *es)
+{
+	GjMatcher *matcher = (GjMatcher *) state;
+	const CustomScan *plan = castNode(CustomScan, state->ss.ps.plan);
+
+	gj_explain_join_type(intVal(list_nth(plan->custom_private, GJ_FUSED_JOIN_TYPE)), es);
+	gj_explain_expression(matcher, "Hash Cond", list_nth(plan->custom_exprs, GJ_FUSED_CONDITIONS),
+						  ancestors, es);
+	gj_explain_aggregates(state, ancestors, es);
+	gj_matcher_explain(matcher, es);
+}
+
+static const CustomExecMethods exec_methods = {
+	.CustomName = GJ_HASH_JOIN_NAME,
+	.BeginCustomScan = begin_join,
+	.ExecCustomScan = exec_join,
+	.EndCustomScan = gj_matcher_end,
+	.ReScanCustomScan = rescan_join,
+	.ExplainCustomScan = explain_join,
+	GJ_MATCHER_METHODS,
+};
+
+Node *
+gj_create_fused_hash_state(void)
+{
+	CustomScanState *state = (CustomScanState *) newNode(sizeof(HashAggregate), T_CustomScanState);
+
+	state->methods = &exec_methods;
+	return (Node *) state;
+}
