@@ -81,7 +81,10 @@ def test_hash_joins_need_a_gpu_and_a_large_table(server, db):
         assert not taken("probe a JOIN few")
         assert not taken("few a JOIN build")
         assert not taken("few a JOIN few")
-    assert "it should take" in db.notices[-1]
+    assert "it should take" in db.notices[-2]
+    for tables, fused in (("probe a JOIN build", True), ("few a JOIN few", False)):
+        plan = explain.planned(db, f"SELECT count(*), sum(b.v) FROM {tables} b ON a.v = b.k")
+        assert any("Fused Aggregates" in node for node in explain.nodes(plan)) == fused, str(plan)
     db.set("gpujoin.device", "cpu")
     assert not taken("probe a JOIN build")
     assert "needs a GPU" in db.notices[-1]
