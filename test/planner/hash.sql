@@ -107,7 +107,6 @@ CREATE FUNCTION alike(int, int) RETURNS bool IMMUTABLE STRICT LANGUAGE plpgsql A
 CREATE FUNCTION alike_hash(int) RETURNS int IMMUTABLE STRICT RETURN abs($1);
 CREATE OPERATOR ~=~ (function = alike, leftarg = int, rightarg = int, commutator = ~=~, hashes);
 CREATE OPERATOR CLASS alike_ops FOR TYPE int USING hash AS OPERATOR 1 ~=~, FUNCTION 1 alike_hash(int);
-SET max_parallel_workers_per_gather = 0;
 SELECT a.id, b.id FROM a JOIN b ON a.n4 ~=~ b.n4;
 
 -- node: domains

@@ -40,8 +40,8 @@
 #define THEIR_AGGREGATE_SECONDS 15e-9 /* of a pair, which counts only against fused aggregates */
 
 /* And for each row besides, if it is not, and if the join goes in batches. */
-#define MISS_SECONDS 100e-9
-#define BATCH_SECONDS 80e-9
+#define MISS_SECONDS 200e-9
+#define BATCH_SECONDS 150e-9
 #define CACHE_BYTES (16.0 * 1024 * 1024)
 
 /* Its buckets, and the headers of a row. */
