@@ -4,10 +4,44 @@
  */
 #include "postgres.h"
 
+#include "access/heapam.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
 
 #include "executor/aggregate/feed.h"
+
+/* Whether a plan does nothing but return columns of every visible row of an ordinary table. */
+static bool
+only_scans_table(const PlanState *child)
+{
+	ListCell *cell;
+
+	if (!IsA(child, SeqScanState) || child->qual != NULL || child->state->es_epq_active != NULL ||
+		((const ScanState *) child)->ss_currentRelation->rd_tableam != GetHeapamTableAmRoutine())
+		return false;
+	foreach (cell, child->plan->targetlist)
+	{
+		const Var *column = (const Var *) lfirst_node(TargetEntry, cell)->expr;
+
+		if (!IsA(column, Var) || column->varattno <= 0)
+			return false;
+	}
+	return true;
+}
+
+static AttrNumber *
+find_table_columns(const GjFeed *feed, const PlanState *child)
+{
+	AttrNumber *columns = palloc(feed->used_count * sizeof(AttrNumber));
+
+	for (int i = 0; i < feed->used_count; i++)
+	{
+		Expr *column = list_nth_node(TargetEntry, child->plan->targetlist, feed->used[i])->expr;
+
+		columns[i] = castNode(Var, column)->varattno;
+	}
+	return columns;
+}
 
 void
 gj_feed_init(GjFeed *feed, GjMatcher *matcher, GjSide side, const GjEquality *equality,
@@ -20,6 +54,7 @@ gj_feed_init(GjFeed *feed, GjMatcher *matcher, GjSide side, const GjEquality *eq
 
 	*feed = (GjFeed){.matcher = matcher,
 					 .side = side,
+					 .context = matcher->css.ss.ps.ps_ExprContext,
 					 .format = equality->formats[side],
 					 .record_bytes = gj_equality_record_bytes(equality, side),
 					 .keeps_null_keys = side == GJ_OUTER && (equality->type == GJ_JOIN_LEFT ||
@@ -33,6 +68,8 @@ gj_feed_init(GjFeed *feed, GjMatcher *matcher, GjSide side, const GjEquality *eq
 	feed->used = palloc(bms_num_members(used) * sizeof(int));
 	for (int column = -1; (column = bms_next_member(used, column)) >= 0;)
 		feed->used[feed->used_count++] = column;
+	if (only_scans_table(matcher->sides[side].child))
+		feed->table_columns = find_table_columns(feed, matcher->sides[side].child);
 }
 
 /* Writes what follows the key. The Datum of a narrower integer is extended as an int32 is. */
@@ -54,47 +91,88 @@ write_columns(const GjFeed *feed, const TupleTableSlot *row, char *field, uint32
 		memcpy(field, &nulls, sizeof(nulls));
 }
 
-/* Unlike gj_side_fetch(), it deforms and copies no more than is used. */
-static inline bool
-fetch_row(const GjFeed *feed, GjMatchSide *side)
+/* Takes the row in the scan tuple. Returns whether it gave a record. */
+static pg_attribute_always_inline bool
+write_record(const GjFeed *feed, GjRowWriter *writer)
 {
-	TupleTableSlot *slot = gj_side_next_slot(side);
+	ExprContext *context = feed->context;
+	char *record = gj_writer_reserve(writer, 0);
+	bool has_key = gj_pack_key(&feed->packer, context, record);
 
-	if (TupIsNull(slot))
+	CHECK_FOR_INTERRUPTS();
+	if (unlikely(!context->ecxt_per_tuple_memory->isReset))
+		ResetExprContext(context);
+	if (!has_key && !feed->keeps_null_keys)
 		return false;
-	slot_getsomeattrs(slot, feed->used[feed->used_count - 1] + 1);
-	for (int i = 0; i < feed->used_count; i++)
-	{
-		side->values[feed->used[i]] = slot->tts_values[feed->used[i]];
-		side->nulls[feed->used[i]] = slot->tts_isnull[feed->used[i]];
-	}
+	write_columns(feed, context->ecxt_scantuple, record + feed->packer.key_bytes,
+				  has_key ? 0 : GJ_NULL_KEY);
+	gj_writer_commit(writer, 0);
 	return true;
+}
+
+static int64
+feed_from_child(const GjFeed *feed, GjMatchSide *side, int64 most_records)
+{
+	int64 records = 0;
+
+	while (records < most_records)
+	{
+		TupleTableSlot *slot = gj_side_next_slot(side);
+
+		if (TupIsNull(slot))
+			break;
+		slot_getsomeattrs(slot, feed->used[feed->used_count - 1] + 1);
+		for (int i = 0; i < feed->used_count; i++)
+		{
+			side->values[feed->used[i]] = slot->tts_values[feed->used[i]];
+			side->nulls[feed->used[i]] = slot->tts_isnull[feed->used[i]];
+		}
+		records += write_record(feed, &side->writer);
+	}
+	return records;
+}
+
+/*
+ * Goes on with the scan that the child has begun. Its slots and its projection would take more time
+ * than all the rest. The feed is a copy, which the compiler knows that no record overwrites.
+ */
+static int64
+feed_from_table(GjFeed feed, GjMatchSide *side, int64 most_records)
+{
+	ScanState *child = (ScanState *) side->child;
+	TupleDesc columns = RelationGetDescr(child->ss_currentRelation);
+	int64 rows = 0;
+	int64 records = 0;
+	HeapTuple tuple;
+
+	ExecClearTuple(child->ss_ScanTupleSlot);
+	if (child->ps.instrument != NULL)
+		InstrStartNode(child->ps.instrument);
+	for (; records < most_records &&
+		   (tuple = heap_getnext(child->ss_currentScanDesc, ForwardScanDirection)) != NULL;
+		 rows++)
+	{
+		for (int i = 0; i < feed.used_count; i++)
+			side->values[feed.used[i]] =
+				heap_getattr(tuple, feed.table_columns[i], columns, &side->nulls[feed.used[i]]);
+		records += write_record(&feed, &side->writer);
+	}
+	if (child->ps.instrument != NULL)
+		InstrStopNode(child->ps.instrument, (double) rows);
+	return records;
 }
 
 int64
 gj_feed(const GjFeed *feed, int64 most_records)
 {
 	GjMatchSide *side = &feed->matcher->sides[feed->side];
-	ExprContext *context = feed->matcher->css.ss.ps.ps_ExprContext;
-	GjRowWriter *writer = &side->writer;
-	int64 records = 0;
 
-	if (writer->job == NULL)
-		gj_writer_init(writer, feed->matcher->job, feed->side, 0, feed->record_bytes);
-	while (records < most_records && fetch_row(feed, side))
-	{
-		char *record = gj_writer_reserve(writer, 0);
-		bool has_key = gj_pack_key(&feed->packer, context, record);
+	if (side->writer.job == NULL)
+		gj_writer_init(&side->writer, feed->matcher->job, feed->side, 0, feed->record_bytes);
+	if (feed->table_columns == NULL)
+		return feed_from_child(feed, side, most_records);
 
-		CHECK_FOR_INTERRUPTS();
-		if (!context->ecxt_per_tuple_memory->isReset)
-			ResetExprContext(context);
-		if (!has_key && !feed->keeps_null_keys)
-			continue;
-		write_columns(feed, context->ecxt_scantuple, record + feed->packer.key_bytes,
-					  has_key ? 0 : GJ_NULL_KEY);
-		gj_writer_commit(writer, 0);
-		records++;
-	}
-	return records;
+	/* The first row has the child begin its scan, or begin it again. */
+	return feed_from_child(feed, side, 1) == 0 ? 0
+											   : 1 + feed_from_table(*feed, side, most_records - 1);
 }

@@ -12,6 +12,7 @@ typedef struct GjFeed
 {
 	GjMatcher *matcher;
 	GjSide side;
+	ExprContext *context;
 	GjKeyPacker packer;
 	int columns[GJ_MAX_COLUMNS]; /* the record's, as places in the scan tuple */
 	GjRecordFormat format;
@@ -19,13 +20,14 @@ typedef struct GjFeed
 	bool keeps_null_keys;
 	int *used; /* the child's columns that the keys and the record need, in ascending order */
 	int used_count;
+	AttrNumber *table_columns; /* where a table has them, if the child only scans one; or NULL */
 } GjFeed;
 
 /* The columns are Vars of the scan tuple, and the widths those of the key's parts. */
 extern void gj_feed_init(GjFeed *feed, GjMatcher *matcher, GjSide side, const GjEquality *equality,
 						 List *columns, List *widths);
 
-/* Writes so many records, or fewer if the child ends, and returns how many. */
+/* Writes so many records, which is at least 1, or fewer if the child ends, and returns how many. */
 extern int64 gj_feed(const GjFeed *feed, int64 most_records);
 
 #endif
