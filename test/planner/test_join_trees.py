@@ -72,6 +72,17 @@ class Generator:
             on = f"{self.pick(left)}.id = {self.pick(right)}.id + 3"
         return f"({first} {kind} JOIN {second} ON {on})", left + right
 
+    def aggregation(self):
+        text, aliases = self.tree(self.rng.integers(2, 4))
+
+        def column():
+            return f"{self.pick(aliases)}.{self.pick(('id', 'tenant', 'one'))}"
+
+        functions = ("count", "count", "count", "count", "sum", "avg", "min")
+        groups = [column() for _ in range(self.rng.integers(3))]
+        results = [*groups, "count(*)", f"{self.pick(functions)}({column()})"]
+        return f"SELECT {', '.join(results)} FROM {text} GROUP BY {', '.join(groups) or '()'}"
+
     def query(self):
         text, aliases = self.tree(self.rng.integers(2, 5))
         columns = [f"{alias}.{self.pick(NAMES)}" for alias in aliases * 2]
@@ -84,6 +95,20 @@ class Generator:
         return f"SELECT {', '.join(columns)} FROM {text} WHERE {self.pick(tests)}"
 
 
+def compared_nodes(both, query):
+    """Returns our nodes in the query's plan. If it has any, its rows must be PostgreSQL's."""
+    db = both.db
+    both.use_nodes(False)
+    serial = f"SET LOCAL max_parallel_workers_per_gather = 0; {query}"
+    expected = sorted(map(repr, db.execute(serial)))
+    both.use_nodes(True)
+    print(query)
+    nodes = explain.our_nodes(db.value(f"EXPLAIN (VERBOSE, FORMAT JSON) {query}")[0]["Plan"])
+    if nodes:
+        assert sorted(map(repr, db.execute(query))) == expected
+    return nodes
+
+
 @pytest.mark.parametrize("workers", [False, True], ids=["serial", "parallel"])
 @pytest.mark.parametrize("batch", range(4))
 @pytest.mark.parametrize(
@@ -92,18 +117,28 @@ class Generator:
 def test_join_trees(both, rng, conditions, batch, workers):
     both.create("point", rows=(24, 30))
     both.hash_joins = conditions != DISTANCES
-    db, with_node = both.db, 0
+    with_node = 0
     if workers:
         both.go_parallel("a", "b")
     for _ in range(QUERIES):
-        query = Generator(rng, conditions).query()
-        both.use_nodes(False)
-        serial = f"SET LOCAL max_parallel_workers_per_gather = 0; {query}"
-        expected = sorted(map(repr, db.execute(serial)))
-        both.use_nodes(True)
-        print(query)
-        plan = db.value(f"EXPLAIN (VERBOSE, FORMAT JSON) {query}")[0]["Plan"]
-        if explain.our_nodes(plan):
-            with_node += not both.hash_joins or bool(explain.our_nodes(plan, HASH))
-            assert sorted(map(repr, db.execute(query))) == expected
+        nodes = compared_nodes(both, Generator(rng, conditions).query())
+        with_node += any(
+            not both.hash_joins or node["Custom Plan Provider"] == HASH for node in nodes
+        )
     assert with_node > QUERIES / 2
+
+
+@pytest.mark.parametrize("workers", [False, True], ids=["serial", "parallel"])
+@pytest.mark.parametrize(
+    "conditions", [DISTANCES, DISTANCES + 2 * EQUALITIES], ids=["near", "hash"]
+)
+def test_aggregates_of_join_trees(both, rng, conditions, workers):
+    both.create("point", rows=(24, 30))
+    both.hash_joins = conditions != DISTANCES
+    if workers:
+        both.go_parallel("a", "b")
+    fused = 0
+    for _ in range(4 * QUERIES):
+        nodes = compared_nodes(both, Generator(rng, conditions).aggregation())
+        fused += any("Fused Aggregates" in node for node in nodes)
+    assert fused >= 3

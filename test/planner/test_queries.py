@@ -14,10 +14,16 @@ from differential import HASH, NEAREST, THRESHOLD
 from harness import explain
 from harness.libpq import SqlError
 
+FUSED = "Gpu"  # any node, which must have fused aggregates
 PARAGRAPH = re.compile(r"^-- (node|any) ?(\w*): (.*)\n((?:.+\n)+)", re.MULTILINE)
 QUERIES = [
     pytest.param(node, what == "node", needs, text, id=f"{file}: {title}")
-    for file, node in (("threshold", THRESHOLD), ("nearest", NEAREST), ("hash", HASH))
+    for file, node in (
+        ("threshold", THRESHOLD),
+        ("nearest", NEAREST),
+        ("hash", HASH),
+        ("aggregates", FUSED),
+    )
     for what, needs, title, text in PARAGRAPH.findall(
         Path(__file__).with_name(f"{file}.sql").read_text()
     )
@@ -41,7 +47,7 @@ def outcome(db, setup, statement):
 def test_query(both, node, must_run, needs, text):
     db = both.db
     both.joins.need_extension(needs)
-    if node == HASH:
+    if node in (HASH, FUSED):
         both.create_keyed()
     else:
         both.create("point")
@@ -58,6 +64,8 @@ def test_query(both, node, must_run, needs, text):
             both.assert_ran(explain.analyze(db, statement), node, statement)
         else:
             assert explain.our_nodes(explain.planned(db, statement), node)
+        if node == FUSED:
+            assert "Fused Aggregates" in explain.our_nodes(explain.planned(db, statement))[0]
         db.execute("ROLLBACK")
         both.go_parallel("a", "b")
         assert outcome(db, setup, statement) == expected, "in parallel"
