@@ -30,7 +30,8 @@ struct GjConnection
 	GjSocketName name;
 	GjOwnEngine own_engine;
 	ResourceOwner owner;
-	dlist_node node; /* in open_connections while the socket is open */
+	dlist_node node; /* in open_connections until it has ended */
+	bool ended;
 	MemoryContextCallback on_reset;
 	unsigned next_slot;
 	GjMapping mappings[MAPPINGS];
@@ -66,12 +67,15 @@ close_socket(GjConnection *connection)
 	for (int i = 0; i < MAPPINGS; i++)
 		unmap(&connection->mappings[i]);
 	close_descriptor(&connection->socket);
-	dlist_delete(&connection->node);
 }
 
 void
 gj_disconnect(GjConnection *connection)
 {
+	if (connection->ended)
+		return;
+	connection->ended = true;
+	dlist_delete(&connection->node);
 	close_socket(connection);
 	gj_own_engine_stop(&connection->own_engine);
 }
@@ -115,6 +119,7 @@ new_connection(GjSocketName name)
 	connection->on_reset.func = disconnect_on_reset;
 	connection->on_reset.arg = connection;
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &connection->on_reset);
+	dlist_push_head(&open_connections, &connection->node);
 	return connection;
 }
 
@@ -150,7 +155,6 @@ open_socket(GjConnection *connection)
 		return false;
 
 	ReserveExternalFD();
-	dlist_push_head(&open_connections, &connection->node);
 	return true;
 }
 
@@ -189,8 +193,8 @@ try_exchange(GjConnection *connection, GjRequest *request, GjReply *reply, int *
 			close(*descriptor);
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("the gpujoin engine and library are of different versions"),
-				errhint("After an upgrade, reconnect, and let the old engine exit or restart the "
-						"server."));
+				errhint("After an upgrade, reconnect, or restart the server if the library is "
+						"preloaded. An old engine exits once its joins have ended."));
 	}
 	return size > 0;
 }

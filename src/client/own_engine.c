@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,13 +39,16 @@ gj_own_engine_has_exited(const GjOwnEngine *engine)
 void
 gj_own_engine_stop(GjOwnEngine *engine)
 {
-	if (engine->pid == 0)
+	pid_t pid = engine->pid;
+
+	if (pid == 0)
 		return;
-	kill(engine->pid, SIGKILL);
-	while (waitpid(engine->pid, NULL, 0) < 0 && errno == EINTR)
-		continue;
+
+	/* Logging could let a cancel through. */
 	engine->pid = 0;
-	unlink(engine->socket.text);
-	close(engine->lifeline);
+	HOLD_INTERRUPTS();
+	gj_stop_engine(pid, engine->lifeline);
+	RESUME_INTERRUPTS();
 	ReleaseExternalFD();
+	unlink(engine->socket.text);
 }

@@ -5,11 +5,15 @@
  * The engine must not be a child of the postmaster, which restarts the database when a child dies
  * badly, nor of a backend, which may exit first. It holds one end of a pipe from this process and
  * exits when that closes, so it follows the server down however the server stops.
+ *
+ * A postmaster that is PID 1 inherits orphans. So whoever starts an engine also reaps it, even on
+ * the way out, and an engine that is orphaned all the same exits with status 0.
  */
 #include "postgres.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -23,8 +27,9 @@
 #include "client/supervisor.h"
 #include "settings.h"
 
-/* How long an engine that was told to stop may take before it is killed. */
-#define STOP_MILLISECONDS 5000
+/* How long an engine that was told to stop may take before it is killed. The postmaster allows 5 s.
+ */
+#define STOP_MILLISECONDS 3000
 
 #define LIFELINE_FD 3
 
@@ -36,6 +41,9 @@ typedef struct Engine
 	char line[1024];
 	size_t line_length;
 } Engine;
+
+/* For the signal handler. */
+static Engine *volatile running;
 
 /* The engine is installed beside this library, wherever that was loaded from. */
 static char *
@@ -85,6 +93,21 @@ report_spawn_failure(void)
 			errmsg("could not start the gpujoin engine \"%s\": %m", path));
 }
 
+/* Returns an errno. PostgreSQL signals whole process groups, so the engine is never in ours. */
+static int
+spawn_in_new_session(pid_t *pid, char **arguments, const posix_spawn_file_actions_t *actions)
+{
+	posix_spawnattr_t attributes;
+	int failure = posix_spawnattr_init(&attributes);
+
+	if (failure != 0)
+		return failure;
+	if ((failure = posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID)) == 0)
+		failure = posix_spawn(pid, arguments[0], actions, &attributes, arguments, environ);
+	posix_spawnattr_destroy(&attributes);
+	return failure;
+}
+
 /* Returns an errno. */
 static int
 spawn(pid_t *pid, char **arguments, int output, int lifeline)
@@ -97,7 +120,7 @@ spawn(pid_t *pid, char **arguments, int output, int lifeline)
 	if ((failure = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO)) == 0 &&
 		(failure = posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO)) == 0 &&
 		(failure = posix_spawn_file_actions_adddup2(&actions, lifeline, LIFELINE_FD)) == 0)
-		failure = posix_spawn(pid, arguments[0], &actions, NULL, arguments, environ);
+		failure = spawn_in_new_session(pid, arguments, &actions);
 	posix_spawn_file_actions_destroy(&actions);
 	return failure;
 }
@@ -129,6 +152,33 @@ gj_spawn_engine(char *socket, int output, int *lifeline)
 	}
 	*lifeline = ends[1];
 	return pid;
+}
+
+/* Returns its wait status. Safe in a signal handler, and again after an interrupted call. */
+static int
+reap(pid_t pid, int lifeline)
+{
+	int status = 0;
+
+	close(lifeline);
+	for (int waited = 0; waitpid(pid, &status, WNOHANG) == 0; waited++)
+	{
+		if (waited == STOP_MILLISECONDS)
+			kill(pid, SIGKILL);
+		poll(NULL, 0, 1);
+	}
+	return status;
+}
+
+void
+gj_stop_engine(pid_t pid, int lifeline)
+{
+	int status = reap(pid, lifeline);
+
+	if (status != 0)
+		ereport(LOG,
+				errmsg("gpujoin engine (PID %d) failed: %s", (int) pid, wait_result_to_str(status)),
+				errdetail("Its joins fail with an error, and the next join starts a new engine."));
 }
 
 static void
@@ -169,48 +219,44 @@ relay_output(Engine *engine)
 	return count > 0 || (count < 0 && errno == EINTR);
 }
 
+/* Returns when the engine has exited, or should. */
 static void
 watch_engine(Engine *engine)
 {
-	for (;;)
+	while (!ShutdownRequestPending)
 	{
-		int events;
+		int events =
+			WaitLatchOrSocket(MyLatch, WL_LATCH_SET | WL_SOCKET_READABLE | WL_EXIT_ON_PM_DEATH,
+							  engine->output, -1, PG_WAIT_EXTENSION);
 
-		if (ShutdownRequestPending && engine->lifeline >= 0)
-		{
-			close(engine->lifeline);
-			engine->lifeline = -1;
-		}
-		events = WaitLatchOrSocket(MyLatch,
-								   WL_LATCH_SET | WL_SOCKET_READABLE | WL_EXIT_ON_PM_DEATH |
-									   (engine->lifeline < 0 ? WL_TIMEOUT : 0),
-								   engine->output, STOP_MILLISECONDS, PG_WAIT_EXTENSION);
 		if (events & WL_LATCH_SET)
 			ResetLatch(MyLatch);
-		if (events & WL_TIMEOUT)
-			kill(engine->pid, SIGKILL);
 		if ((events & WL_SOCKET_READABLE) && !relay_output(engine))
 			break;
 	}
 	log_line(engine);
 }
 
+/* An immediate shutdown, or the restart after a crash. */
+static void
+quit(SIGNAL_ARGS)
+{
+	if (running != NULL)
+		reap(running->pid, running->lifeline);
+	SignalHandlerForCrashExit(postgres_signal_arg);
+}
+
 void
 gpujoin_supervisor_main(Datum argument)
 {
-	Engine engine = {0};
-	int status = 0;
+	static Engine engine;
 
 	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
+	pqsignal(SIGQUIT, quit);
 	BackgroundWorkerUnblockSignals();
 
 	spawn_engine(&engine);
+	running = &engine;
 	watch_engine(&engine);
-	while (waitpid(engine.pid, &status, 0) < 0 && errno == EINTR)
-		continue;
-	if (status != 0)
-		ereport(LOG,
-				errmsg("gpujoin engine (PID %d) failed: %s", (int) engine.pid,
-					   wait_result_to_str(status)),
-				errdetail("Its joins fail with an error, and the next join starts a new engine."));
+	gj_stop_engine(engine.pid, engine.lifeline);
 }

@@ -37,7 +37,8 @@ parse_arguments(int argc, char **argv)
 										  {"idle-seconds", required_argument, NULL, 'i'},
 										  {"socket", required_argument, NULL, 's'},
 										  {0}};
-	GjServerOptions options = {.parent_fd = -1, .idle_seconds = DEFAULT_IDLE_SECONDS};
+	GjServerOptions options = {
+		.parent_fd = -1, .idle_seconds = DEFAULT_IDLE_SECONDS, .program = argv[0]};
 	bool valid = true;
 	int option;
 

@@ -9,7 +9,8 @@ typedef struct GjServerOptions
 {
 	int parent_fd; /* a pipe whose closing ends the engine, or -1 */
 	double idle_seconds;
-	const char *socket; /* of an engine for one join, or NULL */
+	const char *socket;  /* of an engine for one join, or NULL */
+	const char *program; /* the path that the engine was started by */
 } GjServerOptions;
 
 /* Serves connections, and returns when the engine should exit. */
