@@ -29,9 +29,9 @@ struct Gpu
 	cudaMemPool_t pool; /* once it is open */
 };
 
-/* Listed once ready is set. */
+/* Listed by the first start that finds any. */
 Gpu gpus[GJ_MAX_DEVICES];
-int gpu_count;
+std::atomic<int> gpu_count;
 
 thread_local const Gpu *selected = gpus;
 
@@ -94,28 +94,47 @@ create_context(Gpu &gpu)
 	gpu.open = true;
 }
 
+/* Returns the first device, which says why if none is usable. */
 GjDeviceInfo
-start()
+find_gpus()
 {
 	GjDeviceInfo list[GJ_MAX_DEVICES];
 	int count = gj_gpu_list(list, GJ_MAX_DEVICES);
+	int found = 0;
 
-	gpu_count = 0;
 	for (int ordinal = 0; ordinal < count; ordinal++)
 		if (list[ordinal].usable &&
-			(gpu_count == 0 || list[ordinal].capability == gpus[0].info.capability))
+			(found == 0 || list[ordinal].capability == gpus[0].info.capability))
 		{
-			gpus[gpu_count].ordinal = ordinal;
-			gpus[gpu_count++].info = list[ordinal];
+			gpus[found].ordinal = ordinal;
+			gpus[found++].info = list[ordinal];
 		}
+	gpu_count = found;
+	return list[0];
+}
+
+GjDeviceInfo
+faulted(GjDeviceInfo info)
+{
+	return unusable(info, "%s",
+					"The GPU has faulted. A new engine takes it up once no join is open.");
+}
+
+/* A device that another process has filled has no room for a context, and is tried again later. */
+GjDeviceInfo
+start()
+{
+	GjDeviceInfo first = gpu_count == 0 ? find_gpus() : gpus[0].info;
+
 	if (gpu_count == 0)
-		return list[0];
+		return first;
 	try
 	{
 		create_context(gpus[0]);
 	}
 	catch (const CudaFailure &failure)
 	{
+		cudaGetLastError();
 		return unusable(gpus[0].info, "CUDA could not open the GPU: %s.",
 						cudaGetErrorString(failure.error));
 	}
@@ -153,6 +172,7 @@ inspect_after_failure()
 {
 	if (cudaDeviceSynchronize() != cudaSuccess)
 		broken = true;
+	cudaGetLastError();
 }
 
 size_t
@@ -206,6 +226,12 @@ gj_gpu_list(GjDeviceInfo *list, int room)
 	int count = 0;
 	cudaError_t error = cudaGetDeviceCount(&count);
 
+	if (broken)
+	{
+		count = std::min<int>(gpu_count, room);
+		std::transform(gpus, gpus + count, list, [](const Gpu &gpu) { return faulted(gpu.info); });
+		return count;
+	}
 	if (error != cudaSuccess || count == 0)
 	{
 		list[0] = describe_absence(error != cudaSuccess ? error : cudaErrorNoDevice);
@@ -224,7 +250,7 @@ gj_gpu_start(GjDeviceInfo *info)
 
 	*info = ready ? gpus[0].info : start();
 	if (broken)
-		*info = unusable(*info, "%s", "The GPU faulted. It is reset once no join is open.");
+		*info = faulted(*info);
 	return info->usable;
 }
 

@@ -30,8 +30,8 @@ extern "C"
 	extern bool gj_gpu_ready(void);
 
 	/*
-	 * Once ready: the GPUs that joins may use, which are those of the first one's capability. They
-	 * are numbered from 0.
+	 * After gj_gpu_start(), even one that could not open them: the GPUs that joins may use, which
+	 * are those of the first one's capability. They are numbered from 0.
 	 */
 	extern int gj_gpu_count(void);
 

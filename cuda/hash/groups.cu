@@ -94,7 +94,7 @@ GroupMatcher::drain(GjRun *run, std::unique_lock<std::mutex> &guard)
 	count = 0;
 	guard.unlock();
 
-	gj_totals_absorb(run, table.job.totals, copy, taken);
+	table.job.absorb(table.job.context, run, copy, taken);
 	gj_run_free(run, copy);
 }
 

@@ -12,7 +12,7 @@ extern "C"
 {
 #endif
 
-#include "engine/hash/totals.h"
+#include "engine/hash/entry.h"
 
 	typedef struct GjGpuHash GjGpuHash;
 
@@ -21,8 +21,11 @@ extern "C"
 	{
 		const GjSpec *spec;
 		const GjHashLayout *layout;
-		GjTotalsPool *totals; /* where groups go from the device */
-		int64_t group_bytes;  /* of host memory that they may take on the way */
+
+		/* Takes the groups that leave the device, for a probe of this run. */
+		void (*absorb)(void *context, GjRun *run, const uint64_t *entries, size_t count);
+		void *context;
+		int64_t group_bytes; /* of host memory that they may take on the way */
 		double expected_probe_rows;
 	} GjGpuHashJob;
 
@@ -37,7 +40,7 @@ extern "C"
 								  uint32_t most_per_row);
 	extern void gj_gpu_hash_fuse(GjRun *run, GjGpuHash *hash, const GjRows *rows);
 
-	/* Moves the groups that are on the device to the job's totals. */
+	/* Has the groups that are on the device absorbed. */
 	extern void gj_gpu_hash_drain(GjRun *run, GjGpuHash *hash);
 
 	/* Takes NULL. */

@@ -28,7 +28,8 @@ static const Failure failures[GJ_STATUS_COUNT] = {
 	[GJ_ERROR_GPU] = {ERRCODE_SYSTEM_ERROR, "the join failed on the GPU",
 					  "Try again, or set gpujoin.device to cpu."},
 	[GJ_ERROR_DEVICE_MEMORY] = {ERRCODE_OUT_OF_MEMORY, "the join does not fit in GPU memory",
-								"Raise gpujoin.device_memory_limit, or set gpujoin.device to cpu."},
+								"Raise gpujoin.device_memory_limit, see whether another program "
+								"has filled the GPU, or set gpujoin.device to cpu."},
 	[GJ_ERROR_HOST_MEMORY] = {ERRCODE_OUT_OF_MEMORY, "the join does not fit in host memory",
 							  "Raise gpujoin.host_memory_limit, or join fewer rows at a time."},
 	[GJ_ERROR_TOO_MANY_ROWS] = {ERRCODE_PROGRAM_LIMIT_EXCEEDED, "the join has too many rows",
@@ -166,6 +167,16 @@ gj_job_probe(GjJob *job, int64 k)
 	call(job, (GjRequest){.op = GJ_OP_PROBE, .k = k}, &reply);
 }
 
+static void
+report_fallback(GjJob *job)
+{
+	GjStats stats;
+
+	gj_job_stats(job, &stats);
+	ereport(NOTICE, errmsg("the join moved from the GPU to the CPU"),
+			errdetail_internal("%s", stats.fallback));
+}
+
 int64
 gj_job_next(GjJob *job, const char **rows)
 {
@@ -176,6 +187,8 @@ gj_job_next(GjJob *job, const char **rows)
 	if (job->batch != NULL)
 		job->batch->held = false;
 	job->batch = call(job, (GjRequest){.op = GJ_OP_NEXT}, &reply);
+	if (reply.moved)
+		report_fallback(job);
 	if (job->batch == NULL)
 		return 0;
 	if (reply.batch_rows < 1 || reply.batch_rows > (int64) (GJ_BUFFER_BYTES / row_bytes))
@@ -191,14 +204,10 @@ gj_job_next(GjJob *job, const char **rows)
 void
 gj_job_stats(GjJob *job, GjStats *stats)
 {
-	bool told = stats->fallback[0] != '\0';
 	GjReply reply;
 
 	call(job, (GjRequest){.op = GJ_OP_STATS}, &reply);
 	*stats = reply.stats;
-	if (!told && stats->fallback[0] != '\0')
-		ereport(NOTICE, errmsg("the join moved from the GPU to the CPU"),
-				errdetail_internal("%s", stats->fallback));
 }
 
 int

@@ -49,10 +49,12 @@ extern void gj_job_start(GjJob *job);
 /* In a streamed job, matches the probe rows that this process has put since it last did. */
 extern void gj_job_probe(GjJob *job, int64 k);
 
-/* Waits for a batch, valid until the next call, and returns its number of rows: 0 at the end. */
+/*
+ * Waits for a batch, valid until the next call, and returns its number of rows: 0 at the end. Tells
+ * the user, once a job, if the join has moved to the CPU.
+ */
 extern int64 gj_job_next(GjJob *job, const char **rows);
 
-/* Also tells the user if the join has moved to the CPU since these stats were last filled in. */
 extern void gj_job_stats(GjJob *job, GjStats *stats);
 
 /* Returns the number of devices. */

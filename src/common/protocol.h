@@ -373,6 +373,7 @@ typedef struct GjReply
 	uint32_t version;
 	GjError error;
 	uint64_t token;
+	bool moved; /* NEXT: GjStats.fallback is news; only one reply of a job says so */
 
 	/*
 	 * Names the memory behind the descriptor that comes with this reply, or is 0. A name is never

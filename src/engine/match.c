@@ -10,8 +10,8 @@
 #include <stdatomic.h>
 
 #include "cuda/gpu.h"
+#include "engine/fallback.h"
 #include "engine/host.h"
-#include "engine/log.h"
 #include "engine/resident.h"
 #include "engine/split/split.h"
 
@@ -19,8 +19,9 @@
 
 struct GjIndex
 {
-	GjRun *run; /* a branch that holds the index's memory, this struct included */
+	GjRun *run; /* an attempt that holds the index's memory, this struct included */
 	GjLayout layout;
+	bool movable; /* to the CPU */
 
 	/* Either each device has a copy, or each probe builds the partitions again. */
 	GjResident *copies[GJ_MAX_DEVICES];
@@ -46,10 +47,15 @@ gj_gpu_pays(double saving)
 
 	if (saving <= 0)
 		return false;
-	if (gj_gpu_ready())
+	if (gj_gpu_ready() || gj_gpu_broken())
 		return true;
 	forgone = forgone + saving;
-	return forgone >= GPU_START_SECONDS;
+	if (forgone < GPU_START_SECONDS)
+		return false;
+
+	/* A start that fails, because the device is full, takes as long. */
+	forgone = 0;
+	return true;
 }
 
 static void
@@ -62,8 +68,8 @@ build_copies(GjIndex *index, const GjSurvey *survey)
 			gj_resident_build(index->run, survey, layout->choice, layout->gpus[device]);
 }
 
-void
-gj_index_probe(GjRun *run, GjIndex *index, const GjJoin *join)
+static void
+probe_some(GjRun *run, GjIndex *index, const GjJoin *join)
 {
 	if (index->layout.batch_rows > 0)
 		gj_split_match_in_turn(run, join, &index->layout, &index->turn);
@@ -75,6 +81,21 @@ gj_index_probe(GjRun *run, GjIndex *index, const GjJoin *join)
 		gj_run_note_layout(run, (int) (number < devices ? number + 1 : devices), 1);
 		gj_resident_probe(run, index->copies[number % devices], join);
 	}
+}
+
+bool
+gj_index_probe(GjRun *run, GjIndex *index, const GjJoin *join)
+{
+	GjRun *attempt = gj_run_branch(run, GJ_BRANCH_ATTEMPT);
+	bool again;
+
+	if (attempt == NULL)
+		return true;
+	probe_some(attempt, index, join);
+	gj_fallback_pass_failure(index->run, attempt);
+	again = gj_fallback_settle(run, attempt, index->movable);
+	gj_run_destroy(attempt);
+	return !again;
 }
 
 /* Left to itself, a join enlists the CPU only if its tree can be ready before the GPU is done. */
@@ -102,7 +123,8 @@ try_layout(GjRun *run, const Attempt *attempt, bool probe)
 			gj_run_destroy(branch);
 		return NULL;
 	}
-	*index = (GjIndex){branch, attempt->layout, .turn = PTHREAD_MUTEX_INITIALIZER};
+	*index = (GjIndex){branch, attempt->layout, attempt->spec->device == GJ_DEVICE_AUTO,
+					   .turn = PTHREAD_MUTEX_INITIALIZER};
 	gj_run_note_plan(run, &attempt->device, attempt->choice.method, attempt->choice.dims,
 					 gj_plan_estimate(attempt->survey));
 	gj_run_note_layout(run, 1, index->layout.partitions);
@@ -119,24 +141,15 @@ try_device(GjRun *run, Attempt *attempt, bool probe, bool *again)
 {
 	const GjSpec *spec = attempt->spec;
 	GjIndex *index;
-	GjError error;
 
 	*again = false;
 	while ((index = try_layout(run, attempt, probe)) != NULL && gj_run_outgrew(index->run) &&
 		   gj_layout_halve(&attempt->layout, spec, attempt->survey, attempt->choice))
 		gj_index_free(index);
-	if (index == NULL)
-		return NULL;
-
-	*again = gj_run_settle(index->run);
-	if (!gj_run_failed(index->run, &error))
+	if (index == NULL || !gj_run_stopped(index->run))
 		return index;
+	*again = gj_fallback_settle(run, index->run, index->movable);
 	gj_index_free(index);
-	if (*again && spec->device != GJ_DEVICE_AUTO)
-	{
-		*again = false;
-		gj_run_fail(run, error.status, "%s", error.detail);
-	}
 	return NULL;
 }
 
@@ -148,14 +161,9 @@ choose_gpu(GjRun *run, Attempt *on_gpu, double cpu_seconds)
 	bool forced = spec->device == GJ_DEVICE_GPU;
 
 	if (spec->device == GJ_DEVICE_CPU ||
-		!(forced || gj_gpu_pays(cpu_seconds - on_gpu->choice.seconds)))
+		!(forced || gj_gpu_pays(cpu_seconds - on_gpu->choice.seconds)) ||
+		!gj_fallback_start_gpu(run, spec, &on_gpu->device))
 		return false;
-	if (!gj_gpu_start(&on_gpu->device))
-	{
-		if (forced)
-			gj_run_fail(run, GJ_ERROR_NO_GPU, "%s", on_gpu->device.reason);
-		return false;
-	}
 	on_gpu->layout = gj_layout(spec, on_gpu->survey, on_gpu->choice, on_gpu->device.memory_bytes);
 	return forced || on_gpu->layout.choice.seconds < cpu_seconds;
 }
@@ -180,7 +188,6 @@ plan_and_try(GjRun *run, const GjSpec *spec, const GjJoin *join, bool probe)
 		index = try_device(run, &on_gpu, probe, &again);
 		if (!again)
 			return index;
-		gj_log("a join moved to the CPU: %s", gj_run_stats(run).fallback);
 	}
 	if (gj_run_stopped(run))
 		return NULL;

@@ -25,8 +25,11 @@ extern void gj_match_into(GjRun *run, const GjSpec *spec, const GjJoin *join, Gj
  */
 extern GjIndex *gj_index_build(GjRun *run, const GjSpec *spec, const GjJoin *join);
 
-/* Any number may go on at once. join may differ from the build's in probe, k and threads. */
-extern void gj_index_probe(GjRun *run, GjIndex *index, const GjJoin *join);
+/*
+ * Any number may go on at once. join may differ from the build's in probe, k and threads. False if
+ * the GPU has failed with no batch gone out, and an index on the CPU should take over.
+ */
+extern bool gj_index_probe(GjRun *run, GjIndex *index, const GjJoin *join);
 
 extern void gj_index_free(GjIndex *index);
 

@@ -63,6 +63,12 @@ extern void gj_run_fail_on_id(GjRun *run, GjStatus status, GjSide side, int64_t 
  */
 extern bool gj_run_settle(GjRun *attempt);
 
+/* Sets GjStats.fallback, as that does, for a job that could not even try the GPU. */
+extern void gj_run_note_fallback(GjRun *run, const char *reason);
+
+/* True once, when the job has moved to the CPU. */
+extern bool gj_run_announce_fallback(GjRun *run);
+
 /* Whether an attempt ran out of device memory before any batch left it. */
 extern bool gj_run_outgrew(GjRun *attempt);
 

@@ -243,6 +243,7 @@ handle_next(Session *session)
 			return;
 		}
 	session->lent = session->batch;
+	session->reply.moved = gj_run_announce_fallback(run);
 	session->reply.batch_rows = session->batch != NULL ? session->batch->rows : 0;
 }
 

@@ -18,7 +18,8 @@ struct GjStream
 	GjJoin join; /* with no probe side */
 	pthread_mutex_t build_lock;
 	GjIndex *index;
-	GjHashJoin *hash; /* in place of the index and of join's rows */
+	GjIndex *cpu_index; /* once the GPU has failed a probe; others may still be using index */
+	GjHashJoin *hash;   /* in place of the indexes and of join's rows */
 	atomic_int busy_probes;
 };
 
@@ -60,6 +61,7 @@ gj_stream_close(GjStream *stream)
 	if (stream == NULL)
 		return;
 	gj_index_free(stream->index);
+	gj_index_free(stream->cpu_index);
 	gj_hash_close(stream->hash);
 }
 
@@ -69,20 +71,28 @@ at_most_all(const GjJoin *join, int64_t k)
 	return k < join->build.count ? k : join->build.count;
 }
 
+/* The index for a probe, or for one that the GPU has just failed. NULL if the run has stopped. */
 static GjIndex *
-shared_index(GjStream *stream, GjJoin join)
+shared_index(GjStream *stream, GjJoin join, bool after_failure)
 {
+	GjSpec spec = *stream->spec;
+	GjIndex **place = &stream->index;
 	GjIndex *index;
 
 	join.k = at_most_all(&join, stream->spec->k);
 	join.expected_probe_rows = fmax(stream->spec->expected_probe_rows, (double) join.probe.count);
 	pthread_mutex_lock(&stream->build_lock);
-	if (stream->index == NULL && !gj_run_stopped(stream->run))
+	if (after_failure || stream->cpu_index != NULL)
 	{
-		stream->index = gj_index_build(stream->run, stream->spec, &join);
+		place = &stream->cpu_index;
+		spec.device = GJ_DEVICE_CPU;
+	}
+	if (*place == NULL && !gj_run_stopped(stream->run))
+	{
+		*place = gj_index_build(stream->run, &spec, &join);
 		gj_run_pause(stream->run);
 	}
-	index = stream->index;
+	index = *place;
 	pthread_mutex_unlock(&stream->build_lock);
 	return index;
 }
@@ -96,25 +106,30 @@ share_of_threads(const GjStream *stream)
 	return (stream->join.threads + probes - 1) / probes;
 }
 
+/* False if the CPU has to do it again. */
+static bool
+try_rows(GjProbe *probe, GjJoin join, bool after_failure)
+{
+	GjIndex *index = shared_index(probe->stream, join, after_failure);
+
+	join.threads = share_of_threads(probe->stream);
+	join.k = at_most_all(&join, probe->k);
+	return index == NULL || gj_index_probe(probe->run, index, &join);
+}
+
 static void
 match_rows(GjProbe *probe)
 {
 	GjStream *stream = probe->stream;
 	GjJoin join = stream->join;
 	GjSideRows side;
-	GjIndex *index;
 
 	if (!gj_input_collect(probe->run, stream->spec, &probe->rows, GJ_SIDE_PROBE, &join, &side))
 		return;
 	join.probe = side.placed;
 	gj_run_count_input(probe->run, GJ_SIDE_PROBE, join.probe.count);
-	if (join.probe.count == 0 || join.build.count == 0 ||
-		(index = shared_index(stream, join)) == NULL)
-		return;
-
-	join.threads = share_of_threads(stream);
-	join.k = at_most_all(&join, probe->k);
-	gj_index_probe(probe->run, index, &join);
+	if (join.probe.count > 0 && join.build.count > 0 && !try_rows(probe, join, false))
+		try_rows(probe, join, true);
 }
 
 static void *

@@ -9,6 +9,7 @@
  */
 #include "engine/suggest.h"
 
+#include "engine/fallback.h"
 #include "engine/ids.h"
 #include "engine/match.h"
 #include "engine/rows.h"
@@ -81,9 +82,26 @@ take_fraction(GjRun *run, const GjRows *all, double fraction, GjRows *part)
 	return true;
 }
 
+typedef struct Step
+{
+	GjSpec spec;
+	const GjJoin *join;
+	Smallest *smallest;
+} Step;
+
+static void
+match_part(GjRun *run, void *context)
+{
+	Step *step = context;
+
+	step->smallest->count = 0;
+	gj_match_into(run, &step->spec, step->join, take_batch, step->smallest);
+}
+
 static void
 narrow_down(GjRun *run, const GjSpec *spec, GjJoin *join, Smallest *smallest)
 {
+	Step step = {*spec, join, smallest};
 	GjRows all = join->build;
 	double fraction = 1;
 
@@ -91,8 +109,7 @@ narrow_down(GjRun *run, const GjSpec *spec, GjJoin *join, Smallest *smallest)
 		fraction /= GROWTH;
 	while (fraction <= 1 && take_fraction(run, &all, fraction, &join->build))
 	{
-		smallest->count = 0;
-		gj_match_into(run, spec, join, take_batch, smallest);
+		gj_fallback_step(run, &step.spec, match_part, &step);
 		if (smallest->count == smallest->capacity)
 			join->eps = smallest->heap[0];
 		if (gj_run_stopped(run) || (join->eps == 0 && !gj_metrics[spec->metric].negative_eps))

@@ -53,17 +53,12 @@ gj_join_update_stats(GjJoin *join)
 bool
 gj_join_fetch(GjJoin *join)
 {
-	bool first = join->end == NULL;
 	const char *rows;
 	int64 count;
 
 	if (join->ended)
 		return false;
 	count = gj_job_next(join->input.job, &rows);
-
-	/* A join moves to the CPU before its first row, and a LIMIT may never see its last. */
-	if (first || count == 0)
-		gj_join_update_stats(join);
 	if (count > 0)
 	{
 		join->next = rows;
@@ -71,6 +66,7 @@ gj_join_fetch(GjJoin *join)
 		return true;
 	}
 
+	gj_join_update_stats(join);
 	join->ended = true;
 	join->closed = !join->shared;
 	if (join->closed)

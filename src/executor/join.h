@@ -49,7 +49,6 @@ extern GjJoin *gj_join_attach(const GjTicket *ticket);
 /* Waits for another batch. Returns false at the end. */
 extern bool gj_join_fetch(GjJoin *join);
 
-/* Also tells the user, once, if the join has moved to the CPU. */
 extern void gj_join_update_stats(GjJoin *join);
 
 /* The next row, valid until the next call, or NULL at the end. */

@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "engine/fallback.h"
 #include "engine/match.h"
 #include "engine/parallel.h"
 
@@ -13,8 +14,8 @@
 
 typedef struct Taker
 {
-	GjRun *run;
-	int threads;
+	const GjSteps *steps;
+	const GjJoin *join;
 	GjTakeRows take;
 	void *context;
 	const void *rows; /* of the batch in hand */
@@ -35,22 +36,16 @@ take_batch(void *context, const void *rows, int64_t count)
 	Taker *taker = context;
 
 	taker->rows = rows;
-	gj_parallel_for(taker->run, taker->threads, count, ROWS_PER_PIECE, take_piece, taker);
+	gj_parallel_for(taker->steps->run, taker->join->threads, count, ROWS_PER_PIECE, take_piece,
+					taker);
 }
 
-/* No row has reached the client yet, so however late the GPU fails, the CPU can take over. */
-static bool
-needs_the_cpu(GjSteps *steps, const GjJoin *join, Taker *taker)
+static void
+match(GjRun *run, void *context)
 {
-	GjRun *attempt = gj_run_branch(steps->run, GJ_BRANCH_ATTEMPT);
-	bool again;
+	Taker *taker = context;
 
-	if (attempt == NULL)
-		return false;
-	gj_match_into(attempt, &steps->spec, join, take_batch, taker);
-	again = gj_run_settle(attempt);
-	gj_run_destroy(attempt);
-	return again;
+	gj_match_into(run, &taker->steps->spec, taker->join, take_batch, taker);
 }
 
 /* EXPLAIN names the plan of the first join. The later ones have fewer rows, and may have none. */
@@ -72,12 +67,9 @@ keep_first_plan(GjSteps *steps)
 bool
 gj_steps_join(GjSteps *steps, const GjJoin *join, GjTakeRows take, void *context)
 {
-	Taker taker = {steps->run, join->threads, take, context, NULL};
+	Taker taker = {steps, join, take, context, NULL};
 
-	if (steps->spec.device == GJ_DEVICE_AUTO && needs_the_cpu(steps, join, &taker))
-		steps->spec.device = GJ_DEVICE_CPU;
-	if (steps->spec.device != GJ_DEVICE_AUTO)
-		gj_match_into(steps->run, &steps->spec, join, take_batch, &taker);
+	gj_fallback_step(steps->run, &steps->spec, match, &taker);
 	keep_first_plan(steps);
 	return !gj_run_stopped(steps->run);
 }

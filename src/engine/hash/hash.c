@@ -5,6 +5,10 @@
  * A build that the GPU cannot hold is partitioned by hash. The GPU takes as much as fits and the
  * CPU the rest, and each matches the probe rows of its own partition. Nothing is swapped in and
  * out, which for every block of a streamed probe side would cost the size of the table.
+ *
+ * A probe that the GPU fails is done again on the CPU, as are all later ones. A fused job leaves
+ *its groups on the device and keeps no probe rows, so it can move only until it relies on those
+ *groups.
  */
 #include "engine/hash/hash.h"
 
@@ -13,17 +17,24 @@
 
 #include "cuda/gpu.h"
 #include "cuda/hash/hash.h"
+#include "engine/fallback.h"
 #include "engine/hash/cost.h"
 #include "engine/hash/cpu.h"
 #include "engine/hash/partition.h"
 #include "engine/host.h"
-#include "engine/log.h"
 #include "engine/match.h"
 #include "engine/rows.h"
 
 /* Of the job's host memory, for the groups that it holds back. */
 #define GROUP_MEMORY_SHARE 8
 #define MOST_GROUP_BYTES ((int64_t) 4 << 30)
+
+typedef enum Standing
+{
+	GPU_ON_TRIAL,
+	GPU_RELIED_ON,
+	GPU_GIVEN_UP
+} Standing;
 
 struct GjHashJoin
 {
@@ -35,13 +46,17 @@ struct GjHashJoin
 	GjTotalsPool *totals;
 	atomic_int unfinished_connections;
 	atomic_bool lost_groups;
+	_Atomic Standing standing;
 
 	/* Fixed once built. */
 	pthread_mutex_t build_lock;
 	bool built;
-	GjRun *gpu_run; /* a branch, or NULL */
+	GjRun *gpu_run; /* an attempt, or NULL */
 	GjGpuHash *gpu;
 	GjHashTable cpu; /* has no slots if the GPU has every row */
+
+	/* Of every row, once the GPU has been given up. Other probes may still be using those above. */
+	GjHashTable whole;
 };
 
 bool
@@ -114,26 +129,42 @@ scan_of_build(const GjHashJoin *join)
 						gj_host_threads(join->spec->cpu_threads)};
 }
 
+/* Only the first verdict holds. Returns whether it is this one. */
+static bool
+judge_gpu(GjHashJoin *join, Standing verdict)
+{
+	Standing before = GPU_ON_TRIAL;
+
+	return atomic_compare_exchange_strong(&join->standing, &before, verdict) || before == verdict;
+}
+
+static void
+absorb(void *context, GjRun *run, const uint64_t *entries, size_t count)
+{
+	GjHashJoin *join = context;
+
+	if (judge_gpu(join, GPU_RELIED_ON))
+		gj_totals_absorb(run, join->totals, entries, count);
+}
+
 /* Returns the partition that the GPU has taken, which is empty if it has failed. */
 static GjPartition
 build_on_gpu(GjHashJoin *join, const GjDeviceInfo *device, double probe_rows)
 {
 	GjHashScan scan = scan_of_build(join);
-	GjGpuHashJob job = {join->spec, &join->layout, join->totals, join->group_bytes, probe_rows};
+	GjGpuHashJob job = {join->spec, &join->layout, absorb, join, join->group_bytes, probe_rows};
 	GjPartition partition = {0};
 	int64_t room;
 
 	if ((join->gpu_run = gj_run_branch(join->run, GJ_BRANCH_ATTEMPT)) == NULL)
 		return partition;
-	if (join->spec->device == GJ_DEVICE_GPU)
-		gj_run_settle(join->gpu_run);
 	join->gpu = gj_gpu_hash_open(join->gpu_run, &job, &room);
 	if (join->gpu != NULL && gj_partition_choose(&scan, room, &partition))
 		gj_gpu_hash_build(join->gpu, &join->build, partition);
 
-	if (join->spec->device == GJ_DEVICE_AUTO && gj_run_settle(join->gpu_run))
+	if (gj_run_stopped(join->gpu_run))
 	{
-		gj_log("a hash join moved to the CPU: %s", gj_run_stats(join->run).fallback);
+		gj_fallback_settle(join->run, join->gpu_run, join->spec->device == GJ_DEVICE_AUTO);
 		free_gpu(join);
 		return (GjPartition){0};
 	}
@@ -159,10 +190,8 @@ build(GjHashJoin *join, double probe_rows)
 	GjDeviceInfo gpu;
 
 	gj_run_phase(join->run, GJ_PHASE_PLAN);
-	if (wants_gpu(join, probe_rows) && gj_gpu_start(&gpu))
+	if (wants_gpu(join, probe_rows) && gj_fallback_start_gpu(join->run, join->spec, &gpu))
 		on_gpu = build_on_gpu(join, &gpu, probe_rows);
-	else if (join->spec->device == GJ_DEVICE_GPU)
-		gj_run_fail(join->run, GJ_ERROR_NO_GPU, "%s", gpu.reason);
 
 	if (on_gpu.bins < GJ_HASH_BINS && !gj_run_stopped(join->run))
 	{
@@ -191,23 +220,65 @@ has_table(GjHashJoin *join, int64_t probe_rows)
 	return built && !gj_run_stopped(join->run);
 }
 
+/* Returns whether the GPU has matched its partition. If not, it is given up, or the run stopped. */
+static bool
+match_on_gpu(GjHashJoin *join, const GjHashScan *scan, uint32_t most)
+{
+	GjRun *attempt;
+	GjError error;
+	bool done;
+
+	if (join->standing == GPU_GIVEN_UP ||
+		(attempt = gj_run_branch(scan->run, GJ_BRANCH_ATTEMPT)) == NULL)
+		return false;
+	if (join->layout.fused)
+		gj_gpu_hash_fuse(attempt, join->gpu, scan->rows);
+	else
+		gj_gpu_hash_pairs(attempt, join->gpu, scan->rows, most);
+	gj_fallback_pass_failure(join->gpu_run, attempt);
+
+	/* A probe that was only dropped says nothing about the GPU. */
+	done = !gj_run_stopped(attempt);
+	if (!done && !gj_run_failed(scan->run, &error))
+		gj_fallback_settle(scan->run, attempt,
+						   join->spec->device == GJ_DEVICE_AUTO && judge_gpu(join, GPU_GIVEN_UP));
+	gj_run_destroy(attempt);
+	return done && (!join->layout.fused || judge_gpu(join, GPU_RELIED_ON));
+}
+
+static const GjHashTable *
+whole_table(GjHashJoin *join)
+{
+	GjHashScan scan = scan_of_build(join);
+
+	pthread_mutex_lock(&join->build_lock);
+	if (join->whole.slots == NULL && !gj_run_stopped(join->run))
+	{
+		gj_run_note_plan(join->run, gj_host(), GJ_METHOD_HASH, 0, 0);
+		gj_run_phase(join->run, GJ_PHASE_BUILD);
+		gj_hash_cpu_build(&scan, gj_partition_all(&join->build), &join->whole);
+		gj_run_pause(join->run);
+	}
+	pthread_mutex_unlock(&join->build_lock);
+	return &join->whole;
+}
+
 static void
 match(GjHashJoin *join, const GjHashScan *scan, int64_t k)
 {
 	uint32_t most = k > 0 && k < UINT32_MAX ? (uint32_t) k : UINT32_MAX;
+	const GjHashTable *table = &join->cpu;
 	int64_t cpu_rows;
 
 	gj_run_phase(scan->run, GJ_PHASE_MATCH);
-	if (join->gpu != NULL && join->layout.fused)
-		gj_gpu_hash_fuse(scan->run, join->gpu, scan->rows);
-	else if (join->gpu != NULL)
-		gj_gpu_hash_pairs(scan->run, join->gpu, scan->rows, most);
-	if (join->cpu.slots == NULL)
+	if (join->gpu != NULL && !match_on_gpu(join, scan, most) && !gj_run_stopped(scan->run))
+		table = whole_table(join);
+	if (table->slots == NULL || gj_run_stopped(scan->run))
 		return;
 
-	cpu_rows = join->layout.fused ? gj_hash_cpu_fuse(scan, &join->cpu, join->totals)
-								  : gj_hash_cpu_pairs(scan, &join->cpu, most);
-	if (join->gpu != NULL)
+	cpu_rows = join->layout.fused ? gj_hash_cpu_fuse(scan, table, join->totals)
+								  : gj_hash_cpu_pairs(scan, table, most);
+	if (join->gpu != NULL && table == &join->cpu)
 		gj_run_count_cpu_rows(scan->run, cpu_rows);
 }
 
@@ -219,8 +290,11 @@ return_groups(GjRun *run, GjHashJoin *join)
 	else if (has_table(join, 0))
 	{
 		gj_run_phase(run, GJ_PHASE_MATCH);
-		if (join->gpu != NULL)
+		if (join->standing == GPU_RELIED_ON)
+		{
 			gj_gpu_hash_drain(run, join->gpu);
+			gj_fallback_pass_failure(join->gpu_run, run);
+		}
 		gj_totals_flush(run, join->totals);
 	}
 }

@@ -233,6 +233,27 @@ gj_run_settle(GjRun *attempt)
 	return again;
 }
 
+void
+gj_run_note_fallback(GjRun *run, const char *reason)
+{
+	gj_run_lock(run);
+	snprintf(run->family->stats.fallback, GJ_TEXT_BYTES, "%s", reason);
+	gj_run_unlock(run);
+}
+
+bool
+gj_run_announce_fallback(GjRun *run)
+{
+	GjFamily *family = run->family;
+	bool news;
+
+	gj_run_lock(run);
+	news = family->stats.fallback[0] != '\0' && !family->fallback_announced;
+	family->fallback_announced |= news;
+	gj_run_unlock(run);
+	return news;
+}
+
 bool
 gj_run_failed(GjRun *run, GjError *error)
 {

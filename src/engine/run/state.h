@@ -19,6 +19,7 @@ typedef struct GjFamily
 	int64_t memory_limit;
 	int64_t memory;
 	GjStats stats;
+	bool fallback_announced;
 } GjFamily;
 
 typedef struct GjQueue
