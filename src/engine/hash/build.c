@@ -139,7 +139,7 @@ fill_runs(void *context, int thread, const uint32_t *records, int count)
 {
 	const Build *build = context;
 	const GjHashLayout *layout = build->scan->layout;
-	uint32_t *places[GJ_HASH_BATCH];
+	uint32_t *places[GJ_HASH_BATCH] = {0};
 	GjHashBatch batch;
 	Teams teams;
 	int repeats = 0;

@@ -9,7 +9,7 @@
 #include "engine/hash/totals.h"
 
 /* A table of the build rows in a partition, in the run's memory. False if the run has stopped. */
-extern bool gj_hash_cpu_build(const GjHashScan *build, GjPartition partition, GjHashTable *table);
+extern bool gj_hash_cpu_build(const GjHashScan *scan, GjPartition partition, GjHashTable *table);
 
 /* Each matches the probe rows that are in the table's partition, and returns how many those are. */
 extern int64_t gj_hash_cpu_pairs(const GjHashScan *probe, const GjHashTable *table,
