@@ -43,7 +43,7 @@ ROLLBACK;
 -- A function that would win the aggregate's call is never run.
 BEGIN;
 CREATE FUNCTION gpujoin_read(gpujoin_read_order, text, int, float8) RETURNS bytea LANGUAGE sql RETURN NULL::bytea;
-SELECT failure($$ SELECT * FROM eps_count('few', 'x', 0) $$);
+SELECT count(*) > 0 AS joins FROM eps_count('few', 'x', 0);
 ROLLBACK;
 
 -- The extension works from any schema.

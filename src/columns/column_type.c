@@ -54,7 +54,10 @@ stored_type(Oid type)
 	return OidIsValid(element) ? get_array_type(getBaseType(element)) : base;
 }
 
-/* A name proves nothing about a type's format. Membership of the extension does. */
+/*
+ * A name proves nothing about a type's format. Membership of the extension does, for a base type:
+ * whoever installs a trusted extension can add types to it, but only of the other kinds.
+ */
 static const GjColumnType *
 extension_type(Oid type)
 {
@@ -63,7 +66,7 @@ extension_type(Oid type)
 	const GjColumnType *found = NULL;
 	HeapTuple tuple;
 
-	if (extension == NULL)
+	if (extension == NULL || get_typtype(type) != TYPTYPE_BASE)
 		return NULL;
 	tuple = SearchSysCache1(TYPEOID, ObjectIdGetDatum(type));
 	if (!HeapTupleIsValid(tuple))

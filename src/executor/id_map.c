@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 
 #include "executor/id_map.h"
+#include "executor/privileges.h"
 
 struct GjIdMap
 {
@@ -62,11 +63,25 @@ gj_id_map_create(const GjSource *source, Oid id_type, const GjRankedIds *ranked)
 	}
 
 	map->conversion = find_coercion_pathway(id_type, type, COERCION_EXPLICIT, &function);
+	if (map->conversion == COERCION_PATH_FUNC)
+		gj_check_execute(function);
 	if (map->conversion != COERCION_PATH_RELABELTYPE && map->conversion != COERCION_PATH_FUNC)
 		getTypeOutputInfo(type, &function, &is_varlena);
 	if (OidIsValid(function))
 		fmgr_info(function, &map->function);
 	return map;
+}
+
+/* A cast may also take a type modifier, and whether it is explicit. */
+static Datum
+call_cast(FmgrInfo *function, Datum value)
+{
+	if (function->fn_nargs == 1)
+		return FunctionCall1Coll(function, DEFAULT_COLLATION_OID, value);
+	if (function->fn_nargs == 2)
+		return FunctionCall2Coll(function, DEFAULT_COLLATION_OID, value, Int32GetDatum(-1));
+	return FunctionCall3Coll(function, DEFAULT_COLLATION_OID, value, Int32GetDatum(-1),
+							 BoolGetDatum(true));
 }
 
 static Datum
@@ -80,10 +95,8 @@ convert(GjIdMap *map, const Datum *key)
 	if (map->row_type != NULL)
 		value = HeapTupleGetDatum(heap_form_tuple(map->row_type, (Datum *) key, map->no_nulls));
 
-	/* A cast may also take a type modifier, and whether it is explicit. */
 	if (map->conversion == COERCION_PATH_FUNC)
-		value = FunctionCall3Coll(&map->function, DEFAULT_COLLATION_OID, value, Int32GetDatum(-1),
-								  BoolGetDatum(true));
+		value = call_cast(&map->function, value);
 	else
 		value = CStringGetTextDatum(OutputFunctionCall(&map->function, value));
 

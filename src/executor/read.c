@@ -7,17 +7,21 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
-#include "parser/parse_func.h"
+#include "parser/parse_agg.h"
+#include "parser/parse_expr.h"
+#include "parser/parser.h"
 #include "storage/dsm.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "compat.h"
+#include "executor/privileges.h"
 #include "executor/read.h"
 #include "executor/read_plan.h"
 #include "executor/read_rows.h"
@@ -28,6 +32,14 @@
 
 /* The transition function also takes the state, the order and the guard. */
 #define MAX_COLUMN_ARGUMENTS (FUNC_MAX_ARGS - 3)
+
+/* The call of our aggregate. */
+typedef struct ReadCall
+{
+	Oid aggregate;
+	Const *order;
+	const char *columns; /* a SELECT of the other arguments, without a FROM */
+} ReadCall;
 
 char *
 gj_qualified_name(Oid relation)
@@ -57,38 +69,58 @@ column_list(const GjReadOrder *order)
 	return list.data;
 }
 
-/* The guard's collation keeps postgres_fdw from running the aggregate on another server. */
-static char *
-aggregate_call(const GjReadOrder *order, const char *schema)
+static ReadCall
+describe_call(dsm_segment *segment, Oid schema)
 {
-	return psprintf("%s($1, '' COLLATE pg_catalog.\"C\", %s%s%s)",
-					quote_qualified_identifier(schema, AGGREGATE_NAME), order->packed ? "ROW(" : "",
-					column_list(order), order->packed ? ")" : "");
-}
-
-static Const *
-order_constant(dsm_segment *segment, Oid schema)
-{
+	const GjReadOrder *order = dsm_segment_address(segment);
 	Oid type = GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(ORDER_TYPE_NAME),
 							   ObjectIdGetDatum(schema));
+	Oid aggregate = GetSysCacheOid3(
+		PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(AGGREGATE_NAME),
+		PointerGetDatum(buildoidvector((Oid[]){type, ANYOID}, 2)), ObjectIdGetDatum(schema));
 
-	if (!OidIsValid(type))
-		elog(ERROR, "type %s is not in the schema of gpujoin's functions", ORDER_TYPE_NAME);
-	return makeConst(type, -1, InvalidOid, sizeof(dsm_handle),
-					 UInt32GetDatum(dsm_segment_handle(segment)), false, true);
+	if (!OidIsValid(aggregate))
+		elog(ERROR, "aggregate %s is not in the schema of gpujoin's functions", AGGREGATE_NAME);
+
+	/* The guard's collation keeps postgres_fdw from running the aggregate on another server. */
+	return (ReadCall){aggregate,
+					  makeConst(type, -1, InvalidOid, sizeof(dsm_handle),
+								UInt32GetDatum(dsm_segment_handle(segment)), false, true),
+					  psprintf("SELECT '' COLLATE pg_catalog.\"C\", %s%s%s",
+							   order->packed ? "ROW(" : "", column_list(order),
+							   order->packed ? ")" : "")};
 }
 
+/*
+ * The query has $1 where the call belongs. By name, any overload would win over a variadic
+ * function, and whoever can create one in our schema would have it run by every role that joins.
+ */
 static Node *
 replace_parameter(ParseState *state, ParamRef *reference)
 {
-	return copyObject((Node *) state->p_ref_hook_state);
+	const ReadCall *call = state->p_ref_hook_state;
+	RawStmt *columns = linitial(raw_parser(call->columns, RAW_PARSE_DEFAULT));
+	List *arguments = list_make1(copyObject(call->order));
+	Aggref *result = makeNode(Aggref);
+	ListCell *cell;
+
+	foreach (cell, castNode(SelectStmt, columns->stmt)->targetList)
+		arguments = lappend(arguments, transformExpr(state, lfirst_node(ResTarget, cell)->val,
+													 EXPR_KIND_SELECT_TARGET));
+	result->aggfnoid = call->aggregate;
+	result->aggtype = BYTEAOID;
+	result->aggkind = AGGKIND_NORMAL;
+	result->aggsplit = AGGSPLIT_SIMPLE;
+	result->aggno = result->aggtransno = result->location = -1;
+	transformAggregateCall(state, result, arguments, NIL, false);
+	return (Node *) result;
 }
 
 static void
-set_up_parser(ParseState *state, void *constant)
+set_up_parser(ParseState *state, void *call)
 {
 	state->p_paramref_hook = replace_parameter;
-	state->p_ref_hook_state = constant;
+	state->p_ref_hook_state = call;
 }
 
 static CachedPlanSource *
@@ -114,30 +146,6 @@ prepare_select(const char *targets, Oid relation, const SPIPrepareOptions *optio
 	return plan;
 }
 
-/* The first target, if it is a call of that aggregate. */
-static const Aggref *
-find_call(List *targets, Oid aggregate)
-{
-	const Aggref *call = (Aggref *) linitial_node(TargetEntry, targets)->expr;
-
-	return IsA(call, Aggref) && call->aggfnoid == aggregate ? call : NULL;
-}
-
-/* Returns our aggregate, unless the query calls an overload of it. */
-static Oid
-check_aggregate(SPIPlanPtr plan, char *schema, Oid order_type)
-{
-	Oid types[] = {order_type, ANYOID};
-	List *name = list_make2(makeString(schema), makeString(AGGREGATE_NAME));
-	Oid aggregate = LookupFuncName(name, lengthof(types), types, false);
-
-	if (find_call(linitial_node(Query, source_of(plan)->query_list)->targetList, aggregate) == NULL)
-		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_FUNCTION),
-				errmsg("another function hides %s", NameListToString(name)),
-				errhint("Drop or rename that function."));
-	return aggregate;
-}
-
 /*
  * Citus sends the aggregate to other servers, or has them compute its arguments, the order among
  * them. Only PostgreSQL's own parallel plan splits the aggregate.
@@ -147,9 +155,11 @@ aggregates_here(SPIPlanPtr plan, Oid aggregate)
 {
 	CachedPlan *cached = SPI_plan_get_cached_plan(plan);
 	const Plan *top = linitial_node(PlannedStmt, cached->stmt_list)->planTree;
-	const Aggref *call = IsA(top, Agg) ? find_call(top->targetlist, aggregate) : NULL;
-	bool here = call != NULL && (call->aggsplit != AGGSPLIT_SIMPLE ||
-								 IsA(linitial_node(TargetEntry, call->args)->expr, Const));
+	const Aggref *call =
+		IsA(top, Agg) ? (Aggref *) linitial_node(TargetEntry, top->targetlist)->expr : NULL;
+	bool here = call != NULL && IsA(call, Aggref) && call->aggfnoid == aggregate &&
+				(call->aggsplit != AGGSPLIT_SIMPLE ||
+				 IsA(linitial_node(TargetEntry, call->args)->expr, Const));
 
 	ReleaseCachedPlan(cached, NULL);
 	return here;
@@ -166,27 +176,36 @@ run_aggregate(SPIPlanPtr plan, Oid relation)
 		SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &is_null));
 }
 
-/* Returns the readers' reports. */
-static bytea *
-run_query(dsm_segment *segment, Oid schema_oid)
+/* Returns NULL if the aggregate cannot be used. */
+static SPIPlanPtr
+plan_aggregate(ReadCall *call, Oid relation)
 {
-	GjReadOrder *order = dsm_segment_address(segment);
-	char *schema = get_namespace_name(schema_oid);
-	Const *handle = order_constant(segment, schema_oid);
-	SPIPrepareOptions preparing = {
+	SPIPrepareOptions options = {
 		.parserSetup = set_up_parser,
-		.parserSetupArg = handle,
+		.parserSetupArg = call,
 		.cursorOptions = CURSOR_OPT_PARALLEL_OK,
 	};
 	SPIPlanPtr plan;
-	Oid aggregate;
+
+	if (!gj_may_execute(call->aggregate))
+		return NULL;
+	plan = prepare_select("$1 AS " AGGREGATE_NAME, relation, &options);
+	gj_plan_read(plan);
+	return aggregates_here(plan, call->aggregate) ? plan : NULL;
+}
+
+/* Returns the readers' reports. */
+static bytea *
+run_query(dsm_segment *segment, Oid schema)
+{
+	GjReadOrder *order = dsm_segment_address(segment);
+	ReadCall call = describe_call(segment, schema);
+	SPIPlanPtr plan;
 	bytea *reports;
 
 	SPI_connect();
-	plan = prepare_select(aggregate_call(order, schema), order->relation, &preparing);
-	aggregate = check_aggregate(plan, schema, handle->consttype);
-	gj_plan_read(plan);
-	if (aggregates_here(plan, aggregate))
+	plan = plan_aggregate(&call, order->relation);
+	if (plan != NULL)
 		reports = run_aggregate(plan, order->relation);
 	else
 		reports = gj_read_rows(

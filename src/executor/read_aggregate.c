@@ -102,12 +102,12 @@ begin_reading(FunctionCallInfo fcinfo)
 {
 	MemoryContext outer = enter_aggregate_context(fcinfo);
 	ReadState *state = new_state();
+	List *types = NIL;
 	GjReadOrder *order;
 
 	if (PG_ARGISNULL(ORDER_ARGUMENT))
 		report_misuse();
 	order = find_order(state, PG_GETARG_UINT32(ORDER_ARGUMENT));
-	state->reader = gj_reader_begin(order);
 	if (order->packed)
 	{
 		HeapTupleHeader record = PG_GETARG_HEAPTUPLEHEADER(FIRST_COLUMN_ARGUMENT);
@@ -118,7 +118,13 @@ begin_reading(FunctionCallInfo fcinfo)
 		state->values = palloc(count * sizeof(Datum));
 		state->nulls = palloc(count * sizeof(bool));
 		state->row = palloc(count * sizeof(NullableDatum));
+		for (int i = 0; i < state->record_type->natts; i++)
+			types = lappend_oid(types, TupleDescAttr(state->record_type, i)->atttypid);
 	}
+	else
+		for (int i = FIRST_COLUMN_ARGUMENT; i < PG_NARGS(); i++)
+			types = lappend_oid(types, get_fn_expr_argtype(fcinfo->flinfo, i));
+	state->reader = gj_reader_begin(order, types);
 	MemoryContextSwitchTo(outer);
 	return state;
 }

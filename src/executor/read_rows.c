@@ -3,7 +3,8 @@
  *		Feeding one reader, in the leader, from a plain SELECT.
  *
  * This is for the tables over which another extension, such as Citus, would run the aggregate of
- * read_aggregate.c on other servers, out of reach of the job.
+ * read_aggregate.c on other servers, out of reach of the job, and for a role that may not execute
+ * that aggregate.
  */
 #include "postgres.h"
 
@@ -16,6 +17,7 @@
 typedef struct RowReceiver
 {
 	DestReceiver methods;
+	GjReadOrder *order;
 	GjReader *reader;
 	NullableDatum *row;
 	MemoryContext row_context;
@@ -42,7 +44,13 @@ receive_row(TupleTableSlot *slot, DestReceiver *self)
 static void
 start_receiving(DestReceiver *self, int operation, TupleDesc columns)
 {
-	((RowReceiver *) self)->row = palloc(columns->natts * sizeof(NullableDatum));
+	RowReceiver *receiver = (RowReceiver *) self;
+	List *types = NIL;
+
+	for (int i = 0; i < columns->natts; i++)
+		types = lappend_oid(types, TupleDescAttr(columns, i)->atttypid);
+	receiver->reader = gj_reader_begin(receiver->order, types);
+	receiver->row = palloc(columns->natts * sizeof(NullableDatum));
 }
 
 /* While the query still has its snapshot and its locks. */
@@ -62,7 +70,7 @@ gj_read_rows(SPIPlanPtr query, GjReadOrder *order)
 					.rStartup = start_receiving,
 					.rShutdown = finish_receiving,
 					.mydest = DestNone},
-		.reader = gj_reader_begin(order),
+		.order = order,
 		.row_context =
 			AllocSetContextCreate(CurrentMemoryContext, "gpujoin row", ALLOCSET_DEFAULT_SIZES),
 	};

@@ -8,6 +8,7 @@
 
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "utils/lsyscache.h"
 
 #include "common/float64.h"
 #include "executor/keys.h"
@@ -32,13 +33,28 @@ struct GjReader
 	MemoryContext context;
 };
 
+/* A lock does not stop this session, in which a view or a policy may have called anything since. */
+static void
+check_types(const GjReadOrder *order, List *delivered)
+{
+	bool same = list_length(delivered) == gj_column_count(&order->layout);
+
+	for (int i = 0; same && i < list_length(delivered); i++)
+		same = getBaseType(list_nth_oid(delivered, i)) == order->columns[i].type;
+	if (!same)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("a column of table \"%s\" changed its type during the join",
+					   order->ticket.labels[order->side].table));
+}
+
 GjReader *
-gj_reader_begin(GjReadOrder *order)
+gj_reader_begin(GjReadOrder *order, List *delivered)
 {
 	GjReader *reader = palloc0(sizeof(GjReader));
 	const GjRowLayout *layout = &order->layout;
 	Oid *types = palloc(layout->coordinate_count * sizeof(Oid));
 
+	check_types(order, delivered);
 	for (int i = 0; i < layout->coordinate_count; i++)
 		types[i] = order->columns[gj_key_count(layout) + i].type;
 	gj_position_init(&reader->position, order->metric, order->element, layout->coordinate_count,

@@ -57,8 +57,8 @@ typedef struct GjReadReport
 
 typedef struct GjReader GjReader;
 
-/* The reader lives in the current memory context. */
-extern GjReader *gj_reader_begin(GjReadOrder *order);
+/* Takes the types of the columns that will come. The reader lives in the current memory context. */
+extern GjReader *gj_reader_begin(GjReadOrder *order, List *delivered);
 
 /* May leave garbage in the current memory context. */
 extern void gj_reader_add(GjReader *reader, const NullableDatum *row);

@@ -10,7 +10,6 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "catalog/objectaccess.h"
 #include "executor/executor.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -24,6 +23,7 @@
 #include "executor/aggregate/explain.h"
 #include "executor/aggregate/pair_count.h"
 #include "executor/explain.h"
+#include "executor/privileges.h"
 #include "functions/call.h"
 #include "functions/join_scan.h"
 
@@ -96,12 +96,8 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 	JoinScan *scan = (JoinScan *) node;
 	const CustomScan *plan = castNode(CustomScan, node->ss.ps.plan);
 	const FuncExpr *call = linitial_node(FuncExpr, plan->custom_exprs);
-	AclResult access = gj_function_aclcheck(call->funcid, GetUserId());
 
-	if (access != ACLCHECK_OK)
-		aclcheck_error(access, OBJECT_FUNCTION, get_func_name(call->funcid));
-	InvokeFunctionExecuteHook(call->funcid);
-
+	gj_check_execute(call->funcid);
 	scan->declaration = call->funcid;
 	scan->function = gj_find_function(call->funcid);
 	if (scan->function == NULL)

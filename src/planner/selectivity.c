@@ -13,13 +13,12 @@
 #include "access/htup_details.h"
 #include "catalog/pg_statistic.h"
 #include "miscadmin.h"
-#include "utils/acl.h"
 #include "utils/lsyscache.h"
-#include "utils/rls.h"
 #include "utils/syscache.h"
 
 #include "columns/position.h"
 #include "common/sphere.h"
+#include "executor/privileges.h"
 #include "planner/estimate.h"
 
 #define MAX_COLUMNS 32
@@ -48,9 +47,7 @@ find_statistics(Oid relation, const char *column)
 	AttrNumber number = get_attnum(relation, column);
 	HeapTuple tuple = NULL;
 
-	if (number <= 0 || check_enable_rls(relation, InvalidOid, true) == RLS_ENABLED ||
-		(pg_class_aclcheck(relation, GetUserId(), ACL_SELECT) != ACLCHECK_OK &&
-		 pg_attribute_aclcheck(relation, number, GetUserId(), ACL_SELECT) != ACLCHECK_OK))
+	if (number <= 0 || !gj_may_see_all(relation, number, GetUserId()))
 		return NULL;
 	for (int inherited = 1; inherited >= 0 && tuple == NULL; inherited--)
 		tuple = SearchSysCacheCopy(STATRELATTINH, ObjectIdGetDatum(relation), Int16GetDatum(number),

@@ -19,6 +19,7 @@
 #include "compat.h"
 #include "executor/explain.h"
 #include "executor/match/records.h"
+#include "executor/privileges.h"
 #include "settings.h"
 
 #define FIRST_CAPACITY 64
@@ -75,6 +76,18 @@ begin_sides(GjMatcher *matcher, EState *estate, int eflags)
 	matcher->sides[GJ_OUTER].store.index = &matcher->block.store;
 }
 
+/* The engine compares the keys and computes the aggregates, so nothing else would check those. */
+static void
+check_privileges(const CustomScan *scan)
+{
+	ListCell *cell;
+
+	gj_check_calls((Node *) scan->custom_exprs);
+	foreach (cell, scan->custom_scan_tlist)
+		if (IsA(lfirst_node(TargetEntry, cell)->expr, Aggref))
+			gj_check_calls(lfirst(cell));
+}
+
 void
 gj_matcher_begin(GjMatcher *matcher, const GjMatchMethods *methods, EState *estate, int eflags)
 {
@@ -83,6 +96,7 @@ gj_matcher_begin(GjMatcher *matcher, const GjMatchMethods *methods, EState *esta
 	const CustomScan *scan = castNode(CustomScan, state->plan);
 	GjMatchPlan *plan = &matcher->plan;
 
+	check_privileges(scan);
 	matcher->methods = methods;
 	*plan = gj_unpack_match(linitial(scan->custom_private), linitial(scan->custom_exprs));
 	state->ps_ExprContext->ecxt_scantuple = ExecStoreAllNullTuple(slot);

@@ -13,6 +13,7 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
+#include "executor/privileges.h"
 #include "planner/match/recognize.h"
 
 static bool
@@ -65,6 +66,10 @@ gj_hash_operands(const OpExpr *clause, Expr *operands[GJ_SIDE_COUNT])
 
 	if (!op_hashjoinable(clause->opno, exprType(linitial(clause->args))) ||
 		!op_strict(clause->opno) || !get_op_hash_functions(clause->opno, &hashes[0], &hashes[1]))
+		return false;
+
+	/* PostgreSQL's own hash join needs no privilege on these. */
+	if (!gj_may_execute(hashes[0]) || !gj_may_execute(hashes[1]))
 		return false;
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)
 		operands[side] = (Expr *) makeFuncExpr(hashes[operands[side] != linitial(clause->args)],

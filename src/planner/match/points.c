@@ -9,10 +9,12 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "catalog/pg_class.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 #include "utils/snapmgr.h"
 
+#include "executor/privileges.h"
 #include "planner/match/cost.h"
 
 /* A type modifier has the SRID from bit 8, the kind of geometry from bit 2, and Z in bit 1. */
@@ -74,7 +76,20 @@ sample_page(Sample *sample, Relation table, BlockNumber page, AttrNumber column)
 	ExecDropSingleTupleTableSlot(slot);
 }
 
-/* The sample is empty unless the column is a plain table's. */
+/* A view's owner lends the user its privileges, unless a security barrier may hide some rows. */
+static Oid
+sampling_role(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	for (root = root->parent_root; root != NULL; root = root->parent_root)
+		foreach (cell, root->parse->rtable)
+			if (lfirst_node(RangeTblEntry, cell)->security_barrier)
+				return GetUserId();
+	return OidIsValid(rel->userid) ? rel->userid : GetUserId();
+}
+
+/* The plan shows what a sample found, so it is empty unless all of a plain table may be read. */
 static Sample
 take_sample(PlannerInfo *root, const Var *column, GjMeasure measure)
 {
@@ -87,7 +102,8 @@ take_sample(PlannerInfo *root, const Var *column, GjMeasure measure)
 
 	if (entry->rtekind != RTE_RELATION || entry->inh || !RELKIND_HAS_TABLE_AM(entry->relkind) ||
 		rel == NULL || !(rel->amflags & AMFLAG_HAS_TID_RANGE) || type == NULL ||
-		!ActiveSnapshotSet())
+		!ActiveSnapshotSet() ||
+		!gj_may_see_all(entry->relid, column->varattno, sampling_role(root, rel)))
 		return sample;
 
 	/* Under a cast, the column's own SRID says nothing. */

@@ -8,18 +8,22 @@
 
 #include <math.h>
 
+#include "access/htup_details.h"
 #include "access/stratnum.h"
 #include "access/transam.h"
 #include "catalog/dependency.h"
+#include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "commands/extension.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 #include "utils/typcache.h"
 
 #include "planner/match/peel.h"
@@ -82,11 +86,28 @@ gj_call_of(Expr *expression)
 }
 
 static bool
+comes_from_superuser(Oid function)
+{
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	Form_pg_proc form;
+	bool result;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for function %u", function);
+	form = (Form_pg_proc) GETSTRUCT(tuple);
+	result = form->prolang == ClanguageId || superuser_arg(form->proowner);
+	ReleaseSysCache(tuple);
+	return result;
+}
+
+/* Whoever installs a trusted extension, such as cube, can add functions of their own to it. */
+static bool
 belongs_to(Oid function, const char *extension)
 {
 	Oid owner = getExtensionOfObject(ProcedureRelationId, function);
 
-	return OidIsValid(owner) && owner == get_extension_oid(extension, true);
+	return OidIsValid(owner) && owner == get_extension_oid(extension, true) &&
+		   comes_from_superuser(function);
 }
 
 bool
