@@ -8,15 +8,30 @@
  */
 #include "postgres.h"
 
+#include <sys/mman.h>
+
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "executor/knn/search.h"
 
 #define GROWTH 4
+#define PREFETCH_NEIGHBORS 48
+#define HUGE_PAGE_BYTES ((size_t) 2 << 20)
 
 /* Under a group or a threshold, a huge k usually stands for "all", of which there are few. */
 #define MOST_ASKED_AT_FIRST 256
+
+/* An array of candidates is often used only once, and written all over, so faults are dear. */
+static void
+prefer_huge_pages(char *memory, size_t bytes)
+{
+	char *first = (char *) TYPEALIGN(HUGE_PAGE_BYTES, memory);
+	char *end = (char *) TYPEALIGN_DOWN(HUGE_PAGE_BYTES, memory + bytes);
+
+	if (first < end)
+		madvise(first, end - first, MADV_HUGEPAGE);
+}
 
 /* The contents are not kept. */
 static void *
@@ -28,6 +43,7 @@ reserve(GjSearch *search, GjScratch *scratch, size_t bytes)
 		if (scratch->data != NULL)
 			pfree(scratch->data);
 		scratch->data = MemoryContextAllocHuge(search->context, scratch->bytes);
+		prefer_huge_pages(scratch->data, scratch->bytes);
 	}
 	return scratch->data;
 }
@@ -97,14 +113,23 @@ collect(GjSearch *search, int64 asked)
 	while ((batch_rows = gj_block_next(matcher, &batch)) > 0)
 		for (int64 i = 0; i < batch_rows; i++)
 		{
-			GjNeighbor found = ((const GjNeighbor *) batch)[i];
+			const GjNeighbor *found = (const GjNeighbor *) batch + i;
+			int64 row = found->match.left_id;
 
-			if (unlikely(found.rank < 1 || found.rank > asked))
+			/* The rows come in the order of the engine's index. */
+			if (i + 2 * PREFETCH_NEIGHBORS < batch_rows)
+			{
+				const GjNeighbor *soon = found + PREFETCH_NEIGHBORS;
+
+				__builtin_prefetch(&stretches[soon[PREFETCH_NEIGHBORS].match.left_id]);
+				__builtin_prefetch(stretches[soon->match.left_id] + soon->rank - 1, 1);
+			}
+			if (unlikely(found->rank < 1 || found->rank > asked))
 				elog(ERROR, "the gpujoin engine sent a neighbour of rank " INT64_FORMAT,
-					 (int64) found.rank);
-			stretches[found.match.left_id][found.rank - 1] =
-				(GjCandidate){found.match.right_id, found.match.distance};
-			counts[found.match.left_id]++;
+					 (int64) found->rank);
+			stretches[row][found->rank - 1] =
+				(GjCandidate){found->match.right_id, found->match.distance};
+			counts[row]++;
 		}
 }
 
