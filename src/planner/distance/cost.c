@@ -15,10 +15,6 @@
 /* Statistics know nothing of distances, and people choose a threshold that gives a few matches. */
 #define NEIGHBORS 10
 
-#define PAIR_SECONDS 40e-9 /* in a nested loop or a hash join, without the distance */
-#define BTREE_PROBE_SECONDS 1.5e-6
-#define SPATIAL_PROBE_SECONDS 20e-6
-
 static double
 group_share(const GjDistanceCandidate *candidate)
 {
@@ -75,8 +71,8 @@ index_seconds(const GjDistanceCandidate *candidate, int side, double pair, doubl
 	foreach (cell, candidate->rels[side]->pathlist)
 	{
 		const Path *path = lfirst(cell);
-		double probe = spatial ? SPATIAL_PROBE_SECONDS + Min(path->rows, NEIGHBORS) * pair
-							   : BTREE_PROBE_SECONDS + path->rows * pair;
+		double probe = spatial ? GJ_SPATIAL_PROBE_SECONDS + Min(path->rows, NEIGHBORS) * pair
+							   : GJ_BTREE_PROBE_SECONDS + path->rows * pair;
 
 		if (bms_overlap(PATH_REQ_OUTER(path), other->relids))
 			least = Min(least, gj_read_seconds(other) + other->rows * probe);
@@ -90,7 +86,7 @@ rival_seconds(const GjDistanceCandidate *candidate, double reading)
 	const GjMatchPlan *match = &candidate->match;
 	const GjMatchWork *work = &candidate->work;
 	const PlannerInfo *root = candidate->root;
-	double pair = PAIR_SECONDS + gj_operator_seconds(&match->options.measure, work->dims) +
+	double pair = GJ_LOOP_PAIR_SECONDS + gj_operator_seconds(&match->options.measure, work->dims) +
 				  gj_expression_seconds(match->positions[GJ_INNER]) +
 				  gj_expression_seconds(match->positions[GJ_OUTER]);
 	bool stops_early = candidate->type == JOIN_SEMI || candidate->type == JOIN_ANTI;
@@ -115,7 +111,8 @@ gj_distance_join_pays(GjDistanceCandidate *candidate)
 	double processes = gj_parallel_divisor(parallel ? gj_choose_workers(time, rels[GJ_OUTER]) : 0);
 	double ours =
 		time->fixed + time->engine +
-		(reading + time->build + time->probe + candidate->work.matches * PAIR_SECONDS) / processes;
+		(reading + time->build + time->probe + candidate->work.matches * GJ_MATCH_SECONDS) /
+			processes;
 	double theirs = rival_seconds(candidate, reading) / processes;
 	bool faster = ours * GJ_LEAST_GAIN < theirs;
 

@@ -18,17 +18,12 @@
 #include "parser/parsetree.h"
 
 #include "executor/knn/knn_join.h"
-#include "executor/knn/search.h"
 #include "planner/knn/offer.h"
 #include "planner/knn/rival.h"
 #include "planner/match/path.h"
 #include "settings.h"
 
 #define UNKNOWN_LIMIT 10
-#define CANDIDATE_SECONDS 1.5e-8
-#define FILTER_SECONDS 1.5e-7 /* most of it a cache miss */
-#define RESULT_SECONDS 4e-8
-#define BLOCK_SECONDS 2e-4
 
 /* The estimates are rough, and the plan that the user had is the safe choice. */
 #define LEAST_GAIN 1.5
@@ -123,13 +118,12 @@ estimate_time(Offer *offer)
 	offer->match.options.typical_k = (int64) ceil(asked);
 	offer->time = gj_match_time(&offer->match, &work);
 	offer->time.probe +=
-		work.matches * (CANDIDATE_SECONDS + (order->filters != NIL ? FILTER_SECONDS : 0)) +
-		outer_rows * Max(k, asked) / GJ_KNN_BLOCK_CANDIDATES * BLOCK_SECONDS;
+		work.matches * (GJ_CANDIDATE_SECONDS + (order->filters != NIL ? GJ_FILTER_SECONDS : 0));
 
-	/* A query that selects the distance has it computed again for each neighbour. */
-	offer->time.probe +=
-		outer_rows * k *
-		(RESULT_SECONDS + (list_member(query->outputs, linitial(query->sort_keys))
+	/* A query that selects the distance may have it computed again for each neighbour. */
+	offer->time.probe += outer_rows * k *
+						 (GJ_NEIGHBOR_SECONDS +
+						  (list_member(query->outputs, linitial(query->sort_keys))
 							   ? gj_operator_seconds(&order->match.options.measure, offer->dims)
 							   : 0));
 }

@@ -14,13 +14,6 @@
 #include "planner/knn/rival.h"
 #include "planner/match/cost.h"
 
-#define RESCAN_SECONDS 2e-6
-#define SORTED_ROW_SECONDS 3e-8
-
-/* An ordered GiST scan measures the entries of a few pages before it returns a row. */
-#define DESCENT_SECONDS 2e-5
-#define INDEXED_ROW_SECONDS 1e-6
-
 /* The step that produces the rows, below those that only order, cut and project them. */
 static Path *
 source_of(Path *path, bool *sorted)
@@ -96,13 +89,13 @@ gj_rival_seconds(const RelOptInfo *lateral, double k, double operator_seconds)
 						   ? source->rows / (rel->tuples * ((IndexPath *) source)->indexselectivity)
 						   : 1;
 
-		return DESCENT_SECONDS +
-			   Min(k, source->rows) / Min(share, 1) * (INDEXED_ROW_SECONDS + operator_seconds);
+		return GJ_DESCENT_SECONDS +
+			   Min(k, source->rows) / Min(share, 1) * (GJ_INDEXED_ROW_SECONDS + operator_seconds);
 	}
 
 	/* What the functions are declared to cost is taken out, and what a distance takes put in. */
 	declared = source->pathtarget->cost.per_tuple * source->rows +
 			   rel->baserestrictcost.per_tuple * tested;
-	return RESCAN_SECONDS + Max(source->total_cost - declared, 0) * GJ_SECONDS_PER_COST +
-		   source->rows * (SORTED_ROW_SECONDS + operator_seconds);
+	return GJ_RESCAN_SECONDS + Max(source->total_cost - declared, 0) * GJ_SECONDS_PER_COST +
+		   source->rows * (GJ_SORTED_ROW_SECONDS + operator_seconds);
 }

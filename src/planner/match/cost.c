@@ -1,6 +1,6 @@
 /*
  * cost.c
- *		Measured rates, and the memory that a build needs.
+ *		The time of the engine and of the backends, and the memory that a build needs.
  *
  * Planning never starts the engine, so the CPU matcher is assumed unless there is a sign of a GPU.
  */
@@ -23,10 +23,7 @@
 /* The engine may have to start. A plan that depended on whether it runs would not be stable. */
 #define FIXED_SECONDS 50e-3
 
-/* In a backend. */
-#define STORE_ROW_SECONDS 120e-9
-#define BYTE_SECONDS 0.3e-9
-#define DETOAST_SECONDS 3e-6
+/* A cap on declared costs. */
 #define LONGEST_EXPRESSION_SECONDS 2e-6
 
 #define UNKNOWN_DIMS 16
@@ -61,9 +58,9 @@ position_bytes(const GjMeasure *measure, int32 dims)
 }
 
 static double
-fetch_seconds(double bytes)
+fetch_seconds(double bytes, double byte_seconds, double detoast_seconds)
 {
-	return bytes * BYTE_SECONDS + (bytes > TOAST_TUPLE_THRESHOLD ? DETOAST_SECONDS : 0);
+	return bytes * byte_seconds + (bytes > TOAST_TUPLE_THRESHOLD ? detoast_seconds : 0);
 }
 
 int32
@@ -132,15 +129,15 @@ GjMatchTime
 gj_match_time(const GjMatchPlan *match, const GjMatchWork *work)
 {
 	const GjMeasure *measure = &match->options.measure;
-	double row = STORE_ROW_SECONDS + fetch_seconds(position_bytes(measure, work->dims));
+	double fetch = fetch_seconds(position_bytes(measure, work->dims), GJ_ROW_BYTE_SECONDS,
+								 GJ_ROW_DETOAST_SECONDS);
 
-	/* An outer row goes to memory that is used again and again, and an inner row to fresh memory.
-	 */
 	return (GjMatchTime){
 		.fixed = gj_force ? 0 : FIXED_SECONDS,
-		.build =
-			work->rows[GJ_INNER] * (1.5 * row + gj_expression_seconds(match->positions[GJ_INNER])),
-		.probe = work->rows[GJ_OUTER] * (row + gj_expression_seconds(match->positions[GJ_OUTER])),
+		.build = work->rows[GJ_INNER] *
+				 (GJ_INNER_ROW_SECONDS + fetch + gj_expression_seconds(match->positions[GJ_INNER])),
+		.probe = work->rows[GJ_OUTER] *
+				 (GJ_OUTER_ROW_SECONDS + fetch + gj_expression_seconds(match->positions[GJ_OUTER])),
 		.engine = engine_seconds(measure, work),
 	};
 }
@@ -149,15 +146,20 @@ double
 gj_operator_seconds(const GjMeasure *measure, int32 dims)
 {
 	static const double seconds[] = {
-		[GJ_ARITHMETIC_EXACT] = 20e-9,   [GJ_ARITHMETIC_OURS] = 80e-9,
-		[GJ_ARITHMETIC_FLOAT32] = 30e-9, [GJ_ARITHMETIC_FLOAT64] = 15e-9,
-		[GJ_ARITHMETIC_PLANE] = 200e-9,  [GJ_ARITHMETIC_SPACE] = 200e-9,
-		[GJ_ARITHMETIC_SPHERE] = 400e-9, [GJ_ARITHMETIC_SPHEROID] = 1000e-9,
+		[GJ_ARITHMETIC_EXACT] = GJ_CALL_EXACT_SECONDS,
+		[GJ_ARITHMETIC_OURS] = GJ_CALL_OURS_SECONDS,
+		[GJ_ARITHMETIC_FLOAT32] = GJ_CALL_FLOAT32_SECONDS,
+		[GJ_ARITHMETIC_FLOAT64] = GJ_CALL_FLOAT64_SECONDS,
+		[GJ_ARITHMETIC_PLANE] = GJ_CALL_PLANE_SECONDS,
+		[GJ_ARITHMETIC_SPACE] = GJ_CALL_SPACE_SECONDS,
+		[GJ_ARITHMETIC_SPHERE] = GJ_CALL_SPHERE_SECONDS,
+		[GJ_ARITHMETIC_SPHEROID] = GJ_CALL_SPHEROID_SECONDS,
 	};
 
-	/* Both arguments are fetched for each call, but from a warm cache. */
-	return seconds[measure->arithmetic] + fetch_seconds(position_bytes(measure, dims)) +
-		   (measure->sphere_radius > 0 ? 500e-9 : 0);
+	return seconds[measure->arithmetic] +
+		   fetch_seconds(position_bytes(measure, dims), GJ_CALL_BYTE_SECONDS,
+						 GJ_CALL_DETOAST_SECONDS) +
+		   (measure->sphere_radius > 0 ? GJ_CALL_ARC_SECONDS : 0);
 }
 
 bool

@@ -8,10 +8,8 @@
 #ifndef GPUJOIN_MATCH_COST_H
 #define GPUJOIN_MATCH_COST_H
 
+#include "planner/match/rates.h"
 #include "planner/match/recognize.h"
-
-/* What one unit of the planner's costs takes. */
-#define GJ_SECONDS_PER_COST 4e-6
 
 typedef struct GjMatchWork
 {
