@@ -27,10 +27,10 @@ _TABLES = f"""
         ST_MakePoint(c0, c1, id) AS g3, cube(ARRAY[c0, c1, id]) AS box, ll_to_earth(c0, c1) AS earth
     FROM spread WHERE id < 400;
     CREATE TEMP TABLE short AS SELECT id,
-        (SELECT array_agg(random() + id) FROM generate_series(1, {SHORT}))::vector({SHORT}) AS v
+        (SELECT array_agg(sin(i * id + 1)) FROM generate_series(1, {SHORT}) i)::vector({SHORT}) AS v
     FROM generate_series(0, 4999) id;
     CREATE TEMP TABLE long AS SELECT id,
-        (SELECT array_agg(random() + id) FROM generate_series(1, {LONG}))::vector({LONG}) AS v
+        (SELECT array_agg(sin(i * id + 1)) FROM generate_series(1, {LONG}) i)::vector({LONG}) AS v
     FROM generate_series(0, 2999) id;
     CREATE TEMP TABLE probes AS SELECT id * 7919 % (SELECT count(*) FROM spread) AS id,
         ST_Point(c1, c0) AS g FROM spread WHERE id < 2000;

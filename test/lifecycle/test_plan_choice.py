@@ -34,6 +34,11 @@ def test_cheap_joins_keep_their_plans_and_planning_starts_no_engine(server, db):
         assert db.notices, f"explain_choice is silent about {query}"
     assert server.engines() == []
 
+    # The engine could not run any join in so little.
+    db.set("gpujoin.host_memory_limit", "8MB")
+    for query in (WITHIN, NEAREST):
+        assert not explain.our_nodes(explain.planned(db, query.format("many", "many"))), query
+
 
 def test_postgis_joins_are_taken_only_for_points(server, db):
     if not server.tree.has_extension("postgis"):

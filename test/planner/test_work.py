@@ -68,3 +68,27 @@ def test_workers_share_one_build(both, run, node, query):
     _, figures = run(node, query.replace("<= 9", "<= 0.01"))
     assert figures["Actual Loops"] > 1
     assert figures["Build Rows"] == figures["Probe Rows"] == ROWS
+
+
+@pytest.mark.parametrize("condition", ["true", "a.id <> b.id", "a.id % 2 = b.id % 2"])
+def test_a_crowd_at_one_position_stays_cheap(both, run, condition):
+    both.db.execute("UPDATE t SET v = point(0.5, 0.5) WHERE id % 5 > 0")
+    count, figures = run(NEAREST, TOP.format(condition))
+    assert count == 2 * ROWS
+    assert figures["Build Rows"] < ROWS / 5 + 30
+    assert figures["Operator Calls"] < 20 * ROWS
+
+
+@pytest.mark.parametrize("condition", ["a.tenant <> b.tenant", "a.id < b.id", "a.id + b.id > 70"])
+def test_enough_of_a_crowd_is_kept(both, condition):
+    """Its first rows all have one key, and the limit grows from one scan to the next."""
+    both.create("point", rows=(30, 200))
+    both.db.execute(
+        """CREATE TABLE crowd AS SELECT id, greatest(id / 60, 1) AS tenant, point(id % 2, 0) AS v
+           FROM b ORDER BY id; ANALYZE crowd"""
+    )
+    top = f"""SELECT a.id AS a_id, n.* FROM a, LATERAL (SELECT b.id AS b_id, a.v <-> b.v AS d
+              FROM crowd b WHERE {condition} ORDER BY d {{}}) n"""
+    both.compare(NEAREST, top.format("LIMIT 5"), ties_from=top.format(""))
+    counted = f"SELECT count(*) FROM ({top.format('LIMIT x')}) j"
+    both.compare(NEAREST, f"SELECT x, ({counted}) FROM (VALUES (1), (90)) v(x)")

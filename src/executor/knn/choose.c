@@ -58,8 +58,8 @@ gj_chooser_init(GjChooser *chooser, GjMatcher *matcher)
 		.pool_context =
 			AllocSetContextCreate(CurrentMemoryContext, "gpujoin pools", ALLOCSET_SMALL_SIZES),
 	};
-	chooser->engine_orders = tie_breaks == NIL && chooser->filters == NULL &&
-							 chooser->threshold == NULL &&
+	chooser->distance_decides = tie_breaks == NIL && chooser->filters == NULL;
+	chooser->engine_orders = chooser->distance_decides && chooser->threshold == NULL &&
 							 gj_is_exact_call(&matcher->plan, linitial(keys));
 	if (tie_breaks != NIL && are_inner_columns(matcher, tie_breaks))
 		chooser->tie_sorter = gj_sorter_create(node, tie_breaks, list_copy_tail(clauses, 1));

@@ -10,8 +10,9 @@
 typedef struct GjChooser
 {
 	GjMatcher *matcher;
-	int64 k;            /* at least 1, and no more than there are inner rows */
-	bool engine_orders; /* its first k are the answer, but for odd rows and tiny distances */
+	int64 k;               /* at least 1, and no more than there are inner rows */
+	bool distance_decides; /* there is no tie-break, and no filter but a threshold */
+	bool engine_orders;    /* its first k are the answer, but for odd rows and tiny distances */
 
 	/* The rest is for choose.c. */
 	ExprState *filters;

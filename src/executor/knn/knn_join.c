@@ -11,6 +11,7 @@
 #include "common/int.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "optimizer/clauses.h"
 
 #include "compat.h"
 #include "executor/knn/knn_join.h"
@@ -27,6 +28,7 @@ typedef struct KnnJoin
 	JoinType type;
 	ExprState *offset_expression;
 	ExprState *count_expression;
+	bool k_is_fixed; /* over all rescans */
 	ExprState *join_filter;
 	GjOutputs outputs;
 
@@ -52,6 +54,8 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 	join->type = intVal(gj_knn_option(state, GJ_KNN_JOIN_TYPE));
 	join->offset_expression = ExecInitExpr(gj_knn_expression(state, GJ_KNN_OFFSET), state);
 	join->count_expression = ExecInitExpr(gj_knn_expression(state, GJ_KNN_COUNT), state);
+	join->k_is_fixed = bms_is_empty(pull_paramids((Expr *) list_make2(
+		gj_knn_expression(state, GJ_KNN_OFFSET), gj_knn_expression(state, GJ_KNN_COUNT))));
 	join->join_filter = ExecInitQual(gj_knn_expression(state, GJ_KNN_JOIN_FILTER), state);
 	gj_outputs_init(&join->outputs, &join->matcher);
 }
@@ -79,7 +83,7 @@ start(KnnJoin *join)
 	else if (pg_add_s64_overflow(join->offset, count, &join->k))
 		join->k = PG_INT64_MAX;
 
-	if (join->k > 0 && !gj_search_start(&join->search, join->k))
+	if (join->k > 0 && !gj_search_start(&join->search, join->k, join->k_is_fixed))
 		join->k = 0;
 	join->started = true;
 }

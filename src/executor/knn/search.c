@@ -62,10 +62,11 @@ usable_rows(const GjSearch *search)
 }
 
 bool
-gj_search_start(GjSearch *search, int64 k)
+gj_search_start(GjSearch *search, int64 k, bool k_is_fixed)
 {
 	GjMatcher *matcher = search->chooser.matcher;
 
+	matcher->crowd_k = k_is_fixed && search->chooser.distance_decides ? k : 0;
 	gj_matcher_build(matcher);
 	gj_chooser_reset(&search->chooser);
 	k = search->chooser.k = Min(k, gj_inner_rows(matcher));

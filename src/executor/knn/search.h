@@ -37,9 +37,11 @@ typedef struct GjSearch
 
 extern void gj_search_init(GjSearch *search, GjMatcher *matcher);
 
-/* Builds if need be, and prepares to find k >= 1 neighbours a row. False if there is no inner row.
+/*
+ * Builds if need be, and prepares to find k >= 1 neighbours a row. False if there is no inner row.
+ * Unless k is fixed, a later call may want more of the same build.
  */
-extern bool gj_search_start(GjSearch *search, int64 k);
+extern bool gj_search_start(GjSearch *search, int64 k, bool k_is_fixed);
 
 /* Reads another block, or returns false. This overwrites the scan tuple. */
 extern bool gj_search_next_block(GjSearch *search);

@@ -12,6 +12,7 @@
 #include "portability/instr_time.h"
 #include "utils/wait_event.h"
 
+#include "executor/match/crowds.h"
 #include "executor/match/records.h"
 #include "settings.h"
 
@@ -118,19 +119,37 @@ publish(GjSharedBuild *shared, const GjInnerSummary *mine)
 	SpinLockRelease(&shared->lock);
 }
 
+/* Of the usable row last begun. */
+static bool
+is_surplus(GjMatcher *matcher, GjCrowds **crowds)
+{
+	const GjMatchSide *side = &matcher->sides[GJ_INNER];
+	const GjSpec *spec = &matcher->spec;
+
+	if (matcher->crowd_k == 0 || (spec->flags & GJ_KEYS_LESS))
+		return false;
+	if (unlikely(*crowds == NULL))
+		*crowds = gj_crowds_create(matcher->crowd_k, (spec->flags & GJ_KEYED) != 0,
+								   gj_position_bytes(spec->element, matcher->inner.shape.dims));
+	return !gj_crowds_admit(
+		*crowds, side->writer.record + gj_position_offset((spec->flags & GJ_GROUPED) != 0),
+		side->codes);
+}
+
 static void
 read_positions(GjMatcher *matcher)
 {
 	const GjMatchOptions *options = &matcher->plan.options;
 	GjMatchSide *side = &matcher->sides[GJ_INNER];
 	GjInnerSummary *mine = &matcher->inner;
+	GjCrowds *crowds = NULL;
 
 	while (gj_side_fetch(side))
 	{
 		GjRowClass class = gj_record_begin(matcher, GJ_INNER);
 		int64 handle;
 
-		if (class == GJ_ROW_EXCLUDED)
+		if (class == GJ_ROW_EXCLUDED || (class == GJ_ROW_USABLE && is_surplus(matcher, &crowds)))
 			continue;
 		handle = gj_side_store(side, class);
 		mine->rows[class]++;
@@ -148,6 +167,8 @@ read_positions(GjMatcher *matcher)
 			widen_bounds(mine, distance, distance);
 		}
 	}
+	if (crowds != NULL)
+		gj_crowds_destroy(crowds);
 }
 
 const GjMatchMethods gj_position_methods = {describe_positions, read_positions};

@@ -95,6 +95,7 @@ typedef struct GjMatcher
 	GjInnerSummary inner;
 	GjBlock block;
 	int64 operator_calls; /* pairs that the node decided by the query's expression, for EXPLAIN */
+	int64 crowd_k;        /* the k of crowds.h, if the node sets it before the build; else 0 */
 
 	/* The rest is for this folder. */
 	GjSpec spec;

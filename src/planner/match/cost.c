@@ -26,6 +26,9 @@
 /* A cap on declared costs. */
 #define LONGEST_EXPRESSION_SECONDS 2e-6
 
+/* Of the engine's, for rows on their way in and for a full queue of results. */
+#define BUFFERS_PER_PROCESS 12
+
 #define UNKNOWN_DIMS 16
 
 /* Up to so many dimensions an index leaves few candidates. */
@@ -172,8 +175,12 @@ gj_inner_fits(const RelOptInfo *inner, int32 dims, const GjMatchPlan *match, boo
 
 	/* The engine holds each record and its image. A shared area may be twice what it holds. */
 	double engine = 1.5 * (position + 4 * sizeof(int64));
+	double buffers = gj_force ? 0
+							  : (double) GJ_BUFFER_BYTES * BUFFERS_PER_PROCESS *
+									(shared ? max_parallel_workers_per_gather + 1 : 1);
 
-	return inner->rows * Max(tuple, engine) <= (double) gj_host_memory_limit() &&
+	return Max(inner->rows * tuple, inner->rows * engine + buffers) <=
+			   (double) gj_host_memory_limit() &&
 		   (!shared || 3 * inner->rows * tuple <= (double) gj_free_shared_bytes());
 }
 
