@@ -28,10 +28,10 @@ _TABLES = f"""
     FROM spread WHERE id < 400;
     CREATE TEMP TABLE short AS SELECT id,
         (SELECT array_agg(sin(i * id + 1)) FROM generate_series(1, {SHORT}) i)::vector({SHORT}) AS v
-    FROM generate_series(0, 4999) id;
+    FROM generate_series(0, 19999) id;
     CREATE TEMP TABLE long AS SELECT id,
         (SELECT array_agg(sin(i * id + 1)) FROM generate_series(1, {LONG}) i)::vector({LONG}) AS v
-    FROM generate_series(0, 2999) id;
+    FROM generate_series(0, 7999) id;
     CREATE TEMP TABLE probes AS SELECT id * 7919 % (SELECT count(*) FROM spread) AS id,
         ST_Point(c1, c0) AS g FROM spread WHERE id < 2000;
     ANALYZE kinds, short, long, probes"""
@@ -164,7 +164,7 @@ def _nodes(meter: Meter) -> Iterator[Rate]:
 def _measure(session: Session) -> dict[str, float]:
     serial = {"max_parallel_workers_per_gather": 0, "enable_memoize": "off"}
     with session.settings(
-        {**serial, "temp_buffers": "64MB", "gpujoin.enable_distance_join": "off"}
+        {**serial, "temp_buffers": "128MB", "gpujoin.enable_distance_join": "off"}
     ):
         session.db.execute(_TABLES)
         meter = Meter(session)
