@@ -13,6 +13,7 @@ from pathlib import Path
 
 from bench import (
     cluster,
+    costs,
     data,
     fused,
     keys,
@@ -54,6 +55,7 @@ def all_tasks(folder: Path | None) -> Iterator[Task]:
         yield Task(query.name, partial(unchanged.query_row, query=query))
     yield Task("cluster", cluster.row)
     yield Task("unharmed", unchanged.unharmed)
+    yield Task("costs", costs.costs)
     yield Task("pgbench", unchanged.pgbench)
     for name, job in workloads.HYBRID.items():
         yield Task(f"hybrid:{name}", partial(studies.hybrid, job=job))

@@ -112,8 +112,7 @@ def _calls(meter: Meter) -> Iterator[Rate]:
 def _rivals(meter: Meter, known: dict[str, float]) -> Iterator[Rate]:
     scan = "SELECT count(g) FROM spread"
     cost = explain.planned(meter.db, scan)["Total Cost"]
-    per_cost = meter.seconds(scan, "Seq Scan") / cost
-    yield "SECONDS_PER_COST", per_cost
+    yield "SECONDS_PER_COST", meter.seconds(scan, "Seq Scan") / cost
 
     yield "BTREE_PROBE", meter.lateral("probes", "spread", "WHERE b.id = a.id OFFSET 0", "Index")
     within = "WHERE ST_DWithin(a.g, b.g, 1e-9) OFFSET 0"
@@ -128,8 +127,10 @@ def _rivals(meter: Meter, known: dict[str, float]) -> Iterator[Rate]:
 
     top = "ORDER BY b.c0 + a.id LIMIT 3"
     yield "RESCAN", meter.lateral("probes", "(SELECT * FROM kinds LIMIT 1)", top, "Sort")
-    read = explain.planned(meter.db, "SELECT FROM kinds")["Total Cost"] * per_cost
-    yield "SORTED_ROW", (meter.lateral("kinds", "kinds", top, "Sort") - read) / 400
+    few = "(SELECT * FROM probes LIMIT 200)"
+    read = meter.lateral(few, "probes", "WHERE b.id + a.id < 0 OFFSET 0", "Seq Scan")
+    sort = meter.lateral(few, "probes", "ORDER BY b.id + a.id LIMIT 3", "Sort")
+    yield "SORTED_ROW", (sort - read) / meter.rows("probes")
 
 
 def _nodes(meter: Meter) -> Iterator[Rate]:

@@ -78,6 +78,11 @@ def test_a_crowd_at_one_position_stays_cheap(both, run, condition):
     assert figures["Build Rows"] < ROWS / 5 + 30
     assert figures["Operator Calls"] < 20 * ROWS
 
+    partners = f"SELECT FROM t b WHERE a.v <-> b.v <= 9 AND {condition}"
+    count, figures = run(THRESHOLD, f"SELECT count(*) FROM t a WHERE NOT EXISTS ({partners})")
+    assert count == 0
+    assert figures["Build Rows"] < ROWS / 5 + 30
+
 
 @pytest.mark.parametrize("condition", ["a.tenant <> b.tenant", "a.id < b.id", "a.id + b.id > 70"])
 def test_enough_of_a_crowd_is_kept(both, condition):

@@ -36,6 +36,11 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 	join->threshold = ExecInitQual(list_nth(plan->custom_exprs, THRESHOLD), &node->ss.ps);
 	join->after = ExecInitQual(list_nth(plan->custom_exprs, AFTER), &node->ss.ps);
 	join->match_bytes = gj_result_bytes(join->matcher.plan.options.kind);
+
+	/* For a semi or anti join, one row at a position is as good as all. */
+	if (join->matcher.plan.options.kind == GJ_JOB_NEAREST && join->before == NULL &&
+		join->after == NULL)
+		join->matcher.crowd_k = 1;
 	if (list_length(plan->custom_exprs) > COUNTED)
 	{
 		join->counts = gj_row_counts_create(&join->matcher, list_nth(plan->custom_exprs, COUNTED));
