@@ -19,6 +19,7 @@ from bench import (
     keys,
     lopsided,
     parts,
+    probe_rate,
     report,
     studies,
     targets,
@@ -64,6 +65,7 @@ def all_tasks(folder: Path | None) -> Iterator[Task]:
     yield Task("parts", parts.eight_parts)
     for name in fused.QUERIES:
         yield Task(name, partial(fused.query_row, name=name))
+    yield Task("12", probe_rate.probe_rates)
     for name in keys.SHAPES:
         yield Task(f"hash:{name}", partial(keys.shape_row, name=name))
     for name, line in targets.LINES.items():
