@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "cuda/runtime.cuh"
+#include "engine/log.h"
 
 namespace gj
 {
@@ -92,6 +93,8 @@ create_context(Gpu &gpu)
 	GJ_CUDA(cudaDeviceGetDefaultMemPool(&gpu.pool, gpu.ordinal));
 	GJ_CUDA(cudaMemPoolSetAttribute(gpu.pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
 	gpu.open = true;
+	gj_log("opened GPU %d: %s, with %lld MB", gpu.ordinal, gpu.info.name,
+		   static_cast<long long>(gpu.info.memory_bytes >> 20));
 }
 
 /* Returns the first device, which says why if none is usable. */

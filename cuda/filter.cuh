@@ -103,6 +103,9 @@ class Filter
 	/* Learns how the lane's slice ended. */
 	virtual void finish(int lane, const Tally &tally, uint32_t capacity) = 0;
 
+	/* The share of the pass that is done. stream is a lane's, between its slices. */
+	virtual double share_done(const Stream &stream) const = 0;
+
 	/* For each probe place, a build place that is likely to be near it, if the filter can tell. */
 	virtual Array<uint32_t> find_homes() const { return {}; }
 };

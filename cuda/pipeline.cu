@@ -37,9 +37,54 @@ Pipeline::Pipeline(Context &context, Filter &filter, double expected_candidates,
 									false});
 }
 
+namespace
+{
+
+/* Advances the run by the share of its probe rows and of the build's tiles that a pass covers. */
+class Odometer
+{
+  public:
+	Odometer(const Context &context, const Filter &filter, const Pass &pass)
+		: run(context.run), filter(filter),
+		  weight(pass.sure == Sure::COUNT_ALONE
+					 ? 0
+					 : (1.0 / pass.every - (pass.except != 0 ? 1.0 / pass.except : 0)) *
+						   filter.probe().count() / double(context.join.probe.count))
+	{
+	}
+
+	/* Asking may cost a copy from the device, which a short pass is spared. */
+	void update(const Stream &stream)
+	{
+		if (gj_now() - asked < SECONDS_BETWEEN)
+			return;
+		asked = gj_now();
+		reach(filter.share_done(stream));
+	}
+
+	void reach(double share)
+	{
+		gj_run_advance(run, weight * (share - reached));
+		reached = share;
+	}
+
+  private:
+	static constexpr double SECONDS_BETWEEN = 0.1;
+
+	GjRun *const run;
+	const Filter &filter;
+	const double weight;
+	double asked = gj_now();
+	double reached = 0;
+};
+
+} // namespace
+
 void
 Pipeline::run(const Pass &pass, uint32_t *counts, const Recheck &recheck, const Drain &drain)
 {
+	Odometer odometer(context, filter, pass);
+
 	filter.begin(pass);
 	context.begin_phase(GJ_PHASE_MATCH);
 	for (bool busy = true; busy;)
@@ -55,6 +100,7 @@ Pipeline::run(const Pass &pass, uint32_t *counts, const Recheck &recheck, const 
 				Tally tally = lane.stream.read(findings.tally);
 
 				filter.finish(index, tally, capacity);
+				odometer.update(lane.stream);
 				gj_run_count(context.run, tally.looked_at, tally.rechecks, 0);
 				if (tally.reserved > capacity)
 					gj_run_count_suspension(context.run);
@@ -69,6 +115,7 @@ Pipeline::run(const Pass &pass, uint32_t *counts, const Recheck &recheck, const 
 			busy |= lane.busy;
 		}
 	}
+	odometer.reach(1);
 }
 
 void

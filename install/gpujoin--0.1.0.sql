@@ -389,3 +389,22 @@ AS 'MODULE_PATHNAME' LANGUAGE c PARALLEL RESTRICTED ROWS 2;
 CREATE VIEW gpujoin_devices AS SELECT * FROM gpujoin_devices();
 
 GRANT SELECT ON gpujoin_devices TO PUBLIC;
+
+-- Monitoring
+
+CREATE FUNCTION gpujoin_activity()
+RETURNS TABLE (pid integer, job bigint, kind text, started timestamptz, phase text, waiting text,
+	device text, method text, fraction_done float8, build_rows bigint, probe_rows bigint,
+	pairs bigint, memory_bytes bigint, device_memory_bytes bigint)
+AS 'MODULE_PATHNAME' LANGUAGE c PARALLEL RESTRICTED ROWS 10;
+
+CREATE VIEW gpujoin_activity AS SELECT * FROM gpujoin_activity();
+
+CREATE FUNCTION gpujoin_engine()
+RETURNS TABLE (pid integer, joins integer, memory_bytes bigint, idle_bytes bigint,
+	peak_bytes bigint, memory_limit bigint)
+AS 'MODULE_PATHNAME' LANGUAGE c PARALLEL RESTRICTED ROWS 1;
+
+CREATE VIEW gpujoin_engine AS SELECT * FROM gpujoin_engine();
+
+GRANT SELECT ON gpujoin_activity, gpujoin_engine TO PUBLIC;

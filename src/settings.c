@@ -17,6 +17,7 @@
 #define MAX_CPU_THREADS 1024
 
 int gj_engine_idle_seconds = 300;
+int gj_total_memory_kilobytes;
 bool gj_enable_distance_join = true;
 bool gj_enable_hash_join;
 bool gj_enable_aggregates = true;
@@ -131,6 +132,9 @@ gj_define_settings(void)
 					 MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB);
 	define_automatic("gpujoin.host_memory_limit", "Sets the most engine memory for one join.",
 					 &host_memory_kilobytes, MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB);
+	define_automatic("gpujoin.total_memory_limit",
+					 "Sets the most engine memory for all joins together.",
+					 &gj_total_memory_kilobytes, MAX_KILOBYTES, PGC_SIGHUP, GUC_UNIT_KB);
 	define_automatic("gpujoin.cpu_threads", "Sets the most engine threads for one join.",
 					 &cpu_threads, MAX_CPU_THREADS, PGC_SUSET, 0);
 	define_automatic("gpujoin.debug_devices",

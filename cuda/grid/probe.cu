@@ -369,6 +369,16 @@ class GridFilter : public Filter
 	/* The flag says that some warp was interrupted. */
 	void finish(int lane, const Tally &tally, uint32_t) override { done[lane] = tally.flag == 0; }
 
+	/* Each warp may be in the middle of a task that it has taken. */
+	double share_done(const Stream &stream) const override
+	{
+		const uint32_t *head = queue_head;
+		double count = std::max(tasks.view().task_count, 1u);
+		double taken = head != nullptr ? std::min<double>(stream.read(head), count) : 0;
+
+		return std::max(taken - double(warps) * lane_count(context), 0.0) / count;
+	}
+
   private:
 	Context &context;
 	const std::unique_ptr<GridSide> own;

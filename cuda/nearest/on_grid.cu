@@ -46,6 +46,9 @@ pass_on(Context &context, const Side &probe, HeapsView heaps, GjBacklog *backlog
 	GJ_CUDA(cudaMemcpyAsync(rows.data(), places, rows.size() * sizeof(uint32_t),
 							cudaMemcpyDeviceToHost, context.stream));
 	context.stream.wait();
+
+	/* Whoever takes them will count them as done again. */
+	gj_run_advance(context.run, -double(rows.size()) / double(context.join.probe.count));
 	gj_backlog_pass(backlog, rows.data(), rows.size());
 }
 

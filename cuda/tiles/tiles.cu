@@ -97,7 +97,7 @@ class TileFilter : public Filter
 		pruner.aim(pass);
 		constants = make_probe_constants(context, index.kernel.arithmetic, probes.images,
 										 probe().count(), pass.eps);
-		next_slot = 0;
+		next_slot = done_slots = 0;
 	}
 
 	bool start(int lane, const Stream &stream, Findings findings) override
@@ -133,6 +133,12 @@ class TileFilter : public Filter
 			allowance = std::min(2 * allowance, window);
 		progress.next_item += taken;
 		progress.needs_list = tally.flag != 0;
+		done_slots += progress.needs_list ? progress.slots : 0;
+	}
+
+	double share_done(const Stream &) const override
+	{
+		return double(done_slots) / std::max<uint64_t>(pruner.slot_count(), 1);
 	}
 
   private:
@@ -141,6 +147,7 @@ class TileFilter : public Filter
 		bool needs_list = true;
 		uint32_t next_item = 0;
 		uint32_t limit = 0;
+		uint32_t slots = 0; /* of its window */
 	};
 
 	bool list_next_window(int lane, const Stream &stream)
@@ -152,7 +159,7 @@ class TileFilter : public Filter
 		GJ_CUDA(cudaMemsetAsync(listed + lane, 0, sizeof(uint32_t), stream));
 		pruner.list(stream, next_slot, slots, items + size_t(lane) * window, listed + lane);
 		next_slot += slots;
-		lanes[lane] = {false, 0, 0};
+		lanes[lane] = {false, 0, 0, slots};
 		return true;
 	}
 
@@ -167,6 +174,7 @@ class TileFilter : public Filter
 	const Array<uint32_t> listed;
 	uint32_t allowance; /* the most items for one slice */
 	uint64_t next_slot = 0;
+	uint64_t done_slots = 0;
 	Progress lanes[MAX_LANES];
 };
 

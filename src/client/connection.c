@@ -13,10 +13,10 @@
 #include "storage/fd.h"
 #include "storage/latch.h"
 #include "utils/resowner.h"
-#include "utils/wait_event.h"
 
 #include "client/connection.h"
 #include "client/launch.h"
+#include "client/wait_event.h"
 #include "common/wire.h"
 
 /* Results come in the same few buffers again and again, so their mappings are worth keeping. */
@@ -125,11 +125,11 @@ new_connection(GjSocketName name)
 
 /* Waits for an event on the socket or, with no event, for a moment. */
 static void
-wait_for(int socket, int event)
+wait_for(int socket, int event, GjWait wait)
 {
 	(void) WaitLatchOrSocket(MyLatch,
 							 WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | (event != 0 ? event : WL_TIMEOUT),
-							 socket, POLL_MILLISECONDS, PG_WAIT_EXTENSION);
+							 socket, POLL_MILLISECONDS, gj_wait_event(wait));
 	ResetLatch(MyLatch);
 	CHECK_FOR_INTERRUPTS();
 }
@@ -147,7 +147,7 @@ open_socket(GjConnection *connection)
 	/* EAGAIN means that the engine is there, with its backlog full. */
 	while ((connection->socket = gj_wire_connect(connection->name.text, SOCK_NONBLOCK)) < 0 &&
 		   errno == EAGAIN)
-		wait_for(PGINVALID_SOCKET, 0);
+		wait_for(PGINVALID_SOCKET, 0, GJ_WAIT_START);
 	if (connection->socket < 0 && errno != ENOENT && errno != ECONNREFUSED)
 		ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR),
 				errmsg("could not connect to the gpujoin engine: %m"));
@@ -159,11 +159,14 @@ open_socket(GjConnection *connection)
 }
 
 static bool
-should_retry(GjConnection *connection, int event)
+should_retry(GjConnection *connection, int event, GjOp op)
 {
 	if (errno == EAGAIN)
 	{
-		wait_for(connection->socket, event);
+		wait_for(connection->socket, event,
+				 op == GJ_OP_NEXT     ? GJ_WAIT_RESULTS
+				 : op == GJ_OP_BORROW ? GJ_WAIT_BUFFER
+									  : GJ_WAIT_REPLY);
 		return true;
 	}
 	if (errno != EPIPE && errno != ECONNRESET)
@@ -181,10 +184,10 @@ try_exchange(GjConnection *connection, GjRequest *request, GjReply *reply, int *
 	CHECK_FOR_INTERRUPTS();
 	request->version = GJ_PROTOCOL_VERSION;
 	while (gj_wire_send(connection->socket, request, sizeof(*request), -1) != 0)
-		if (!should_retry(connection, WL_SOCKET_WRITEABLE))
+		if (!should_retry(connection, WL_SOCKET_WRITEABLE, request->op))
 			return false;
 	while ((size = gj_wire_receive(connection->socket, reply, sizeof(*reply), descriptor)) < 0)
-		if (!should_retry(connection, WL_SOCKET_READABLE))
+		if (!should_retry(connection, WL_SOCKET_READABLE, request->op))
 			return false;
 
 	if (size > 0 && (size != sizeof(*reply) || reply->version != GJ_PROTOCOL_VERSION))
@@ -219,7 +222,7 @@ gj_connect(GjRequest *request, GjReply *reply, bool insistent)
 		gj_launch_advance(&launch);
 		if (connection->own_engine.pid != 0)
 			connection->name = connection->own_engine.socket;
-		wait_for(PGINVALID_SOCKET, 0);
+		wait_for(PGINVALID_SOCKET, 0, GJ_WAIT_START);
 	}
 	return connection;
 }
@@ -238,6 +241,16 @@ gj_connect_again(GjSocketName name, GjRequest *request, GjReply *reply)
 	if (!open_socket(connection) || !try_exchange(connection, request, reply, NULL))
 		report_lost_engine();
 	return connection;
+}
+
+bool
+gj_ask_once(GjSocketName name, GjRequest *request, GjReply *reply)
+{
+	GjConnection *connection = new_connection(name);
+	bool answered = open_socket(connection) && try_exchange(connection, request, reply, NULL);
+
+	gj_disconnect(connection);
+	return answered;
 }
 
 static void

@@ -34,6 +34,9 @@ extern GjSocketName gj_socket_name(const GjConnection *connection);
 /* The same for a request about an existing job, which a new engine could not answer. */
 extern GjConnection *gj_connect_again(GjSocketName name, GjRequest *request, GjReply *reply);
 
+/* One exchange with an engine, if it is running. Returns false if it is not. */
+extern bool gj_ask_once(GjSocketName name, GjRequest *request, GjReply *reply);
+
 /*
  * Exchanges a message, and returns the reply's buffer, held, or NULL if it has none. The caller
  * looks at reply->error. Losing the engine raises an error.

@@ -4,6 +4,11 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "storage/proc.h"
+#include "utils/backend_status.h"
+#include "utils/timestamp.h"
+
 #include "client/job.h"
 #include "settings.h"
 
@@ -35,6 +40,9 @@ static const Failure failures[GJ_STATUS_COUNT] = {
 	[GJ_ERROR_TOO_MANY_ROWS] = {ERRCODE_PROGRAM_LIMIT_EXCEEDED, "the join has too many rows",
 								"Join fewer rows at a time, through a view."},
 	[GJ_ERROR_SYSTEM] = {ERRCODE_SYSTEM_ERROR, "the gpujoin engine could not run the join", NULL},
+	[GJ_ERROR_TOTAL_MEMORY] =
+		{ERRCODE_OUT_OF_MEMORY, "the join does not fit in the memory for all joins",
+		 "See gpujoin_activity for what holds it, try again later, or raise gpujoin.total_memory_limit."},
 };
 
 void
@@ -77,11 +85,22 @@ call(GjJob *job, GjRequest request, GjReply *reply)
 	return buffer;
 }
 
+/* The session as pg_stat_activity has it, also when the job is a parallel worker's. */
+static GjOwner
+this_session(void)
+{
+	return (GjOwner){
+		.started = GetCurrentTimestamp(),
+		.pid = MyProc->lockGroupLeader != NULL ? MyProc->lockGroupLeader->pid : MyProcPid,
+		.role = MyBEEntry != NULL ? MyBEEntry->st_userid : InvalidOid,
+	};
+}
+
 GjJob *
 gj_job_create(const GjSpec *spec, const GjSideLabel labels[GJ_SIDE_COUNT])
 {
 	GjJob *job = palloc0(sizeof(GjJob));
-	GjRequest request = {.op = GJ_OP_CREATE, .spec = *spec};
+	GjRequest request = {.op = GJ_OP_CREATE, .spec = *spec, .owner = this_session()};
 	GjReply reply;
 
 	memcpy(job->ticket.labels, labels, sizeof(job->ticket.labels));
@@ -221,4 +240,18 @@ gj_list_devices(GjDeviceInfo devices[GJ_MAX_DEVICES])
 		report_failure(&reply.error);
 	memcpy(devices, reply.devices.list, sizeof(reply.devices.list));
 	return Min(reply.devices.count, GJ_MAX_DEVICES);
+}
+
+bool
+gj_ask_activity(GjSocketName engine, int64 below, GjActivityReport *report)
+{
+	GjRequest request = {.op = GJ_OP_ACTIVITY, .index = below};
+	GjReply reply;
+
+	if (!gj_ask_once(engine, &request, &reply))
+		return false;
+	if (reply.error.status != GJ_OK)
+		report_failure(&reply.error);
+	*report = reply.activity;
+	return true;
 }

@@ -60,6 +60,9 @@ extern void gj_job_stats(GjJob *job, GjStats *stats);
 /* Returns the number of devices. */
 extern int gj_list_devices(GjDeviceInfo devices[GJ_MAX_DEVICES]);
 
+/* Lists jobs whose number is below this one. Returns false if the engine is not running. */
+extern bool gj_ask_activity(GjSocketName engine, int64 below, GjActivityReport *report);
+
 extern void gj_report_duplicate_id(const GjSideLabel *label, const char *id);
 
 #endif

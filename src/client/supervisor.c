@@ -22,9 +22,10 @@
 #include "miscadmin.h"
 #include "postmaster/interrupt.h"
 #include "storage/latch.h"
-#include "utils/wait_event.h"
+#include "utils/guc.h"
 
 #include "client/supervisor.h"
+#include "client/wait_event.h"
 #include "settings.h"
 
 /* How long an engine that was told to stop may take before it is killed. The postmaster allows 5 s.
@@ -36,7 +37,8 @@
 typedef struct Engine
 {
 	pid_t pid;
-	int lifeline; /* closing it tells the engine to exit */
+	int lifeline;               /* closing it tells the engine to exit */
+	int total_memory_kilobytes; /* as the engine knows it */
 	int output;
 	char line[1024];
 	size_t line_length;
@@ -133,6 +135,8 @@ gj_spawn_engine(char *socket, int output, int *lifeline)
 						 CppAsString2(LIFELINE_FD),
 						 "--idle-seconds",
 						 psprintf("%d", gj_engine_idle_seconds),
+						 "--memory-limit",
+						 psprintf(INT64_FORMAT, (int64) gj_total_memory_kilobytes * 1024),
 						 socket != NULL ? "--socket" : NULL,
 						 socket,
 						 NULL};
@@ -191,15 +195,31 @@ spawn_engine(Engine *engine)
 	engine->pid = gj_spawn_engine(NULL, output[1], &engine->lifeline);
 	close(output[1]);
 	engine->output = output[0];
+	engine->total_memory_kilobytes = gj_total_memory_kilobytes;
 }
 
+static bool
+skip_prefix(const char **text, const char *prefix)
+{
+	if (strncmp(*text, prefix, strlen(prefix)) != 0)
+		return false;
+	*text += strlen(prefix);
+	return true;
+}
+
+/* A line with neither prefix is from the C library or the driver, and seldom good news. */
 static void
 log_line(Engine *engine)
 {
-	if (engine->line_length > 0)
-		ereport(LOG,
-				errmsg_internal("gpujoin engine: %.*s", (int) engine->line_length, engine->line));
+	const char *text = engine->line;
+	int level = WARNING;
+
+	engine->line[engine->line_length] = '\0';
 	engine->line_length = 0;
+	if (!skip_prefix(&text, GJ_WARNING_PREFIX) && skip_prefix(&text, GJ_LOG_PREFIX))
+		level = LOG;
+	if (*text != '\0')
+		ereport(level, errmsg_internal("gpujoin engine: %s", text));
 }
 
 /* Logs what the engine has written. Returns false once it has closed its output, by exiting. */
@@ -213,10 +233,24 @@ relay_output(Engine *engine)
 	{
 		if (bytes[i] != '\n')
 			engine->line[engine->line_length++] = bytes[i];
-		if (bytes[i] == '\n' || engine->line_length == sizeof(engine->line))
+		if (bytes[i] == '\n' || engine->line_length == sizeof(engine->line) - 1)
 			log_line(engine);
 	}
 	return count > 0 || (count < 0 && errno == EINTR);
+}
+
+static void
+reload_settings(Engine *engine)
+{
+	int64 bytes;
+
+	ConfigReloadPending = false;
+	ProcessConfigFile(PGC_SIGHUP);
+	if (engine->total_memory_kilobytes == gj_total_memory_kilobytes)
+		return;
+	bytes = (int64) gj_total_memory_kilobytes * 1024;
+	if (write(engine->lifeline, &bytes, sizeof(bytes)) == sizeof(bytes))
+		engine->total_memory_kilobytes = gj_total_memory_kilobytes;
 }
 
 /* Returns when the engine has exited, or should. */
@@ -227,10 +261,12 @@ watch_engine(Engine *engine)
 	{
 		int events =
 			WaitLatchOrSocket(MyLatch, WL_LATCH_SET | WL_SOCKET_READABLE | WL_EXIT_ON_PM_DEATH,
-							  engine->output, -1, PG_WAIT_EXTENSION);
+							  engine->output, -1, gj_wait_event(GJ_WAIT_SUPERVISOR));
 
 		if (events & WL_LATCH_SET)
 			ResetLatch(MyLatch);
+		if (ConfigReloadPending)
+			reload_settings(engine);
 		if ((events & WL_SOCKET_READABLE) && !relay_output(engine))
 			break;
 	}
@@ -253,10 +289,13 @@ gpujoin_supervisor_main(Datum argument)
 
 	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
 	pqsignal(SIGQUIT, quit);
+	pqsignal(SIGHUP, SignalHandlerForConfigReload);
 	BackgroundWorkerUnblockSignals();
 
 	spawn_engine(&engine);
 	running = &engine;
 	watch_engine(&engine);
 	gj_stop_engine(engine.pid, engine.lifeline);
+	while (relay_output(&engine))
+		continue;
 }

@@ -27,10 +27,14 @@
  *
  * The engine sees coordinates and int64s. Ids that are not integers arrive as ranks, and groups
  * as codes. equality.h has the records and results of a hash join.
+ *
+ * The engine also reads a pipe from its parent. Each int64 that comes is a new limit on the memory
+ * of all jobs, in bytes or 0, and the end of the pipe tells it to exit.
  */
 #ifndef GPUJOIN_PROTOCOL_H
 #define GPUJOIN_PROTOCOL_H
 
+#include "common/activity.h"
 #include "common/equality.h"
 
 /* Changes with any struct here. It is the first field of both messages in every version. */
@@ -39,6 +43,10 @@
 /* Relative to the data directory. Backups skip names that begin with pgsql_tmp. */
 #define GJ_SOCKET_NAME "pgsql_tmp.gpujoin.sock"
 #define GJ_LOCK_NAME "pgsql_tmp.gpujoin.lock"
+
+/* How the lines of the engine's standard error begin. */
+#define GJ_LOG_PREFIX "LOG:  gpujoin engine: "
+#define GJ_WARNING_PREFIX "WARNING:  gpujoin engine: "
 
 #define GJ_BUFFER_BYTES ((size_t) 4 << 20)
 #define GJ_MAX_ROWS ((int64_t) 2000000000) /* on one side of a join */
@@ -49,7 +57,7 @@
 typedef enum GjOp
 {
 	GJ_OP_DEVICES,  /* list the devices; needs no job */
-	GJ_OP_CREATE,   /* spec -> token; this connection becomes the leader */
+	GJ_OP_CREATE,   /* spec, owner -> token; this connection becomes the leader */
 	GJ_OP_ATTACH,   /* token; join a leader's job */
 	GJ_OP_BORROW,   /* -> an empty buffer, with stale contents; a connection may hold several */
 	GJ_OP_PUT_ROWS, /* buffer, rows; hand a borrowed buffer to the job */
@@ -58,6 +66,7 @@ typedef enum GjOp
 	GJ_OP_NEXT,     /* return the last batch, wait for another -> batch, or no buffer at the end */
 	GJ_OP_STATS,    /* -> stats so far */
 	GJ_OP_PROBE,    /* k; match the probe rows put since the last PROBE; answers at once */
+	GJ_OP_ACTIVITY, /* index -> activity; needs no job, and does not keep an idle engine alive */
 	GJ_OP_COUNT
 } GjOp;
 
@@ -301,6 +310,7 @@ typedef enum GjStatus
 	GJ_ERROR_HOST_MEMORY,
 	GJ_ERROR_TOO_MANY_ROWS,
 	GJ_ERROR_SYSTEM,
+	GJ_ERROR_TOTAL_MEMORY, /* the limit on all jobs together */
 	GJ_STATUS_COUNT
 } GjStatus;
 
@@ -366,6 +376,7 @@ typedef struct GjRequest
 	int64_t k;
 	GjRowsHeader rows;
 	GjSpec spec;
+	GjOwner owner;
 } GjRequest;
 
 typedef struct GjReply
@@ -385,6 +396,7 @@ typedef struct GjReply
 		GjRowsHeader rows;  /* REOPEN */
 		int64_t batch_rows; /* NEXT; at least 1 if there is a buffer */
 		GjStats stats;
+		GjActivityReport activity;
 		struct
 		{
 			int32_t count;

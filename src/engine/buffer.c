@@ -1,31 +1,22 @@
 /*
  * buffer.c
- *		The pool of shared buffers.
- *
- * The pool is a stack, so busy periods reuse the same pages and the rest sink and expire.
+ *		Making and freeing a shared buffer.
  */
 #include "engine/buffer.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "cuda/gpu.h"
-#include "engine/run.h"
 
-/* Kept however long they lie idle: enough for a join of a few million narrow rows. */
-#define RESERVE_BUFFERS 64
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static GjBuffer *pool;
 static atomic_uint_fast64_t last_name;
 
-static GjBuffer *
-create_buffer(void)
+GjBuffer *
+gj_buffer_create(void)
 {
 	GjBuffer *buffer = calloc(1, sizeof(GjBuffer));
 	int failure;
@@ -53,52 +44,14 @@ create_buffer(void)
 	return NULL;
 }
 
-GjBuffer *
-gj_buffer_take(void)
-{
-	GjBuffer *buffer;
-
-	pthread_mutex_lock(&lock);
-	buffer = pool;
-	if (buffer != NULL)
-		pool = buffer->next;
-	pthread_mutex_unlock(&lock);
-	return buffer != NULL ? buffer : create_buffer();
-}
-
 void
-gj_buffer_give_back(GjBuffer *buffer)
+gj_buffer_destroy(GjBuffer *buffer)
 {
-	buffer->idle_since = gj_now();
-	pthread_mutex_lock(&lock);
-	buffer->next = pool;
-	pool = buffer;
-	pthread_mutex_unlock(&lock);
-}
+	gj_gpu_unpin(buffer);
 
-void
-gj_buffer_trim(double idle_seconds)
-{
-	double cutoff = gj_now() - idle_seconds;
-	GjBuffer **link = &pool;
-	GjBuffer *expired;
-
-	pthread_mutex_lock(&lock);
-	for (int kept = 0; *link != NULL && (kept < RESERVE_BUFFERS || (*link)->idle_since > cutoff);
-		 kept++)
-		link = &(*link)->next;
-	expired = *link;
-	*link = NULL;
-	pthread_mutex_unlock(&lock);
-
-	while (expired != NULL)
-	{
-		GjBuffer *buffer = expired;
-
-		expired = buffer->next;
-		gj_gpu_unpin(buffer);
-		munmap(buffer->memory, GJ_BUFFER_BYTES);
-		close(buffer->fd);
-		free(buffer);
-	}
+	/* A backend may still have it mapped, which would keep the pages. */
+	madvise(buffer->memory, GJ_BUFFER_BYTES, MADV_REMOVE);
+	munmap(buffer->memory, GJ_BUFFER_BYTES);
+	close(buffer->fd);
+	free(buffer);
 }

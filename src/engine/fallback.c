@@ -10,7 +10,7 @@
 static void
 log_move(GjRun *run)
 {
-	gj_log("a join moved to the CPU: %s", gj_run_stats(run).fallback);
+	gj_warn("a join moved to the CPU: %s", gj_run_stats(run).fallback);
 }
 
 bool

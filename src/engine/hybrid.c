@@ -32,6 +32,7 @@ help(void *argument)
 			break;
 		join.picks = list.rows;
 		join.pick_count = list.count;
+		gj_run_weigh(helper->run, (double) list.count / (double) join.probe.count);
 		gj_cpu_probe(helper->run, tree, &join);
 		gj_run_count_cpu_rows(helper->run, list.count);
 	}

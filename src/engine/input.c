@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "engine/host.h"
+#include "engine/ledger/ledger.h"
 #include "engine/rows.h"
 #include "engine/run_control.h"
 
@@ -69,7 +70,7 @@ void
 gj_input_clear(GjRun *run, GjInput *input)
 {
 	for (int32_t i = 0; i < input->count; i++)
-		gj_buffer_give_back(input->deliveries[i].buffer);
+		gj_ledger_give_back(input->deliveries[i].buffer);
 	gj_run_charge(run, -input->count * (int64_t) GJ_BUFFER_BYTES);
 	free(input->deliveries);
 	*input = (GjInput){0};

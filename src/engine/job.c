@@ -23,37 +23,44 @@ struct GjJob
 	GjSpec spec;
 	GjRun *run;
 	uint64_t token;
+	int64_t number;
+	GjOwner owner;
+	atomic_int references;
+	GjJob *next; /* guarded by list_lock */
 
-	/* Guarded by lock. The input is fixed once the job has started. */
-	GjJob *next;
-	int references;
+	/* Guards the rest, and is held while a stream waits for memory. The input is fixed at start. */
+	pthread_mutex_t lock;
 	bool started;
 	GjInput input;
 	GjStream *stream;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static GjJob *jobs; /* those that have a leader */
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+static GjJob *jobs; /* those that have a leader, the youngest first */
+static int64_t last_number;
 
 GjJob *
-gj_job_create(const GjSpec *spec, uint64_t *token)
+gj_job_create(const GjSpec *spec, GjOwner owner, uint64_t *token)
 {
 	GjJob *job = calloc(1, sizeof(GjJob));
 
 	if (job == NULL || getrandom(token, sizeof(*token), 0) != sizeof(*token) ||
-		(job->run = gj_run_create(spec)) == NULL)
+		(job->run = gj_run_create(spec, owner.pid)) == NULL)
 	{
 		free(job);
 		return NULL;
 	}
 	job->spec = *spec;
 	job->token = *token;
+	job->owner = owner;
 	job->references = 1;
+	pthread_mutex_init(&job->lock, NULL);
 
-	pthread_mutex_lock(&lock);
+	pthread_mutex_lock(&list_lock);
+	job->number = ++last_number;
 	job->next = jobs;
 	jobs = job;
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&list_lock);
 	return job;
 }
 
@@ -62,13 +69,13 @@ gj_job_attach(uint64_t token)
 {
 	GjJob *job;
 
-	pthread_mutex_lock(&lock);
+	pthread_mutex_lock(&list_lock);
 	job = jobs;
 	while (job != NULL && job->token != token)
 		job = job->next;
 	if (job != NULL)
 		job->references++;
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&list_lock);
 	return job;
 }
 
@@ -77,7 +84,7 @@ gj_job_leave(GjJob *job, bool leader)
 {
 	bool last;
 
-	pthread_mutex_lock(&lock);
+	pthread_mutex_lock(&list_lock);
 	if (leader)
 	{
 		GjJob **link = &jobs;
@@ -87,14 +94,32 @@ gj_job_leave(GjJob *job, bool leader)
 		*link = job->next;
 	}
 	last = --job->references == 0;
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&list_lock);
 	if (!last)
 		return;
 
 	gj_stream_close(job->stream);
 	gj_input_clear(job->run, &job->input);
 	gj_run_destroy(job->run);
+	pthread_mutex_destroy(&job->lock);
 	free(job);
+}
+
+void
+gj_job_list(int64_t below, GjActivityReport *report)
+{
+	pthread_mutex_lock(&list_lock);
+	for (const GjJob *job = jobs; job != NULL; job = job->next, report->jobs++)
+		if (job->number < below && report->count < GJ_MAX_ACTIVITIES)
+		{
+			GjActivity *activity = &report->list[report->count++];
+
+			activity->number = job->number;
+			activity->owner = job->owner;
+			activity->kind = job->spec.kind;
+			gj_run_describe(job->run, &job->spec, activity);
+		}
+	pthread_mutex_unlock(&list_lock);
 }
 
 GjRun *
@@ -114,21 +139,21 @@ bool
 gj_job_charge_buffer(GjJob *job)
 {
 	double expected = job->spec.expected_rows;
-	int64_t limit = gj_run_memory_limit(job->run);
 	double rows;
 	double bytes;
 
-	pthread_mutex_lock(&lock);
+	pthread_mutex_lock(&job->lock);
 	rows = (double) (job->input.rows[GJ_SIDE_BUILD] + job->input.rows[GJ_SIDE_PROBE]);
 	bytes = (double) job->input.bytes;
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&job->lock);
 	if (rows == 0 || !(expected > rows) || gj_run_has_room(job->run, GJ_BUFFER_BYTES))
 		return gj_run_charge(job->run, GJ_BUFFER_BYTES);
 
 	gj_run_fail(job->run, GJ_ERROR_HOST_MEMORY,
 				"The join may use %lld kB of host memory. Its tables have about %.0f rows, which "
 				"take %.0f kB, and an index on the CPU takes as much again or more.",
-				(long long) limit / 1024, expected, ceil(expected * bytes / rows / 1024));
+				(long long) gj_run_memory_limit(job->run) / 1024, expected,
+				ceil(expected * bytes / rows / 1024));
 	return false;
 }
 
@@ -137,10 +162,10 @@ gj_job_put(GjJob *job, GjBuffer *buffer, GjRowsHeader rows)
 {
 	const char *problem = "The job has already started.";
 
-	pthread_mutex_lock(&lock);
+	pthread_mutex_lock(&job->lock);
 	if (!job->started)
 		problem = gj_input_add(job->run, &job->spec, &job->input, buffer, rows);
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&job->lock);
 	return problem;
 }
 
@@ -159,9 +184,9 @@ gj_job_prepare_upload(GjJob *job, GjBuffer *buffer)
 	static atomic_flag warming = ATOMIC_FLAG_INIT;
 	bool large;
 
-	pthread_mutex_lock(&lock);
+	pthread_mutex_lock(&job->lock);
 	large = job->input.bytes >= WARM_UP_BYTES;
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&job->lock);
 	if (!large || job->spec.device == GJ_DEVICE_CPU)
 		return;
 
@@ -175,13 +200,13 @@ gj_job_reopen(GjJob *job, int64_t index, GjRowsHeader *rows)
 {
 	GjBuffer *buffer = NULL;
 
-	pthread_mutex_lock(&lock);
+	pthread_mutex_lock(&job->lock);
 	if (index < job->input.count)
 	{
 		buffer = job->input.deliveries[index].buffer;
 		*rows = job->input.deliveries[index].rows;
 	}
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&job->lock);
 	return buffer;
 }
 
@@ -203,14 +228,14 @@ gj_job_start(GjJob *job)
 	bool streamed = (job->spec.flags & GJ_STREAMED) != 0;
 	bool first;
 
-	pthread_mutex_lock(&lock);
+	pthread_mutex_lock(&job->lock);
 	first = !job->started;
 	job->started = true;
 	if (first && streamed)
 		job->stream = gj_stream_open(job->run, &job->spec, &job->input);
 	else if (first)
 		job->references++;
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&job->lock);
 
 	if (first && !streamed && !gj_thread_start(execute_job, job))
 	{
@@ -231,8 +256,8 @@ gj_job_started(GjJob *job)
 {
 	bool started;
 
-	pthread_mutex_lock(&lock);
+	pthread_mutex_lock(&job->lock);
 	started = job->started;
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&job->lock);
 	return started;
 }

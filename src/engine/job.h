@@ -13,11 +13,14 @@
 typedef struct GjJob GjJob;
 
 /* Each returns NULL on failure, and is otherwise matched by gj_job_leave(). */
-extern GjJob *gj_job_create(const GjSpec *spec, uint64_t *token);
+extern GjJob *gj_job_create(const GjSpec *spec, GjOwner owner, uint64_t *token);
 extern GjJob *gj_job_attach(uint64_t token);
 
 /* Once the leader has left, nobody can attach. */
 extern void gj_job_leave(GjJob *job, bool leader);
+
+/* Counts the jobs that have a leader into an empty report, and lists those that it asks for. */
+extern void gj_job_list(int64_t below, GjActivityReport *report);
 
 extern GjRun *gj_job_run(GjJob *job);
 extern const GjSpec *gj_job_spec(const GjJob *job);

@@ -7,6 +7,10 @@
 
 #include <stdio.h>
 
-#define gj_log(format, ...) fprintf(stderr, "gpujoin-engine: " format "\n", ##__VA_ARGS__)
+#include "common/protocol.h"
+
+/* What an administrator may want to know, and what one should look into. */
+#define gj_log(format, ...) fprintf(stderr, GJ_LOG_PREFIX format "\n", ##__VA_ARGS__)
+#define gj_warn(format, ...) fprintf(stderr, GJ_WARNING_PREFIX format "\n", ##__VA_ARGS__)
 
 #endif

@@ -26,7 +26,7 @@
 
 static void __attribute__((noreturn)) die(const char *action)
 {
-	gj_log("could not %s: %s", action, strerror(errno));
+	gj_warn("could not %s: %s", action, strerror(errno));
 	exit(1);
 }
 
@@ -35,6 +35,7 @@ parse_arguments(int argc, char **argv)
 {
 	static const struct option known[] = {{"parent-fd", required_argument, NULL, 'p'},
 										  {"idle-seconds", required_argument, NULL, 'i'},
+										  {"memory-limit", required_argument, NULL, 'm'},
 										  {"socket", required_argument, NULL, 's'},
 										  {0}};
 	GjServerOptions options = {
@@ -50,14 +51,18 @@ parse_arguments(int argc, char **argv)
 			options.parent_fd = (int) strtol(optarg, &end, 10);
 		else if (option == 'i')
 			options.idle_seconds = strtod(optarg, &end);
+		else if (option == 'm')
+			options.memory_limit = strtoll(optarg, &end, 10);
 		else if (option == 's')
 			options.socket = optarg;
 		valid = option == 's' || (end != NULL && end != optarg && *end == '\0');
 	}
 	if (!valid || optind < argc)
 	{
-		gj_log("PostgreSQL starts this program when a join needs it\n"
-			   "usage: gpujoin-engine [--parent-fd N] [--idle-seconds S] [--socket NAME]");
+		fputs("PostgreSQL starts this program when a join needs it\n"
+			  "usage: gpujoin-engine [--parent-fd N] [--idle-seconds S] [--memory-limit BYTES] "
+			  "[--socket NAME]\n",
+			  stderr);
 		exit(2);
 	}
 	return options;
@@ -130,7 +135,7 @@ take_lock(int parent_fd)
 		die("open " GJ_LOCK_NAME);
 	while (flock(lock, LOCK_EX | LOCK_NB) != 0)
 	{
-		struct pollfd parent = {.fd = parent_fd, .events = POLLIN};
+		struct pollfd parent = {.fd = parent_fd}; /* only its closing matters */
 
 		if (errno != EWOULDBLOCK)
 			die("lock " GJ_LOCK_NAME);

@@ -227,7 +227,10 @@ gj_match(GjRun *run, const GjSpec *spec, const GjJoin *join)
 
 	whole.expected_probe_rows = (double) join->probe.count;
 	if (join->build.count == 0 || join->probe.count == 0)
+	{
 		gj_match_nothing(run, spec);
+		gj_run_advance(run, 1);
+	}
 	else
 		gj_index_free(plan_and_try(run, spec, &whole, true));
 }

@@ -20,6 +20,10 @@ typedef void (*GjLoopBody)(void *context, int thread, int64_t begin, int64_t end
 extern bool gj_parallel_for(GjRun *run, int threads, int64_t count, int64_t grain, GjLoopBody body,
 							void *context);
 
+/* The same with a grain of 1, for tasks that are such a part of the run's matching. */
+extern bool gj_parallel_match(GjRun *run, int threads, int64_t count, double part, GjLoopBody body,
+							  void *context);
+
 /* Starts a thread that nobody waits for. */
 extern bool gj_thread_start(void *(*body)(void *), void *argument);
 

@@ -8,6 +8,8 @@
 #ifndef GPUJOIN_RUN_H
 #define GPUJOIN_RUN_H
 
+#include <pthread.h>
+
 #include "engine/buffer.h"
 
 typedef struct GjRun GjRun;
@@ -21,7 +23,7 @@ extern void gj_run_fail(GjRun *run, GjStatus status, const char *format, ...)
 
 /*
  * Uninitialized memory, aligned to 64 bytes and charged to the job's limit. Whatever is not freed
- * earlier is freed with the run.
+ * earlier is freed with the run. It may wait for other jobs to free some.
  */
 extern void *gj_run_alloc(GjRun *run, size_t bytes);
 extern void gj_run_free(GjRun *run, void *memory);
@@ -41,6 +43,9 @@ extern bool gj_run_starved(const GjRun *run);
 /* Ends the current phase and begins another. */
 extern void gj_run_phase(GjRun *run, GjPhase phase);
 
+/* Says that so much more of the run's matching is done, which in all is 1. */
+extern void gj_run_advance(GjRun *run, double part);
+
 /* Adds to the statistics of the same names. */
 extern void gj_run_count(GjRun *run, int64_t candidates, int64_t rechecks, int64_t pairs);
 extern void gj_run_count_suspension(GjRun *run);
@@ -54,5 +59,8 @@ extern void gj_run_note_device_bytes(GjRun *run, int64_t bytes);
 
 /* Monotonic seconds. */
 extern double gj_now(void);
+
+/* Waits for a condition, with its lock held. Returns false if the time ran out. */
+extern bool gj_wait_at_most(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds);
 
 #endif

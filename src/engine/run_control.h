@@ -30,7 +30,7 @@ typedef enum GjFetch
 typedef void (*GjBatchSink)(void *context, const void *rows, int64_t count);
 
 /* NULL if out of memory, which for a branch fails the parent. */
-extern GjRun *gj_run_create(const GjSpec *spec);
+extern GjRun *gj_run_create(const GjSpec *spec, int32_t pid);
 extern GjRun *gj_run_branch(GjRun *parent, GjBranch kind);
 
 /* A branch whose batches, of rows of this size, go to sink. That may publish to the parent. */
@@ -42,9 +42,17 @@ extern void gj_run_destroy(GjRun *run);
 /* Counts memory that the job holds, or with negative bytes no longer holds, against its limit. */
 extern bool gj_run_charge(GjRun *run, int64_t bytes);
 
-/* That limit, and whether it has room for so many more bytes now. */
-extern int64_t gj_run_memory_limit(const GjRun *run);
+/* Whether that limit has room for so many more bytes now. */
 extern bool gj_run_has_room(const GjRun *run, int64_t bytes);
+
+/* The most that the job could hold: that limit, or the server's. */
+extern int64_t gj_run_memory_limit(const GjRun *run);
+
+/* The job's standing with the server's limit. */
+extern struct GjAccount *gj_run_account(GjRun *run);
+
+/* Sets what the run's matching counts for in its parent's from now on. It begins as 1. */
+extern void gj_run_weigh(GjRun *run, double weight);
 
 /* Stops the clock until the next gj_run_phase(). */
 extern void gj_run_pause(GjRun *run);
@@ -89,5 +97,8 @@ extern void gj_run_note_plan(GjRun *run, const GjDeviceInfo *device, GjMethod me
 extern void gj_run_note_layout(GjRun *run, int devices, int64_t partitions);
 
 extern GjStats gj_run_stats(GjRun *run);
+
+/* Of a job's own run: fills in all but the number, the owner and the kind. */
+extern void gj_run_describe(GjRun *run, const GjSpec *spec, GjActivity *activity);
 
 #endif

@@ -7,6 +7,7 @@
 #include "engine/server.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -17,6 +18,8 @@
 #include <unistd.h>
 
 #include "cuda/gpu.h"
+#include "engine/host.h"
+#include "engine/ledger/ledger.h"
 #include "engine/log.h"
 #include "engine/parallel.h"
 #include "engine/session.h"
@@ -41,7 +44,6 @@ close_connection(Connection *connection)
 {
 	Connection **link = &connections;
 
-	last_used = gj_now();
 	pthread_mutex_lock(&lock);
 	while (*link != connection)
 		link = &(*link)->next;
@@ -56,7 +58,8 @@ serve_connection(void *argument)
 {
 	Connection *connection = argument;
 
-	gj_session_serve(connection->socket);
+	if (gj_session_serve(connection->socket))
+		last_used = gj_now();
 	close_connection(connection);
 	return NULL;
 }
@@ -69,7 +72,7 @@ accept_connection(int listener)
 
 	if (connection == NULL)
 	{
-		gj_log("could not accept a connection: %s", strerror(errno));
+		gj_warn("could not accept a connection: %s", strerror(errno));
 		if (socket >= 0)
 			close(socket);
 		poll(NULL, 0, TICK_MS);
@@ -82,7 +85,7 @@ accept_connection(int listener)
 
 	if (!gj_thread_start(serve_connection, connection))
 	{
-		gj_log("could not start a thread for a connection");
+		gj_warn("could not start a thread for a connection");
 		close_connection(connection);
 	}
 }
@@ -128,13 +131,32 @@ reason_to_retire(const char *program, ino_t first_file)
 static void *
 release_idle_memory(void *unused)
 {
+	double trimmed_after = 0;
+
 	while (poll(NULL, 0, 1000) >= 0 || errno == EINTR)
 	{
-		gj_buffer_trim(KEEP_MEMORY_SECONDS);
-		if (gj_now() - last_used > KEEP_MEMORY_SECONDS)
-			gj_gpu_trim();
+		gj_ledger_trim(KEEP_MEMORY_SECONDS);
+		if (gj_now() - last_used <= KEEP_MEMORY_SECONDS)
+			continue;
+		gj_gpu_trim();
+		if (trimmed_after != last_used)
+			malloc_trim(0);
+		trimmed_after = last_used;
 	}
 	return unused;
+}
+
+/* Returns false once the parent has closed its pipe. */
+static bool
+obey_parent(int parent_fd)
+{
+	int64_t limit;
+
+	if (read(parent_fd, &limit, sizeof(limit)) != sizeof(limit))
+		return false;
+	gj_ledger_set_limit(limit);
+	gj_log("all joins together may now use %lld kB", (long long) gj_ledger_limit() / 1024);
+	return true;
 }
 
 void
@@ -145,16 +167,24 @@ gj_server_run(int listener, GjServerOptions options)
 	ino_t first_file = program_file(options.program);
 	const char *reason;
 
+	gj_ledger_set_limit(options.memory_limit);
+	if (options.socket == NULL)
+		gj_log("started as PID %d, with %d CPU threads and %lld kB for all joins together",
+			   (int) getpid(), gj_host()->units, (long long) gj_ledger_limit() / 1024);
 	last_used = gj_now();
 	if (!gj_thread_start(release_idle_memory, NULL))
-		gj_log("could not start the thread that releases idle memory");
+		gj_warn("could not start the thread that releases idle memory");
 
 	for (;;)
 	{
 		if (poll(watched, 2, TICK_MS) < 0)
 			continue;
-		if (watched[1].revents != 0)
+		if (watched[1].revents != 0 && !obey_parent(options.parent_fd))
+		{
+			if (options.socket == NULL)
+				gj_log("exiting because its supervisor is stopping");
 			return;
+		}
 
 		/* A client that has just knocked tries again, and starts the next engine. */
 		if ((reason = reason_to_retire(options.program, first_file)) != NULL &&
@@ -163,9 +193,12 @@ gj_server_run(int listener, GjServerOptions options)
 			gj_log("exiting %s", reason);
 			return;
 		}
+		if (!has_connections(true) && gj_now() - last_used >= options.idle_seconds)
+		{
+			gj_log("exiting after %g s without a join", options.idle_seconds);
+			return;
+		}
 		if (watched[0].revents != 0)
 			accept_connection(listener);
-		else if (!has_connections(true) && gj_now() - last_used >= options.idle_seconds)
-			return;
 	}
 }

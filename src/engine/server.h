@@ -5,10 +5,13 @@
 #ifndef GPUJOIN_SERVER_H
 #define GPUJOIN_SERVER_H
 
+#include <stdint.h>
+
 typedef struct GjServerOptions
 {
-	int parent_fd; /* a pipe whose closing ends the engine, or -1 */
+	int parent_fd; /* the pipe of protocol.h, or -1 */
 	double idle_seconds;
+	int64_t memory_limit;
 	const char *socket;  /* of an engine for one join, or NULL */
 	const char *program; /* the path that the engine was started by */
 } GjServerOptions;

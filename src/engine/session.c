@@ -6,16 +6,18 @@
  */
 #include "engine/session.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/wire.h"
 #include "cuda/gpu.h"
 #include "engine/hash/hash.h"
 #include "engine/host.h"
 #include "engine/job.h"
+#include "engine/ledger/ledger.h"
+#include "engine/spec.h"
 
 /* How often a wait for a batch looks whether the client is still there. */
 #define HANG_UP_CHECK_SECONDS 0.01
@@ -62,39 +64,14 @@ handle_devices(Session *session)
 	session->reply.devices.count = gpus + 1;
 }
 
-static bool
-flags_are_valid(const GjSpec *spec)
+static void
+handle_activity(Session *session)
 {
-	uint32_t only_streamed = GJ_STREAMED | GJ_KEYED | GJ_ROW_RADIUS | GJ_ROW_SURE;
+	GjActivityReport *report = &session->reply.activity;
 
-	if (spec->kind == GJ_JOB_HASH)
-		return gj_hash_spec_is_valid(spec);
-	if ((spec->flags & GJ_COUNTED) != 0 ? spec->kind != GJ_JOB_PAIRS
-										: (spec->flags & GJ_ROW_SURE) != 0)
-		return false;
-	if ((spec->flags & GJ_STREAMED) != 0)
-		return (spec->flags & ~(only_streamed | GJ_GROUPED | GJ_COUNTED)) == 0 &&
-			   spec->parts == 1 && (spec->kind == GJ_JOB_PAIRS || spec->kind == GJ_JOB_NEAREST);
-	return (spec->flags & (~GJ_ALL_FLAGS | only_streamed)) == 0 &&
-		   (spec->kind == GJ_JOB_PAIRS || spec->kind == GJ_JOB_NEAREST ||
-			spec->kind == GJ_JOB_LINKS || (spec->flags & GJ_SELF_JOIN) != 0);
-}
-
-static bool
-spec_is_valid(const GjSpec *spec)
-{
-	return (unsigned) spec->kind < GJ_JOB_COUNT && (unsigned) spec->metric < GJ_METRIC_COUNT &&
-		   (unsigned) spec->element < GJ_ELEMENT_COUNT &&
-		   (unsigned) spec->device < GJ_DEVICE_COUNT && (unsigned) spec->method < GJ_METHOD_COUNT &&
-		   flags_are_valid(spec) &&
-		   (spec->element == GJ_ELEMENT_BIT) == (spec->metric == GJ_METRIC_HAMMING) &&
-		   (spec->kind != GJ_JOB_NEAREST || spec->k > 0) &&
-		   (spec->kind != GJ_JOB_SUGGEST || spec->neighbors > 0) &&
-		   (spec->kind != GJ_JOB_CLUSTERS || (spec->min_points > 0 && spec->parts == 1)) &&
-		   (spec->eps >= 0 || (spec->eps < 0 && gj_metrics[spec->metric].negative_eps)) &&
-		   spec->part >= 0 && spec->part < spec->parts && spec->batch_rows >= 0 &&
-		   spec->device_memory_limit >= 0 && spec->host_memory_limit >= 0 &&
-		   spec->cpu_threads >= 0 && (unsigned) spec->logical_devices < GJ_MAX_DEVICES;
+	report->engine_pid = getpid();
+	gj_job_list(session->request.index, report);
+	report->memory = gj_ledger_totals();
 }
 
 static void
@@ -103,11 +80,12 @@ handle_create(Session *session)
 	const GjSpec *spec = &session->request.spec;
 	GjDeviceInfo gpu;
 
-	if (!spec_is_valid(spec))
+	if (!gj_spec_is_valid(spec))
 		refuse(session, GJ_ERROR_PROTOCOL, "The description of the job is not valid.");
 	else if (spec->device == GJ_DEVICE_GPU && !gj_gpu_start(&gpu))
 		refuse(session, GJ_ERROR_NO_GPU, gpu.reason);
-	else if ((session->job = gj_job_create(spec, &session->reply.token)) == NULL)
+	else if ((session->job = gj_job_create(spec, session->request.owner, &session->reply.token)) ==
+			 NULL)
 		refuse(session, GJ_ERROR_SYSTEM, "Could not create a job.");
 	else
 		session->leader = true;
@@ -126,14 +104,9 @@ handle_borrow(Session *session)
 {
 	GjRun *run = gj_job_run(session->job);
 
-	if (!gj_job_charge_buffer(session->job))
+	if (!gj_job_charge_buffer(session->job) ||
+		(session->lent = gj_ledger_take_buffer(run, gj_run_account(run))) == NULL)
 		return;
-	session->lent = gj_buffer_take();
-	if (session->lent == NULL)
-	{
-		gj_run_fail(run, GJ_ERROR_SYSTEM, "Could not create a shared buffer: %s.", strerror(errno));
-		return;
-	}
 	session->lent->next = session->borrowed;
 	session->borrowed = session->lent;
 }
@@ -198,7 +171,7 @@ static void
 return_batch(Session *session)
 {
 	if (session->batch != NULL)
-		gj_buffer_give_back(session->batch);
+		gj_ledger_give_back(session->batch);
 	session->batch = NULL;
 }
 
@@ -268,6 +241,7 @@ static const struct
 	[GJ_OP_NEXT] = {handle_next, ROLE_MEMBER},
 	[GJ_OP_STATS] = {handle_stats, ROLE_MEMBER},
 	[GJ_OP_PROBE] = {handle_probe, ROLE_MEMBER},
+	[GJ_OP_ACTIVITY] = {handle_activity, ROLE_NEWCOMER},
 };
 
 static bool
@@ -307,18 +281,58 @@ answer(Session *session, ssize_t size)
 	}
 }
 
-void
+/* The ledger tells by a job's requests whether anybody will come to free its memory. */
+static void
+attend(Session *session, ssize_t size)
+{
+	GjAccount *account = session->job != NULL ? gj_run_account(gj_job_run(session->job)) : NULL;
+
+	if (account != NULL)
+		gj_account_begin_request(account);
+	answer(session, size);
+	if (account != NULL)
+		gj_account_end_request(account);
+}
+
+static void
+leave_job(Session *session)
+{
+	GjRun *run = gj_job_run(session->job);
+
+	/* First, so that a probe that is building the index for everyone stops too. */
+	if (session->leader)
+		gj_run_cancel(run);
+
+	/* The memory of a job that was idle is worth waiting for again. */
+	gj_account_begin_request(gj_run_account(run));
+	gj_probe_close(session->probe);
+	gj_account_end_request(gj_run_account(run));
+	gj_input_clear(run, &session->probe_rows);
+	return_batch(session);
+	while (session->borrowed != NULL)
+	{
+		GjBuffer *buffer = session->borrowed;
+
+		session->borrowed = buffer->next;
+		gj_ledger_give_back(buffer);
+		gj_run_charge(run, -(int64_t) GJ_BUFFER_BYTES);
+	}
+	gj_job_leave(session->job, session->leader);
+}
+
+bool
 gj_session_serve(int socket)
 {
 	Session session = {.socket = socket};
 	ssize_t size;
 
+	gj_ledger_watch(socket);
 	while ((size = gj_wire_receive(socket, &session.request, sizeof(GjRequest), NULL)) > 0)
 	{
 		memset(&session.reply, 0, sizeof(GjReply));
 		session.reply.version = GJ_PROTOCOL_VERSION;
 		session.lent = session.filled = NULL;
-		answer(&session, size);
+		attend(&session, size);
 		session.reply.buffer = session.lent != NULL ? session.lent->name : 0;
 		if (gj_wire_send(socket, &session.reply, sizeof(GjReply),
 						 session.lent != NULL ? session.lent->fd : -1) != 0)
@@ -329,22 +343,7 @@ gj_session_serve(int socket)
 			gj_job_prepare_upload(session.job, session.filled);
 	}
 
-	if (session.job == NULL)
-		return;
-
-	/* First, so that a probe that is building the index for everyone stops too. */
-	if (session.leader)
-		gj_run_cancel(gj_job_run(session.job));
-	gj_probe_close(session.probe);
-	gj_input_clear(gj_job_run(session.job), &session.probe_rows);
-	return_batch(&session);
-	while (session.borrowed != NULL)
-	{
-		GjBuffer *buffer = session.borrowed;
-
-		session.borrowed = buffer->next;
-		gj_buffer_give_back(buffer);
-		gj_run_charge(gj_job_run(session.job), -(int64_t) GJ_BUFFER_BYTES);
-	}
-	gj_job_leave(session.job, session.leader);
+	if (session.job != NULL)
+		leave_job(&session);
+	return session.job != NULL || session.request.op != GJ_OP_ACTIVITY;
 }

@@ -5,7 +5,12 @@
 #ifndef GPUJOIN_SESSION_H
 #define GPUJOIN_SESSION_H
 
-/* Answers requests until the peer closes, and then releases all that the connection held. */
-extern void gj_session_serve(int socket);
+#include <stdbool.h>
+
+/*
+ * Answers requests until the peer closes, and then releases all that the connection held. Returns
+ * false if the peer only came to look at the activity.
+ */
+extern bool gj_session_serve(int socket);
 
 #endif

@@ -137,6 +137,7 @@ run_probe(void *argument)
 {
 	GjProbe *probe = argument;
 
+	gj_run_weigh(probe->run, (double) probe->rows.rows[GJ_SIDE_PROBE]);
 	probe->stream->busy_probes++;
 	if (probe->stream->hash != NULL)
 		gj_hash_probe(probe->run, probe->stream->hash, &probe->rows, probe->k,

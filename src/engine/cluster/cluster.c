@@ -19,6 +19,7 @@
 #include "engine/forest.h"
 #include "engine/parallel.h"
 #include "engine/rows.h"
+#include "engine/run_control.h"
 #include "engine/writer.h"
 
 #define ROWS_PER_PIECE 65536
@@ -254,6 +255,8 @@ gj_cluster(GjRun *run, const GjSpec *spec, const GjJoin *self_join, const GjRows
 							 .min_points = spec->min_points};
 	GjRows clustered;
 
+	/* With min_points 1 there is only the join for links, and one of nothing for borders. */
+	gj_run_weigh(run, spec->min_points == 1 ? 1 : 1.0 / 3);
 	if (!prepare(&clustering) || !find_core_rows(&clustering, &clustered) ||
 		!grow_clusters(&clustering, clustered))
 		return;

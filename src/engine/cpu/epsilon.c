@@ -62,7 +62,9 @@ match_panels(Job *job)
 					  : 1 + gj_least((int64_t) threads * TASKS_PER_THREAD / tiles,
 									 builds * frame->axes * frame->slot_bytes / MIN_SLICE_BYTES);
 	job->slice_rows = ((builds - 1) / job->slices / GJ_LEAF_ROWS + 1) * GJ_LEAF_ROWS;
-	return gj_parallel_for(matcher->run, threads, tiles * job->slices, 1, run_task, job);
+	return gj_parallel_match(matcher->run, threads, tiles * job->slices,
+							 (double) builds / (double) matcher->orders.build->count, run_task,
+							 job);
 }
 
 /* Matches the whole build, making its images a slab at a time if the index has none. */

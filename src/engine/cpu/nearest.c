@@ -177,7 +177,7 @@ gj_nearest_probe(GjMatcher *matcher)
 	tiles = (probes - 1) / job.task_rows + 1;
 
 	if ((job.slices == 1 || (job.gathered = make_heaps(&job, probes)) != NULL) &&
-		gj_parallel_for(matcher->run, threads, tiles * job.slices, 1, run_task, &job) &&
+		gj_parallel_match(matcher->run, threads, tiles * job.slices, 1, run_task, &job) &&
 		job.slices > 1)
 		gj_parallel_for(matcher->run, threads, probes, job.task_rows, return_gathered, &job);
 	gj_crew_dismiss(&job.crew);

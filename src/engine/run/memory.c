@@ -1,6 +1,6 @@
 /*
  * memory.c
- *		A run's host memory, and the job's limit on it.
+ *		A run's host memory, and the job's limit on it. The server's limit is the ledger's.
  */
 #include <stdlib.h>
 
@@ -20,7 +20,15 @@ typedef struct GjAllocation
 int64_t
 gj_run_memory_limit(const GjRun *run)
 {
-	return run->family->memory_limit;
+	int64_t total = gj_ledger_limit();
+
+	return run->family->memory_limit < total ? run->family->memory_limit : total;
+}
+
+GjAccount *
+gj_run_account(GjRun *run)
+{
+	return &run->family->account;
 }
 
 bool
@@ -63,13 +71,15 @@ gj_run_alloc(GjRun *run, size_t bytes)
 	size_t size = (bytes + (size_t) 2 * ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 	GjAllocation *allocation;
 
-	if (!gj_run_charge(run, (int64_t) size))
+	if (!gj_run_charge(run, (int64_t) size) ||
+		!gj_ledger_charge(run, &run->family->account, (int64_t) size))
 		return NULL;
 	allocation = aligned_alloc(ALIGNMENT, size);
 	if (allocation == NULL)
 	{
 		gj_run_fail(run, GJ_ERROR_HOST_MEMORY, "The system refused a request for %zu kB.",
 					size / 1024);
+		gj_ledger_release(&run->family->account, (int64_t) size);
 		return NULL;
 	}
 	gj_host_prefer_huge_pages(allocation, size);
@@ -87,6 +97,7 @@ void
 gj_run_free(GjRun *run, void *memory)
 {
 	GjAllocation *allocation;
+	int64_t bytes;
 
 	if (memory == NULL)
 		return;
@@ -95,9 +106,11 @@ gj_run_free(GjRun *run, void *memory)
 	*allocation->link = allocation->next;
 	if (allocation->next != NULL)
 		allocation->next->link = allocation->link;
-	run->family->memory -= allocation->bytes;
+	bytes = allocation->bytes;
+	run->family->memory -= bytes;
 	gj_run_unlock(run);
 	free(allocation);
+	gj_ledger_release(&run->family->account, bytes);
 }
 
 void

@@ -5,10 +5,6 @@
  * Only batches that nobody has taken count against the queue's length. So a consumer that sits on
  * a batch holds up no other, and a job that nobody fetches from just sleeps.
  */
-#include <errno.h>
-#include <string.h>
-#include <time.h>
-
 #include "engine/run/state.h"
 
 #define QUEUE_BATCHES 8
@@ -16,13 +12,8 @@
 void
 gj_queue_init(GjQueue *queue)
 {
-	pthread_condattr_t monotonic;
-
-	pthread_condattr_init(&monotonic);
-	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&queue->batch_ready, &monotonic);
+	pthread_cond_init(&queue->batch_ready, NULL);
 	pthread_cond_init(&queue->room_free, NULL);
-	pthread_condattr_destroy(&monotonic);
 }
 
 static GjBuffer *
@@ -39,7 +30,7 @@ void
 gj_queue_destroy(GjQueue *queue)
 {
 	while (queue->length > 0)
-		gj_buffer_give_back(pop_batch(queue));
+		gj_ledger_give_back(pop_batch(queue));
 	pthread_cond_destroy(&queue->room_free);
 	pthread_cond_destroy(&queue->batch_ready);
 }
@@ -57,15 +48,24 @@ gj_run_starved(const GjRun *run)
 		   atomic_load_explicit(&run->owner->queue.waiting_consumers, memory_order_relaxed) > 0;
 }
 
+/* While memory is short, a cursor that is abandoned should sit on as little as it can. */
+static bool
+is_full(const GjQueue *queue)
+{
+	return queue->length >= (gj_ledger_is_tight() ? 1 : QUEUE_BATCHES);
+}
+
 static void
 wait_for_room(GjRun *run)
 {
 	GjQueue *queue = &run->owner->queue;
 
 	gj_run_lock(run);
-	run->family->stats.suspensions += queue->length >= QUEUE_BATCHES;
-	while (queue->length >= QUEUE_BATCHES && !run->stopped)
+	run->family->stats.suspensions += is_full(queue);
+	queue->waiting_producers++;
+	while (is_full(queue) && !run->stopped)
 		pthread_cond_wait(&queue->room_free, &run->family->lock);
+	queue->waiting_producers--;
 
 	/* Pass the turn on: this buffer may come back empty, and then no fetch would. */
 	pthread_cond_signal(&queue->room_free);
@@ -75,17 +75,9 @@ wait_for_room(GjRun *run)
 GjBuffer *
 gj_run_acquire(GjRun *run)
 {
-	GjBuffer *buffer;
-
 	if (run->collector == NULL)
 		wait_for_room(run);
-	if (gj_run_stopped(run))
-		return NULL;
-
-	buffer = gj_buffer_take();
-	if (buffer == NULL)
-		gj_run_fail(run, GJ_ERROR_SYSTEM, "Could not create a shared buffer: %s.", strerror(errno));
-	return buffer;
+	return gj_run_stopped(run) ? NULL : gj_ledger_take_buffer(run, &run->family->account);
 }
 
 static void
@@ -122,7 +114,7 @@ gj_run_publish(GjRun *run, GjBuffer *buffer, int64_t rows)
 		pthread_mutex_unlock(&collector->lock);
 	}
 	if (!wanted || collector != NULL)
-		gj_buffer_give_back(buffer);
+		gj_ledger_give_back(buffer);
 }
 
 void
@@ -130,6 +122,8 @@ gj_run_end(GjRun *run)
 {
 	gj_run_pause(run);
 	gj_run_lock(run);
+	if (!run->stopped)
+		gj_progress_add(run, 1 - run->done);
 	run->queue.ended = true;
 	pthread_cond_broadcast(&run->queue.batch_ready);
 	gj_run_unlock(run);
@@ -150,8 +144,6 @@ try_fetch(GjRun *run, GjBuffer **batch)
 GjFetch
 gj_run_fetch(GjRun *run, double seconds, GjBuffer **batch)
 {
-	double until = gj_now() + seconds;
-	struct timespec deadline = {(time_t) until, (long) ((until - (double) (time_t) until) * 1e9)};
 	GjFetch outcome;
 	bool timed_out = false;
 
@@ -159,8 +151,7 @@ gj_run_fetch(GjRun *run, double seconds, GjBuffer **batch)
 	while ((outcome = try_fetch(run, batch)) == GJ_FETCH_LATER && !timed_out)
 	{
 		run->queue.waiting_consumers++;
-		timed_out =
-			pthread_cond_timedwait(&run->queue.batch_ready, &run->family->lock, &deadline) != 0;
+		timed_out = !gj_wait_at_most(&run->queue.batch_ready, &run->family->lock, seconds);
 		run->queue.waiting_consumers--;
 	}
 	gj_run_unlock(run);

@@ -21,6 +21,7 @@ add_run(GjFamily *family, GjRun *parent)
 	run->parent = parent;
 	run->owner = run;
 	run->phase = GJ_PHASE_COUNT;
+	run->weight = 1;
 	gj_queue_init(&run->queue);
 
 	gj_run_lock(run);
@@ -36,7 +37,7 @@ add_run(GjFamily *family, GjRun *parent)
 }
 
 GjRun *
-gj_run_create(const GjSpec *spec)
+gj_run_create(const GjSpec *spec, int32_t pid)
 {
 	GjFamily *family = calloc(1, sizeof(GjFamily));
 	GjRun *run;
@@ -53,6 +54,8 @@ gj_run_create(const GjSpec *spec)
 	run = add_run(family, NULL);
 	if (run == NULL)
 		free(family);
+	else
+		gj_account_open(&family->account, pid, gj_host_threads(spec->cpu_threads));
 	return run;
 }
 
@@ -106,6 +109,7 @@ gj_run_destroy(GjRun *run)
 	gj_queue_destroy(&run->queue);
 	if (run->parent == NULL)
 	{
+		gj_account_close(&run->family->account);
 		pthread_mutex_destroy(&run->family->lock);
 		free(run->family);
 	}
@@ -190,8 +194,11 @@ gj_run_cancel(GjRun *run)
 
 /* With the lock held. */
 static void
-forget_work(GjStats *stats)
+forget_work(GjRun *attempt)
 {
+	GjStats *stats = &attempt->family->stats;
+
+	gj_progress_add(attempt, -attempt->done);
 	stats->candidates = stats->rechecks = stats->pairs = stats->counted = stats->cpu_rows = 0;
 	stats->devices = 0;
 	stats->partitions = 0;
@@ -205,7 +212,7 @@ gj_run_outgrew(GjRun *attempt)
 	gj_run_lock(attempt);
 	outgrew = attempt->error.status == GJ_ERROR_DEVICE_MEMORY && !attempt->published;
 	if (outgrew)
-		forget_work(&attempt->family->stats);
+		forget_work(attempt);
 	gj_run_unlock(attempt);
 	return outgrew;
 }
@@ -224,7 +231,7 @@ gj_run_settle(GjRun *attempt)
 	if (again)
 	{
 		memcpy(stats->fallback, error.detail, sizeof(stats->fallback));
-		forget_work(stats);
+		forget_work(attempt);
 	}
 	gj_run_unlock(attempt);
 

@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "engine/ledger/ledger.h"
 #include "engine/run_control.h"
 
 /* What all the runs of a job share. The lock guards every field of theirs that is not atomic. */
@@ -17,9 +18,13 @@ typedef struct GjFamily
 	GjRun *runs; /* a list */
 	int64_t batch_rows;
 	int64_t memory_limit;
-	int64_t memory;
+	int64_t memory;    /* what counts against that limit, which batches do not */
+	GjAccount account; /* the ledger guards it */
 	GjStats stats;
 	bool fallback_announced;
+	GjStage stage;
+	double done;
+	double shown; /* the largest fraction done that anybody has been told */
 } GjFamily;
 
 typedef struct GjQueue
@@ -30,6 +35,7 @@ typedef struct GjQueue
 	GjBuffer *last;
 	int length;
 	bool ended;
+	int waiting_producers;
 	atomic_int waiting_consumers;
 } GjQueue;
 
@@ -60,6 +66,8 @@ struct GjRun
 	GjQueue queue;
 	GjPhase phase; /* GJ_PHASE_COUNT while the clock is stopped */
 	double phase_start;
+	double weight;
+	double done;
 };
 
 static inline void
@@ -77,5 +85,8 @@ gj_run_unlock(const GjRun *run)
 extern void gj_queue_init(GjQueue *queue);
 extern void gj_queue_destroy(GjQueue *queue);
 extern void gj_run_free_all(GjRun *run);
+
+/* gj_run_advance() with the lock held. */
+extern void gj_progress_add(GjRun *run, double part);
 
 #endif

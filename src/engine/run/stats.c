@@ -17,6 +17,15 @@ gj_now(void)
 	return (double) now.tv_sec + (double) now.tv_nsec * 1e-9;
 }
 
+bool
+gj_wait_at_most(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds)
+{
+	double until = gj_now() + seconds;
+	struct timespec deadline = {(time_t) until, (long) ((until - (double) (time_t) until) * 1e9)};
+
+	return pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &deadline) == 0;
+}
+
 /* Returns the statistics with the lock held. */
 static GjStats *
 lock_stats(GjRun *run)
@@ -42,6 +51,8 @@ gj_run_phase(GjRun *run, GjPhase phase)
 	add_running_time(lock_stats(run), run->owner, now);
 	run->owner->phase = phase;
 	run->owner->phase_start = now;
+	if (phase != GJ_PHASE_COUNT)
+		run->family->stage = GJ_STAGE_PLAN + phase;
 	gj_run_unlock(run);
 }
 

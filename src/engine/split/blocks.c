@@ -119,6 +119,18 @@ probe_mirrored(GjRun *run, GjResident *index, const GjJoin *part, GjRelation rel
 	gj_run_destroy(step);
 }
 
+/* A block's share of all the pairs. In a self-join one off the diagonal stands for two. */
+static double
+weight_of(const Schedule *schedule, Block block)
+{
+	const GjJoin *join = schedule->join;
+	Range rows = partition_rows(schedule, block.partition);
+
+	return (gj_join_halves(join) && !is_diagonal(schedule, block) ? 2 : 1) *
+		   (double) (rows.end - rows.begin) / (double) join->build.count *
+		   (double) (block.probes.end - block.probes.begin) / (double) join->probe.count;
+}
+
 static void
 match_block(GjRun *run, const Device *device, GjResident *index, GjJoin part)
 {
@@ -181,6 +193,7 @@ match_partition(GjRun *run, Device *device)
 		return false;
 	do
 	{
+		gj_run_weigh(run, weight_of(schedule, device->block));
 		match_block(run, device, index, part);
 		more = !gj_run_stopped(run) && take_block(schedule, &device->block);
 	} while (more && device->block.partition == partition);

@@ -29,7 +29,7 @@ typedef struct Spool
 } Spool;
 
 static void
-match_merged(GjRun *run, const GjJoin *join, const GjLayout *layout)
+match_merged(GjRun *run, const GjJoin *join, const GjLayout *layout, double weight)
 {
 	GjMerge *merge = gj_merge_open(run, join);
 	GjRun *step;
@@ -39,6 +39,7 @@ match_merged(GjRun *run, const GjJoin *join, const GjLayout *layout)
 	step = gj_run_collect(run, gj_result_bytes(join->kind), gj_merge_take, merge);
 	if (step != NULL)
 	{
+		gj_run_weigh(step, weight);
 		gj_match_blocks(step, join, layout);
 		gj_run_destroy(step);
 	}
@@ -62,7 +63,7 @@ gj_split_match(GjRun *run, const GjJoin *join, const GjLayout *layout)
 		if (gj_rows_slice(run, &join->probe, join->stride, begin,
 						  begin + rows < count ? begin + rows : count, &stripe.probe))
 		{
-			match_merged(run, &stripe, layout);
+			match_merged(run, &stripe, layout, (double) stripe.probe.count / (double) count);
 			gj_run_free(run, stripe.probe.chunks);
 		}
 }

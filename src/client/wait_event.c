@@ -1,0 +1,28 @@
+/*
+ * wait_event.c
+ *		The names of the wait events, registered when first needed.
+ */
+#include "postgres.h"
+
+#include "utils/wait_event.h"
+
+#include "client/wait_event.h"
+
+uint32
+gj_wait_event(GjWait wait)
+{
+#if PG_VERSION_NUM >= 170000
+	static const char *const names[GJ_WAIT_COUNT] = {
+		[GJ_WAIT_START] = "GpuJoinStart",           [GJ_WAIT_BUFFER] = "GpuJoinBuffer",
+		[GJ_WAIT_RESULTS] = "GpuJoinResults",       [GJ_WAIT_REPLY] = "GpuJoinReply",
+		[GJ_WAIT_SUPERVISOR] = "GpuJoinSupervisor",
+	};
+	static uint32 events[GJ_WAIT_COUNT];
+
+	if (events[wait] == 0)
+		events[wait] = WaitEventExtensionNew(names[wait]);
+	return events[wait];
+#else
+	return PG_WAIT_EXTENSION;
+#endif
+}

@@ -1,0 +1,92 @@
+/*
+ * progress.c
+ *		How far a job has come, and the rest of what gpujoin_activity shows of it.
+ *
+ * Each run's work is 1, and counts for its weight in its parent's. An attempt that is given up
+ * takes its part back, and the fraction that is shown then stands still until it is caught up.
+ */
+#include <math.h>
+
+#include "engine/run/state.h"
+
+/* The planner's estimate of a streamed job's rows is believed until it is off by this factor. */
+#define ESTIMATE_SLACK 1.25
+
+void
+gj_progress_add(GjRun *run, double part)
+{
+	GjFamily *family = run->family;
+
+	for (; run != NULL; run = run->parent)
+	{
+		run->done += part;
+		part *= run->weight;
+	}
+	family->done += part;
+}
+
+void
+gj_run_advance(GjRun *run, double part)
+{
+	gj_run_lock(run);
+	gj_progress_add(run, part);
+	gj_run_unlock(run);
+}
+
+void
+gj_run_weigh(GjRun *run, double weight)
+{
+	gj_run_lock(run);
+	run->weight = weight;
+	gj_run_unlock(run);
+}
+
+/* A streamed job's probes weigh their rows. NaN if there is no telling. */
+static double
+fraction_done(const GjRun *run, const GjSpec *spec)
+{
+	const GjFamily *family = run->family;
+	double rows = (double) family->stats.rows[GJ_SIDE_PROBE];
+	double expected = spec->expected_probe_rows;
+
+	if ((spec->flags & GJ_STREAMED) != 0)
+		return expected > 0 && rows <= expected * ESTIMATE_SLACK
+				   ? family->done / fmax(expected, rows)
+				   : NAN;
+	if (run->queue.ended && !run->stopped)
+		return 1;
+	return spec->kind == GJ_JOB_SUGGEST ? NAN : family->done;
+}
+
+void
+gj_run_describe(GjRun *run, const GjSpec *spec, GjActivity *activity)
+{
+	GjFamily *family = run->family;
+	bool short_of_memory;
+	bool suspended = false;
+	double fraction;
+
+	activity->host_bytes = gj_account_held(&family->account, &short_of_memory);
+	gj_run_lock(run);
+	for (const GjRun *member = family->runs; member != NULL; member = member->next)
+		suspended |= member->queue.waiting_producers > 0;
+	activity->holdup = short_of_memory ? GJ_HOLDUP_MEMORY
+					   : suspended     ? GJ_HOLDUP_CONSUMER
+									   : GJ_HOLDUP_NONE;
+	activity->stage = run->stopped       ? GJ_STAGE_FAILED
+					  : run->queue.ended ? GJ_STAGE_RETURN
+										 : family->stage;
+
+	fraction = fraction_done(run, spec);
+	if (fraction > family->shown)
+		family->shown = fmin(fraction, 1);
+	activity->fraction_done = isnan(fraction) ? NAN : family->shown;
+
+	activity->device = family->stats.device;
+	activity->method = family->stats.method;
+	activity->rows[GJ_SIDE_BUILD] = family->stats.rows[GJ_SIDE_BUILD];
+	activity->rows[GJ_SIDE_PROBE] = family->stats.rows[GJ_SIDE_PROBE];
+	activity->pairs = family->stats.pairs;
+	activity->device_bytes = family->stats.device_bytes;
+	gj_run_unlock(run);
+}
