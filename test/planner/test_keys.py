@@ -76,7 +76,7 @@ def test_key(both, node, kind):
 def test_collation_that_ignores_case(both, node):
     both.create("point")
     both.hash_joins = node == HASH
-    if not both.db.execute("SELECT FROM pg_collation WHERE collprovider = 'i' LIMIT 1"):
+    if not both.db.execute("SELECT FROM pg_collation WHERE collname = 'und-x-icu'"):
         pytest.skip("PostgreSQL was built without ICU")
     both.db.execute(
         """CREATE COLLATION blind
