@@ -2,9 +2,8 @@
  * duplicates.c
  *		Finds the surplus copies of positions.
  *
- * Copies tie for every probe row, so no filter or index can tell them apart. Among the nearest,
- *ties go to the smaller id and a probe row excludes at most one, so only the first k + 1 can be
- *returned.
+ * Copies tie for every probe row, so no filter or index can tell them apart. Among the nearest, a
+ * tie goes to the smaller id and a probe row excludes at most one, so only k + 1 can be returned.
  */
 #include "engine/duplicates.h"
 

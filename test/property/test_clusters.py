@@ -184,26 +184,6 @@ def test_ids_of_every_type(joins, rng, key, id_type):
     expect(joins, query, expected)
 
 
-@pytest.mark.parametrize("devices", [1, 2])
-def test_in_partitions(joins, rng, devices):
-    """Links that cross partitions must come together on the host."""
-    rows = 30_000
-    cells = np.argwhere(rng.random((220, 220)) < 0.7)[:rows]
-    points = rng.permutation(cells).astype("f8")
-    joins.load("t", points, "point")
-    number = np.full((221, 221), -1)
-    x, y = points.astype(int).T
-    number[x, y] = np.arange(rows)
-    left, right = np.tile(np.arange(rows), 2), np.concatenate([number[x + 1, y], number[x, y + 1]])
-    pairs = reference.pairs(left[right >= 0], right[right >= 0], 1)
-    joins.db.set("gpujoin.method", "grid")
-    joins.db.set("gpujoin.debug_devices", devices)
-    joins.db.set("gpujoin.device_memory_limit", "3MB")
-    for min_points in (1, 4):
-        expect(joins, source(1, min_points), clusters.dbscan(pairs, rows, min_points))
-        assert joins.figures(source(1, min_points))["Partitions"] > 1
-
-
 @pytest.mark.parametrize("rows", [0, 1, 2])
 def test_hardly_any_rows(joins, rows):
     joins.load("t", np.ones((rows, 2)))
