@@ -91,10 +91,10 @@ def _field(result: int, row: int, column: int, binary: bool) -> Any:
 
 
 class Connection:
-    def __init__(self, socket_directory: Path) -> None:
+    def __init__(self, socket_directory: Path, user: str = "postgres") -> None:
         self.notices: list[str] = []
         self._handle = _pq.PQconnectdb(
-            f"host='{socket_directory}' port=5432 user=postgres dbname=postgres".encode()
+            f"host='{socket_directory}' port=5432 user={user} dbname=postgres".encode()
         )
         if _pq.PQstatus(self._handle) != 0:
             error = SqlError(_pq.PQerrorMessage(self._handle))

@@ -13,7 +13,7 @@ def server(tree, device):
     with running_server(tree, {"gpujoin.device": device}) as own:
         own.create_extensions(optional=False)
         with own.connect() as db:
-            db.execute(f"{TABLES}; CREATE ROLE reader; GRANT SELECT ON a, b TO reader")
+            db.execute(f"{TABLES}; CREATE USER reader; GRANT SELECT ON a, b TO reader")
             db.execute("CREATE SCHEMA own AUTHORIZATION reader")
         yield own
 

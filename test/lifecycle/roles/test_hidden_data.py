@@ -7,6 +7,8 @@ import pytest
 from differential import HASH, NEAREST, THRESHOLD
 from every_use import FORCE, USES, WORKERS, answers, assert_ran, check_all, rows_of
 from harness import explain
+from harness.libpq import Connection
+from harness.server import wait_until
 
 # A join that read these rows would count them in a NOTICE, fail on their ids, or match them.
 HIDE_ROWS = """ALTER TABLE b ADD owner name DEFAULT 'reader';
@@ -187,3 +189,25 @@ def test_a_view_over_a_function_lends_no_privilege(db, expected, refusal):
     assert rows_of(db, "TABLE pairs") == expected["eps_selfjoin"]
     db.execute("RESET ROLE; REVOKE ALL ON b FROM reader; SET ROLE reader")
     assert "permission denied for table b" in refusal("TABLE pairs")
+
+
+def test_activity_shows_a_join_to_those_who_could_see_its_query(server, db):
+    def seen_by(role):
+        db.execute(f"SET ROLE {role}")
+        rows = db.execute(f"SELECT to_json(j) FROM gpujoin_activity j WHERE pid = {pid}")
+        return {key for (row,) in rows for key, value in row.items() if value is not None}
+
+    db.execute(
+        """CREATE ROLE stranger; CREATE ROLE member IN ROLE reader;
+           CREATE ROLE distant NOINHERIT IN ROLE reader"""
+    )
+    with Connection(server.home, "reader") as joining:
+        pid = joining.value("SELECT pg_backend_pid()")
+        joining.execute(
+            """SET gpujoin.batch_rows = 10; BEGIN;
+               DECLARE c CURSOR FOR SELECT * FROM eps_selfjoin('b', 'v', 99); FETCH 1 FROM c"""
+        )
+        for role in ("reader", "member"):
+            assert {"pid", "kind", "build_rows"} <= seen_by(role), role
+        assert seen_by("stranger") == seen_by("distant") == {"pid"}
+    wait_until(lambda: not seen_by("reader"), "the join to end")

@@ -7,7 +7,7 @@ import pytest
 
 from every_use import FORCE, USES, WORKERS, rows_of
 from harness import explain
-from harness.libpq import SqlError
+from harness.libpq import Connection, SqlError
 
 STANDS_IN_FOR = [
     *((name, name) for name in USES if "_" in name),
@@ -188,10 +188,10 @@ def test_a_role_cannot_lift_a_limit_even_before_the_library_is_loaded(server, db
     db.execute("SET ROLE reader")
     for name in (*limits, "gpujoin.debug_devices"):
         assert "[42501]" in refusal(f"SET {name} = 0")
-    assert "[55P02]" in refusal("SET gpujoin.engine_idle_timeout = 1")
+    for name in ("gpujoin.engine_idle_timeout", "gpujoin.total_memory_limit"):
+        assert "[55P02]" in refusal(f"SET {name} = 1")
 
-    with server.connect() as fresh:
-        fresh.execute("SET SESSION AUTHORIZATION reader")
+    with Connection(server.home, "reader") as fresh:
         for name in limits:
             fresh.set(name, 1000)
         assert fresh.value("SELECT count(*) > 0 FROM gpujoin_devices")
