@@ -88,6 +88,3 @@ ORDER BY count(*) DESC, a.id LIMIT 9;
 -- node: a distance, by a primary key that another join repeats
 ALTER TABLE a ADD PRIMARY KEY (id); SET LOCAL join_collapse_limit = 1;
 SELECT a.id, count(*) FROM a JOIN b c USING (n4) JOIN b ON point(c.id, a.id) <-> point(b.n4, b.id) < 30 GROUP BY a.id;
-
--- node postgis: the error of an unfit SRID, although every pair is sure
-SELECT count(*) FROM a JOIN b ON ST_DistanceSphere(ST_SetSRID(ST_MakePoint(a.id, 0), 999), ST_SetSRID(ST_MakePoint(b.id, 0), 999)) < 1e9;

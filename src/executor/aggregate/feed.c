@@ -132,6 +132,15 @@ feed_from_child(const GjFeed *feed, GjMatchSide *side, int64 most_records)
 	return records;
 }
 
+/* A row that is older than a column has that column's first default. */
+static inline Datum
+table_value(HeapTuple tuple, AttrNumber column, TupleDesc columns, bool *is_null)
+{
+	return likely(column <= (int) HeapTupleHeaderGetNatts(tuple->t_data))
+			   ? fastgetattr(tuple, column, columns, is_null)
+			   : getmissingattr(columns, column, is_null);
+}
+
 /*
  * Goes on with the scan that the child has begun. Its slots and its projection would take more time
  * than all the rest. The feed is a copy, which the compiler knows that no record overwrites.
@@ -154,7 +163,7 @@ feed_from_table(GjFeed feed, GjMatchSide *side, int64 most_records)
 	{
 		for (int i = 0; i < feed.used_count; i++)
 			side->values[feed.used[i]] =
-				heap_getattr(tuple, feed.table_columns[i], columns, &side->nulls[feed.used[i]]);
+				table_value(tuple, feed.table_columns[i], columns, &side->nulls[feed.used[i]]);
 		records += write_record(&feed, &side->writer);
 	}
 	if (child->ps.instrument != NULL)

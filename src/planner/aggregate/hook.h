@@ -13,8 +13,8 @@
 /* Adds paths by gj_add_fused_path(), or returns a sentence that says why it cannot. */
 typedef const char *(*GjFuse)(GjAggregation *aggregation, void *note);
 
-/* Copies so many bytes of the note, if the relation is what the query aggregates. */
-extern void gj_note_fusable(PlannerInfo *root, RelOptInfo *rel, GjFuse fuse, const void *note,
+/* Copies so many bytes of content for fuse, if the relation is what the query aggregates. */
+extern void gj_note_fusable(PlannerInfo *root, RelOptInfo *rel, GjFuse fuse, const void *content,
 							size_t bytes);
 
 extern void gj_install_aggregate_hook(void);
