@@ -197,6 +197,10 @@ select_rows(const Builder *builder, GjNode node, int column, int64_t split)
 		double pivot = choose_pivot(builder, node, column, split, &random);
 		int64_t front = partition(builder, node, column, pivot);
 
+		/* No usable position has such a key, and with it the node would never shrink. */
+		if (front == node.begin && !(pivot < INFINITY))
+			return;
+
 		/* If the pivot is the least key, set aside all that equal it. */
 		if (front == node.begin)
 			node.begin = partition(builder, node, column, nextafter(pivot, INFINITY));
