@@ -16,6 +16,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 #include "common/protocol.h"
 #include "common/wire.h"
 #include "engine/log.h"
@@ -164,6 +168,10 @@ main(int argc, char **argv)
 		die("listen at its socket");
 	gj_server_run(listener, options);
 	unlink(socket);
+
+#ifdef __SANITIZE_ADDRESS__
+	__lsan_do_leak_check();
+#endif
 
 	/* Joins may still be running, and exit() would pull CUDA out from under their threads. */
 	_exit(0);

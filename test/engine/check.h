@@ -18,6 +18,8 @@ typedef struct Options
 	const char *only;
 	GjDevice device;
 	int processes;
+	int64_t fuzz_first; /* an episode's number is its seed */
+	int64_t fuzz_episodes;
 	bool verbose;
 } Options;
 
@@ -67,6 +69,8 @@ extern void test_jobs(void);
 extern void test_streams(void);
 extern void test_hash_joins(void);
 extern void test_hash_jobs(void);
+extern void test_sharing(void);
+extern void test_fuzz(void);
 extern void test_life_cycle(void);
 
 #endif

@@ -47,12 +47,18 @@ lose_engine(Client *client, bool hung)
 bool
 client_exchange(Client *client, const void *message, size_t size)
 {
+	if (gj_wire_send(client->socket, message, size, -1) != 0)
+		return lose_engine(client, false);
+	return client_receive(client);
+}
+
+bool
+client_receive(Client *client)
+{
 	struct pollfd answer = {.fd = client->socket, .events = POLLIN};
 	int descriptor;
 
 	unmap(client);
-	if (gj_wire_send(client->socket, message, size, -1) != 0)
-		return lose_engine(client, false);
 	if (poll(&answer, 1, (int) (patience() * 1000)) == 0)
 		return lose_engine(client, true);
 	if (gj_wire_receive(client->socket, &client->reply, sizeof(GjReply), &descriptor) !=
@@ -164,4 +170,37 @@ client_next(Client *client)
 {
 	return client_op(client, GJ_OP_NEXT) && client->buffer != NULL &&
 		   CHECK(client->reply.batch_rows > 0, "a batch is empty");
+}
+
+bool
+client_expect_report(GjActivityReport *report)
+{
+	Client client = client_open();
+	bool answered = client_do(&client, (GjRequest){.op = GJ_OP_ACTIVITY, .index = INT64_MAX});
+
+	if (report != NULL)
+		*report = client.reply.activity;
+	client_close(&client);
+	return answered;
+}
+
+bool
+client_expect_rest(void)
+{
+	double deadline = now() + patience();
+	GjActivityReport report;
+
+	while (client_expect_report(&report))
+	{
+		if (report.jobs == 0 && report.memory.held == 0)
+			return true;
+		if (!CHECK(now() < deadline, "with no connection, %d jobs hold %lld bytes", report.jobs,
+				   (long long) report.memory.held))
+		{
+			shared_engine_broke(true);
+			break;
+		}
+		poll(NULL, 0, 1);
+	}
+	return false;
 }

@@ -20,6 +20,9 @@ extern void client_close(Client *client);
 /* Sends any bytes. The reply may be an error. */
 extern bool client_exchange(Client *client, const void *message, size_t size);
 
+/* The second half of that, for a request that the caller has sent. */
+extern bool client_receive(Client *client);
+
 /* Send a request, in the current version, and check the status of the reply. */
 extern bool client_expect(Client *client, GjRequest request, GjStatus status);
 extern bool client_do(Client *client, GjRequest request);
@@ -45,5 +48,11 @@ extern bool client_fails(Client *client, GjStatus status);
 
 /* Fetches a batch. Returns false, without failing, at the end of the result too. */
 extern bool client_next(Client *client);
+
+/* Asks for the activity on a connection of its own. report may be NULL. */
+extern bool client_expect_report(GjActivityReport *report);
+
+/* Waits until the engine has no job, and no job's memory. */
+extern bool client_expect_rest(void);
 
 #endif

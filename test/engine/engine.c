@@ -126,6 +126,19 @@ shared_engine_broke(bool hung)
 }
 
 void
+shared_engine_limit_memory(int64_t bytes)
+{
+	double deadline = now() + patience();
+	GjActivityReport report;
+	int64_t before = client_expect_report(&report) ? report.memory.limit : 0;
+
+	CHECK(write(shared.pipe, &bytes, sizeof(bytes)) == sizeof(bytes), "the pipe is closed");
+	while (client_expect_report(&report) && report.memory.limit == before && before != bytes &&
+		   CHECK(now() < deadline, "the limit did not change"))
+		poll(NULL, 0, 1);
+}
+
+void
 engine_test_end(void)
 {
 	if (shared_broken)
@@ -165,6 +178,7 @@ shared_engine_finish(void)
 	if (shared.pid == 0)
 		return;
 	test_begin("the engine exits cleanly after the joins");
+	client_expect_rest();
 	engine_stop(&shared);
 	test_end();
 }

@@ -38,6 +38,9 @@ extern void engine_test_end(void);
 /* Says that the shared engine cannot be trusted with another test. */
 extern void shared_engine_broke(bool hung);
 
+/* Gives the shared engine a limit on the memory of all jobs, or 0, and waits until it obeys. */
+extern void shared_engine_limit_memory(int64_t bytes);
+
 /* Tests of their own. */
 extern bool shared_engine_has_device(void);
 extern void shared_engine_finish(void);

@@ -16,6 +16,8 @@
 
 #define MAX_PROCESSES 12
 #define MAX_WRAPPED_PROCESSES 4
+#define FUZZ_EPISODES 2000
+#define WRAPPED_FUZZ_EPISODES 400
 
 Options options = {.only = "", .device = GJ_DEVICE_CPU};
 
@@ -27,6 +29,8 @@ parse_arguments(int argc, char **argv)
 										  {"wrapper", required_argument, NULL, 'w'},
 										  {"only", required_argument, NULL, 'o'},
 										  {"processes", required_argument, NULL, 'p'},
+										  {"fuzz-first", required_argument, NULL, 'f'},
+										  {"fuzz-episodes", required_argument, NULL, 'n'},
 										  {"verbose", no_argument, NULL, 'v'},
 										  {0}};
 	int option;
@@ -45,11 +49,17 @@ parse_arguments(int argc, char **argv)
 			options.only = optarg;
 		else if (option == 'p')
 			options.processes = (int) strtol(optarg, NULL, 10);
+		else if (option == 'f')
+			options.fuzz_first = strtoll(optarg, NULL, 10);
+		else if (option == 'n')
+			options.fuzz_episodes = strtoll(optarg, NULL, 10);
 		else if (option == 'v')
 			options.verbose = true;
 		else
 			return false;
 	}
+	if (options.fuzz_episodes == 0)
+		options.fuzz_episodes = options.wrapper != NULL ? WRAPPED_FUZZ_EPISODES : FUZZ_EPISODES;
 	return options.engine != NULL && optind == argc;
 }
 
@@ -80,6 +90,8 @@ run_tests(void)
 		test_joins();
 		test_clusters();
 		test_blocks();
+		test_sharing();
+		test_fuzz();
 	}
 	shared_engine_finish();
 
@@ -108,7 +120,7 @@ main(int argc, char **argv)
 	if (!parse_arguments(argc, argv))
 	{
 		fputs("usage: engine-test --engine PATH [--device cpu|gpu] [--wrapper COMMAND] "
-			  "[--only TEXT] [--processes N] [--verbose]\n",
+			  "[--only TEXT] [--processes N] [--fuzz-first N] [--fuzz-episodes N] [--verbose]\n",
 			  stderr);
 		return 2;
 	}

@@ -81,7 +81,7 @@ bad_specs(Client *client)
 static void
 without_job(Client *client)
 {
-	for (GjOp op = GJ_OP_BORROW; op < GJ_OP_COUNT; op++)
+	for (GjOp op = GJ_OP_BORROW; op <= GJ_OP_PROBE; op++)
 		refused(client, (GjRequest){.op = op});
 	client_expect(client, (GjRequest){.op = GJ_OP_ATTACH, .token = 12345}, GJ_ERROR_NO_JOB);
 }
