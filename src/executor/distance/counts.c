@@ -7,17 +7,6 @@
 #include "utils/memutils.h"
 
 #include "executor/distance/counts.h"
-#include "executor/privileges.h"
-
-/* The plan may have no Agg to do this. */
-static void
-check_privileges(const CustomScan *plan, int first)
-{
-	ListCell *cell;
-
-	for_each_from (cell, plan->custom_scan_tlist, first)
-		gj_check_execute(castNode(Aggref, lfirst_node(TargetEntry, cell)->expr)->aggfnoid);
-}
 
 GjRowCounts *
 gj_row_counts_create(GjMatcher *matcher, List *arguments)
@@ -27,7 +16,6 @@ gj_row_counts_create(GjMatcher *matcher, List *arguments)
 	GjRowCounts *counts = palloc(sizeof(GjRowCounts));
 	ListCell *cell;
 
-	check_privileges(castNode(CustomScan, matcher->css.ss.ps.plan), first);
 	*counts = (GjRowCounts){.counters = palloc(list_length(arguments) * sizeof(GjCounter)),
 							.count = list_length(arguments),
 							.values = slot->tts_values + first,
