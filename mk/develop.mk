@@ -1,4 +1,4 @@
-# make demo, test, bench, lint and format. docs/development.md lists their options.
+# make demo, test, bench, lint, format, dist and deb. docs/development.md lists their options.
 #
 # Each installs what is missing and then hands over to a script. The scripts that need a server
 # call make again to build the extension, so their recipes begin with + to share the job slots.
@@ -15,7 +15,7 @@ option = $(if $(value $(2)),--$(1)=$(call quote,$(value $(2))))
 run = python=$$($(ROOT)/scripts/install-missing $(1)) && \
 	PYTHONPATH=$(ROOT)/scripts:$(ROOT) exec "$$python" -u -m harness $(2)
 
-.PHONY: demo test bench lint format
+.PHONY: demo test bench lint format dist deb
 .NOTPARALLEL:
 
 demo:
@@ -37,3 +37,13 @@ bench:
 lint format:
 	@python=$$($(ROOT)/scripts/install-missing postgres linters numpy ruff mypy) && \
 		$(ROOT)/scripts/lint $@ "$$python"
+
+# The source archive for PGXN, of the last commit.
+dist:
+	@name=gpujoin-$$(sed -n "s/^default_version = '\(.*\)'/\1/p" $(ROOT)/gpujoin.control) && \
+		mkdir -p $(ROOT)/build && \
+		git -C $(ROOT) archive --prefix=$$name/ --output=build/$$name.zip HEAD && \
+		echo build/$$name.zip
+
+deb:
+	@$(ROOT)/scripts/install-missing postgres packaging >/dev/null && $(ROOT)/scripts/build-deb

@@ -10,7 +10,7 @@ import pwd
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -85,16 +85,20 @@ def _complete(tree: Tree) -> None:
             shutil.copytree(source, target, copy_function=_copy_if_missing, dirs_exist_ok=True)
 
 
-@contextlib.contextmanager
-def private_tree() -> Iterator[Tree]:
-    """Builds and installs. The tree is not under build/, which the server may be unable to read."""
+def _install_checkout(root: Path) -> None:
     print(f"Building for {build.pg_config('version')}", flush=True)
     build.make("all")
+    build.make("install", f"DESTDIR={root}")
+
+
+@contextlib.contextmanager
+def private_tree(install: Callable[[Path], None] = _install_checkout) -> Iterator[Tree]:
+    """Installs under a new root, outside build/, which the server may be unable to read."""
     os.umask(0o022)
     with tempfile.TemporaryDirectory(prefix="gpujoin-", dir=_temporary_parent()) as name:
         tree = Tree(Path(name))
         tree.root.chmod(0o755)
         # Before there are any links, so that nothing can be written through one.
-        build.make("install", f"DESTDIR={tree.root}")
+        install(tree.root)
         _complete(tree)
         yield tree
