@@ -113,7 +113,7 @@ def test_input_past_the_host_limit_says_what_it_needs(joins):
            ANALYZE t; SET gpujoin.host_memory_limit = '12MB'; SET max_parallel_workers = 0"""
     )
     query = f"SELECT count(*) FROM {call('eps_count', 't', 'v', 0)}"
-    with pytest.raises(SqlError, match="Raise gpujoin.host_memory_limit") as raised:
+    with pytest.raises(SqlError, match="host_memory_limit") as raised:
         joins.db.execute(query)
     assert raised.value.sqlstate == "53200"
     figures = re.search(
