@@ -16,6 +16,7 @@ from bench.session import Session, Unavailable, WrongResult, expect_same
 from bench.workloads import COUNTS, JOBS, PAIRS, Job
 from harness import build, explain, reference
 from harness.libpq import SqlError
+from harness.server import wait_until
 
 QUERY_CANCELED = "57014"
 MB = 1 << 20
@@ -122,6 +123,49 @@ def _cancel_latency(session: Session, job: Job, delay: float) -> tuple[float, fl
     raise Unavailable("the join ended before its cancel")
 
 
+def _freeing_time(session: Session, job: Job, how: str, whom: str) -> float:
+    """From ending a process of a running join until the engine holds nothing for it."""
+    admin = session.db
+    with session.server.connect() as db:
+        victim = f"FROM pg_stat_activity WHERE {whom} = {db.value('SELECT pg_backend_pid()')}"
+        db.execute("SET parallel_setup_cost = 0; SET min_parallel_table_scan_size = 0")
+        db.send(session.query(job))
+        matching = f"SELECT {victim} AND 'match' IN (SELECT phase FROM gpujoin_activity)"
+        try:
+            wait_until(lambda: admin.execute(matching), f"a process with that {whom} to match", 10)
+        except TimeoutError as error:
+            raise Unavailable(str(error)) from error
+
+        start = time.perf_counter()
+        admin.execute(f"SELECT pg_{how}_backend(pid) FROM (SELECT pid {victim} LIMIT 1) first")
+        wait_until(
+            lambda: admin.value("SELECT memory_bytes = 0 FROM gpujoin_engine"), "memory to be freed"
+        )
+        seconds = time.perf_counter() - start
+        with contextlib.suppress(SqlError):
+            db.receive()
+            raise Unavailable("the join ended before its process did")
+        return seconds
+
+
+def _freeing(session: Session) -> None:
+    job = dataclasses.replace(JOBS["1"], parameter=50)
+    for what, how, whom in (
+        ("a cancel", "cancel", "pid"),
+        ("a terminated backend", "terminate", "pid"),
+        ("a terminated worker", "terminate", "leader_pid"),
+    ):
+        times = [_freeing_time(session, job, how, whom) for _ in range(3)]
+        report.row(
+            "cancel",
+            f"freed after {what}",
+            result=duration(statistics.median(times)),
+            must_reach=duration(1),
+            verdict=report.verdict(max(times), 1),
+            notes=f"at worst {duration(max(times))}",
+        )
+
+
 def cancel(session: Session) -> None:
     session.totals(workloads.SMALL)
     session.warm_up()
@@ -142,6 +186,7 @@ def cancel(session: Session) -> None:
             verdict=report.verdict(max(latencies), 0.2),
             notes=f"at worst {duration(max(latencies))}; the next join {duration(max(following))}",
         )
+    _freeing(session)
 
 
 def _watched_run(session: Session, job: Job) -> tuple[explain.Node, int]:
