@@ -55,4 +55,5 @@ $(ENGINE_BUILD)/%.cu.o: $(ROOT)/%.cu
 -include $(ENGINE_OBJECTS:.o=.d)
 
 -include $(ROOT)/test/engine/engine-test.mk
+-include $(ROOT)/test/faults/faults.mk
 -include $(ROOT)/bench/probe-rate.mk

@@ -1,6 +1,7 @@
 """make test: runs every suite, whatever fails, and adds up their results.
 
-The suites share one server, and so one engine, except for the tests that start their own.
+The suites share one server, and so one engine, except for the tests that start their own. The
+faults suite fills the GPU, so there it runs last and alone.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,7 +23,7 @@ from harness.server import Server, client_environment, processes, running_server
 from harness.tree import private_tree
 
 # How the Python suites divide the workers among them.
-SHARES = {"lifecycle": 3, "data": 3, "planner": 6, "property": 6, "cases": 0.1}
+SHARES = {"lifecycle": 3, "data": 3, "planner": 6, "property": 6, "cases": 0.1, "faults": 0}
 SUITES = ("regress", "engine", "sanitizer", *SHARES)
 SANITIZER = "compute-sanitizer --error-exitcode 99"
 STAGE_LIMIT = "15m"
@@ -42,6 +44,7 @@ class Stage:
     command: list[str]
     environment: dict[str, str] = field(default_factory=dict)
     evidence: Path | None = None  # a file that explains a failure
+    alone: bool = False
 
 
 @dataclass
@@ -84,7 +87,12 @@ def pytest_stages(suite: str, shards: int, server: Server, args: argparse.Namesp
     command += [f"--cases={args.cases}"] if args.cases else []
     environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "OPENBLAS_NUM_THREADS": "1"}
     return [
-        Stage(f"{suite} {shard + 1}/{shards}", [*command, f"--shard={shard}/{shards}"], environment)
+        Stage(
+            f"{suite} {shard + 1}/{shards}",
+            [*command, f"--shard={shard}/{shards}"],
+            environment,
+            alone=suite == "faults" and args.device == "gpu",
+        )
         for shard in range(shards)
     ]
 
@@ -100,7 +108,7 @@ def plan_stages(server: Server, args: argparse.Namespace) -> list[Stage]:
     }
     shares = {suite: share for suite, share in SHARES.items() if suite in args.suites}
     for suite, share in shares.items():
-        shards = max(1, round(args.workers * share / sum(shares.values())))
+        shards = max(1, round(args.workers * share / (sum(shares.values()) or 1)))
         stages[suite] = pytest_stages(suite, shards, server, args)
     return [stage for suite in stages if suite in args.suites for stage in stages[suite]]
 
@@ -139,6 +147,14 @@ def require_gpu(server: Server) -> None:
     print("GPU:", *(name for name, usable, _ in gpus if usable))
 
 
+def outcomes(
+    pool: ThreadPoolExecutor, stages: list[Stage], environment: dict[str, str]
+) -> Iterator[tuple[str, Outcome]]:
+    running = {pool.submit(run, s, environment): s.name for s in stages if not s.alone}
+    yield from ((running[future], future.result()) for future in as_completed(running))
+    yield from ((s.name, pool.submit(run, s, environment).result()) for s in stages if s.alone)
+
+
 def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int]:
     environment = client_environment(server.home)
     # Everything is built by now, and the job slots of our own make are not passed on.
@@ -152,17 +168,15 @@ def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int]:
     # A stage spends part of its time waiting, so there is room for more than one a core.
     pool = ThreadPoolExecutor(args.workers * 3 // 2)
     try:
-        running = {pool.submit(run, s, environment): s.name for s in plan_stages(server, args)}
-        for future in as_completed(running):
-            outcome = future.result()
+        for stage, outcome in outcomes(pool, plan_stages(server, args), environment):
             print(
-                f"{running[future]:16}{outcome.passed:5} ok {outcome.failed:4} not ok "
+                f"{stage:16}{outcome.passed:5} ok {outcome.failed:4} not ok "
                 f"{outcome.skipped:4} skipped {outcome.seconds:6.1f} s"
             )
             if outcome.failed:
                 print(outcome.output)
                 names = re.findall(r"^not ok.*|^.*\.\.\. FAILED", outcome.output, re.MULTILINE)
-                culprits += names[:8] or [f"not ok - {running[future]}"]
+                culprits += names[:8] or [f"not ok - {stage}"]
             passed += outcome.passed
             failed += outcome.failed
     finally:
@@ -181,6 +195,8 @@ def main() -> None:
     with private_tree() as tree, running_server(tree, settings) as server:
         if {"engine", "sanitizer"} & set(args.suites):
             build.make("engine-test-build")
+        if {"lifecycle", "faults"} & set(args.suites):
+            build.make("engine-faults-install", f"DESTDIR={tree.root / 'faults'}")
         present = server.create_extensions()
         print(f"Testing on the {args.device}, seed {args.seed}, with:", *present)
         if args.device == "gpu":

@@ -52,6 +52,11 @@ def rng(request):
 
 
 @pytest.fixture(scope="session")
+def seed(request):
+    return request.config.option.seed
+
+
+@pytest.fixture(scope="session")
 def device(request):
     return request.config.option.device
 

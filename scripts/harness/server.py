@@ -88,18 +88,23 @@ class Server:
         self._settings = {**_SETTINGS, "unix_socket_directories": home, **settings}
         self._process: subprocess.Popen[bytes] | None = None
 
+    def _as_owner(self) -> tuple[list[str], dict[str, Any]]:
+        """What to put before a command, and to give Popen, to run it as the server's user."""
+        if account := server_account():
+            return [], {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
+        return [], {}
+
     def _launch(self, program: str, *arguments: str) -> "subprocess.Popen[bytes]":
         environment = {**environment_without_postgres(), "HOME": str(self.home), "LC_ALL": "C"}
         if (projections := self.tree.path("sharedir") / "proj").is_dir():
             environment["PROJ_DATA"] = str(projections)
-        identity: dict[str, Any] = {}
         if account := server_account():
             os.chown(self.home, account.pw_uid, account.pw_gid)
-            identity = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
+        prefix, identity = self._as_owner()
         prctl = ctypes.CDLL(None).prctl
         with self.log.open("ab") as log:
             return subprocess.Popen(
-                [self.tree.path("bindir") / program, "-D", self.data, *arguments],
+                [*prefix, self.tree.path("bindir") / program, "-D", self.data, *arguments],
                 cwd=self.home,
                 env=environment,
                 stdin=subprocess.DEVNULL,
@@ -142,9 +147,19 @@ class Server:
     def stop(self, how: signal.Signals = signal.SIGQUIT) -> None:
         """SIGINT is a fast shutdown, and SIGQUIT an immediate one."""
         if self._process:
-            self._process.send_signal(how)
-            self._process.wait(60)
-            self._process = None
+            if self._process.poll() is None:
+                os.kill(self.postmaster(), how)
+            self.wait()
+
+    def wait(self) -> None:
+        """For a server that has been told to stop."""
+        assert self._process
+        self._process.wait(60)
+        self._process = None
+
+    def postmaster(self) -> int:
+        assert self._process
+        return self._process.pid
 
     def connect(self) -> Connection:
         return Connection(self.home)
@@ -159,12 +174,10 @@ class Server:
 
     def descendants(self) -> dict[int, str]:
         """The postmaster and every process below it, with their names."""
-        assert self._process
-        table = processes()
+        table, postmaster = processes(), self.postmaster()
 
         def ours(pid: int) -> bool:
-            assert self._process
-            return pid == self._process.pid or (pid in table and ours(table[pid][1]))
+            return pid == postmaster or (pid in table and ours(table[pid][1]))
 
         return {pid: name for pid, (name, _) in table.items() if ours(pid)}
 
@@ -173,10 +186,12 @@ class Server:
 
 
 @contextlib.contextmanager
-def empty_server(tree: Tree, settings: Mapping[str, object]) -> Iterator[Server]:
+def empty_server(
+    tree: Tree, settings: Mapping[str, object], kind: type[Server] = Server
+) -> Iterator[Server]:
     """Has its home, and so its address, but no data yet."""
     home = Path(tempfile.mkdtemp(prefix="server-", dir=tree.root))
-    server = Server(tree, home, settings)
+    server = kind(tree, home, settings)
     try:
         yield server
     finally:

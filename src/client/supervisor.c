@@ -28,8 +28,7 @@
 #include "client/wait_event.h"
 #include "settings.h"
 
-/* How long an engine that was told to stop may take before it is killed. The postmaster allows 5 s.
- */
+/* Then an engine that was told to stop is killed. A crashing postmaster waits only 5 s for us. */
 #define STOP_MILLISECONDS 3000
 
 #define LIFELINE_FD 3

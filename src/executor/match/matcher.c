@@ -204,7 +204,7 @@ gj_matcher_begin_worker(CustomScanState *node, shm_toc *toc, void *shared)
 	use_memory((GjMatcher *) node, shared, node->ss.ps.state->es_query_dsa);
 }
 
-/* Takes down what EXPLAIN shows, and tells the user if the join has moved to the CPU. */
+/* Takes down what EXPLAIN shows. */
 static void
 take_stats(GjMatcher *matcher)
 {

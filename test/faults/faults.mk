@@ -1,0 +1,29 @@
+# The programs of the fault tests. mk/engine.mk includes this.
+#
+#   staged/gpujoin-engine   the engine's own objects, with stages.c around a few of their calls
+#   mock/gpujoin-engine     the same, with mock_gpu.c in place of cuda/
+#   fill-gpu                takes all of a GPU's memory
+
+FAULTS := $(ENGINE_BUILD)/test/faults
+FAULTS_WRAPPED := gj_wire_listen gj_job_put gj_run_phase gj_run_publish gj_run_fetch \
+	gj_plan_choose gj_gpu_pays
+FAULTS_LINK = $(ENGINE_CC) $(ENGINE_CFLAGS) $(FAULTS_WRAPPED:%=-Wl,--wrap=%) -o $@ $^
+
+.PHONY: engine-faults-install
+engine-faults-install: $(FAULTS)/staged $(FAULTS)/mock $(if $(NVCC),$(FAULTS)/fill-gpu)
+	install -D $(FAULTS)/staged $(DESTDIR)/staged/gpujoin-engine
+	install -D $(FAULTS)/mock $(DESTDIR)/mock/gpujoin-engine
+	$(if $(NVCC),install $(FAULTS)/fill-gpu $(DESTDIR))
+
+$(FAULTS)/staged: $(ENGINE_OBJECTS) $(FAULTS)/stages.c.o $(if $(NVCC),$(FAULTS)/trap.cu.o)
+	$(FAULTS_LINK) $(ENGINE_LIBS)
+
+# absent.c gives whatever the mock, which comes first, does not.
+$(FAULTS)/mock: $(FAULTS)/mock_gpu.c.o $(FAULTS)/stages.c.o $(ENGINE_BUILD)/cuda/absent.c.o \
+		$(filter-out %.cu.o,$(ENGINE_OBJECTS))
+	$(FAULTS_LINK) -Wl,--allow-multiple-definition -lm
+
+$(FAULTS)/fill-gpu: $(FAULTS)/fill_gpu.cu.o
+	$(ENGINE_CC) $(ENGINE_CFLAGS) -o $@ $^ $(ENGINE_LIBS)
+
+-include $(wildcard $(FAULTS)/*.d $(ENGINE_BUILD)/cuda/absent.c.d)

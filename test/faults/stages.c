@@ -1,0 +1,146 @@
+/*
+ * stages.c
+ *		Lets a test stop the engine, or fault its GPU, at a chosen point of a join.
+ *
+ * The linker puts these wrappers around the engine's own calls, so the installed engine has none of
+ * this. An order is an empty file in the data directory. The first thread to reach its point
+ *renames it to "reached".
+ *
+ *		stall-POINT		waits until "reached" is removed, or the join stops
+ *		trap-POINT		makes a kernel trap
+ *		skip-POINT		becomes trap-POINT, for the next time
+ *
+ * A point is a phase, or listen, read, publish or fetch. To stall at fetch lets one batch through,
+ * and from then on is hold-batches: while that file is there, no consumer gets a batch or the end.
+ */
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/wire.h"
+#include "engine/job.h"
+#include "engine/match.h"
+#include "engine/plan/plan.h"
+#include "stages.h"
+
+#define REACHED "reached"
+#define HOLD "hold-batches"
+
+/* More than any join of the tests takes. */
+#define CPU_HANDICAP_SECONDS 1000
+
+#define WRAPPED(name) extern __typeof__(name) __real_##name, __wrap_##name
+
+WRAPPED(gj_wire_listen);
+WRAPPED(gj_job_put);
+WRAPPED(gj_run_phase);
+WRAPPED(gj_run_publish);
+WRAPPED(gj_run_fetch);
+WRAPPED(gj_plan_choose);
+WRAPPED(gj_gpu_pays);
+
+typedef struct Order
+{
+	char file[GJ_NAME_BYTES];
+} Order;
+
+static Order
+order(const char *action, const char *point)
+{
+	Order result;
+
+	snprintf(result.file, sizeof(result.file), "%s-%s", action, point);
+	return result;
+}
+
+/* A build without CUDA has no GPU, and so gets no such order. */
+__attribute__((weak)) void
+trap_gpu(void)
+{
+}
+
+static void
+reach(const char *point, const GjRun *run)
+{
+	static pthread_mutex_t trapping = PTHREAD_MUTEX_INITIALIZER;
+
+	if (rename(order("stall", point).file, REACHED) == 0)
+		while (access(REACHED, F_OK) == 0 && (run == NULL || !gj_run_stopped(run)))
+			poll(NULL, 0, 2);
+
+	/* No other probe gets past the point before the trap has done its harm. */
+	pthread_mutex_lock(&trapping);
+	if (rename(order("trap", point).file, REACHED) == 0)
+		trap_gpu();
+	else
+		rename(order("skip", point).file, order("trap", point).file);
+	pthread_mutex_unlock(&trapping);
+}
+
+int
+__wrap_gj_wire_listen(const char *path)
+{
+	reach("listen", NULL);
+	return __real_gj_wire_listen(path);
+}
+
+const char *
+__wrap_gj_job_put(GjJob *job, GjBuffer *buffer, GjRowsHeader rows)
+{
+	reach("read", gj_job_run(job));
+	return __real_gj_job_put(job, buffer, rows);
+}
+
+void
+__wrap_gj_run_phase(GjRun *run, GjPhase phase)
+{
+	static const char *const points[GJ_PHASE_COUNT] = {"plan", "upload", "build", "match"};
+
+	__real_gj_run_phase(run, phase);
+	if (phase < GJ_PHASE_COUNT)
+		reach(points[phase], run);
+}
+
+void
+__wrap_gj_run_publish(GjRun *run, GjBuffer *buffer, int64_t rows)
+{
+	__real_gj_run_publish(run, buffer, rows);
+	if (rows > 0)
+		reach("publish", run);
+}
+
+GjFetch
+__wrap_gj_run_fetch(GjRun *run, double seconds, GjBuffer **batch)
+{
+	GjFetch outcome;
+
+	if (access(HOLD, F_OK) == 0 && !gj_run_stopped(run))
+	{
+		close(open(REACHED, O_CREAT | O_RDONLY | O_CLOEXEC, S_IRUSR));
+		poll(NULL, 0, (int) (seconds * 1000));
+		return GJ_FETCH_LATER;
+	}
+	outcome = __real_gj_run_fetch(run, seconds, batch);
+	if (outcome == GJ_FETCH_BATCH)
+		rename(order("stall", "fetch").file, HOLD);
+	return outcome;
+}
+
+/* With these two, auto means even the smallest join for the GPU. */
+
+GjChoice
+__wrap_gj_plan_choose(const GjSurvey *survey, GjDevice device, GjMethod method)
+{
+	GjChoice choice = __real_gj_plan_choose(survey, device, method);
+
+	choice.seconds += device == GJ_DEVICE_CPU ? CPU_HANDICAP_SECONDS : 0;
+	return choice;
+}
+
+bool
+__wrap_gj_gpu_pays(double saving)
+{
+	return __real_gj_gpu_pays(saving + CPU_HANDICAP_SECONDS);
+}

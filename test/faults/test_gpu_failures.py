@@ -1,0 +1,156 @@
+"""A GPU that faults or is full: under auto the join moves to the CPU, and otherwise it fails."""
+
+import pytest
+
+from harness import explain
+from harness.libpq import SqlError
+from kinds import IDS, KINDS, NEAR, SAME_KEY, rotate
+from staged import await_exit
+
+GPU_FAILED = r"58000.*the join failed on the GPU\nDETAIL: .* reported "
+GPU_FAULTED = r"55000.*no GPU is usable\nDETAIL: .* has faulted"
+PAIRS = KINDS["pairs"]
+
+
+def assert_moves(db, query, answer, reason=""):
+    db.notices.clear()
+    assert db.execute(query) == answer
+    (notice,) = db.notices
+    assert notice.startswith("NOTICE:  the join moved from the GPU to the CPU\nDETAIL:")
+    assert reason in notice
+
+
+def assert_gpu_works(db, gpu):
+    """The mock can only say so."""
+    assert db.value("SELECT bool_or(usable) FROM gpujoin_devices WHERE device = 'gpu'")
+    if gpu == "gpu":
+        PAIRS.prepare(db, parallel=False)
+        db.set("gpujoin.device", "gpu")
+        assert db.execute(PAIRS.query) == PAIRS.answer
+
+
+@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("point", ["build", "match"])
+def test_a_fault_before_the_first_row_moves_the_join(server, db, name, point, seed):
+    kind = KINDS[name]
+    kind.prepare(db, parallel=rotate((False, True), name, seed + (point == "match")))
+    # The CPU's half of a hybrid could return the first row.
+    db.set("gpujoin.debug_disable", "hybrid")
+    server.order(f"trap-{point}")
+    assert_moves(db, kind.query, kind.answer)
+    assert server.has_reached()
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_a_fault_fails_a_join_that_must_use_the_gpu(server, db, name, seed):
+    kind = KINDS[name]
+    kind.prepare(db, parallel=rotate((False, True), name, seed))
+    db.set("gpujoin.device", "gpu")
+    points = ("build", "match") if "hash" in name else ("upload", "build", "match")
+    server.order(f"trap-{rotate(points, name, seed)}")
+    with pytest.raises(SqlError, match=GPU_FAILED):
+        db.execute(kind.query)
+    assert db.notices == []
+
+
+@pytest.mark.parametrize("name", ["pairs", "threshold_node", "nearest_node", "hash_node"])
+def test_a_limit_hears_of_the_move_and_explain_shows_it(server, db, name):
+    kind = KINDS[name]
+    kind.prepare(db, parallel=False)
+    server.order("trap-match")
+    assert_moves(db, f"SELECT count(*) FROM ({kind.source} LIMIT 1) j", [(1,)], "reported")
+    server.order("trap-match")
+    assert explain.join_node(explain.analyze(db, kind.query), kind.node)["Device"] == "cpu"
+
+
+@pytest.mark.parametrize("name", ["clusters", "suggest"])
+def test_a_join_that_returns_nothing_until_its_end_moves_however_late(server, db, name):
+    kind = KINDS[name]
+    kind.prepare(db, parallel=False)
+    server.order("trap-publish")
+    assert_moves(db, kind.query, kind.answer)
+
+
+def test_a_fault_after_the_first_row_is_an_error(server, db):
+    kind = KINDS["partitioned"]
+    kind.prepare(db, parallel=False)
+    server.order("trap-publish")
+    with pytest.raises(SqlError, match=GPU_FAILED):
+        db.execute(kind.query)
+
+
+@pytest.mark.parametrize(
+    ("name", "condition", "pairs"),
+    [("threshold_node", "a.p <-> b.p <= 1", NEAR), ("hash_node", "a.k = b.k", SAME_KEY)],
+    ids=["threshold_node", "hash_node"],
+)
+def test_a_node_moves_between_two_blocks(server, db, gpu, name, condition, pairs):
+    """A cursor's first block has 1,024 rows. The mock is right about it only if none matches."""
+    least = 2000 if gpu == "mock" else 1
+    pairs = [(a, b) for a, b in pairs if b >= least]
+    unmatched = [(a, 0) for a in set(IDS) - {a for a, _ in pairs}]
+    KINDS[name].prepare(db, parallel=False)
+    db.execute(
+        f"""BEGIN; DECLARE c CURSOR FOR SELECT a.id, coalesce(b.id, 0)
+            FROM t a LEFT JOIN t b ON {condition} AND b.id >= {least}"""
+    )
+    rows = db.execute("FETCH 1000 FROM c")
+    assert db.notices == []
+    server.order("trap-match")
+    rows += db.execute("FETCH ALL FROM c")
+    assert sorted(rows) == sorted(pairs + unmatched)
+    assert len(db.notices) == 1
+
+
+def test_a_fused_hash_join_fails_once_the_gpu_has_some_of_its_totals(server, db):
+    """Its second block begins after a million keys."""
+    KINDS["fused_hash"].prepare(db, parallel=False)
+    server.order("skip-match")
+    with pytest.raises(SqlError, match=GPU_FAILED):
+        db.execute("SELECT count(*) FROM generate_series(1, 1100000) a LEFT JOIN t ON a = t.k")
+
+
+def test_after_a_fault_joins_use_the_cpu_and_then_a_new_engine(server, db, gpu):
+    with server.session() as reader:
+        reader.execute(
+            f"""BEGIN; SET gpujoin.device = cpu; SET gpujoin.batch_rows = 20;
+                DECLARE c CURSOR FOR {PAIRS.source}; MOVE 1 IN c"""
+        )
+        (old,) = server.engines()
+        server.order("trap-match")
+        assert_moves(db, PAIRS.query, PAIRS.answer, "reported")
+
+        for kind in KINDS.values():
+            with server.session() as later:
+                kind.prepare(later, parallel=False)
+                assert_moves(later, kind.query, kind.answer, "has faulted")
+        with pytest.raises(SqlError, match=GPU_FAULTED):
+            db.execute(f"SET LOCAL gpujoin.device = gpu; {PAIRS.query}")
+        assert "faulted" in db.value("SELECT min(reason) FROM gpujoin_devices WHERE NOT usable")
+
+        assert server.engines() == [old]
+        assert len(reader.execute("FETCH ALL FROM c")) == len(PAIRS.rows) - 1
+        reader.execute("COMMIT")
+    assert_gpu_works(db, gpu)
+    await_exit(old)
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_device_that_another_process_has_filled(server, db, gpu, filled, when):
+    """Before the engine has its context, or after."""
+    if when == "after":
+        db.execute(
+            """CREATE TEMP VIEW nothing AS SELECT * FROM t WHERE id < 0;
+               SET LOCAL gpujoin.device = gpu; SELECT * FROM eps_count('nothing', 'p', 1)"""
+        )
+    with filled():
+        for kind in KINDS.values():
+            with server.session() as session:
+                kind.prepare(session, parallel=False)
+                assert_moves(session, kind.query, kind.answer, "memory")
+                session.set("gpujoin.device", "gpu")
+                with pytest.raises(SqlError, match=r"ERROR: .*GPU.*\nDETAIL: .*memory"):
+                    session.execute(kind.query)
+        engines = server.engines()
+    assert_gpu_works(db, gpu)
+    assert server.engines() == engines
