@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from bench import (
+    blocks,
     cluster,
     costs,
     data,
@@ -62,6 +63,8 @@ def all_tasks(folder: Path | None) -> Iterator[Task]:
         yield Task(f"hybrid:{name}", partial(studies.hybrid, job=job))
     for name, row in lopsided.ROWS.items():
         yield Task(f"lopsided:{name}", row)
+    for name, row in blocks.ROWS.items():
+        yield Task(f"blocks:{name}", row)
     yield Task("parts", parts.eight_parts)
     for name in fused.QUERIES:
         yield Task(name, partial(fused.query_row, name=name))

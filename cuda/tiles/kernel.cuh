@@ -1,7 +1,6 @@
 /*
  * kernel.cuh
- *		What the tile kernels have in common: their arguments, taking items, and queueing
- *candidates.
+ *		What the tile kernels share: their arguments, taking items, and queueing candidates.
  */
 #pragma once
 

@@ -6,9 +6,9 @@
  * CPU the rest, and each matches the probe rows of its own partition. Nothing is swapped in and
  * out, which for every block of a streamed probe side would cost the size of the table.
  *
- * A probe that the GPU fails is done again on the CPU, as are all later ones. A fused job leaves
- *its groups on the device and keeps no probe rows, so it can move only until it relies on those
- *groups.
+ * A probe that the GPU fails is done again on the CPU, as are all later ones. A fused job
+ * leaves its groups on the device and keeps no probe rows, so it can move only until it relies on
+ * those groups.
  */
 #include "engine/hash/hash.h"
 

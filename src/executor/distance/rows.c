@@ -4,8 +4,8 @@
  *
  * For each block of outer rows come the engine's matches, then the pairs that the engine cannot
  * see, and then the rows that matched nothing. The query's own expression decides every pair that
- * is not surely within the threshold. With fused counts the pairs give no rows, and the block's
- *counts come last.
+ * is not surely within the threshold. With fused counts the pairs give no rows, and the
+ * block's counts come last.
  */
 #include "postgres.h"
 

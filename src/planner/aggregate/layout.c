@@ -3,8 +3,8 @@
  *		From a query's groups and aggregates to a GjEquality.
  *
  * Only plain columns go to the engine, for an expression might fail on a row that matches nothing.
- * The engine groups by the bits of the columns that GROUP BY uses. That divides the rows at least
- *as finely as the query does, and the last step merges the rest.
+ * The engine groups by the bits of the columns that GROUP BY uses. That divides the rows at
+ * least as finely as the query does, and the last step merges the rest.
  */
 #include "postgres.h"
 

@@ -1,7 +1,6 @@
 /*
  * order.c
- *		Matching the first sort key with a distance, and the conditions with what the engine
- *applies.
+ *		Matching the first sort key with a distance, and conditions with what the engine applies.
  */
 #include "postgres.h"
 
