@@ -23,7 +23,15 @@ from harness.server import Server, client_environment, processes, running_server
 from harness.tree import private_tree
 
 # How the Python suites divide the workers among them.
-SHARES = {"lifecycle": 3, "data": 3, "planner": 6, "property": 6, "cases": 0.1, "faults": 0}
+SHARES = {
+    "lifecycle": 3,
+    "data": 3,
+    "planner": 6,
+    "property": 6,
+    "cases": 0.1,
+    "faults": 0,
+    "packages": 0,
+}
 SUITES = ("regress", "engine", "sanitizer", *SHARES)
 SANITIZER = "compute-sanitizer --error-exitcode 99"
 STAGE_LIMIT = "15m"
@@ -133,6 +141,7 @@ def parse_arguments() -> argparse.Namespace:
     if args.suites and not set(args.suites) <= set(possible):
         parser.error(f"with this DEVICE, DATA and CASES the suites are: {', '.join(possible)}")
     if not args.suites:
+        possible.remove("packages")
         args.suites = [s for s in possible if not args.keyword or s not in SUITES[:3]]
     return args
 
