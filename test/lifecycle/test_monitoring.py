@@ -113,7 +113,7 @@ def test_the_fraction_grows_to_the_end(db, device):
             assert fractions[0] == pytest.approx(1), name
         elif name == "partitions" or (device == "cpu" and "node" not in name):
             assert fractions == pytest.approx(np.linspace(0, 1, len(fractions)), abs=0.3), name
-        elif name == "pairs node":
+        elif "node" in name:
             assert fractions[0] < fractions[-1], name
 
 
@@ -121,6 +121,7 @@ def test_a_join_waits_for_a_busy_one_and_gives_up_on_an_idle_one(server, db):
     db.execute(SMALL_JOIN)
     with server.connect() as holder, server.connect() as waiter:
         pid = waiter.value("SELECT pg_backend_pid()")
+        holder.set("gpujoin.cpu_threads", 1)
         open_cursor(holder, MANY_PAIRS)
         set_limit(db, 4)
         waiter.send(SMALL_JOIN)

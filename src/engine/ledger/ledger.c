@@ -75,7 +75,8 @@ balance_and_unlock(void)
 	}
 	if (books.held + pool_bytes > peak_bytes)
 		peak_bytes = books.held + pool_bytes;
-	atomic_store_explicit(&tight, books.held > books.limit / 2, memory_order_relaxed);
+	atomic_store_explicit(&tight, books.held + books.allowances > books.limit,
+						  memory_order_relaxed);
 	pthread_mutex_unlock(&lock);
 	destroy_buffers(evicted);
 }

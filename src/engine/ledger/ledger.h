@@ -15,7 +15,7 @@
 extern void gj_ledger_set_limit(int64_t bytes);
 extern int64_t gj_ledger_limit(void);
 
-/* Whether more than half of the limit is held, so that a job should not run far ahead. */
+/* Whether the jobs could soon reach the limit, so that none should run far ahead. */
 extern bool gj_ledger_is_tight(void);
 
 extern GjMemoryTotals gj_ledger_totals(void);
