@@ -125,7 +125,9 @@ def test_a_recovery_conflict_cancels_a_join_and_frees_its_memory(tree, primary, 
             db.receive()
         held = "SELECT joins, memory_bytes FROM gpujoin_engine"
         wait_until(lambda: watcher.execute(held) == [(0, 0)], "the join's memory")
-        assert db.value("SELECT count(*) FROM eps_count('b', 'v', 1)") == 300
+
+        # The standby repeats its signal, and one that comes late may end the cancelled session.
+        assert watcher.value("SELECT count(*) FROM eps_count('b', 'v', 1)") == 300
 
 
 def test_a_base_backup_leaves_out_the_engines_files(tree, settings, primary, expected, device):
