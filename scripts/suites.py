@@ -29,6 +29,7 @@ SHARES = {
     "planner": 6,
     "property": 6,
     "cases": 0.1,
+    "docs": 0,
     "faults": 0,
     "packages": 0,
 }
