@@ -1,7 +1,7 @@
 """make test: runs every suite, whatever fails, and adds up their results.
 
 The suites share one server, and so one engine, except for the tests that start their own. The
-faults suite fills the GPU, so there it runs last and alone.
+load suite fills the cores, and the faults suite any GPU under test, so they run last and alone.
 """
 
 import argparse
@@ -31,6 +31,7 @@ SHARES = {
     "cases": 0.1,
     "docs": 0,
     "faults": 0,
+    "load": 0,
     "packages": 0,
 }
 SUITES = ("regress", "engine", "sanitizer", *SHARES)
@@ -100,7 +101,7 @@ def pytest_stages(suite: str, shards: int, server: Server, args: argparse.Namesp
             f"{suite} {shard + 1}/{shards}",
             [*command, f"--shard={shard}/{shards}"],
             environment,
-            alone=suite == "faults" and args.device == "gpu",
+            alone=suite == "load" or (suite == "faults" and args.device == "gpu"),
         )
         for shard in range(shards)
     ]
