@@ -1,6 +1,9 @@
 /*
  * table.cu
- *		Uploads the rows of a join, and ranks their groups.
+ *		Uploads the rows of a join, checks them, and ranks their groups.
+ *
+ * No backend sends an unusable position. But the kernels could fault on one, which would fail the
+ * joins of all sessions, and here it costs next to nothing to look.
  */
 #include "cuda/table.cuh"
 
@@ -37,10 +40,30 @@ struct Columns
 	}
 };
 
+/* Tells whether any of the coordinates in a word has every bit of its exponent set. */
+struct Exponents
+{
+	uint64_t bits;
+
+	explicit Exponents(GjElement element)
+		: bits(element == GJ_ELEMENT_F64   ? 0x7ff0000000000000
+			   : element == GJ_ELEMENT_F32 ? 0x7f8000007f800000
+			   : element == GJ_ELEMENT_F16 ? 0x7c007c007c007c00
+										   : 0)
+	{
+	}
+
+	/* Adding one to such an exponent carries into the sign. */
+	__device__ bool any_full(uint64_t word) const
+	{
+		return (((word & bits) + (bits & ~(bits << 1))) & ~bits) != 0;
+	}
+};
+
 /* Splits the records into columns, which aligns the positions for wide loads. Returns the groups.
  */
 Array<uint64_t>
-upload_rows(Context &context, const GjRows &rows, Table &table)
+upload_rows(Context &context, const GjRows &rows, Table &table, uint32_t *unusable)
 {
 	const GjJoin &join = context.join;
 	size_t position_bytes = gj_position_bytes(join.shape.element, join.shape.dims);
@@ -57,6 +80,7 @@ upload_rows(Context &context, const GjRows &rows, Table &table)
 	table.radii = Array<double>(context, join.radius_offset != 0 ? rows.count : 0);
 
 	const int64_t *records = staging;
+	Exponents exponents(join.shape.element);
 	Columns columns = {uint32_t(join.stride / WORD),
 					   uint32_t(gj_position_offset(join.grouped) / WORD),
 					   uint32_t(position_bytes / WORD),
@@ -81,8 +105,13 @@ upload_rows(Context &context, const GjRows &rows, Table &table)
 		for_each(context.stream, size_t(chunk->count) * columns.record_words,
 				 [=] __device__(uint32_t index)
 				 {
-					 columns.at(first + index / columns.record_words,
-								index % columns.record_words) = records[index];
+					 uint32_t word = index % columns.record_words;
+					 int64_t value = records[index];
+
+					 columns.at(first + index / columns.record_words, word) = value;
+					 if (word - columns.first_position_word < columns.position_words &&
+						 exponents.any_full(value))
+						 atomicOr(unusable, 1u);
 				 });
 	}
 	return codes;
@@ -105,6 +134,46 @@ measure_lengths(Context &context, Table &table)
 				 lengths[row] = gj_length(shape.element, shape.dims,
 										  __builtin_assume_aligned(positions + row * stride, 16));
 			 });
+}
+
+/* What can be wrong with a row whose coordinates are finite. */
+void
+check_rows(Context &context, const Table &table, uint32_t *unusable)
+{
+	GjShape shape = context.join.shape;
+	bool on_sphere = gj_metric_on_sphere(shape.metric);
+	const char *positions = table.positions;
+	size_t stride = table.stride;
+	const GjLength *lengths = table.lengths;
+	const double *radii = table.radii;
+
+	for_each(context.stream, on_sphere || lengths != nullptr || radii != nullptr ? table.count : 0,
+			 [=] __device__(uint32_t row)
+			 {
+				 if ((on_sphere &&
+					  fabs(gj_coordinate(shape.element, positions + row * stride, 1)) > 90) ||
+					 (lengths != nullptr && lengths[row].squared == 0) ||
+					 (radii != nullptr && radii[row] != radii[row]))
+					 atomicOr(unusable, 1u);
+			 });
+}
+
+/* Returns the groups. */
+Array<uint64_t>
+load_rows(Context &context, const GjRows &rows, Table &table)
+{
+	auto flag = Array<uint32_t>::zeros(context, 1);
+	uint32_t *unusable = flag;
+	Array<uint64_t> codes = upload_rows(context, rows, table, unusable);
+
+	measure_lengths(context, table);
+	check_rows(context, table, unusable);
+	if (context.stream.read(unusable) != 0)
+	{
+		gj_run_fail(context.run, GJ_ERROR_PROTOCOL, "A position or a radius is not usable.");
+		throw Stopped();
+	}
+	return codes;
 }
 
 /* A group's rank is where it begins among the build's sorted codes, or their count if nowhere. */
@@ -162,9 +231,8 @@ longest_run(Context &context, const Array<uint64_t> &sorted_codes)
 
 Table::Table(Context &context)
 {
-	Array<uint64_t> codes = upload_rows(context, context.join.build, *this);
+	Array<uint64_t> codes = load_rows(context, context.join.build, *this);
 
-	measure_lengths(context, *this);
 	largest_group = count;
 	if (context.join.grouped)
 	{
@@ -176,9 +244,8 @@ Table::Table(Context &context)
 
 Table::Table(Context &context, const Table &build) : largest_group(0)
 {
-	Array<uint64_t> codes = upload_rows(context, context.join.probe, *this);
+	Array<uint64_t> codes = load_rows(context, context.join.probe, *this);
 
-	measure_lengths(context, *this);
 	groups = rank_groups(context, codes, build.sorted_group_codes);
 }
 

@@ -227,7 +227,7 @@ run_round(int round)
 		fruitful += run_episode(options.fuzz_first + i);
 	if (!test_failed())
 	{
-		CHECK(episodes < 50 || fruitful > episodes / 8, "too few jobs reach the matchers");
+		CHECK(episodes < 100 || fruitful > episodes / 10, "too few jobs reach the matchers");
 		trial_check(&trial, (Variant){0});
 		test_note(", %" PRId64 " of %" PRId64 " jobs returned rows", fruitful, episodes);
 	}

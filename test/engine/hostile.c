@@ -184,7 +184,7 @@ write_words(Random *random, double odd_share, uint32_t *words, size_t count)
 void
 hostile_rows(Random *random, const GjSpec *spec, GjRowsHeader rows, char *buffer)
 {
-	static const double odd_shares[] = {0, 0, 0.002, 0.02, 0.3, 1};
+	static const double odd_shares[] = {0, 0, 0, 0, 0.002, 0.02, 0.3, 1};
 	double odd_share = ANY_OF(random, odd_shares);
 	char *end = buffer;
 
