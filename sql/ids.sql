@@ -52,6 +52,9 @@ SELECT failure($$ SELECT * FROM eps_selfjoin('keyed', 'x, y', 5, id_col => 'u') 
 SELECT failure($$ SELECT * FROM eps_selfjoin('composite', 'x', 1) $$);
 SELECT failure($$ SELECT * FROM eps_selfjoin('few', 'x', 1, NULL::uuid) $$);
 CREATE TEMP VIEW unsortable AS SELECT point(x, y) AS id FROM few;
+SELECT failure($$ SELECT * FROM eps_selfjoin('keyed', 'x', 1, id_col => 'u', id_type => 'uuid') $$);
+SELECT failure($$ SELECT * FROM eps_join('keyed', 'x', 'few', 'x', 0, left_id_col => 'u') $$);
+SELECT failure($$ SELECT * FROM eps_selfjoin('keyed', 'x', 1, id_col => 'u::text') $$);
 SELECT failure($$ SELECT * FROM eps_selfjoin('unsortable', 'id', 1, id_type => NULL::text) $$);
 
 -- A repeated id is an error, also in a row that matches nothing.

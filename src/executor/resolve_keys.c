@@ -148,10 +148,17 @@ check_sortable(const GjSource *source, const GjColumn *columns, int count)
 					errhint("Convert it in a view."));
 }
 
-static GjKeyMode
-id_mode(const GjSource *source, Oid id_type)
+static Oid
+type_of_ids(const GjSource *source)
 {
-	Oid type = source->layout.id_count == 1 ? source->columns[0].type : RECORDOID;
+	return source->layout.id_count == 1 ? source->columns[0].type : RECORDOID;
+}
+
+/* In a self-join, the other side is the same. */
+static GjKeyMode
+id_mode(const GjSource *source, const GjSource *other, Oid id_type)
+{
+	Oid type = type_of_ids(source);
 
 	if (!OidIsValid(id_type))
 		return GJ_KEY_UNUSED;
@@ -160,7 +167,8 @@ id_mode(const GjSource *source, Oid id_type)
 				errmsg("the ids of table \"%s\" cannot be returned as %s", source->label.table,
 					   format_type_be(id_type)),
 				errdetail("The id is %s, of type %s.", source->label.id, format_type_be(type)),
-				errhint("Pass id_type => NULL::%s.", type == UUIDOID ? "uuid" : "text"));
+				errhint("Pass id_type => NULL::%s.",
+						type == UUIDOID && type_of_ids(other) == UUIDOID ? "uuid" : "text"));
 	if (is_integer(type))
 		return GJ_KEY_INTEGER;
 	check_sortable(source, source->columns, source->layout.id_count);
@@ -199,7 +207,8 @@ gj_resolve_keys(const GjJoinRequest *request, GjSource *sources, GjSpec *spec)
 	{
 		GjSource *source = &sources[side];
 
-		source->layout.id_mode = id_mode(source, request->id_type);
+		source->layout.id_mode =
+			id_mode(source, &sources[gj_side_count(spec) - 1 - side], request->id_type);
 		source->layout.group_mode = group_mode(source);
 		if (source->layout.group_mode != GJ_KEY_UNUSED)
 			spec->flags |= GJ_GROUPED;

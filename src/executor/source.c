@@ -128,11 +128,14 @@ find_column(Relation table, const char *name, GjColumn *column)
 
 	column->number = get_attnum(RelationGetRelid(table), name);
 	if (column->number == InvalidAttrNumber)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-				errmsg("column \"%s\" of table \"%s\" does not exist", name,
-					   RelationGetRelationName(table)),
-				errhint("Names in 'x, y' fold to lower case unless they are in double quotes. "
-						"Names in an array are exact."));
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+			errmsg("column \"%s\" of table \"%s\" does not exist", name,
+				   RelationGetRelationName(table)),
+			strpbrk(name, "(:*/+") != NULL
+				? errhint("Only names of columns can be listed. Put an expression in a view.")
+				: errhint("Names in 'x, y' fold to lower case unless they are in double quotes. "
+						  "Names in an array are exact."));
 	get_atttypetypmodcoll(RelationGetRelid(table), column->number, &type, &typmod,
 						  &column->collation);
 	gj_set_column_type(column, getBaseType(type));

@@ -11,6 +11,7 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "utils/builtins.h"
 #include "utils/syscache.h"
@@ -127,6 +128,15 @@ set_on_invalid(GjJoinRequest *request, const Parameter *parameter, Datum value)
 																		: "'error' or 'skip'";
 }
 
+/* Any string picks the overload for text, also one that names another type. */
+static const char *
+check_id_type(GjJoinRequest *request, const Parameter *parameter, Datum value)
+{
+	return request->id_type != TEXTOID || pg_strcasecmp(NameStr(*DatumGetName(value)), "text") == 0
+			   ? NULL
+			   : "a NULL of the wanted type, such as NULL::uuid";
+}
+
 static const char *
 set_flag(GjJoinRequest *request, const Parameter *parameter, Datum value)
 {
@@ -168,6 +178,7 @@ static const Parameter parameters[] = {
 	{"id_col", set_ids, BOTH, true},
 	{"left_id_col", set_ids, LEFT, true},
 	{"right_id_col", set_ids, RIGHT, true},
+	{"id_type", check_id_type, 0, true},
 	{"group_by", set_groups, BOTH, true},
 	{"left_group_by", set_groups, LEFT, true},
 	{"right_group_by", set_groups, RIGHT, true},
