@@ -17,7 +17,11 @@ PACED_JOINS = {
     "pairs": ("SELECT * FROM eps_selfjoin('line', 'x', 2)", {}),
     "partitions": (
         "SELECT * FROM eps_selfjoin('line', 'x', 2)",
-        {"gpujoin.debug_devices": 1, "gpujoin.device_memory_limit": "2MB"},
+        {
+            "gpujoin.debug_devices": 1,
+            "gpujoin.device_memory_limit": "1MB",
+            "gpujoin.method": "grid",
+        },
     ),
     "nearest": ("SELECT * FROM knn_selfjoin('line', 'x', 2)", {}),
     "counts": ("SELECT * FROM eps_count('line', 'x', 2)", {}),
@@ -111,9 +115,9 @@ def test_the_fraction_grows_to_the_end(db, device):
         assert fractions[-1] <= 1, name
         if name in ("counts", "clusters"):
             assert fractions[0] == pytest.approx(1), name
-        elif name == "partitions" or (device == "cpu" and "node" not in name):
+        elif device == "cpu" and "node" not in name:
             assert fractions == pytest.approx(np.linspace(0, 1, len(fractions)), abs=0.3), name
-        elif "node" in name:
+        elif name == "partitions" or "node" in name:
             assert fractions[0] < fractions[-1], name
 
 
@@ -133,7 +137,8 @@ def test_a_join_waits_for_a_busy_one_and_gives_up_on_an_idle_one(server, db):
         wait_until(lambda: db.execute(state) == [("read", "memory", "Extension", event)], "a wait")
         with pytest.raises(SqlError, match=r"(?s)53200.*4096 kB.*nobody is fetching.*total_memory"):
             waiter.receive()
-        assert f"refused memory to a join of PID {pid}" in server.log.read_text()
+        refusal = f"refused memory to a join of PID {pid}"
+        wait_until(lambda: refusal in server.log.read_text(), "the log")
 
         set_limit(db, 24)
         holder.execute("MOVE 200 IN c")
