@@ -25,6 +25,10 @@ JOIN = Kind(
 SETUPS = ("plain-shared", "plain-own", "contained-shared", "contained-own")
 
 
+def own_sockets(server):
+    return list(server.data.glob("pgsql_tmp.gpujoin.sock.*"))
+
+
 @pytest.fixture(scope="module", params=SETUPS)
 def running(request, tree, device):
     settings = {"gpujoin.device": device, "max_parallel_workers_per_gather": 0}
@@ -45,7 +49,7 @@ def server(running):
         running.resume()
         with running.session() as db:
             assert db.execute(JOIN.query) == JOIN.answer
-        assert not list(running.data.glob("pgsql_tmp.gpujoin.sock.*"))
+        assert not own_sockets(running)
 
 
 @pytest.fixture
@@ -82,6 +86,7 @@ def test_a_smart_shutdown_lets_the_join_finish(server):
 def test_no_engine_outlives_the_server(server, db, how):
     engine = server.stall(db, JOIN.query, "match")
     is_shared = parent_of(engine) != server.outer_pid(db.backend_pid)
+    is_contained = server.outer_pid(db.backend_pid) != db.backend_pid
     family, before = server.descendants(), deaths(server)
     server.stop(how)
     if how == signal.SIGINT or (how == signal.SIGQUIT and is_shared):
@@ -91,6 +96,9 @@ def test_no_engine_outlives_the_server(server, db, how):
     with pytest.raises(SqlError):
         db.receive()
     assert deaths(server) == before
+    # When PID 1 ends, the kernel kills whatever is left before it can tidy up.
+    for socket in own_sockets(server) if is_contained and how != signal.SIGINT else ():
+        socket.unlink()
     server.resume()
     server.start()
 
