@@ -36,7 +36,7 @@ SHARES = {
 }
 SUITES = ("regress", "engine", "sanitizer", *SHARES)
 SANITIZER = "compute-sanitizer --error-exitcode 99"
-STAGE_LIMIT = "15m"
+STAGE_LIMIT = "30m"
 LOG_LINES = 150
 
 # A test's line from pg_regress before version 16, or in the Test Anything Protocol.

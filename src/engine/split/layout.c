@@ -77,12 +77,12 @@ take_gpus(GjLayout *layout, int count)
 static void
 take_logical_devices(GjLayout *layout, int count)
 {
-	int gpus;
-
 	if (layout->choice.device == GJ_DEVICE_GPU)
 	{
+		int gpus;
+
 		take_gpus(layout, gj_gpu_count());
-		gpus = layout->devices;
+		gpus = layout->devices > 0 ? layout->devices : 1;
 		for (int device = 0; device < count; device++)
 		{
 			layout->gpus[device] = layout->gpus[device % gpus];
