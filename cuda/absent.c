@@ -114,14 +114,22 @@ gj_gpu_hash_pairs(GjRun *run, GjGpuHash *hash, const GjRows *rows, uint32_t most
 {
 }
 
-void
+int64_t
 gj_gpu_hash_fuse(GjRun *run, GjGpuHash *hash, const GjRows *rows)
 {
+	return 0;
 }
 
-void
+size_t
+gj_gpu_hash_entry_count(const GjGpuHash *hash)
+{
+	return 0;
+}
+
+const uint64_t *
 gj_gpu_hash_drain(GjRun *run, GjGpuHash *hash)
 {
+	return NULL;
 }
 
 void

@@ -1,6 +1,6 @@
 /*
  * groups.cu
- *		Gives the groups kernel its slices, and moves entries to the host when they pile up.
+ *		Gives the groups kernel its slices, and moves its entries to the host.
  *
  * A slice is cut so that it fits even if every row is a new group. So no kernel is ever suspended.
  */
@@ -45,57 +45,36 @@ GroupMatcher::GroupMatcher(HashTable &table)
 {
 }
 
-void
+int64_t
 GroupMatcher::probe(GjRun *run, const GjRows &rows)
 {
 	GroupView view = {entries, index, uint32_t(index.size()), device_count};
+	Feed feed(table.link, rows, table.layout.record_words[GJ_SIDE_PROBE]);
+	int64_t taken = 0;
 
-	/* Pinning is slow the first time, and need not hold up the other probes. */
-	for (int32_t chunk = 0; chunk < rows.chunk_count && !gj_run_stopped(run); chunk++)
-		gj_gpu_pin(rows.chunks[chunk].buffer);
-
-	for (Feed feed(table.link, rows, table.layout.record_words[GJ_SIDE_PROBE]); !feed.done();)
+	while (!feed.done() && count <= capacity / 2)
 	{
-		std::unique_lock<std::mutex> guard(lock);
-
 		if (gj_run_stopped(run))
 			throw Stopped();
-		if (count > capacity / 2)
-		{
-			drain(run, guard);
-			continue;
-		}
 
 		Slice slice = feed.next(share, stage, std::min(capacity - count, SLICE_ROWS) / fan_out);
 
 		launch_groups(share.stream, {slice, table.layout, table.view, view});
 		count = share.stream.read(view.count);
+		taken += slice.rows;
 	}
+	return taken;
 }
 
-void
+const uint64_t *
 GroupMatcher::drain(GjRun *run)
 {
-	std::unique_lock<std::mutex> guard(lock);
-
-	if (count > 0)
-		drain(run, guard);
-}
-
-/* Gives up the lock before the host takes the entries, as that may wait for a consumer. */
-void
-GroupMatcher::drain(GjRun *run, std::unique_lock<std::mutex> &guard)
-{
-	size_t taken = count;
-	uint64_t *copy = download(run, share, entries.data(), taken * entry_words);
+	const uint64_t *copy = download(run, share, entries.data(), count * entry_words);
 
 	GJ_CUDA(cudaMemsetAsync(index, 0, index.size() * sizeof(uint32_t), share.stream));
 	GJ_CUDA(cudaMemsetAsync(device_count, 0, sizeof(uint32_t), share.stream));
 	count = 0;
-	guard.unlock();
-
-	table.job.absorb(table.job.context, run, copy, taken);
-	gj_run_free(run, copy);
+	return copy;
 }
 
 } // namespace gj

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <mutex>
-
 #include "cuda/hash/table.cuh"
 
 namespace gj
@@ -31,26 +29,24 @@ struct GroupPass
 /* There must be room for an entry for each row of the join. In groups_kernel.cu. */
 void launch_groups(cudaStream_t stream, const GroupPass &pass);
 
-/* Any number of calls may go on at once. Their slices take turns, as they would on the link. */
+/* For one thread at a time. hash.h has the contracts. */
 class GroupMatcher
 {
   public:
 	/* The table is built. */
 	explicit GroupMatcher(HashTable &table);
 
-	void probe(GjRun *run, const GjRows &rows);
-	void drain(GjRun *run);
+	int64_t probe(GjRun *run, const GjRows &rows);
+	size_t entry_count() const { return count; }
+	const uint64_t *drain(GjRun *run);
 
   private:
-	void drain(GjRun *run, std::unique_lock<std::mutex> &guard);
-
 	HashTable &table;
 	Share &share;
 	const size_t entry_words;
 	const size_t fan_out; /* the most rows of the join that a probe row makes */
 	const size_t capacity;
 
-	std::mutex lock; /* of the rest, and of the share's stream */
 	Array<uint64_t> entries;
 	Array<uint32_t> index;
 	Array<uint32_t> device_count;

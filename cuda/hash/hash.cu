@@ -59,16 +59,28 @@ gj_gpu_hash_pairs(GjRun *run, GjGpuHash *hash, const GjRows *rows, uint32_t most
 	on_device(run, [&] { hash->pairs.probe(run, *rows, most_per_row); });
 }
 
-void
+int64_t
 gj_gpu_hash_fuse(GjRun *run, GjGpuHash *hash, const GjRows *rows)
 {
-	on_device(run, [&] { hash->groups->probe(run, *rows); });
+	int64_t taken = 0;
+
+	on_device(run, [&] { taken = hash->groups->probe(run, *rows); });
+	return taken;
 }
 
-void
+size_t
+gj_gpu_hash_entry_count(const GjGpuHash *hash)
+{
+	return hash->groups->entry_count();
+}
+
+const uint64_t *
 gj_gpu_hash_drain(GjRun *run, GjGpuHash *hash)
 {
-	on_device(run, [&] { hash->groups->drain(run); });
+	const uint64_t *entries = nullptr;
+
+	on_device(run, [&] { entries = hash->groups->drain(run); });
+	return entries;
 }
 
 void

@@ -2,7 +2,8 @@
  * hash.h
  *		The hash matcher on the GPU, as the rest of the engine sees it.
  *
- * As in gpu.h, all calls are thread safe and no exception leaves them. A failure stops the run.
+ * As in gpu.h, no exception leaves a call, and a failure stops the run. Any number of probes for
+ * pairs may go on at once. The calls about groups must take turns.
  */
 #ifndef GPUJOIN_GPU_HASH_H
 #define GPUJOIN_GPU_HASH_H
@@ -21,11 +22,7 @@ extern "C"
 	{
 		const GjSpec *spec;
 		const GjHashLayout *layout;
-
-		/* Takes the groups that leave the device, for a probe of this run. */
-		void (*absorb)(void *context, GjRun *run, const uint64_t *entries, size_t count);
-		void *context;
-		int64_t group_bytes; /* of host memory that they may take on the way */
+		int64_t group_bytes; /* of host memory that groups may take as they leave the device */
 		double expected_probe_rows;
 	} GjGpuHashJob;
 
@@ -35,13 +32,21 @@ extern "C"
 	/* Once, before any probe. */
 	extern void gj_gpu_hash_build(GjGpuHash *hash, const GjRows *rows, GjPartition partition);
 
-	/* Each matches the rows that are in the partition. The second may keep groups on the device. */
+	/* Matches the rows that are in the partition. */
 	extern void gj_gpu_hash_pairs(GjRun *run, GjGpuHash *hash, const GjRows *rows,
 								  uint32_t most_per_row);
-	extern void gj_gpu_hash_fuse(GjRun *run, GjGpuHash *hash, const GjRows *rows);
 
-	/* Has the groups that are on the device absorbed. */
-	extern void gj_gpu_hash_drain(GjRun *run, GjGpuHash *hash);
+	/*
+	 * The same, but adds them to groups that stay on the device. Returns how many of the first rows
+	 * it has taken. If that is not all, it takes no more until the groups have been drained.
+	 */
+	extern int64_t gj_gpu_hash_fuse(GjRun *run, GjGpuHash *hash, const GjRows *rows);
+
+	/* A group may have more than one entry. This cannot fail. */
+	extern size_t gj_gpu_hash_entry_count(const GjGpuHash *hash);
+
+	/* Moves all the entries to the run's memory. NULL after a failure. */
+	extern const uint64_t *gj_gpu_hash_drain(GjRun *run, GjGpuHash *hash);
 
 	/* Takes NULL. */
 	extern void gj_gpu_hash_free(GjGpuHash *hash);

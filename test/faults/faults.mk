@@ -1,12 +1,12 @@
 # The programs of the fault tests. mk/engine.mk includes this.
 #
 #   staged/gpujoin-engine   the engine's own objects, with stages.c around a few of their calls
-#   mock/gpujoin-engine     the same, with mock_gpu.c in place of cuda/
+#   mock/gpujoin-engine     the same, with mock_gpu.c and mock_hash.c in place of cuda/
 #   fill-gpu                takes all of a GPU's memory
 
 FAULTS := $(ENGINE_BUILD)/test/faults
 FAULTS_WRAPPED := gj_wire_listen gj_job_put gj_run_phase gj_run_publish gj_run_fetch \
-	gj_plan_choose gj_gpu_pays
+	gj_plan_choose gj_gpu_pays gj_gpu_hash_drain gj_offload_finish
 FAULTS_LINK = $(ENGINE_CC) $(ENGINE_CFLAGS) $(FAULTS_WRAPPED:%=-Wl,--wrap=%) -o $@ $^
 
 .PHONY: engine-faults-install
@@ -19,8 +19,8 @@ $(FAULTS)/staged: $(ENGINE_OBJECTS) $(FAULTS)/stages.c.o $(if $(NVCC),$(FAULTS)/
 	$(FAULTS_LINK) $(ENGINE_LIBS)
 
 # absent.c gives whatever the mock, which comes first, does not.
-$(FAULTS)/mock: $(FAULTS)/mock_gpu.c.o $(FAULTS)/stages.c.o $(ENGINE_BUILD)/cuda/absent.c.o \
-		$(filter-out %.cu.o,$(ENGINE_OBJECTS))
+$(FAULTS)/mock: $(FAULTS)/mock_gpu.c.o $(FAULTS)/mock_hash.c.o $(FAULTS)/stages.c.o \
+		$(ENGINE_BUILD)/cuda/absent.c.o $(filter-out %.cu.o,$(ENGINE_OBJECTS))
 	$(FAULTS_LINK) -Wl,--allow-multiple-definition -lm
 
 $(FAULTS)/fill-gpu: $(FAULTS)/fill_gpu.cu.o

@@ -2,14 +2,15 @@
  * mock_gpu.c
  *		Something that fails as a GPU does, for machines that have none.
  *
- * It matches nothing, so a right answer can only come from the CPU. It is full while there is a
- *file of that name. To fault just after a batch, it makes one up.
+ * It matches nothing, so a right answer can only come from the CPU; but see mock_hash.c. It is full
+ * while there is a file of that name. To fault just after a batch, it makes one up.
  */
+#include "mock_gpu.h"
+
 #include <string.h>
 #include <unistd.h>
 
 #include "cuda/gpu.h"
-#include "cuda/hash/hash.h"
 #include "stages.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -76,8 +77,8 @@ gj_gpu_free_bytes(int number)
 	return is_full() ? 0 : MEMORY_BYTES;
 }
 
-static bool
-works(GjRun *run)
+bool
+mock_works(GjRun *run)
 {
 	if (trapped)
 	{
@@ -93,7 +94,7 @@ static bool
 enter(GjRun *run, GjPhase phase)
 {
 	gj_run_phase(run, phase);
-	return works(run);
+	return mock_works(run);
 }
 
 GjGpuIndex *
@@ -112,36 +113,11 @@ gj_gpu_probe(GjRun *run, GjGpuIndex *index, const GjJoin *join)
 		return;
 	memset(batch->memory, 0, gj_result_bytes(join->kind));
 	gj_run_publish(run, batch, 1);
-	works(run);
+	mock_works(run);
 }
 
 void
 gj_gpu_nearest(GjRun *run, GjGpuIndex *index, const GjJoin *join, GjBacklog *backlog)
 {
 	gj_gpu_probe(run, index, join);
-}
-
-GjGpuHash *
-gj_gpu_hash_open(GjRun *run, const GjGpuHashJob *job, int64_t *room)
-{
-	*room = GJ_MAX_ROWS;
-	return works(run) ? (GjGpuHash *) run : NULL;
-}
-
-void
-gj_gpu_hash_build(GjGpuHash *hash, const GjRows *rows, GjPartition partition)
-{
-	enter((GjRun *) hash, GJ_PHASE_BUILD);
-}
-
-void
-gj_gpu_hash_pairs(GjRun *run, GjGpuHash *hash, const GjRows *rows, uint32_t most_per_row)
-{
-	works(run);
-}
-
-void
-gj_gpu_hash_fuse(GjRun *run, GjGpuHash *hash, const GjRows *rows)
-{
-	works(run);
 }

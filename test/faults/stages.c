@@ -3,23 +3,28 @@
  *		Lets a test stop the engine, or fault its GPU, at a chosen point of a join.
  *
  * The linker puts these wrappers around the engine's own calls, so the installed engine has none of
- * this. An order is an empty file in the data directory. The first thread to reach its point
- *renames it to "reached".
+ * this. An order is a file in the data directory. The first thread to reach its point renames
+ * it to "reached".
  *
  *		stall-POINT		waits until "reached" is removed, or the join stops
  *		trap-POINT		makes a kernel trap
- *		skip-POINT		becomes trap-POINT, for the next time
+ *		skip-POINT		loses a byte each time, and with none left is as trap-POINT
  *
- * A point is a phase, or listen, read, publish or fetch. To stall at fetch lets one batch through,
- * and from then on is hold-batches: while that file is there, no consumer gets a batch or the end.
+ * A point is a phase, or listen, read, publish or fetch. A fused hash join also has drain, whenever
+ * its groups leave the GPU, and finish, before they do for the last time. To stall at fetch lets
+ *one batch through, and from then on is hold-batches: while that file is there, no consumer gets a
+ * batch or the end.
  */
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/wire.h"
+#include "cuda/hash/hash.h"
+#include "engine/hash/offload.h"
 #include "engine/job.h"
 #include "engine/match.h"
 #include "engine/plan/plan.h"
@@ -40,6 +45,8 @@ WRAPPED(gj_run_publish);
 WRAPPED(gj_run_fetch);
 WRAPPED(gj_plan_choose);
 WRAPPED(gj_gpu_pays);
+WRAPPED(gj_gpu_hash_drain);
+WRAPPED(gj_offload_finish);
 
 typedef struct Order
 {
@@ -62,6 +69,20 @@ trap_gpu(void)
 }
 
 static void
+count_down(const char *point)
+{
+	Order skip = order("skip", point);
+	struct stat status;
+
+	if (stat(skip.file, &status) != 0)
+		return;
+	if (status.st_size == 0)
+		rename(skip.file, order("trap", point).file);
+	else if (truncate(skip.file, status.st_size - 1) != 0)
+		perror(skip.file);
+}
+
+static void
 reach(const char *point, const GjRun *run)
 {
 	static pthread_mutex_t trapping = PTHREAD_MUTEX_INITIALIZER;
@@ -72,10 +93,9 @@ reach(const char *point, const GjRun *run)
 
 	/* No other probe gets past the point before the trap has done its harm. */
 	pthread_mutex_lock(&trapping);
+	count_down(point);
 	if (rename(order("trap", point).file, REACHED) == 0)
 		trap_gpu();
-	else
-		rename(order("skip", point).file, order("trap", point).file);
 	pthread_mutex_unlock(&trapping);
 }
 
@@ -126,6 +146,20 @@ __wrap_gj_run_fetch(GjRun *run, double seconds, GjBuffer **batch)
 	if (outcome == GJ_FETCH_BATCH)
 		rename(order("stall", "fetch").file, HOLD);
 	return outcome;
+}
+
+const uint64_t *
+__wrap_gj_gpu_hash_drain(GjRun *run, GjGpuHash *hash)
+{
+	reach("drain", run);
+	return __real_gj_gpu_hash_drain(run, hash);
+}
+
+void
+__wrap_gj_offload_finish(GjOffload *offload, const GjHashScan *probe)
+{
+	reach("finish", probe->run);
+	__real_gj_offload_finish(offload, probe);
 }
 
 /* With these two, auto means even the smallest join for the GPU. */

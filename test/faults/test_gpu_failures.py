@@ -5,19 +5,11 @@ import pytest
 from harness import explain
 from harness.libpq import SqlError
 from kinds import IDS, KINDS, NEAR, SAME_KEY, rotate
+from moves import GPU_FAILED, assert_moves
 from staged import await_exit
 
-GPU_FAILED = r"58000.*the join failed on the GPU\nDETAIL: .* reported "
 GPU_FAULTED = r"55000.*no GPU is usable\nDETAIL: .* has faulted"
 PAIRS = KINDS["pairs"]
-
-
-def assert_moves(db, query, answer, reason=""):
-    db.notices.clear()
-    assert db.execute(query) == answer
-    (notice,) = db.notices
-    assert notice.startswith("NOTICE:  the join moved from the GPU to the CPU\nDETAIL:")
-    assert reason in notice
 
 
 def assert_gpu_works(db, gpu):
@@ -100,14 +92,6 @@ def test_a_node_moves_between_two_blocks(server, db, gpu, name, condition, pairs
     rows += db.execute("FETCH ALL FROM c")
     assert sorted(rows) == sorted(pairs + unmatched)
     assert len(db.notices) == 1
-
-
-def test_a_fused_hash_join_fails_once_the_gpu_has_some_of_its_totals(server, db):
-    """Its second block begins after a million keys."""
-    KINDS["fused_hash"].prepare(db, parallel=False)
-    server.order("skip-match")
-    with pytest.raises(SqlError, match=GPU_FAILED):
-        db.execute("SELECT count(*) FROM generate_series(1, 1100000) a LEFT JOIN t ON a = t.k")
 
 
 def test_after_a_fault_joins_use_the_cpu_and_then_a_new_engine(server, db, gpu):

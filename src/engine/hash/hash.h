@@ -22,9 +22,10 @@ extern void gj_hash_close(GjHashJoin *join);
 /*
  * Any number may go on at once, and the first with a row builds the table. *unfinished is kept for
  * each connection, and is false at first: it has probed a fused job, but not for the last time.
+ * The join may take the input over, and then leaves it empty.
  */
-extern void gj_hash_probe(GjRun *run, GjHashJoin *join, const GjInput *input, int64_t k,
-						  int threads, bool *unfinished);
+extern void gj_hash_probe(GjRun *run, GjHashJoin *join, GjInput *input, int64_t k, int threads,
+						  bool *unfinished);
 
 /* A probe was dropped, with whatever groups it had, so a fused job can no longer finish. */
 extern void gj_hash_note_dropped_probe(GjHashJoin *join);
