@@ -79,6 +79,15 @@ gj_find_function(Oid function)
 	return NULL;
 }
 
+bool
+gj_function_reads_tables(Oid function)
+{
+	FmgrInfo info;
+
+	fmgr_info(function, &info);
+	return info.fn_addr == eps_suggest.entry || gj_find_function(function) != NULL;
+}
+
 static GjJoin *
 begin_join(const GjFunction *function, FunctionCallInfo fcinfo)
 {

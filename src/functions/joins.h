@@ -25,4 +25,7 @@ typedef struct GjFunction
 /* Returns NULL for any other function. */
 extern const GjFunction *gj_find_function(Oid function);
 
+/* Whether it is one of those, or eps_suggest. */
+extern bool gj_function_reads_tables(Oid function);
+
 #endif

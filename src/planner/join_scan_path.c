@@ -155,7 +155,8 @@ choose_workers(PlannerInfo *root, RelOptInfo *rel, FuncExpr *call, const GjFunct
 		!is_parallel_safe(root, (Node *) call->args) ||
 		!is_parallel_safe(root, (Node *) rel->baserestrictinfo) ||
 		!is_parallel_safe(root, (Node *) rel->reltarget->exprs) ||
-		pages < min_parallel_table_scan_size || !gj_input_allows_parallel(root, call))
+		pages < min_parallel_table_scan_size || !gj_input_allows_parallel(root, call) ||
+		gj_may_read_citus_table(call))
 		return 0;
 	return (int) Min(Max(2 * pages / Max(min_parallel_table_scan_size, 1), 2),
 					 max_parallel_workers_per_gather);
