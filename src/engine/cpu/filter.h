@@ -256,48 +256,6 @@ NAMED(filter)(GjSieve *sieve, GjPicks picks, int64_t begin, int64_t end)
 		FILTER(GJ_FOLD_BITS);
 }
 
-KERNEL_INLINE int
-NAMED(sums_as)(GjFold fold, const GjSieve *sieve, int place, REAL limit, int64_t begin, int64_t end,
-			   GjSum *sums)
-{
-	const GjFrame *frame = sieve->frame;
-	const REAL *probe = (const REAL *) sieve->tile.slots + (size_t) place * frame->probe_slots;
-	int count = 0;
-
-	for (int64_t first = begin / LANES * LANES; first < end; first += 2 * LANES)
-	{
-		Strip strip = NAMED(strip_at)(sieve->panels, frame, first, begin, end);
-		REAL lanes[2 * LANES];
-		uint32_t near = 0;
-
-		for (int axis = 0; axis < frame->axes; axis++)
-			EACH_HALF (h)
-				strip.start[h] = NAMED(fold)(fold, strip.start[h], NAMED(spread)(probe[axis]),
-											 NAMED(load)(&strip, h, axis));
-		EACH_HALF (h)
-		{
-			Wholes passes = strip.start[h] <= limit;
-
-			near |= (uint32_t) NAMED(signs)(passes) << h * LANES;
-		}
-		memcpy(lanes, strip.start, sizeof(lanes));
-		for (; near != 0; near &= near - 1)
-			sums[count++] = (GjSum){lanes[__builtin_ctz(near)], first + __builtin_ctz(near)};
-	}
-	return count;
-}
-
-/* No REAL lies between a limit and what it rounds down to, so it may be rounded either way. */
-static TARGET int
-NAMED(sums)(const GjSieve *sieve, int place, double limit, int64_t begin, int64_t end, GjSum *sums)
-{
-	if (sieve->frame->fold == GJ_FOLD_SQUARES)
-		return NAMED(sums_as)(GJ_FOLD_SQUARES, sieve, place, (REAL) limit, begin, end, sums);
-	if (sieve->frame->fold == GJ_FOLD_GAPS)
-		return NAMED(sums_as)(GJ_FOLD_GAPS, sieve, place, (REAL) limit, begin, end, sums);
-	return NAMED(sums_as)(GJ_FOLD_LARGEST, sieve, place, (REAL) limit, begin, end, sums);
-}
-
 /*
  * Rounding keeps order, so the rounded box holds the rounded images, and the sum for its nearest
  * point is at most that for any of them.

@@ -8,6 +8,9 @@
 
 #define PREFETCH_ROWS 8
 
+/* More than there are in making a GjTieBound, narrowing it and using it. */
+#define TIE_ROUNDINGS 32
+
 /* The slots of one image. */
 typedef struct Slots
 {
@@ -50,19 +53,29 @@ measures_bytes(const GjFrame *frame)
 	return (size_t) frame->tile_rows * (frame->stages + 1) * sizeof(GjMeasures);
 }
 
+static size_t
+packet_bytes(const GjFrame *frame)
+{
+	bool searching = frame->plan->method == GJ_METHOD_GRID && frame->box_axes > 0;
+
+	return searching ? (size_t) frame->axes * GJ_LINE_BYTES : 0;
+}
+
 size_t
 gj_tile_bytes(const GjFrame *frame)
 {
-	return columns_bytes(frame) + measures_bytes(frame) +
+	return packet_bytes(frame) + columns_bytes(frame) + measures_bytes(frame) +
 		   (size_t) (frame->tile_rows + 1) * frame->probe_slots * frame->slot_bytes;
 }
 
 GjTile
 gj_tile_at(const GjFrame *frame, char *memory)
 {
-	GjTile tile = {.columns = memory,
-				   .measures = (GjMeasures *) (memory + columns_bytes(frame)),
-				   .slots = memory + columns_bytes(frame) + measures_bytes(frame)};
+	char *columns = memory + packet_bytes(frame);
+	GjTile tile = {.packet = memory,
+				   .columns = columns,
+				   .measures = (GjMeasures *) (columns + columns_bytes(frame)),
+				   .slots = columns + columns_bytes(frame) + measures_bytes(frame)};
 	size_t image_bytes = (size_t) frame->probe_slots * frame->slot_bytes;
 
 	/* A slot with every bit set is a NaN. */
@@ -109,9 +122,9 @@ put_above(Slots slots, int slot, double value)
 }
 
 static double
-unit_of(Slots slots)
+unit_of(const GjFrame *frame)
 {
-	return slots.wide ? GJ_DOUBLE_UNIT : GJ_FLOAT_UNIT;
+	return frame->slot_bytes == sizeof(double) ? GJ_DOUBLE_UNIT : GJ_FLOAT_UNIT;
 }
 
 /* A distance as the sum that a filter of differences compares. */
@@ -122,9 +135,9 @@ as_sum(const GjFrame *frame, double distance)
 }
 
 static double
-out_above(const GjFrame *frame, Slots slots, double radius, double length, int axes)
+out_above(const GjFrame *frame, double radius, double length, int axes)
 {
-	return as_sum(frame, gj_gap_out_above(radius, length, axes, unit_of(slots)));
+	return as_sum(frame, gj_gap_out_above(radius, length, axes, unit_of(frame)));
 }
 
 /* Stores axes begin to end, and adds them to the measures. */
@@ -182,9 +195,9 @@ stage_end(const GjFrame *frame, int stage)
 }
 
 static GjProductBound
-product_bound(const GjFrame *frame, Slots slots, int stage)
+product_bound(const GjFrame *frame, int stage)
 {
-	return (GjProductBound){frame->norm, gj_summing_error(stage_end(frame, stage), unit_of(slots)),
+	return (GjProductBound){frame->norm, gj_summing_error(stage_end(frame, stage), unit_of(frame)),
 							frame->plan->balance};
 }
 
@@ -219,7 +232,7 @@ put_build_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots s
 	put_image(frame, order, row, slots, measures);
 	for (int stage = 0; frame->fold == GJ_FOLD_PRODUCTS && stage < frame->stages; stage++)
 		put_below(slots, frame->axes + stage,
-				  gj_build_constant(product_bound(frame, slots, stage), measures[stage].sums));
+				  gj_build_constant(product_bound(frame, stage), measures[stage].sums));
 }
 
 static void
@@ -284,17 +297,16 @@ put_thresholds(const GjFrame *frame, Place place, double radius)
 		if (frame->fold == GJ_FOLD_BITS)
 			put_above(slots, frame->axes + stage, radius);
 		else if (frame->fold == GJ_FOLD_PRODUCTS)
-			put_below(slots, frame->axes + stage,
-					  gj_probe_constant(product_bound(frame, slots, stage),
-										place.measures[stage].sums, radius));
+			put_below(
+				slots, frame->axes + stage,
+				gj_probe_constant(product_bound(frame, stage), place.measures[stage].sums, radius));
 		else
-			put_above(slots, frame->axes + stage,
-					  out_above(frame, slots, radius, place.measures[stage].length,
-								stage_end(frame, stage)));
+			put_above(
+				slots, frame->axes + stage,
+				out_above(frame, radius, place.measures[stage].length, stage_end(frame, stage)));
 	if (frame->box_axes > 0)
-		put_above(
-			place.columns, frame->box_axes,
-			out_above(frame, slots, radius, place.measures[frame->stages].length, frame->box_axes));
+		put_above(place.columns, frame->box_axes,
+				  out_above(frame, radius, place.measures[frame->stages].length, frame->box_axes));
 }
 
 static double
@@ -304,7 +316,7 @@ in_below(const GjFrame *frame, Place place)
 		return floor(frame->inner_radius) + 0.5;
 	return as_sum(frame,
 				  gj_gap_in_below(frame->inner_radius, place.measures[frame->stages - 1].length,
-								  frame->axes, unit_of(place.slots)));
+								  frame->axes, unit_of(frame)));
 }
 
 void
@@ -329,12 +341,6 @@ gj_tile_box_axes(const GjFrame *frame, const GjTile *tile, int place, double *va
 }
 
 double
-gj_tile_length(const GjFrame *frame, const GjTile *tile, int place)
-{
-	return place_in(frame, tile, place).measures[frame->stages - 1].length;
-}
-
-double
 gj_tile_limit(const GjFrame *frame, const GjTile *tile, int place)
 {
 	return get(place_in(frame, tile, place).slots, frame->axes + frame->stages - 1);
@@ -343,20 +349,32 @@ gj_tile_limit(const GjFrame *frame, const GjTile *tile, int place)
 /*
  * By gj_gap_in_below(), the points of the first pair are within its computed distance plus two
  * margins. The eps with that inner radius has an outer radius that is larger by at most 2^-34 of
- * it, plus four times the outer radius of 0. That eps must not overflow, as infinities tie.
+ * it, plus four times the outer radius of 0. That eps must not overflow, as infinities tie. A
+ * margin is linear in the radius, so all this is linear in the distance.
  */
-double
-gj_frame_tie_sum(const GjFrame *frame, double sum, double length)
+GjTieBound
+gj_tie_bound(const GjFrame *frame)
 {
-	double unit = frame->slot_bytes == sizeof(double) ? GJ_DOUBLE_UNIT : GJ_FLOAT_UNIT;
-	double distance = gj_norm_finish(frame->norm, sum);
-	double inner = distance + 2 * gj_gap_margin(distance, length, frame->axes, unit);
+	double unit = unit_of(frame);
+	double margin = gj_gap_margin(1, 0, frame->axes, unit);
 
-	if (inner > GJ_WIDE_LIMIT / 4 || length > GJ_WIDE_LIMIT / 4 ||
-		inner > 0x1p1022 * frame->plan->scale)
+	return (GjTieBound){(1 + 2 * margin) * (1 + 0x1p-34) * (1 + margin) *
+							(1 + TIE_ROUNDINGS * unit),
+						fmin(GJ_WIDE_LIMIT / 4, 0x1p1022 * frame->plan->scale)};
+}
+
+double
+gj_tile_tie_slack(const GjFrame *frame, const GjTile *tile, int place)
+{
+	double unit = unit_of(frame);
+	double length = place_in(frame, tile, place).measures[frame->stages - 1].length;
+	double inner = 2 * gj_gap_margin(0, length, frame->axes, unit);
+
+	if (length > GJ_WIDE_LIMIT / 4)
 		return INFINITY;
-	return as_sum(frame, gj_gap_out_above(inner * (1 + 0x1p-34) + 4 * frame->zero_radius, length,
-										  frame->axes, unit));
+	return gj_gap_out_above(inner * (1 + 0x1p-34) + 4 * frame->zero_radius, length, frame->axes,
+							unit) *
+		   (1 + TIE_ROUNDINGS * unit);
 }
 
 void

@@ -36,6 +36,7 @@ typedef struct GjTile
 
 	/* For box tests: tile_rows values of each box axis, and then as many thresholds. */
 	char *columns;
+	char *packet;         /* for a search of the tree: a cache line for each axis */
 	GjMeasures *measures; /* of each row: for each stage, and then for the box axes */
 	int64_t first;
 	int count;
@@ -55,15 +56,25 @@ extern void gj_tile_fill(const GjFrame *frame, const GjOrder *order, GjTile *til
 /* Sets the thresholds of the row at a place in the tile for another eps. */
 extern void gj_tile_set_eps(const GjFrame *frame, GjTile *tile, int place, double eps);
 
-/* Of the row at a place in the tile: its box axes, and the length of its whole image. */
+/* Of the row at a place in the tile: its box axes. */
 extern void gj_tile_box_axes(const GjFrame *frame, const GjTile *tile, int place, double *values);
-extern double gj_tile_length(const GjFrame *frame, const GjTile *tile, int place);
 
 /* Under a filter of differences, the sum above which a pair with that row is surely out. */
 extern double gj_tile_limit(const GjFrame *frame, const GjTile *tile, int place);
 
-/* The sum above which a pair is surely further than one with the given sum and the same probe. */
-extern double gj_frame_tie_sum(const GjFrame *frame, double sum, double length);
+/*
+ * Take two pairs of one probe row, and their distances as the filter computes them. If the first is
+ * d, the second is surely further when it is above d * stretch + the row's slack, unless that is
+ * above reach. There is room to work this out, and its square, in the filter's type.
+ */
+typedef struct GjTieBound
+{
+	double stretch;
+	double reach;
+} GjTieBound;
+
+extern GjTieBound gj_tie_bound(const GjFrame *frame);
+extern double gj_tile_tie_slack(const GjFrame *frame, const GjTile *tile, int place);
 
 /* The box axes of a point's image, before their last rounding. */
 extern void gj_image_axes(const GjFrame *frame, const GjPoint *point, double *values);

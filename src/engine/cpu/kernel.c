@@ -19,7 +19,11 @@
 #define double_larger _mm_max_pd
 #define float_smaller _mm_min_ps
 #define double_smaller _mm_min_pd
+#define float_root _mm_sqrt_ps
+#define double_root _mm_sqrt_pd
 #else
+#define float_root(v) ((Reals){sqrtf((v)[0]), sqrtf((v)[1]), sqrtf((v)[2]), sqrtf((v)[3])})
+#define double_root(v) ((Reals){sqrt((v)[0]), sqrt((v)[1])})
 #define PICK(test, a, b) ((Reals) (((test) & (Wholes) (a)) | (~(test) & (Wholes) (b))))
 #define float_larger(a, b) PICK((a) > (b), a, b)
 #define double_larger float_larger

@@ -1,15 +1,16 @@
 /*
  * kernel.h
- *		The SIMD loops: the filter, the box test and the recheck.
+ *		The SIMD loops: the filter, the box test, the search of a tree and the recheck.
  *
- * They are written once, in kernel_set.h and filter.h, and compiled for each instruction set.
+ * They are written once, in kernel_set.h, filter.h and search.h, and compiled for each instruction
+ *set.
  */
 #ifndef GPUJOIN_CPU_KERNEL_H
 #define GPUJOIN_CPU_KERNEL_H
 
 #include <stdatomic.h>
 
-#include "engine/cpu/images.h"
+#include "engine/cpu/tree.h"
 
 /* The most for GjSieve.enough_doubts, which a filter may overshoot by one strip. */
 #define GJ_ENOUGH_DOUBTS 1024
@@ -23,13 +24,6 @@ typedef struct GjDoubt
 	uint32_t probe; /* rows, in their orders */
 	uint32_t build;
 } GjDoubt;
-
-/* A build row, and its differences from a probe row as the filter folds them. */
-typedef struct GjSum
-{
-	double sum;
-	uint32_t row;
-} GjSum;
 
 /* Some rows of a tile, by their ascending places in it. */
 typedef struct GjPicks
@@ -63,6 +57,8 @@ typedef struct GjSieve
 	GjDoubt doubts[GJ_MAX_DOUBTS];
 } GjSieve;
 
+struct GjWorker;
+
 typedef struct GjKernels
 {
 	const char *name;
@@ -70,9 +66,8 @@ typedef struct GjKernels
 	/* Filters the picked probe rows against build rows begin to end, which the panels hold. */
 	void (*filter)(GjSieve *sieve, GjPicks picks, int64_t begin, int64_t end);
 
-	/* For the row at one place in the tile: lists the sums that are not above a limit. */
-	int (*sums)(const GjSieve *sieve, int place, double limit, int64_t begin, int64_t end,
-				GjSum *sums);
+	/* Searches the tree of a group for the nearest of the picked rows, which are consecutive. */
+	void (*search)(struct GjWorker *worker, GjPicks picks, GjNode group);
 
 	/* Clears the rows that can meet nothing in a box: box_axes lows, then as many highs. */
 	void (*near_box)(const GjSieve *sieve, const double *box, GjTileMask *mask);

@@ -18,6 +18,8 @@
 #define double_larger _mm256_max_pd
 #define float_smaller _mm256_min_ps
 #define double_smaller _mm256_min_pd
+#define float_root _mm256_sqrt_ps
+#define double_root _mm256_sqrt_pd
 #define float_signs(v) _mm256_movemask_ps((__m256) (v))
 #define double_signs(v) _mm256_movemask_pd((__m256d) (v))
 

@@ -18,6 +18,8 @@
 #define double_larger _mm512_max_pd
 #define float_smaller _mm512_min_ps
 #define double_smaller _mm512_min_pd
+#define float_root _mm512_sqrt_ps
+#define double_root _mm512_sqrt_pd
 #define float_signs(v) _mm512_movepi32_mask((__m512i) (v))
 #define double_signs(v) _mm512_movepi64_mask((__m512i) (v))
 

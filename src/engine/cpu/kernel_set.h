@@ -13,6 +13,7 @@
  *		signs(v)			a bit for each lane of a comparison that is true
  *		larger(a, b)		a > b ? a : b
  *		smaller(a, b)		a < b ? a : b
+ *		root(a)				the square root
  */
 #include "engine/cpu/kernel.h"
 
@@ -69,6 +70,7 @@ add_doubts(GjSieve *sieve, const uint16_t *rows, int height, int64_t first_build
 #define WHOLE int32_t
 #define NAMED(name) float_##name
 #include "engine/cpu/filter.h"
+#include "engine/cpu/search.h"
 #undef REAL
 #undef WHOLE
 #undef NAMED
@@ -77,6 +79,7 @@ add_doubts(GjSieve *sieve, const uint16_t *rows, int height, int64_t first_build
 #define WHOLE int64_t
 #define NAMED(name) double_##name
 #include "engine/cpu/filter.h"
+#include "engine/cpu/search.h"
 
 /* The shape's metric and element are constants here, so that the distance's loops vectorize. */
 KERNEL_INLINE void
@@ -152,6 +155,6 @@ static GjKernels
 kernel_set(const GjFrame *frame)
 {
 	if (frame->slot_bytes == sizeof(double))
-		return (GjKernels){SET_NAME, double_filter, double_sums, double_near_box, recheck};
-	return (GjKernels){SET_NAME, float_filter, float_sums, float_near_box, recheck};
+		return (GjKernels){SET_NAME, double_filter, double_search, double_near_box, recheck};
+	return (GjKernels){SET_NAME, float_filter, float_search, float_near_box, recheck};
 }

@@ -10,7 +10,6 @@
 #include <pthread.h>
 
 #include "engine/cpu/directory.h"
-#include "engine/cpu/search.h"
 
 /* A task has as many rows as fit in this many entries, and at least one. */
 #define TASK_ENTRIES 65536
@@ -89,7 +88,7 @@ match_groups(const Job *job, GjWorker *worker, int64_t slice)
 		if (group.begin == group.end)
 			continue;
 		if (method == GJ_METHOD_GRID)
-			gj_search_nearest(worker, picks, group);
+			matcher->kernels.search(worker, picks, group);
 		else if (method == GJ_METHOD_DIRECTORY)
 			gj_directory_nearest(worker, picks, group);
 		else
