@@ -10,7 +10,11 @@ ENGINE_BUILD ?= $(ROOT)/build/engine-$(if $(NVCC),cuda,cpu)$(if $(SANITIZE),-san
 ENGINE := $(ENGINE_BUILD)/gpujoin-engine
 
 ENGINE_CC ?= cc
+
+# GCC 12 can rewrite a loop's addresses as offsets from NULL, then take its stores for unreachable
+# and drop the calls of its function. It does not with -fno-delete-null-pointer-checks.
 ENGINE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O3 -g -pthread -ffp-contract=off -fno-math-errno \
+	-fno-delete-null-pointer-checks \
 	-I$(ROOT)/src -I$(ROOT) -Wall -Wextra -Wshadow -Wmissing-prototypes \
 	$(if $(WERROR),-Werror) $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 ENGINE_LIBS := -lm
