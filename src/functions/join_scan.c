@@ -27,6 +27,9 @@
 #include "functions/call.h"
 #include "functions/join_scan.h"
 
+/* A batch comes from the cache of another core. */
+#define PREFETCH_BYTES 1024
+
 typedef struct JoinScan
 {
 	CustomScanState css;
@@ -40,6 +43,7 @@ typedef struct JoinScan
 	TupleDesc whole_row_type; /* if the scan tuple ends with the whole row */
 	GjPairCount *count;       /* if the node counts pairs */
 	bool direct;              /* the scan tuple is the result, and takes no memory */
+	bool verbatim;            /* and its values are those of the engine's row, as they are */
 
 	MemoryContext context; /* of the join */
 	GjJoin *join;
@@ -117,7 +121,7 @@ static void
 end_join(JoinScan *scan)
 {
 	scan->join = NULL;
-	scan->direct = false;
+	scan->direct = scan->verbatim = false;
 	MemoryContextReset(scan->context);
 }
 
@@ -129,6 +133,10 @@ set_join(JoinScan *scan, GjJoin *join)
 	scan->join = join;
 	scan->direct = state->qual == NULL && state->ps_ProjInfo == NULL && scan->replay == NULL &&
 				   scan->whole_row_type == NULL && join->input.id_maps[GJ_SIDE_BUILD] == NULL;
+	scan->verbatim =
+		scan->direct && scan->count == NULL && join->input.id_maps[GJ_SIDE_PROBE] == NULL;
+	for (int i = 0; i < scan->field_count; i++)
+		scan->verbatim &= scan->fields[i].kind <= GJ_FIELD_NUMBER;
 }
 
 static void
@@ -241,8 +249,20 @@ static TupleTableSlot *
 exec_scan(CustomScanState *node)
 {
 	JoinScan *scan = (JoinScan *) node;
+	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
+	GjJoin *join = scan->join;
+	const char *row;
 
-	return scan->direct ? fetch_row(scan, node->ss.ss_ScanTupleSlot) : next_result(scan);
+	if (!scan->verbatim || join->next == join->end || TTS_EMPTY(slot) || TTS_SHOULDFREE(slot))
+		return scan->direct ? fetch_row(scan, slot) : next_result(scan);
+
+	/* The slot holds the last row, which has no NULL and owns nothing, so only the values change.
+	 */
+	row = gj_join_next(join);
+	__builtin_prefetch(row + PREFETCH_BYTES);
+	for (int i = 0; i < scan->field_count; i++)
+		slot->tts_values[i] = Int64GetDatum(*(const int64 *) (row + scan->fields[i].offset));
+	return slot;
 }
 
 static void
