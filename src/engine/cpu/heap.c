@@ -4,8 +4,16 @@
  */
 #include "engine/cpu/heap.h"
 
+#include <string.h>
+
 /* Up to here, comparing every two entries without a branch is quicker than sorting. */
-#define COUNTED_RANKS 24
+#define COUNTED_RANKS 48
+
+/* Two vectors of ranks are counted at a time. */
+#define RANK_BLOCK 4
+
+typedef double Distances __attribute__((vector_size(16)));
+typedef int64_t Ranks __attribute__((vector_size(16)));
 
 static inline bool
 precedes(GjEntry a, GjEntry b)
@@ -40,13 +48,8 @@ gj_heap_last(GjHeap *heap)
 }
 
 bool
-gj_heap_offer(GjHeap *heap, GjEntry entry)
+gj_heap_replace(GjHeap *heap, GjEntry entry)
 {
-	if (heap->count < heap->capacity)
-	{
-		heap->entries[heap->count++] = entry;
-		return heap->count == heap->capacity;
-	}
 	if (!precedes(entry, gj_heap_last(heap)))
 		return false;
 	sink(heap, 0, entry);
@@ -63,11 +66,41 @@ return_entry(GjEntry entry, int64_t rank, int64_t probe_id, GjOutput *output)
 	return neighbor != NULL;
 }
 
+/* Counts the nearer entries for each, and then those that tie with it and have a smaller id. */
+static void
+count_ranks(const GjEntry *entries, int count, int64_t *ranks)
+{
+	int64_t total = 0;
+
+	for (int first = 0; first < count; first += RANK_BLOCK)
+	{
+		Distances own[2];
+		Ranks nearer[2] = {0};
+
+		for (int half = 0, i = first; half < 2; half++, i += 2)
+			own[half] = (Distances){entries[i < count ? i : 0].distance,
+									entries[i + 1 < count ? i + 1 : 0].distance};
+		for (int j = 0; j < count; j++)
+			for (int half = 0; half < 2; half++)
+				nearer[half] -= own[half] > entries[j].distance;
+		memcpy(ranks + first, nearer, sizeof(nearer));
+	}
+	for (int i = 0; i < count; i++)
+		total += ranks[i];
+	for (int i = 1; total < count * (count - 1) / 2 && i < count; i++)
+		for (int j = 0; j < i; j++)
+			if (entries[i].distance == entries[j].distance)
+			{
+				ranks[entries[i].id < entries[j].id ? j : i]++;
+				total++;
+			}
+}
+
 void
 gj_heap_return(GjHeap *heap, int64_t probe_id, GjOutput *output)
 {
 	const GjEntry *entries = heap->entries;
-	int ranks[COUNTED_RANKS];
+	int64_t ranks[COUNTED_RANKS];
 
 	while (heap->count > COUNTED_RANKS)
 	{
@@ -76,20 +109,8 @@ gj_heap_return(GjHeap *heap, int64_t probe_id, GjOutput *output)
 		heap->count--;
 		sink(heap, 0, entries[heap->count]);
 	}
+	count_ranks(entries, (int) heap->count, ranks);
 	for (int i = 0; i < heap->count; i++)
-	{
-		int rank = i + 1;
-
-		for (int j = 0; j < i; j++)
-		{
-			bool sooner = precedes(entries[i], entries[j]);
-
-			ranks[j] += sooner;
-			rank -= sooner;
-		}
-		ranks[i] = rank;
-	}
-	for (int i = 0; i < heap->count; i++)
-		if (!return_entry(entries[i], ranks[i], probe_id, output))
+		if (!return_entry(entries[i], ranks[i] + 1, probe_id, output))
 			return;
 }
