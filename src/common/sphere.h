@@ -13,6 +13,7 @@
 
 #define GJ_EARTH_RADIUS 6371008.8
 #define GJ_PI 3.14159265358979323846
+#define GJ_SMALL_TANGENT 0.0625
 
 typedef struct GjSinCos
 {
@@ -27,13 +28,11 @@ gj_alternate(double coefficient, double square, double rest)
 	return coefficient - gj_mul(square, rest);
 }
 
-/* Sine and cosine of an angle of at most 360 degrees either way. */
+/* Sine and cosine of an angle of at most 45 degrees either way. */
 GJ_INLINE GjSinCos
-gj_sincos_degrees(double degrees)
+gj_sincos_small(double degrees)
 {
-	double size = fabs(degrees);
-	int quadrant = (size > 45) + (size > 135) + (size > 225) + (size > 315);
-	double x = gj_mul(size - gj_mul(90.0, quadrant), GJ_PI / 180);
+	double x = gj_mul(degrees, GJ_PI / 180);
 	double xx = gj_mul(x, x);
 	double s = gj_alternate(1 / 1307674368000.0, xx, 1 / 355687428096000.0);
 	double c = gj_alternate(1 / 87178291200.0, xx, 1 / 20922789888000.0);
@@ -51,16 +50,41 @@ gj_sincos_degrees(double degrees)
 	c = gj_alternate(1 / 24.0, xx, c);
 	s = gj_alternate(1 / 6.0, xx, s);
 	c = gj_alternate(1 / 2.0, xx, c);
-	s = gj_alternate(x, gj_mul(x, xx), s);
-	c = gj_alternate(1.0, xx, c);
+	result.sin = gj_alternate(x, gj_mul(x, xx), s);
+	result.cos = gj_alternate(1.0, xx, c);
+	return result;
+}
 
-	result.sin = quadrant & 1 ? c : s;
-	result.cos = quadrant & 1 ? -s : c;
+/* Sine and cosine of an angle of at most 360 degrees either way. */
+GJ_INLINE GjSinCos
+gj_sincos_degrees(double degrees)
+{
+	double size = fabs(degrees);
+	int quadrant = (size > 45) + (size > 135) + (size > 225) + (size > 315);
+	GjSinCos rest = gj_sincos_small(size - gj_mul(90.0, quadrant));
+	GjSinCos result;
+
+	result.sin = quadrant & 1 ? rest.cos : rest.sin;
+	result.cos = quadrant & 1 ? -rest.sin : rest.cos;
 	if (((quadrant & 2) != 0) != (degrees < 0))
 		result.sin = -result.sin;
 	if (quadrant & 2)
 		result.cos = -result.cos;
 	return result;
+}
+
+/* The arctangent of a value from 0 to GJ_SMALL_TANGENT. */
+GJ_INLINE double
+gj_atan_small(double t)
+{
+	double tt = gj_mul(t, t);
+	double series = gj_alternate(1 / 11.0, tt, 1 / 13.0);
+
+	series = gj_alternate(1 / 9.0, tt, series);
+	series = gj_alternate(1 / 7.0, tt, series);
+	series = gj_alternate(1 / 5.0, tt, series);
+	series = gj_alternate(1 / 3.0, tt, series);
+	return gj_alternate(t, gj_mul(t, tt), series);
 }
 
 /* The angle, in radians, of the point (x, y) of the first quadrant, which is not the origin. */
@@ -69,23 +93,16 @@ gj_first_quadrant_angle(double y, double x)
 {
 	double t = y > x ? x / y : y / x;
 	double factor = 1;
-	double tt;
-	double series;
+	double angle;
 
-	/* tan(a/2) = tan a / (1 + sec a); at most four halvings bring t under 1/16. */
-	while (t > 0.0625)
+	/* tan(a/2) = tan a / (1 + sec a); at most four halvings make t small. */
+	while (t > GJ_SMALL_TANGENT)
 	{
 		t = t / (1 + sqrt(1 + gj_mul(t, t)));
 		factor += factor;
 	}
-	tt = gj_mul(t, t);
-	series = gj_alternate(1 / 11.0, tt, 1 / 13.0);
-	series = gj_alternate(1 / 9.0, tt, series);
-	series = gj_alternate(1 / 7.0, tt, series);
-	series = gj_alternate(1 / 5.0, tt, series);
-	series = gj_alternate(1 / 3.0, tt, series);
-	series = gj_mul(factor, gj_alternate(t, gj_mul(t, tt), series));
-	return y > x ? GJ_PI / 2 - series : series;
+	angle = gj_mul(factor, gj_atan_small(t));
+	return y > x ? GJ_PI / 2 - angle : angle;
 }
 
 /* The same meridian, within one turn of zero. fmod() is exact everywhere. */
@@ -111,15 +128,13 @@ gj_longitude_gap(double lon_a, double lon_b)
 }
 
 /*
- * The sine and the cosine of half the angle between two places. Each comes from a sum of squares,
- * so neither neighbours nor antipodes lose digits. It has no branch, so loops over it vectorize.
+ * The sine and the cosine of half the angle between two places, from those of half their gaps and
+ * of their mean latitude. Each comes from a sum of squares, so neither neighbours nor antipodes
+ * lose digits.
  */
 GJ_INLINE GjSinCos
-gj_half_angle(double lon_gap, double lat_a, double lat_b)
+gj_half_angle(GjSinCos lon, GjSinCos lat, GjSinCos mean)
 {
-	GjSinCos lon = gj_sincos_degrees(gj_mul(lon_gap, 0.5));
-	GjSinCos lat = gj_sincos_degrees(gj_mul(fabs(lat_a - lat_b), 0.5));
-	GjSinCos mean = gj_sincos_degrees(gj_mul(lat_a + lat_b, 0.5));
 	GjSinCos half = {gj_unit_hypot(gj_mul(lat.sin, lon.cos), gj_mul(mean.cos, lon.sin)),
 					 gj_unit_hypot(gj_mul(lat.cos, lon.cos), gj_mul(mean.sin, lon.sin))};
 
@@ -130,7 +145,9 @@ gj_half_angle(double lon_gap, double lat_a, double lat_b)
 GJ_INLINE double
 gj_sphere_angle(double lon_a, double lat_a, double lon_b, double lat_b)
 {
-	GjSinCos half = gj_half_angle(gj_longitude_gap(lon_a, lon_b), lat_a, lat_b);
+	GjSinCos lon = gj_sincos_degrees(gj_mul(gj_longitude_gap(lon_a, lon_b), 0.5));
+	GjSinCos lat = gj_sincos_degrees(gj_mul(fabs(lat_a - lat_b), 0.5));
+	GjSinCos half = gj_half_angle(lon, lat, gj_sincos_degrees(gj_mul(lat_a + lat_b, 0.5)));
 
 	return gj_mul(2.0, gj_first_quadrant_angle(half.sin, half.cos));
 }

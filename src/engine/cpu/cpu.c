@@ -49,13 +49,16 @@ gj_cpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan)
 	if (index->order == NULL ||
 		(frame->box_axes > 0 && !gj_tree_build(run, frame, index->order, &index->tree)))
 		return NULL;
-	if (index->slab_rows < join->build.count)
-		return index;
-
-	index->panels.end = join->build.count;
-	index->panels.slots = gj_run_alloc(run, gj_panels_bytes(frame, join->build.count));
-	if (index->panels.slots == NULL || !gj_panels_fill(run, frame, index->order, &index->panels))
-		return NULL;
+	if (index->slab_rows >= join->build.count)
+	{
+		index->panels.end = join->build.count;
+		index->panels.slots = gj_run_alloc(run, gj_panels_bytes(frame, join->build.count));
+		if (index->panels.slots == NULL ||
+			!gj_panels_fill(run, frame, index->order, &index->panels))
+			return NULL;
+	}
+	gj_run_free(run, index->order->images);
+	index->order->images = NULL;
 	return index;
 }
 

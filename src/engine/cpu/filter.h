@@ -62,7 +62,6 @@ KERNEL_INLINE void
 NAMED(fold_bits)(int height, Reals sums[][2], const REAL **probes, const Strip *strip, int begin,
 				 int end)
 {
-	typedef uint32_t Words __attribute__((vector_size(VECTOR_BYTES)));
 	Words bytes[DIFFERENCE_ROWS][2] = {0};
 
 	for (int axis = begin; axis < end; axis++)

@@ -109,6 +109,14 @@ put(Slots slots, int slot, double value)
 	return slots.wide ? (*(double *) place = value) : (*(float *) place = (float) value);
 }
 
+static double
+get(Slots slots, int slot)
+{
+	const char *place = slots.first + slot * slots.stride;
+
+	return slots.wide ? *(const double *) place : *(const float *) place;
+}
+
 static void
 put_below(Slots slots, int slot, double value)
 {
@@ -229,10 +237,27 @@ put_build_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots s
 {
 	GjMeasures measures[GJ_MAX_STAGES];
 
+	if (order->images != NULL)
+	{
+		for (int i = 0; i < frame->axes; i++)
+			put(slots, i, order->images[row * frame->axes + i]);
+		return;
+	}
 	put_image(frame, order, row, slots, measures);
 	for (int stage = 0; frame->fold == GJ_FOLD_PRODUCTS && stage < frame->stages; stage++)
 		put_below(slots, frame->axes + stage,
 				  gj_build_constant(product_bound(frame, stage), measures[stage].sums));
+}
+
+/* Where the panels keep the row that is so many after their first. */
+static Slots
+panel_slots(const GjFrame *frame, const GjPanels *panels, int64_t i)
+{
+	bool wide = frame->slot_bytes == sizeof(double);
+	int64_t lane = i & (GJ_LINE_BYTES / (wide ? sizeof(double) : sizeof(float)) - 1);
+
+	return (Slots){panels->slots + ((i - lane) * frame->build_slots + lane) * frame->slot_bytes,
+				   GJ_LINE_BYTES, wide};
 }
 
 static void
@@ -240,15 +265,11 @@ fill_panel_rows(void *context, int thread, int64_t begin, int64_t end)
 {
 	const PanelWork *work = context;
 	const GjFrame *frame = work->frame;
-	int64_t panel_rows = GJ_LINE_BYTES / frame->slot_bytes;
 
 	(void) thread;
 	for (int64_t i = begin; i < end; i++)
 	{
-		int64_t lane = i & (panel_rows - 1);
-		Slots slots = {work->panels->slots +
-						   ((i - lane) * frame->build_slots + lane) * frame->slot_bytes,
-					   GJ_LINE_BYTES, frame->slot_bytes == sizeof(double)};
+		Slots slots = panel_slots(frame, work->panels, i);
 
 		if (work->panels->begin + i < work->panels->end)
 			put_build_image(frame, work->order, work->panels->begin + i, slots);
@@ -325,14 +346,6 @@ gj_tile_set_eps(const GjFrame *frame, GjTile *tile, int place, double eps)
 	put_thresholds(frame, place_in(frame, tile, place), gj_frame_radius(frame, eps));
 }
 
-static double
-get(Slots slots, int slot)
-{
-	const char *place = slots.first + slot * slots.stride;
-
-	return slots.wide ? *(const double *) place : *(const float *) place;
-}
-
 void
 gj_tile_box_axes(const GjFrame *frame, const GjTile *tile, int place, double *values)
 {
@@ -377,23 +390,53 @@ gj_tile_tie_slack(const GjFrame *frame, const GjTile *tile, int place)
 		   (1 + TIE_ROUNDINGS * unit);
 }
 
+/* Copies the first axes of an image, and measures them for a filter of differences. */
+GJ_INLINE GjMeasures
+copy_axes(GjNorm norm, Slots from, Slots to, int axes)
+{
+	double sum = 0;
+
+	for (int i = 0; i < axes; i++)
+		sum = gj_norm_add(norm, sum, fabs(put(to, i, get(from, i))));
+	return (GjMeasures){.length = gj_norm_finish(norm, sum)};
+}
+
+static void
+copy_probe_image(const GjFrame *frame, Slots from, Place place)
+{
+	place.measures[0] = copy_axes(frame->norm, from, place.slots, frame->axes);
+	place.measures[1] = copy_axes(frame->norm, from, place.columns, frame->box_axes);
+}
+
+static void
+put_probe_image(const GjFrame *frame, const GjOrder *order, int64_t row, Place place)
+{
+	GjPoint point = put_image(frame, order, row, place.slots, place.measures);
+
+	place.measures[frame->stages] = (GjMeasures){0};
+	if (frame->box_axes > 0)
+		put_axes(frame, &point, place.columns, 0, frame->box_axes, &place.measures[frame->stages]);
+}
+
 void
-gj_tile_fill(const GjFrame *frame, const GjOrder *order, GjTile *tile)
+gj_tile_fill(const GjFrame *frame, GjOrders orders, const GjPanels *panels, GjTile *tile)
 {
 	const GjJoin *join = frame->join;
+	const GjOrder *order = orders.probe;
+
+	/* A self-join has made these images already. */
+	bool copied = order == orders.build && frame->stages == 1 && frame->fold != GJ_FOLD_PRODUCTS &&
+				  frame->fold != GJ_FOLD_BITS && panels->begin == 0 && panels->end == order->count;
 
 	for (int i = 0; i < tile->count; i++)
 	{
 		Place place = place_in(frame, tile, i);
 		int64_t row = tile->first + i;
-		GjPoint point = put_image(frame, order, row, place.slots, place.measures);
 
-		if (frame->box_axes > 0)
-		{
-			place.measures[frame->stages] = (GjMeasures){0};
-			put_axes(frame, &point, place.columns, 0, frame->box_axes,
-					 &place.measures[frame->stages]);
-		}
+		if (copied)
+			copy_probe_image(frame, panel_slots(frame, panels, row), place);
+		else
+			put_probe_image(frame, order, row, place);
 		if (join->radius_offset != 0)
 			gj_tile_set_eps(frame, tile, i, gj_record_eps(join, order->records[row]));
 		else

@@ -51,7 +51,8 @@ extern GjTile gj_tile_at(const GjFrame *frame, char *memory);
 /* Returns false if the run was stopped. */
 extern bool gj_panels_fill(GjRun *run, const GjFrame *frame, const GjOrder *order,
 						   GjPanels *panels);
-extern void gj_tile_fill(const GjFrame *frame, const GjOrder *order, GjTile *tile);
+extern void gj_tile_fill(const GjFrame *frame, GjOrders orders, const GjPanels *panels,
+						 GjTile *tile);
 
 /* Sets the thresholds of the row at a place in the tile for another eps. */
 extern void gj_tile_set_eps(const GjFrame *frame, GjTile *tile, int place, double eps);

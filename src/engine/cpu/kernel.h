@@ -2,7 +2,7 @@
  * kernel.h
  *		The SIMD loops: the filter, the box test, the search of a tree and the recheck.
  *
- * They are written once, in kernel_set.h, filter.h and search.h, and compiled for each instruction
+ * They are written once, in kernel_set.h and what it includes, and compiled for each instruction
  *set.
  */
 #ifndef GPUJOIN_CPU_KERNEL_H

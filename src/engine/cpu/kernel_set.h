@@ -20,6 +20,7 @@
 #define KERNEL_INLINE TARGET GJ_INLINE
 
 typedef uint8_t Bytes __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t Words __attribute__((vector_size(VECTOR_BYTES)));
 
 #ifdef look_up
 #define NIBBLE_BITS 0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4
@@ -81,75 +82,7 @@ add_doubts(GjSieve *sieve, const uint16_t *rows, int height, int64_t first_build
 #include "engine/cpu/filter.h"
 #include "engine/cpu/search.h"
 
-/* The shape's metric and element are constants here, so that the distance's loops vectorize. */
-KERNEL_INLINE void
-recheck_as(GjShape shape, bool grouped, GjOrders orders, const GjDoubt *doubts, int count,
-		   double *distances)
-{
-	for (int i = 0; i < count; i++)
-	{
-		const void *a = gj_record_position(grouped, orders.probe->records[doubts[i].probe]);
-		const void *b = gj_record_position(grouped, orders.build->records[doubts[i].build]);
-
-		if (shape.metric == GJ_METRIC_COSINE)
-			distances[i] =
-				gj_cosine(shape.element, shape.dims, a, orders.probe->lengths[doubts[i].probe], b,
-						  orders.build->lengths[doubts[i].build]);
-		else
-			distances[i] = gj_distance_of(shape.metric, shape.element, shape.dims, a, b);
-	}
-}
-
-/* The steps of gj_sphere_angle(), with all that has no branches in a loop that vectorizes. */
-KERNEL_INLINE void
-recheck_places(const GjJoin *join, GjOrders orders, const GjDoubt *doubts, int count,
-			   double *distances)
-{
-	GjElement element = join->shape.element;
-	double lon_gaps[GJ_RECHECK_PAIRS];
-	double lats_a[GJ_RECHECK_PAIRS];
-	double lats_b[GJ_RECHECK_PAIRS];
-	double cosines[GJ_RECHECK_PAIRS];
-
-	for (int i = 0; i < count; i++)
-	{
-		const void *a = gj_record_position(join->grouped, orders.probe->records[doubts[i].probe]);
-		const void *b = gj_record_position(join->grouped, orders.build->records[doubts[i].build]);
-
-		lon_gaps[i] = gj_longitude_gap(gj_coordinate(element, a, 0), gj_coordinate(element, b, 0));
-		lats_a[i] = gj_coordinate(element, a, 1);
-		lats_b[i] = gj_coordinate(element, b, 1);
-	}
-	for (int i = 0; i < count; i++)
-	{
-		GjSinCos half = gj_half_angle(lon_gaps[i], lats_a[i], lats_b[i]);
-
-		distances[i] = half.sin;
-		cosines[i] = half.cos;
-	}
-	for (int i = 0; i < count; i++)
-		distances[i] = gj_sphere_unit(join->shape.metric) *
-					   (2 * gj_first_quadrant_angle(distances[i], cosines[i]));
-}
-
-static TARGET void
-recheck(const GjJoin *join, GjOrders orders, const GjDoubt *doubts, int count, double *distances)
-{
-	GjShape shape = join->shape;
-
-#define RECHECK(...)                                                                               \
-	recheck_as((GjShape){__VA_ARGS__}, join->grouped, orders, doubts, count, distances)
-	if (gj_metric_on_sphere(shape.metric))
-		recheck_places(join, orders, doubts, count, distances);
-	else if (shape.metric == GJ_METRIC_L2 && shape.element == GJ_ELEMENT_F64 && shape.dims == 2)
-		RECHECK(GJ_METRIC_L2, GJ_ELEMENT_F64, 2);
-	else if (shape.element == GJ_ELEMENT_F32)
-		RECHECK(shape.metric, GJ_ELEMENT_F32, shape.dims);
-	else if (shape.element == GJ_ELEMENT_F16)
-		RECHECK(shape.metric, GJ_ELEMENT_F16, shape.dims);
-	else
-		RECHECK(shape.metric, GJ_ELEMENT_F64, shape.dims);
-}
+#include "engine/cpu/recheck.h"
 
 static GjKernels
 kernel_set(const GjFrame *frame)

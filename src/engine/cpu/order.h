@@ -17,6 +17,7 @@ typedef struct GjOrder
 	const char **records;
 	GjLength *lengths; /* under cosine, else NULL */
 	float *along;      /* the image on the grid's sort axis, or NULL */
+	double *images;    /* unrounded, if making a tree left them and the panels are yet to be made */
 
 	/* The cells that hold rows. A key is the group's rank, then the cell on each axis in turn. */
 	int64_t cell_count;

@@ -126,28 +126,75 @@ swap_bytes(void *a, void *b, size_t bytes)
 	memcpy(b, held[0], bytes);
 }
 
-/* Moves the rows with keys below the pivot to the front, without a branch. Returns their end. */
-GJ_INLINE int64_t
-partition_as(int width, const Builder *builder, GjNode node, int column, double pivot)
+GJ_INLINE void
+swap_rows(int width, const Builder *builder, int64_t a, int64_t b)
 {
 	double *keys = builder->keys;
 	const char **records = builder->order->records;
 	GjLength *lengths = builder->order->lengths;
-	int64_t front = node.begin;
 
-	for (int64_t row = node.begin; row < node.end; row++)
+	swap_bytes(keys + a * width, keys + b * width, width * sizeof(double));
+	swap_bytes((void *) (records + a), (void *) (records + b), sizeof(char *));
+	if (lengths != NULL)
+		swap_bytes(lengths + a, lengths + b, sizeof(GjLength));
+}
+
+/* A bit for each of up to 64 rows, which is set if its key is below the pivot. */
+GJ_INLINE uint64_t
+rows_below(int width, const double *keys, int64_t begin, int64_t end, double pivot)
+{
+	uint64_t bits = 0;
+
+	GJ_UNROLL
+	for (int64_t row = end - 1; row >= begin; row--)
+		bits += bits + (keys[row * width] < pivot);
+	return bits;
+}
+
+/*
+ * Moves the rows with keys below the pivot to the front, and returns their end. It takes a block
+ * from each end, marks the rows that belong at the other without a branch, and swaps only those.
+ */
+GJ_INLINE int64_t
+partition_as(int width, const Builder *builder, GjNode left, int column, double pivot)
+{
+	const double *keys = builder->keys + column;
+	int64_t front_block = 0;
+	uint64_t front_marks = 0;
+	uint64_t back_marks = 0; /* from left.end on */
+
+	while (left.begin < left.end && !gj_run_stopped(builder->run))
 	{
-		bool below = keys[row * width + column] < pivot;
+		int64_t rows =
+			gj_least(64, front_marks == back_marks ? (rows_of(left) + 1) / 2 : rows_of(left));
 
-		if (row % LOOK_ROWS == 0 && gj_run_stopped(builder->run))
-			break;
-		swap_bytes(keys + front * width, keys + row * width, width * sizeof(double));
-		swap_bytes((void *) (records + front), (void *) (records + row), sizeof(char *));
-		if (lengths != NULL)
-			swap_bytes(lengths + front, lengths + row, sizeof(GjLength));
-		front += below;
+		if (front_marks == 0)
+		{
+			front_block = left.begin;
+			left.begin += rows;
+			front_marks =
+				rows_below(width, keys, front_block, left.begin, pivot) ^ UINT64_MAX >> (64 - rows);
+		}
+		else
+		{
+			left.end -= rows;
+			back_marks = rows_below(width, keys, left.end, left.end + rows, pivot);
+		}
+		for (; front_marks != 0 && back_marks != 0;
+			 front_marks &= front_marks - 1, back_marks &= back_marks - 1)
+			swap_rows(width, builder, front_block + __builtin_ctzll(front_marks),
+					  left.end + __builtin_ctzll(back_marks));
 	}
-	return front;
+
+	/* One block may still have marks. Those rows go to its inner edge. */
+	for (; back_marks != 0; back_marks &= back_marks - 1)
+		swap_rows(width, builder, left.begin++, left.end + __builtin_ctzll(back_marks));
+	for (int last; front_marks != 0; front_marks ^= (uint64_t) 1 << last)
+	{
+		last = 63 - __builtin_clzll(front_marks);
+		swap_rows(width, builder, front_block + last, --left.begin);
+	}
+	return left.begin;
 }
 
 static int64_t
@@ -362,6 +409,9 @@ gj_tree_build(GjRun *run, const GjFrame *frame, GjOrder *order, GjTree *tree)
 		build_level(&builder, roots, root_count);
 	}
 	gj_run_free(run, roots);
-	gj_run_free(run, builder.keys);
+	if (tree != NULL && builder.carried && axes == frame->axes && frame->fold != GJ_FOLD_PRODUCTS)
+		order->images = builder.keys;
+	else
+		gj_run_free(run, builder.keys);
 	return !gj_run_stopped(run);
 }

@@ -85,8 +85,8 @@ extern int gj_tree_nearer(const GjTree *tree, int64_t split, const double *image
 extern GjNode gj_tree_home(const GjTree *tree, GjNode node, const double *image, int64_t rows);
 
 /*
- * Reorders the rows of each cell and, unless tree is NULL, keeps the boxes. Returns false if the
- * run was stopped.
+ * Reorders the rows of each cell and, unless tree is NULL, keeps the boxes and may leave the
+ * order with images, for the caller to free. Returns false if the run was stopped.
  */
 extern bool gj_tree_build(GjRun *run, const GjFrame *frame, GjOrder *order, GjTree *tree);
 

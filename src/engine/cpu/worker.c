@@ -93,16 +93,18 @@ accept_pairs(GjWorker *worker, const GjDoubt *doubts, const double *distances, i
 static void
 accept_neighbors(GjWorker *worker, const GjDoubt *doubts, const double *distances, int count)
 {
-	const GjJoin *join = worker->matcher->frame.join;
-	GjOrders orders = worker->matcher->orders;
+	const GjJoin join = *worker->matcher->frame.join;
+	const char **probes = worker->matcher->orders.probe->records;
+	const char **builds = worker->matcher->orders.build->records;
 
 	for (int i = 0; i < count; i++)
 	{
-		const char *probe = orders.probe->records[doubts[i].probe];
-		const char *build = orders.build->records[doubts[i].build];
+		const char *probe = probes[doubts[i].probe];
+		const char *build = builds[doubts[i].build];
 		uint32_t place = doubts[i].probe - worker->sieve.tile.first;
 
-		if (distances[i] <= gj_record_eps(join, probe) && gj_records_related(join, probe, build) &&
+		if (distances[i] <= gj_record_eps(&join, probe) &&
+			gj_records_related(&join, probe, build) &&
 			gj_heap_offer(&worker->heaps[place], (GjEntry){distances[i], gj_record_id(build)}))
 			worker->narrowed.words[place / 64] |= (uint64_t) 1 << place % 64;
 	}
@@ -210,7 +212,7 @@ gj_worker_begin_task(GjWorker *worker, int64_t first_probe, int probes, int64_t 
 		return;
 	tile->first = first_probe;
 	tile->count = (int) gj_least(probes, matcher->orders.probe->count - first_probe);
-	gj_tile_fill(&matcher->frame, matcher->orders.probe, tile);
+	gj_tile_fill(&matcher->frame, matcher->orders, &matcher->panels, tile);
 	if (worker->heaps == NULL)
 		return;
 

@@ -1,0 +1,119 @@
+/*
+ * recheck.h
+ *		gj_distance() of many pairs, bit for bit. kernel_set.h includes this.
+ */
+
+/* The shape's metric and element are constants here, so that the distance's loops vectorize. */
+KERNEL_INLINE void
+recheck_as(GjShape shape, bool grouped, GjOrders orders, const GjDoubt *doubts, int count,
+		   double *distances)
+{
+	for (int i = 0; i < count; i++)
+	{
+		const void *a = gj_record_position(grouped, orders.probe->records[doubts[i].probe]);
+		const void *b = gj_record_position(grouped, orders.build->records[doubts[i].build]);
+
+		if (shape.metric == GJ_METRIC_COSINE)
+			distances[i] =
+				gj_cosine(shape.element, shape.dims, a, orders.probe->lengths[doubts[i].probe], b,
+						  orders.build->lengths[doubts[i].build]);
+		else
+			distances[i] = gj_distance_of(shape.metric, shape.element, shape.dims, a, b);
+	}
+}
+
+typedef struct Angles
+{
+	double degrees[GJ_RECHECK_PAIRS];
+	double sin[GJ_RECHECK_PAIRS];
+	double cos[GJ_RECHECK_PAIRS];
+} Angles;
+
+KERNEL_INLINE void
+put_sines(Angles *angles, int i, GjSinCos sines)
+{
+	angles->sin[i] = sines.sin;
+	angles->cos[i] = sines.cos;
+}
+
+/* The gaps between near places are small, and need no reducing. */
+static TARGET __attribute__((noinline)) void
+find_sines(Angles *angles, int count)
+{
+	int64_t large = 0;
+
+	for (int i = 0; i < count; i++)
+		large += (angles->degrees[i] > 45) | (angles->degrees[i] < 0);
+	if (large > 0)
+		for (int i = 0; i < count; i++)
+			put_sines(angles, i, gj_sincos_degrees(angles->degrees[i]));
+	else
+		for (int i = 0; i < count; i++)
+			put_sines(angles, i, gj_sincos_small(fabs(angles->degrees[i])));
+}
+
+KERNEL_INLINE GjSinCos
+sines_at(const Angles *angles, int i)
+{
+	return (GjSinCos){angles->sin[i], angles->cos[i]};
+}
+
+/* The steps of gj_sphere_angle(), in loops that vectorize and are short enough to overlap. */
+KERNEL_INLINE void
+recheck_places(GjElement element, const GjJoin *join, GjOrders orders, const GjDoubt *doubts,
+			   int count, double *distances)
+{
+	double unit = gj_sphere_unit(join->shape.metric);
+	bool grouped = join->grouped;
+	int64_t large = 0;
+	Angles lon, lat, mean, half;
+
+	for (int i = 0; i < count; i++)
+	{
+		const void *a = gj_record_position(grouped, orders.probe->records[doubts[i].probe]);
+		const void *b = gj_record_position(grouped, orders.build->records[doubts[i].build]);
+		double lat_a = gj_coordinate(element, a, 1);
+		double lat_b = gj_coordinate(element, b, 1);
+
+		lat.degrees[i] = fabs(lat_a - lat_b) * 0.5;
+		mean.degrees[i] = (lat_a + lat_b) * 0.5;
+		lon.degrees[i] =
+			gj_longitude_gap(gj_coordinate(element, a, 0), gj_coordinate(element, b, 0)) * 0.5;
+	}
+	find_sines(&lon, count);
+	find_sines(&lat, count);
+	find_sines(&mean, count);
+	for (int i = 0; i < count; i++)
+		put_sines(&half, i,
+				  gj_half_angle(sines_at(&lon, i), sines_at(&lat, i), sines_at(&mean, i)));
+	for (int i = 0; i < count; i++)
+	{
+		double tangent = half.sin[i] / half.cos[i];
+
+		large += tangent > GJ_SMALL_TANGENT;
+		distances[i] = unit * (2 * gj_atan_small(tangent));
+	}
+	for (int i = 0; large > 0 && i < count; i++)
+		distances[i] = unit * (2 * gj_first_quadrant_angle(half.sin[i], half.cos[i]));
+}
+
+static TARGET void
+recheck(const GjJoin *join, GjOrders orders, const GjDoubt *doubts, int count, double *distances)
+{
+	GjShape shape = join->shape;
+
+#define RECHECK(...)                                                                               \
+	recheck_as((GjShape){__VA_ARGS__}, join->grouped, orders, doubts, count, distances)
+	if (gj_metric_on_sphere(shape.metric) && shape.element == GJ_ELEMENT_F64)
+		recheck_places(GJ_ELEMENT_F64, join, orders, doubts, count, distances);
+	else if (gj_metric_on_sphere(shape.metric))
+		recheck_places(shape.element, join, orders, doubts, count, distances);
+	else if (shape.metric == GJ_METRIC_L2 && shape.element == GJ_ELEMENT_F64 && shape.dims == 2)
+		RECHECK(GJ_METRIC_L2, GJ_ELEMENT_F64, 2);
+	else if (shape.element == GJ_ELEMENT_F32)
+		RECHECK(shape.metric, GJ_ELEMENT_F32, shape.dims);
+	else if (shape.element == GJ_ELEMENT_F16)
+		RECHECK(shape.metric, GJ_ELEMENT_F16, shape.dims);
+	else
+		RECHECK(shape.metric, GJ_ELEMENT_F64, shape.dims);
+}
