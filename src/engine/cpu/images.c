@@ -8,6 +8,9 @@
 
 #define PREFETCH_ROWS 8
 
+/* More than there are in making a GjTieBound, narrowing it and using it. */
+#define TIE_ROUNDINGS 32
+
 /* The slots of one image. */
 typedef struct Slots
 {
@@ -50,19 +53,29 @@ measures_bytes(const GjFrame *frame)
 	return (size_t) frame->tile_rows * (frame->stages + 1) * sizeof(GjMeasures);
 }
 
+static size_t
+packet_bytes(const GjFrame *frame)
+{
+	bool searching = frame->plan->method == GJ_METHOD_GRID && frame->box_axes > 0;
+
+	return searching ? (size_t) frame->axes * GJ_LINE_BYTES : 0;
+}
+
 size_t
 gj_tile_bytes(const GjFrame *frame)
 {
-	return columns_bytes(frame) + measures_bytes(frame) +
+	return packet_bytes(frame) + columns_bytes(frame) + measures_bytes(frame) +
 		   (size_t) (frame->tile_rows + 1) * frame->probe_slots * frame->slot_bytes;
 }
 
 GjTile
 gj_tile_at(const GjFrame *frame, char *memory)
 {
-	GjTile tile = {.columns = memory,
-				   .measures = (GjMeasures *) (memory + columns_bytes(frame)),
-				   .slots = memory + columns_bytes(frame) + measures_bytes(frame)};
+	char *columns = memory + packet_bytes(frame);
+	GjTile tile = {.packet = memory,
+				   .columns = columns,
+				   .measures = (GjMeasures *) (columns + columns_bytes(frame)),
+				   .slots = columns + columns_bytes(frame) + measures_bytes(frame)};
 	size_t image_bytes = (size_t) frame->probe_slots * frame->slot_bytes;
 
 	/* A slot with every bit set is a NaN. */
@@ -96,6 +109,14 @@ put(Slots slots, int slot, double value)
 	return slots.wide ? (*(double *) place = value) : (*(float *) place = (float) value);
 }
 
+static double
+get(Slots slots, int slot)
+{
+	const char *place = slots.first + slot * slots.stride;
+
+	return slots.wide ? *(const double *) place : *(const float *) place;
+}
+
 static void
 put_below(Slots slots, int slot, double value)
 {
@@ -109,9 +130,9 @@ put_above(Slots slots, int slot, double value)
 }
 
 static double
-unit_of(Slots slots)
+unit_of(const GjFrame *frame)
 {
-	return slots.wide ? GJ_DOUBLE_UNIT : GJ_FLOAT_UNIT;
+	return frame->slot_bytes == sizeof(double) ? GJ_DOUBLE_UNIT : GJ_FLOAT_UNIT;
 }
 
 /* A distance as the sum that a filter of differences compares. */
@@ -122,9 +143,9 @@ as_sum(const GjFrame *frame, double distance)
 }
 
 static double
-out_above(const GjFrame *frame, Slots slots, double radius, double length, int axes)
+out_above(const GjFrame *frame, double radius, double length, int axes)
 {
-	return as_sum(frame, gj_gap_out_above(radius, length, axes, unit_of(slots)));
+	return as_sum(frame, gj_gap_out_above(radius, length, axes, unit_of(frame)));
 }
 
 /* Stores axes begin to end, and adds them to the measures. */
@@ -182,9 +203,9 @@ stage_end(const GjFrame *frame, int stage)
 }
 
 static GjProductBound
-product_bound(const GjFrame *frame, Slots slots, int stage)
+product_bound(const GjFrame *frame, int stage)
 {
-	return (GjProductBound){frame->norm, gj_summing_error(stage_end(frame, stage), unit_of(slots)),
+	return (GjProductBound){frame->norm, gj_summing_error(stage_end(frame, stage), unit_of(frame)),
 							frame->plan->balance};
 }
 
@@ -216,10 +237,27 @@ put_build_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots s
 {
 	GjMeasures measures[GJ_MAX_STAGES];
 
+	if (order->images != NULL)
+	{
+		for (int i = 0; i < frame->axes; i++)
+			put(slots, i, order->images[row * frame->axes + i]);
+		return;
+	}
 	put_image(frame, order, row, slots, measures);
 	for (int stage = 0; frame->fold == GJ_FOLD_PRODUCTS && stage < frame->stages; stage++)
 		put_below(slots, frame->axes + stage,
-				  gj_build_constant(product_bound(frame, slots, stage), measures[stage].sums));
+				  gj_build_constant(product_bound(frame, stage), measures[stage].sums));
+}
+
+/* Where the panels keep the row that is so many after their first. */
+static Slots
+panel_slots(const GjFrame *frame, const GjPanels *panels, int64_t i)
+{
+	bool wide = frame->slot_bytes == sizeof(double);
+	int64_t lane = i & (GJ_LINE_BYTES / (wide ? sizeof(double) : sizeof(float)) - 1);
+
+	return (Slots){panels->slots + ((i - lane) * frame->build_slots + lane) * frame->slot_bytes,
+				   GJ_LINE_BYTES, wide};
 }
 
 static void
@@ -227,15 +265,11 @@ fill_panel_rows(void *context, int thread, int64_t begin, int64_t end)
 {
 	const PanelWork *work = context;
 	const GjFrame *frame = work->frame;
-	int64_t panel_rows = GJ_LINE_BYTES / frame->slot_bytes;
 
 	(void) thread;
 	for (int64_t i = begin; i < end; i++)
 	{
-		int64_t lane = i & (panel_rows - 1);
-		Slots slots = {work->panels->slots +
-						   ((i - lane) * frame->build_slots + lane) * frame->slot_bytes,
-					   GJ_LINE_BYTES, frame->slot_bytes == sizeof(double)};
+		Slots slots = panel_slots(frame, work->panels, i);
 
 		if (work->panels->begin + i < work->panels->end)
 			put_build_image(frame, work->order, work->panels->begin + i, slots);
@@ -284,17 +318,16 @@ put_thresholds(const GjFrame *frame, Place place, double radius)
 		if (frame->fold == GJ_FOLD_BITS)
 			put_above(slots, frame->axes + stage, radius);
 		else if (frame->fold == GJ_FOLD_PRODUCTS)
-			put_below(slots, frame->axes + stage,
-					  gj_probe_constant(product_bound(frame, slots, stage),
-										place.measures[stage].sums, radius));
+			put_below(
+				slots, frame->axes + stage,
+				gj_probe_constant(product_bound(frame, stage), place.measures[stage].sums, radius));
 		else
-			put_above(slots, frame->axes + stage,
-					  out_above(frame, slots, radius, place.measures[stage].length,
-								stage_end(frame, stage)));
+			put_above(
+				slots, frame->axes + stage,
+				out_above(frame, radius, place.measures[stage].length, stage_end(frame, stage)));
 	if (frame->box_axes > 0)
-		put_above(
-			place.columns, frame->box_axes,
-			out_above(frame, slots, radius, place.measures[frame->stages].length, frame->box_axes));
+		put_above(place.columns, frame->box_axes,
+				  out_above(frame, radius, place.measures[frame->stages].length, frame->box_axes));
 }
 
 static double
@@ -304,7 +337,7 @@ in_below(const GjFrame *frame, Place place)
 		return floor(frame->inner_radius) + 0.5;
 	return as_sum(frame,
 				  gj_gap_in_below(frame->inner_radius, place.measures[frame->stages - 1].length,
-								  frame->axes, unit_of(place.slots)));
+								  frame->axes, unit_of(frame)));
 }
 
 void
@@ -313,25 +346,11 @@ gj_tile_set_eps(const GjFrame *frame, GjTile *tile, int place, double eps)
 	put_thresholds(frame, place_in(frame, tile, place), gj_frame_radius(frame, eps));
 }
 
-static double
-get(Slots slots, int slot)
-{
-	const char *place = slots.first + slot * slots.stride;
-
-	return slots.wide ? *(const double *) place : *(const float *) place;
-}
-
 void
 gj_tile_box_axes(const GjFrame *frame, const GjTile *tile, int place, double *values)
 {
 	for (int i = 0; i < frame->box_axes; i++)
 		values[i] = get(place_in(frame, tile, place).slots, i);
-}
-
-double
-gj_tile_length(const GjFrame *frame, const GjTile *tile, int place)
-{
-	return place_in(frame, tile, place).measures[frame->stages - 1].length;
 }
 
 double
@@ -343,39 +362,81 @@ gj_tile_limit(const GjFrame *frame, const GjTile *tile, int place)
 /*
  * By gj_gap_in_below(), the points of the first pair are within its computed distance plus two
  * margins. The eps with that inner radius has an outer radius that is larger by at most 2^-34 of
- * it, plus four times the outer radius of 0. That eps must not overflow, as infinities tie.
+ * it, plus four times the outer radius of 0. That eps must not overflow, as infinities tie. A
+ * margin is linear in the radius, so all this is linear in the distance.
  */
-double
-gj_frame_tie_sum(const GjFrame *frame, double sum, double length)
+GjTieBound
+gj_tie_bound(const GjFrame *frame)
 {
-	double unit = frame->slot_bytes == sizeof(double) ? GJ_DOUBLE_UNIT : GJ_FLOAT_UNIT;
-	double distance = gj_norm_finish(frame->norm, sum);
-	double inner = distance + 2 * gj_gap_margin(distance, length, frame->axes, unit);
+	double unit = unit_of(frame);
+	double margin = gj_gap_margin(1, 0, frame->axes, unit);
 
-	if (inner > GJ_WIDE_LIMIT / 4 || length > GJ_WIDE_LIMIT / 4 ||
-		inner > 0x1p1022 * frame->plan->scale)
+	return (GjTieBound){(1 + 2 * margin) * (1 + 0x1p-34) * (1 + margin) *
+							(1 + TIE_ROUNDINGS * unit),
+						fmin(GJ_WIDE_LIMIT / 4, 0x1p1022 * frame->plan->scale)};
+}
+
+double
+gj_tile_tie_slack(const GjFrame *frame, const GjTile *tile, int place)
+{
+	double unit = unit_of(frame);
+	double length = place_in(frame, tile, place).measures[frame->stages - 1].length;
+	double inner = 2 * gj_gap_margin(0, length, frame->axes, unit);
+
+	if (length > GJ_WIDE_LIMIT / 4)
 		return INFINITY;
-	return as_sum(frame, gj_gap_out_above(inner * (1 + 0x1p-34) + 4 * frame->zero_radius, length,
-										  frame->axes, unit));
+	return gj_gap_out_above(inner * (1 + 0x1p-34) + 4 * frame->zero_radius, length, frame->axes,
+							unit) *
+		   (1 + TIE_ROUNDINGS * unit);
+}
+
+/* Copies the first axes of an image, and measures them for a filter of differences. */
+GJ_INLINE GjMeasures
+copy_axes(GjNorm norm, Slots from, Slots to, int axes)
+{
+	double sum = 0;
+
+	for (int i = 0; i < axes; i++)
+		sum = gj_norm_add(norm, sum, fabs(put(to, i, get(from, i))));
+	return (GjMeasures){.length = gj_norm_finish(norm, sum)};
+}
+
+static void
+copy_probe_image(const GjFrame *frame, Slots from, Place place)
+{
+	place.measures[0] = copy_axes(frame->norm, from, place.slots, frame->axes);
+	place.measures[1] = copy_axes(frame->norm, from, place.columns, frame->box_axes);
+}
+
+static void
+put_probe_image(const GjFrame *frame, const GjOrder *order, int64_t row, Place place)
+{
+	GjPoint point = put_image(frame, order, row, place.slots, place.measures);
+
+	place.measures[frame->stages] = (GjMeasures){0};
+	if (frame->box_axes > 0)
+		put_axes(frame, &point, place.columns, 0, frame->box_axes, &place.measures[frame->stages]);
 }
 
 void
-gj_tile_fill(const GjFrame *frame, const GjOrder *order, GjTile *tile)
+gj_tile_fill(const GjFrame *frame, GjOrders orders, const GjPanels *panels, GjTile *tile)
 {
 	const GjJoin *join = frame->join;
+	const GjOrder *order = orders.probe;
+
+	/* A self-join has made these images already. */
+	bool copied = order == orders.build && frame->stages == 1 && frame->fold != GJ_FOLD_PRODUCTS &&
+				  frame->fold != GJ_FOLD_BITS && panels->begin == 0 && panels->end == order->count;
 
 	for (int i = 0; i < tile->count; i++)
 	{
 		Place place = place_in(frame, tile, i);
 		int64_t row = tile->first + i;
-		GjPoint point = put_image(frame, order, row, place.slots, place.measures);
 
-		if (frame->box_axes > 0)
-		{
-			place.measures[frame->stages] = (GjMeasures){0};
-			put_axes(frame, &point, place.columns, 0, frame->box_axes,
-					 &place.measures[frame->stages]);
-		}
+		if (copied)
+			copy_probe_image(frame, panel_slots(frame, panels, row), place);
+		else
+			put_probe_image(frame, order, row, place);
 		if (join->radius_offset != 0)
 			gj_tile_set_eps(frame, tile, i, gj_record_eps(join, order->records[row]));
 		else
