@@ -8,7 +8,7 @@
 #pragma once
 
 #include "cuda/filter.cuh"
-#include "cuda/warp.cuh"
+#include "cuda/wide_distance.cuh"
 
 namespace gj
 {
@@ -28,15 +28,21 @@ struct Pairing
 				gj_relation_holds(relation, probe.keys[probe_row], build.keys[build_row]));
 	}
 
+	/* All lanes of a warp must call. The result of one that wants none means nothing. */
 	template <GjElement Element>
-	__device__ __forceinline__ double distance(uint32_t probe_row, uint32_t build_row) const
+	__device__ __forceinline__ double distance(RowPair pair) const
 	{
-		const void *a = probe.position(probe_row);
-		const void *b = build.position(build_row);
+		if (is_wide<Element>(probe.shape))
+			return wide_distance<Element>(probe, build, pair);
+		if (!pair.wanted)
+			return 0;
+
+		const void *a = probe.position(pair.probe);
+		const void *b = build.position(pair.build);
 
 		if (probe.shape.metric == GJ_METRIC_COSINE)
-			return gj_cosine(Element, probe.shape.dims, a, probe.lengths[probe_row], b,
-							 build.lengths[build_row]);
+			return gj_cosine(Element, probe.shape.dims, a, probe.lengths[pair.probe], b,
+							 build.lengths[pair.build]);
 		return gj_distance_of(probe.shape.metric, Element, probe.shape.dims, a, b);
 	}
 
@@ -102,21 +108,21 @@ __launch_bounds__(BLOCK) recheck_kernel(const __grid_constant__ Recheck<Sink> jo
 	{
 		Candidate places =
 			index < count ? job.findings.candidates[index] : Candidate{UINT32_MAX, UINT32_MAX};
-		Verdict verdict = {index, places, false, 0, 0, 0};
+		RowPair pair = {};
 
 		if (places.probe < pairing.probe.count && places.build < pairing.build.count &&
 			(!job.symmetric || places.probe < places.build) && is_wanted(job.sink, places))
 		{
-			verdict.probe_row = pairing.probe.row_at[places.probe];
-			verdict.build_row = pairing.build.row_at[places.build];
-			if (pairing.allows(verdict.probe_row, verdict.build_row))
-			{
-				verdict.distance = pairing.distance<Element>(verdict.probe_row, verdict.build_row);
-				verdict.found = verdict.distance <= job.eps[places.probe];
-				rechecks++;
-			}
+			pair.probe = pairing.probe.row_at[places.probe];
+			pair.build = pairing.build.row_at[places.build];
+			pair.wanted = pairing.allows(pair.probe, pair.build);
 		}
-		job.sink(pairing, verdict);
+
+		double distance = pairing.distance<Element>(pair);
+		bool found = pair.wanted && distance <= job.eps[places.probe];
+
+		rechecks += pair.wanted;
+		job.sink(pairing, Verdict{index, places, found, pair.probe, pair.build, distance});
 	}
 	warp_add(&tally->rechecks, rechecks);
 }

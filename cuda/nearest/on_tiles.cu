@@ -74,9 +74,15 @@ __launch_bounds__(BLOCK) seed_kernel(const __grid_constant__ Seeding job)
 	{
 		double nearest = INFINITY;
 
-		for (uint64_t at = begin + time * WARP + lane_id(); at < end; at += times * WARP)
-			if (job.pairing.allows(row, build.row_at[at]))
-				nearest = fmin(nearest, job.pairing.distance<Element>(row, build.row_at[at]));
+		for (uint64_t first = begin + time * WARP; first < end; first += times * WARP)
+		{
+			uint64_t at = first + lane_id();
+			uint32_t other = build.row_at[min(at, end - 1)];
+			RowPair pair = {at < end && job.pairing.allows(row, other), row, other};
+			double distance = job.pairing.distance<Element>(pair);
+
+			nearest = pair.wanted ? fmin(nearest, distance) : nearest;
+		}
 		bound = fmax(bound, warp_select(nearest, ceil_div(job.heaps.k, times)));
 	}
 	if (lane_id() == 0)

@@ -118,6 +118,14 @@ gj_length(GjElement element, int dims, const void *a)
 	return length;
 }
 
+GJ_INLINE double
+gj_cosine_of_dot(double dot, GjLength length_a, GjLength length_b)
+{
+	double distance = 1 - dot / sqrt(gj_mul(length_a.squared, length_b.squared));
+
+	return distance < 0 ? 0 : distance > 2 ? 2 : distance;
+}
+
 /* The cosine distance, for callers that keep each row's gj_length(). */
 GJ_INLINE double
 gj_cosine(GjElement element, int dims, const void *a, GjLength length_a, const void *b,
@@ -126,9 +134,8 @@ gj_cosine(GjElement element, int dims, const void *a, GjLength length_a, const v
 	double dot = element != GJ_ELEMENT_F64 || (length_a.scale == 1 && length_b.scale == 1)
 					 ? gj_sum(GJ_TERM_PRODUCT, element, dims, a, b, 1, 1)
 					 : gj_sum(GJ_TERM_PRODUCT, element, dims, a, b, length_a.scale, length_b.scale);
-	double distance = 1 - dot / sqrt(gj_mul(length_a.squared, length_b.squared));
 
-	return distance < 0 ? 0 : distance > 2 ? 2 : distance;
+	return gj_cosine_of_dot(dot, length_a, length_b);
 }
 
 /* Partial sums that overflow both ways would give NaN, so an overflowed sum is redone in range. */
