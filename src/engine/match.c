@@ -17,6 +17,12 @@
 
 #define GPU_START_SECONDS 0.3
 
+/*
+ * Left to itself, a kNN join enlists the CPU only if its tree takes at most this share of the GPU's
+ * time. Building it takes cores from the backends that return the rows.
+ */
+#define TREE_SHARE 0.25
+
 struct GjIndex
 {
 	GjRun *run; /* an attempt that holds the index's memory, this struct included */
@@ -98,7 +104,6 @@ gj_index_probe(GjRun *run, GjIndex *index, const GjJoin *join)
 	return !again;
 }
 
-/* Left to itself, a join enlists the CPU only if its tree can be ready before the GPU is done. */
 static void
 probe_all(GjIndex *index, const Attempt *attempt)
 {
@@ -106,8 +111,9 @@ probe_all(GjIndex *index, const Attempt *attempt)
 		gj_split_match(index->run, attempt->survey->join, &index->layout);
 	else
 		gj_resident_probe_all(index->copies[0], attempt->survey,
-							  attempt->spec->method == GJ_METHOD_AUTO ? attempt->choice.seconds
-																	  : INFINITY);
+							  attempt->spec->method == GJ_METHOD_AUTO
+								  ? TREE_SHARE * attempt->choice.seconds
+								  : INFINITY);
 }
 
 /* Builds, and probes too if asked. The index is returned even if that failed. */

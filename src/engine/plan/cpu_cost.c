@@ -10,7 +10,7 @@
 #define SORT_ROW 45.0
 #define SPLIT_ROW 9.0    /* at each level of a tree */
 #define DESCENT_ROW 80.0 /* of a tile, for each of its rows */
-#define SEARCH_ROW 250.0
+#define SEARCH_ROW 150.0
 #define VISIT 40.0
 #define HEAP_STEP 6.0
 #define SPARSE_PAIR 1.0 /* more for a pair, if few rows of a tile reach each leaf */
@@ -24,7 +24,7 @@
 
 static const GjRate image_rate = {30, 4};
 static const GjRate grid_filter_rate = {0.4, 0.045};
-static const GjRate search_filter_rate = {1.2, 0.14};
+static const GjRate search_filter_rate = {0.6, 0.07};
 static const GjRate tile_filter_rates[GJ_FILTER_COUNT] = {{0.28, 0.02}, {0.15, 0.045}, {0.3, 0.09}};
 static const GjRate recheck_rate = {7, 0.7};
 
