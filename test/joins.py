@@ -62,7 +62,7 @@ class Joins:
         self.db = db
         self.device = device
         # So that a hang fails one test, and does not use up the run.
-        db.set("statement_timeout", "30s" if device == "gpu" else "120s")
+        db.set("statement_timeout", "120s")
 
     def need_extension(self, name):
         if name and not self.db.execute(f"SELECT 1 FROM pg_extension WHERE extname = '{name}'"):

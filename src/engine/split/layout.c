@@ -10,6 +10,9 @@
 /* Every probe row is uploaded once for each partition, so those get most of the memory. */
 #define BATCHES_PER_PARTITION 4
 
+/* The launches for a smaller batch take longer than its work. */
+#define USEFUL_BATCH_ROWS 4096
+
 /* So that devices finish together. */
 #define BATCHES_PER_DEVICE 4
 
@@ -118,6 +121,18 @@ largest_partition(const GjSurvey *survey, GjChoice choice, double bytes)
 	return fitting == count || fitting >= MIN_PARTITION_ROWS ? fitting : 0;
 }
 
+/* In little memory a partition grows by whole tiles of candidates, which leaves room to spare. */
+static double
+largest_batch(const GjSurvey *survey, GjChoice choice, double partition_rows, double bytes)
+{
+	double batch = batch_for(survey, partition_rows);
+
+	while (batch < fmin(survey->probes, USEFUL_BATCH_ROWS) &&
+		   gj_footprint(survey->join, choice, partition_rows, 2 * batch) <= bytes)
+		batch *= 2;
+	return batch;
+}
+
 static double
 seconds_in_blocks(const GjLayout *layout, const GjSurvey *survey, GjChoice whole)
 {
@@ -136,13 +151,13 @@ static bool
 cut(GjLayout *layout, const GjSurvey *survey, GjChoice whole, double bytes)
 {
 	int64_t count = survey->join->build.count;
-	int64_t rows = largest_partition(
-		survey, whole,
-		layout->budget > 0 ? fmin(bytes, FILLED_SHARE * (double) layout->budget) : bytes);
-	double batch = batch_for(survey, (double) rows);
+	double room = layout->budget > 0 ? fmin(bytes, FILLED_SHARE * (double) layout->budget) : bytes;
+	int64_t rows = largest_partition(survey, whole, room);
+	double batch;
 
 	if (rows == 0)
 		return false;
+	batch = largest_batch(survey, whole, (double) rows, room);
 	layout->partitions = (count - 1) / rows + 1;
 
 	/* A partition with itself is one block, so each device needs one. */
