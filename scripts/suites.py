@@ -36,6 +36,9 @@ SHARES = {
 }
 SUITES = ("regress", "engine", "sanitizer", *SHARES)
 SANITIZER = "compute-sanitizer --error-exitcode 99"
+FILLS_THE_GPU = "test/faults/test_full_device.py"
+# Each fault test opens the GPU anew, which holds up every other process that uses it.
+WAVES = {"faults": 1, "load": 3}
 STAGE_LIMIT = "30m"
 LOG_LINES = 150
 
@@ -54,7 +57,7 @@ class Stage:
     command: list[str]
     environment: dict[str, str] = field(default_factory=dict)
     evidence: Path | None = None  # a file that explains a failure
-    alone: bool = False
+    wave: int = 0  # it starts once those of earlier waves have ended
 
 
 @dataclass
@@ -91,20 +94,23 @@ def run(stage: Stage, environment: dict[str, str]) -> Outcome:
 
 
 def pytest_stages(suite: str, shards: int, server: Server, args: argparse.Namespace) -> list[Stage]:
-    command = [sys.executable, "-u", "-m", "harness", "pytest", f"test/{suite}", "-k", args.keyword]
+    command = [sys.executable, "-u", "-m", "harness", "pytest", "-k", args.keyword]
     command += [f"--server={server.home}", f"--device={args.device}", f"--seed={args.seed}"]
     command += [f"--data={args.data}"] if args.data else []
     command += [f"--cases={args.cases}"] if args.cases else []
     environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "OPENBLAS_NUM_THREADS": "1"}
-    return [
+    stages = [
         Stage(
             f"{suite} {shard + 1}/{shards}",
-            [*command, f"--shard={shard}/{shards}"],
+            [*command, f"test/{suite}", f"--ignore={FILLS_THE_GPU}", f"--shard={shard}/{shards}"],
             environment,
-            alone=suite == "load" or (suite == "faults" and args.device == "gpu"),
+            wave=WAVES.get(suite, 0),
         )
         for shard in range(shards)
     ]
+    if suite == "faults":
+        stages.append(Stage("full device", [*command, FILLS_THE_GPU], environment, wave=2))
+    return stages
 
 
 def plan_stages(server: Server, args: argparse.Namespace) -> list[Stage]:
@@ -118,7 +124,8 @@ def plan_stages(server: Server, args: argparse.Namespace) -> list[Stage]:
     }
     shares = {suite: share for suite, share in SHARES.items() if suite in args.suites}
     for suite, share in shares.items():
-        shards = max(1, round(args.workers * share / (sum(shares.values()) or 1)))
+        part = 0.4 if suite == "faults" else share / (sum(shares.values()) or 1)
+        shards = max(1, round(args.workers * part))
         stages[suite] = pytest_stages(suite, shards, server, args)
     return [stage for suite in stages if suite in args.suites for stage in stages[suite]]
 
@@ -161,9 +168,9 @@ def require_gpu(server: Server) -> None:
 def outcomes(
     pool: ThreadPoolExecutor, stages: list[Stage], environment: dict[str, str]
 ) -> Iterator[tuple[str, Outcome]]:
-    running = {pool.submit(run, s, environment): s.name for s in stages if not s.alone}
-    yield from ((running[future], future.result()) for future in as_completed(running))
-    yield from ((s.name, pool.submit(run, s, environment).result()) for s in stages if s.alone)
+    for wave in sorted({stage.wave for stage in stages}):
+        running = {pool.submit(run, s, environment): s.name for s in stages if s.wave == wave}
+        yield from ((running[future], future.result()) for future in as_completed(running))
 
 
 def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int]:

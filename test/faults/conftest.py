@@ -1,8 +1,5 @@
 """Each test runs on a mock, which only fails, and with DEVICE=gpu on the GPU as well."""
 
-import contextlib
-import subprocess
-
 import pytest
 
 from staged import staged_server, stop_engine, watched
@@ -31,25 +28,3 @@ def server(running):
 def db(server):
     with server.session() as session:
         yield session
-
-
-@pytest.fixture
-def filled(server, gpu):
-    """A context in which another process has all of the device's memory."""
-
-    @contextlib.contextmanager
-    def mock():
-        (server.data / "full").touch()
-        try:
-            yield
-        finally:
-            (server.data / "full").unlink()
-
-    @contextlib.contextmanager
-    def real():
-        program = server.tree.root / "faults/fill-gpu"
-        with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as filler:
-            assert filler.stdout.readline() == b"full\n"
-            yield
-
-    return mock if gpu == "mock" else real

@@ -1,24 +1,15 @@
-"""A GPU that faults or is full: under auto the join moves to the CPU, and otherwise it fails."""
+"""A GPU that faults: under auto the join moves to the CPU, and otherwise it fails."""
 
 import pytest
 
 from harness import explain
 from harness.libpq import SqlError
 from kinds import IDS, KINDS, NEAR, SAME_KEY, rotate
-from moves import GPU_FAILED, assert_moves
+from moves import GPU_FAILED, assert_gpu_works, assert_moves
 from staged import await_exit
 
 GPU_FAULTED = r"55000.*no GPU is usable\nDETAIL: .* has faulted"
 PAIRS = KINDS["pairs"]
-
-
-def assert_gpu_works(db, gpu):
-    """The mock can only say so."""
-    assert db.value("SELECT bool_or(usable) FROM gpujoin_devices WHERE device = 'gpu'")
-    if gpu == "gpu":
-        PAIRS.prepare(db, parallel=False)
-        db.set("gpujoin.device", "gpu")
-        assert db.execute(PAIRS.query) == PAIRS.answer
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -117,24 +108,3 @@ def test_after_a_fault_joins_use_the_cpu_and_then_a_new_engine(server, db, gpu):
         reader.execute("COMMIT")
     assert_gpu_works(db, gpu)
     await_exit(old)
-
-
-@pytest.mark.parametrize("when", ["before", "after"])
-def test_a_device_that_another_process_has_filled(server, db, gpu, filled, when):
-    """Before the engine has its context, or after."""
-    if when == "after":
-        db.execute(
-            """CREATE TEMP VIEW nothing AS SELECT * FROM t WHERE id < 0;
-               SET LOCAL gpujoin.device = gpu; SELECT * FROM eps_count('nothing', 'p', 1)"""
-        )
-    with filled():
-        for kind in KINDS.values():
-            with server.session() as session:
-                kind.prepare(session, parallel=False)
-                assert_moves(session, kind.query, kind.answer, "memory")
-                session.set("gpujoin.device", "gpu")
-                with pytest.raises(SqlError, match=r"ERROR: .*GPU.*\nDETAIL: .*memory"):
-                    session.execute(kind.query)
-        engines = server.engines()
-    assert_gpu_works(db, gpu)
-    assert server.engines() == engines

@@ -1,0 +1,53 @@
+"""A GPU that another process has filled. No other test may use the GPU meanwhile."""
+
+import contextlib
+import subprocess
+
+import pytest
+
+from harness.libpq import SqlError
+from kinds import KINDS
+from moves import assert_gpu_works, assert_moves
+
+
+@pytest.fixture
+def filled(server, gpu):
+    """A context in which another process has all of the device's memory."""
+
+    @contextlib.contextmanager
+    def mock():
+        (server.data / "full").touch()
+        try:
+            yield
+        finally:
+            (server.data / "full").unlink()
+
+    @contextlib.contextmanager
+    def real():
+        program = server.tree.root / "faults/fill-gpu"
+        with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as filler:
+            assert filler.stdout.readline() == b"full\n"
+            yield
+
+    return mock if gpu == "mock" else real
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_device_that_another_process_has_filled(server, db, gpu, filled, when):
+    """Before the engine has its context, or after."""
+    if when == "after":
+        db.execute(
+            """CREATE TEMP VIEW nothing AS SELECT * FROM t WHERE id < 0;
+               SET LOCAL gpujoin.device = gpu; SELECT * FROM eps_count('nothing', 'p', 1)"""
+        )
+    with filled():
+        for kind in KINDS.values():
+            with server.session() as session:
+                kind.prepare(session, parallel=False)
+                assert_moves(session, kind.query, kind.answer, "memory")
+                session.set("gpujoin.device", "gpu")
+                with pytest.raises(SqlError, match=r"ERROR: .*GPU.*\nDETAIL: .*memory"):
+                    session.execute(kind.query)
+        engines = server.engines()
+    assert_gpu_works(db, gpu)
+    assert server.engines() == engines
