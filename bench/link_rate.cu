@@ -1,7 +1,7 @@
 /*
  * link_rate.cu
- *		link-rate: prints the best rate at which a kernel reads pinned host memory, and then that of
- *		a copy, in bytes a second.
+ *		link-rate: prints the best rates at which pinned host memory is read, in bytes a second: by
+ *a kernel, by a copy, and by a kernel that writes as much back.
  */
 #include <chrono>
 #include <cstdio>
@@ -32,7 +32,7 @@ best_rate(const Stream &stream, Work work)
 }
 
 static void
-read_in_kernel(const Stream &stream, const uint4 *from, uint4 *to)
+copy_in_kernel(const Stream &stream, const uint4 *from, uint4 *to)
 {
 	for_each(stream, BYTES / sizeof(uint4), [=] __device__(size_t i) { to[i] = from[i]; });
 }
@@ -42,18 +42,21 @@ measure()
 {
 	Stream stream;
 	uint4 *host = nullptr;
+	uint4 *other = nullptr;
 	uint4 *device = nullptr;
 
 	GJ_CUDA(cudaMallocHost(&host, BYTES));
+	GJ_CUDA(cudaMallocHost(&other, BYTES));
 	GJ_CUDA(cudaMalloc(&device, BYTES));
 	memset(host, 1, BYTES);
 
-	double reading = best_rate(stream, [&] { read_in_kernel(stream, host, device); });
+	double reading = best_rate(stream, [&] { copy_in_kernel(stream, host, device); });
 	double copying = best_rate(
 		stream,
 		[&] { GJ_CUDA(cudaMemcpyAsync(device, host, BYTES, cudaMemcpyHostToDevice, stream)); });
+	double both_ways = best_rate(stream, [&] { copy_in_kernel(stream, host, other); });
 
-	printf("%.0f %.0f\n", reading, copying);
+	printf("%.0f %.0f %.0f\n", reading, copying, both_ways);
 }
 
 int

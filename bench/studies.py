@@ -22,6 +22,9 @@ from harness.results import METHODS
 # A run without a technique is cut off at this many times the run with it.
 _PATIENCE = 15
 
+# A run that is this long varies too little to be worth repeating.
+_STEADY_SECONDS = 1.5
+
 
 def auto_jobs(folder: Path | None) -> dict[str, Job]:
     """The numbered jobs, and each data set at its middle radius and at its largest k."""
@@ -52,12 +55,14 @@ def _time_within(session: Session, job: Job, settings: dict[str, object], limit:
 def auto(session: Session, job: Job) -> None:
     session.warm_up()
     # What is slower than auto cannot be the best, so it need not finish.
-    limit = 1.15 * session.time(job) + 0.03
-    figures = session.figures(job, timing=session.options.phases)
+    session.totals(job)
+    start = time.perf_counter()
+    figures = session.figures(job, timing=False)
+    limit = 1.15 * (time.perf_counter() - start) + 0.03
     # They take turns, because the first runs after a load and its check are slower by any method.
     own: list[float] = []
     times = defaultdict[str, list[float]](list)
-    for _ in range(3):
+    for _ in range(3 if limit < _STEADY_SECONDS else 1):
         for device, method in itertools.product(session.devices, METHODS):
             settings: dict[str, object] = {"gpujoin.device": device, "gpujoin.method": method}
             runs = times[f"{device} {method}"]
