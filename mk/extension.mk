@@ -17,7 +17,7 @@ LIBRARY_SOURCES := $(wildcard $(ROOT)/src/*.c \
 OBJS = $(LIBRARY_SOURCES:$(ROOT)/src/%.c=$(LIBRARY_BUILD)/%.o)
 
 PG_CPPFLAGS = -I$(ROOT)/src
-PG_CFLAGS = -ffp-contract=off -fno-math-errno $(if $(WERROR),-Werror)
+PG_CFLAGS = -ffp-contract=off -fno-math-errno -fno-delete-null-pointer-checks $(if $(WERROR),-Werror)
 SHLIB_LINK = -lm -ldl
 EXTRA_CLEAN = $(LIBRARY_BUILD) $(ENGINE_BUILD)
 
