@@ -311,9 +311,12 @@ gj_gpu_pin(GjBuffer *buffer)
 		return;
 	if (cudaHostRegister(buffer->memory, GJ_BUFFER_BYTES,
 						 cudaHostRegisterPortable | cudaHostRegisterMapped) == cudaSuccess)
+	{
+		if (cudaHostGetDevicePointer(&buffer->mapped, buffer->memory, 0) != cudaSuccess)
+			buffer->mapped = nullptr;
 		__atomic_store_n(&buffer->pinned, true, __ATOMIC_RELEASE);
-	else
-		cudaGetLastError();
+	}
+	cudaGetLastError();
 }
 
 void

@@ -10,16 +10,8 @@ namespace gj
 char *
 Link::map(GjBuffer *buffer) const
 {
-	void *address = nullptr;
-
 	gj_gpu_pin(buffer);
-	if (uva && __atomic_load_n(&buffer->pinned, __ATOMIC_ACQUIRE) &&
-		cudaHostGetDevicePointer(&address, buffer->memory, 0) != cudaSuccess)
-	{
-		cudaGetLastError();
-		return nullptr;
-	}
-	return static_cast<char *>(address);
+	return uva && __atomic_load_n(&buffer->pinned, __ATOMIC_ACQUIRE) ? buffer->mapped : nullptr;
 }
 
 Slice

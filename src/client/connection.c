@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 #include "storage/fd.h"
 #include "storage/latch.h"
+#include "utils/memutils.h"
 #include "utils/resowner.h"
 
 #include "client/connection.h"
@@ -24,6 +25,12 @@
 
 #define POLL_MILLISECONDS 2
 
+typedef struct LastingMapping
+{
+	slist_node node;
+	GjMapping mapping;
+} LastingMapping;
+
 struct GjConnection
 {
 	int socket; /* -1 once closed */
@@ -35,6 +42,7 @@ struct GjConnection
 	MemoryContextCallback on_reset;
 	unsigned next_slot;
 	GjMapping mappings[MAPPINGS];
+	slist_head lasting;
 };
 
 static dlist_head open_connections = DLIST_STATIC_INIT(open_connections);
@@ -66,6 +74,9 @@ close_socket(GjConnection *connection)
 		return;
 	for (int i = 0; i < MAPPINGS; i++)
 		unmap(&connection->mappings[i]);
+	while (!slist_is_empty(&connection->lasting))
+		unmap(&slist_container(LastingMapping, node, slist_pop_head_node(&connection->lasting))
+				   ->mapping);
 	close_descriptor(&connection->socket);
 }
 
@@ -260,12 +271,27 @@ report_mapping_failure(void)
 			errmsg("could not map a buffer of the gpujoin engine: %m"));
 }
 
-/* Takes over the descriptor. */
+/* Both take over the descriptor. */
+static GjMapping
+map_anew(uint64 name, int descriptor)
+{
+	void *data = mmap(NULL, GJ_BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+
+	if (data == MAP_FAILED)
+	{
+		int failure = errno;
+
+		close_descriptor(&descriptor);
+		errno = failure;
+		report_mapping_failure();
+	}
+	return (GjMapping){.name = name, .data = data, .descriptor = descriptor};
+}
+
 static GjMapping *
 map_buffer(GjConnection *connection, uint64 name, int descriptor)
 {
 	GjMapping *mapping;
-	void *data;
 
 	for (mapping = connection->mappings; mapping < connection->mappings + MAPPINGS; mapping++)
 		if (mapping->name == name)
@@ -279,24 +305,14 @@ map_buffer(GjConnection *connection, uint64 name, int descriptor)
 		mapping = &connection->mappings[connection->next_slot++ % MAPPINGS];
 	while (mapping->held);
 	unmap(mapping);
-
-	data = mmap(NULL, GJ_BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-	if (data == MAP_FAILED)
-	{
-		int failure = errno;
-
-		close_descriptor(&descriptor);
-		errno = failure;
-		report_mapping_failure();
-	}
-	*mapping = (GjMapping){.name = name, .data = data, .descriptor = descriptor};
+	*mapping = map_anew(name, descriptor);
 	return mapping;
 }
 
-GjMapping *
-gj_exchange(GjConnection *connection, GjRequest *request, GjReply *reply)
+/* Returns the descriptor of the reply's buffer, or -1 if it has none. */
+static int
+exchange(GjConnection *connection, GjRequest *request, GjReply *reply)
 {
-	GjMapping *mapping;
 	int descriptor;
 
 	if (connection->socket < 0)
@@ -306,13 +322,41 @@ gj_exchange(GjConnection *connection, GjRequest *request, GjReply *reply)
 	if (descriptor >= 0)
 		ReserveExternalFD();
 	if (reply->error.status != GJ_OK || reply->buffer == 0)
-	{
 		close_descriptor(&descriptor);
+	else if (descriptor < 0)
+		elog(ERROR, "a buffer of the gpujoin engine came without its descriptor");
+	return descriptor;
+}
+
+GjMapping *
+gj_exchange(GjConnection *connection, GjRequest *request, GjReply *reply)
+{
+	int descriptor = exchange(connection, request, reply);
+	GjMapping *mapping;
+
+	if (descriptor < 0)
 		return NULL;
-	}
 	mapping = map_buffer(connection, reply->buffer, descriptor);
 	mapping->held = true;
 	return mapping;
+}
+
+char *
+gj_exchange_for_good(GjConnection *connection, GjRequest *request, GjReply *reply)
+{
+	LastingMapping *lasting =
+		MemoryContextAlloc(GetMemoryChunkContext(connection), sizeof(LastingMapping));
+	int descriptor = exchange(connection, request, reply);
+
+	if (descriptor < 0)
+	{
+		pfree(lasting);
+		return NULL;
+	}
+	lasting->mapping = map_anew(reply->buffer, descriptor);
+	slist_push_head(&connection->lasting, &lasting->node);
+	gj_prefault(&lasting->mapping, GJ_BUFFER_BYTES);
+	return lasting->mapping.data;
 }
 
 void

@@ -43,6 +43,9 @@ extern bool gj_ask_once(GjSocketName name, GjRequest *request, GjReply *reply);
  */
 extern GjMapping *gj_exchange(GjConnection *connection, GjRequest *request, GjReply *reply);
 
+/* The same, but the buffer is prefaulted, and stays mapped until the connection closes. */
+extern char *gj_exchange_for_good(GjConnection *connection, GjRequest *request, GjReply *reply);
+
 /* Maps the first bytes of a buffer at one stroke, which is far cheaper than a fault a page. */
 extern void gj_prefault(GjMapping *mapping, size_t bytes);
 

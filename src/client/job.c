@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 #include "storage/proc.h"
 #include "utils/backend_status.h"
+#include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #include "client/job.h"
@@ -218,6 +219,42 @@ gj_job_next(GjJob *job, const char **rows)
 	gj_prefault(job->batch, bytes < LARGE_BATCH_BYTES ? 0 : bytes);
 	*rows = job->batch->data;
 	return reply.batch_rows;
+}
+
+static char **
+slabs_of(GjJob *job)
+{
+	if (job->slabs == NULL)
+		job->slabs =
+			MemoryContextAllocZero(GetMemoryChunkContext(job), GJ_MAX_SLABS * sizeof(char *));
+	return job->slabs;
+}
+
+int64
+gj_job_add_slab(GjJob *job)
+{
+	GjRequest request = {.op = GJ_OP_ADD_SLAB};
+	GjReply reply;
+	char *slab = gj_exchange_for_good(job->connection, &request, &reply);
+
+	check_reply(job, &reply);
+	if (slab == NULL)
+		return -1;
+	if (reply.slab < 0 || reply.slab >= GJ_MAX_SLABS)
+		elog(ERROR, "the gpujoin engine sent slab number " INT64_FORMAT, (int64) reply.slab);
+	slabs_of(job)[reply.slab] = slab;
+	return reply.slab;
+}
+
+char *
+gj_job_map_slab(GjJob *job, int64 number)
+{
+	GjRequest request = {.op = GJ_OP_SLAB, .index = number};
+	GjReply reply;
+	char *slab = gj_exchange_for_good(job->connection, &request, &reply);
+
+	check_reply(job, &reply);
+	return slabs_of(job)[number] = slab;
 }
 
 void

@@ -31,6 +31,7 @@ typedef struct GjJob
 	GjConnection *connection;
 	GjTicket ticket;
 	GjMapping *batch; /* the results being read, or NULL */
+	char **slabs;     /* by number, those that this process has mapped; NULL before the first */
 } GjJob;
 
 /* The job ends with the connection that created it. connection.h says when that closes. */
@@ -54,6 +55,19 @@ extern void gj_job_probe(GjJob *job, int64 k);
  * the user, once a job, if the join has moved to the CPU.
  */
 extern int64 gj_job_next(GjJob *job, const char **rows);
+
+/* The number of a new slab, or -1 if the engine has none to spare. */
+extern int64 gj_job_add_slab(GjJob *job);
+
+extern char *gj_job_map_slab(GjJob *job, int64 number);
+
+/* Any process may have added it. It is valid until the connection closes. */
+static inline char *
+gj_job_slab(GjJob *job, int64 number)
+{
+	return likely(job->slabs != NULL && job->slabs[number] != NULL) ? job->slabs[number]
+																	: gj_job_map_slab(job, number);
+}
 
 extern void gj_job_stats(GjJob *job, GjStats *stats);
 

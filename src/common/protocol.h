@@ -23,6 +23,9 @@
  * the buffers lent to it, so a client unmaps them first. Once a job has failed, every request
  * but STATS gets that failure.
  *
+ * A slab is a buffer in which the connections of a job share whatever they like, until the last of
+ * them closes. The engine gives one only while it has memory to spare.
+ *
  * For the nearest and for counts, the ids of each side are distinct.
  *
  * The engine sees coordinates and int64s. Ids that are not integers arrive as ranks, and groups
@@ -38,7 +41,7 @@
 #include "common/equality.h"
 
 /* Changes with any struct here. It is the first field of both messages in every version. */
-#define GJ_PROTOCOL_VERSION 0x676a0001u
+#define GJ_PROTOCOL_VERSION 0x676a0002u
 
 /* Relative to the data directory. Backups skip names that begin with pgsql_tmp. */
 #define GJ_SOCKET_NAME "pgsql_tmp.gpujoin.sock"
@@ -50,6 +53,7 @@
 
 #define GJ_BUFFER_BYTES ((size_t) 4 << 20)
 #define GJ_MAX_ROWS ((int64_t) 2000000000) /* on one side of a join */
+#define GJ_MAX_SLABS 8192                  /* of a job */
 #define GJ_MAX_DEVICES 17
 #define GJ_NAME_BYTES 64
 #define GJ_TEXT_BYTES 256
@@ -67,6 +71,8 @@ typedef enum GjOp
 	GJ_OP_STATS,    /* -> stats so far */
 	GJ_OP_PROBE,    /* k; match the probe rows put since the last PROBE; answers at once */
 	GJ_OP_ACTIVITY, /* index -> activity; needs no job, and does not keep an idle engine alive */
+	GJ_OP_ADD_SLAB, /* -> a new slab, with stale contents, and its number; or no buffer */
+	GJ_OP_SLAB,     /* index -> the slab of that number */
 	GJ_OP_COUNT
 } GjOp;
 
@@ -395,6 +401,7 @@ typedef struct GjReply
 	{
 		GjRowsHeader rows;  /* REOPEN */
 		int64_t batch_rows; /* NEXT; at least 1 if there is a buffer */
+		int64_t slab;       /* ADD_SLAB */
 		GjStats stats;
 		GjActivityReport activity;
 		struct

@@ -13,6 +13,8 @@ typedef struct GjBuffer
 	int fd;
 	uint64_t name;
 	bool pinned;
+	char *mapped; /* the GPUs' address for it, if it is pinned and has one */
+	bool is_slab;
 	struct GjAccount *account; /* that it is charged to, unless it is idle */
 	double idle_since;
 	int64_t rows;          /* of the batch that it holds */

@@ -25,6 +25,7 @@ struct GjJob
 	uint64_t token;
 	int64_t number;
 	GjOwner owner;
+	GjSlabs slabs;
 	atomic_int references;
 	GjJob *next; /* guarded by list_lock */
 
@@ -54,6 +55,7 @@ gj_job_create(const GjSpec *spec, GjOwner owner, uint64_t *token)
 	job->token = *token;
 	job->owner = owner;
 	job->references = 1;
+	gj_slabs_init(&job->slabs);
 	pthread_mutex_init(&job->lock, NULL);
 
 	pthread_mutex_lock(&list_lock);
@@ -100,6 +102,7 @@ gj_job_leave(GjJob *job, bool leader)
 
 	gj_stream_close(job->stream);
 	gj_input_clear(job->run, &job->input);
+	gj_slabs_free(&job->slabs);
 	gj_run_destroy(job->run);
 	pthread_mutex_destroy(&job->lock);
 	free(job);
@@ -132,6 +135,12 @@ const GjSpec *
 gj_job_spec(const GjJob *job)
 {
 	return &job->spec;
+}
+
+GjSlabs *
+gj_job_slabs(GjJob *job)
+{
+	return &job->slabs;
 }
 
 /* The input is read only as far as the limit, so what all of it would need is an estimate. */

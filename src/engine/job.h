@@ -8,6 +8,7 @@
 #define GPUJOIN_JOB_H
 
 #include "engine/run_control.h"
+#include "engine/slabs.h"
 #include "engine/stream.h"
 
 typedef struct GjJob GjJob;
@@ -24,6 +25,7 @@ extern void gj_job_list(int64_t below, GjActivityReport *report);
 
 extern GjRun *gj_job_run(GjJob *job);
 extern const GjSpec *gj_job_spec(const GjJob *job);
+extern GjSlabs *gj_job_slabs(GjJob *job);
 
 /* Counts one more buffer of rows against the job's limit, or fails the job. */
 extern bool gj_job_charge_buffer(GjJob *job);

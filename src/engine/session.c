@@ -226,6 +226,21 @@ handle_stats(Session *session)
 	session->reply.stats = gj_run_stats(gj_job_run(session->job));
 }
 
+static void
+handle_add_slab(Session *session)
+{
+	session->lent =
+		gj_slabs_add(gj_job_slabs(session->job), gj_job_run(session->job), &session->reply.slab);
+}
+
+static void
+handle_slab(Session *session)
+{
+	session->lent = gj_slabs_find(gj_job_slabs(session->job), session->request.index);
+	if (session->lent == NULL)
+		refuse(session, GJ_ERROR_PROTOCOL, "The job has no slab of this number.");
+}
+
 static const struct
 {
 	void (*handle)(Session *session);
@@ -242,6 +257,8 @@ static const struct
 	[GJ_OP_STATS] = {handle_stats, ROLE_MEMBER},
 	[GJ_OP_PROBE] = {handle_probe, ROLE_MEMBER},
 	[GJ_OP_ACTIVITY] = {handle_activity, ROLE_NEWCOMER},
+	[GJ_OP_ADD_SLAB] = {handle_add_slab, ROLE_MEMBER},
+	[GJ_OP_SLAB] = {handle_slab, ROLE_MEMBER},
 };
 
 static bool

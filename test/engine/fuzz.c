@@ -188,6 +188,8 @@ play(Episode *episode)
 			put_rows(episode, any_client(episode), GJ_SIDE_PROBE);
 	}
 	step(episode, leader, (GjRequest){.op = GJ_OP_REOPEN, .index = random_below(random, 4)});
+	step(episode, any_client(episode), (GjRequest){.op = GJ_OP_ADD_SLAB});
+	step(episode, leader, (GjRequest){.op = GJ_OP_SLAB, .index = random_below(random, 2)});
 	step(episode, leader, (GjRequest){.op = GJ_OP_START});
 	if (streamed)
 		probe_some(episode);

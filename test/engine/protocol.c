@@ -149,6 +149,42 @@ mixed_dimensions(Client *client)
 	client_fails(client, GJ_ERROR_PROTOCOL);
 }
 
+static void
+shared_slabs(Client *client)
+{
+	GjSpec spec = spec_for(GJ_JOB_PAIRS, plane, 1, GJ_STREAMED);
+	Client worker;
+
+	spec.host_memory_limit = 16 * GJ_BUFFER_BYTES;
+	client_create(client, spec);
+	client_attach(&worker, client->reply.token);
+	client_op(&worker, GJ_OP_BORROW);
+	for (int number = 0; number < 20 && client_op(&worker, GJ_OP_ADD_SLAB); number++)
+		if (CHECK(worker.buffer != NULL && worker.reply.slab == number, "no slab %d", number))
+			memset(worker.buffer, number, GJ_BUFFER_BYTES);
+	client_close(&worker);
+
+	for (int number = 0; number < 20; number++)
+		if (client_do(client, (GjRequest){.op = GJ_OP_SLAB, .index = number}))
+			CHECK(client->buffer[GJ_BUFFER_BYTES - 1] == number, "slab %d is another", number);
+	refused(client, (GjRequest){.op = GJ_OP_SLAB, .index = 20});
+	refused(client, (GjRequest){.op = GJ_OP_SLAB, .index = -1});
+}
+
+static void
+no_spare_slab(Client *client)
+{
+	GjActivityReport report;
+
+	client_create(client, spec_for(GJ_JOB_PAIRS, plane, 1, GJ_STREAMED));
+	client_op(client, GJ_OP_BORROW);
+	while (client_op(client, GJ_OP_ADD_SLAB) && client->buffer != NULL)
+		;
+	if (client_expect_report(&report))
+		CHECK(report.memory.held <= report.memory.limit / 4, "slabs took too much memory");
+	client_op(client, GJ_OP_BORROW);
+}
+
 void
 test_protocol(void)
 {
@@ -162,7 +198,9 @@ test_protocol(void)
 				 {"requests without a job", without_job},
 				 {"requests out of turn", out_of_turn},
 				 {"invalid rows", bad_rows},
-				 {"rows of different dimensions", mixed_dimensions}};
+				 {"rows of different dimensions", mixed_dimensions},
+				 {"slabs outlive the connection that filled them", shared_slabs},
+				 {"slabs leave most of the memory", no_spare_slab}};
 
 	for (int i = 0; i < COUNT_OF(tests); i++)
 		if (engine_test_begin("protocol: %s", tests[i].name))

@@ -2,7 +2,8 @@
  * ledger.c
  *		Keeps the books and the pool under one lock, so that their sum never passes the limit.
  *
- * The pool is a stack, so busy periods reuse the same pages and the rest sink and expire.
+ * The pool is a stack, so busy periods reuse the same pages and the rest sink and expire. Slabs are
+ * never pinned, so they have a stack of their own.
  */
 #include "engine/ledger/ledger.h"
 
@@ -23,6 +24,9 @@
 /* A modest job's input, index and queue. Each of its threads also fills a buffer. */
 #define ALLOWANCE_BUFFERS 8
 
+/* Clients can do without slabs, so those must not take memory that a job may come to need. */
+#define SLAB_SHARE 4
+
 /* A waiter also has to notice a cancel, a hang-up, and other jobs falling idle. */
 #define RECONSIDER_SECONDS 0.02
 
@@ -30,7 +34,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t freed = PTHREAD_COND_INITIALIZER;
 static GjBooks books;
 static GjBuffer *pool;
-static int64_t pool_bytes;
+static GjBuffer *slab_pool;
+static int64_t pool_bytes; /* of both */
 static int64_t peak_bytes;
 
 static atomic_bool tight;
@@ -47,15 +52,15 @@ destroy_buffers(GjBuffer *list)
 	}
 }
 
-/* With the lock held, as are the next two. NULL if the pool is empty. */
+/* With the lock held, as are the next two. NULL if the stack is empty. */
 static GjBuffer *
-pop_buffer(void)
+pop_buffer(GjBuffer **stack)
 {
-	GjBuffer *buffer = pool;
+	GjBuffer *buffer = *stack;
 
 	if (buffer == NULL)
 		return NULL;
-	pool = buffer->next;
+	*stack = buffer->next;
 	pool_bytes -= BUFFER_BYTES;
 	return buffer;
 }
@@ -66,9 +71,9 @@ balance_and_unlock(void)
 {
 	GjBuffer *evicted = NULL;
 
-	while (pool != NULL && books.held + pool_bytes > books.limit)
+	while (pool_bytes > 0 && books.held + pool_bytes > books.limit)
 	{
-		GjBuffer *buffer = pop_buffer();
+		GjBuffer *buffer = pop_buffer(slab_pool != NULL ? &slab_pool : &pool);
 
 		buffer->next = evicted;
 		evicted = buffer;
@@ -292,7 +297,7 @@ gj_ledger_take_buffer(GjRun *run, GjAccount *account)
 
 	if (!debit(run, account, BUFFER_BYTES))
 		return NULL;
-	buffer = pop_buffer();
+	buffer = pop_buffer(&pool);
 	balance_and_unlock();
 	if (buffer == NULL && (buffer = gj_buffer_create()) == NULL)
 	{
@@ -304,32 +309,64 @@ gj_ledger_take_buffer(GjRun *run, GjAccount *account)
 	return buffer;
 }
 
+GjBuffer *
+gj_ledger_spare_slab(GjAccount *account)
+{
+	GjBuffer *slab;
+
+	pthread_mutex_lock(&lock);
+	if (!account->admitted || books.waiters > 0 ||
+		books.held + books.allowances > books.limit / SLAB_SHARE)
+	{
+		pthread_mutex_unlock(&lock);
+		return NULL;
+	}
+	account->held += BUFFER_BYTES;
+	books.held += BUFFER_BYTES;
+	slab = pop_buffer(&slab_pool);
+	balance_and_unlock();
+	if (slab == NULL && (slab = gj_buffer_create()) == NULL)
+	{
+		gj_ledger_release(account, BUFFER_BYTES);
+		return NULL;
+	}
+	slab->account = account;
+	slab->is_slab = true;
+	return slab;
+}
+
 void
 gj_ledger_give_back(GjBuffer *buffer)
 {
+	GjBuffer **stack = buffer->is_slab ? &slab_pool : &pool;
+
 	buffer->idle_since = gj_now();
 	pthread_mutex_lock(&lock);
 	credit(buffer->account, BUFFER_BYTES);
-	buffer->next = pool;
-	pool = buffer;
+	buffer->next = *stack;
+	*stack = buffer;
 	pool_bytes += BUFFER_BYTES;
 	balance_and_unlock();
+}
+
+static void
+trim_stack(GjBuffer **link, int reserve, double cutoff)
+{
+	GjBuffer *expired;
+
+	pthread_mutex_lock(&lock);
+	for (int kept = 0; *link != NULL && (kept < reserve || (*link)->idle_since > cutoff); kept++)
+		link = &(*link)->next;
+	expired = *link;
+	while (pop_buffer(link) != NULL)
+		;
+	pthread_mutex_unlock(&lock);
+	destroy_buffers(expired);
 }
 
 void
 gj_ledger_trim(double idle_seconds)
 {
-	double cutoff = gj_now() - idle_seconds;
-	GjBuffer **link = &pool;
-	GjBuffer *expired;
-	int kept = 0;
-
-	pthread_mutex_lock(&lock);
-	for (; *link != NULL && (kept < RESERVE_BUFFERS || (*link)->idle_since > cutoff); kept++)
-		link = &(*link)->next;
-	expired = *link;
-	*link = NULL;
-	pool_bytes = kept * BUFFER_BYTES;
-	pthread_mutex_unlock(&lock);
-	destroy_buffers(expired);
+	trim_stack(&pool, RESERVE_BUFFERS, gj_now() - idle_seconds);
+	trim_stack(&slab_pool, 0, gj_now() - idle_seconds);
 }

@@ -39,6 +39,9 @@ extern void gj_ledger_watch(int socket);
 extern bool gj_ledger_charge(GjRun *run, GjAccount *account, int64_t bytes);
 extern GjBuffer *gj_ledger_take_buffer(GjRun *run, GjAccount *account);
 
+/* NULL at once if any job is waiting, or the jobs could soon hold a quarter of the limit. */
+extern GjBuffer *gj_ledger_spare_slab(GjAccount *account);
+
 extern void gj_ledger_release(GjAccount *account, int64_t bytes);
 extern void gj_ledger_give_back(GjBuffer *buffer);
 
