@@ -75,11 +75,21 @@ gj_gauge_open(GjGauge *gauge, NullableDatum value, GjValueShape *shape)
 static double
 length_of(GjElement element, int32 dims, const char *position)
 {
-	GjLength length = element == GJ_ELEMENT_F64   ? gj_length(GJ_ELEMENT_F64, dims, position)
-					  : element == GJ_ELEMENT_F32 ? gj_length(GJ_ELEMENT_F32, dims, position)
-												  : gj_length(GJ_ELEMENT_F16, dims, position);
+	GjLength length = element == GJ_ELEMENT_F32 ? gj_length(GJ_ELEMENT_F32, dims, position)
+												: gj_length(GJ_ELEMENT_F16, dims, position);
 
 	return sqrt(length.squared) / length.scale;
+}
+
+/* It may overflow or underflow, which is no matter to a comparison with a limit. */
+static inline double
+rough_length(int32 dims, const double *position)
+{
+	double squared = 0;
+
+	for (int32 i = 0; i < dims; i++)
+		squared += position[i] * position[i];
+	return sqrt(squared);
 }
 
 static bool
@@ -112,7 +122,9 @@ gj_gauge_write(GjGauge *gauge, char *target)
 	if (flaw != GJ_FLAW_NONE || measure->arithmetic < GJ_ARITHMETIC_FLOAT32 ||
 		measure->arithmetic >= GJ_ARITHMETIC_SPHERE)
 		return class_of_flaw(measure->arithmetic, flaw);
-	gauge->length = length_of(gauge->position.element, dims, target);
+	gauge->length = gauge->position.element == GJ_ELEMENT_F64
+						? rough_length(dims, (const double *) target)
+						: length_of(gauge->position.element, dims, target);
 	return is_trusted_length(measure, gauge->length) ? GJ_ROW_USABLE : GJ_ROW_DOUBTFUL;
 }
 

@@ -105,27 +105,26 @@ next_row_without_neighbors(KnnJoin *join)
 static void
 prefetch_neighbor(KnnJoin *join)
 {
-	const GjSearch *search = &join->search;
+	const GjPortion *portion = &join->search.portion;
 
-	for (; join->ahead_row < join->matcher.block.count;
-		 join->ahead_row++, join->ahead = join->offset)
-		if (join->ahead < search->counts[join->ahead_row])
+	for (; join->ahead_row < portion->count; join->ahead_row++, join->ahead = join->offset)
+		if (join->ahead < portion->counts[join->ahead_row])
 		{
 			gj_store_prefetch(
 				&join->matcher.sides[GJ_INNER].store,
-				search->neighbors[join->ahead_row * search->stride + join->ahead++].handle);
+				portion->neighbors[join->ahead_row * portion->stride + join->ahead++].handle);
 			return;
 		}
 }
 
 static bool
-next_block(KnnJoin *join)
+next_portion(KnnJoin *join)
 {
-	if (!gj_search_next_block(&join->search))
+	if (!gj_search_next_portion(&join->search))
 		return false;
 	join->next_row = join->ahead_row = 0;
 	join->ahead = join->offset;
-	for (int i = 0; i < PREFETCH_ROWS; i++)
+	for (int i = 0; i < PREFETCH_ROWS && join->outputs.uses[GJ_INNER]; i++)
 		prefetch_neighbor(join);
 	return true;
 }
@@ -135,21 +134,27 @@ static bool
 next_row(KnnJoin *join)
 {
 	GjMatcher *matcher = &join->matcher;
+	const GjPortion *portion = &join->search.portion;
 	const GjCandidate *first;
+	int32 row;
 
 	if (unlikely(!join->started))
 		start(join);
 	if (join->k == 0)
 		return next_row_without_neighbors(join);
-	if (join->next_row >= matcher->block.count && !next_block(join))
-		return false;
+	do
+		if (join->next_row >= portion->count && !next_portion(join))
+			return false;
+	while (portion->counts[row = join->next_row++] < 0);
 
-	first = join->search.neighbors + join->next_row * join->search.stride;
-	join->end = first + join->search.counts[join->next_row];
+	first = portion->neighbors + row * portion->stride;
+	join->end = first + portion->counts[row];
 	join->next = first + Min(join->offset, join->end - first);
-	if (join->outputs.uses[GJ_OUTER])
-		gj_matcher_load(matcher, GJ_OUTER, matcher->block.rows[join->next_row].handle);
-	join->next_row++;
+	if (!join->outputs.uses[GJ_OUTER])
+		return true;
+	if (join->next_row < portion->count)
+		gj_store_prefetch(&matcher->sides[GJ_OUTER].store, portion->rows[join->next_row].handle);
+	gj_matcher_load(matcher, GJ_OUTER, portion->rows[row].handle);
 	return true;
 }
 
@@ -165,7 +170,7 @@ load_neighbor(KnnJoin *join, const GjCandidate *neighbor, ExprContext *context)
 	if (outputs->uses[GJ_INNER] || unlikely(!exact))
 		gj_matcher_load(matcher, GJ_INNER, neighbor->handle);
 	if (unlikely(!exact) && !outputs->uses[GJ_OUTER])
-		gj_matcher_load(matcher, GJ_OUTER, matcher->block.rows[join->next_row - 1].handle);
+		gj_matcher_load(matcher, GJ_OUTER, join->search.portion.rows[join->next_row - 1].handle);
 	gj_outputs_compute(outputs, context, exact, neighbor->distance);
 }
 

@@ -3,49 +3,38 @@
  *		Probing a block until each of its rows is settled.
  *
  * Rows that choose.c cannot settle are probed again for more candidates, a few at a time if need
- * be, so that rows times candidates stays within a fixed budget. A first probe puts a row's
- * candidates where its neighbours belong, so most rows are never copied.
+ * be, so that rows times candidates stays within a fixed budget.
+ *
+ * A large block returns its rows early, as the engine sends them, and last those that it had to
+ * piece together or probe again. A small one returns all in their order, while the engine probes
+ * the next block.
  */
 #include "postgres.h"
 
-#include <sys/mman.h>
-
 #include "miscadmin.h"
-#include "utils/memutils.h"
 
 #include "executor/knn/search.h"
 
 #define GROWTH 4
-#define PREFETCH_NEIGHBORS 48
-#define HUGE_PAGE_BYTES ((size_t) 2 << 20)
 
 /* Under a group or a threshold, a huge k usually stands for "all", of which there are few. */
 #define MOST_ASKED_AT_FIRST 256
 
-/* An array of candidates is often used only once, and written all over, so faults are dear. */
-static void
-prefer_huge_pages(char *memory, size_t bytes)
-{
-	char *first = (char *) TYPEALIGN(HUGE_PAGE_BYTES, memory);
-	char *end = (char *) TYPEALIGN_DOWN(HUGE_PAGE_BYTES, memory + bytes);
+/* The first small blocks are for a LIMIT, which should not wait for rows that it does not need. */
+#define ROWS_BEFORE_READING_AHEAD 2048
 
-	if (first < end)
-		madvise(first, end - first, MADV_HUGEPAGE);
-}
+/* A block is large if its candidates outgrow the cache, and an early portion's never do. */
+#define LARGE_BLOCK_CANDIDATES (256 * 1024)
+#define EARLY_CANDIDATES 2048
 
-/* The contents are not kept. */
+/* In place of a row's count. */
+#define RETURNED (-1)
+#define UNSETTLED (-2)
+
 static void *
 reserve(GjSearch *search, GjScratch *scratch, size_t bytes)
 {
-	if (scratch->data == NULL || bytes > scratch->bytes)
-	{
-		scratch->bytes = Max(bytes, scratch->bytes + scratch->bytes / 2);
-		if (scratch->data != NULL)
-			pfree(scratch->data);
-		scratch->data = MemoryContextAllocHuge(search->context, scratch->bytes);
-		prefer_huge_pages(scratch->data, scratch->bytes);
-	}
-	return scratch->data;
+	return gj_scratch_reserve(scratch, search->context, bytes);
 }
 
 void
@@ -70,6 +59,8 @@ gj_search_start(GjSearch *search, int64 k, bool k_is_fixed)
 	gj_matcher_build(matcher);
 	gj_chooser_reset(&search->chooser);
 	k = search->chooser.k = Min(k, gj_inner_rows(matcher));
+	search->portion.count = 0;
+	search->returns_early = search->is_ahead = false;
 
 	search->asked = search->chooser.engine_orders ? k : k + 2 + k / 16;
 	if (matcher->plan.groups[GJ_INNER] != NIL || matcher->plan.options.bound_kind != GJ_BOUND_NONE)
@@ -81,144 +72,190 @@ gj_search_start(GjSearch *search, int64 k, bool k_is_fixed)
 static GjCandidate *
 neighbors_of(const GjSearch *search, int32 row)
 {
-	return search->neighbors + row * search->stride;
+	return (GjCandidate *) search->neighbors.data + row * search->stride;
+}
+
+/* gj_choose(), for the candidates that a row got from the present probe. */
+static int64
+choose(GjSearch *search, int32 row, GjCandidate *candidates, int64 count)
+{
+	int64 asked = search->inbox.asked;
+
+	CHECK_FOR_INTERRUPTS();
+	return gj_choose(&search->chooser, &search->chooser.matcher->block.rows[row], candidates, count,
+					 count < asked || asked >= usable_rows(search));
 }
 
 /* The row's count is of its candidates, and becomes that of its neighbours, or 0 if unsettled. */
 static bool
-settle(GjSearch *search, int32 row, GjCandidate *candidates, bool complete)
+settle(GjSearch *search, int32 row)
 {
-	GjChooser *chooser = &search->chooser;
-	int64 count;
+	GjCandidate *candidates = search->inbox.stretches[row];
+	int64 count = search->inbox.counts[row];
 
-	CHECK_FOR_INTERRUPTS();
-	count = gj_choose(chooser, &chooser->matcher->block.rows[row], candidates, search->counts[row],
-					  complete);
-	search->counts[row] = (int32) Max(count, 0);
+	if (count == RETURNED)
+		return true;
+	if (count != UNSETTLED)
+		count = choose(search, row, candidates, count);
+	search->inbox.counts[row] = (int32) Max(count, 0);
 	if (count > 0 && candidates != neighbors_of(search, row))
 		memcpy(neighbors_of(search, row), candidates, count * sizeof(GjCandidate));
 	return count >= 0;
 }
 
-/* Probes the rows that were sent, and puts each one's candidates in order in its stretch. */
-static void
-collect(GjSearch *search, int64 asked)
-{
-	GjMatcher *matcher = search->chooser.matcher;
-	GjCandidate **stretches = search->stretches.data;
-	int32 *counts = search->counts;
-	const char *batch;
-	int64 batch_rows;
-
-	gj_block_probe(matcher, asked);
-	while ((batch_rows = gj_block_next(matcher, &batch)) > 0)
-		for (int64 i = 0; i < batch_rows; i++)
-		{
-			const GjNeighbor *found = (const GjNeighbor *) batch + i;
-			int64 row = found->match.left_id;
-
-			/* The rows come in the order of the engine's index. */
-			if (i + 2 * PREFETCH_NEIGHBORS < batch_rows)
-			{
-				const GjNeighbor *soon = found + PREFETCH_NEIGHBORS;
-
-				__builtin_prefetch(&stretches[soon[PREFETCH_NEIGHBORS].match.left_id]);
-				__builtin_prefetch(stretches[soon->match.left_id] + soon->rank - 1, 1);
-			}
-			if (unlikely(found->rank < 1 || found->rank > asked))
-				elog(ERROR, "the gpujoin engine sent a neighbour of rank " INT64_FORMAT,
-					 (int64) found->rank);
-			stretches[row][found->rank - 1] =
-				(GjCandidate){found->match.right_id, found->match.distance};
-			counts[row]++;
-		}
-}
-
 /* Lists the rows left unsettled, which may overwrite those probed, and returns how many. */
 static int32
-probe(GjSearch *search, const int32 *rows, int32 count, int64 asked, int32 *unsettled)
+finish_probe(GjSearch *search, const int32 *rows, int32 count, int32 *unsettled)
 {
-	GjCandidate *const *stretches = search->stretches.data;
 	int32 left = 0;
 
-	collect(search, asked);
+	gj_inbox_collect(&search->inbox);
 	for (int32 i = 0; i < count; i++)
-		if (!settle(search, rows[i], stretches[rows[i]],
-					search->counts[rows[i]] < asked || asked >= usable_rows(search)))
+		if (!settle(search, rows[i]))
 			unsettled[left++] = rows[i];
 	return left;
 }
 
 static int32
-probe_again(GjSearch *search, int32 *pending, int32 count, int64 asked)
+probe_again(GjSearch *search, int32 *pending, int32 count)
 {
-	int64 stride = Max(asked, search->chooser.k);
+	GjInbox *inbox = &search->inbox;
+	int64 stride = Max(inbox->asked, search->chooser.k);
 	int32 at_once = (int32) Min(Max(GJ_KNN_BLOCK_CANDIDATES / stride, 1), count);
 	GjCandidate *candidates =
 		reserve(search, &search->candidates, at_once * stride * sizeof(GjCandidate));
-	GjCandidate **stretches = search->stretches.data;
 	int32 left = 0;
 
+	gj_scratch_prefer_huge_pages(&search->candidates);
 	for (int32 first = 0; first < count; first += at_once)
 	{
 		int32 rows = Min(at_once, count - first);
 
 		for (int32 i = 0; i < rows; i++)
 		{
-			stretches[pending[first + i]] = candidates + i * stride;
-			gj_block_send_again(search->chooser.matcher, pending[first + i]);
+			inbox->stretches[pending[first + i]] = candidates + i * stride;
+			gj_block_send_again(inbox->matcher, pending[first + i]);
 		}
-		left += probe(search, pending + first, rows, asked, pending + left);
+		gj_block_probe(inbox->matcher, inbox->asked);
+		left += finish_probe(search, pending + first, rows, pending + left);
 	}
 	search->reprobes += count;
 	return left;
 }
 
 static void
-settle_usable(GjSearch *search, int32 *pending, int32 count)
+settle_usable(GjSearch *search)
 {
-	int64 asked = search->asked;
-	int32 left = probe(search, pending, count, asked, pending);
+	int32 *pending = search->pending.data;
+	int32 left = finish_probe(search, pending, search->usable, pending);
 
-	/* The next block is likely to be as hard. A few odd rows must not shrink every block, though.
-	 */
-	if (count >= 64 && left > count / 4)
-		search->asked = Min(2 * asked, usable_rows(search));
+	/* The next block is likely to be as hard, but a few odd rows must not shrink every block. */
+	if (search->usable >= 64 && left > search->usable / 4)
+		search->asked = Min(2 * search->asked, usable_rows(search));
 	while (left > 0)
 	{
-		asked = Min(GROWTH * asked, usable_rows(search));
-		left = probe_again(search, pending, left, asked);
+		search->inbox.asked = Min(GROWTH * search->inbox.asked, usable_rows(search));
+		left = probe_again(search, pending, left);
+	}
+}
+
+static int64
+stride_of_next_block(const GjSearch *search)
+{
+	return Max(search->asked, search->chooser.k);
+}
+
+static bool
+send_block(GjSearch *search)
+{
+	GjMatcher *matcher = search->chooser.matcher;
+	int64 rows = Max(GJ_KNN_BLOCK_CANDIDATES / stride_of_next_block(search), 1);
+
+	if (!gj_block_fill(matcher, rows))
+		return false;
+	gj_block_probe(matcher, search->asked);
+	return true;
+}
+
+/* A first probe puts a row's candidates where its neighbours belong, so few are ever copied. */
+static void
+begin_block(GjSearch *search)
+{
+	GjMatcher *matcher = search->chooser.matcher;
+	size_t count = matcher->block.count;
+	int32 *pending = reserve(search, &search->pending, count * sizeof(int32));
+	GjInbox *inbox = &search->inbox;
+
+	search->stride = stride_of_next_block(search);
+	search->returns_early = (int64) count * search->asked >= LARGE_BLOCK_CANDIDATES;
+	reserve(search, &search->neighbors, count * search->stride * sizeof(GjCandidate));
+	*inbox = (GjInbox){matcher, search->asked,
+					   reserve(search, &search->stretches, count * sizeof(GjCandidate *)),
+					   reserve(search, &search->counts, count * sizeof(int32))};
+
+	search->usable = 0;
+	for (int32 i = 0; i < matcher->block.count; i++)
+	{
+		inbox->stretches[i] = neighbors_of(search, i);
+		inbox->counts[i] = 0;
+		if (matcher->block.rows[i].class == GJ_ROW_USABLE)
+			pending[search->usable++] = i;
+		else
+			settle(search, i);
+	}
+}
+
+/* Returns false if the engine has sent all. */
+static bool
+take_early_rows(GjSearch *search)
+{
+	GjMatcher *matcher = search->chooser.matcher;
+	int64 stride = search->stride;
+	int64 most = Min(EARLY_CANDIDATES / stride + 1, GJ_KNN_EARLY_ROWS);
+	GjCandidate *first = reserve(search, &search->candidates, most * stride * sizeof(GjCandidate));
+	int32 taken = 0;
+	int32 row;
+
+	while (taken < most && (row = gj_inbox_next_whole(&search->inbox, first + taken * stride)) >= 0)
+	{
+		int64 count = choose(search, row, first + taken * stride, search->inbox.asked);
+
+		search->inbox.counts[row] = count >= 0 ? RETURNED : UNSETTLED;
+		search->early_rows[taken] = matcher->block.rows[row];
+		search->early_counts[taken] = (int32) count;
+		taken += count >= 0;
+	}
+	search->portion = (GjPortion){taken, search->early_rows, search->early_counts, first, stride};
+	return taken > 0;
+}
+
+static void
+finish_block(GjSearch *search)
+{
+	GjMatcher *matcher = search->chooser.matcher;
+	const GjBlock *block = &matcher->block;
+
+	settle_usable(search);
+	search->portion = (GjPortion){block->count, block->rows, search->inbox.counts,
+								  search->neighbors.data, search->stride};
+	search->returns_early = search->is_ahead = false;
+	if (block->rows_before + block->count >= ROWS_BEFORE_READING_AHEAD)
+	{
+		gj_block_set_aside(matcher);
+		search->is_ahead = send_block(search);
 	}
 }
 
 bool
-gj_search_next_block(GjSearch *search)
+gj_search_next_portion(GjSearch *search)
 {
-	GjMatcher *matcher = search->chooser.matcher;
-	const GjBlock *block = &matcher->block;
-	GjCandidate **stretches;
-	int32 *pending;
-	int32 usable = 0;
-
-	search->stride = Max(search->asked, search->chooser.k);
-	if (!gj_block_fill(matcher, Max(GJ_KNN_BLOCK_CANDIDATES / search->stride, 1)))
-		return false;
-	search->neighbors = reserve(search, &search->neighbor_memory,
-								block->count * search->stride * sizeof(GjCandidate));
-	search->counts = reserve(search, &search->count_memory, block->count * sizeof(int32));
-	stretches = reserve(search, &search->stretches, block->count * sizeof(GjCandidate *));
-	pending = reserve(search, &search->pending, block->count * sizeof(int32));
-
-	for (int32 i = 0; i < block->count; i++)
+	if (!search->returns_early)
 	{
-		stretches[i] = neighbors_of(search, i);
-		search->counts[i] = 0;
-		if (block->rows[i].class == GJ_ROW_USABLE)
-			pending[usable++] = i;
-		else
-			settle(search, i, stretches[i], true);
+		if (!search->is_ahead && !send_block(search))
+			return false;
+		begin_block(search);
 	}
-	if (usable > 0)
-		settle_usable(search, pending, usable);
+	if (!search->returns_early || !take_early_rows(search))
+		finish_block(search);
 	return true;
 }

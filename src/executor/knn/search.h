@@ -1,35 +1,47 @@
 /*
  * search.h
- *		Finding the neighbours of a block of outer rows.
+ *		Finding the neighbours of the outer rows, a portion at a time.
  */
 #ifndef GPUJOIN_KNN_SEARCH_H
 #define GPUJOIN_KNN_SEARCH_H
 
 #include "executor/knn/choose.h"
+#include "executor/knn/inbox.h"
+#include "executor/knn/scratch.h"
 
-/* An array that is kept from block to block, and only grows. */
-typedef struct GjScratch
+#define GJ_KNN_EARLY_ROWS 64
+
+/* Outer rows whose neighbours are known. */
+typedef struct GjPortion
 {
-	void *data;
-	size_t bytes;
-} GjScratch;
+	int32 count;
+	const GjOuterRow *rows;
+	const int32 *counts;          /* negative for a row that was in an earlier portion */
+	const GjCandidate *neighbors; /* those of row i begin at i * stride */
+	int64 stride;
+} GjPortion;
 
 typedef struct GjSearch
 {
-	GjCandidate *neighbors; /* those of the block's row i begin at i * stride */
-	int64 stride;
-	int32 *counts;
+	GjPortion portion;
 	int64 reprobes; /* rows sent again, for EXPLAIN */
 
 	/* The rest is for search.c. */
 	GjChooser chooser;
+	GjInbox inbox;
 	MemoryContext context;
-	int64 asked; /* of the engine, in a block's first probe */
-	GjScratch count_memory;
-	GjScratch neighbor_memory;
-	GjScratch candidates; /* of rows that are probed again */
+	int64 asked;        /* of the engine, in a block's first probe */
+	int64 stride;       /* of the block's neighbours */
+	int32 usable;       /* of its rows, which are listed in pending */
+	bool returns_early; /* its rows, as they come from the engine */
+	bool is_ahead;      /* the matcher's block is the next, and is being probed */
+	GjScratch counts;
+	GjScratch neighbors;
+	GjScratch candidates; /* of rows that are returned early, or probed again */
 	GjScratch stretches;
 	GjScratch pending;
+	GjOuterRow early_rows[GJ_KNN_EARLY_ROWS];
+	int32 early_counts[GJ_KNN_EARLY_ROWS];
 } GjSearch;
 
 /* How many candidates and neighbours a block may have, unless one row needs more. */
@@ -43,7 +55,7 @@ extern void gj_search_init(GjSearch *search, GjMatcher *matcher);
  */
 extern bool gj_search_start(GjSearch *search, int64 k, bool k_is_fixed);
 
-/* Reads another block, or returns false. This overwrites the scan tuple. */
-extern bool gj_search_next_block(GjSearch *search);
+/* Replaces the portion with one that is not empty, or returns false. Overwrites the scan tuple. */
+extern bool gj_search_next_portion(GjSearch *search);
 
 #endif

@@ -15,6 +15,9 @@
 
 #define MOST_ROWS (128 * 1024)
 #define MOST_BYTES ((int64) 128 << 20) /* of tuples and records together */
+
+/* Long positions are slow to read, and the engine has nothing to do until a block is full. */
+#define MOST_RECORD_BYTES ((size_t) 24 << 20)
 #define GROWTH 8
 
 /* The share of the memory limit that one participant's block may take. */
@@ -78,6 +81,7 @@ gj_block_begin(GjMatcher *matcher, int32 most_rows)
 	GjBlock *block = &matcher->block;
 	int32 limit = block->next_limit;
 
+	block->rows_before += block->count;
 	block->count = 0;
 	block->next_limit = (int32) Min((int64) limit * GROWTH, PG_INT32_MAX);
 	return Max(Min(most_rows, limit), 1);
@@ -96,7 +100,9 @@ gj_block_fill(GjMatcher *matcher, int64 most_rows)
 	GjMatchSide *side = &matcher->sides[GJ_OUTER];
 	int32 rows = gj_block_begin(matcher, (int32) Min(most_rows, MOST_ROWS));
 	int64 bytes = gj_block_most_bytes(matcher);
+	size_t position_bytes = gj_position_bytes(matcher->spec.element, matcher->inner.shape.dims);
 
+	rows = (int32) Min((size_t) rows, MOST_RECORD_BYTES / Max(position_bytes, 1));
 	gj_store_clear(&side->store);
 	memset(block->class_counts, 0, sizeof(block->class_counts));
 	while (!block->last && block->count < rows &&
@@ -107,6 +113,19 @@ gj_block_fill(GjMatcher *matcher, int64 most_rows)
 			block->last = true;
 	gj_side_pause(side);
 	return block->count > 0;
+}
+
+void
+gj_block_set_aside(GjMatcher *matcher)
+{
+	GjBlock *block = &matcher->block;
+	GjStore *store = &matcher->sides[GJ_OUTER].store;
+	GjSpareBlock spare = block->spare;
+
+	block->spare = (GjSpareBlock){block->rows, block->capacity, store->context};
+	block->rows = spare.rows;
+	block->capacity = spare.capacity;
+	store->context = spare.context;
 }
 
 void

@@ -85,6 +85,7 @@ gj_matcher_open_job(GjMatcher *matcher)
 
 	describe_job(matcher);
 	matcher->job = gj_job_create(&matcher->spec, labels);
+	matcher->sides[GJ_INNER].store.job = matcher->job;
 	shared->ticket = matcher->job->ticket;
 	MemoryContextSwitchTo(outer);
 }
@@ -96,6 +97,7 @@ attach_job(GjMatcher *matcher)
 
 	describe_job(matcher);
 	matcher->job = gj_job_attach(&matcher->shared->ticket);
+	matcher->sides[GJ_INNER].store.job = matcher->job;
 	MemoryContextSwitchTo(outer);
 }
 

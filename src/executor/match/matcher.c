@@ -31,6 +31,7 @@ drop_block(GjMatcher *matcher)
 
 	*block = (GjBlock){.rows = block->rows,
 					   .capacity = block->capacity,
+					   .spare = block->spare,
 					   .next_limit = matcher->plan.options.first_block_rows};
 	gj_store_clear(&matcher->sides[GJ_OUTER].store);
 }
@@ -117,6 +118,9 @@ gj_matcher_begin(GjMatcher *matcher, const GjMatchMethods *methods, EState *esta
 		AllocSetContextCreate(CurrentMemoryContext, "gpujoin join", ALLOCSET_SMALL_SIZES);
 	matcher->block.capacity = FIRST_CAPACITY;
 	matcher->block.rows = palloc(FIRST_CAPACITY * sizeof(GjOuterRow));
+	matcher->block.spare = (GjSpareBlock){
+		palloc(FIRST_CAPACITY * sizeof(GjOuterRow)), FIRST_CAPACITY,
+		AllocSetContextCreate(CurrentMemoryContext, "gpujoin rows", ALLOCSET_DEFAULT_SIZES)};
 	pg_atomic_init_u64(&matcher->own.operator_calls, 0);
 	use_memory(matcher, NULL, NULL);
 	drop_block(matcher);

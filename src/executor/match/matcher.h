@@ -57,6 +57,14 @@ typedef struct GjOuterRow
 	double sure; /* a usable row's GjReach.sure; infinite without a threshold */
 } GjOuterRow;
 
+/* The memory of a block that has been set aside. */
+typedef struct GjSpareBlock
+{
+	GjOuterRow *rows;
+	int32 capacity;
+	MemoryContext context;
+} GjSpareBlock;
+
 typedef struct GjBlock
 {
 	GjOuterRow *rows;
@@ -64,11 +72,13 @@ typedef struct GjBlock
 	int32 class_counts[GJ_STORE_LISTS];
 	int32 capacity;
 	int32 next_limit;
-	int32 sent;    /* since the last probe */
-	GjReach reach; /* of the row last sent */
-	bool last;     /* the outer plan has ended */
-	bool probing;  /* the engine has batches to give */
+	int64 rows_before; /* in earlier blocks */
+	int32 sent;        /* since the last probe */
+	GjReach reach;     /* of the row last sent */
+	bool last;         /* the outer plan has ended */
+	bool probing;      /* the engine has batches to give */
 	GjStoreIndex store;
+	GjSpareBlock spare;
 } GjBlock;
 
 struct GjMatcher;
@@ -156,6 +166,12 @@ extern void gj_matcher_build(GjMatcher *matcher);
 extern bool gj_block_fill(GjMatcher *matcher, int64 most_rows);
 
 /*
+ * Keeps the block's array of rows, and the rows that it names, valid until this is called again or
+ * the node is rescanned. They must not be drafts.
+ */
+extern void gj_block_set_aside(GjMatcher *matcher);
+
+/*
  * For a node that fills the block itself: empties it, and returns how many rows it may take, from 1
  * to most_rows. The node keeps count, sent and last up to date.
  */
@@ -196,7 +212,8 @@ gj_matcher_load(GjMatcher *matcher, GjSide side, int64 handle)
 {
 	GjMatchSide *from = &matcher->sides[side];
 
-	gj_store_deform(&from->store, handle, from->values, from->nulls);
+	if (unlikely(gj_store_deform(&from->store, handle, from->values, from->nulls)))
+		gj_side_fetch_position(from, handle);
 }
 
 static inline void

@@ -37,7 +37,7 @@ typedef struct GjMatchOptions
 	GjJobKind kind;            /* GJ_JOB_PAIRS, GJ_JOB_NEAREST or GJ_JOB_HASH */
 	bool counted;              /* the engine only counts the pairs that surely pass */
 	int64 typical_k;
-	bool detoast;          /* the positions' columns are used again, so store them detoasted */
+	bool detoast;          /* the positions' columns are used again, so keep them detoasted */
 	bool inner_is_partial; /* else one participant reads all of it */
 	double outer_rows;     /* of all participants */
 	int32 first_block_rows;

@@ -67,6 +67,7 @@ gj_side_init(GjMatchSide *side, CustomScanState *node, const GjMatchPlan *plan, 
 		.options = &plan->options,
 		.context = node->ss.ps.ps_ExprContext,
 		.group_count = list_length(plan->groups[which]),
+		.drafts = which == GJ_INNER || plan->options.kind != GJ_JOB_NEAREST,
 	};
 	side->store.context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpujoin rows", ALLOCSET_DEFAULT_SIZES);
@@ -187,14 +188,49 @@ gj_side_examine(GjMatchSide *side, bool wanted, GjValueShape *shape)
 					: GJ_ROW_EXCLUDED;
 }
 
+static bool
+is_out_of_line(const GjToastable *column, Datum value)
+{
+	return !*column->is_null && VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(value));
+}
+
 int64
 gj_side_store(GjMatchSide *side, GjRowClass class)
 {
+	bool is_draft = false;
+
 	/* A doubtful row is measured against every row of the other side. */
+	for (int i = 0; i < side->toastable_count && class != GJ_ROW_DOUBTFUL; i++)
+	{
+		const GjToastable *column = &side->toastables[i];
+		bool later = side->drafts && is_out_of_line(column, column->stored);
+
+		if (later || !side->options->detoast)
+			*column->value = column->stored;
+		is_draft |= later && side->options->detoast;
+	}
+	return gj_store_add(&side->store, class, side->codes, side->values, side->nulls, is_draft);
+}
+
+void
+gj_side_fetch_position(GjMatchSide *side, int64 draft)
+{
+	MemoryContext outer = MemoryContextSwitchTo(side->context->ecxt_per_tuple_memory);
+
 	for (int i = 0; i < side->toastable_count; i++)
-		if (!side->options->detoast && class != GJ_ROW_DOUBTFUL)
-			*side->toastables[i].value = side->toastables[i].stored;
-	return gj_store_add(&side->store, class, side->codes, side->values, side->nulls);
+	{
+		GjToastable *column = &side->toastables[i];
+
+		column->stored = *column->value;
+		if (is_out_of_line(column, column->stored))
+			*column->value = PointerGetDatum(PG_DETOAST_DATUM_PACKED(column->stored));
+	}
+	MemoryContextSwitchTo(outer);
+	gj_store_replace(&side->store, draft, side->values, side->nulls);
+	for (int i = 0; i < side->toastable_count; i++)
+		if (*side->toastables[i].value != side->toastables[i].stored)
+			pfree(DatumGetPointer(*side->toastables[i].value));
+	gj_store_deform(&side->store, draft, side->values, side->nulls);
 }
 
 void

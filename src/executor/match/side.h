@@ -32,6 +32,7 @@ typedef struct GjMatchSide
 	ExprContext *context;
 	struct GjOperand *operands; /* the position, the bound, the key, and then the groups */
 	int group_count;
+	bool drafts;         /* a position that is out of line is not fetched again until it is used */
 	int toastable_count; /* of the position's columns */
 	struct GjToastable *toastables;
 } GjMatchSide;
@@ -63,6 +64,9 @@ extern GjRowClass gj_side_examine(GjMatchSide *side, bool wanted, GjValueShape *
 
 /* Stores the row last examined, and returns its handle. */
 extern int64 gj_side_store(GjMatchSide *side, GjRowClass class);
+
+/* Replaces the draft that is in the scan tuple with a row that holds its position. */
+extern void gj_side_fetch_position(GjMatchSide *side, int64 draft);
 
 /* Lets go of what reading holds. More may be read afterwards. */
 extern void gj_side_pause(GjMatchSide *side);

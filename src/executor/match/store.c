@@ -8,17 +8,25 @@
 
 #include <sys/statvfs.h>
 
+#include "port/atomics.h"
 #include "storage/dsm_impl.h"
 #include "utils/memutils.h"
 
+#include "executor/match/pack.h"
 #include "executor/match/store.h"
 
 /* Each of a process's chunks is twice the size of its last, between these. */
 #define FIRST_CHUNK_BYTES (16 * 1024)
 #define LARGEST_CHUNK_BYTES (1024 * 1024)
 
+/* In a shared store, a chunk that would be so large is a whole slab if one can be had. */
+#define SLAB_FROM_BYTES (256 * 1024)
+
 /* Left free in /dev/shm, for the first segments of an area. */
 #define SHARED_RESERVE ((int64) 4 << 20)
+
+/* In t_infomask2. Such a tuple ends with the handle of its successor, or 0. */
+#define IS_DRAFT HEAP_TUPLE_HAS_MATCH
 
 typedef struct GjStoreChunk
 {
@@ -31,6 +39,12 @@ static MinimalTuple
 tuple_of(GjStoredRow *row)
 {
 	return (MinimalTuple) (row + 1);
+}
+
+static pg_atomic_uint64 *
+successor_of(MinimalTuple draft)
+{
+	return (pg_atomic_uint64 *) ((char *) draft + draft->t_len) - 1;
 }
 
 static size_t
@@ -85,7 +99,7 @@ gj_store_clear(GjStore *store)
 		{
 			int64 next = next_chunk(store, handle);
 
-			if (!(handle & GJ_SPILLED))
+			if (!(handle & (GJ_SPILLED | GJ_IN_SLAB)))
 				dsa_free(store->area, (dsa_pointer) handle);
 			handle = next;
 		}
@@ -112,18 +126,42 @@ gj_free_shared_bytes(void)
  * to half its size at once, so a shared store leaves as much of /dev/shm free as it takes.
  */
 static bool
-charge(GjStore *store, size_t bytes)
+charge(GjStore *store, int64 bytes, bool for_slab)
 {
-	int64 limit = store->area != NULL ? Min(store->limit, gj_free_shared_bytes() - SHARED_RESERVE)
-									  : store->limit;
+	GjStoreIndex *index = store->index;
+	int64 most_in_area =
+		store->area != NULL && !for_slab ? gj_free_shared_bytes() - SHARED_RESERVE : PG_INT64_MAX;
 	bool fits;
 
-	SpinLockAcquire(&store->index->lock);
-	fits = store->index->bytes + (int64) bytes <= limit;
-	if (fits)
-		store->index->bytes += (int64) bytes;
-	SpinLockRelease(&store->index->lock);
+	SpinLockAcquire(&index->lock);
+	fits = index->bytes + bytes <= store->limit &&
+		   index->bytes - index->slab_bytes + bytes <= most_in_area;
+	index->bytes += fits ? bytes : 0;
+	index->slab_bytes += fits && for_slab ? bytes : 0;
+	SpinLockRelease(&index->lock);
 	return fits;
+}
+
+/* Both return the handle of new memory, or 0. */
+static int64
+allocate_slab(GjStore *store)
+{
+	int64 handle;
+
+	if (!charge(store, GJ_BUFFER_BYTES, true))
+		return 0;
+	if ((handle = gj_slab_add(store->job)) == 0)
+		charge(store, -(int64) GJ_BUFFER_BYTES, true);
+	return handle;
+}
+
+static int64
+allocate(GjStore *store, size_t size)
+{
+	if (!charge(store, (int64) size, false))
+		return 0;
+	return store->area != NULL ? (int64) dsa_allocate_extended(store->area, size, DSA_ALLOC_HUGE)
+							   : (intptr_t) MemoryContextAllocHuge(store->context, size);
 }
 
 /* Returns the handle that was first until now. */
@@ -149,10 +187,13 @@ add_chunk(GjStore *store, GjRowClass class, size_t needed)
 	GjStoreChunk *chunk;
 	int64 handle;
 
-	if (store->spill != NULL || !charge(store, size))
+	if (store->spill != NULL)
 		return NULL;
-	handle = store->area != NULL ? (int64) dsa_allocate_extended(store->area, size, DSA_ALLOC_HUGE)
-								 : (intptr_t) MemoryContextAllocHuge(store->context, size);
+	if (store->area != NULL && usual >= SLAB_FROM_BYTES && size <= GJ_BUFFER_BYTES &&
+		(handle = allocate_slab(store)) != 0)
+		size = GJ_BUFFER_BYTES;
+	else if ((handle = allocate(store, size)) == 0)
+		return NULL;
 	chunk = gj_store_address(store, handle);
 	*chunk = (GjStoreChunk){put_first(store, class, handle), sizeof(GjStoreChunk), size};
 	store->filling_handles[class] = handle;
@@ -186,39 +227,97 @@ spill_row(GjStore *store, GjRowClass class, GjStoredRow *row, size_t bytes)
 	return store->file_ends[class] - (int64) bytes;
 }
 
-int64
-gj_store_add(GjStore *store, GjRowClass class, GjStoredRow codes, Datum *values, bool *nulls)
+static inline void
+begin_tuple(const GjStore *store, MinimalTuple tuple, size_t header, size_t length)
+{
+	tuple->t_len = length;
+	tuple->t_infomask2 = store->columns->natts;
+	tuple->t_infomask = 0;
+	tuple->t_hoff = header + MINIMAL_TUPLE_OFFSET;
+}
+
+/* Returns the handle of the row that has been written at the end of a class's chunk. */
+static inline int64
+take_room(GjStore *store, GjRowClass class, size_t bytes)
+{
+	store->filling[class]->used += bytes;
+	return store->filling_handles[class] + (int64) (store->filling[class]->used - bytes);
+}
+
+/* Returns the handle, or 0 if the row would have to be spilled and may not be. */
+static pg_noinline int64
+add_row(GjStore *store, GjRowClass class, GjStoredRow codes, Datum *values, bool *nulls,
+		bool is_draft, bool may_spill)
 {
 	int count = store->columns->natts;
 	bool has_null = memchr(nulls, true, count) != NULL;
 	size_t header = MAXALIGN(SizeofMinimalTupleHeader + (has_null ? BITMAPLEN(count) : 0));
 	size_t data = heap_compute_data_size(store->columns, values, nulls);
-	size_t bytes = row_bytes(header + data);
+	size_t length = is_draft ? MAXALIGN(header + data) + sizeof(pg_atomic_uint64) : header + data;
+	size_t bytes = row_bytes(length);
 	GjStoreChunk *chunk = store->filling[class];
 	GjStoredRow *row;
 	MinimalTuple tuple;
 
-	if (unlikely(header + data > MaxAllocSize))
+	if (unlikely(length > MaxAllocSize))
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("a row of the join is too large"),
 				errhint("Set gpujoin.enable_distance_join and gpujoin.enable_hash_join to off."));
 	if (unlikely(chunk == NULL || chunk->size - chunk->used < bytes))
 		chunk = add_chunk(store, class, bytes);
+	if (chunk == NULL && !may_spill)
+		return 0;
 	row = likely(chunk != NULL) ? (void *) ((char *) chunk + chunk->used)
 								: gj_spill_buffer(spill_of(store), bytes);
 	*row = codes;
 
 	/* Padding must be zero, or it would be taken for a short varlena. */
-	tuple = memset(tuple_of(row), 0, MAXALIGN(header + data));
-	tuple->t_len = header + data;
-	tuple->t_infomask2 = count;
-	tuple->t_hoff = header + MINIMAL_TUPLE_OFFSET;
+	tuple = memset(tuple_of(row), 0, MAXALIGN(length));
+	begin_tuple(store, tuple, header, length);
 	heap_fill_tuple(store->columns, values, nulls, (char *) tuple + header, data,
 					&tuple->t_infomask, has_null ? tuple->t_bits : NULL);
 	if (unlikely(chunk == NULL))
 		return spill_row(store, class, row, bytes);
-	chunk->used += bytes;
-	return store->filling_handles[class] + (int64) (chunk->used - bytes);
+	if (is_draft)
+	{
+		tuple->t_infomask2 |= IS_DRAFT;
+		pg_atomic_init_u64(successor_of(tuple), 0);
+	}
+	return take_room(store, class, bytes);
+}
+
+int64
+gj_store_add(GjStore *store, GjRowClass class, GjStoredRow codes, Datum *values, bool *nulls,
+			 bool is_draft)
+{
+	size_t header = MAXALIGN(SizeofMinimalTupleHeader);
+	GjStoreChunk *chunk = store->filling[class];
+	size_t room = chunk != NULL ? MAXALIGN_DOWN(chunk->size - chunk->used) : 0;
+	GjStoredRow *row;
+	size_t data;
+
+	if (is_draft || room < row_bytes(header))
+		return add_row(store, class, codes, values, nulls, is_draft, true);
+	row = (GjStoredRow *) ((char *) chunk + chunk->used);
+	if (!gj_pack_plain(store->columns, values, nulls, (char *) tuple_of(row) + header,
+					   room - row_bytes(header), &data))
+		return add_row(store, class, codes, values, nulls, false, true);
+
+	*row = codes;
+	begin_tuple(store, tuple_of(row), header, header + data);
+	return take_room(store, class, row_bytes(header + data));
+}
+
+/* If two processes replace one draft, either row will do. */
+void
+gj_store_replace(GjStore *store, int64 draft, Datum *values, bool *nulls)
+{
+	GjStoredRow *row = gj_store_address(store, draft);
+	int64 successor = add_row(store, GJ_ROW_EXCLUDED, *row, values, nulls, false, false);
+
+	store->is_full = successor == 0;
+	if (successor != 0)
+		pg_atomic_exchange_u64(successor_of(tuple_of(row)), (uint64) successor);
 }
 
 void
@@ -269,15 +368,28 @@ gj_store_codes(GjStore *store, int64 handle)
 	return codes;
 }
 
-void
+static MinimalTuple
+latest_form(const GjStore *store, MinimalTuple draft)
+{
+	int64 successor = (int64) pg_atomic_read_u64(successor_of(draft));
+
+	pg_read_barrier();
+	return successor != 0 ? tuple_of(gj_store_address(store, successor)) : draft;
+}
+
+bool
 gj_store_deform(GjStore *store, int64 handle, Datum *values, bool *nulls)
 {
 	MinimalTuple tuple = tuple_of(unlikely(handle & GJ_SPILLED) ? read_row(store, handle)
 																: gj_store_address(store, handle));
-	HeapTupleData heap = {.t_len = tuple->t_len + MINIMAL_TUPLE_OFFSET,
-						  .t_data = (HeapTupleHeader) ((char *) tuple - MINIMAL_TUPLE_OFFSET)};
+	HeapTupleData heap;
 
+	if (tuple->t_infomask2 & IS_DRAFT)
+		tuple = latest_form(store, tuple);
+	heap = (HeapTupleData){.t_len = tuple->t_len + MINIMAL_TUPLE_OFFSET,
+						   .t_data = (HeapTupleHeader) ((char *) tuple - MINIMAL_TUPLE_OFFSET)};
 	heap_deform_tuple(&heap, store->columns, values, nulls);
+	return (tuple->t_infomask2 & IS_DRAFT) && !store->is_full;
 }
 
 /* The bytes of the row that a cursor is at, or 0 at the end of its chunk. */

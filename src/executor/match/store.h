@@ -4,6 +4,8 @@
  *		limit in temporary files.
  *
  * A handle names a row in every process that shares the store, and is the row's id in the engine.
+ * A draft is a row that any process may later replace, for all of them, with an equal one that is
+ * quicker to use.
  */
 #ifndef GPUJOIN_STORE_H
 #define GPUJOIN_STORE_H
@@ -13,6 +15,7 @@
 #include "utils/dsa.h"
 
 #include "columns/measure.h"
+#include "executor/match/slabs.h"
 #include "executor/match/spill.h"
 
 /* Excluded rows are never looked for, so they share the last list. */
@@ -29,7 +32,8 @@ typedef struct GjStoredRow
 typedef struct GjStoreIndex
 {
 	slock_t lock;
-	int64 bytes; /* in memory */
+	int64 bytes;      /* in memory */
+	int64 slab_bytes; /* of those */
 	int64 spilled_bytes;
 	int files;
 	int64 chunks[GJ_STORE_LISTS]; /* the handle of each class's latest chunk or file, or 0 */
@@ -49,11 +53,13 @@ typedef struct GjStore
 	MemoryContext context; /* of the chunks, without an area */
 	TupleDesc columns;
 	int64 limit; /* bytes */
+	GjJob *job;  /* for slabs, which only a store with an area has */
 	struct GjStoreChunk *filling[GJ_STORE_LISTS];
 	int64 filling_handles[GJ_STORE_LISTS];
 	GjSpill *spill;                  /* or NULL until this process needs a file */
 	int64 file_ends[GJ_STORE_LISTS]; /* of those that it writes, or 0 */
 	int64 spilled_bytes;             /* that the index does not count yet */
+	bool is_full;                    /* so drafts stay as they are */
 } GjStore;
 
 /* Containers often have only 64 MB in /dev/shm. */
@@ -69,7 +75,10 @@ extern void gj_store_clear(GjStore *store);
 
 /* Returns the handle. */
 extern int64 gj_store_add(GjStore *store, GjRowClass class, GjStoredRow codes, Datum *values,
-						  bool *nulls);
+						  bool *nulls, bool is_draft);
+
+/* Replaces a draft, if memory has room. */
+extern void gj_store_replace(GjStore *store, int64 draft, Datum *values, bool *nulls);
 
 /* Each process that adds to a store with a limit must call this before any reads from it. */
 extern void gj_store_seal(GjStore *store);
@@ -78,6 +87,8 @@ extern void gj_store_seal(GjStore *store);
 static inline void *
 gj_store_address(const GjStore *store, int64 handle)
 {
+	if (handle & GJ_IN_SLAB)
+		return gj_slab_address(store->job, handle);
 	return store->area != NULL ? dsa_get_address(store->area, (dsa_pointer) handle)
 							   : (void *) (intptr_t) handle;
 }
@@ -96,8 +107,8 @@ gj_store_prefetch(const GjStore *store, int64 handle)
 
 extern GjStoredRow gj_store_codes(GjStore *store, int64 handle);
 
-/* The values are good until the next call for this store. */
-extern void gj_store_deform(GjStore *store, int64 handle, Datum *values, bool *nulls);
+/* The values are good until the next call for this store. True for a draft that can be replaced. */
+extern bool gj_store_deform(GjStore *store, int64 handle, Datum *values, bool *nulls);
 
 /* Goes through the rows of a class, once all are added. The handle after the last is 0. */
 static inline GjChunkCursor

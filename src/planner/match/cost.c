@@ -170,8 +170,7 @@ gj_inner_fits(const RelOptInfo *inner, int32 dims, const GjMatchPlan *match, boo
 {
 	double position = position_bytes(&match->options.measure, dims);
 	double tuple = sizeof(GjStoredRow) + MAXALIGN(SizeofMinimalTupleHeader) +
-				   MAXALIGN(inner->reltarget->width) +
-				   (match->options.detoast && position > TOAST_TUPLE_THRESHOLD ? position : 0);
+				   MAXALIGN(inner->reltarget->width);
 
 	/* The engine holds each record and its image. A shared area may be twice what it holds. */
 	double engine = 1.5 * (position + 4 * sizeof(int64));
