@@ -6,10 +6,11 @@ from differential import HASH, NEAREST, THRESHOLD
 
 SLAB_KB = 4096
 QUERIES = {
-    THRESHOLD: "SELECT a.id AS a_id, b.id AS b_id, b.note FROM a JOIN b ON a.v <-> b.v < 0.5",
+    THRESHOLD: """SELECT a.id AS a_id, b.id AS b_id, b.note
+                  FROM a LEFT JOIN b ON a.v <-> b.v < 0.5""",
     NEAREST: """SELECT a.id AS a_id, n.id AS b_id, n.note
                 FROM a, LATERAL (SELECT * FROM b ORDER BY a.v <-> b.v, id LIMIT 300) n""",
-    HASH: "SELECT a.id AS a_id, b.id AS b_id, b.note FROM a JOIN b ON a.id = b.id % 50",
+    HASH: "SELECT a.id AS a_id, b.id AS b_id, b.note FROM a LEFT JOIN b ON a.id = b.id % 50",
 }
 
 
@@ -25,10 +26,7 @@ def node(request, both):
 
 def test_every_process_reads_the_rows_of_all(both, node):
     """They would take under 2 MB elsewhere."""
-    query = QUERIES[node]
-    if node == HASH:
-        query = query.replace("JOIN", "LEFT JOIN")
-    assert both.compare(node, query)["Inner Row Memory"] >= SLAB_KB
+    assert both.compare(node, QUERIES[node])["Inner Row Memory"] >= SLAB_KB
     assert both.rows() > 1000
 
 
