@@ -1,7 +1,7 @@
 """make test: runs every suite, whatever fails, and adds up their results.
 
 The suites share one server, and so one engine, except for the tests that start their own. The
-load suite fills the cores, and the faults suite any GPU under test, so they run last and alone.
+load suite fills the cores, and the faults suite any GPU under test, so those two run alone.
 """
 
 import argparse
@@ -38,7 +38,7 @@ SUITES = ("regress", "engine", "sanitizer", *SHARES)
 SANITIZER = "compute-sanitizer --error-exitcode 99"
 FILLS_THE_GPU = "test/faults/test_full_device.py"
 # Each fault test opens the GPU anew, which holds up every other process that uses it.
-WAVES = {"faults": 1, "load": 3}
+WAVES = {"faults": -2, "full device": -1, "load": 1}
 STAGE_LIMIT = "30m"
 LOG_LINES = 150
 
@@ -109,7 +109,8 @@ def pytest_stages(suite: str, shards: int, server: Server, args: argparse.Namesp
         for shard in range(shards)
     ]
     if suite == "faults":
-        stages.append(Stage("full device", [*command, FILLS_THE_GPU], environment, wave=2))
+        name = "full device"
+        stages.append(Stage(name, [*command, FILLS_THE_GPU], environment, wave=WAVES[name]))
     return stages
 
 

@@ -11,9 +11,10 @@
  *		skip-POINT		loses a byte each time, and with none left is as trap-POINT
  *
  * A point is a phase, or listen, read, publish or fetch. A fused hash join also has drain, whenever
- * its groups leave the GPU, and finish, before they do for the last time. To stall at fetch lets
- *one batch through, and from then on is hold-batches: while that file is there, no consumer gets a
- * batch or the end.
+ * its groups leave the GPU, and finish, before they do for the last time.
+ *
+ * To stall at fetch lets one batch through, and from then on is hold-batches: while that file is
+ * there, no consumer gets a batch or the end.
  */
 #include <fcntl.h>
 #include <poll.h>

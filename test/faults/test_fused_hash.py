@@ -105,7 +105,8 @@ def test_a_fault_within_a_block_moves_a_partitioned_one(server, db, planned, dra
     """The device is drained many times for each block."""
     query, answer = planned("many")
     db.set("gpujoin.device_memory_limit", SMALL_DEVICE)
-    assert figures(db, query)["Partitions"] == 2
+    first_rows = query.replace("USING (k)", "USING (k) WHERE c > -1000")
+    assert figures(db, first_rows)["Partitions"] == 2
     trap_after(server, "drain", drains)
     assert_moves(db, query, answer, "reported")
 
