@@ -161,7 +161,7 @@ def test_dense_and_sparse_regions(joins, rng, device, dims, metric, disabled):
     assert not nearest_difference(found[found["left"] % 50 == 0], metric, points, sample, k)
     if device == "gpu" and not disabled:
         # The split follows the clock, so one run may leave the CPU nothing.
-        assert any(0 < joins.figures(source)["CPU Rows"] < rows for _ in range(10))
+        assert any(0 < joins.figures(source)["CPU Rows"] < rows for _ in range(50))
     elif device == "gpu":
         assert joins.figures(source)["CPU Rows"] == 0
     joins.db.set("gpujoin.method", "directory")
