@@ -89,7 +89,9 @@ create_context(Gpu &gpu)
 	uint64_t keep_all = UINT64_MAX;
 
 	GJ_CUDA(cudaSetDevice(gpu.ordinal));
-	GJ_CUDA(cudaSetDeviceFlags(cudaDeviceScheduleYield));
+
+	/* A thread that yields instead loses its core to a busy backend for a whole time slice. */
+	GJ_CUDA(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
 	GJ_CUDA(cudaDeviceGetDefaultMemPool(&gpu.pool, gpu.ordinal));
 	GJ_CUDA(cudaMemPoolSetAttribute(gpu.pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
 	gpu.open = true;

@@ -16,6 +16,8 @@
 #include "executor/match/records.h"
 #include "settings.h"
 
+#define SCOUT_ROWS 8192
+
 enum
 {
 	PHASE_READ,
@@ -193,6 +195,15 @@ read_inner(GjMatcher *matcher)
 	publish(matcher->shared, &matcher->inner);
 }
 
+/* The first probe builds the index, so one participant sends it while the others still read. */
+static void
+start_job(GjMatcher *matcher)
+{
+	gj_job_start(matcher->job);
+	if (matcher->shared != &matcher->own && matcher->plan.options.kind != GJ_JOB_HASH)
+		matcher->block.next_limit = Min(matcher->block.next_limit, SCOUT_ROWS);
+}
+
 void
 gj_matcher_build(GjMatcher *matcher)
 {
@@ -213,7 +224,7 @@ gj_matcher_build(GjMatcher *matcher)
 		if (matcher->plan.options.inner_is_partial || pg_atomic_test_set_flag(&shared->inner_taken))
 			read_inner(matcher);
 		if (BarrierArriveAndWait(&shared->barrier, PG_WAIT_EXTENSION))
-			gj_job_start(matcher->job);
+			start_job(matcher);
 	}
 	if (BarrierPhase(&shared->barrier) == PHASE_START)
 		BarrierArriveAndWait(&shared->barrier, PG_WAIT_EXTENSION);
