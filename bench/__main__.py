@@ -22,6 +22,7 @@ from bench import (
     parts,
     probe_rate,
     report,
+    small_keys,
     studies,
     targets,
     unchanged,
@@ -71,6 +72,7 @@ def all_tasks(folder: Path | None) -> Iterator[Task]:
     yield Task("12", probe_rate.probe_rates)
     for name in keys.SHAPES:
         yield Task(f"hash:{name}", partial(keys.shape_row, name=name))
+    yield Task("hash:few", small_keys.rows)
     for name, line in targets.LINES.items():
         yield Task(name, line)
     for name, job in studies.auto_jobs(folder).items():

@@ -72,7 +72,7 @@ def probe_rates(session: Session) -> None:
 
     def rate(timing: Timing) -> str:
         speed = rows[1] * ROW_BYTES / timing.probe_seconds
-        return f"{speed / link:.0%}" if link else f"{speed / 1e9:.2f} GB/s"
+        return f"{speed / link:.1%}" if link else f"{speed / 1e9:.2f} GB/s"
 
     for percent in PERCENTS:
         timing = timings[percent, "nothing"]

@@ -12,7 +12,8 @@ from bench.workloads import NEAR_THE_LINE, Unchanged
 from harness import build, explain
 from harness.server import Server, client_environment, running_server
 
-_PGBENCH_ROUNDS = 5
+# Many short rounds, because the machine's speed drifts by more than the loss that is allowed.
+_PGBENCH_ROUNDS = 200
 
 
 def query_row(session: Session, query: Unchanged) -> None:
@@ -68,7 +69,7 @@ def _pgbench(server: Server, *arguments: str) -> str:
 
 def _lookups_per_second(server: Server) -> float:
     clients = str(max(1, build.cores() // 4))
-    output = _pgbench(server, "--select-only", "-n", "-c", clients, "-j", clients, "-T", "1")
+    output = _pgbench(server, "--select-only", "-n", "-c", clients, "-j", clients, "-t", "1000")
     return float(re.findall(r"tps = ([\d.]+)", output)[0])
 
 
@@ -81,20 +82,22 @@ def pgbench(session: Session) -> None:
     ):
         for server in (plain, loaded):
             _pgbench(server, "--initialize", "--scale=2")
-        rounds = [
-            (_lookups_per_second(plain), _lookups_per_second(loaded))
-            for _ in range(_PGBENCH_ROUNDS)
-        ]
+        rounds = []
+        for turn in range(_PGBENCH_ROUNDS):
+            order = (plain, loaded) if turn % 2 else (loaded, plain)
+            rates = {server: _lookups_per_second(server) for server in order}
+            rounds.append((rates[plain], rates[loaded]))
         if loaded.engines():
             raise WrongResult("pgbench started the engine")
     losses = [1 - after / before for before, after in rounds]
+    low, _, high = statistics.quantiles(losses)
     report.row(
         "pgbench",
         "pgbench -S, loss from preloading",
         result=f"{statistics.median(losses):.1%}",
         must_reach="2%",
         verdict=report.verdict(statistics.median(losses), 0.02, -1),
-        notes=f"{min(losses):.1%} to {max(losses):.1%} of about {rounds[0][0]:,.0f} tps; no engine",
+        notes=f"quartiles {low:.1%} and {high:.1%}, of about {rounds[0][0]:,.0f} tps; no engine",
     )
 
 
