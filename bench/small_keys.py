@@ -35,7 +35,8 @@ def _row(session: Session, build_rows: int, probe_rows: int) -> None:
                 expect_same(totals, expected)
                 times.append(seconds)
         found = explain.our_nodes(explain.analyze(session.db, QUERY, False), NODE)
-        session.db.set("gpujoin.force", "off")
+        # Without a GPU the node would not be offered, whatever its cost.
+        session.db.execute("SET LOCAL gpujoin.force = off; SET LOCAL gpujoin.device = gpu")
         chosen = explain.our_nodes(explain.planned(session.db, QUERY), NODE)
     if not found:
         raise WrongResult(f"{NODE} did not run")

@@ -57,7 +57,7 @@ def auto(session: Session, job: Job) -> None:
     # What is slower than auto cannot be the best, so it need not finish.
     session.totals(job)
     start = time.perf_counter()
-    figures = session.figures(job, timing=False)
+    figures = session.figures(job, timing=session.options.phases)
     limit = 1.15 * (time.perf_counter() - start) + 0.03
     # They take turns, because the first runs after a load and its check are slower by any method.
     own: list[float] = []

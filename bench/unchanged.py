@@ -118,7 +118,7 @@ def unharmed(session: Session) -> None:
                 results.append(totals)
                 expect_same(totals, results[0])
                 # Short queries get more turns, as they suffer more from chance.
-                if len(times["off"]) >= 2 and sum(times["on"] + times["off"]) > 0.5:
+                if len(times["off"]) >= 9 and sum(times["on"] + times["off"]) > 0.5:
                     break
             ours, stock = min(times["on"]), min(times["off"])
             taken = explain.our_nodes(explain.planned(session.db, query))
