@@ -110,6 +110,8 @@ def test_one_ulp_either_side(joins, rng, metric, dims):
 
 
 def test_narrow_values_stay_narrow_in_memory(joins, rng):
+    """With one reader: each further one that gets a row leaves a buffer partly filled."""
+    joins.db.set("max_parallel_workers_per_gather", 0)
     points = rng.normal(size=(3000, 2000))
     memory = {}
     for sql_type in ("float8[]", "float4[]"):
