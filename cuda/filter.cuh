@@ -80,6 +80,9 @@ struct Pass
 	/* Of a tile filter: only build tiles whose number is a multiple of every, and not of except. */
 	uint32_t every = 1;
 	uint32_t except = 0;
+
+	/* Of a tile filter whose build side probes itself: a row meets only those at later places. */
+	bool triangle = false;
 };
 
 /* Slices on different lanes run at the same time, and share the work between them. */
@@ -130,6 +133,6 @@ lane_count(const Context &context)
 
 /* Each follows the context's plan. */
 std::unique_ptr<Index> make_grid_index(Context &context, const Table &build);
-std::unique_ptr<Index> make_tile_index(Context &context, const Table &build);
+std::unique_ptr<Index> make_tile_index(Context &context, Side build);
 
 } // namespace gj

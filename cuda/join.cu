@@ -20,7 +20,7 @@ struct GjGpuIndex
 		table.emplace(context);
 		context.begin_phase(GJ_PHASE_BUILD);
 		index = plan.method == GJ_METHOD_GRID ? make_grid_index(context, *table)
-											  : make_tile_index(context, *table);
+											  : make_tile_index(context, Side(context, *table));
 		context.stream.wait();
 	}
 
@@ -30,7 +30,7 @@ struct GjGpuIndex
 		std::lock_guard<std::mutex> guard(rest_lock);
 
 		if (rest == nullptr)
-			rest = make_tile_index(rest_context, *table);
+			rest = make_tile_index(rest_context, Side(rest_context, *table));
 		rest_context.stream.wait();
 		return *rest;
 	}
@@ -106,12 +106,14 @@ probe_nearest(GjRun *run, GjGpuIndex &built, GjJoin join, GjBacklog *backlog)
 		(rows = gj_backlog_take(backlog, GJ_TAKER_GPU_FRESH, nearest_rows_at_once(context))).count >
 		0)
 	{
-		auto filter = built.index->filter(context, Side(context, table, rows));
+		auto filter = [&] { return built.index->filter(context, Side(context, table, rows)); };
 
 		if (context.plan.method == GJ_METHOD_GRID)
-			nearest_on_grid(context, *filter, backlog);
+			nearest_on_grid(context, *filter(), backlog);
+		else if (rows.count == table.count && suits_triangle(context, table))
+			nearest_on_triangle(context, *built.index);
 		else
-			nearest_on_tiles(context, *filter);
+			nearest_on_tiles(context, *filter());
 	}
 	while ((rows = gj_backlog_take(backlog, GJ_TAKER_GPU_PASSED, nearest_rows_at_once(context)))
 			   .count > 0)

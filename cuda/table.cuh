@@ -132,6 +132,7 @@ struct Side
 	const Table *table;
 	GjShape shape;
 	Array<uint32_t> row_at;
+	bool arranged = false; /* a scan has to keep this order within each group */
 };
 
 } // namespace gj

@@ -35,11 +35,32 @@ struct OfferSink
 	Offer *offers;
 	uint32_t *newest;
 
+	__device__ void add(uint32_t index, uint32_t place, double distance, uint32_t row) const
+	{
+		offers[index] = {distance, row, atomicExch(&newest[place], index + 1)};
+	}
+
 	__device__ void operator()(const Pairing &, const Verdict &verdict) const
 	{
 		if (verdict.found)
-			offers[verdict.index] = {verdict.distance, verdict.build_row,
-									 atomicExch(&newest[verdict.places.probe], verdict.index + 1)};
+			add(verdict.index, verdict.places.probe, verdict.distance, verdict.build_row);
+	}
+};
+
+/* For a recheck with no eps of its own. */
+struct BothWaysSink
+{
+	OfferSink lists;
+	const double *radii;
+
+	__device__ void operator()(const Pairing &, const Verdict &verdict) const
+	{
+		Candidate places = verdict.places;
+
+		if (verdict.found && verdict.distance <= radii[places.probe])
+			lists.add(2 * verdict.index, places.probe, verdict.distance, verdict.build_row);
+		if (verdict.found && verdict.distance <= radii[places.build])
+			lists.add(2 * verdict.index + 1, places.build, verdict.distance, verdict.probe_row);
 	}
 };
 
@@ -159,12 +180,13 @@ nearest_rows_at_once(const Context &context)
 	return std::max<size_t>(std::min(MAX_NEIGHBORS / k, context.room() / 4 / row_bytes), 1);
 }
 
-Heaps::Heaps(Context &context, Filter &filter, double offers_per_row)
+Heaps::Heaps(Context &context, Filter &filter, double pairs_per_row, int offers_per_pair)
 	: context(context), filter(filter), neighbors(context, filter.probe().count() * context.join.k),
 	  sizes(Array<uint32_t>::zeros(context, filter.probe().count() + size_t(1))),
 	  radii(radii_by_place(context, filter.probe())),
 	  newest_offers(Array<uint32_t>::zeros(context, filter.probe().count())),
-	  pipeline(context, filter, offers_per_row * filter.probe().count(), sizeof(Offer))
+	  pipeline(context, filter, pairs_per_row * filter.probe().count(),
+			   offers_per_pair * sizeof(Offer))
 {
 }
 
@@ -180,6 +202,26 @@ Heaps::gather(uint32_t every, uint32_t except)
 					 OfferSink lists = {static_cast<Offer *>(offers), newest_offers};
 
 					 recheck<OfferSink>(context, stream, {pairing, findings, eps, false, lists});
+					 take_offers(stream, view(), pairing.probe.count, lists, pairing.build.ids);
+				 });
+}
+
+/* The filter keeps to the radii with which the pass began, of which a probe row's is the larger. */
+void
+Heaps::gather_both_ways()
+{
+	Pairing pairing(filter, context.join.relation);
+	Pass pass = {{0, radii}};
+
+	pass.triangle = true;
+	pipeline.run(pass, nullptr,
+				 [&](const Stream &stream, Findings findings, void *offers)
+				 {
+					 OfferSink lists = {static_cast<Offer *>(offers), newest_offers};
+
+					 recheck<BothWaysSink>(
+						 context, stream,
+						 {pairing, findings, {INFINITY, nullptr}, true, {lists, radii}});
 					 take_offers(stream, view(), pairing.probe.count, lists, pairing.build.ids);
 				 });
 }

@@ -29,19 +29,28 @@ struct HeapsView
 class Heaps
 {
   public:
-	/* Empty, with radii at the rows' eps. A pass is expected to offer so many pairs a row. */
-	Heaps(Context &context, Filter &filter, double offers_per_row);
+	/* Empty, with radii at the rows' eps. A pass is expected to find so many pairs a row. */
+	Heaps(Context &context, Filter &filter, double pairs_per_row, int offers_per_pair = 1);
 
 	HeapsView view() const { return {neighbors, sizes, radii, uint32_t(context.join.k)}; }
 
 	/* Offers each row the pairs within its radius. No pair may be offered twice. */
 	void gather(uint32_t every = 1, uint32_t except = 0);
 
+	/*
+	 * Offers each pair to both of its rows, for a build side that probes itself. Within a group, no
+	 * radius may be larger than the one at the place before. A pair makes two offers.
+	 */
+	void gather_both_ways();
+
 	/* Counts for each row the pairs that are surely within a radius. */
 	Array<uint32_t> count_within(double eps);
 
 	/* Ranks and returns all that the heaps hold. */
 	void publish_all();
+
+	/* The last thing to do with the heaps. */
+	Array<double> take_radii() { return std::move(radii); }
 
   private:
 	Context &context;

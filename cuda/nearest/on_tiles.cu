@@ -117,22 +117,44 @@ growth_of_rounds(const Context &context)
 	return dims > MANY_DIMS && context.join.shape.element != GJ_ELEMENT_BIT ? 2 : 4;
 }
 
+uint64_t
+first_round_rows(const Context &context)
+{
+	return std::max<uint64_t>(2 * context.join.k, TILE_ROWS);
+}
+
+/* The rounds end with one tile in every so many. */
+void
+visit_in_rounds(Context &context, const Filter &filter, Heaps &heaps, uint32_t last_every)
+{
+	uint32_t growth = growth_of_rounds(context);
+	uint32_t every = last_every;
+
+	while (first_round_rows(context) * every * growth <= filter.build().table->largest_group)
+		every *= growth;
+	seed_radii(context, filter, heaps.view());
+	for (uint32_t except = 0; every >= last_every; except = every, every /= growth)
+		heaps.gather(every, except);
+}
+
 } // namespace
 
 void
 nearest_on_tiles(Context &context, Filter &filter)
 {
-	uint32_t growth = growth_of_rounds(context);
-	uint64_t first_round_rows = std::max<uint64_t>(2 * context.join.k, TILE_ROWS);
-	uint32_t every = 1;
-	Heaps heaps(context, filter, double(first_round_rows));
+	Heaps heaps(context, filter, double(first_round_rows(context)));
 
-	while (first_round_rows * every * growth <= filter.build().table->largest_group)
-		every *= growth;
-	seed_radii(context, filter, heaps.view());
-	for (uint32_t except = 0; every > 0; except = every, every /= growth)
-		heaps.gather(every, except);
+	visit_in_rounds(context, filter, heaps, 1);
 	heaps.publish_all();
+}
+
+Array<double>
+radii_from_sample(Context &context, Filter &filter, uint32_t every)
+{
+	Heaps heaps(context, filter, double(first_round_rows(context)));
+
+	visit_in_rounds(context, filter, heaps, every);
+	return heaps.take_radii();
 }
 
 } // namespace gj

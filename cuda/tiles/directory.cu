@@ -9,7 +9,7 @@ namespace gj
 namespace
 {
 
-/* A scan is free to use any order within a group. */
+/* The order within each group that suits the join. */
 void
 order_for_scan(Context &context, Side &side, bool builds)
 {
@@ -38,7 +38,7 @@ sorted(Context &context, Side side, bool builds)
 	int levels = context.plan.directory_dims;
 	int halvings = bits_for(ceil_div(side.count(), TILE_ROWS) - 1);
 
-	if (levels == 0)
+	if (levels == 0 && !side.arranged)
 		order_for_scan(context, side, builds);
 	if (context.join.grouped)
 		side.sort_by(context, bits_for(context.join.build.count),

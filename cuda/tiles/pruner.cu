@@ -167,7 +167,7 @@ Pruner::list(const Stream &stream, uint64_t first_slot, uint32_t slots, Item *it
 					 build.tiles(),
 					 build.runs(),
 					 reaches,
-					 join.symmetric,
+					 join.symmetric || pass.triangle,
 					 join.relation == GJ_RELATION_LESS && !join.symmetric,
 					 pass.every,
 					 pass.except};

@@ -44,8 +44,8 @@ struct TileSide : DirectorySide
 class TileIndex : public Index
 {
   public:
-	TileIndex(Context &context, const Table &table)
-		: kernel(kernel_for(context)), build(context, kernel, Side(context, table), true),
+	TileIndex(Context &context, Side unsorted)
+		: kernel(kernel_for(context)), build(context, kernel, std::move(unsorted), true),
 		  constants(make_build_constants(context, kernel.arithmetic, build.images))
 	{
 		gj_run_name_filter(context.run, kernel.arithmetic.name);
@@ -187,9 +187,9 @@ TileIndex::filter(Context &context, std::optional<Side> probe) const
 } // namespace
 
 std::unique_ptr<Index>
-make_tile_index(Context &context, const Table &build)
+make_tile_index(Context &context, Side build)
 {
-	return std::make_unique<TileIndex>(context, build);
+	return std::make_unique<TileIndex>(context, std::move(build));
 }
 
 } // namespace gj

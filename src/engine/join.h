@@ -130,6 +130,14 @@ gj_join_meets_itself(const GjJoin *join)
 	return !join->symmetric && join->relation == GJ_RELATION_DIFFERENT;
 }
 
+/* GJ_JOB_NEAREST: whether the distance of a pair may be found once, and serve both of its rows. */
+GJ_INLINE bool
+gj_join_is_mutual(const GjJoin *join)
+{
+	return join->probe.chunks == join->build.chunks && join->relation == GJ_RELATION_DIFFERENT &&
+		   gj_join_uses(join, GJ_TECHNIQUE_UNICOMP);
+}
+
 GJ_INLINE bool
 gj_relation_holds(GjRelation relation, int64_t probe_id, int64_t build_id)
 {
