@@ -13,7 +13,8 @@
 #define SORT_PASS 150e3
 #define SORT_ROW 0.25
 #define VISIT 0.15
-#define TILE_PASS 0.12 /* a tile kernel leaves its fast path for a pair that passes */
+#define TILE_PASS 0.12         /* a tile kernel leaves its fast path for a pair that passes */
+#define CROWDED_TILE_PASS 0.04 /* in a directory such pairs come many at a time */
 #define HEAP_ENTRY 0.2
 #define HEAP_STEP 300.0 /* of the one thread that keeps a row's heap */
 #define NEAREST_ROUNDS (8 * 150e3)
@@ -80,7 +81,8 @@ tile_cost(const GjSurvey *survey, GjChoice choice)
 					(survey->probes + (double) survey->join->build.count) / 2 * GJ_SURVEY_TILE_ROWS;
 
 	cost.probe += filled * gj_rate_at(tile_filter_rates[choice.filter], gj_filter_dims(survey)) +
-				  rechecking(survey, rechecks) + rechecks * TILE_PASS;
+				  rechecking(survey, rechecks) +
+				  rechecks * (directory ? CROWDED_TILE_PASS : TILE_PASS);
 	if (nearest)
 		cost.probe += NEAREST_ROUNDS + ranking(survey, offers);
 	return cost;
