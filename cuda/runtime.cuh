@@ -13,6 +13,7 @@
 #include <atomic>
 #include <cstring>
 #include <exception>
+#include <mutex>
 #include <utility>
 
 #include "cuda/gpu.h"
@@ -92,35 +93,51 @@ guarded(GjRun *run, Work work)
 	}
 }
 
-/* Its destructor waits for its work, so declare it after the memory that the work uses. */
+/* It lies in pinned memory, and lasts as long as the process. */
+struct Channel
+{
+	alignas(16) char mailbox[64];
+	cudaStream_t stream;
+	int device;
+	Channel *next; /* while it is idle */
+};
+
+/*
+ * Of the calling thread's device. Its destructor waits for its work, so declare it after the memory
+ * that the work uses.
+ */
 class Stream
 {
   public:
-	Stream() { GJ_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)); }
+	Stream();
 	Stream(const Stream &) = delete;
-	~Stream()
-	{
-		cudaStreamSynchronize(stream);
-		cudaStreamDestroy(stream);
-	}
+	~Stream();
 
-	operator cudaStream_t() const { return stream; }
+	operator cudaStream_t() const { return channel->stream; }
 
-	void wait() const { GJ_CUDA(cudaStreamSynchronize(stream)); }
+	void wait() const { GJ_CUDA(cudaStreamSynchronize(*this)); }
 
-	/* The value once the work before it is done. */
+	/*
+	 * The value once the work before it is done. A copy to pageable memory would wait for that
+	 * inside the driver, and hold up other threads' calls.
+	 */
 	template <typename T>
 	T read(const T *device) const
 	{
+		static_assert(sizeof(T) <= sizeof(Channel::mailbox), "the mailbox is too small");
+		std::lock_guard<std::mutex> guard(mailbox_lock);
 		T value;
 
-		GJ_CUDA(cudaMemcpyAsync(&value, device, sizeof(T), cudaMemcpyDeviceToHost, stream));
+		GJ_CUDA(
+			cudaMemcpyAsync(channel->mailbox, device, sizeof(T), cudaMemcpyDeviceToHost, *this));
 		wait();
+		memcpy(&value, channel->mailbox, sizeof(T));
 		return value;
 	}
 
   private:
-	cudaStream_t stream = nullptr;
+	Channel *channel;
+	mutable std::mutex mailbox_lock;
 };
 
 /* One build's, or one probe's, share of the GPU. Memory is allocated, filled and freed in the order

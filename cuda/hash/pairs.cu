@@ -93,11 +93,15 @@ class PairMatcher::Turn
 		double buffers_per_row = MARGIN * matcher.pairs_per_row / double(gj_run_batch_rows(run));
 		double rows = MAX_OUTPUTS / std::max(buffers_per_row, double(MAX_OUTPUTS) / SLICE_ROWS);
 
+		/* A short last slice would have nothing to overlap its launch with. */
+		size_t slices = ceil_div(feed.rows_left(), size_t(rows) + 1);
+		size_t even_rows = ceil_div(feed.rows_left(), slices) + ALIGNED_ROWS;
+
 		if (lane == nullptr)
 			lane = matcher.take_lane();
 		pass.tally = lane->tally;
 		pass.progress = lane->progress;
-		pass.slice = feed.next(lane->share, lane->input_stage, std::max(size_t(rows), USEFUL_ROWS),
+		pass.slice = feed.next(lane->share, lane->input_stage, std::max(even_rows, USEFUL_ROWS),
 							   lane->progress.size());
 		slice_pairs = 0;
 		GJ_CUDA(cudaMemsetAsync(pass.progress, 0, pass.slice.tiles * sizeof(uint64_t),
@@ -147,10 +151,6 @@ class PairMatcher::Turn
 	bool collect()
 	{
 		const Stream &stream = lane->share.stream;
-
-		/* Not in the copy, which to pageable memory may hold up other threads' calls. */
-		stream.wait();
-
 		PairTally tally = stream.read(pass.tally);
 		size_t pairs = std::min<size_t>(tally.reserved, pass.output.capacity);
 

@@ -89,6 +89,9 @@ class Feed
 
 	bool done() const { return chunk == rows.chunk_count; }
 
+	/* Unless it is done. */
+	size_t rows_left() const { return rows.count - rows.chunks[chunk].first - taken; }
+
 	/*
 	 * The next slice, of at most so many rows, which are at least ALIGNED_ROWS, and tiles. Records
 	 * that are not mapped are copied to stage, which is made if need be, in the share's stream.
