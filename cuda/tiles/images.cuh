@@ -31,6 +31,22 @@ widen(Value value)
 		return value;
 }
 
+/* Of the lanes' parts of one image, whose lengths are not yet finished. All lanes must call. */
+__device__ __forceinline__ ImageSize
+warp_total(GjNorm norm, ImageSize size)
+{
+	for (int step = 1; step < WARP; step *= 2)
+	{
+		double length = __shfl_xor_sync(ALL_LANES, size.length, step);
+
+		size.sums.squared += __shfl_xor_sync(ALL_LANES, size.sums.squared, step);
+		size.sums.moved += __shfl_xor_sync(ALL_LANES, size.sums.moved, step);
+		size.length = norm == GJ_NORM_LINF ? fmax(size.length, length) : size.length + length;
+	}
+	size.sums.clamped = __any_sync(ALL_LANES, size.sums.clamped);
+	return size;
+}
+
 /* Layout::index(place, axis, width) says where a value goes. */
 template <typename Value, typename Layout>
 TileImages
@@ -48,32 +64,37 @@ make_images(Context &context, const Side &side, int width)
 	double scale = context.plan.scale;
 	Value *values = reinterpret_cast<Value *>(images.values.data());
 	ImageSize *sizes = images.sizes;
+	int team = dims >= 2 * WARP ? WARP : 1; /* the lanes that share a row */
 
-	for_each(
-		context.stream, rows.count,
-		[=] __device__(uint32_t place)
-		{
-			GjNorm norm = gj_space_norm(rows.shape.metric);
-			GjPoint point = rows.point(rows.row_at[place]);
-			GjImageSums sums = {
-				0, halves ? gj_summing_error(dims, GJ_TENSOR_UNIT) * GJ_TENSOR_FLOOR : 0, false};
-			double length = 0;
+	for_each(context.stream, size_t(rows.count) * team,
+			 [=] __device__(size_t thread)
+			 {
+				 uint32_t place = team == 1 ? thread : thread / WARP;
+				 int member = team == 1 ? 0 : lane_id();
+				 GjNorm norm = gj_space_norm(rows.shape.metric);
+				 GjPoint point = rows.point(rows.row_at[place]);
+				 ImageSize size = {};
 
-			for (int axis = 0; axis < dims; axis++)
-			{
-				double exact =
-					gj_image_at(gj_point_at(rows.shape, &point, axis), centre[axis], scale, limit);
-				Value value = narrow<Value>(exact);
-				double rounded = widen(value);
+				 for (int axis = member; axis < dims; axis += team)
+				 {
+					 double exact = gj_image_at(gj_point_at(rows.shape, &point, axis), centre[axis],
+												scale, limit);
+					 Value value = narrow<Value>(exact);
+					 double rounded = widen(value);
 
-				values[Layout::index(place, axis, width)] = value;
-				sums.squared += rounded * rounded;
-				sums.moved += (exact - rounded) * (exact - rounded);
-				sums.clamped |= fabs(exact) == limit;
-				length = gj_norm_add(norm, length, fabs(rounded));
-			}
-			sizes[place] = {sums, gj_norm_finish(norm, length)};
-		});
+					 values[Layout::index(place, axis, width)] = value;
+					 size.sums.squared += rounded * rounded;
+					 size.sums.moved += (exact - rounded) * (exact - rounded);
+					 size.sums.clamped |= fabs(exact) == limit;
+					 size.length = gj_norm_add(norm, size.length, fabs(rounded));
+				 }
+				 if (team > 1)
+					 size = warp_total(norm, size);
+				 if (halves)
+					 size.sums.moved += gj_summing_error(dims, GJ_TENSOR_UNIT) * GJ_TENSOR_FLOOR;
+				 if (member == 0)
+					 sizes[place] = {size.sums, gj_norm_finish(norm, size.length)};
+			 });
 	return images;
 }
 
