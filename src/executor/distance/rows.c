@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 
 #include "executor/distance/rows.h"
+#include "executor/match/project.h"
 
 /* When a row's nearest have all been turned down, it asks for so many times as many. */
 #define K_GROWTH 32
@@ -42,17 +43,12 @@ forget_loaded(GjDistanceJoin *join)
 static TupleTableSlot *
 project(GjDistanceJoin *join, const GjOuterRow *outer, int64 inner)
 {
-	PlanState *state = &join->matcher.css.ss.ps;
-
 	if (join->returns[GJ_OUTER])
 		load(join, GJ_OUTER, outer->handle);
 	if (join->returns[GJ_INNER])
 		load(join, GJ_INNER, inner);
-	ResetExprContext(state->ps_ExprContext);
-	if (ExecQual(state->qual, state->ps_ExprContext))
-		return ExecProject(state->ps_ProjInfo);
-	InstrCountFiltered1(state, 1);
-	return NULL;
+	gj_reset_row_memory(join->matcher.css.ss.ps.ps_ExprContext);
+	return gj_matcher_project(&join->matcher);
 }
 
 /* An open verdict is closed if the threshold is evaluated. */

@@ -10,6 +10,7 @@
 
 #include "executor/hash/inner.h"
 #include "executor/hash/outer.h"
+#include "executor/match/project.h"
 
 /* When a row's matches have all been turned down, it asks for so many times as many. */
 #define K_GROWTH 16
@@ -47,16 +48,6 @@ conditions_hold(GjHashJoin *join, ExprContext *context)
 	return ExecQual(join->recheck, context) && ExecQual(join->join_filter, context);
 }
 
-/* Returns NULL if a filter rejects the row in the scan tuple. */
-static inline TupleTableSlot *
-project(PlanState *state)
-{
-	if (ExecQual(state->qual, state->ps_ExprContext))
-		return ExecProject(state->ps_ProjInfo);
-	InstrCountFiltered1(state, 1);
-	return NULL;
-}
-
 static bool
 fetch_batch(GjHashJoin *join)
 {
@@ -91,12 +82,12 @@ next_pair(GjHashJoin *join)
 		join->next += join->pair_bytes;
 		if (join->wants_one && join->outer.matched[row])
 			continue;
-		ResetExprContext(state->ps_ExprContext);
+		gj_reset_row_memory(state->ps_ExprContext);
 		load_pair(join, pair, row);
 		if (conditions_hold(join, state->ps_ExprContext))
 		{
 			join->outer.matched[row] = true;
-			slot = join->type == JOIN_ANTI ? NULL : project(state);
+			slot = join->type == JOIN_ANTI ? NULL : gj_matcher_project(&join->matcher);
 		}
 		else if (join->k > 0)
 			join->outer.refusals[row]++;
@@ -115,9 +106,9 @@ next_unmatched_row(GjHashJoin *join)
 		if (join->outer.matched[join->row])
 			continue;
 		CHECK_FOR_INTERRUPTS();
-		ResetExprContext(state->ps_ExprContext);
+		gj_reset_row_memory(state->ps_ExprContext);
 		gj_hash_load_outer(join, join->row);
-		slot = project(state);
+		slot = gj_matcher_project(&join->matcher);
 	}
 	return slot;
 }

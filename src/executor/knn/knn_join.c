@@ -17,6 +17,7 @@
 #include "executor/knn/knn_join.h"
 #include "executor/knn/outputs.h"
 #include "executor/knn/search.h"
+#include "executor/match/project.h"
 
 /* Neighbours lie anywhere in the store, so they are fetched this many rows ahead. */
 #define PREFETCH_ROWS 8
@@ -181,7 +182,7 @@ next_joined(KnnJoin *join, ExprContext *context)
 	for (;;)
 	{
 		CHECK_FOR_INTERRUPTS();
-		ResetExprContext(context);
+		gj_reset_row_memory(context);
 		if (join->next < join->end)
 		{
 			load_neighbor(join, join->next++, context);
@@ -209,15 +210,12 @@ next_joined(KnnJoin *join, ExprContext *context)
 static TupleTableSlot *
 exec_join(CustomScanState *node)
 {
-	PlanState *state = &node->ss.ps;
+	KnnJoin *join = (KnnJoin *) node;
+	TupleTableSlot *result = NULL;
 
-	while (next_joined((KnnJoin *) node, state->ps_ExprContext))
-	{
-		if (ExecQual(state->qual, state->ps_ExprContext))
-			return ExecProject(state->ps_ProjInfo);
-		InstrCountFiltered1(state, 1);
-	}
-	return NULL;
+	while (result == NULL && next_joined(join, node->ss.ps.ps_ExprContext))
+		result = gj_matcher_project(&join->matcher);
+	return result;
 }
 
 static void

@@ -89,6 +89,23 @@ check_privileges(const CustomScan *scan)
 			gj_check_calls(lfirst(cell));
 }
 
+static int *
+plain_columns(List *targets)
+{
+	int *columns = palloc(list_length(targets) * sizeof(int));
+	ListCell *cell;
+
+	foreach (cell, targets)
+	{
+		const Var *column = (const Var *) lfirst_node(TargetEntry, cell)->expr;
+
+		if (!IsA(column, Var) || column->varno != INDEX_VAR || column->varattno <= 0)
+			return NULL;
+		columns[foreach_current_index(cell)] = column->varattno - 1;
+	}
+	return columns;
+}
+
 void
 gj_matcher_begin(GjMatcher *matcher, const GjMatchMethods *methods, EState *estate, int eflags)
 {
@@ -108,6 +125,7 @@ gj_matcher_begin(GjMatcher *matcher, const GjMatchMethods *methods, EState *esta
 		ExecInitResultSlot(state, &TTSOpsVirtual);
 		ExecAssignProjectionInfo(state, slot->tts_tupleDescriptor);
 	}
+	matcher->result_columns = plain_columns(state->plan->targetlist);
 
 	begin_sides(matcher, estate, eflags);
 	if (plan->options.bound_kind == GJ_BOUND_FIXED)

@@ -108,6 +108,7 @@ typedef struct GjMatcher
 	int64 crowd_k;        /* the k of crowds.h, if the node sets it before the build; else 0 */
 
 	/* The rest is for this folder. */
+	const int *result_columns; /* of the scan tuple, if the result is no more than such; or NULL */
 	GjSpec spec;
 	ExprState *fixed_bound;
 	bool bound_is_null;

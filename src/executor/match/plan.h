@@ -38,6 +38,7 @@ typedef struct GjMatchOptions
 	bool counted;              /* the engine only counts the pairs that surely pass */
 	int64 typical_k;
 	bool detoast;          /* the positions' columns are used again, so keep them detoasted */
+	bool inner_is_needed;  /* nearly every inner row is expected to be in a pair */
 	bool inner_is_partial; /* else one participant reads all of it */
 	double outer_rows;     /* of all participants */
 	int32 first_block_rows;

@@ -203,7 +203,8 @@ gj_side_store(GjMatchSide *side, GjRowClass class)
 	for (int i = 0; i < side->toastable_count && class != GJ_ROW_DOUBTFUL; i++)
 	{
 		const GjToastable *column = &side->toastables[i];
-		bool later = side->drafts && is_out_of_line(column, column->stored);
+		bool later = side->drafts && is_out_of_line(column, column->stored) &&
+					 !(side->options->inner_is_needed && gj_store_is_roomy(&side->store, class));
 
 		if (later || !side->options->detoast)
 			*column->value = column->stored;

@@ -308,6 +308,17 @@ gj_store_add(GjStore *store, GjRowClass class, GjStoredRow codes, Datum *values,
 	return take_room(store, class, row_bytes(header + data));
 }
 
+/* A shared store that has had to turn from slabs to its area may soon fill /dev/shm. */
+bool
+gj_store_is_roomy(const GjStore *store, GjRowClass class)
+{
+	const GjStoreChunk *chunk = store->filling[class];
+
+	return store->spill == NULL && store->index->bytes < store->limit / 2 &&
+		   (store->area == NULL || chunk == NULL || chunk->size < SLAB_FROM_BYTES ||
+			(store->filling_handles[class] & GJ_IN_SLAB) != 0);
+}
+
 /* If two processes replace one draft, either row will do. */
 void
 gj_store_replace(GjStore *store, int64 draft, Datum *values, bool *nulls)

@@ -77,6 +77,9 @@ extern void gj_store_clear(GjStore *store);
 extern int64 gj_store_add(GjStore *store, GjRowClass class, GjStoredRow codes, Datum *values,
 						  bool *nulls, bool is_draft);
 
+/* Whether memory is plentiful enough to be spent on speed, for the next rows of a class. */
+extern bool gj_store_is_roomy(const GjStore *store, GjRowClass class);
+
 /* Replaces a draft, if memory has room. */
 extern void gj_store_replace(GjStore *store, int64 draft, Datum *values, bool *nulls);
 

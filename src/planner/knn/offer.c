@@ -115,6 +115,7 @@ estimate_time(Offer *offer)
 	work.matches = outer_rows * asked;
 
 	offer->k = k;
+	offer->match.options.inner_is_needed = work.matches >= 2 * inner_rows;
 	offer->match.options.typical_k = (int64) ceil(asked);
 	offer->time = gj_match_time(&offer->match, &work);
 	offer->time.probe +=
