@@ -114,6 +114,9 @@ append_value(const GjValue *value, GjEncoding encoding, GjElement element, int f
 		append_bits(value, first, (uint8 *) target);
 	else if ((int) encoding == (int) element && (dims > 2 || element == GJ_ELEMENT_F16))
 		memcpy(target + first * width, source, dims * width);
+	else if (encoding == GJ_ENCODING_F64 && element == GJ_ELEMENT_F64 && dims == 2)
+		/* In one store, or a load of both would have to wait for the cache. */
+		memcpy(target + first * width, source, 2 * sizeof(double));
 	else if (element == GJ_ELEMENT_F64)
 		for (int i = first; i < first + dims; i++)
 			((double *) target)[i] = take_coordinate(encoding, &source);

@@ -5,6 +5,7 @@ import math
 import pytest
 
 from differential import NEAREST
+from harness import explain
 from spellings import LAYOUTS
 
 QUERY = """SELECT a.id AS a_id, n.id AS b_id, float8send(n.d) AS d FROM a LEFT JOIN LATERAL
@@ -33,6 +34,37 @@ def test_where_squares_begin_to_underflow(both, scale):
     for table in "ab":
         both.db.execute(f"UPDATE {table} SET v = ST_Scale(v, {scale}, {scale})")
     compare(both)
+
+
+DISTANCES = """SELECT a.id, a.v, n.d FROM a LEFT JOIN LATERAL
+               (SELECT a.v <-> b.v AS d FROM b ORDER BY d LIMIT 5) n ON true"""
+
+
+@pytest.mark.parametrize("scale", [1, 1e-121, 1e-161])
+@pytest.mark.parametrize("layout", ["plain", "odd"])
+def test_nothing_of_a_neighbour_but_its_distance(both, layout, scale):
+    both.create("geometry_operator", rows=(40, 60), layout=layout)
+    for table in "ab":
+        both.db.execute(f"UPDATE {table} SET v = ST_Scale(v, {scale}, {scale})")
+    both.compare(NEAREST, DISTANCES)
+    assert both.rows() == 200
+
+
+def test_a_trigger_that_changes_one_row_leaves_the_next_alone(both):
+    """An INSERT into a view hands the node's own slot to the trigger."""
+    both.create("geometry_operator", rows=(40, 60), layout="plain")
+    query = DISTANCES.replace("a.v, ", "")
+    both.compare(NEAREST, query)
+    both.db.execute(
+        """CREATE TABLE seen (LIKE expected);
+           CREATE VIEW sink AS SELECT * FROM seen;
+           CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS
+               'BEGIN INSERT INTO seen VALUES (NEW.*); NEW.id = -1; RETURN NEW; END';
+           CREATE TRIGGER note INSTEAD OF INSERT ON sink FOR EACH ROW EXECUTE FUNCTION note()"""
+    )
+    both.assert_ran(explain.analyze(both.db, f"INSERT INTO sink {query}"), NEAREST, query)
+    rows = "SELECT * FROM {} ORDER BY id, d"
+    assert both.db.execute(rows.format("seen")) == both.db.execute(rows.format("expected"))
 
 
 def test_only_the_known_function_is_skipped(both):

@@ -168,6 +168,31 @@ def test_dense_and_sparse_regions(joins, rng, device, dims, metric, disabled):
     joins.expect_pairs(source, found)
 
 
+@pytest.mark.parametrize(
+    ("rows", "dims", "k", "groups", "share"),
+    [(12_000, 96, 10, 1, 0.85), (30_000, 9, 5, 3, 0.85), (40_000, 16, 1, 1, 0.65)],
+)
+def test_a_distance_serves_both_of_its_rows(joins, rng, device, rows, dims, k, groups, share):
+    """Far rows have near ones as neighbours, but not the other way round."""
+    points = with_duplicates(rng, dims, rows) * rng.choice([0.1, 1, 10], (rows, 1))
+    joins.load("t", points, g=("int4", np.arange(rows) % groups))
+    joins.db.set("gpujoin.method", "scan")
+    source = self_join(k, group_by="g") if groups > 1 else self_join(k)
+    found, candidates = fetch_pairs(joins.db, source), joins.figures(source)["Candidates"]
+    assert len(found) == rows * k
+
+    sample = found[found["left"] % (50 * groups) == 0]
+    sample["left"] //= groups
+    sample["right"] //= groups
+    assert not nearest_difference(
+        sample, "l2", points[::groups], np.arange(0, rows // groups, 50), k
+    )
+
+    joins.db.set("gpujoin.debug_disable", "unicomp")
+    joins.expect_pairs(source, found)
+    assert device != "gpu" or candidates < share * joins.figures(source)["Candidates"]
+
+
 def test_workers_return_the_neighbours(joins, rng):
     rows, k = 6000, 7
     points = rng.normal(size=(rows, 48)).astype("f4")

@@ -32,6 +32,7 @@ typedef struct KnnJoin
 	bool k_is_fixed; /* over all rescans */
 	ExprState *join_filter;
 	GjOutputs outputs;
+	bool adds_only_distance; /* to the outer row, for every neighbour */
 
 	bool started;
 	int64 offset;
@@ -59,6 +60,10 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 		gj_knn_expression(state, GJ_KNN_OFFSET), gj_knn_expression(state, GJ_KNN_COUNT))));
 	join->join_filter = ExecInitQual(gj_knn_expression(state, GJ_KNN_JOIN_FILTER), state);
 	gj_outputs_init(&join->outputs, &join->matcher);
+	join->adds_only_distance = (join->type == JOIN_INNER || join->type == JOIN_LEFT) &&
+							   join->join_filter == NULL && state->qual == NULL &&
+							   join->outputs.count == 1 && join->outputs.distance == 0 &&
+							   !join->outputs.uses[GJ_INNER];
 }
 
 static int64
@@ -207,15 +212,29 @@ next_joined(KnnJoin *join, ExprContext *context)
 	}
 }
 
+static pg_noinline TupleTableSlot *
+next_result(KnnJoin *join)
+{
+	TupleTableSlot *result = NULL;
+
+	while (result == NULL && next_joined(join, join->matcher.css.ss.ps.ps_ExprContext))
+		result = gj_matcher_project(&join->matcher);
+	return result;
+}
+
+/* A row's first neighbour always takes the long way, which leaves the scan tuple ready. */
 static TupleTableSlot *
 exec_join(CustomScanState *node)
 {
 	KnnJoin *join = (KnnJoin *) node;
-	TupleTableSlot *result = NULL;
 
-	while (result == NULL && next_joined(join, node->ss.ps.ps_ExprContext))
-		result = gj_matcher_project(&join->matcher);
-	return result;
+	if (!join->adds_only_distance || join->next >= join->end ||
+		!gj_is_exact_distance(join->next->distance) || !gj_matcher_can_copy(&join->matcher) ||
+		INTERRUPTS_PENDING_CONDITION())
+		return next_result(join);
+	*join->outputs.values = Float8GetDatum(join->next++->distance);
+	*join->outputs.nulls = false;
+	return gj_matcher_copy_result(&join->matcher);
 }
 
 static void

@@ -50,6 +50,13 @@ usable_rows(const GjSearch *search)
 	return search->chooser.matcher->inner.rows[GJ_ROW_USABLE];
 }
 
+/* Enough that the k-th is seldom within the slack of them all, which is widest for float32. */
+static int64
+spare_candidates(const GjMatcher *matcher, int64 k)
+{
+	return (matcher->plan.options.measure.arithmetic == GJ_ARITHMETIC_FLOAT32 ? 4 : 2) + k / 16;
+}
+
 bool
 gj_search_start(GjSearch *search, int64 k, bool k_is_fixed)
 {
@@ -62,7 +69,7 @@ gj_search_start(GjSearch *search, int64 k, bool k_is_fixed)
 	search->portion.count = 0;
 	search->returns_early = search->is_ahead = false;
 
-	search->asked = search->chooser.engine_orders ? k : k + 2 + k / 16;
+	search->asked = search->chooser.engine_orders ? k : k + spare_candidates(matcher, k);
 	if (matcher->plan.groups[GJ_INNER] != NIL || matcher->plan.options.bound_kind != GJ_BOUND_NONE)
 		search->asked = Min(search->asked, MOST_ASKED_AT_FIRST);
 	search->asked = Max(Min(search->asked, usable_rows(search)), 1);

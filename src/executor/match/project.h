@@ -20,30 +20,47 @@ gj_reset_row_memory(ExprContext *context)
 		MemoryContextReset(memory);
 }
 
+/* Whether the result is only columns, and its slot holds an earlier row and owns nothing. */
+static inline bool
+gj_matcher_can_copy(const GjMatcher *matcher)
+{
+	const TupleTableSlot *result = matcher->css.ss.ps.ps_ResultTupleSlot;
+
+	return matcher->result_columns != NULL && !TTS_EMPTY(result) && !TTS_SHOULDFREE(result);
+}
+
+/* It writes every column, since a trigger of the parent may have changed the last row in place. */
+static inline TupleTableSlot *
+gj_matcher_copy_result(GjMatcher *matcher)
+{
+	TupleTableSlot *result = matcher->css.ss.ps.ps_ResultTupleSlot;
+	const TupleTableSlot from = *matcher->css.ss.ss_ScanTupleSlot;
+	const TupleTableSlot to = *result;
+	const int *columns = matcher->result_columns;
+
+	for (int i = 0; i < to.tts_nvalid; i++)
+	{
+		int column = columns[i];
+
+		to.tts_values[i] = from.tts_values[column];
+		to.tts_isnull[i] = from.tts_isnull[column];
+	}
+	return result;
+}
+
 /* The node's result for the row in the scan tuple, or NULL if its filter rejects that. */
 static inline TupleTableSlot *
 gj_matcher_project(GjMatcher *matcher)
 {
 	PlanState *state = &matcher->css.ss.ps;
-	const TupleTableSlot *scan_tuple = matcher->css.ss.ss_ScanTupleSlot;
-	TupleTableSlot *result = state->ps_ResultTupleSlot;
-	const int *columns = matcher->result_columns;
 
 	if (!ExecQual(state->qual, state->ps_ExprContext))
 	{
 		InstrCountFiltered1(state, 1);
 		return NULL;
 	}
-
-	/* Otherwise the slot holds the last row and owns nothing, so only the values have to change. */
-	if (columns == NULL || TTS_EMPTY(result) || TTS_SHOULDFREE(result))
-		return ExecProject(state->ps_ProjInfo);
-	for (int i = 0, count = result->tts_nvalid; i < count; i++)
-	{
-		result->tts_values[i] = scan_tuple->tts_values[columns[i]];
-		result->tts_isnull[i] = scan_tuple->tts_isnull[columns[i]];
-	}
-	return result;
+	return gj_matcher_can_copy(matcher) ? gj_matcher_copy_result(matcher)
+										: ExecProject(state->ps_ProjInfo);
 }
 
 #endif
