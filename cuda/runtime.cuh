@@ -13,6 +13,7 @@
 #include <atomic>
 #include <cstring>
 #include <exception>
+#include <functional>
 #include <mutex>
 #include <utility>
 
@@ -117,12 +118,15 @@ class Stream
 
 	void wait() const { GJ_CUDA(cudaStreamSynchronize(*this)); }
 
+	/* Ends sooner than wait(), by polling for as long as there is a core to spare. */
+	void wait_eagerly(const std::function<bool()> &core_is_spare) const;
+
 	/*
 	 * The value once the work before it is done. A copy to pageable memory would wait for that
 	 * inside the driver, and hold up other threads' calls.
 	 */
 	template <typename T>
-	T read(const T *device) const
+	T read(const T *device, const std::function<bool()> &core_is_spare = {}) const
 	{
 		static_assert(sizeof(T) <= sizeof(Channel::mailbox), "the mailbox is too small");
 		std::lock_guard<std::mutex> guard(mailbox_lock);
@@ -130,7 +134,10 @@ class Stream
 
 		GJ_CUDA(
 			cudaMemcpyAsync(channel->mailbox, device, sizeof(T), cudaMemcpyDeviceToHost, *this));
-		wait();
+		if (core_is_spare)
+			wait_eagerly(core_is_spare);
+		else
+			wait();
 		memcpy(&value, channel->mailbox, sizeof(T));
 		return value;
 	}

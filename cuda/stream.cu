@@ -1,16 +1,26 @@
 /*
  * stream.cu
- *		Keeps streams from one use to the next.
+ *		Keeps streams from one use to the next, and waits for them.
  *
  * Making or destroying a stream waits for other threads' calls into the driver, and each probe of a
  * plan node needs several.
  */
+#include <chrono>
+
 #include "cuda/runtime.cuh"
 
 namespace gj
 {
 namespace
 {
+
+using Clock = std::chrono::steady_clock;
+
+/* Polls any closer would hold up other threads' calls. */
+constexpr std::chrono::microseconds BETWEEN_POLLS{10};
+
+/* Polling outlasts a spare core by so long, as a consumer takes between two requests. */
+constexpr std::chrono::microseconds GRACE{500};
 
 std::mutex idle_lock;
 Channel *idle_channels;
@@ -60,6 +70,25 @@ Stream::~Stream()
 	std::lock_guard<std::mutex> guard(idle_lock);
 
 	channel->next = std::exchange(idle_channels, channel);
+}
+
+void
+Stream::wait_eagerly(const std::function<bool()> &core_is_spare) const
+{
+	Clock::time_point last_spare = Clock::now();
+	Clock::time_point now = last_spare;
+
+	while (now < last_spare + GRACE && cudaStreamQuery(*this) == cudaErrorNotReady)
+	{
+		for (Clock::time_point next = now + BETWEEN_POLLS; now < next;)
+			now = Clock::now();
+		if (core_is_spare())
+			last_spare = now;
+	}
+
+	/* Not being ready is no failure of the next launch. */
+	cudaGetLastError();
+	wait();
 }
 
 } // namespace gj

@@ -151,7 +151,9 @@ class PairMatcher::Turn
 	bool collect()
 	{
 		const Stream &stream = lane->share.stream;
-		PairTally tally = stream.read(pass.tally);
+
+		/* A consumer that waits for these pairs leaves its core idle. */
+		PairTally tally = stream.read(pass.tally, [&] { return gj_run_starved(run); });
 		size_t pairs = std::min<size_t>(tally.reserved, pass.output.capacity);
 
 		for (int i = 0; staged && rows_in(i, pairs) > 0; i++)
