@@ -1,7 +1,8 @@
 /*
  * link_rate.cu
- *		link-rate: prints the best rates at which pinned host memory is read, in bytes a second: by
- *a kernel, by a copy, and by a kernel that writes as much back.
+ *		link-rate: prints the best rates at which pinned host memory is read.
+ *
+ * They are in bytes a second: by a kernel, by a copy, and by a kernel that writes as much back.
  */
 #include <chrono>
 #include <cstdio>

@@ -2,8 +2,7 @@
  * kernel.h
  *		The SIMD loops: the filter, the box test, the search of a tree and the recheck.
  *
- * They are written once, in kernel_set.h and what it includes, and compiled for each instruction
- *set.
+ * They are written once, in kernel_set.h and its includes, and compiled for each instruction set.
  */
 #ifndef GPUJOIN_CPU_KERNEL_H
 #define GPUJOIN_CPU_KERNEL_H

@@ -49,8 +49,7 @@ look_into_table(Node *node, void *table)
 	return (Node *) get_tle_by_resno(((Query *) table)->targetList, ((Var *) node)->varattno)->expr;
 }
 
-/* The statistics of the two sides are in different queries, so each is asked about as a self-join.
- */
+/* The two sides' statistics are in different queries, so each is asked about as a self-join. */
 static GjMatchPlan
 self_join_of(const Offer *offer, GjSide side)
 {
