@@ -24,21 +24,23 @@
 
 static const GjRate image_rate = {30, 4};
 static const GjRate grid_filter_rate = {0.4, 0.045};
-static const GjRate search_filter_rate = {0.6, 0.07};
+static const GjRate search_filter_rate = {1.6, 0.05}; /* with the boxes on the way */
 static const GjRate tile_filter_rates[GJ_FILTER_COUNT] = {{0.28, 0.02}, {0.15, 0.045}, {0.3, 0.09}};
 static const GjRate recheck_rate = {7, 0.7};
 
 /*
  * The share of pairs in the leaves that a row reaches. Each row is tested against each box, which
  * leaves about half of what the finest grid would, and a few leaves however small the radius is.
+ * The nearest take more of those, as the radius is large until they have been found.
  */
 static double
 leaf_share(const GjSurvey *survey)
 {
 	int dims = (int) fmin(survey->dims, GJ_MAX_GRID_DIMS);
 	double windows = survey->in_finest_window;
+	double leaves = survey->join->kind == GJ_JOB_NEAREST ? exp2(dims / 2.0) : 1 + dims / 2.0;
 
-	return fmin(windows * (1 + windows) / 2 + LEAF_ROWS * (1 + dims / 2.0) / survey->group_rows, 1);
+	return fmin(windows * (1 + windows) / 2 + LEAF_ROWS * leaves / survey->group_rows, 1);
 }
 
 static double
@@ -114,6 +116,15 @@ on_threads(const GjSurvey *survey, double work, int loops)
 	return LAUNCH + fmin(work, work / survey->join->threads + loops * THREAD_START);
 }
 
+/* The first levels of a tree have fewer nodes than there are threads. */
+static double
+tree_top(const GjSurvey *survey, double levels)
+{
+	double narrow = fmin(log2(survey->join->threads), levels);
+
+	return survey->group_rows * SPLIT_ROW * (2 - exp2(1 - narrow) - narrow / survey->join->threads);
+}
+
 GjCost
 gj_cpu_cost(const GjSurvey *survey, GjChoice choice)
 {
@@ -128,7 +139,8 @@ gj_cpu_cost(const GjSurvey *survey, GjChoice choice)
 	double work = search ? search_work(survey, choice)
 				  : grid ? grid_work(survey, choice)
 						 : tile_work(survey, choice);
+	double build = on_threads(survey, (double) survey->join->build.count * row, 1 + sorts);
 
-	return (GjCost){on_threads(survey, (double) survey->join->build.count * row, 1 + sorts),
+	return (GjCost){build + tree_top(survey, levels),
 					on_threads(survey, gj_other_probes(survey) * row + work, 1)};
 }
