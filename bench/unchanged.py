@@ -22,14 +22,19 @@ def query_row(session: Session, query: Unchanged) -> None:
     if job.data.postgis:
         session.index_points(job.data)
     expected = session.totals(job)
-    session.warm_up()
+    session.go_cold()
+    session.db.execute("LOAD 'gpujoin'")
     # PostgreSQL's own plan for some of these would run for days.
     if not explain.our_nodes(explain.planned(session.db, query.sql), query.node):
         raise WrongResult(f"the planner did not choose {query.node}")
-    with session.settings({"statement_timeout": "60s"}):
-        runs = [session.run(query.sql) for _ in range(3)]
+    limit: dict[str, object] = {"statement_timeout": "60s"}
+    with session.settings(limit):
+        cold = session.run(query.sql)
+    session.warm_up()
+    with session.settings(limit):
         plan = explain.analyze(session.db, query.sql, session.options.phases)
-    for _, (totals,) in runs:
+        runs = [session.run(query.sql) for _ in range(3)]
+    for _, (totals,) in (cold, *runs):
         for theirs, ours in zip(totals, expected, strict=False):
             peers.expect_close("the query", theirs, ours)
     seconds = statistics.median(seconds for seconds, _ in runs)
@@ -48,6 +53,7 @@ def query_row(session: Session, query: Unchanged) -> None:
         query.name,
         f"job {job.name} as unchanged SQL",
         result=duration(seconds),
+        cold=duration(cold[0]),
         must_reach=f"{query.must_reach}x",
         goal=f"{query.goal}x",
         verdict=verdict if session.options.scale == 1 else "",
