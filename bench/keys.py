@@ -30,6 +30,23 @@ SHAPES = {
         """SELECT count(*), sum(p.v # octet_length(b.t)) FROM keys_probe p
            JOIN (SELECT k, v::text AS t FROM keys_build OFFSET 0) b ON p.k = b.k""",
     ),
+    "duplicates": (
+        "duplicates on both sides",
+        _PAIRS + "JOIN keys_build b ON p.k / 2 = b.k / 2",
+    ),
+    "heavy_probe": (
+        "one key in half the probe",
+        _PAIRS + "JOIN keys_build b ON p.k * (p.v % 2) = b.k",
+    ),
+    # As an inner join, its pairs would be a quarter of the tables' product.
+    "heavy_both": (
+        "one key in half of each, semi",
+        _ROWS + "EXISTS (SELECT FROM keys_build b WHERE b.k * (b.v % 2) = p.k * (p.v % 2))",
+    ),
+    "low_bits": (
+        "keys equal in 32 low bits",
+        _PAIRS + "JOIN keys_build b ON p.k::int8 << 32 = b.k::int8 << 32",
+    ),
     "text": ("text keys", _PAIRS + "JOIN keys_build b ON p.k::text = b.k::text"),
     "small": (
         "10,000 build rows",
