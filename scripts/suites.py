@@ -1,4 +1,4 @@
-"""make test: runs every suite, whatever fails, and adds up their results.
+"""make test: runs every suite, whatever fails but the device, and adds up their results.
 
 The suites share one server, and so one engine, except for the tests that start their own. The
 load suite fills the cores, and the faults suite any GPU under test, so those two run alone.
@@ -19,6 +19,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness import ROOT, build
+from harness.libpq import SqlError
 from harness.server import Server, client_environment, processes, running_server
 from harness.tree import private_tree
 
@@ -125,7 +126,7 @@ def plan_stages(server: Server, args: argparse.Namespace) -> list[Stage]:
     }
     shares = {suite: share for suite, share in SHARES.items() if suite in args.suites}
     for suite, share in shares.items():
-        part = 0.4 if suite == "faults" else share / (sum(shares.values()) or 1)
+        part = 0.2 if suite == "faults" else share / (sum(shares.values()) or 1)
         shards = max(1, round(args.workers * part))
         stages[suite] = pytest_stages(suite, shards, server, args)
     return [stage for suite in stages if suite in args.suites for stage in stages[suite]]
@@ -166,12 +167,30 @@ def require_gpu(server: Server) -> None:
     print("GPU:", *(name for name, usable, _ in gpus if usable))
 
 
+def device_works(server: Server) -> bool:
+    """Only a join shows it: the engine may still list a GPU that it cannot open."""
+    with server.connect() as db:
+        try:
+            db.execute(
+                """SET statement_timeout = '30s';
+                   CREATE TEMP TABLE two AS SELECT i AS id, i::float8 AS x
+                   FROM generate_series(1, 2) i;
+                   SELECT * FROM eps_selfjoin('two', 'x', 1)"""
+            )
+        except SqlError as error:
+            print(f"The device no longer works, so no more suites are run.\n{error}")
+            return False
+    return True
+
+
 def outcomes(
-    pool: ThreadPoolExecutor, stages: list[Stage], environment: dict[str, str]
+    pool: ThreadPoolExecutor, server: Server, stages: list[Stage], environment: dict[str, str]
 ) -> Iterator[tuple[str, Outcome]]:
     for wave in sorted({stage.wave for stage in stages}):
         running = {pool.submit(run, s, environment): s.name for s in stages if s.wave == wave}
         yield from ((running[future], future.result()) for future in as_completed(running))
+        if any(future.result().failed for future in running) and not device_works(server):
+            return
 
 
 def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int]:
@@ -187,7 +206,7 @@ def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int]:
     # A stage spends part of its time waiting, so there is room for more than one a core.
     pool = ThreadPoolExecutor(args.workers * 3 // 2)
     try:
-        for stage, outcome in outcomes(pool, plan_stages(server, args), environment):
+        for stage, outcome in outcomes(pool, server, plan_stages(server, args), environment):
             print(
                 f"{stage:16}{outcome.passed:5} ok {outcome.failed:4} not ok "
                 f"{outcome.skipped:4} skipped {outcome.seconds:6.1f} s"

@@ -1,12 +1,14 @@
 # The programs of the fault tests. mk/engine.mk includes this.
 #
-#   staged/gpujoin-engine   the engine's own objects, with stages.c around a few of their calls
+#   staged/gpujoin-engine   the engine's own objects, with stages.c and trap.cu around some calls
 #   mock/gpujoin-engine     the same, with mock_gpu.c and mock_hash.c in place of cuda/
 #   fill-gpu                takes all of a GPU's memory
 
 FAULTS := $(ENGINE_BUILD)/test/faults
 FAULTS_WRAPPED := gj_wire_listen gj_job_put gj_run_phase gj_run_publish gj_run_fetch \
 	gj_plan_choose gj_gpu_pays gj_gpu_hash_drain gj_offload_finish
+FAULTS_CUDA_WRAPPED := cudaDeviceSynchronize cudaStreamSynchronize cudaMallocAsync \
+	cudaMemsetAsync cudaMemcpyAsync cudaLaunchKernel
 FAULTS_LINK = $(ENGINE_CC) $(ENGINE_CFLAGS) $(FAULTS_WRAPPED:%=-Wl,--wrap=%) -o $@ $^
 
 .PHONY: engine-faults-install
@@ -16,7 +18,7 @@ engine-faults-install: $(FAULTS)/staged $(FAULTS)/mock $(if $(NVCC),$(FAULTS)/fi
 	$(if $(NVCC),install $(FAULTS)/fill-gpu $(DESTDIR))
 
 $(FAULTS)/staged: $(ENGINE_OBJECTS) $(FAULTS)/stages.c.o $(if $(NVCC),$(FAULTS)/trap.cu.o)
-	$(FAULTS_LINK) $(ENGINE_LIBS)
+	$(FAULTS_LINK) $(FAULTS_CUDA_WRAPPED:%=-Wl,--wrap=%) $(ENGINE_LIBS)
 
 # absent.c gives whatever the mock, which comes first, does not.
 $(FAULTS)/mock: $(FAULTS)/mock_gpu.c.o $(FAULTS)/mock_hash.c.o $(FAULTS)/stages.c.o \

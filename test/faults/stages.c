@@ -7,7 +7,7 @@
  * it to "reached".
  *
  *		stall-POINT		waits until "reached" is removed, or the join stops
- *		trap-POINT		makes a kernel trap
+ *		trap-POINT		makes CUDA fail from there on, as if a kernel had trapped
  *		skip-POINT		loses a byte each time, and with none left is as trap-POINT
  *
  * A point is a phase, or listen, read, publish or fetch. A fused hash join also has drain, whenever

@@ -10,7 +10,7 @@ extern "C"
 {
 #endif
 
-	/* Spoils this process's context, and leaves that for the matcher to find out. */
+	/* Makes this process's context seem spoiled, and leaves that for the matcher to find out. */
 	extern void trap_gpu(void);
 
 #ifdef __cplusplus

@@ -1,27 +1,75 @@
 /*
  * trap.cu
- *		A real fault, which touches no memory and no other process.
+ *		Makes the CUDA runtime answer as it does once a kernel has trapped.
+ *
+ * The linker puts these wrappers around the calls that give the GPU work or wait for it. The device
+ * itself must never fault: many real traps at once may leave it unusable until it is reset.
  */
-#include "cuda/runtime.cuh"
+#include <cuda_runtime.h>
+
+#include <atomic>
+
 #include "stages.h"
 
-static __global__ void
-trap_kernel(int)
-{
-	__trap();
-}
+#define WRAPPED(name, ...)                                                                         \
+	extern "C" cudaError_t __real_##name(__VA_ARGS__);                                             \
+	extern "C" cudaError_t __wrap_##name(__VA_ARGS__)
+
+constexpr cudaError_t STICKY_ERROR = cudaErrorLaunchFailure;
+
+static std::atomic<bool> trapped;
 
 void
 trap_gpu(void)
 {
-	try
-	{
-		gj::use_device();
-		gj::launch(trap_kernel, {nullptr, 1, 1}, 0);
-		cudaDeviceSynchronize();
-	}
-	catch (const gj::CudaFailure &)
-	{
-		/* Then the context is spoiled already. */
-	}
+	trapped = true;
+}
+
+WRAPPED(cudaDeviceSynchronize, void)
+{
+	cudaError_t error = __real_cudaDeviceSynchronize();
+
+	return trapped ? STICKY_ERROR : error;
+}
+
+/* A trap ends all work, so whoever hears of one may free the memory that kernels were using. */
+static cudaError_t
+refuse()
+{
+	__real_cudaDeviceSynchronize();
+	return STICKY_ERROR;
+}
+
+WRAPPED(cudaStreamSynchronize, cudaStream_t stream)
+{
+	cudaError_t error = __real_cudaStreamSynchronize(stream);
+
+	return trapped ? refuse() : error;
+}
+
+WRAPPED(cudaMallocAsync, void **memory, size_t bytes, cudaStream_t stream)
+{
+	return trapped ? refuse() : __real_cudaMallocAsync(memory, bytes, stream);
+}
+
+WRAPPED(cudaMemsetAsync, void *to, int value, size_t bytes, cudaStream_t stream)
+{
+	return trapped ? refuse() : __real_cudaMemsetAsync(to, value, bytes, stream);
+}
+
+WRAPPED(cudaMemcpyAsync, void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
+		cudaStream_t stream)
+{
+	return trapped ? refuse() : __real_cudaMemcpyAsync(to, from, bytes, kind, stream);
+}
+
+WRAPPED(cudaLaunchKernel, const void *kernel, dim3 blocks, dim3 threads, void **arguments,
+		size_t shared_bytes, cudaStream_t stream)
+{
+	if (!trapped)
+		return __real_cudaLaunchKernel(kernel, blocks, threads, arguments, shared_bytes, stream);
+
+	/* The runtime rejects an empty grid. That sets its last error, which is where CUB looks. */
+	__real_cudaLaunchKernel(kernel, dim3(0), threads, arguments, shared_bytes, stream);
+	return refuse();
 }
