@@ -169,17 +169,17 @@ def require_gpu(server: Server) -> None:
 
 def device_works(server: Server) -> bool:
     """Only a join shows it: the engine may still list a GPU that it cannot open."""
-    with server.connect() as db:
-        try:
+    try:
+        with server.connect() as db:
             db.execute(
                 """SET statement_timeout = '30s';
                    CREATE TEMP TABLE two AS SELECT i AS id, i::float8 AS x
                    FROM generate_series(1, 2) i;
                    SELECT * FROM eps_selfjoin('two', 'x', 1)"""
             )
-        except SqlError as error:
-            print(f"The device no longer works, so no more suites are run.\n{error}")
-            return False
+    except SqlError as error:
+        print(f"A join of two rows now fails, so no more suites are run.\n{error}")
+        return False
     return True
 
 
