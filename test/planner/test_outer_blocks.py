@@ -3,6 +3,7 @@
 import pytest
 
 from differential import NEAREST
+from harness import explain
 
 QUERY = """SELECT a.id AS a_id, n.id AS b_id, a.note || n.d AS note FROM a LEFT JOIN LATERAL
            (SELECT id, a.v <-> b.v AS d FROM b WHERE {} ORDER BY d, id LIMIT {}) n ON true"""
@@ -43,6 +44,25 @@ def test_a_large_block_keeps_the_neighbours_of_a_row_together_and_in_order(both)
     assert sorted(found[i : i + 9] for i in range(0, len(found), 9)) == sorted(
         expected[i : i + 9] for i in range(0, len(expected), 9)
     )
+
+
+SORTED = """SELECT a.id, n.id AS b_id FROM (SELECT * FROM source ORDER BY id) a,
+            LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 9) n"""
+
+
+def test_a_large_block_keeps_an_order_that_the_plan_relies_on(both):
+    both.use_nodes(True)
+    query = f"{SORTED} ORDER BY a.id"
+    assert explain.planned(both.db, query)["Custom Plan Provider"] == NEAREST
+    ids = [row[0] for row in both.db.execute(query)]
+    assert len(ids) == 9 * 40_000
+    assert ids == sorted(ids)
+
+
+def test_a_merge_join_above_a_large_block_loses_no_row(both):
+    both.db.execute("SET enable_hashjoin = off; SET join_collapse_limit = 1")
+    both.compare(NEAREST, f"SELECT j.* FROM ({SORTED}) j JOIN source USING (id)")
+    assert both.rows() == 9 * 40_000
 
 
 def test_a_rescan_drops_the_block_that_was_read_ahead(both):

@@ -29,8 +29,9 @@ typedef enum GjKnnOption
 {
 	GJ_KNN_SORT_CLAUSES = 1,
 	GJ_KNN_JOIN_TYPE,
-	GJ_KNN_DESCENDING,   /* the first key is a similarity */
-	GJ_KNN_ZERO_IS_LEAST /* the first key is a float8 that is never negative */
+	GJ_KNN_DESCENDING,    /* the first key is a similarity */
+	GJ_KNN_ZERO_IS_LEAST, /* the first key is a float8 that is never negative */
+	GJ_KNN_KEEPS_ORDER    /* of the outer rows, which the plan above may rely on */
 } GjKnnOption;
 
 static inline void *

@@ -7,12 +7,13 @@
  *
  * A large block returns its rows early, as the engine sends them, and last those that it had to
  * piece together or probe again. A small one returns all in their order, while the engine probes
- * the next block.
+ * the next block. So does any block whose order the plan relies on.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 
+#include "executor/knn/knn_join.h"
 #include "executor/knn/search.h"
 
 #define GROWTH 4
@@ -40,7 +41,9 @@ reserve(GjSearch *search, GjScratch *scratch, size_t bytes)
 void
 gj_search_init(GjSearch *search, GjMatcher *matcher)
 {
-	*search = (GjSearch){.context = CurrentMemoryContext};
+	*search =
+		(GjSearch){.context = CurrentMemoryContext,
+				   .keeps_order = boolVal(gj_knn_option(&matcher->css.ss.ps, GJ_KNN_KEEPS_ORDER))};
 	gj_chooser_init(&search->chooser, matcher);
 }
 
@@ -194,7 +197,8 @@ begin_block(GjSearch *search)
 	GjInbox *inbox = &search->inbox;
 
 	search->stride = stride_of_next_block(search);
-	search->returns_early = (int64) count * search->asked >= LARGE_BLOCK_CANDIDATES;
+	search->returns_early =
+		!search->keeps_order && (int64) count * search->asked >= LARGE_BLOCK_CANDIDATES;
 	reserve(search, &search->neighbors, count * search->stride * sizeof(GjCandidate));
 	*inbox = (GjInbox){matcher, search->asked,
 					   reserve(search, &search->stretches, count * sizeof(GjCandidate *)),

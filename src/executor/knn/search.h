@@ -33,7 +33,8 @@ typedef struct GjSearch
 	int64 asked;        /* of the engine, in a block's first probe */
 	int64 stride;       /* of the block's neighbours */
 	int32 usable;       /* of its rows, which are listed in pending */
-	bool returns_early; /* its rows, as they come from the engine */
+	bool keeps_order;   /* of the outer rows */
+	bool returns_early; /* the block's rows, as they come from the engine */
 	bool is_ahead;      /* the matcher's block is the next, and is being probed */
 	GjScratch counts;
 	GjScratch neighbors;

@@ -149,8 +149,8 @@ make_path(const Offer *offer, Path *outer, Path *inner, int workers, double scal
 	Cost outer_cost = outer->total_cost;
 	QualCost conditions;
 
-	gj_knn_complete_path(custom, join);
 	path->pathkeys = build_join_pathkeys(offer->root, offer->rel, join->type, outer->pathkeys);
+	gj_knn_complete_path(custom, join);
 	path->total_cost = outer_cost + (path->total_cost - outer_cost) * scale;
 	path->startup_cost = Min(path->startup_cost * scale, path->total_cost);
 

@@ -23,7 +23,7 @@ extern const CustomPathMethods gj_knn_path_methods;
 /* How many GpuKnnJoins this process has put in plans. */
 extern uint64 gj_knn_plans_made;
 
-/* Adds to a path of gj_make_match_path() what its plan needs. */
+/* Adds to a path of gj_make_match_path(), which has its pathkeys, what its plan needs. */
 extern void gj_knn_complete_path(CustomPath *path, const GjKnnJoin *join);
 
 #endif
