@@ -83,6 +83,9 @@ struct Pass
 
 	/* Of a tile filter whose build side probes itself: a row meets only those at later places. */
 	bool triangle = false;
+
+	/* Of a tile filter: only so many places probe. A multiple of SWEEP_ROWS, or all there are. */
+	uint32_t front = UINT32_MAX;
 };
 
 /* Slices on different lanes run at the same time, and share the work between them. */

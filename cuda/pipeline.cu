@@ -49,7 +49,8 @@ class Odometer
 		  weight(pass.sure == Sure::COUNT_ALONE
 					 ? 0
 					 : (1.0 / pass.every - (pass.except != 0 ? 1.0 / pass.except : 0)) *
-						   filter.probe().count() / double(context.join.probe.count))
+						   std::min(filter.probe().count(), pass.front) /
+						   double(context.join.probe.count))
 	{
 	}
 
@@ -130,7 +131,7 @@ publish(const Context &context, const Stream &stream, const void *rows, size_t c
 
 		if (buffer == nullptr)
 			throw Stopped();
-		batch = std::min<size_t>(count - done, gj_run_batch_rows(context.run));
+		batch = std::min<size_t>(count - done, gj_run_next_batch_rows(context.run));
 		gj_gpu_pin(buffer);
 		error = cudaMemcpyAsync(buffer->memory, static_cast<const char *>(rows) + done * row_bytes,
 								batch * row_bytes, cudaMemcpyDeviceToHost, stream);

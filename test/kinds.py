@@ -21,6 +21,8 @@ NEIGHBORS = [(i, 1 if i in (1, ROWS) else 2) for i in IDS]
 
 FUNCTION = "GpuJoinScan"
 THRESHOLD = "FROM t a JOIN t b ON a.p <-> b.p <= 1"
+TOP_TWO = "FROM t a, LATERAL (SELECT id FROM t b ORDER BY b.p <-> a.p, b.id LIMIT 2) n"
+BOTH_SIDES = "WHERE a.id > 0"  # so that a node reads each
 EQUAL = "FROM t a JOIN t b ON a.k = b.k"
 SELF_JOIN = "FROM eps_selfjoin('t', 'p', 1)"
 SMALL_DEVICE = """SET gpujoin.debug_devices = 1; SET gpujoin.device_memory_limit = '1MB';
@@ -75,16 +77,11 @@ KINDS = {
     ),
     "suggest": Kind(None, "SELECT 1, eps_suggest('t', 'p', 3)::int", [(1, 2)]),
     "partitioned": Kind(FUNCTION, f"SELECT left_id, right_id {SELF_JOIN}", NEXT, SMALL_DEVICE),
-    "threshold_node": Kind("GpuDistanceJoin", f"SELECT a.id, b.id {THRESHOLD}", NEAR),
+    "threshold_node": Kind("GpuDistanceJoin", f"SELECT a.id, b.id {THRESHOLD} {BOTH_SIDES}", NEAR),
     "partitioned_node": Kind(
-        "GpuDistanceJoin", f"SELECT a.id, b.id {THRESHOLD}", NEAR, SMALL_DEVICE
+        "GpuDistanceJoin", f"SELECT a.id, b.id {THRESHOLD} {BOTH_SIDES}", NEAR, SMALL_DEVICE
     ),
-    "nearest_node": Kind(
-        "GpuKnnJoin",
-        """SELECT a.id, n.id FROM t a,
-           LATERAL (SELECT id FROM t b ORDER BY b.p <-> a.p, b.id LIMIT 2) n""",
-        NEAREST,
-    ),
+    "nearest_node": Kind("GpuKnnJoin", f"SELECT a.id, n.id {TOP_TWO} {BOTH_SIDES}", NEAREST),
     "hash_node": Kind("GpuHashJoin", f"SELECT a.id, b.id {EQUAL}", SAME_KEY),
     "fused_function": Kind(
         FUNCTION,
@@ -103,6 +100,10 @@ KINDS = {
         f"SELECT a.id, count(*) {EQUAL} GROUP BY 1",
         [(i, 3) for i in IDS],
         fused=True,
+    ),
+    "threshold_self": Kind("GpuDistanceJoin", f"SELECT a.id, b.id {THRESHOLD}", NEAR),
+    "nearest_self": Kind(
+        "GpuKnnJoin", f"SELECT a.id, n.id {TOP_TWO}", NEAREST, "SET gpujoin.batch_rows = 1000"
     ),
 }
 

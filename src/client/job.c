@@ -187,6 +187,14 @@ gj_job_probe(GjJob *job, int64 k)
 	call(job, (GjRequest){.op = GJ_OP_PROBE, .k = k}, &reply);
 }
 
+void
+gj_job_self_probe(GjJob *job, int64 k)
+{
+	GjReply reply;
+
+	call(job, (GjRequest){.op = GJ_OP_SELF_PROBE, .k = k}, &reply);
+}
+
 static void
 report_fallback(GjJob *job)
 {
@@ -207,6 +215,7 @@ gj_job_next(GjJob *job, const char **rows)
 	if (job->batch != NULL)
 		job->batch->held = false;
 	job->batch = call(job, (GjRequest){.op = GJ_OP_NEXT}, &reply);
+	job->declined = reply.declined;
 	if (reply.moved)
 		report_fallback(job);
 	if (job->batch == NULL)

@@ -31,6 +31,7 @@ typedef struct GjJob
 	GjConnection *connection;
 	GjTicket ticket;
 	GjMapping *batch; /* the results being read, or NULL */
+	bool declined;    /* the self probe that has just ended */
 	char **slabs;     /* by number, those that this process has mapped; NULL before the first */
 } GjJob;
 
@@ -49,6 +50,9 @@ extern void gj_job_start(GjJob *job);
 
 /* In a streamed job, matches the probe rows that this process has put since it last did. */
 extern void gj_job_probe(GjJob *job, int64 k);
+
+/* Or matches its build rows, and shares the batches with the other processes that ask. */
+extern void gj_job_self_probe(GjJob *job, int64 k);
 
 /*
  * Waits for a batch, valid until the next call, and returns its number of rows: 0 at the end. Tells

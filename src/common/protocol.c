@@ -16,14 +16,23 @@ const char *const gj_method_names[GJ_METHOD_HASH + 1] = {
 };
 
 const char *const gj_technique_names[GJ_TECHNIQUE_COUNT] = {
-	[GJ_TECHNIQUE_UNICOMP] = "unicomp",   [GJ_TECHNIQUE_THREADS_PER_POINT] = "threads_per_point",
-	[GJ_TECHNIQUE_SORTBYWL] = "sortbywl", [GJ_TECHNIQUE_WORKQUEUE] = "workqueue",
-	[GJ_TECHNIQUE_STREAMS] = "streams",   [GJ_TECHNIQUE_CHOOSE_DIMS] = "choose_dims",
-	[GJ_TECHNIQUE_REORDER] = "reorder",   [GJ_TECHNIQUE_SORTIDU] = "sortidu",
-	[GJ_TECHNIQUE_SHORTC] = "shortc",     [GJ_TECHNIQUE_PRODUCT_FILTER] = "product_filter",
-	[GJ_TECHNIQUE_WGMMA] = "wgmma",       [GJ_TECHNIQUE_AVX512] = "avx512",
-	[GJ_TECHNIQUE_AVX2] = "avx2",         [GJ_TECHNIQUE_HYBRID] = "hybrid",
-	[GJ_TECHNIQUE_UVA] = "uva",           [GJ_TECHNIQUE_RESULT_CACHE] = "result_cache",
+	[GJ_TECHNIQUE_UNICOMP] = "unicomp",
+	[GJ_TECHNIQUE_THREADS_PER_POINT] = "threads_per_point",
+	[GJ_TECHNIQUE_SORTBYWL] = "sortbywl",
+	[GJ_TECHNIQUE_WORKQUEUE] = "workqueue",
+	[GJ_TECHNIQUE_STREAMS] = "streams",
+	[GJ_TECHNIQUE_CHOOSE_DIMS] = "choose_dims",
+	[GJ_TECHNIQUE_REORDER] = "reorder",
+	[GJ_TECHNIQUE_SORTIDU] = "sortidu",
+	[GJ_TECHNIQUE_SHORTC] = "shortc",
+	[GJ_TECHNIQUE_PRODUCT_FILTER] = "product_filter",
+	[GJ_TECHNIQUE_WGMMA] = "wgmma",
+	[GJ_TECHNIQUE_AVX512] = "avx512",
+	[GJ_TECHNIQUE_AVX2] = "avx2",
+	[GJ_TECHNIQUE_HYBRID] = "hybrid",
+	[GJ_TECHNIQUE_UVA] = "uva",
+	[GJ_TECHNIQUE_RESULT_CACHE] = "result_cache",
+	[GJ_TECHNIQUE_SELF_PROBE] = "self_probe",
 };
 
 const char *const gj_phase_names[GJ_PHASE_COUNT] = {

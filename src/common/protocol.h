@@ -18,6 +18,13 @@
  * match carries its float64 distance, from which a client tells sure from doubtful by its own
  * operator's rounding. To get the next candidates for some rows, it probes them with a larger k.
  *
+ * The build rows of a streamed job for pairs or the nearest may also be its probe rows, unsent:
+ *
+ *		SELF_PROBE, NEXT...
+ *
+ * That is done once, with the first k given, and the connections that ask share its batches. If the
+ * index is not in one piece on one device, the engine declines: it ends with no batch, and says so.
+ *
  * A connection serves one job. The job lives as long as its leader's connection: closing that is
  * how a join ends, is cancelled, or is cleaned up after a crash. Closing any connection returns
  * the buffers lent to it, so a client unmaps them first. Once a job has failed, every request
@@ -41,7 +48,7 @@
 #include "common/equality.h"
 
 /* Changes with any struct here. It is the first field of both messages in every version. */
-#define GJ_PROTOCOL_VERSION 0x676a0002u
+#define GJ_PROTOCOL_VERSION 0x676a0003u
 
 /* Relative to the data directory. Backups skip names that begin with pgsql_tmp. */
 #define GJ_SOCKET_NAME "pgsql_tmp.gpujoin.sock"
@@ -73,6 +80,7 @@ typedef enum GjOp
 	GJ_OP_ACTIVITY, /* index -> activity; needs no job, and does not keep an idle engine alive */
 	GJ_OP_ADD_SLAB, /* -> a new slab, with stale contents, and its number; or no buffer */
 	GJ_OP_SLAB,     /* index -> the slab of that number */
+	GJ_OP_SELF_PROBE, /* k; match the build rows, or follow whoever began to; answers at once */
 	GJ_OP_COUNT
 } GjOp;
 
@@ -125,6 +133,7 @@ typedef enum GjTechnique
 	GJ_TECHNIQUE_HYBRID,       /* the CPU takes the kNN rows that the grid does not suit */
 	GJ_TECHNIQUE_UVA,          /* hash join kernels read and write host memory, with no copy */
 	GJ_TECHNIQUE_RESULT_CACHE, /* they gather matches in shared memory first */
+	GJ_TECHNIQUE_SELF_PROBE,   /* a plan node reads a table that is on both of its sides once */
 	GJ_TECHNIQUE_COUNT
 } GjTechnique;
 
@@ -303,6 +312,15 @@ gj_spec_result_bytes(const GjSpec *spec)
 									 : gj_result_bytes(spec->kind);
 }
 
+/* The most rows of one batch. */
+GJ_INLINE int64_t
+gj_spec_batch_rows(const GjSpec *spec)
+{
+	int64_t fitting = (int64_t) (GJ_BUFFER_BYTES / gj_spec_result_bytes(spec));
+
+	return spec->batch_rows > 0 && spec->batch_rows < fitting ? spec->batch_rows : fitting;
+}
+
 typedef enum GjStatus
 {
 	GJ_OK,
@@ -390,7 +408,8 @@ typedef struct GjReply
 	uint32_t version;
 	GjError error;
 	uint64_t token;
-	bool moved; /* NEXT: GjStats.fallback is news; only one reply of a job says so */
+	bool moved;    /* NEXT: GjStats.fallback is news; only one reply of a job says so */
+	bool declined; /* the NEXT that ends a SELF_PROBE: nothing was matched */
 
 	/*
 	 * Names the memory behind the descriptor that comes with this reply, or is 0. A name is never

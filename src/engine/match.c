@@ -89,19 +89,26 @@ probe_some(GjRun *run, GjIndex *index, const GjJoin *join)
 	}
 }
 
-bool
+GjOutcome
 gj_index_probe(GjRun *run, GjIndex *index, const GjJoin *join)
 {
-	GjRun *attempt = gj_run_branch(run, GJ_BRANCH_ATTEMPT);
-	bool again;
+	bool itself = join->probe.chunks == join->build.chunks;
+	GjOutcome outcome = GJ_OUTCOME_DONE;
+	GjRun *attempt;
 
-	if (attempt == NULL)
-		return true;
+	/* Partitions would hold back the whole result, and one probe would use only one device. */
+	if (itself && (index->layout.batch_rows > 0 || index->layout.devices > 1))
+		return GJ_OUTCOME_DECLINED;
+	if ((attempt = gj_run_branch(run, GJ_BRANCH_ATTEMPT)) == NULL)
+		return GJ_OUTCOME_DONE;
 	probe_some(attempt, index, join);
 	gj_fallback_pass_failure(index->run, attempt);
-	again = gj_fallback_settle(run, attempt, index->movable);
+	if (itself && gj_run_outgrew(attempt))
+		outcome = GJ_OUTCOME_DECLINED;
+	else if (gj_fallback_settle(run, attempt, index->movable))
+		outcome = GJ_OUTCOME_MOVE;
 	gj_run_destroy(attempt);
-	return !again;
+	return outcome;
 }
 
 static void

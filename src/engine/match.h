@@ -25,11 +25,19 @@ extern void gj_match_into(GjRun *run, const GjSpec *spec, const GjJoin *join, Gj
  */
 extern GjIndex *gj_index_build(GjRun *run, const GjSpec *spec, const GjJoin *join);
 
+typedef enum GjOutcome
+{
+	GJ_OUTCOME_DONE, /* or the run has stopped */
+	GJ_OUTCOME_MOVE, /* the GPU has failed with no batch gone out: the CPU should take over */
+	GJ_OUTCOME_DECLINED
+} GjOutcome;
+
 /*
- * Any number may go on at once. join may differ from the build's in probe, k and threads. False if
- * the GPU has failed with no batch gone out, and an index on the CPU should take over.
+ * Any number may go on at once. join may differ from the build's in probe, k and threads. Only a
+ * probe side that is the build side can be declined: if the index is partitioned or on several
+ * devices, or leaves too little memory.
  */
-extern bool gj_index_probe(GjRun *run, GjIndex *index, const GjJoin *join);
+extern GjOutcome gj_index_probe(GjRun *run, GjIndex *index, const GjJoin *join);
 
 extern void gj_index_free(GjIndex *index);
 

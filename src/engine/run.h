@@ -31,6 +31,9 @@ extern void gj_run_free(GjRun *run, void *memory);
 /* The most rows that one batch may hold. */
 extern int64_t gj_run_batch_rows(const GjRun *run);
 
+/* How many of those the next batch had better hold. */
+extern int64_t gj_run_next_batch_rows(const GjRun *run);
+
 /* A buffer for results. Waits while the consumers are behind, which is how a join is suspended. */
 extern GjBuffer *gj_run_acquire(GjRun *run);
 

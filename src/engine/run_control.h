@@ -54,6 +54,12 @@ extern struct GjAccount *gj_run_account(GjRun *run);
 /* Sets what the run's matching counts for in its parent's from now on. It begins as 1. */
 extern void gj_run_weigh(GjRun *run, double weight);
 
+/*
+ * Keeps the batches of a run with several consumers small enough that they finish together, and to
+ * a multiple of the rows that belong together. The result should have so many rows.
+ */
+extern void gj_run_deal_evenly(GjRun *run, int64_t expected_rows, int64_t rows_together);
+
 /* Stops the clock until the next gj_run_phase(). */
 extern void gj_run_pause(GjRun *run);
 

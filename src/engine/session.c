@@ -31,7 +31,8 @@ typedef struct Session
 	GjBuffer *batch;
 	GjInput probe_rows; /* of a streamed job, until the next PROBE */
 	GjProbe *probe;
-	bool unfinished; /* see gj_hash_probe() */
+	GjProbe *followed; /* whose batches NEXT takes: that one, or the stream's self probe */
+	bool unfinished;   /* see gj_hash_probe() */
 
 	/* Of the request in hand. */
 	GjRequest request;
@@ -175,41 +176,56 @@ return_batch(Session *session)
 	session->batch = NULL;
 }
 
-/* A probe whose batches were not all fetched is dropped. */
+static const char *
+check_probe(const GjSpec *spec, const GjRequest *request)
+{
+	if (spec->kind == GJ_JOB_NEAREST && request->k < 1)
+		return "k is below 1.";
+	if (spec->kind == GJ_JOB_HASH && request->op == GJ_OP_SELF_PROBE)
+		return "A hash join does not probe itself.";
+	if (spec->kind == GJ_JOB_HASH && !gj_hash_k_is_valid(spec, request->k))
+		return "A hash join does not take this k.";
+	return NULL;
+}
+
+/* The connection's own probe is dropped, even if its batches were not all fetched. */
 static void
 handle_probe(Session *session)
 {
 	GjStream *stream = gj_job_stream(session->job);
+	const char *problem = stream != NULL ? check_probe(gj_job_spec(session->job), &session->request)
+										 : "The job is not streamed, or has not started.";
 
-	if (stream == NULL)
-		refuse(session, GJ_ERROR_PROTOCOL, "The job is not streamed, or has not started.");
-	else if (gj_job_spec(session->job)->kind == GJ_JOB_NEAREST && session->request.k < 1)
-		refuse(session, GJ_ERROR_PROTOCOL, "k is below 1.");
-	else if (gj_job_spec(session->job)->kind == GJ_JOB_HASH &&
-			 !gj_hash_k_is_valid(gj_job_spec(session->job), session->request.k))
-		refuse(session, GJ_ERROR_PROTOCOL, "A hash join does not take this k.");
-	else
+	if (problem != NULL)
 	{
-		return_batch(session);
-		gj_probe_close(session->probe);
-		session->probe =
-			gj_probe_start(stream, &session->probe_rows, session->request.k, &session->unfinished);
+		refuse(session, GJ_ERROR_PROTOCOL, problem);
+		return;
 	}
+	return_batch(session);
+	gj_probe_close(session->probe);
+	session->probe = NULL;
+	if (session->request.op == GJ_OP_SELF_PROBE)
+		session->followed = gj_self_probe(stream, session->request.k);
+	else
+		session->followed = session->probe =
+			gj_probe_start(stream, &session->probe_rows, session->request.k, &session->unfinished);
 }
 
 static void
 handle_next(Session *session)
 {
 	struct pollfd peer = {.fd = session->socket, .events = POLLRDHUP};
-	GjRun *run = session->probe != NULL ? gj_probe_run(session->probe) : gj_job_run(session->job);
+	const GjProbe *probe = session->followed;
+	GjRun *run = probe != NULL ? gj_probe_run(probe) : gj_job_run(session->job);
+	GjFetch outcome;
 
 	return_batch(session);
-	if (is_streamed(session) ? session->probe == NULL : !gj_job_started(session->job))
+	if (is_streamed(session) ? probe == NULL : !gj_job_started(session->job))
 	{
 		refuse(session, GJ_ERROR_PROTOCOL, "The job, or a probe, has not started.");
 		return;
 	}
-	while (gj_run_fetch(run, HANG_UP_CHECK_SECONDS, &session->batch) == GJ_FETCH_LATER)
+	while ((outcome = gj_run_fetch(run, HANG_UP_CHECK_SECONDS, &session->batch)) == GJ_FETCH_LATER)
 		if (poll(&peer, 1, 0) > 0)
 		{
 			refuse(session, GJ_ERROR_PROTOCOL, "The connection was shut down.");
@@ -217,6 +233,8 @@ handle_next(Session *session)
 		}
 	session->lent = session->batch;
 	session->reply.moved = gj_run_announce_fallback(run);
+	session->reply.declined =
+		outcome == GJ_FETCH_END && probe != NULL && gj_probe_was_declined(probe);
 	session->reply.batch_rows = session->batch != NULL ? session->batch->rows : 0;
 }
 
@@ -259,6 +277,7 @@ static const struct
 	[GJ_OP_ACTIVITY] = {handle_activity, ROLE_NEWCOMER},
 	[GJ_OP_ADD_SLAB] = {handle_add_slab, ROLE_MEMBER},
 	[GJ_OP_SLAB] = {handle_slab, ROLE_MEMBER},
+	[GJ_OP_SELF_PROBE] = {handle_probe, ROLE_MEMBER},
 };
 
 static bool

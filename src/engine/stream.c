@@ -21,6 +21,8 @@ struct GjStream
 	GjIndex *cpu_index; /* once the GPU has failed a probe; others may still be using index */
 	GjHashJoin *hash;   /* in place of the indexes and of join's rows */
 	atomic_int busy_probes;
+	pthread_mutex_t self_lock;
+	GjProbe *self;
 };
 
 struct GjProbe
@@ -28,6 +30,8 @@ struct GjProbe
 	GjStream *stream;
 	GjRun *run; /* holds this struct */
 	GjInput rows;
+	bool of_build; /* in place of those */
+	bool declined;
 	int64_t k;
 	bool *unfinished;
 	pthread_t thread;
@@ -44,7 +48,8 @@ gj_stream_open(GjRun *run, const GjSpec *spec, const GjInput *build)
 	*stream = (GjStream){.run = run,
 						 .spec = spec,
 						 .join = gj_join_of(spec),
-						 .build_lock = PTHREAD_MUTEX_INITIALIZER};
+						 .build_lock = PTHREAD_MUTEX_INITIALIZER,
+						 .self_lock = PTHREAD_MUTEX_INITIALIZER};
 	if (spec->kind == GJ_JOB_HASH)
 		return (stream->hash = gj_hash_open(run, spec, build)) != NULL ? stream : NULL;
 	if (!gj_input_collect(run, spec, build, GJ_SIDE_BUILD, &stream->join, &side))
@@ -60,6 +65,7 @@ gj_stream_close(GjStream *stream)
 {
 	if (stream == NULL)
 		return;
+	gj_probe_close(stream->self);
 	gj_index_free(stream->index);
 	gj_index_free(stream->cpu_index);
 	gj_hash_close(stream->hash);
@@ -106,15 +112,20 @@ share_of_threads(const GjStream *stream)
 	return (stream->join.threads + probes - 1) / probes;
 }
 
-/* False if the CPU has to do it again. */
-static bool
+static GjOutcome
 try_rows(GjProbe *probe, GjJoin join, bool after_failure)
 {
 	GjIndex *index = shared_index(probe->stream, join, after_failure);
 
 	join.threads = share_of_threads(probe->stream);
 	join.k = at_most_all(&join, probe->k);
-	return index == NULL || gj_index_probe(probe->run, index, &join);
+	if (probe->of_build && join.kind == GJ_JOB_NEAREST)
+		gj_run_deal_evenly(probe->run, join.k * join.build.count, join.k);
+	else if (probe->of_build)
+		gj_run_deal_evenly(
+			probe->run, join.counted ? join.build.count : gj_run_stats(probe->run).estimated_pairs,
+			1);
+	return index != NULL ? gj_index_probe(probe->run, index, &join) : GJ_OUTCOME_DONE;
 }
 
 static void
@@ -122,14 +133,24 @@ match_rows(GjProbe *probe)
 {
 	GjStream *stream = probe->stream;
 	GjJoin join = stream->join;
-	GjSideRows side;
+	GjSideRows side = {.placed = join.build};
+	GjOutcome outcome;
 
-	if (!gj_input_collect(probe->run, stream->spec, &probe->rows, GJ_SIDE_PROBE, &join, &side))
+	if (!probe->of_build &&
+		!gj_input_collect(probe->run, stream->spec, &probe->rows, GJ_SIDE_PROBE, &join, &side))
 		return;
 	join.probe = side.placed;
 	gj_run_count_input(probe->run, GJ_SIDE_PROBE, join.probe.count);
-	if (join.probe.count > 0 && join.build.count > 0 && !try_rows(probe, join, false))
-		try_rows(probe, join, true);
+	if (join.probe.count == 0 || join.build.count == 0)
+		return;
+	if ((outcome = try_rows(probe, join, false)) == GJ_OUTCOME_MOVE)
+		outcome = try_rows(probe, join, true);
+	if (outcome == GJ_OUTCOME_DECLINED)
+	{
+		probe->declined = true;
+		gj_run_weigh(probe->run, 0);
+		gj_run_count_input(probe->run, GJ_SIDE_PROBE, -join.probe.count);
+	}
 }
 
 static void *
@@ -137,7 +158,8 @@ run_probe(void *argument)
 {
 	GjProbe *probe = argument;
 
-	gj_run_weigh(probe->run, (double) probe->rows.rows[GJ_SIDE_PROBE]);
+	gj_run_weigh(probe->run, (double) (probe->of_build ? probe->stream->join.build.count
+													   : probe->rows.rows[GJ_SIDE_PROBE]));
 	probe->stream->busy_probes++;
 	if (probe->stream->hash != NULL)
 		gj_hash_probe(probe->run, probe->stream->hash, &probe->rows, probe->k,
@@ -150,26 +172,54 @@ run_probe(void *argument)
 	return NULL;
 }
 
-GjProbe *
-gj_probe_start(GjStream *stream, GjInput *rows, int64_t k, bool *unfinished)
+static GjProbe *
+start_probe(GjProbe wanted)
 {
-	GjRun *run = gj_run_branch(stream->run, GJ_BRANCH_PROBE);
+	GjRun *run = gj_run_branch(wanted.stream->run, GJ_BRANCH_PROBE);
 	GjProbe *probe = run != NULL ? gj_run_alloc(run, sizeof(GjProbe)) : NULL;
 
 	if (probe != NULL)
 	{
-		*probe = (GjProbe){.stream = stream, .run = run, .rows = *rows, .k = k};
-		probe->unfinished = unfinished;
+		*probe = wanted;
+		probe->run = run;
 		if (pthread_create(&probe->thread, NULL, run_probe, probe) == 0)
-		{
-			*rows = (GjInput){0};
 			return probe;
-		}
 		gj_run_fail(run, GJ_ERROR_SYSTEM, "Could not start a thread.");
 	}
 	if (run != NULL)
 		gj_run_destroy(run);
 	return NULL;
+}
+
+GjProbe *
+gj_probe_start(GjStream *stream, GjInput *rows, int64_t k, bool *unfinished)
+{
+	GjProbe wanted = {.stream = stream, .rows = *rows, .k = k};
+	GjProbe *probe;
+
+	wanted.unfinished = unfinished;
+	if ((probe = start_probe(wanted)) != NULL)
+		*rows = (GjInput){0};
+	return probe;
+}
+
+GjProbe *
+gj_self_probe(GjStream *stream, int64_t k)
+{
+	GjProbe *probe;
+
+	pthread_mutex_lock(&stream->self_lock);
+	if (stream->self == NULL)
+		stream->self = start_probe((GjProbe){.stream = stream, .of_build = true, .k = k});
+	probe = stream->self;
+	pthread_mutex_unlock(&stream->self_lock);
+	return probe;
+}
+
+bool
+gj_probe_was_declined(const GjProbe *probe)
+{
+	return probe->declined;
 }
 
 GjRun *

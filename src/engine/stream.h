@@ -22,6 +22,15 @@ extern void gj_stream_close(GjStream *stream);
  */
 extern GjProbe *gj_probe_start(GjStream *stream, GjInput *rows, int64_t k, bool *unfinished);
 
+/*
+ * The probe of the build rows themselves, which the first call starts and the stream closes. Not
+ * for a hash join. NULL if the run has stopped.
+ */
+extern GjProbe *gj_self_probe(GjStream *stream, int64_t k);
+
+/* Of that probe, once its run has ended. */
+extern bool gj_probe_was_declined(const GjProbe *probe);
+
 /* Where the probe's batches are fetched. */
 extern GjRun *gj_probe_run(const GjProbe *probe);
 

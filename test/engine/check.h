@@ -67,6 +67,7 @@ extern void test_clusters(void);
 extern void test_protocol(void);
 extern void test_jobs(void);
 extern void test_streams(void);
+extern void test_self_probes(void);
 extern void test_hash_joins(void);
 extern void test_hash_jobs(void);
 extern void test_sharing(void);

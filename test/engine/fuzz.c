@@ -161,9 +161,10 @@ probe_some(Episode *episode)
 	{
 		Client *client = any_client(episode);
 		int64_t k = random_below(&episode->random, episode->spec.kind == GJ_JOB_HASH ? 2 : 30);
+		GjOp op = one_in(&episode->random, 4) ? GJ_OP_SELF_PROBE : GJ_OP_PROBE;
 
 		put_rows(episode, client, GJ_SIDE_PROBE);
-		step(episode, client, (GjRequest){.op = GJ_OP_PROBE, .k = k});
+		step(episode, client, (GjRequest){.op = op, .k = k});
 		if (!one_in(&episode->random, 4))
 			fetch_some(episode, client);
 	}

@@ -83,6 +83,7 @@ bad_requests(void)
 	client_op(&client, GJ_OP_START);
 	client_expect(&client, (GjRequest){.op = GJ_OP_PROBE, .k = -1}, GJ_ERROR_PROTOCOL);
 	client_expect(&client, (GjRequest){.op = GJ_OP_PROBE, .k = 2}, GJ_ERROR_PROTOCOL);
+	client_expect(&client, (GjRequest){.op = GJ_OP_SELF_PROBE}, GJ_ERROR_PROTOCOL);
 	put.rows.count--;
 	client_do(&client, put);
 	client_close(&client);

@@ -222,7 +222,7 @@ hostile_change(Random *random, GjRequest *request)
 		scribble(random, &request->spec, sizeof(request->spec));
 	else if (request->op == GJ_OP_PUT_ROWS)
 		scribble(random, &request->rows, sizeof(request->rows));
-	else if (request->op == GJ_OP_PROBE)
+	else if (request->op == GJ_OP_PROBE || request->op == GJ_OP_SELF_PROBE)
 		scribble(random, &request->k, sizeof(request->k));
 	else
 		scribble(random, request, offsetof(GjRequest, k));

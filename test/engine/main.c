@@ -87,6 +87,7 @@ run_tests(void)
 			test_hash_jobs();
 		test_hash_joins();
 		test_streams();
+		test_self_probes();
 		test_joins();
 		test_clusters();
 		test_blocks();

@@ -83,6 +83,7 @@ without_job(Client *client)
 {
 	for (GjOp op = GJ_OP_BORROW; op <= GJ_OP_PROBE; op++)
 		refused(client, (GjRequest){.op = op});
+	refused(client, (GjRequest){.op = GJ_OP_SELF_PROBE, .k = 1});
 	client_expect(client, (GjRequest){.op = GJ_OP_ATTACH, .token = 12345}, GJ_ERROR_NO_JOB);
 }
 

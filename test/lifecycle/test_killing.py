@@ -40,6 +40,14 @@ def test_the_partitioned_kinds_are_partitioned(server, db, name):
     assert explain.join_node(explain.analyze(db, kind.query), kind.node)["Partitions"] > 1
 
 
+@pytest.mark.parametrize("name", [name for name in KINDS if name.endswith(("_node", "_self"))])
+def test_the_self_kinds_alone_probe_themselves(server, db, name):
+    kind = KINDS[name]
+    kind.prepare(db, parallel=False)
+    node = explain.join_node(explain.analyze(db, kind.query), kind.node)
+    assert bool(node.get("Self Probe")) == name.endswith("_self")
+
+
 def phases_of(name):
     """A hash join's kernels read the rows where they lie, and eps_suggest returns one row."""
     absent = {"upload"} if "hash" in name else set()

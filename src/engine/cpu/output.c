@@ -30,7 +30,7 @@ gj_output_turn(GjOutput *output)
 	output->buffer = gj_run_acquire(output->run);
 	if (output->buffer == NULL)
 		return false;
-	output->capacity = gj_run_batch_rows(output->run);
+	output->capacity = gj_run_next_batch_rows(output->run);
 	output->opened = gj_now();
 	return true;
 }

@@ -9,6 +9,10 @@
 
 #define QUEUE_BATCHES 8
 
+/* Dealt evenly, a result comes in at least so many batches, unless they would be tiny. */
+#define EVEN_BATCHES 64
+#define LEAST_EVEN_ROWS 1024
+
 void
 gj_queue_init(GjQueue *queue)
 {
@@ -39,6 +43,39 @@ int64_t
 gj_run_batch_rows(const GjRun *run)
 {
 	return run->collector != NULL ? run->collector->batch_rows : run->family->batch_rows;
+}
+
+void
+gj_run_deal_evenly(GjRun *run, int64_t expected_rows, int64_t rows_together)
+{
+	gj_run_lock(run);
+	run->queue.expected_rows = expected_rows;
+	run->queue.rows_together = rows_together;
+	gj_run_unlock(run);
+}
+
+/* If the result outgrows what was expected, so do the batches. */
+static int64_t
+even_rows(const GjQueue *queue, int64_t most)
+{
+	int64_t total =
+		queue->pushed_rows > queue->expected_rows ? queue->pushed_rows : queue->expected_rows;
+	int64_t rows = total / EVEN_BATCHES + LEAST_EVEN_ROWS + queue->rows_together;
+
+	rows = rows < most ? rows : most;
+	return rows > queue->rows_together ? rows - rows % queue->rows_together : rows;
+}
+
+int64_t
+gj_run_next_batch_rows(const GjRun *run)
+{
+	int64_t rows = gj_run_batch_rows(run);
+
+	gj_run_lock(run);
+	if (run->collector == NULL && run->owner->queue.rows_together > 0)
+		rows = even_rows(&run->owner->queue, rows);
+	gj_run_unlock(run);
+	return rows;
 }
 
 bool
@@ -88,6 +125,7 @@ push_batch(GjRun *run, GjBuffer *buffer, int64_t rows)
 	buffer->rows = rows;
 	*(queue->length++ == 0 ? &queue->first : &queue->last->next) = buffer;
 	queue->last = buffer;
+	queue->pushed_rows += rows;
 	run->family->stats.batches++;
 	pthread_cond_signal(&queue->batch_ready);
 }

@@ -45,9 +45,7 @@ gj_run_create(const GjSpec *spec, int32_t pid)
 	if (family == NULL)
 		return NULL;
 	pthread_mutex_init(&family->lock, NULL);
-	family->batch_rows = (int64_t) (GJ_BUFFER_BYTES / gj_spec_result_bytes(spec));
-	if (spec->batch_rows > 0 && spec->batch_rows < family->batch_rows)
-		family->batch_rows = spec->batch_rows;
+	family->batch_rows = gj_spec_batch_rows(spec);
 	family->memory_limit =
 		spec->host_memory_limit > 0 ? spec->host_memory_limit : gj_host()->memory_bytes / 2;
 

@@ -37,6 +37,9 @@ typedef struct GjQueue
 	bool ended;
 	int waiting_producers;
 	atomic_int waiting_consumers;
+	int64_t pushed_rows;
+	int64_t expected_rows; /* this and the next are of gj_run_deal_evenly(), or 0 */
+	int64_t rows_together;
 } GjQueue;
 
 /* What takes a branch's batches in place of a queue. */

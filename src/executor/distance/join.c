@@ -47,6 +47,11 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 		join->counts_by_row = boolVal(llast(plan->custom_private));
 	}
 
+	/* Any other join has to know when it has seen all of an outer row's pairs. */
+	if (join->type == JOIN_INNER &&
+		(join->counts == NULL || (!join->counts_by_row && !join->counts->reads[GJ_OUTER])))
+		gj_self_join_allow(&join->matcher);
+
 	foreach (cell, pull_var_clause((Node *) used, 0))
 		join->returns[lfirst_node(Var, cell)->varattno <=
 							  join->matcher.sides[GJ_OUTER].store.columns->natts

@@ -96,7 +96,7 @@ try_pair(GjDistanceJoin *join, GjOuterRow *outer, int64 inner, GjVerdict *verdic
 
 /* A count names no inner row, and any will do for the call that next_match() explains. */
 static void
-add_count(GjDistanceJoin *join, const GjMatch *count)
+add_count(GjDistanceJoin *join, const GjOuterRow *outer, const GjMatch *count)
 {
 	if (unlikely(!join->threshold_called))
 	{
@@ -104,10 +104,9 @@ add_count(GjDistanceJoin *join, const GjMatch *count)
 		GjChunkCursor cursor = gj_store_scan(store, GJ_ROW_USABLE);
 		GjVerdict ignored = GJ_VERDICT_OPEN;
 
-		conditions_hold(join, &join->matcher.block.rows[count->left_id],
-						gj_store_next(store, &cursor), &ignored);
+		conditions_hold(join, outer, gj_store_next(store, &cursor), &ignored);
 	}
-	*gj_row_tally(join->counts, count->left_id) += count->right_id;
+	*gj_row_tally(join->counts, outer - join->matcher.block.rows) += count->right_id;
 }
 
 /* Probes again for the rows that may have more neighbours than they got, if there are any. */
@@ -157,6 +156,28 @@ note_neighbor(GjDistanceJoin *join, const GjNeighbor *neighbor)
 	return neighbor->rank > join->earlier_k;
 }
 
+static inline GjOuterRow *
+outer_row_of(GjMatcher *matcher, const GjMatch *match)
+{
+	if (matcher->self.step != GJ_SELF_PROBING)
+		return &matcher->block.rows[match->left_id];
+	matcher->block.rows[0].handle = match->left_id;
+	return matcher->block.rows;
+}
+
+static inline void
+prefetch_pair(GjDistanceJoin *join, const GjMatch *match)
+{
+	const GjStore *store = &join->matcher.sides[GJ_INNER].store;
+
+	if ((const char *) match >= join->end || gj_match_is_count(match))
+		return;
+	if (join->returns[GJ_INNER])
+		gj_store_prefetch(store, match->right_id);
+	if (join->returns[GJ_OUTER] && join->matcher.self.step == GJ_SELF_PROBING)
+		gj_store_prefetch(store, match->left_id);
+}
+
 static TupleTableSlot *
 next_match(GjDistanceJoin *join)
 {
@@ -166,7 +187,7 @@ next_match(GjDistanceJoin *join)
 	while (slot == NULL && (join->next < join->end || fetch_batch(join)))
 	{
 		const GjMatch *match = (const GjMatch *) join->next;
-		GjOuterRow *outer = &matcher->block.rows[match->left_id];
+		GjOuterRow *outer = outer_row_of(matcher, match);
 
 		/* One call raises any error that does not depend on the pair, such as an unfit SRID. */
 		GjVerdict verdict = match->distance < outer->sure && join->threshold_called
@@ -177,7 +198,7 @@ next_match(GjDistanceJoin *join)
 		join->next += join->match_bytes;
 		if (gj_match_is_count(match))
 		{
-			add_count(join, match);
+			add_count(join, outer, match);
 			continue;
 		}
 		if (matcher->plan.options.kind == GJ_JOB_NEAREST)
@@ -185,8 +206,8 @@ next_match(GjDistanceJoin *join)
 			if (!note_neighbor(join, (const GjNeighbor *) match))
 				continue;
 		}
-		else if (join->returns[GJ_INNER] && (const char *) (match + PREFETCH_MATCHES) < join->end)
-			gj_store_prefetch(&matcher->sides[GJ_INNER].store, match[PREFETCH_MATCHES].right_id);
+		else
+			prefetch_pair(join, match + PREFETCH_MATCHES);
 		if (!needs_no_more(join, outer))
 			slot = try_pair(join, outer, match->right_id, &verdict);
 	}
@@ -282,15 +303,18 @@ begin_block(GjDistanceJoin *join)
 	if (!IS_OUTER_JOIN(join->type) &&
 		matcher->inner.rows[GJ_ROW_USABLE] + ODD_ROWS(matcher->inner.rows) == 0)
 		return false;
-	if (!gj_block_fill(matcher, PG_INT32_MAX))
+	join->k = 1;
+	join->earlier_k = 0;
+	if (gj_self_join_probe(matcher, join->k))
+		gj_block_stand_in(matcher);
+	else if (gj_block_fill(matcher, PG_INT32_MAX))
+		gj_block_probe(matcher, join->k);
+	else
 		return false;
 	if (join->counts != NULL)
 		gj_row_counts_clear(join->counts, matcher->block.count);
 	forget_loaded(join);
 	join->uniform = GJ_VERDICT_OPEN;
-	join->k = 1;
-	join->earlier_k = 0;
-	gj_block_probe(matcher, join->k);
 	return true;
 }
 

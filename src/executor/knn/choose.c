@@ -250,7 +250,7 @@ static void
 add_class(GjChooser *chooser, GjRowClass class)
 {
 	GjMatcher *matcher = chooser->matcher;
-	int64 group = gj_store_codes(&matcher->sides[GJ_OUTER].store, chooser->row->handle).group;
+	int64 group = gj_store_codes(gj_outer_store(matcher), chooser->row->handle).group;
 	GjPool *pool = &chooser->pools[class];
 	MemoryContext outer = MemoryContextSwitchTo(chooser->pool_context);
 	int64 count;

@@ -98,3 +98,21 @@ gj_inbox_next_whole(GjInbox *inbox, GjCandidate *candidates)
 	}
 	return -1;
 }
+
+int64
+gj_inbox_next_of_self(GjInbox *inbox, GjCandidate *candidates)
+{
+	for (; has_more(inbox); inbox->next++)
+	{
+		int64 handle = inbox->next->match.left_id;
+
+		if (copy_whole_row(inbox, candidates))
+		{
+			inbox->next += inbox->asked;
+			return handle;
+		}
+		if (inbox->next->rank == 1)
+			gj_self_join_defer(&inbox->matcher->self, handle);
+	}
+	return 0;
+}

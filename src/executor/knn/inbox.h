@@ -28,4 +28,10 @@ extern void gj_inbox_collect(GjInbox *inbox);
  */
 extern int32 gj_inbox_next_whole(GjInbox *inbox, GjCandidate *candidates);
 
+/*
+ * For a self probe, whose batches others take too, and which has no stretches. Returns the handle
+ * of the next such row, or 0 at the end. Any other row is deferred by whoever gets its nearest.
+ */
+extern int64 gj_inbox_next_of_self(GjInbox *inbox, GjCandidate *candidates);
+
 #endif

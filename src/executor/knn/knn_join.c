@@ -159,7 +159,7 @@ next_row(KnnJoin *join)
 	if (!join->outputs.uses[GJ_OUTER])
 		return true;
 	if (join->next_row < portion->count)
-		gj_store_prefetch(&matcher->sides[GJ_OUTER].store, portion->rows[join->next_row].handle);
+		gj_store_prefetch(gj_outer_store(matcher), portion->rows[join->next_row].handle);
 	gj_matcher_load(matcher, GJ_OUTER, portion->rows[row].handle);
 	return true;
 }

@@ -8,8 +8,12 @@
  * A large block returns its rows early, as the engine sends them, and last those that it had to
  * piece together or probe again. A small one returns all in their order, while the engine probes
  * the next block. So does any block whose order the plan relies on.
+ *
+ * A self probe comes before any block, and returns early every row that it settles.
  */
 #include "postgres.h"
+
+#include <math.h>
 
 #include "miscadmin.h"
 
@@ -45,6 +49,10 @@ gj_search_init(GjSearch *search, GjMatcher *matcher)
 		(GjSearch){.context = CurrentMemoryContext,
 				   .keeps_order = boolVal(gj_knn_option(&matcher->css.ss.ps, GJ_KNN_KEEPS_ORDER))};
 	gj_chooser_init(&search->chooser, matcher);
+
+	/* A filter may leave most rows unsettled, and blocks learn how many more to ask for. */
+	if (!search->keeps_order && search->chooser.filters == NULL)
+		gj_self_join_allow(matcher);
 }
 
 static int64
@@ -76,6 +84,8 @@ gj_search_start(GjSearch *search, int64 k, bool k_is_fixed)
 	if (matcher->plan.groups[GJ_INNER] != NIL || matcher->plan.options.bound_kind != GJ_BOUND_NONE)
 		search->asked = Min(search->asked, MOST_ASKED_AT_FIRST);
 	search->asked = Max(Min(search->asked, usable_rows(search)), 1);
+	if (gj_self_join_probe(matcher, search->asked))
+		search->inbox = (GjInbox){matcher, search->asked};
 	return k > 0;
 }
 
@@ -216,25 +226,60 @@ begin_block(GjSearch *search)
 	}
 }
 
-/* Returns false if the engine has sent all. */
-static bool
-take_early_rows(GjSearch *search)
+/* Both find the next row that comes whole, and its count from gj_choose(), or return false. */
+static inline bool
+next_of_block(GjSearch *search, GjOuterRow *outer, GjCandidate *candidates, int32 *count)
+{
+	int32 row = gj_inbox_next_whole(&search->inbox, candidates);
+
+	if (row < 0)
+		return false;
+	*outer = search->chooser.matcher->block.rows[row];
+	*count = (int32) choose(search, row, candidates, search->inbox.asked);
+	search->inbox.counts[row] = *count >= 0 ? RETURNED : UNSETTLED;
+	return true;
+}
+
+static inline bool
+next_of_self(GjSearch *search, GjOuterRow *outer, GjCandidate *candidates, int32 *count)
 {
 	GjMatcher *matcher = search->chooser.matcher;
-	int64 stride = search->stride;
+	int64 handle = gj_inbox_next_of_self(&search->inbox, candidates);
+
+	if (handle == 0)
+		return false;
+	CHECK_FOR_INTERRUPTS();
+
+	/* No row is longer, so none has more slack. */
+	*outer =
+		(GjOuterRow){handle, GJ_ROW_USABLE, .length = matcher->inner.longest, .sure = INFINITY};
+	*count = (int32) gj_choose(&search->chooser, outer, candidates, search->inbox.asked, false);
+	if (*count < 0)
+	{
+		gj_self_join_defer(&matcher->self, handle);
+		search->reprobes++;
+	}
+	return true;
+}
+
+/* Returns false if the engine has sent all. */
+static bool
+take_early_rows(GjSearch *search, bool of_self)
+{
+	int64 stride = of_self ? search->asked : search->stride;
 	int64 most = Min(EARLY_CANDIDATES / stride + 1, GJ_KNN_EARLY_ROWS);
 	GjCandidate *first = reserve(search, &search->candidates, most * stride * sizeof(GjCandidate));
 	int32 taken = 0;
-	int32 row;
 
-	while (taken < most && (row = gj_inbox_next_whole(&search->inbox, first + taken * stride)) >= 0)
+	while (taken < most)
 	{
-		int64 count = choose(search, row, first + taken * stride, search->inbox.asked);
+		GjOuterRow *row = &search->early_rows[taken];
+		int32 *count = &search->early_counts[taken];
 
-		search->inbox.counts[row] = count >= 0 ? RETURNED : UNSETTLED;
-		search->early_rows[taken] = matcher->block.rows[row];
-		search->early_counts[taken] = (int32) count;
-		taken += count >= 0;
+		if (!(of_self ? next_of_self(search, row, first + taken * stride, count)
+					  : next_of_block(search, row, first + taken * stride, count)))
+			break;
+		taken += *count >= 0;
 	}
 	search->portion = (GjPortion){taken, search->early_rows, search->early_counts, first, stride};
 	return taken > 0;
@@ -260,13 +305,15 @@ finish_block(GjSearch *search)
 bool
 gj_search_next_portion(GjSearch *search)
 {
+	if (search->chooser.matcher->self.step == GJ_SELF_PROBING && take_early_rows(search, true))
+		return true;
 	if (!search->returns_early)
 	{
 		if (!search->is_ahead && !send_block(search))
 			return false;
 		begin_block(search);
 	}
-	if (!search->returns_early || !take_early_rows(search))
+	if (!search->returns_early || !take_early_rows(search, false))
 		finish_block(search);
 	return true;
 }

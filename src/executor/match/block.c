@@ -7,8 +7,6 @@
  */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "executor/executor.h"
 
 #include "executor/match/records.h"
@@ -23,22 +21,6 @@
 /* The share of the memory limit that one participant's block may take. */
 #define LIMIT_SHARE 32
 
-static GjReach
-row_reach(const GjMatcher *matcher, const GjOuterRow *row)
-{
-	const GjMatchOptions *options = &matcher->plan.options;
-	double least = matcher->inner.least_bound;
-	double greatest = matcher->inner.greatest_bound;
-
-	if (options->bound_kind == GJ_BOUND_NONE)
-		return (GjReach){INFINITY, INFINITY};
-	if (options->bound_kind != GJ_BOUND_INNER)
-		least = greatest = gj_bound_distance(options, options->bound_kind == GJ_BOUND_FIXED
-														  ? matcher->bound
-														  : matcher->sides[GJ_OUTER].bound);
-	return gj_reach(&options->measure, gj_matcher_slack(matcher, row), least, greatest);
-}
-
 /* Sends the row last begun, unless the engine has nothing that it could meet. */
 static void
 send_row(GjMatcher *matcher, int32 index)
@@ -49,30 +31,39 @@ send_row(GjMatcher *matcher, int32 index)
 	if (matcher->inner.rows[GJ_ROW_USABLE] == 0)
 		return;
 	if (block->sent == 0 || (matcher->spec.flags & GJ_ROW_RADIUS))
-		block->reach = row_reach(matcher, row);
+		block->reach = gj_row_reach(matcher, row);
 	row->sure = block->reach.sure;
 	gj_record_commit(matcher, GJ_OUTER, index, block->reach.possible);
 	block->sent++;
 }
 
-static void
+/* Returns false if there is no other row. */
+static bool
 add_row(GjMatcher *matcher)
 {
 	GjBlock *block = &matcher->block;
 	GjMatchSide *side = &matcher->sides[GJ_OUTER];
-	GjRowClass class = gj_record_begin(matcher, GJ_OUTER);
+	int64 handle = 0;
+	GjRowClass class;
 
+	if (matcher->self.step == GJ_SELF_OFF ? !gj_side_fetch(side)
+										  : (handle = gj_self_join_fetch(matcher)) == 0)
+		return false;
+	class = gj_record_begin(matcher, GJ_OUTER);
+	if (handle == 0)
+		handle = gj_side_store(side, class);
 	if (unlikely(block->count == block->capacity))
 	{
 		block->capacity *= 2;
 		block->rows = repalloc(block->rows, block->capacity * sizeof(GjOuterRow));
 	}
-	block->rows[block->count] = (GjOuterRow){
-		.handle = gj_side_store(side, class), .class = class, .length = side->gauge.length};
+	block->rows[block->count] =
+		(GjOuterRow){.handle = handle, .class = class, .length = side->gauge.length};
 	if (class == GJ_ROW_USABLE)
 		send_row(matcher, block->count);
 	block->class_counts[class]++;
 	block->count++;
+	return true;
 }
 
 int32
@@ -107,10 +98,7 @@ gj_block_fill(GjMatcher *matcher, int64 most_rows)
 	memset(block->class_counts, 0, sizeof(block->class_counts));
 	while (!block->last && block->count < rows &&
 		   block->store.bytes + (int64) (block->sent * side->writer.record_bytes) <= bytes)
-		if (gj_side_fetch(side))
-			add_row(matcher);
-		else
-			block->last = true;
+		block->last = !add_row(matcher);
 	gj_side_pause(side);
 	return block->count > 0;
 }
@@ -126,6 +114,16 @@ gj_block_set_aside(GjMatcher *matcher)
 	block->rows = spare.rows;
 	block->capacity = spare.capacity;
 	store->context = spare.context;
+}
+
+void
+gj_block_stand_in(GjMatcher *matcher)
+{
+	GjBlock *block = &matcher->block;
+
+	block->rows[0] = (GjOuterRow){.class = GJ_ROW_USABLE, .length = matcher->inner.longest};
+	block->rows[0].sure = gj_row_reach(matcher, &block->rows[0]).sure;
+	block->count = 1;
 }
 
 void
@@ -158,5 +156,7 @@ gj_block_next(GjMatcher *matcher, const char **rows)
 	int64 count = matcher->block.probing ? gj_job_next(matcher->job, rows) : 0;
 
 	matcher->block.probing = count > 0;
+	if (matcher->self.step == GJ_SELF_PROBING)
+		gj_self_join_advance(matcher, count == 0);
 	return count;
 }

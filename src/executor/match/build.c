@@ -25,7 +25,10 @@ enum
 	PHASE_PROBE
 };
 
-static const GjInnerSummary no_rows = {.least_bound = INFINITY, .greatest_bound = -INFINITY};
+static const GjInnerSummary no_rows = {.least_bound = INFINITY,
+									   .greatest_bound = -INFINITY,
+									   .least_key = PG_INT64_MAX,
+									   .greatest_key = PG_INT64_MIN};
 
 /* Also evaluates a fixed bound. */
 static void
@@ -84,6 +87,7 @@ gj_matcher_open_job(GjMatcher *matcher)
 	SpinLockInit(&shared->lock);
 	gj_store_index_init(&shared->store);
 	shared->inner = no_rows;
+	shared->probed_itself = false;
 
 	describe_job(matcher);
 	matcher->job = gj_job_create(&matcher->spec, labels);
@@ -111,6 +115,13 @@ widen_bounds(GjInnerSummary *summary, double least, double greatest)
 }
 
 static void
+widen_keys(GjInnerSummary *summary, int64 least, int64 greatest)
+{
+	summary->least_key = Min(summary->least_key, least);
+	summary->greatest_key = Max(summary->greatest_key, greatest);
+}
+
+static void
 publish(GjSharedBuild *shared, const GjInnerSummary *mine)
 {
 	SpinLockAcquire(&shared->lock);
@@ -118,6 +129,7 @@ publish(GjSharedBuild *shared, const GjInnerSummary *mine)
 		shared->inner.rows[list] += mine->rows[list];
 	shared->inner.longest = Max(shared->inner.longest, mine->longest);
 	widen_bounds(&shared->inner, mine->least_bound, mine->greatest_bound);
+	widen_keys(&shared->inner, mine->least_key, mine->greatest_key);
 	shared->inner.has_nulls |= mine->has_nulls;
 	shared->inner.readers++;
 	SpinLockRelease(&shared->lock);
@@ -140,36 +152,54 @@ is_surplus(GjMatcher *matcher, GjCrowds **crowds)
 		side->codes);
 }
 
+/* Of the usable row last begun. */
+static void
+send_position(GjMatcher *matcher, int64 handle)
+{
+	const GjMatchOptions *options = &matcher->plan.options;
+	const GjMatchSide *side = &matcher->sides[GJ_INNER];
+	GjInnerSummary *mine = &matcher->inner;
+
+	/* A record that may probe needs its sure radius, and that the dimensions. */
+	if (unlikely(mine->rows[GJ_ROW_USABLE] == 1) && matcher->self.may_probe)
+		matcher->block.reach = gj_row_reach(matcher, &(GjOuterRow){0});
+	gj_record_commit(matcher, GJ_INNER, handle, 0);
+	mine->longest = Max(mine->longest, side->gauge.length);
+	widen_keys(mine, side->codes.key, side->codes.key);
+	if (options->counted && memchr(side->nulls, true, side->store.columns->natts) != NULL)
+		mine->has_nulls = true;
+	if (options->bound_kind == GJ_BOUND_INNER)
+	{
+		double distance = gj_bound_distance(options, side->bound);
+
+		widen_bounds(mine, distance, distance);
+	}
+}
+
 static void
 read_positions(GjMatcher *matcher)
 {
-	const GjMatchOptions *options = &matcher->plan.options;
 	GjMatchSide *side = &matcher->sides[GJ_INNER];
-	GjInnerSummary *mine = &matcher->inner;
 	GjCrowds *crowds = NULL;
+
+	/* A row that the engine does not get may have neighbours all the same. */
+	bool defers = matcher->self.may_probe && matcher->spec.kind == GJ_JOB_NEAREST;
 
 	while (gj_side_fetch(side))
 	{
 		GjRowClass class = gj_record_begin(matcher, GJ_INNER);
 		int64 handle;
 
-		if (class == GJ_ROW_EXCLUDED || (class == GJ_ROW_USABLE && is_surplus(matcher, &crowds)))
+		if (class == GJ_ROW_USABLE && is_surplus(matcher, &crowds))
+			class = GJ_ROW_EXCLUDED;
+		if (class == GJ_ROW_EXCLUDED && !defers)
 			continue;
 		handle = gj_side_store(side, class);
-		mine->rows[class]++;
-		if (class != GJ_ROW_USABLE)
-			continue;
-
-		gj_record_commit(matcher, GJ_INNER, handle, 0);
-		mine->longest = Max(mine->longest, side->gauge.length);
-		if (options->counted && memchr(side->nulls, true, side->store.columns->natts) != NULL)
-			mine->has_nulls = true;
-		if (options->bound_kind == GJ_BOUND_INNER)
-		{
-			double distance = gj_bound_distance(options, side->bound);
-
-			widen_bounds(mine, distance, distance);
-		}
+		matcher->inner.rows[class]++;
+		if (class == GJ_ROW_USABLE)
+			send_position(matcher, handle);
+		else if (defers)
+			gj_self_join_defer(&matcher->self, handle);
 	}
 	if (crowds != NULL)
 		gj_crowds_destroy(crowds);
@@ -185,8 +215,8 @@ read_inner(GjMatcher *matcher)
 	matcher->inner = no_rows;
 
 	/* As in a hash join, no participant can tell that the others have no outer row either. */
-	matcher->inner_skipped =
-		matcher->shared == &matcher->own && !gj_side_peek(&matcher->sides[GJ_OUTER]);
+	matcher->inner_skipped = matcher->shared == &matcher->own && !matcher->self.may_probe &&
+							 !gj_side_peek(&matcher->sides[GJ_OUTER]);
 	if (!matcher->inner_skipped)
 		matcher->methods->read_inner(matcher);
 	gj_side_pause(side);
@@ -218,6 +248,7 @@ gj_matcher_build(GjMatcher *matcher)
 		gj_matcher_open_job(matcher);
 	else if (matcher->job == NULL)
 		attach_job(matcher);
+	gj_self_join_prepare(matcher);
 
 	if (BarrierAttach(&shared->barrier) == PHASE_READ)
 	{

@@ -34,6 +34,7 @@ drop_block(GjMatcher *matcher)
 					   .spare = block->spare,
 					   .next_limit = matcher->plan.options.first_block_rows};
 	gj_store_clear(&matcher->sides[GJ_OUTER].store);
+	matcher->self.step = GJ_SELF_OFF;
 }
 
 /* Points the inner store at the memory of a parallel query, or with NULL at our own. */
@@ -236,6 +237,7 @@ take_stats(GjMatcher *matcher)
 	matcher->has_stats = true;
 	SpinLockAcquire(&shared->lock);
 	matcher->readers = shared->inner.readers;
+	matcher->probed_itself = shared->probed_itself;
 	matcher->stored_bytes = shared->store.bytes;
 	matcher->spilled_bytes = shared->store.spilled_bytes;
 	SpinLockRelease(&shared->lock);
@@ -267,6 +269,8 @@ gj_matcher_explain(GjMatcher *matcher, ExplainState *es)
 	if (!es->analyze || !matcher->has_stats)
 		return;
 	gj_explain_job(&matcher->stats, matcher->readers, matcher->read_seconds, es);
+	if (matcher->probed_itself || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyBool("Self Probe", matcher->probed_itself, es);
 	gj_explain_memory("Inner Row Memory", matcher->stored_bytes, es);
 	gj_explain_memory("Inner Row Disk", matcher->spilled_bytes, es);
 	ExplainPropertyInteger("Operator Calls", NULL, matcher->operator_calls, es);

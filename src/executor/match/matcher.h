@@ -5,7 +5,7 @@
  * All participants build one store of inner rows and one streamed job. Each then reads its own
  * outer rows a block at a time and probes with them. A match's left id is a row's index in the
  * block, and its right id an inner handle. The engine sees usable rows only: pairs with a row of
- * any other class are left to the node.
+ * any other class are left to the node. self_join.h has another way, for a table joined to itself.
  *
  * A node's state begins with a GjMatcher. The scan tuple is never returned, and is always valid:
  * load rows into it, and evaluate expressions in ps_ExprContext.
@@ -16,6 +16,7 @@
 #include "nodes/extensible.h"
 #include "storage/barrier.h"
 
+#include "executor/match/self_join.h"
 #include "executor/match/side.h"
 
 /* Pairs beyond "possible" fail the threshold, and those below "sure" pass it. */
@@ -33,6 +34,8 @@ typedef struct GjInnerSummary
 	double longest;
 	double least_bound; /* under GJ_BOUND_INNER, in the engine's units; infinite after a NaN */
 	double greatest_bound;
+	int64 least_key; /* of usable rows */
+	int64 greatest_key;
 	bool has_nulls; /* if counted: some usable row has a NULL, which a count may have to skip */
 	int readers;
 } GjInnerSummary;
@@ -45,6 +48,7 @@ typedef struct GjSharedBuild
 	GjStoreIndex store;
 	slock_t lock; /* of the rest */
 	GjInnerSummary inner;
+	bool probed_itself;
 	pg_atomic_uint64 operator_calls;
 } GjSharedBuild;
 
@@ -104,6 +108,7 @@ typedef struct GjMatcher
 	GjMatchSide sides[GJ_SIDE_COUNT];
 	GjInnerSummary inner;
 	GjBlock block;
+	GjSelfJoin self;
 	int64 operator_calls; /* pairs that the node decided by the query's expression, for EXPLAIN */
 	int64 crowd_k;        /* the k of crowds.h, if the node sets it before the build; else 0 */
 
@@ -126,6 +131,7 @@ typedef struct GjMatcher
 	int64 stored_bytes;
 	int64 spilled_bytes;
 	int readers;
+	bool probed_itself;
 } GjMatcher;
 
 /* For BeginCustomScan. It starts the children, and sees to it that ps_ProjInfo is set. */
@@ -179,6 +185,9 @@ extern void gj_block_set_aside(GjMatcher *matcher);
 extern int32 gj_block_begin(GjMatcher *matcher, int32 most_rows);
 extern int64 gj_block_most_bytes(const GjMatcher *matcher);
 
+/* Makes it one usable row, with no handle yet, which stands for each of a self probe in turn. */
+extern void gj_block_stand_in(GjMatcher *matcher);
+
 /* Sends a usable row of the block for another probe. */
 extern void gj_block_send_again(GjMatcher *matcher, int32 index);
 
@@ -207,14 +216,23 @@ gj_matcher_slack(const GjMatcher *matcher, const GjOuterRow *row)
 							row->length * matcher->inner.longest);
 }
 
+/* The store that the handles of outer rows are of. */
+static inline GjStore *
+gj_outer_store(GjMatcher *matcher)
+{
+	return &matcher->sides[matcher->self.step == GJ_SELF_OFF ? GJ_OUTER : GJ_INNER].store;
+}
+
 /* Puts a row in its side's part of the scan tuple. */
 static inline void
 gj_matcher_load(GjMatcher *matcher, GjSide side, int64 handle)
 {
 	GjMatchSide *from = &matcher->sides[side];
 
-	if (unlikely(gj_store_deform(&from->store, handle, from->values, from->nulls)))
-		gj_side_fetch_position(from, handle);
+	if (side == GJ_OUTER && matcher->self.step != GJ_SELF_OFF)
+		gj_self_join_load(matcher, handle);
+	else
+		gj_side_load(from, handle, from->values, from->nulls);
 }
 
 static inline void
@@ -227,7 +245,7 @@ gj_matcher_load_nulls(GjMatcher *matcher, GjSide side)
 static inline bool
 gj_matcher_codes_meet(GjMatcher *matcher, int64 outer_handle, int64 inner_handle)
 {
-	GjStoredRow outer = gj_store_codes(&matcher->sides[GJ_OUTER].store, outer_handle);
+	GjStoredRow outer = gj_store_codes(gj_outer_store(matcher), outer_handle);
 	GjStoredRow inner = gj_store_codes(&matcher->sides[GJ_INNER].store, inner_handle);
 	uint32 relation = matcher->plan.options.key_relation;
 

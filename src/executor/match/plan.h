@@ -40,6 +40,7 @@ typedef struct GjMatchOptions
 	bool detoast;          /* the positions' columns are used again, so keep them detoasted */
 	bool inner_is_needed;  /* nearly every inner row is expected to be in a pair */
 	bool inner_is_partial; /* else one participant reads all of it */
+	bool wants_first_rows; /* the query may well stop before the last */
 	double outer_rows;     /* of all participants */
 	int32 first_block_rows;
 } GjMatchOptions;

@@ -105,3 +105,19 @@ gj_reach(const GjMeasure *measure, GjSlack slack, double least, double greatest)
 		reach.possible = 0;
 	return reach;
 }
+
+GjReach
+gj_row_reach(const GjMatcher *matcher, const GjOuterRow *row)
+{
+	const GjMatchOptions *options = &matcher->plan.options;
+	double least = matcher->inner.least_bound;
+	double greatest = matcher->inner.greatest_bound;
+
+	if (options->bound_kind == GJ_BOUND_NONE)
+		return (GjReach){INFINITY, INFINITY};
+	if (options->bound_kind != GJ_BOUND_INNER)
+		least = greatest = gj_bound_distance(options, options->bound_kind == GJ_BOUND_FIXED
+														  ? matcher->bound
+														  : matcher->sides[GJ_OUTER].bound);
+	return gj_reach(&options->measure, gj_matcher_slack(matcher, row), least, greatest);
+}

@@ -22,6 +22,9 @@ extern double gj_bound_distance(const GjMatchOptions *options, double bound);
 /* For a threshold that lies between two such distances. */
 extern GjReach gj_reach(const GjMeasure *measure, GjSlack slack, double least, double greatest);
 
+/* Of the usable outer row last examined. Without GJ_ROW_RADIUS, all rows have the same. */
+extern GjReach gj_row_reach(const GjMatcher *matcher, const GjOuterRow *row);
+
 /* Creates the job, and makes matcher->shared ready for a build. */
 extern void gj_matcher_open_job(GjMatcher *matcher);
 

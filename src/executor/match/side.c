@@ -27,14 +27,13 @@ enum
 
 typedef struct GjToastable
 {
-	Datum *value;
-	const bool *is_null;
+	int index;    /* among the side's columns */
 	Datum stored; /* as the child gave it */
 	GjToastCursor *cursor;
 } GjToastable;
 
 static void
-find_toastables(GjMatchSide *side, Expr *position, TupleTableSlot *slot)
+find_toastables(GjMatchSide *side, Expr *position, int first_column)
 {
 	List *columns = list_union(NIL, pull_var_clause((Node *) position, 0));
 	ListCell *cell;
@@ -42,11 +41,11 @@ find_toastables(GjMatchSide *side, Expr *position, TupleTableSlot *slot)
 	side->toastables = palloc(list_length(columns) * sizeof(GjToastable));
 	foreach (cell, columns)
 	{
-		int column = lfirst_node(Var, cell)->varattno - 1;
+		int index = lfirst_node(Var, cell)->varattno - 1 - first_column;
 
-		if (TupleDescAttr(slot->tts_tupleDescriptor, column)->attlen == -1)
-			side->toastables[side->toastable_count++] = (GjToastable){
-				&slot->tts_values[column], &slot->tts_isnull[column], 0, gj_toast_cursor_create()};
+		if (TupleDescAttr(side->store.columns, index)->attlen == -1)
+			side->toastables[side->toastable_count++] =
+				(GjToastable){index, 0, gj_toast_cursor_create()};
 	}
 }
 
@@ -75,7 +74,7 @@ gj_side_init(GjMatchSide *side, CustomScanState *node, const GjMatchPlan *plan, 
 		return;
 
 	gj_gauge_init(&side->gauge, &plan->options.measure);
-	find_toastables(side, plan->positions[which], slot);
+	find_toastables(side, plan->positions[which], first_column);
 
 	side->operands = palloc((FIRST_GROUP + side->group_count) * sizeof(GjOperand));
 	side->operands[POSITION] = gj_make_operand(plan->positions[which], &node->ss.ps);
@@ -165,13 +164,13 @@ detoast_columns(GjMatchSide *side, bool wanted)
 	for (int i = 0; i < side->toastable_count; i++)
 	{
 		GjToastable *column = &side->toastables[i];
-		const char *value = DatumGetPointer(*column->value);
+		const char *value = DatumGetPointer(side->values[column->index]);
 
-		column->stored = *column->value;
-		if (wanted && !*column->is_null &&
+		column->stored = side->values[column->index];
+		if (wanted && !side->nulls[column->index] &&
 			(VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value)))
-			*column->value = PointerGetDatum(
-				PG_DETOAST_DATUM_PACKED(gj_toast_cursor_fetch(column->cursor, *column->value)));
+			side->values[column->index] = PointerGetDatum(
+				PG_DETOAST_DATUM_PACKED(gj_toast_cursor_fetch(column->cursor, column->stored)));
 	}
 }
 
@@ -189,9 +188,9 @@ gj_side_examine(GjMatchSide *side, bool wanted, GjValueShape *shape)
 }
 
 static bool
-is_out_of_line(const GjToastable *column, Datum value)
+is_out_of_line(const GjToastable *column, const bool *nulls)
 {
-	return !*column->is_null && VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(value));
+	return !nulls[column->index] && VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(column->stored));
 }
 
 int64
@@ -203,35 +202,34 @@ gj_side_store(GjMatchSide *side, GjRowClass class)
 	for (int i = 0; i < side->toastable_count && class != GJ_ROW_DOUBTFUL; i++)
 	{
 		const GjToastable *column = &side->toastables[i];
-		bool later = side->drafts && is_out_of_line(column, column->stored) &&
+		bool later = side->drafts && is_out_of_line(column, side->nulls) &&
 					 !(side->options->inner_is_needed && gj_store_is_roomy(&side->store, class));
 
 		if (later || !side->options->detoast)
-			*column->value = column->stored;
+			side->values[column->index] = column->stored;
 		is_draft |= later && side->options->detoast;
 	}
 	return gj_store_add(&side->store, class, side->codes, side->values, side->nulls, is_draft);
 }
 
 void
-gj_side_fetch_position(GjMatchSide *side, int64 draft)
+gj_side_fetch_position(GjMatchSide *side, int64 draft, Datum *values, bool *nulls)
 {
 	MemoryContext outer = MemoryContextSwitchTo(side->context->ecxt_per_tuple_memory);
+	GjToastable *end = side->toastables + side->toastable_count;
 
-	for (int i = 0; i < side->toastable_count; i++)
+	for (GjToastable *column = side->toastables; column < end; column++)
 	{
-		GjToastable *column = &side->toastables[i];
-
-		column->stored = *column->value;
-		if (is_out_of_line(column, column->stored))
-			*column->value = PointerGetDatum(PG_DETOAST_DATUM_PACKED(column->stored));
+		column->stored = values[column->index];
+		if (is_out_of_line(column, nulls))
+			values[column->index] = PointerGetDatum(PG_DETOAST_DATUM_PACKED(column->stored));
 	}
 	MemoryContextSwitchTo(outer);
-	gj_store_replace(&side->store, draft, side->values, side->nulls);
-	for (int i = 0; i < side->toastable_count; i++)
-		if (*side->toastables[i].value != side->toastables[i].stored)
-			pfree(DatumGetPointer(*side->toastables[i].value));
-	gj_store_deform(&side->store, draft, side->values, side->nulls);
+	gj_store_replace(&side->store, draft, values, nulls);
+	for (const GjToastable *column = side->toastables; column < end; column++)
+		if (values[column->index] != column->stored)
+			pfree(DatumGetPointer(values[column->index]));
+	gj_store_deform(&side->store, draft, values, nulls);
 }
 
 void

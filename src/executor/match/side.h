@@ -65,8 +65,15 @@ extern GjRowClass gj_side_examine(GjMatchSide *side, bool wanted, GjValueShape *
 /* Stores the row last examined, and returns its handle. */
 extern int64 gj_side_store(GjMatchSide *side, GjRowClass class);
 
-/* Replaces the draft that is in the scan tuple with a row that holds its position. */
-extern void gj_side_fetch_position(GjMatchSide *side, int64 draft);
+/* Replaces the draft that is in these arrays with a row that holds its position. */
+extern void gj_side_fetch_position(GjMatchSide *side, int64 draft, Datum *values, bool *nulls);
+
+static inline void
+gj_side_load(GjMatchSide *side, int64 handle, Datum *values, bool *nulls)
+{
+	if (unlikely(gj_store_deform(&side->store, handle, values, nulls)))
+		gj_side_fetch_position(side, handle, values, nulls);
+}
 
 /* Lets go of what reading holds. More may be read afterwards. */
 extern void gj_side_pause(GjMatchSide *side);

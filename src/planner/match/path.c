@@ -94,7 +94,8 @@ gj_make_match_path(PlannerInfo *root, RelOptInfo *join, Path *outer, Path *inner
 	/* A Gather's path is not parallel safe, so one that has workers is partial. */
 	options->inner_is_partial = workers > 0 && inner->parallel_workers > 0;
 	options->outer_rows = outer->parent->rows;
-	options->first_block_rows = root->tuple_fraction > 0 ? FAST_START_ROWS : (int32) share;
+	options->wants_first_rows = root->tuple_fraction > 0;
+	options->first_block_rows = options->wants_first_rows ? FAST_START_ROWS : (int32) share;
 
 	path->pathtype = T_CustomScan;
 	path->parent = join;

@@ -1,0 +1,137 @@
+/*
+ * self_join.c
+ *		Deciding whether the inner rows probe themselves, and serving them as outer rows.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "executor/match/same_rows.h"
+
+#define FIRST_CAPACITY 64
+
+/* A row's neighbours have to fit in one batch. */
+#define MOST_NEIGHBORS 4096
+
+/* With fewer batches of neighbours there is little to gain, and blocks keep the table's order. */
+#define LEAST_BATCHES 2
+
+void
+gj_self_join_allow(GjMatcher *matcher)
+{
+	GjSelfJoin *self = &matcher->self;
+	int inner_columns = matcher->sides[GJ_INNER].store.columns->natts;
+
+	/* The nearest of all rows are found before those of any one are returned. */
+	if (matcher->plan.options.wants_first_rows ||
+		(self->columns = gj_columns_of_same_rows(matcher)) == NULL)
+		return;
+	self->values = palloc(inner_columns * sizeof(Datum));
+	self->nulls = palloc(inner_columns * sizeof(bool));
+	self->capacity = FIRST_CAPACITY;
+	self->deferred = palloc(FIRST_CAPACITY * sizeof(int64));
+}
+
+/* Without that a row could be in no batch of the nearest, and so be nobody's. */
+static bool
+may_meet_any_other(const GjMatcher *matcher)
+{
+	return matcher->plan.options.bound_kind == GJ_BOUND_NONE &&
+		   (matcher->spec.flags & (GJ_GROUPED | GJ_KEYS_LESS)) == 0;
+}
+
+void
+gj_self_join_prepare(GjMatcher *matcher)
+{
+	GjSelfJoin *self = &matcher->self;
+
+	self->may_probe = self->columns != NULL && (matcher->spec.flags & GJ_ROW_RADIUS) == 0 &&
+					  (matcher->spec.kind != GJ_JOB_NEAREST || may_meet_any_other(matcher)) &&
+					  (matcher->spec.disabled & (1u << GJ_TECHNIQUE_SELF_PROBE)) == 0;
+	self->deferred_count = self->taken = 0;
+}
+
+static bool
+suits_pairs(const GjInnerSummary *inner)
+{
+	return inner->rows[GJ_ROW_UNIFORM] + inner->rows[GJ_ROW_DOUBTFUL] == 0 && !inner->has_nulls;
+}
+
+static bool
+suits_nearest(const GjMatcher *matcher, int64 k)
+{
+	const GjInnerSummary *inner = &matcher->inner;
+	int64 rows = inner->rows[GJ_ROW_USABLE];
+
+	return k < rows && k <= MOST_NEIGHBORS &&
+		   k * rows >= LEAST_BATCHES * gj_spec_batch_rows(&matcher->spec) &&
+		   ((matcher->spec.flags & GJ_KEYED) == 0 || inner->least_key < inner->greatest_key);
+}
+
+bool
+gj_self_join_probe(GjMatcher *matcher, int64 k)
+{
+	GjSelfJoin *self = &matcher->self;
+	bool may_probe = self->may_probe;
+
+	/* A store that has spilled can have only one row loaded at a time. */
+	self->may_probe = false;
+	if (!may_probe || matcher->sides[GJ_INNER].store.index->files > 0 ||
+		!(matcher->spec.kind == GJ_JOB_NEAREST ? suits_nearest(matcher, k)
+											   : suits_pairs(&matcher->inner)))
+		return false;
+	gj_job_self_probe(matcher->job, k);
+	self->step = GJ_SELF_PROBING;
+	matcher->block.probing = true;
+	return true;
+}
+
+void
+gj_self_join_advance(GjMatcher *matcher, bool ended)
+{
+	if (ended)
+		matcher->self.step = matcher->job->declined ? GJ_SELF_OFF : GJ_SELF_DEFERRED;
+	if (matcher->self.step == GJ_SELF_OFF)
+		return;
+	SpinLockAcquire(&matcher->shared->lock);
+	matcher->shared->probed_itself = true;
+	SpinLockRelease(&matcher->shared->lock);
+}
+
+void
+gj_self_join_defer(GjSelfJoin *self, int64 handle)
+{
+	if (self->deferred_count == self->capacity)
+	{
+		self->capacity *= 2;
+		self->deferred = repalloc_huge(self->deferred, self->capacity * sizeof(int64));
+	}
+	self->deferred[self->deferred_count++] = handle;
+}
+
+int64
+gj_self_join_fetch(GjMatcher *matcher)
+{
+	GjSelfJoin *self = &matcher->self;
+
+	if (self->taken == self->deferred_count)
+		return 0;
+	CHECK_FOR_INTERRUPTS();
+	ResetExprContext(matcher->css.ss.ps.ps_ExprContext);
+	gj_self_join_load(matcher, self->deferred[self->taken]);
+	return self->deferred[self->taken++];
+}
+
+void
+gj_self_join_load(GjMatcher *matcher, int64 handle)
+{
+	const GjSelfJoin *self = &matcher->self;
+	GjMatchSide *outer = &matcher->sides[GJ_OUTER];
+
+	gj_side_load(&matcher->sides[GJ_INNER], handle, self->values, self->nulls);
+	for (int i = 0; i < outer->store.columns->natts; i++)
+	{
+		outer->values[i] = self->values[self->columns[i]];
+		outer->nulls[i] = self->nulls[self->columns[i]];
+	}
+}
