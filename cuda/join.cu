@@ -111,7 +111,7 @@ probe_nearest(GjRun *run, GjGpuIndex &built, GjJoin join, GjBacklog *backlog)
 		if (context.plan.method == GJ_METHOD_GRID)
 			nearest_on_grid(context, *filter(), backlog);
 		else if (rows.count == table.count && suits_triangle(context, table))
-			nearest_on_triangle(context, *built.index);
+			nearest_on_triangle(context, *built.index, table);
 		else
 			nearest_on_tiles(context, *filter());
 	}

@@ -96,6 +96,11 @@ struct Side
 	{
 	}
 
+	Side(Context &context, const Table &table, Array<uint32_t> rows)
+		: table(&table), shape(context.join.shape), row_at(std::move(rows))
+	{
+	}
+
 	uint32_t count() const { return row_at.size(); }
 
 	SideView view() const

@@ -180,13 +180,24 @@ nearest_rows_at_once(const Context &context)
 	return std::max<size_t>(std::min(MAX_NEIGHBORS / k, context.room() / 4 / row_bytes), 1);
 }
 
-Heaps::Heaps(Context &context, Filter &filter, double pairs_per_row, int offers_per_pair)
-	: context(context), filter(filter), neighbors(context, filter.probe().count() * context.join.k),
+Heaps::Heaps(Context &context, Filter &filter, uint32_t k, Neighbor *by_row, double pairs_per_row)
+	: context(context), filter(filter), k(k), by_row(by_row),
+	  by_place(context, by_row != nullptr ? 0 : size_t(filter.probe().count()) * k),
 	  sizes(Array<uint32_t>::zeros(context, filter.probe().count() + size_t(1))),
 	  radii(radii_by_place(context, filter.probe())),
 	  newest_offers(Array<uint32_t>::zeros(context, filter.probe().count())),
 	  pipeline(context, filter, pairs_per_row * filter.probe().count(),
-			   offers_per_pair * sizeof(Offer))
+			   (by_row != nullptr ? 2 : 1) * sizeof(Offer))
+{
+}
+
+Heaps::Heaps(Context &context, Filter &filter, uint32_t k, double pairs_per_row)
+	: Heaps(context, filter, k, nullptr, pairs_per_row)
+{
+}
+
+Heaps::Heaps(Context &context, Filter &filter, Neighbor *by_row, double pairs_per_row)
+	: Heaps(context, filter, uint32_t(context.join.k), by_row, pairs_per_row)
 {
 }
 
@@ -208,12 +219,13 @@ Heaps::gather(uint32_t every, uint32_t except)
 
 /* The filter keeps to the radii with which the pass began, of which a probe row's is the larger. */
 void
-Heaps::gather_both_ways()
+Heaps::gather_both_ways(uint32_t front)
 {
 	Pairing pairing(filter, context.join.relation);
 	Pass pass = {{0, radii}};
 
 	pass.triangle = true;
+	pass.front = front;
 	pipeline.run(pass, nullptr,
 				 [&](const Stream &stream, Findings findings, void *offers)
 				 {
@@ -236,16 +248,18 @@ Heaps::count_within(double eps)
 }
 
 void
-Heaps::publish_all()
+Heaps::publish_first(uint32_t places)
 {
 	SideView probe = filter.probe().view();
 
-	sort_heaps(context.stream, view(), probe.count);
-	exclusive_sum(context, sizes, sizes.size());
+	probe.count = places;
+	sort_heaps(context.stream, view(), places);
+	exclusive_sum(context, sizes, places + size_t(1));
 
-	size_t total = context.stream.read(sizes + probe.count);
-	Array<GjNeighbor> results(
-		context, std::min({total, PUBLISHED_AT_ONCE, context.room() / 2 / sizeof(GjNeighbor) + 1}));
+	/* Rows that have all k are not cut apart. */
+	size_t total = context.stream.read(sizes + places);
+	size_t most = std::min(PUBLISHED_AT_ONCE, context.room() / 2 / sizeof(GjNeighbor) + 1);
+	Array<GjNeighbor> results(context, std::min(total, most > k ? most - most % k : most));
 
 	for (size_t first = 0; first < total; first += results.size())
 	{

@@ -22,41 +22,58 @@ struct HeapsView
 	uint32_t *sizes;
 	double *radii; /* never grow; a negative one leaves the row out */
 	uint32_t k;
+	const uint32_t *row_at; /* if the neighbours are kept by row, and not by place */
 
-	__device__ Neighbor *heap(uint32_t place) const { return neighbors + size_t(place) * k; }
+	__device__ Neighbor *heap(uint32_t place) const
+	{
+		return neighbors + size_t(row_at != nullptr ? row_at[place] : place) * k;
+	}
 };
 
 class Heaps
 {
   public:
 	/* Empty, with radii at the rows' eps. A pass is expected to find so many pairs a row. */
-	Heaps(Context &context, Filter &filter, double pairs_per_row, int offers_per_pair = 1);
+	Heaps(Context &context, Filter &filter, uint32_t k, double pairs_per_row);
 
-	HeapsView view() const { return {neighbors, sizes, radii, uint32_t(context.join.k)}; }
+	/* For gather_both_ways(), in the caller's room for the join's k of each row of the table. */
+	Heaps(Context &context, Filter &filter, Neighbor *by_row, double pairs_per_row);
+
+	HeapsView view() const
+	{
+		if (by_row != nullptr)
+			return {by_row, sizes, radii, k, filter.probe().row_at};
+		return {by_place, sizes, radii, k, nullptr};
+	}
 
 	/* Offers each row the pairs within its radius. No pair may be offered twice. */
 	void gather(uint32_t every = 1, uint32_t except = 0);
 
 	/*
-	 * Offers each pair to both of its rows, for a build side that probes itself. Within a group, no
-	 * radius may be larger than the one at the place before. A pair makes two offers.
+	 * For a build side that probes itself: offers each pair with a row in Pass::front to both of
+	 * its rows. Within a group, no radius may be larger than the one at the place before.
 	 */
-	void gather_both_ways();
+	void gather_both_ways(uint32_t front);
 
 	/* Counts for each row the pairs that are surely within a radius. */
 	Array<uint32_t> count_within(double eps);
 
-	/* Ranks and returns all that the heaps hold. */
-	void publish_all();
+	/* Ranks and returns all that the heaps of the first so many places hold. Spoils the sizes. */
+	void publish_first(uint32_t places);
+	void publish_all() { publish_first(filter.probe().count()); }
 
 	/* The last thing to do with the heaps. */
 	Array<double> take_radii() { return std::move(radii); }
 
   private:
+	Heaps(Context &context, Filter &filter, uint32_t k, Neighbor *by_row, double pairs_per_row);
+
 	Context &context;
 	const Filter &filter;
-	Array<Neighbor> neighbors;
-	Array<uint32_t> sizes; /* and one more, for their sum */
+	const uint32_t k;
+	Neighbor *const by_row;
+	Array<Neighbor> by_place; /* unless there is that */
+	Array<uint32_t> sizes;    /* and one more, for their sum */
 	Array<double> radii;
 	Array<uint32_t> newest_offers;
 	Pipeline pipeline;

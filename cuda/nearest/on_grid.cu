@@ -61,7 +61,7 @@ nearest_on_grid(Context &context, Filter &filter, GjBacklog *backlog)
 	double cell_eps = context.plan.eps;
 	double join_eps = context.join.eps;
 	double exponent = 1.0 / context.join.shape.dims;
-	Heaps heaps(context, filter, ample);
+	Heaps heaps(context, filter, uint32_t(context.join.k), ample);
 	HeapsView view = heaps.view();
 	Array<uint32_t> counts = heaps.count_within(cell_eps);
 	const uint32_t *count = counts;

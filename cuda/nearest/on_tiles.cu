@@ -118,9 +118,9 @@ growth_of_rounds(const Context &context)
 }
 
 uint64_t
-first_round_rows(const Context &context)
+first_round_rows(uint32_t k)
 {
-	return std::max<uint64_t>(2 * context.join.k, TILE_ROWS);
+	return std::max<uint64_t>(2 * uint64_t(k), TILE_ROWS);
 }
 
 /* The rounds end with one tile in every so many. */
@@ -130,7 +130,7 @@ visit_in_rounds(Context &context, const Filter &filter, Heaps &heaps, uint32_t l
 	uint32_t growth = growth_of_rounds(context);
 	uint32_t every = last_every;
 
-	while (first_round_rows(context) * every * growth <= filter.build().table->largest_group)
+	while (first_round_rows(heaps.view().k) * every * growth <= filter.build().table->largest_group)
 		every *= growth;
 	seed_radii(context, filter, heaps.view());
 	for (uint32_t except = 0; every >= last_every; except = every, every /= growth)
@@ -142,16 +142,17 @@ visit_in_rounds(Context &context, const Filter &filter, Heaps &heaps, uint32_t l
 void
 nearest_on_tiles(Context &context, Filter &filter)
 {
-	Heaps heaps(context, filter, double(first_round_rows(context)));
+	uint32_t k = uint32_t(context.join.k);
+	Heaps heaps(context, filter, k, double(first_round_rows(k)));
 
 	visit_in_rounds(context, filter, heaps, 1);
 	heaps.publish_all();
 }
 
 Array<double>
-radii_from_sample(Context &context, Filter &filter, uint32_t every)
+radii_from_sample(Context &context, Filter &filter, uint32_t every, uint32_t k)
 {
-	Heaps heaps(context, filter, double(first_round_rows(context)));
+	Heaps heaps(context, filter, k, double(first_round_rows(k)));
 
 	visit_in_rounds(context, filter, heaps, every);
 	return heaps.take_radii();

@@ -3,8 +3,14 @@
  *		The k nearest of a self-join by the scan, in little more than half of its products.
  *
  * A pair matters if it is within the radius of either row, but a filter knows only the probe row's.
- * So a sample of the tiles first gives every row a radius, and the rows are sorted by it, largest
- * first. Each row then meets only those after it, whose radii are within its own.
+ * So the rows are sorted by radius, largest first, and each meets only those after it, whose radii
+ * are within its own.
+ *
+ * That goes in stages. The rows in front have then met all others, and are returned while the next
+ * stage runs. The rest are sorted again, by radii that have shrunk.
+ *
+ * The first radii are guesses from a sample of the tiles. A row that finds fewer than k within its
+ * guess is searched again at the end. No other row has lost a pair by it.
  */
 #include "cuda/nearest/heaps.cuh"
 #include "cuda/nearest/nearest.cuh"
@@ -15,33 +21,74 @@ namespace gj
 namespace
 {
 
-/*
- * The sample is one tile in every so many. The sparser it is, the less it costs, but the more pairs
- * its radii let through: k / 2 a row for each of those tiles.
- */
-constexpr uint32_t DENSE_SAMPLE = 4;
-constexpr uint32_t SPARSE_SAMPLE = 16;
-constexpr int64_t ROWS_PER_NEIGHBOR_FOR_SPARSE = 32 << 10;
+constexpr uint32_t DENSEST_SAMPLE = 4;
+constexpr uint32_t SPARSEST_SAMPLE = 64;
+
+/* What a recheck costs in products of the filter, times the rechecks that a row saves by a tile. */
+constexpr uint64_t SAMPLE_BALANCE = 2048;
+
+constexpr uint32_t MOST_STAGES = 8;
+constexpr int64_t LEAST_STAGE_BATCHES = 2;
+
+/* A guess is the distance of the rank-th nearest in one tile of every so many. */
+struct Sample
+{
+	uint32_t every = DENSEST_SAMPLE;
+	uint32_t rank;
+
+	/* Of a row's k nearest, as many as rank fall in the sample less than once in 200 times. */
+	Sample(uint32_t rows, int64_t k)
+	{
+		while (every < SPARSEST_SAMPLE && SAMPLE_BALANCE * every * every <= rows)
+			every *= 2;
+
+		double mean = double(k) / every;
+
+		rank = uint32_t(std::min(double(k), ceil(mean + 2.6 * sqrt(mean) + 1.2)));
+	}
+};
+
+/* What outlasts a stage, by row. */
+struct Standings
+{
+	Neighbor *neighbors;
+	uint32_t *sizes; /* or MISSED */
+	double *radii;
+};
+
+constexpr uint32_t MISSED = UINT32_MAX;
 
 Array<double>
-radii_by_row(Context &context, Filter &filter, uint32_t every)
+guess_radii(Context &context, const Index &index, Sample sample)
 {
-	Array<double> by_place = radii_from_sample(context, filter, every);
+	std::unique_ptr<Filter> filter = index.filter(context, std::nullopt);
+	Array<double> by_place = radii_from_sample(context, *filter, sample.every, sample.rank);
 	Array<double> by_row(context, by_place.size());
-	const uint32_t *row_at = filter.probe().row_at;
+	const uint32_t *row_at = filter->probe().row_at;
 	const double *from = by_place;
 	double *to = by_row;
 
 	for_each(context.stream, by_row.size(),
 			 [=] __device__(uint32_t place) { to[row_at[place]] = from[place]; });
+
+	/* The sample's pairs are met again. */
+	gj_run_advance(context.run, -1.0 / sample.every);
 	return by_row;
 }
 
-Side
-widest_first(Context &context, const Table &table, const double *radii)
+Array<uint32_t>
+copy_of(Context &context, const uint32_t *rows, size_t count)
 {
-	Side side(context, table);
+	Array<uint32_t> copy(context, count);
+	uint32_t *to = copy;
 
+	for_each(context.stream, count, [=] __device__(uint32_t index) { to[index] = rows[index]; });
+	return copy;
+}
+
+Side
+widest_first(Context &context, Side side, const double *radii)
+{
 	side.sort_by(context, 64,
 				 [=] __device__(const SideView &, uint32_t, uint32_t row)
 				 { return ~sortable(radii[row]); });
@@ -50,12 +97,82 @@ widest_first(Context &context, const Table &table, const double *radii)
 }
 
 void
-set_radii(Context &context, const Side &side, HeapsView heaps, const double *by_row)
+resume(Context &context, HeapsView heaps, uint32_t places, Standings standings)
 {
-	const uint32_t *row_at = side.row_at;
+	for_each(context.stream, places,
+			 [=] __device__(uint32_t place)
+			 {
+				 heaps.sizes[place] = standings.sizes[heaps.row_at[place]];
+				 heaps.radii[place] = standings.radii[heaps.row_at[place]];
+			 });
+}
+
+/* A row in front that has too few, and was not searched as far as its eps, returns none yet. */
+void
+take_stock(Context &context, HeapsView heaps, const Side &side, uint32_t front, Standings standings)
+{
+	Radii eps = {context.join.eps, side.table->radii};
 
 	for_each(context.stream, side.count(),
-			 [=] __device__(uint32_t place) { heaps.radii[place] = by_row[row_at[place]]; });
+			 [=] __device__(uint32_t place)
+			 {
+				 uint32_t row = heaps.row_at[place];
+				 bool missed =
+					 place < front && heaps.sizes[place] < heaps.k && heaps.radii[place] < eps[row];
+
+				 standings.sizes[row] = missed ? MISSED : heaps.sizes[place];
+				 standings.radii[row] = heaps.radii[place];
+				 if (missed)
+					 heaps.sizes[place] = 0;
+			 });
+}
+
+/* Publishes at most so many of the rows, and returns the others. */
+Array<uint32_t>
+run_stage(Context &context, Side rows, uint32_t most, Standings standings, double pairs_per_row)
+{
+	std::unique_ptr<Index> index =
+		make_tile_index(context, widest_first(context, std::move(rows), standings.radii));
+	std::unique_ptr<Filter> filter = index->filter(context, std::nullopt);
+	const Side &side = filter->probe();
+	uint32_t front = std::min(most, side.count());
+	Array<uint32_t> rest = copy_of(context, side.row_at + front, side.count() - front);
+	Heaps heaps(context, *filter, standings.neighbors, pairs_per_row);
+
+	resume(context, heaps.view(), side.count(), standings);
+	heaps.gather_both_ways(front);
+	take_stock(context, heaps.view(), side, front, standings);
+	heaps.publish_first(front);
+	return rest;
+}
+
+uint32_t
+rows_per_stage(const Context &context, uint32_t rows)
+{
+	int64_t least = LEAST_STAGE_BATCHES * gj_run_batch_rows(context.run) / context.join.k;
+
+	return round_up(std::max(ceil_div(rows, MOST_STAGES), uint32_t(least)), SWEEP_ROWS);
+}
+
+/* Publishes all rows but those that missed, which it returns. */
+Array<uint32_t>
+run_stages(Context &context, const Index &index, const Table &table)
+{
+	Sample sample(table.largest_group, context.join.k);
+	Array<double> radii = guess_radii(context, index, sample);
+	Array<Neighbor> neighbors(context, table.count * context.join.k);
+	auto sizes = Array<uint32_t>::zeros(context, table.count);
+	const uint32_t *size = sizes;
+
+	for (Array<uint32_t> rows = count_up(context, table.count); rows.size() > 0;)
+		rows = run_stage(context, Side(context, table, std::move(rows)),
+						 rows_per_stage(context, table.count), {neighbors, sizes, radii},
+						 sample.every * sample.rank / 2.0);
+
+	Array<uint32_t> missed = select_indexes(
+		context, table.count, [=] __device__(uint32_t row) { return size[row] == MISSED; });
+
+	return copy_of(context, missed, missed.size() - 1);
 }
 
 } // namespace
@@ -64,31 +181,18 @@ bool
 suits_triangle(const Context &context, const Table &table)
 {
 	return context.plan.method == GJ_METHOD_SCAN && gj_join_is_mutual(&context.join) &&
-		   table.largest_group >= DENSE_SAMPLE * std::max<int64_t>(2 * context.join.k, TILE_ROWS);
+		   table.largest_group >= DENSEST_SAMPLE * std::max<int64_t>(2 * context.join.k, TILE_ROWS);
 }
 
 void
-nearest_on_triangle(Context &context, const Index &index)
+nearest_on_triangle(Context &context, const Index &index, const Table &table)
 {
-	std::unique_ptr<Filter> sampler = index.filter(context, std::nullopt);
-	const Table &table = *sampler->build().table;
-	uint32_t every = table.largest_group >= ROWS_PER_NEIGHBOR_FOR_SPARSE * context.join.k
-						 ? SPARSE_SAMPLE
-						 : DENSE_SAMPLE;
-	Array<double> radii = radii_by_row(context, *sampler, every);
+	Array<uint32_t> missed = run_stages(context, index, table);
 
-	sampler.reset();
-
-	/* The sample's pairs are met again. */
-	gj_run_advance(context.run, -1.0 / every);
-
-	std::unique_ptr<Index> sorted = make_tile_index(context, widest_first(context, table, radii));
-	std::unique_ptr<Filter> filter = sorted->filter(context, std::nullopt);
-	Heaps heaps(context, *filter, every / 2.0 * double(context.join.k), 2);
-
-	set_radii(context, filter->probe(), heaps.view(), radii);
-	heaps.gather_both_ways();
-	heaps.publish_all();
+	if (missed.size() == 0)
+		return;
+	gj_run_advance(context.run, -double(missed.size()) / table.count);
+	nearest_on_tiles(context, *index.filter(context, Side(context, table, std::move(missed))));
 }
 
 } // namespace gj

@@ -15,6 +15,9 @@ namespace gj
 constexpr uint32_t TILE_ROWS = 128;
 constexpr uint32_t RUN_TILES = 32;
 
+/* The probe rows whose slots come in one stretch. */
+constexpr uint32_t SWEEP_ROWS = WARP * TILE_ROWS;
+
 /* A slot that has work in it. */
 struct Item
 {
@@ -68,6 +71,7 @@ class Pruner
   public:
 	Pruner(Context &context, const DirectorySide &probe, const DirectorySide &build);
 
+	/* Of the pass aimed at, or else of any. */
 	uint64_t slot_count() const;
 
 	void aim(const Pass &pass);

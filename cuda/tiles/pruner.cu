@@ -130,7 +130,9 @@ Pruner::Pruner(Context &context, const DirectorySide &probe, const DirectorySide
 uint64_t
 Pruner::slot_count() const
 {
-	return uint64_t(round_up<uint32_t>(probe.tile_count(), WARP)) * build.runs().count;
+	uint32_t sweeps = ceil_div(std::min(probe.side.count(), pass.front), SWEEP_ROWS);
+
+	return uint64_t(sweeps) * WARP * build.runs().count;
 }
 
 void

@@ -198,6 +198,30 @@ def test_a_distance_serves_both_of_its_rows(joins, rng, device, rows, dims, k, g
         assert without != candidates < share * without
 
 
+@pytest.mark.parametrize(
+    ("dims", "options"),
+    [(12, {}), (80, {}), (12, {"group_by": "g"}), (12, {"max_distance": 2.0})],
+    ids=["few", "many", "groups", "bounded"],
+)
+def test_a_self_join_in_stages_recovers_from_poor_guesses(joins, rng, dims, options):
+    """Rows come in clumps of under k, so those in a sampled tile guess too small a radius."""
+    rows, clump, k = 18_000, 9, 10
+    points = np.repeat(rng.normal(size=(rows // clump, dims)), clump, axis=0)
+    points += rng.normal(0, 0.01, points.shape)
+    joins.load("t", points, g=("int4", np.arange(rows) // (rows // 3)))
+    joins.db.set("gpujoin.method", "scan")
+    joins.db.set("gpujoin.batch_rows", 1000)
+    source = self_join(k, **options)
+    found = fetch_pairs(joins.db, source)
+    if not options:
+        sample = found[found["left"] % 50 == 0]
+        assert not nearest_difference(sample, "l2", points, np.arange(0, rows, 50), k)
+    assert (len(found) < rows * k) == ("max_distance" in options)
+
+    joins.db.set("gpujoin.debug_disable", "unicomp")
+    joins.expect_pairs(source, found)
+
+
 def test_workers_return_the_neighbours(joins, rng):
     rows, k = 6000, 7
     points = rng.normal(size=(rows, 48)).astype("f4")
