@@ -4,6 +4,9 @@
  *
  * Two slices take turns, so that the link stays busy while one's buffers are changed. The match
  * rate so far sizes a slice to its buffers. If they fill up all the same, it is launched again.
+ *
+ * A kernel that writes about as much as it reads gets less of the link than two copies do. So the
+ * slices of such a probe are copied both ways, if there are enough of them to overlap.
  */
 #include "cuda/hash/pairs.cuh"
 
@@ -19,6 +22,10 @@ constexpr size_t USEFUL_ROWS = 64 << 10;
 
 /* Over the estimate, in sizing slices and counting buffers. */
 constexpr double MARGIN = 1.05;
+
+/* A copied slice is small, as nothing overlaps the first one's way in or the last one's way out. */
+constexpr int COPIED_OUTPUTS = 2;
+constexpr int LEAST_COPIED_SLICES = 4;
 
 PairMatcher::Lane::Lane(HashTable &table)
 	: share(table.share.run, table.job.spec->device_memory_limit, table.bytes_used),
@@ -88,10 +95,25 @@ class PairMatcher::Turn
 	}
 
   private:
+	bool suits_copies(const Feed &feed, double pairs_per_row) const
+	{
+		double written_per_read = pairs_per_row * double(pair_bytes) / double(feed.record_bytes());
+		int64_t slice_capacity = COPIED_OUTPUTS * gj_run_batch_rows(run);
+
+		return written_per_read > 0.6 && written_per_read < 1.7 &&
+			   pairs_per_row * double(feed.all_rows()) >= LEAST_COPIED_SLICES * slice_capacity &&
+			   table.link.stage_bytes >= 2 * slice_capacity * pair_bytes;
+	}
+
 	void start_next_slice(Feed &feed)
 	{
-		double buffers_per_row = MARGIN * matcher.pairs_per_row / double(gj_run_batch_rows(run));
-		double rows = MAX_OUTPUTS / std::max(buffers_per_row, double(MAX_OUTPUTS) / SLICE_ROWS);
+		double pairs_per_row = matcher.pairs_per_row;
+
+		copied = suits_copies(feed, pairs_per_row);
+
+		double outputs = copied ? COPIED_OUTPUTS : MAX_OUTPUTS;
+		double buffers_per_row = MARGIN * pairs_per_row / double(gj_run_batch_rows(run));
+		double rows = outputs / std::max(buffers_per_row, outputs / SLICE_ROWS);
 
 		/* A short last slice would have nothing to overlap its launch with. */
 		size_t slices = ceil_div(feed.rows_left(), size_t(rows) + 1);
@@ -102,7 +124,7 @@ class PairMatcher::Turn
 		pass.tally = lane->tally;
 		pass.progress = lane->progress;
 		pass.slice = feed.next(lane->share, lane->input_stage, std::max(even_rows, USEFUL_ROWS),
-							   lane->progress.size());
+							   lane->progress.size(), copied);
 		slice_pairs = 0;
 		GJ_CUDA(cudaMemsetAsync(pass.progress, 0, pass.slice.tiles * sizeof(uint64_t),
 								lane->share.stream));
@@ -114,7 +136,7 @@ class PairMatcher::Turn
 	{
 		Output &output = pass.output;
 
-		staged = false;
+		staged = copied;
 		while (buffer_count < buffers_wanted)
 		{
 			GjBuffer *buffer = gj_run_acquire(run);
@@ -153,7 +175,8 @@ class PairMatcher::Turn
 		const Stream &stream = lane->share.stream;
 
 		/* A consumer that waits for these pairs leaves its core idle. */
-		PairTally tally = stream.read(pass.tally, [&] { return gj_run_starved(run); });
+		auto core_is_spare = [&] { return gj_run_starved(run); };
+		PairTally tally = stream.read(pass.tally, core_is_spare);
 		size_t pairs = std::min<size_t>(tally.reserved, pass.output.capacity);
 
 		for (int i = 0; staged && rows_in(i, pairs) > 0; i++)
@@ -161,7 +184,7 @@ class PairMatcher::Turn
 									rows_in(i, pairs) * pair_bytes, cudaMemcpyDeviceToHost,
 									stream));
 		if (staged)
-			stream.wait();
+			stream.wait_eagerly(core_is_spare);
 		publish(pairs);
 		gj_run_count(run, 0, 0, int64_t(pairs));
 
@@ -195,7 +218,8 @@ class PairMatcher::Turn
 	std::unique_ptr<Lane> lane;
 	GjBuffer *buffers[MAX_OUTPUTS];
 	int buffer_count = 0;
-	bool staged = false;
+	bool copied = false; /* by choice, both ways */
+	bool staged = false; /* the pairs are, for whatever reason */
 	double slice_pairs = 0;
 };
 

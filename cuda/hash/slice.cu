@@ -15,9 +15,8 @@ Link::map(GjBuffer *buffer) const
 }
 
 Slice
-Feed::next(Share &share, Array<uint4> &stage, size_t most_rows, size_t most_tiles)
+Feed::next(Share &share, Array<uint4> &stage, size_t most_rows, size_t most_tiles, bool copy_all)
 {
-	size_t record_bytes = record_words * sizeof(uint32_t);
 	size_t stage_vectors = link.stage_bytes / sizeof(uint4);
 	size_t staged = 0;
 	Slice slice = {};
@@ -27,16 +26,17 @@ Feed::next(Share &share, Array<uint4> &stage, size_t most_rows, size_t most_tile
 	while (!done() && slice.piece_count < MAX_PIECES)
 	{
 		const GjChunk &from = rows.chunks[chunk];
-		const char *mapped = link.map(from.buffer);
-		size_t offset = from.records - from.buffer->memory + taken * record_bytes;
+		const char *address = link.map(from.buffer);
+		const char *mapped = copy_all ? nullptr : address;
+		size_t offset = from.records - from.buffer->memory + taken * record_bytes();
 		size_t room =
 			std::min(most_rows - slice.rows, (most_tiles - slice.tiles) * slice.tile_rows);
 
 		if (mapped == nullptr)
-			room = std::min(room, (stage_vectors - staged) * sizeof(uint4) / record_bytes);
+			room = std::min(room, (stage_vectors - staged) * sizeof(uint4) / record_bytes());
 
 		size_t count = from.count - taken <= room ? from.count - taken : room - room % ALIGNED_ROWS;
-		size_t vectors = ceil_div(count * record_bytes, sizeof(uint4));
+		size_t vectors = ceil_div(count * record_bytes(), sizeof(uint4));
 		Piece piece = {nullptr, uint32_t(count), slice.tiles};
 
 		if (count == 0)

@@ -89,14 +89,19 @@ class Feed
 
 	bool done() const { return chunk == rows.chunk_count; }
 
+	size_t all_rows() const { return rows.count; }
+	size_t record_bytes() const { return record_words * sizeof(uint32_t); }
+
 	/* Unless it is done. */
 	size_t rows_left() const { return rows.count - rows.chunks[chunk].first - taken; }
 
 	/*
 	 * The next slice, of at most so many rows, which are at least ALIGNED_ROWS, and tiles. Records
-	 * that are not mapped are copied to stage, which is made if need be, in the share's stream.
+	 * that are not mapped, or all, are copied to stage, which is made if need be, in the share's
+	 * stream.
 	 */
-	Slice next(Share &share, Array<uint4> &stage, size_t most_rows, size_t most_tiles = UINT32_MAX);
+	Slice next(Share &share, Array<uint4> &stage, size_t most_rows, size_t most_tiles = UINT32_MAX,
+			   bool copy_all = false);
 
   private:
 	const Link &link;

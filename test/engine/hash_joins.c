@@ -251,6 +251,27 @@ test_large(void)
 	}
 }
 
+/* On the GPU, a long probe that writes about as much as it reads is copied both ways. */
+static void
+test_long_probes(void)
+{
+	for (int batch_rows = 999; options.wrapper == NULL && batch_rows < 20000; batch_rows *= 16)
+	{
+		KeyedJoin join;
+		GjStats stats;
+
+		if (!engine_test_begin("hash join, long probes, batches of %d", batch_rows))
+			continue;
+		join = keyed_join(for_pairs(GJ_JOIN_INNER, 4, 8), KEYS_UNIQUE, 50000, 600000);
+		twist(&join.spec, TWIST_NONE);
+		join.spec.batch_rows = batch_rows;
+		check_join(&join, &stats);
+		if (options.device == GJ_DEVICE_GPU && stats.device_bytes < 4 * (int64_t) GJ_BUFFER_BYTES)
+			test_fail("the device had no room for copies, so it made none");
+		engine_test_end();
+	}
+}
+
 /* With room, groups are held back over probes and connections. Without, they still add up. */
 static void
 test_holding_back(void)
@@ -279,9 +300,9 @@ test_holding_back(void)
 void
 test_hash_joins(void)
 {
-	void (*const groups[])(void) = {test_pairs,       test_fused,      test_multiplicities,
-									test_small_sides, test_partitions, test_large,
-									test_holding_back};
+	void (*const groups[])(void) = {test_pairs,       test_fused,       test_multiplicities,
+									test_small_sides, test_partitions,  test_large,
+									test_long_probes, test_holding_back};
 
 	for (int i = 0; i < COUNT_OF(groups); i++)
 		if (test_claim())
