@@ -13,6 +13,10 @@
 #define EVEN_BATCHES 64
 #define LEAST_EVEN_ROWS 1024
 
+/* The last ones shrink to a share of what is left, so that the consumers finish together. */
+#define SHARES_OF_REST 24
+#define LEAST_SHARE_OF_ALL 512
+
 void
 gj_queue_init(GjQueue *queue)
 {
@@ -58,10 +62,12 @@ gj_run_deal_evenly(GjRun *run, int64_t expected_rows, int64_t rows_together)
 static int64_t
 even_rows(const GjQueue *queue, int64_t most)
 {
-	int64_t total =
-		queue->pushed_rows > queue->expected_rows ? queue->pushed_rows : queue->expected_rows;
-	int64_t rows = total / EVEN_BATCHES + LEAST_EVEN_ROWS + queue->rows_together;
+	int64_t rest = queue->expected_rows - queue->pushed_rows;
+	int64_t total = rest > 0 ? queue->expected_rows : queue->pushed_rows;
+	int64_t share = rest / SHARES_OF_REST + total / LEAST_SHARE_OF_ALL;
+	int64_t rows = rest > 0 && share < total / EVEN_BATCHES ? share : total / EVEN_BATCHES;
 
+	rows += LEAST_EVEN_ROWS + queue->rows_together;
 	rows = rows < most ? rows : most;
 	return rows > queue->rows_together ? rows - rows % queue->rows_together : rows;
 }

@@ -78,6 +78,7 @@ gj_search_start(GjSearch *search, int64 k, bool k_is_fixed)
 	gj_chooser_reset(&search->chooser);
 	k = search->chooser.k = Min(k, gj_inner_rows(matcher));
 	search->portion.count = 0;
+	search->unsettled_by_self = 0;
 	search->returns_early = search->is_ahead = false;
 
 	search->asked = search->chooser.engine_orders ? k : k + spare_candidates(matcher, k);
@@ -257,6 +258,7 @@ next_of_self(GjSearch *search, GjOuterRow *outer, GjCandidate *candidates, int32
 	if (*count < 0)
 	{
 		gj_self_join_defer(&matcher->self, handle);
+		search->unsettled_by_self++;
 		search->reprobes++;
 	}
 	return true;
@@ -302,11 +304,21 @@ finish_block(GjSearch *search)
 	}
 }
 
+/* If most of the deferred rows were unsettled, as many candidates again would be no use. */
+static void
+follow_self_probe(GjSearch *search)
+{
+	if (2 * search->unsettled_by_self > search->chooser.matcher->self.deferred_count)
+		search->asked = Min(GROWTH * search->asked, usable_rows(search));
+	search->unsettled_by_self = 0;
+}
+
 bool
 gj_search_next_portion(GjSearch *search)
 {
 	if (search->chooser.matcher->self.step == GJ_SELF_PROBING && take_early_rows(search, true))
 		return true;
+	follow_self_probe(search);
 	if (!search->returns_early)
 	{
 		if (!search->is_ahead && !send_block(search))

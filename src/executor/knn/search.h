@@ -30,8 +30,9 @@ typedef struct GjSearch
 	GjChooser chooser;
 	GjInbox inbox;
 	MemoryContext context;
-	int64 asked;        /* of the engine, in a block's first probe */
-	int64 stride;       /* of the block's neighbours */
+	int64 asked;  /* of the engine, in a block's first probe */
+	int64 stride; /* of the block's neighbours */
+	int64 unsettled_by_self;
 	int32 usable;       /* of its rows, which are listed in pending */
 	bool keeps_order;   /* of the outer rows */
 	bool returns_early; /* the block's rows, as they come from the engine */

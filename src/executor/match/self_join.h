@@ -25,13 +25,13 @@ typedef struct GjSelfJoin
 {
 	GjSelfStep step;
 	bool may_probe; /* the build was made for it, and no scan has used that yet */
+	int64 deferred_count;
 
 	/* The rest is for this folder. */
 	int *columns;  /* of same_rows.h, or NULL */
 	Datum *values; /* of an inner row, on their way to the outer columns */
 	bool *nulls;
 	int64 *deferred;
-	int64 deferred_count;
 	int64 capacity;
 	int64 taken;
 } GjSelfJoin;
