@@ -18,6 +18,7 @@
 #include "client/connection.h"
 #include "client/launch.h"
 #include "client/wait_event.h"
+#include "common/buffer_map.h"
 #include "common/wire.h"
 
 /* Results come in the same few buffers again and again, so their mappings are worth keeping. */
@@ -275,9 +276,9 @@ report_mapping_failure(void)
 static GjMapping
 map_anew(uint64 name, int descriptor)
 {
-	void *data = mmap(NULL, GJ_BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+	char *data = gj_buffer_map(descriptor);
 
-	if (data == MAP_FAILED)
+	if (data == NULL)
 	{
 		int failure = errno;
 

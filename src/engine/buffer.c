@@ -11,7 +11,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "common/buffer_map.h"
 #include "cuda/gpu.h"
+#include "engine/host.h"
 
 static atomic_uint_fast64_t last_name;
 
@@ -28,12 +30,11 @@ gj_buffer_create(void)
 
 	/* Sealed, because touching a buffer that someone had shrunk would be a SIGBUS. */
 	if (buffer->fd >= 0 && ftruncate(buffer->fd, GJ_BUFFER_BYTES) == 0 &&
-		fcntl(buffer->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0)
+		fcntl(buffer->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0 &&
+		(buffer->memory = gj_buffer_map(buffer->fd)) != NULL)
 	{
-		buffer->memory =
-			mmap(NULL, GJ_BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, buffer->fd, 0);
-		if (buffer->memory != MAP_FAILED)
-			return buffer;
+		gj_host_share_huge_pages(buffer->memory, GJ_BUFFER_BYTES);
+		return buffer;
 	}
 
 	failure = errno;

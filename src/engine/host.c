@@ -13,11 +13,18 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "common/buffer_map.h"
 #include "engine/parallel.h"
 
-#define HUGE_PAGE_BYTES ((size_t) 2 << 20)
+/* Linux has it from 6.1, and older kernels refuse it. */
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25
+#endif
+
+#define HUGE_PAGE_SETTINGS "/sys/kernel/mm/transparent_hugepage/"
 
 static GjDeviceInfo host = {.kind = GJ_DEVICE_CPU, .usable = true, .name = "CPU"};
+static bool may_collapse;
 
 /* Copies what follows prefix on the first line of a file that begins with it. */
 static bool
@@ -58,6 +65,19 @@ apply_limit(int64_t value, const char *group, const char *file)
 	return limit > 0 && limit < value ? limit : value;
 }
 
+/* MADV_COLLAPSE may compact memory whatever the administrator has chosen, so we have to look. */
+static bool
+may_wait_for_huge_pages(void)
+{
+	char enabled[128];
+	char defrag[128];
+
+	return read_line(HUGE_PAGE_SETTINGS "enabled", "", enabled, sizeof(enabled)) &&
+		   read_line(HUGE_PAGE_SETTINGS "defrag", "", defrag, sizeof(defrag)) &&
+		   strstr(enabled, "[never]") == NULL && strstr(defrag, "[never]") == NULL &&
+		   strstr(defrag, "[defer]") == NULL;
+}
+
 static void
 inspect_host(void)
 {
@@ -79,6 +99,7 @@ inspect_host(void)
 	}
 	host.units = (int32_t) threads;
 	host.memory_bytes = memory;
+	may_collapse = may_wait_for_huge_pages();
 }
 
 const GjDeviceInfo *
@@ -101,9 +122,22 @@ gj_host_threads(int requested)
 void
 gj_host_prefer_huge_pages(void *memory, size_t bytes)
 {
-	size_t skip = -(uintptr_t) memory % HUGE_PAGE_BYTES;
+	size_t skip = -(uintptr_t) memory % GJ_HUGE_PAGE_BYTES;
 
-	if (bytes >= 2 * HUGE_PAGE_BYTES)
-		madvise((char *) memory + skip, (bytes - skip) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
+	if (bytes >= 2 * GJ_HUGE_PAGE_BYTES)
+		madvise((char *) memory + skip, (bytes - skip) / GJ_HUGE_PAGE_BYTES * GJ_HUGE_PAGE_BYTES,
 				MADV_HUGEPAGE);
+}
+
+void
+gj_host_share_huge_pages(char *memory, size_t bytes)
+{
+	gj_host();
+	if (!may_collapse)
+		return;
+
+	/* The kernel leaves alone a range that has no page at all. */
+	for (size_t offset = 0; offset < bytes; offset += GJ_HUGE_PAGE_BYTES)
+		memory[offset] = 0;
+	madvise(memory, bytes, MADV_COLLAPSE);
 }
