@@ -12,6 +12,12 @@ static const GjDeviceInfo none = {
 	.reason = "gpujoin was built without CUDA, because nvcc was not found.",
 };
 
+bool
+gj_gpu_is_built_in(void)
+{
+	return false;
+}
+
 int
 gj_gpu_list(GjDeviceInfo *list, int room)
 {
@@ -23,6 +29,12 @@ bool
 gj_gpu_start(GjDeviceInfo *info)
 {
 	*info = none;
+	return false;
+}
+
+bool
+gj_gpu_leaves_out(GjTechnique technique)
+{
 	return false;
 }
 

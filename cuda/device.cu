@@ -21,6 +21,11 @@ std::mutex open_lock;
 std::mutex pin_lock;
 std::atomic<bool> ready;
 std::atomic<bool> broken;
+std::atomic<uint32_t> left_out; /* GjGpuCheck.left_out of the first GPU, which holds for all */
+
+/* By CUDA's ordinal. An entry is written once, under open_lock, and then its flag is set. */
+GjGpuCheck checks[GJ_MAX_DEVICES];
+std::atomic<bool> is_checked[GJ_MAX_DEVICES];
 
 struct Gpu
 {
@@ -30,7 +35,7 @@ struct Gpu
 	cudaMemPool_t pool; /* once it is open */
 };
 
-/* Listed by the first start that finds any. */
+/* Listed by the first start that finds any, and again if the first of them fails its check. */
 Gpu gpus[GJ_MAX_DEVICES];
 std::atomic<int> gpu_count;
 
@@ -66,8 +71,11 @@ describe(int device)
 {
 	GjDeviceInfo info = {};
 	cudaDeviceProp properties;
+	int has_pools = 0;
 	cudaError_t error = cudaGetDeviceProperties(&properties, device);
 
+	if (error == cudaSuccess)
+		error = cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, device);
 	if (error != cudaSuccess)
 		return unusable(info, "CUDA could not describe the GPU: %s.", cudaGetErrorString(error));
 	info.kind = GJ_DEVICE_GPU;
@@ -79,6 +87,15 @@ describe(int device)
 	if (info.capability < OLDEST_CAPABILITY)
 		return unusable(info, "Its compute capability is %d.%d, and gpujoin needs 8.0 or later.",
 						properties.major, properties.minor);
+	if (!has_pools)
+		return unusable(info, "%s",
+						"It has no memory pools, which gpujoin needs. A virtual GPU has them only "
+						"with unified memory switched on.");
+	if (is_checked[device])
+	{
+		info.usable = checks[device].fitness == GJ_FITNESS_FIT;
+		memcpy(info.reason, checks[device].reason, sizeof(info.reason));
+	}
 	return info;
 }
 
@@ -88,7 +105,7 @@ create_context(Gpu &gpu)
 {
 	uint64_t keep_all = UINT64_MAX;
 
-	GJ_CUDA(cudaSetDevice(gpu.ordinal));
+	GJ_CUDA_LOADING(cudaSetDevice(gpu.ordinal));
 
 	/* A thread that yields instead loses its core to a busy backend for a whole time slice. */
 	GJ_CUDA(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
@@ -97,6 +114,35 @@ create_context(Gpu &gpu)
 	gpu.open = true;
 	gj_log("opened GPU %d: %s, with %lld MB", gpu.ordinal, gpu.info.name,
 		   static_cast<long long>(gpu.info.memory_bytes >> 20));
+}
+
+/* Opens a GPU and checks it, unless that is done. With open_lock held. */
+GjGpuCheck
+open_and_check(Gpu &gpu)
+{
+	if (!gpu.open)
+		create_context(gpu);
+	if (is_checked[gpu.ordinal])
+		return checks[gpu.ordinal];
+
+	const Gpu *before = std::exchange(selected, &gpu);
+	GjGpuCheck check = gj_check_gpu();
+
+	selected = before;
+	if (check.fitness == GJ_FITNESS_UNKNOWN)
+		return check;
+
+	/* The GPUs of one join share a plan, which was made for what the first can do. */
+	if (&gpu == gpus)
+		left_out = check.left_out;
+	else if ((check.left_out & ~left_out) != 0)
+		check.fitness = GJ_FITNESS_UNFIT;
+	if (check.reason[0] != '\0')
+		gj_warn("GPU %d, %s, is %s. %s", gpu.ordinal, gpu.info.name,
+				check.fitness == GJ_FITNESS_FIT ? "used in part" : "not used", check.reason);
+	checks[gpu.ordinal] = check;
+	is_checked[gpu.ordinal] = true;
+	return check;
 }
 
 /* Returns the first device, which says why if none is usable. */
@@ -112,6 +158,7 @@ find_gpus()
 			(found == 0 || list[ordinal].capability == gpus[0].info.capability))
 		{
 			gpus[found].ordinal = ordinal;
+			gpus[found].open = false;
 			gpus[found++].info = list[ordinal];
 		}
 	gpu_count = found;
@@ -129,13 +176,20 @@ faulted(GjDeviceInfo info)
 GjDeviceInfo
 start()
 {
-	GjDeviceInfo first = gpu_count == 0 ? find_gpus() : gpus[0].info;
+	std::lock_guard<std::mutex> guard(open_lock);
+	GjGpuCheck check = {};
 
-	if (gpu_count == 0)
-		return first;
 	try
 	{
-		create_context(gpus[0]);
+		do
+		{
+			GjDeviceInfo first =
+				gpu_count == 0 || check.fitness == GJ_FITNESS_UNFIT ? find_gpus() : gpus[0].info;
+
+			if (gpu_count == 0)
+				return first;
+			check = open_and_check(gpus[0]);
+		} while (check.fitness == GJ_FITNESS_UNFIT);
 	}
 	catch (const CudaFailure &failure)
 	{
@@ -143,6 +197,8 @@ start()
 		return unusable(gpus[0].info, "CUDA could not open the GPU: %s.",
 						cudaGetErrorString(failure.error));
 	}
+	if (check.fitness == GJ_FITNESS_UNKNOWN)
+		return unusable(gpus[0].info, "%s", check.reason);
 	ready = true;
 	return gpus[0].info;
 }
@@ -175,7 +231,7 @@ use_device()
 void
 inspect_after_failure()
 {
-	if (cudaDeviceSynchronize() != cudaSuccess)
+	if (GJ_WATCHED(cudaDeviceSynchronize()) != cudaSuccess)
 		broken = true;
 	cudaGetLastError();
 }
@@ -200,7 +256,7 @@ Share::allocate(size_t bytes)
 					needed_kb, limit / 1024);
 		throw Stopped();
 	}
-	error = cudaMallocAsync(&memory, bytes, stream);
+	error = GJ_WATCHED(cudaMallocAsync(&memory, bytes, stream));
 	if (error == cudaErrorMemoryAllocation)
 	{
 		cudaGetLastError();
@@ -217,7 +273,7 @@ Share::allocate(size_t bytes)
 void
 Share::release(void *memory, size_t bytes)
 {
-	cudaFreeAsync(memory, stream);
+	GJ_WATCHED(cudaFreeAsync(memory, stream));
 	used -= bytes;
 }
 
@@ -225,9 +281,16 @@ Share::release(void *memory, size_t bytes)
 
 using namespace gj;
 
+bool
+gj_gpu_is_built_in(void)
+{
+	return true;
+}
+
 int
 gj_gpu_list(GjDeviceInfo *list, int room)
 {
+	Watch watch(false);
 	int count = 0;
 	cudaError_t error = cudaGetDeviceCount(&count);
 
@@ -253,10 +316,16 @@ gj_gpu_start(GjDeviceInfo *info)
 {
 	std::lock_guard<std::mutex> guard(start_lock);
 
-	*info = ready ? gpus[0].info : start();
+	*info = ready || broken ? gpus[0].info : start();
 	if (broken)
 		*info = faulted(*info);
 	return info->usable;
+}
+
+bool
+gj_gpu_leaves_out(GjTechnique technique)
+{
+	return (left_out >> technique & 1) != 0;
 }
 
 bool
@@ -278,9 +347,9 @@ gj_gpu_free_bytes(int number)
 
 	try
 	{
-		if (!gpus[number].open)
-			create_context(gpus[number]);
-		return int64_t(free_memory_of(gpus[number]));
+		return open_and_check(gpus[number]).fitness == GJ_FITNESS_FIT
+				   ? int64_t(free_memory_of(gpus[number]))
+				   : 0;
 	}
 	catch (const CudaFailure &)
 	{
@@ -308,6 +377,7 @@ gj_gpu_pin(GjBuffer *buffer)
 		return;
 
 	std::lock_guard<std::mutex> guard(pin_lock);
+	Watch watch(false);
 
 	if (buffer->pinned || cudaSetDevice(selected->ordinal) != cudaSuccess)
 		return;
@@ -325,7 +395,7 @@ void
 gj_gpu_unpin(GjBuffer *buffer)
 {
 	if (buffer->pinned && cudaSetDevice(selected->ordinal) == cudaSuccess)
-		cudaHostUnregister(buffer->memory);
+		GJ_WATCHED(cudaHostUnregister(buffer->memory));
 	buffer->pinned = false;
 }
 
@@ -334,5 +404,5 @@ gj_gpu_trim(void)
 {
 	for (int number = 0; gj_gpu_ready() && number < gpu_count; number++)
 		if (gpus[number].open && cudaSetDevice(gpus[number].ordinal) == cudaSuccess)
-			cudaMemPoolTrimTo(gpus[number].pool, 0);
+			GJ_WATCHED(cudaMemPoolTrimTo(gpus[number].pool, 0));
 }

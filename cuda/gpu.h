@@ -16,15 +16,24 @@ extern "C"
 #include "engine/backlog.h"
 #include "engine/ids.h"
 #include "engine/join.h"
+#include "engine/known_answers.h"
+#include "engine/stall.h"
+
+	/* False in a build without nvcc. */
+	extern bool gj_gpu_is_built_in(void);
 
 	/* Describes each GPU, or gives one unusable entry that says why there is none. */
 	extern int gj_gpu_list(GjDeviceInfo *list, int room);
 
 	/*
 	 * Describes the first GPU that joins run on, and returns whether it is usable. The first call
-	 * creates the context, which takes a few hundred milliseconds, and other callers wait for it.
+	 * creates the context and runs gj_check_gpu(), which takes a few hundred milliseconds, and
+	 * other callers wait for it.
 	 */
 	extern bool gj_gpu_start(GjDeviceInfo *info);
+
+	/* Whether that check has shown that the GPUs must not use a technique. */
+	extern bool gj_gpu_leaves_out(GjTechnique technique);
 
 	/* Whether gj_gpu_start() has succeeded. */
 	extern bool gj_gpu_ready(void);
@@ -35,7 +44,8 @@ extern "C"
 	 */
 	extern int gj_gpu_count(void);
 
-	/* The bytes that a join could get now, or 0 if the GPU cannot be opened. This opens it. */
+	/* The bytes that a join could get now, or 0 if the GPU is not usable. This opens and checks it.
+	 */
 	extern int64_t gj_gpu_free_bytes(int number);
 
 	/* Makes the first GPU, or another that is open, the one that this thread's later calls use. */

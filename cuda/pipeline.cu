@@ -133,6 +133,8 @@ publish(const Context &context, const Stream &stream, const void *rows, size_t c
 			throw Stopped();
 		batch = std::min<size_t>(count - done, gj_run_next_batch_rows(context.run));
 		gj_gpu_pin(buffer);
+		Watch watch(false);
+
 		error = cudaMemcpyAsync(buffer->memory, static_cast<const char *>(rows) + done * row_bytes,
 								batch * row_bytes, cudaMemcpyDeviceToHost, stream);
 		if (error == cudaSuccess)

@@ -17,11 +17,11 @@ with_scratch(Context &context, Call call)
 {
 	size_t bytes = 0;
 
-	GJ_CUDA(call(nullptr, bytes));
+	GJ_CUDA_LOADING(call(nullptr, bytes));
 
 	Array<char> scratch(context, std::max<size_t>(bytes, 1));
 
-	GJ_CUDA(call(scratch.data(), bytes));
+	GJ_CUDA_LOADING(call(scratch.data(), bytes));
 }
 
 void

@@ -19,7 +19,12 @@
 
 #include "cuda/gpu.h"
 
-#define GJ_CUDA(call) gj::check((call), #call)
+/* Every call that can wait for the GPU goes through one of these, so that a hang is noticed. */
+#define GJ_WATCHED(call) (gj::Watch(false), (call))
+#define GJ_CUDA(call) gj::check(GJ_WATCHED(call), #call)
+
+/* For a call that can load a kernel, and so make the driver compile it. */
+#define GJ_CUDA_LOADING(call) gj::check((gj::Watch(true), (call)), #call)
 
 namespace gj
 {
@@ -37,6 +42,18 @@ struct CudaFailure
 {
 	cudaError_t error;
 	const char *call;
+};
+
+/* Lists a call in engine/stall.h for as long as it lives. */
+class Watch
+{
+  public:
+	explicit Watch(bool may_compile) { gj_device_call_begin(&call, may_compile); }
+	Watch(const Watch &) = delete;
+	~Watch() { gj_device_call_end(&call); }
+
+  private:
+	GjDeviceCall call;
 };
 
 inline void
@@ -195,7 +212,10 @@ class Context : public Share
 	{
 	}
 
-	bool uses(GjTechnique technique) const { return gj_join_uses(&join, technique); }
+	bool uses(GjTechnique technique) const
+	{
+		return gj_join_uses(&join, technique) && !gj_gpu_leaves_out(technique);
+	}
 
 	const GjJoin &join;
 	const GjPlan &plan;
@@ -265,8 +285,8 @@ launch(void (*kernel)(Argument), Launch shape, Argument argument)
 {
 	void *arguments[] = {&argument};
 
-	GJ_CUDA(cudaLaunchKernel(kernel, dim3(shape.blocks), dim3(shape.threads), arguments,
-							 shape.shared_bytes, shape.stream));
+	GJ_CUDA_LOADING(cudaLaunchKernel(kernel, dim3(shape.blocks), dim3(shape.threads), arguments,
+									 shape.shared_bytes, shape.stream));
 }
 
 /* As many blocks of a kernel as the GPU runs at once. */
@@ -276,7 +296,7 @@ resident_blocks(const Share &share, void (*kernel)(Argument), int threads)
 {
 	int blocks = 0;
 
-	GJ_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, 0));
+	GJ_CUDA_LOADING(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, 0));
 	return std::max(blocks, 1) * share.multiprocessors;
 }
 

@@ -44,10 +44,11 @@ make_channel(int device)
 	GJ_CUDA(cudaMallocHost(&channel, sizeof(Channel)));
 	channel->device = device;
 
-	cudaError_t error = cudaStreamCreateWithFlags(&channel->stream, cudaStreamNonBlocking);
+	cudaError_t error =
+		GJ_WATCHED(cudaStreamCreateWithFlags(&channel->stream, cudaStreamNonBlocking));
 
 	if (error != cudaSuccess)
-		cudaFreeHost(channel);
+		GJ_WATCHED(cudaFreeHost(channel));
 	check(error, "cudaStreamCreateWithFlags");
 	return channel;
 }
@@ -65,7 +66,7 @@ Stream::Stream()
 
 Stream::~Stream()
 {
-	cudaStreamSynchronize(channel->stream);
+	GJ_WATCHED(cudaStreamSynchronize(channel->stream));
 
 	std::lock_guard<std::mutex> guard(idle_lock);
 
@@ -75,6 +76,7 @@ Stream::~Stream()
 void
 Stream::wait_eagerly(const std::function<bool()> &core_is_spare) const
 {
+	Watch watch(false);
 	Clock::time_point last_spare = Clock::now();
 	Clock::time_point now = last_spare;
 

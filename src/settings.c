@@ -5,18 +5,20 @@
 #include "postgres.h"
 
 #include <limits.h>
-#include <unistd.h>
 
 #include "lib/stringinfo.h"
-#include "storage/fd.h"
+#include "miscadmin.h"
 #include "utils/guc.h"
 #include "utils/varlena.h"
 
+#include "common/machine.h"
+#include "configured.h"
 #include "settings.h"
 
 #define MAX_CPU_THREADS 1024
 
 int gj_engine_idle_seconds = 300;
+int gj_engine_timeout_seconds = 60;
 int gj_total_memory_kilobytes;
 bool gj_enable_distance_join = true;
 bool gj_enable_hash_join;
@@ -86,12 +88,27 @@ check_techniques(char **value, void **extra, GucSource source)
 	return false;
 }
 
+/* *value holds the default. */
+static void
+define_number(const char *name, const char *description, const char *more, int *value, int minimum,
+			  int maximum, GucContext context, int flags)
+{
+	/* Only a client's own backend has connection options. */
+	bool may_be_overridden = context != PGC_USERSET && MyBackendType == B_BACKEND &&
+							 GetConfigOption(name, true, false) != NULL;
+	int initial = *value;
+
+	DefineCustomIntVariable(name, description, more, value, initial, minimum, maximum, context,
+							flags, NULL, NULL, NULL);
+	if (may_be_overridden && strtol(GetConfigOptionResetString(name), NULL, 10) == initial)
+		gj_restore_configured(name);
+}
+
 static void
 define_automatic(const char *name, const char *description, int *value, int maximum,
 				 GucContext context, int flags)
 {
-	DefineCustomIntVariable(name, description, "Zero means automatic.", value, 0, 0, maximum,
-							context, flags, NULL, NULL, NULL);
+	define_number(name, description, "Zero means automatic.", value, 0, maximum, context, flags);
 }
 
 static void
@@ -132,8 +149,7 @@ gj_define_settings(void)
 					 MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB);
 	define_automatic("gpujoin.host_memory_limit", "Sets the most engine memory for one join.",
 					 &host_memory_kilobytes, MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB);
-	define_automatic("gpujoin.total_memory_limit",
-					 "Sets the most engine memory for all joins together.",
+	define_automatic("gpujoin.total_memory_limit", "Sets the most memory for all joins together.",
 					 &gj_total_memory_kilobytes, MAX_KILOBYTES, PGC_SIGHUP, GUC_UNIT_KB);
 	define_automatic("gpujoin.cpu_threads", "Sets the most engine threads for one join.",
 					 &cpu_threads, MAX_CPU_THREADS, PGC_SUSET, 0);
@@ -143,11 +159,13 @@ gj_define_settings(void)
 	DefineCustomStringVariable(
 		"gpujoin.debug_disable", "Lists techniques to switch off, to measure what they buy.", NULL,
 		&disabled_techniques, "", PGC_USERSET, GUC_LIST_INPUT, check_techniques, NULL, NULL);
-	DefineCustomIntVariable("gpujoin.engine_idle_timeout",
-							"Sets how long the engine waits for another join before it exits.",
-							"A running engine keeps the value that it started with.",
-							&gj_engine_idle_seconds, gj_engine_idle_seconds, 1, INT_MAX / 1000,
-							PGC_SIGHUP, GUC_UNIT_S, NULL, NULL, NULL);
+	define_number("gpujoin.engine_idle_timeout",
+				  "Sets how long the engine waits for another join before it exits.",
+				  "A running engine keeps the value that it started with.", &gj_engine_idle_seconds,
+				  1, INT_MAX / 1000, PGC_SIGHUP, GUC_UNIT_S);
+	define_number("gpujoin.engine_timeout",
+				  "Sets how long the engine or a GPU may make no progress before it is replaced.",
+				  NULL, &gj_engine_timeout_seconds, 1, INT_MAX / 1000, PGC_SIGHUP, GUC_UNIT_S);
 	MarkGUCPrefixReserved("gpujoin");
 }
 
@@ -164,30 +182,7 @@ gj_apply_settings(GjSpec *spec)
 	(void) parse_techniques(disabled_techniques, &spec->disabled);
 }
 
-/* The machine's memory, or the container's. */
-static int64
-usable_memory(void)
-{
-	static const char *const limits[] = {"/sys/fs/cgroup/memory.max",
-										 "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
-	int64 bytes = (int64) sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-
-	for (size_t i = 0; i < lengthof(limits); i++)
-	{
-		FILE *file = AllocateFile(limits[i], "r");
-		char line[32];
-		int64 limit;
-
-		if (file == NULL)
-			continue;
-		limit = fgets(line, sizeof(line), file) != NULL ? strtoll(line, NULL, 10) : 0;
-		bytes = limit > 0 ? Min(bytes, limit) : bytes;
-		FreeFile(file);
-	}
-	return bytes;
-}
-
-/* The engine allows itself half of the memory. */
+/* The automatic total is half of the memory, and ledger.h lets backends fill half of the total. */
 int64
 gj_host_memory_limit(void)
 {
@@ -195,7 +190,9 @@ gj_host_memory_limit(void)
 
 	if (host_memory_kilobytes > 0)
 		return (int64) host_memory_kilobytes * 1024;
+	if (gj_total_memory_kilobytes > 0)
+		return (int64) gj_total_memory_kilobytes * 1024 / 2;
 	if (automatic == 0)
-		automatic = usable_memory() / 4;
+		automatic = gj_machine_memory() / 4;
 	return automatic;
 }

@@ -15,6 +15,7 @@ from harness.server import Server, empty_server, processes, wait_until
 from harness.tree import server_account
 
 LOST_ENGINE = r"58000.*ERROR: +the gpujoin engine (stopped unexpectedly|no longer has this join)"
+ACTIONS = ("stall", "freeze", "spin", "hang", "trap", "skip", "blunt", "no", "hold")
 
 
 class StagedServer(Server):
@@ -50,7 +51,7 @@ class StagedServer(Server):
 
     def resume(self):
         """Withdraws every order."""
-        for pattern in ("stall-*", "trap-*", "skip-*", "hold-batches", "reached"):
+        for pattern in (*(f"{action}-*" for action in ACTIONS), "reached"):
             for file in self.data.glob(pattern):
                 file.unlink(missing_ok=True)
 
@@ -165,3 +166,22 @@ def assert_freed(db):
     """The engine lives on, with no join and none of their memory."""
     held = "SELECT joins, memory_bytes FROM gpujoin_engine"
     wait_until(lambda: db.execute(held) == [(0, 0)], "the engine to free the join", 20)
+
+
+@contextlib.contextmanager
+def engine_timeout(server, seconds):
+    """Every process of the server has the setting by the time that a new session does."""
+
+    def has_it():
+        with server.connect() as db:
+            return db.value("SHOW gpujoin.engine_timeout") == f"{seconds}s"
+
+    with server.connect() as db:
+        db.execute(f"ALTER SYSTEM SET gpujoin.engine_timeout = {seconds}")
+        db.execute("SELECT pg_reload_conf()")
+        wait_until(has_it, "the setting")
+        try:
+            yield
+        finally:
+            db.execute("ALTER SYSTEM RESET gpujoin.engine_timeout")
+            db.execute("SELECT pg_reload_conf()")

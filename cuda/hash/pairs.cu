@@ -68,7 +68,7 @@ class PairMatcher::Turn
 	~Turn()
 	{
 		if (lane != nullptr)
-			cudaStreamSynchronize(lane->share.stream);
+			GJ_WATCHED(cudaStreamSynchronize(lane->share.stream));
 		publish(0);
 	}
 

@@ -296,8 +296,8 @@ wgmma_kernel_for(Context &context)
 	size_t shared_bytes = sizeof(Shared) + 1024;
 	int width = round_up(gj_space_dims(context.join.shape), STAGE_AXES);
 
-	GJ_CUDA(cudaFuncSetAttribute(wgmma_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-								 int(shared_bytes)));
+	GJ_CUDA_LOADING(cudaFuncSetAttribute(wgmma_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+										 int(shared_bytes)));
 	return {{"float16 products (wgmma)", true, SumType::FLOAT, GJ_TENSOR_UNIT},
 			make_images<__half, PanelLayout>,
 			width,

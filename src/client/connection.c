@@ -6,6 +6,7 @@
 
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/ilist.h"
@@ -14,10 +15,12 @@
 #include "storage/latch.h"
 #include "utils/memutils.h"
 #include "utils/resowner.h"
+#include "utils/timestamp.h"
 
 #include "client/connection.h"
 #include "client/launch.h"
 #include "client/wait_event.h"
+#include "client/watch.h"
 #include "common/buffer_map.h"
 #include "common/wire.h"
 
@@ -36,6 +39,10 @@ struct GjConnection
 {
 	int socket; /* -1 once closed */
 	GjSocketName name;
+	ino_t socket_file; /* which is another once the engine has been replaced */
+	GjWatch watch;     /* while a request waits */
+	bool waited_long;  /* the last request took a step of the watch */
+	const char *stall; /* why the engine was given up, or NULL if it closed the connection */
 	GjOwnEngine own_engine;
 	ResourceOwner owner;
 	dlist_node node; /* in open_connections until it has ended */
@@ -71,6 +78,7 @@ unmap(GjMapping *mapping)
 static void
 close_socket(GjConnection *connection)
 {
+	gj_watch_end(&connection->watch);
 	if (connection->socket < 0)
 		return;
 	for (int i = 0; i < MAPPINGS; i++)
@@ -127,6 +135,7 @@ new_connection(GjSocketName name)
 
 	connection->socket = -1;
 	connection->name = name;
+	connection->watch.question = -1;
 	connection->owner = CurrentResourceOwner;
 	connection->on_reset.func = disconnect_on_reset;
 	connection->on_reset.arg = connection;
@@ -139,11 +148,34 @@ new_connection(GjSocketName name)
 static void
 wait_for(int socket, int event, GjWait wait)
 {
-	(void) WaitLatchOrSocket(MyLatch,
-							 WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | (event != 0 ? event : WL_TIMEOUT),
-							 socket, POLL_MILLISECONDS, gj_wait_event(wait));
+	(void) WaitLatchOrSocket(MyLatch, WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | WL_TIMEOUT | event,
+							 socket, event != 0 ? GJ_WATCH_MILLISECONDS : POLL_MILLISECONDS,
+							 gj_wait_event(wait));
 	ResetLatch(MyLatch);
 	CHECK_FOR_INTERRUPTS();
+}
+
+/* 0 if there is none. */
+static ino_t
+find_socket_file(const GjConnection *connection)
+{
+	struct stat file;
+
+	return stat(connection->name.text, &file) == 0 ? file.st_ino : 0;
+}
+
+/*
+ * Whether to go on waiting. An engine that is stuck in the driver cannot even be killed, so its
+ * connections stay open, and only the loss of its socket's file shows that it has been replaced.
+ */
+static bool
+is_worth_waiting(GjConnection *connection)
+{
+	if (!gj_watch_is_due(&connection->watch))
+		return true;
+	connection->waited_long = true;
+	connection->stall = gj_watch_step(&connection->watch);
+	return connection->stall == NULL && find_socket_file(connection) == connection->socket_file;
 }
 
 /* Returns false if no engine listens. */
@@ -157,9 +189,15 @@ open_socket(GjConnection *connection)
 	ReleaseExternalFD();
 
 	/* EAGAIN means that the engine is there, with its backlog full. */
+	connection->socket_file = find_socket_file(connection);
+	connection->watch = gj_watch_begin(connection->name.text);
 	while ((connection->socket = gj_wire_connect(connection->name.text, SOCK_NONBLOCK)) < 0 &&
 		   errno == EAGAIN)
+	{
 		wait_for(PGINVALID_SOCKET, 0, GJ_WAIT_START);
+		if (!is_worth_waiting(connection))
+			return false;
+	}
 	if (connection->socket < 0 && errno != ENOENT && errno != ECONNREFUSED)
 		ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR),
 				errmsg("could not connect to the gpujoin engine: %m"));
@@ -167,6 +205,8 @@ open_socket(GjConnection *connection)
 		return false;
 
 	ReserveExternalFD();
+	gj_watch_end(&connection->watch);
+	connection->socket_file = find_socket_file(connection);
 	return true;
 }
 
@@ -176,10 +216,10 @@ should_retry(GjConnection *connection, int event, GjOp op)
 	if (errno == EAGAIN)
 	{
 		wait_for(connection->socket, event,
-				 op == GJ_OP_NEXT     ? GJ_WAIT_RESULTS
-				 : op == GJ_OP_BORROW ? GJ_WAIT_BUFFER
-									  : GJ_WAIT_REPLY);
-		return true;
+				 op == GJ_OP_NEXT                           ? GJ_WAIT_RESULTS
+				 : op == GJ_OP_BORROW || op == GJ_OP_CHARGE ? GJ_WAIT_BUFFER
+															: GJ_WAIT_REPLY);
+		return is_worth_waiting(connection);
 	}
 	if (errno != EPIPE && errno != ECONNRESET)
 		ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR),
@@ -195,12 +235,15 @@ try_exchange(GjConnection *connection, GjRequest *request, GjReply *reply, int *
 
 	CHECK_FOR_INTERRUPTS();
 	request->version = GJ_PROTOCOL_VERSION;
+	connection->watch = gj_watch_begin(connection->name.text);
+	connection->waited_long = false;
 	while (gj_wire_send(connection->socket, request, sizeof(*request), -1) != 0)
 		if (!should_retry(connection, WL_SOCKET_WRITEABLE, request->op))
 			return false;
 	while ((size = gj_wire_receive(connection->socket, reply, sizeof(*reply), descriptor)) < 0)
 		if (!should_retry(connection, WL_SOCKET_READABLE, request->op))
 			return false;
+	gj_watch_end(&connection->watch);
 
 	if (size > 0 && (size != sizeof(*reply) || reply->version != GJ_PROTOCOL_VERSION))
 	{
@@ -215,8 +258,13 @@ try_exchange(GjConnection *connection, GjRequest *request, GjReply *reply, int *
 }
 
 static void
-report_lost_engine(void)
+report_lost_engine(const GjConnection *connection)
 {
+	if (connection->stall != NULL)
+		ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR),
+				errmsg("the gpujoin engine stopped making progress"),
+				errdetail_internal("%s", connection->stall),
+				errhint("The next join starts a new engine."));
 	ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR), errmsg("the gpujoin engine stopped unexpectedly"),
 			errhint("The server log may say why. The next join starts a new engine."));
 }
@@ -231,6 +279,12 @@ gj_connect(GjRequest *request, GjReply *reply, bool insistent)
 	while (!open_socket(connection) || !try_exchange(connection, request, reply, NULL))
 	{
 		close_socket(connection);
+
+		/* The time that a stuck engine took says nothing of how long the next one needs. */
+		if (connection->waited_long)
+			launch.began = GetCurrentTimestamp();
+		connection->waited_long = false;
+		connection->stall = NULL;
 		gj_launch_advance(&launch);
 		if (connection->own_engine.pid != 0)
 			connection->name = connection->own_engine.socket;
@@ -251,7 +305,7 @@ gj_connect_again(GjSocketName name, GjRequest *request, GjReply *reply)
 	GjConnection *connection = new_connection(name);
 
 	if (!open_socket(connection) || !try_exchange(connection, request, reply, NULL))
-		report_lost_engine();
+		report_lost_engine(connection);
 	return connection;
 }
 
@@ -261,6 +315,8 @@ gj_ask_once(GjSocketName name, GjRequest *request, GjReply *reply)
 	GjConnection *connection = new_connection(name);
 	bool answered = open_socket(connection) && try_exchange(connection, request, reply, NULL);
 
+	if (connection->stall != NULL)
+		ereport(WARNING, errmsg("a gpujoin engine is left out because it does not answer"));
 	gj_disconnect(connection);
 	return answered;
 }
@@ -314,12 +370,12 @@ map_buffer(GjConnection *connection, uint64 name, int descriptor)
 static int
 exchange(GjConnection *connection, GjRequest *request, GjReply *reply)
 {
-	int descriptor;
+	int descriptor = -1;
 
 	if (connection->socket < 0)
 		elog(ERROR, "the connection to the gpujoin engine is closed");
 	if (!try_exchange(connection, request, reply, &descriptor))
-		report_lost_engine();
+		report_lost_engine(connection);
 	if (descriptor >= 0)
 		ReserveExternalFD();
 	if (reply->error.status != GJ_OK || reply->buffer == 0)

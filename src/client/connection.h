@@ -4,7 +4,7 @@
  *
  * A connection belongs to the memory context and the resource owner that were current when it was
  * opened, and closes when either goes, so no error path has to think of it. Every wait can be
- * interrupted. job.h says what to send.
+ * interrupted, and ends if the engine makes no progress. job.h says what to send.
  */
 #ifndef GPUJOIN_CONNECTION_H
 #define GPUJOIN_CONNECTION_H

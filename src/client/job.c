@@ -44,6 +44,10 @@ static const Failure failures[GJ_STATUS_COUNT] = {
 	[GJ_ERROR_TOTAL_MEMORY] =
 		{ERRCODE_OUT_OF_MEMORY, "the join does not fit in the memory for all joins",
 		 "See gpujoin_activity for what holds it, try again later, or raise gpujoin.total_memory_limit."},
+	[GJ_ERROR_SYSTEM_MEMORY] =
+		{ERRCODE_OUT_OF_MEMORY, "the system has no memory left for the join",
+		 "Try again later, or lower gpujoin.total_memory_limit so that joins "
+		 "wait for each other."},
 };
 
 void
@@ -180,6 +184,14 @@ gj_job_start(GjJob *job)
 }
 
 void
+gj_job_start_with_eps(GjJob *job, double eps)
+{
+	GjReply reply;
+
+	call(job, (GjRequest){.op = GJ_OP_START, .sets_eps = true, .spec.eps = eps}, &reply);
+}
+
+void
 gj_job_probe(GjJob *job, int64 k)
 {
 	GjReply reply;
@@ -228,6 +240,23 @@ gj_job_next(GjJob *job, const char **rows)
 	gj_prefault(job->batch, bytes < LARGE_BATCH_BYTES ? 0 : bytes);
 	*rows = job->batch->data;
 	return reply.batch_rows;
+}
+
+void
+gj_job_charge(GjJob *job, int64 bytes)
+{
+	GjReply reply;
+
+	call(job, (GjRequest){.op = GJ_OP_CHARGE, .bytes = bytes}, &reply);
+}
+
+bool
+gj_job_ask_room(GjJob *job, int64 bytes)
+{
+	GjReply reply;
+
+	call(job, (GjRequest){.op = GJ_OP_ASK_ROOM, .bytes = bytes}, &reply);
+	return reply.granted;
 }
 
 static char **

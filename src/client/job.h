@@ -48,6 +48,9 @@ extern char *gj_job_reopen(GjJob *job, int64 index, GjRowsHeader *rows);
 
 extern void gj_job_start(GjJob *job);
 
+/* The same for a streamed job whose eps was not known when it was created. */
+extern void gj_job_start_with_eps(GjJob *job, double eps);
+
 /* In a streamed job, matches the probe rows that this process has put since it last did. */
 extern void gj_job_probe(GjJob *job, int64 k);
 
@@ -59,6 +62,14 @@ extern void gj_job_self_probe(GjJob *job, int64 k);
  * the user, once a job, if the join has moved to the CPU.
  */
 extern int64 gj_job_next(GjJob *job, const char **rows);
+
+/*
+ * Both count memory that this process is about to take for the job in gpujoin.total_memory_limit,
+ * until the job ends. The first waits for room, or raises an error. The second is for memory that
+ * the join can do without, and returns false at once unless there is plenty.
+ */
+extern void gj_job_charge(GjJob *job, int64 bytes);
+extern bool gj_job_ask_room(GjJob *job, int64 bytes);
 
 /* The number of a new slab, or -1 if the engine has none to spare. */
 extern int64 gj_job_add_slab(GjJob *job);

@@ -47,7 +47,7 @@ gj_own_engine_stop(GjOwnEngine *engine)
 	/* Logging could let a cancel through. */
 	engine->pid = 0;
 	HOLD_INTERRUPTS();
-	gj_stop_engine(pid, engine->lifeline);
+	(void) gj_stop_engine(pid, engine->lifeline);
 	RESUME_INTERRUPTS();
 	ReleaseExternalFD();
 	unlink(engine->socket.text);

@@ -1,6 +1,7 @@
 /*
  * supervisor.c
- *		The background worker that starts the engine, logs what it says, and reaps it.
+ *		The background worker that starts the engine, logs what it says, kills it if it is stuck,
+ *		and reaps it.
  *
  * The engine must not be a child of the postmaster, which restarts the database when a child dies
  * badly, nor of a backend, which may exit first. It holds one end of a pipe from this process and
@@ -26,10 +27,14 @@
 
 #include "client/supervisor.h"
 #include "client/wait_event.h"
+#include "client/watch.h"
 #include "settings.h"
 
 /* Then an engine that was told to stop is killed. A crashing postmaster waits only 5 s for us. */
 #define STOP_MILLISECONDS 3000
+
+/* An engine that is still there so long after it was killed is stuck in the driver. */
+#define DYING_MILLISECONDS 1500
 
 #define LIFELINE_FD 3
 
@@ -38,6 +43,8 @@ typedef struct Engine
 	pid_t pid;
 	int lifeline;               /* closing it tells the engine to exit */
 	int total_memory_kilobytes; /* as the engine knows it */
+	GjWatch watch;
+	int steps_since_kill; /* of the watch, or -1 */
 	int output;
 	char line[1024];
 	size_t line_length;
@@ -157,7 +164,8 @@ gj_spawn_engine(char *socket, int output, int *lifeline)
 	return pid;
 }
 
-/* Returns its wait status. Safe in a signal handler, and again after an interrupted call. */
+/* Returns its wait status, or -1 if it cannot be killed. Safe in a signal handler, and again after
+ * an interrupted call. */
 static int
 reap(pid_t pid, int lifeline)
 {
@@ -168,20 +176,25 @@ reap(pid_t pid, int lifeline)
 	{
 		if (waited == STOP_MILLISECONDS)
 			kill(pid, SIGKILL);
+		if (waited == STOP_MILLISECONDS + DYING_MILLISECONDS)
+			return -1;
 		poll(NULL, 0, 1);
 	}
 	return status;
 }
 
-void
+bool
 gj_stop_engine(pid_t pid, int lifeline)
 {
 	int status = reap(pid, lifeline);
 
-	if (status != 0)
+	if (status == -1)
+		ereport(LOG, errmsg("gpujoin engine (PID %d) cannot be killed", (int) pid));
+	else if (status != 0)
 		ereport(LOG,
 				errmsg("gpujoin engine (PID %d) failed: %s", (int) pid, wait_result_to_str(status)),
 				errdetail("Its joins fail with an error, and the next join starts a new engine."));
+	return status != -1;
 }
 
 static void
@@ -195,6 +208,8 @@ spawn_engine(Engine *engine)
 	close(output[1]);
 	engine->output = output[0];
 	engine->total_memory_kilobytes = gj_total_memory_kilobytes;
+	engine->watch = gj_watch_begin(GJ_SOCKET_NAME);
+	engine->steps_since_kill = -1;
 }
 
 static bool
@@ -252,15 +267,36 @@ reload_settings(Engine *engine)
 		engine->total_memory_kilobytes = gj_total_memory_kilobytes;
 }
 
+/* An engine that outlives its killing still holds the lock, so the next one gets new files. */
+static void
+check_progress(Engine *engine)
+{
+	const char *stall = gj_watch_step(&engine->watch);
+
+	if (engine->steps_since_kill < 0 && stall != NULL)
+	{
+		ereport(WARNING, errmsg("replacing the gpujoin engine (PID %d)", (int) engine->pid),
+				errdetail_internal("%s", stall));
+		kill(engine->pid, SIGKILL);
+		engine->steps_since_kill = 0;
+	}
+	else if (engine->steps_since_kill >= 0 &&
+			 ++engine->steps_since_kill == DYING_MILLISECONDS / GJ_WATCH_MILLISECONDS)
+	{
+		unlink(GJ_SOCKET_NAME);
+		unlink(GJ_LOCK_NAME);
+	}
+}
+
 /* Returns when the engine has exited, or should. */
 static void
 watch_engine(Engine *engine)
 {
 	while (!ShutdownRequestPending)
 	{
-		int events =
-			WaitLatchOrSocket(MyLatch, WL_LATCH_SET | WL_SOCKET_READABLE | WL_EXIT_ON_PM_DEATH,
-							  engine->output, -1, gj_wait_event(GJ_WAIT_SUPERVISOR));
+		int events = WaitLatchOrSocket(
+			MyLatch, WL_LATCH_SET | WL_SOCKET_READABLE | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+			engine->output, GJ_WATCH_MILLISECONDS, gj_wait_event(GJ_WAIT_SUPERVISOR));
 
 		if (events & WL_LATCH_SET)
 			ResetLatch(MyLatch);
@@ -268,6 +304,8 @@ watch_engine(Engine *engine)
 			reload_settings(engine);
 		if ((events & WL_SOCKET_READABLE) && !relay_output(engine))
 			break;
+		if (gj_watch_is_due(&engine->watch))
+			check_progress(engine);
 	}
 	log_line(engine);
 }
@@ -294,7 +332,7 @@ gpujoin_supervisor_main(Datum argument)
 	spawn_engine(&engine);
 	running = &engine;
 	watch_engine(&engine);
-	gj_stop_engine(engine.pid, engine.lifeline);
-	while (relay_output(&engine))
-		continue;
+	if (gj_stop_engine(engine.pid, engine.lifeline))
+		while (relay_output(&engine))
+			continue;
 }

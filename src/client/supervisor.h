@@ -16,8 +16,11 @@ extern BackgroundWorkerHandle *gj_launch_supervisor(void);
  */
 extern pid_t gj_spawn_engine(char *socket, int output, int *lifeline);
 
-/* Closes the lifeline, reaps the engine, and logs how it died unless that was of its own will. */
-extern void gj_stop_engine(pid_t pid, int lifeline);
+/*
+ * Closes the lifeline, reaps the engine, and logs how it died unless that was of its own will.
+ * Returns false if it is still there, because it cannot be killed.
+ */
+extern bool gj_stop_engine(pid_t pid, int lifeline);
 
 extern PGDLLEXPORT void gpujoin_supervisor_main(Datum argument);
 

@@ -61,12 +61,20 @@ typedef struct GjMemoryTotals
 	int64_t limit;
 } GjMemoryTotals;
 
+/* How long the engine has gone without progress that it should have made. */
+typedef struct GjStall
+{
+	double seconds;
+	int32_t on_device; /* it is a call to the GPU that has not returned */
+} GjStall;
+
 /* The youngest jobs whose number is below the request's index. A full list may have a sequel. */
 typedef struct GjActivityReport
 {
 	int32_t engine_pid;
 	int32_t jobs; /* in all */
 	GjMemoryTotals memory;
+	GjStall stall;
 	int32_t count;
 	GjActivity list[GJ_MAX_ACTIVITIES];
 } GjActivityReport;

@@ -33,6 +33,9 @@
  * A slab is a buffer in which the connections of a job share whatever they like, until the last of
  * them closes. The engine gives one only while it has memory to spare.
  *
+ * Clients also have their own memory for a job counted in the limit on all jobs, by CHARGE and
+ * ASK_ROOM. It counts until the job ends.
+ *
  * For the nearest and for counts, the ids of each side are distinct.
  *
  * The engine sees coordinates and int64s. Ids that are not integers arrive as ranks, and groups
@@ -48,7 +51,7 @@
 #include "common/equality.h"
 
 /* Changes with any struct here. It is the first field of both messages in every version. */
-#define GJ_PROTOCOL_VERSION 0x676a0003u
+#define GJ_PROTOCOL_VERSION 0x676a0004u
 
 /* Relative to the data directory. Backups skip names that begin with pgsql_tmp. */
 #define GJ_SOCKET_NAME "pgsql_tmp.gpujoin.sock"
@@ -81,6 +84,8 @@ typedef enum GjOp
 	GJ_OP_ADD_SLAB, /* -> a new slab, with stale contents, and its number; or no buffer */
 	GJ_OP_SLAB,     /* index -> the slab of that number */
 	GJ_OP_SELF_PROBE, /* k; match the build rows, or follow whoever began to; answers at once */
+	GJ_OP_CHARGE,     /* bytes that a client needs for the job; may wait, or fail the job */
+	GJ_OP_ASK_ROOM,   /* bytes that a client could do without -> granted; answers at once */
 	GJ_OP_COUNT
 } GjOp;
 
@@ -237,6 +242,7 @@ typedef struct GjNeighbor
 } GjNeighbor;
 
 #define GJ_NULL_COUNT (-1)
+#define GJ_SKIPPED_COUNT (-2) /* only in a record: the row is in no result */
 
 typedef struct GjCount
 {
@@ -334,7 +340,8 @@ typedef enum GjStatus
 	GJ_ERROR_HOST_MEMORY,
 	GJ_ERROR_TOO_MANY_ROWS,
 	GJ_ERROR_SYSTEM,
-	GJ_ERROR_TOTAL_MEMORY, /* the limit on all jobs together */
+	GJ_ERROR_TOTAL_MEMORY,  /* the limit on all jobs together */
+	GJ_ERROR_SYSTEM_MEMORY, /* within the limits, but the kernel has no more */
 	GJ_STATUS_COUNT
 } GjStatus;
 
@@ -398,6 +405,8 @@ typedef struct GjRequest
 	uint64_t buffer;
 	int64_t index;
 	int64_t k;
+	int64_t bytes;
+	bool sets_eps; /* START of a streamed job: spec.eps replaces the eps that it was created with */
 	GjRowsHeader rows;
 	GjSpec spec;
 	GjOwner owner;
@@ -421,6 +430,7 @@ typedef struct GjReply
 		GjRowsHeader rows;  /* REOPEN */
 		int64_t batch_rows; /* NEXT; at least 1 if there is a buffer */
 		int64_t slab;       /* ADD_SLAB */
+		bool granted;       /* ASK_ROOM */
 		GjStats stats;
 		GjActivityReport activity;
 		struct

@@ -21,7 +21,8 @@ typedef struct GjBuffer
 	struct GjBuffer *next; /* in the list of whoever holds it */
 } GjBuffer;
 
-/* NULL with errno set on failure. */
+/* All its pages are allocated. NULL with errno set on failure: ENOMEM or ENOSPC for lack of them.
+ */
 extern GjBuffer *gj_buffer_create(void);
 extern void gj_buffer_destroy(GjBuffer *buffer);
 

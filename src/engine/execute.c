@@ -70,7 +70,8 @@ return_unplaced_counts(GjRun *run, const GjSpec *spec, const GjRows *unplaced)
 	{
 		const char *record = gj_rows_record(unplaced, sizeof(GjCount), row);
 
-		if (in_part(spec, gj_record_id(record)))
+		if (((const GjCount *) record)->neighbors != GJ_SKIPPED_COUNT &&
+			in_part(spec, gj_record_id(record)))
 			gj_writer_put(&writer, record);
 	}
 	gj_writer_finish(&writer);

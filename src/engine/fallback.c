@@ -4,7 +4,9 @@
  */
 #include "engine/fallback.h"
 
+#include "common/gpu_marks.h"
 #include "cuda/gpu.h"
+#include "engine/gpu_search.h"
 #include "engine/log.h"
 
 static void
@@ -16,11 +18,11 @@ log_move(GjRun *run)
 bool
 gj_fallback_start_gpu(GjRun *run, const GjSpec *spec, GjDeviceInfo *device)
 {
-	if (gj_gpu_start(device))
+	if (gj_open_gpu(spec->device, device))
 		return true;
 	if (spec->device == GJ_DEVICE_GPU)
 		gj_run_fail(run, GJ_ERROR_NO_GPU, "%s", device->reason);
-	else if (gj_gpu_count() > 0)
+	else if (gj_gpu_count() > 0 || gj_gpu_is_marked_hung())
 	{
 		gj_run_note_fallback(run, device->reason);
 		log_move(run);

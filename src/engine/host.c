@@ -6,20 +6,13 @@
 
 #include <limits.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "common/buffer_map.h"
+#include "common/machine.h"
 #include "engine/parallel.h"
-
-/* Linux has it from 6.1, and older kernels refuse it. */
-#ifndef MADV_COLLAPSE
-#define MADV_COLLAPSE 25
-#endif
 
 #define HUGE_PAGE_SETTINGS "/sys/kernel/mm/transparent_hugepage/"
 
@@ -45,26 +38,6 @@ read_line(const char *path, const char *prefix, char *rest, size_t size)
 	return found;
 }
 
-/* Applies a file of a control group that holds "max", a limit, or a quota and its period. */
-static int64_t
-apply_limit(int64_t value, const char *group, const char *file)
-{
-	char path[2 * PATH_MAX];
-	char text[64];
-	char *end;
-	int64_t limit;
-	int64_t period;
-
-	snprintf(path, sizeof(path), "/sys/fs/cgroup%s/%s", group, file);
-	if (!read_line(path, "", text, sizeof(text)))
-		return value;
-	limit = strtoll(text, &end, 10);
-	period = strtoll(end, NULL, 10);
-	if (period > 0)
-		limit = (limit + period - 1) / period;
-	return limit > 0 && limit < value ? limit : value;
-}
-
 /* MADV_COLLAPSE may compact memory whatever the administrator has chosen, so we have to look. */
 static bool
 may_wait_for_huge_pages(void)
@@ -81,24 +54,9 @@ may_wait_for_huge_pages(void)
 static void
 inspect_host(void)
 {
-	char group[PATH_MAX] = "";
-	cpu_set_t allowed;
-	int64_t threads = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-						  ? CPU_COUNT(&allowed)
-						  : sysconf(_SC_NPROCESSORS_ONLN);
-	int64_t memory = (int64_t) sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-
 	read_line("/proc/cpuinfo", "model name\t: ", host.name, sizeof(host.name));
-	read_line("/proc/self/cgroup", "0::", group, sizeof(group));
-	memory = apply_limit(memory, "/memory", "memory.limit_in_bytes");
-	for (char *end = group + strlen(group); end != NULL; end = strrchr(group, '/'))
-	{
-		*end = '\0';
-		threads = apply_limit(threads, group, "cpu.max");
-		memory = apply_limit(memory, group, "memory.max");
-	}
-	host.units = (int32_t) threads;
-	host.memory_bytes = memory;
+	host.units = gj_machine_threads();
+	host.memory_bytes = gj_machine_memory();
 	may_collapse = may_wait_for_huge_pages();
 }
 
@@ -129,15 +87,9 @@ gj_host_prefer_huge_pages(void *memory, size_t bytes)
 				MADV_HUGEPAGE);
 }
 
-void
-gj_host_share_huge_pages(char *memory, size_t bytes)
+bool
+gj_host_shares_huge_pages(void)
 {
 	gj_host();
-	if (!may_collapse)
-		return;
-
-	/* The kernel leaves alone a range that has no page at all. */
-	for (size_t offset = 0; offset < bytes; offset += GJ_HUGE_PAGE_BYTES)
-		memory[offset] = 0;
-	madvise(memory, bytes, MADV_COLLAPSE);
+	return may_collapse;
 }

@@ -16,8 +16,7 @@ extern int gj_host_threads(int requested);
 /* A hint that spares a large array most of its page faults and TLB misses. */
 extern void gj_host_prefer_huge_pages(void *memory, size_t bytes);
 
-/* The same for a new shared mapping, where the kernel and its settings allow. It is then resident.
- */
-extern void gj_host_share_huge_pages(char *memory, size_t bytes);
+/* Whether the kernel's settings let shared memory be moved to huge pages, by MADV_COLLAPSE. */
+extern bool gj_host_shares_huge_pages(void);
 
 #endif

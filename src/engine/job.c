@@ -13,6 +13,8 @@
 
 #include "cuda/gpu.h"
 #include "engine/execute.h"
+#include "engine/gpu_search.h"
+#include "engine/ledger/ledger.h"
 #include "engine/parallel.h"
 
 /* Input of this size is likely to want the GPU, and to take as long to read as that to start. */
@@ -26,6 +28,7 @@ struct GjJob
 	int64_t number;
 	GjOwner owner;
 	GjSlabs slabs;
+	_Atomic int64_t client_bytes; /* that backends hold for it, and the ledger counts */
 	atomic_int references;
 	GjJob *next; /* guarded by list_lock */
 
@@ -103,6 +106,7 @@ gj_job_leave(GjJob *job, bool leader)
 	gj_stream_close(job->stream);
 	gj_input_clear(job->run, &job->input);
 	gj_slabs_free(&job->slabs);
+	gj_ledger_release(gj_run_account(job->run), job->client_bytes);
 	gj_run_destroy(job->run);
 	pthread_mutex_destroy(&job->lock);
 	free(job);
@@ -125,6 +129,18 @@ gj_job_list(int64_t below, GjActivityReport *report)
 	pthread_mutex_unlock(&list_lock);
 }
 
+double
+gj_job_quiet_seconds(void)
+{
+	double longest = 0;
+
+	pthread_mutex_lock(&list_lock);
+	for (const GjJob *job = jobs; job != NULL; job = job->next)
+		longest = fmax(longest, gj_run_quiet_seconds(job->run));
+	pthread_mutex_unlock(&list_lock);
+	return longest;
+}
+
 GjRun *
 gj_job_run(GjJob *job)
 {
@@ -135,6 +151,17 @@ const GjSpec *
 gj_job_spec(const GjJob *job)
 {
 	return &job->spec;
+}
+
+GjSpec
+gj_job_copy_spec(GjJob *job)
+{
+	GjSpec spec;
+
+	pthread_mutex_lock(&job->lock);
+	spec = job->spec;
+	pthread_mutex_unlock(&job->lock);
+	return spec;
 }
 
 GjSlabs *
@@ -166,6 +193,17 @@ gj_job_charge_buffer(GjJob *job)
 	return false;
 }
 
+bool
+gj_job_charge_client(GjJob *job, int64_t bytes, bool needed)
+{
+	GjAccount *account = gj_run_account(job->run);
+	bool granted = needed ? gj_ledger_charge(job->run, account, bytes)
+						  : gj_ledger_charge_spare(account, bytes);
+
+	job->client_bytes += granted ? bytes : 0;
+	return granted;
+}
+
 const char *
 gj_job_put(GjJob *job, GjBuffer *buffer, GjRowsHeader rows)
 {
@@ -183,7 +221,7 @@ warm_up_gpu(void *unused)
 {
 	GjDeviceInfo gpu;
 
-	gj_gpu_start(&gpu);
+	gj_open_gpu(GJ_DEVICE_AUTO, &gpu);
 	return unused;
 }
 
@@ -232,7 +270,7 @@ execute_job(void *argument)
 }
 
 bool
-gj_job_start(GjJob *job)
+gj_job_start(GjJob *job, const double *eps)
 {
 	bool streamed = (job->spec.flags & GJ_STREAMED) != 0;
 	bool first;
@@ -240,6 +278,8 @@ gj_job_start(GjJob *job)
 	pthread_mutex_lock(&job->lock);
 	first = !job->started;
 	job->started = true;
+	if (first && eps != NULL)
+		job->spec.eps = *eps;
 	if (first && streamed)
 		job->stream = gj_stream_open(job->run, &job->spec, &job->input);
 	else if (first)

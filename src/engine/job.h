@@ -23,12 +23,21 @@ extern void gj_job_leave(GjJob *job, bool leader);
 /* Counts the jobs that have a leader into an empty report, and lists those that it asks for. */
 extern void gj_job_list(int64_t below, GjActivityReport *report);
 
+/* The longest gj_run_quiet_seconds() of the jobs that have a leader. */
+extern double gj_job_quiet_seconds(void);
+
 extern GjRun *gj_job_run(GjJob *job);
-extern const GjSpec *gj_job_spec(const GjJob *job);
 extern GjSlabs *gj_job_slabs(GjJob *job);
+
+/* The start may change eps, so until then only a copy may be read whole. */
+extern const GjSpec *gj_job_spec(const GjJob *job);
+extern GjSpec gj_job_copy_spec(GjJob *job);
 
 /* Counts one more buffer of rows against the job's limit, or fails the job. */
 extern bool gj_job_charge_buffer(GjJob *job);
+
+/* Counts a backend's own memory until the job ends. If it is needed, a refusal fails the job. */
+extern bool gj_job_charge_client(GjJob *job, int64_t bytes, bool needed);
 
 /* Takes over a buffer of rows and returns NULL, or returns a sentence that says why not. */
 extern const char *gj_job_put(GjJob *job, GjBuffer *buffer, GjRowsHeader rows);
@@ -39,8 +48,8 @@ extern void gj_job_prepare_upload(GjJob *job, GjBuffer *buffer);
 /* The index-th buffer that was put, or NULL. */
 extern GjBuffer *gj_job_reopen(GjJob *job, int64_t index, GjRowsHeader *rows);
 
-/* Returns false if the job had started before. */
-extern bool gj_job_start(GjJob *job);
+/* Returns false if the job had started before. eps, unless it is NULL, replaces the spec's. */
+extern bool gj_job_start(GjJob *job, const double *eps);
 extern bool gj_job_started(GjJob *job);
 
 /* NULL unless the job is streamed and has started. */

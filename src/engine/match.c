@@ -177,6 +177,10 @@ choose_gpu(GjRun *run, Attempt *on_gpu, double cpu_seconds)
 		!(forced || gj_gpu_pays(cpu_seconds - on_gpu->choice.seconds)) ||
 		!gj_fallback_start_gpu(run, spec, &on_gpu->device))
 		return false;
+
+	/* Opening the GPU has checked it, which may have ruled out the filter of the first choice. */
+	if (gj_gpu_leaves_out(GJ_TECHNIQUE_PRODUCT_FILTER))
+		on_gpu->choice = gj_plan_choose(on_gpu->survey, GJ_DEVICE_GPU, spec->method);
 	on_gpu->layout = gj_layout(spec, on_gpu->survey, on_gpu->choice, on_gpu->device.memory_bytes);
 	return forced || on_gpu->layout.choice.seconds < cpu_seconds;
 }

@@ -14,7 +14,7 @@
 
 typedef struct GjRun GjRun;
 
-/* Cancelled or failed. Cheap; long loops ask every few milliseconds. */
+/* Cancelled or failed. Cheap; long loops ask every few milliseconds, which also shows they work. */
 extern bool gj_run_stopped(const GjRun *run);
 
 /* Stops the run. The first failure is the one reported. */

@@ -33,6 +33,10 @@ typedef void (*GjBatchSink)(void *context, const void *rows, int64_t count);
 extern GjRun *gj_run_create(const GjSpec *spec, int32_t pid);
 extern GjRun *gj_run_branch(GjRun *parent, GjBranch kind);
 
+/* For a small task of the engine's own, which jobs wait for, and so must not wait for their memory.
+ */
+extern GjRun *gj_run_create_exempt(const GjSpec *spec);
+
 /* A branch whose batches, of rows of this size, go to sink. That may publish to the parent. */
 extern GjRun *gj_run_collect(GjRun *parent, size_t row_bytes, GjBatchSink sink, void *context);
 
@@ -103,6 +107,10 @@ extern void gj_run_note_plan(GjRun *run, const GjDeviceInfo *device, GjMethod me
 extern void gj_run_note_layout(GjRun *run, int devices, int64_t partitions);
 
 extern GjStats gj_run_stats(GjRun *run);
+
+/* How long a client has waited for a job that has shown no sign of work, and has no reason to wait.
+ */
+extern double gj_run_quiet_seconds(GjRun *run);
 
 /* Of a job's own run: fills in all but the number, the owner and the kind. */
 extern void gj_run_describe(GjRun *run, const GjSpec *spec, GjActivity *activity);

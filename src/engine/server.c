@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "cuda/gpu.h"
+#include "engine/gpu_search.h"
 #include "engine/host.h"
 #include "engine/ledger/ledger.h"
 #include "engine/log.h"
@@ -171,6 +172,7 @@ gj_server_run(int listener, GjServerOptions options)
 	if (options.socket == NULL)
 		gj_log("started as PID %d, with %d CPU threads and %lld kB for all joins together",
 			   (int) getpid(), gj_host()->units, (long long) gj_ledger_limit() / 1024);
+	gj_begin_gpu_search();
 	last_used = gj_now();
 	if (!gj_thread_start(release_idle_memory, NULL))
 		gj_warn("could not start the thread that releases idle memory");

@@ -12,15 +12,19 @@
 #include <unistd.h>
 
 #include "common/wire.h"
-#include "cuda/gpu.h"
+#include "engine/gpu_search.h"
 #include "engine/hash/hash.h"
 #include "engine/host.h"
 #include "engine/job.h"
 #include "engine/ledger/ledger.h"
 #include "engine/spec.h"
+#include "engine/stall.h"
 
 /* How often a wait for a batch looks whether the client is still there. */
 #define HANG_UP_CHECK_SECONDS 0.01
+
+/* More than any machine has, and far from overflowing the ledger's sums. */
+#define MOST_CLIENT_BYTES ((int64_t) 1 << 50)
 
 typedef struct Session
 {
@@ -59,7 +63,7 @@ refuse(Session *session, GjStatus status, const char *detail)
 static void
 handle_devices(Session *session)
 {
-	int gpus = gj_gpu_list(session->reply.devices.list, GJ_MAX_DEVICES - 1);
+	int gpus = gj_list_gpus(session->reply.devices.list, GJ_MAX_DEVICES - 1);
 
 	session->reply.devices.list[gpus] = *gj_host();
 	session->reply.devices.count = gpus + 1;
@@ -73,6 +77,7 @@ handle_activity(Session *session)
 	report->engine_pid = getpid();
 	gj_job_list(session->request.index, report);
 	report->memory = gj_ledger_totals();
+	report->stall = gj_find_stall(gj_job_quiet_seconds());
 }
 
 static void
@@ -83,7 +88,7 @@ handle_create(Session *session)
 
 	if (!gj_spec_is_valid(spec))
 		refuse(session, GJ_ERROR_PROTOCOL, "The description of the job is not valid.");
-	else if (spec->device == GJ_DEVICE_GPU && !gj_gpu_start(&gpu))
+	else if (spec->device == GJ_DEVICE_GPU && !gj_open_gpu(spec->device, &gpu))
 		refuse(session, GJ_ERROR_NO_GPU, gpu.reason);
 	else if ((session->job = gj_job_create(spec, session->request.owner, &session->reply.token)) ==
 			 NULL)
@@ -162,9 +167,15 @@ handle_reopen(Session *session)
 static void
 handle_start(Session *session)
 {
+	const GjRequest *request = &session->request;
+	GjSpec spec = gj_job_copy_spec(session->job);
+
+	spec.eps = request->spec.eps;
 	if (!session->leader && !is_streamed(session))
 		refuse(session, GJ_ERROR_PROTOCOL, "Only the leader starts a job that is not streamed.");
-	else if (!gj_job_start(session->job))
+	else if (request->sets_eps && !(is_streamed(session) && gj_spec_is_valid(&spec)))
+		refuse(session, GJ_ERROR_PROTOCOL, "The job is not streamed, or eps is not valid.");
+	else if (!gj_job_start(session->job, request->sets_eps ? &spec.eps : NULL))
 		refuse(session, GJ_ERROR_PROTOCOL, "The job has already started.");
 }
 
@@ -259,6 +270,18 @@ handle_slab(Session *session)
 		refuse(session, GJ_ERROR_PROTOCOL, "The job has no slab of this number.");
 }
 
+static void
+handle_client_memory(Session *session)
+{
+	const GjRequest *request = &session->request;
+
+	if (request->bytes < 0 || request->bytes > MOST_CLIENT_BYTES)
+		refuse(session, GJ_ERROR_PROTOCOL, "The number of bytes is out of range.");
+	else
+		session->reply.granted =
+			gj_job_charge_client(session->job, request->bytes, request->op == GJ_OP_CHARGE);
+}
+
 static const struct
 {
 	void (*handle)(Session *session);
@@ -278,6 +301,8 @@ static const struct
 	[GJ_OP_ADD_SLAB] = {handle_add_slab, ROLE_MEMBER},
 	[GJ_OP_SLAB] = {handle_slab, ROLE_MEMBER},
 	[GJ_OP_SELF_PROBE] = {handle_probe, ROLE_MEMBER},
+	[GJ_OP_CHARGE] = {handle_client_memory, ROLE_MEMBER},
+	[GJ_OP_ASK_ROOM] = {handle_client_memory, ROLE_MEMBER},
 };
 
 static bool

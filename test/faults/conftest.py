@@ -22,6 +22,8 @@ def server(running):
     with watched(running):
         yield running
     stop_engine(running)
+    for mark in running.data.glob("pgsql_tmp.gpujoin.*-gpu"):
+        mark.unlink()
 
 
 @pytest.fixture

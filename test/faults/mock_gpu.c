@@ -7,10 +7,13 @@
  */
 #include "mock_gpu.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cuda/gpu.h"
+#include "engine/known_answers.h"
+#include "engine/stall.h"
 #include "stages.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -20,6 +23,8 @@
 static _Atomic bool ready;
 static _Atomic bool trapped;
 static _Atomic bool broken;
+static _Atomic bool hung;
+static GjGpuCheck check;
 
 static bool
 is_full(void)
@@ -33,17 +38,47 @@ trap_gpu(void)
 	trapped = true;
 }
 
+void
+hang_gpu(void)
+{
+	hung = true;
+}
+
+bool
+is_mock(void)
+{
+	return true;
+}
+
+bool
+gj_gpu_is_built_in(void)
+{
+	return true;
+}
+
 bool
 gj_gpu_start(GjDeviceInfo *info)
 {
 	static const GjDeviceInfo usable = {GJ_DEVICE_GPU, true, 1, 80, MEMORY_BYTES, "mock", ""};
 	static const GjDeviceInfo faulted = {GJ_DEVICE_GPU, .reason = "The mock has faulted."};
 	static const GjDeviceInfo full = {GJ_DEVICE_GPU, .reason = "The mock is out of memory."};
+	static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
 
-	if (!is_full())
-		ready = true;
+	pthread_mutex_lock(&starting);
+	if (!is_full() && check.fitness == GJ_FITNESS_UNKNOWN)
+		check = gj_check_gpu();
+	ready = check.fitness == GJ_FITNESS_FIT;
 	*info = broken ? faulted : ready ? usable : full;
+	if (!broken && check.fitness != GJ_FITNESS_UNKNOWN)
+		memcpy(info->reason, check.reason, sizeof(info->reason));
+	pthread_mutex_unlock(&starting);
 	return info->usable;
+}
+
+bool
+gj_gpu_leaves_out(GjTechnique technique)
+{
+	return (check.left_out >> technique & 1) != 0;
 }
 
 int
@@ -68,7 +103,7 @@ gj_gpu_broken(void)
 int
 gj_gpu_count(void)
 {
-	return 1;
+	return check.fitness != GJ_FITNESS_UNFIT;
 }
 
 int64_t
@@ -80,6 +115,12 @@ gj_gpu_free_bytes(int number)
 bool
 mock_works(GjRun *run)
 {
+	GjDeviceCall call;
+
+	gj_device_call_begin(&call, false);
+	while (hung)
+		pause();
+	gj_device_call_end(&call);
 	if (trapped)
 	{
 		broken = true;

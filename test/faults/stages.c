@@ -7,6 +7,9 @@
  * it to "reached".
  *
  *		stall-POINT		waits until "reached" is removed, or the join stops
+ *		freeze-POINT	waits until "reached" is removed, with no sign of life
+ *		spin-POINT		the same, but keeps a core busy, as long work does
+ *		hang-POINT		makes the GPU seem never to answer again
  *		trap-POINT		makes CUDA fail from there on, as if a kernel had trapped
  *		skip-POINT		loses a byte each time, and with none left is as trap-POINT
  *
@@ -14,8 +17,10 @@
  * its groups leave the GPU, and finish, before they do for the last time.
  *
  * To stall at fetch lets one batch through, and from then on is hold-batches: while that file is
- * there, no consumer gets a batch or the end.
+ * there, no consumer gets a batch or the end. While there is a file no-pages, the kernel seems to
+ * have no page for a shared buffer.
  */
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -37,8 +42,6 @@
 /* More than any join of the tests takes. */
 #define CPU_HANDICAP_SECONDS 1000
 
-#define WRAPPED(name) extern __typeof__(name) __real_##name, __wrap_##name
-
 WRAPPED(gj_wire_listen);
 WRAPPED(gj_job_put);
 WRAPPED(gj_run_phase);
@@ -48,6 +51,7 @@ WRAPPED(gj_plan_choose);
 WRAPPED(gj_gpu_pays);
 WRAPPED(gj_gpu_hash_drain);
 WRAPPED(gj_offload_finish);
+WRAPPED(fallocate);
 
 typedef struct Order
 {
@@ -69,6 +73,25 @@ trap_gpu(void)
 {
 }
 
+__attribute__((weak)) void
+hang_gpu(void)
+{
+}
+
+__attribute__((weak)) bool
+is_mock(void)
+{
+	return false;
+}
+
+static void
+hold(const char *action, const char *point, const GjRun *run, int sleep_milliseconds)
+{
+	if (rename(order(action, point).file, REACHED) == 0)
+		while (access(REACHED, F_OK) == 0 && (run == NULL || !gj_run_stopped(run)))
+			poll(NULL, 0, sleep_milliseconds);
+}
+
 static void
 count_down(const char *point)
 {
@@ -88,9 +111,13 @@ reach(const char *point, const GjRun *run)
 {
 	static pthread_mutex_t trapping = PTHREAD_MUTEX_INITIALIZER;
 
-	if (rename(order("stall", point).file, REACHED) == 0)
-		while (access(REACHED, F_OK) == 0 && (run == NULL || !gj_run_stopped(run)))
-			poll(NULL, 0, 2);
+	if (is_checking_gpu())
+		return;
+	hold("stall", point, run, 2);
+	hold("freeze", point, NULL, 20);
+	hold("spin", point, NULL, 0);
+	if (rename(order("hang", point).file, REACHED) == 0)
+		hang_gpu();
 
 	/* No other probe gets past the point before the trap has done its harm. */
 	pthread_mutex_lock(&trapping);
@@ -161,6 +188,15 @@ __wrap_gj_offload_finish(GjOffload *offload, const GjHashScan *probe)
 {
 	reach("finish", probe->run);
 	__real_gj_offload_finish(offload, probe);
+}
+
+int
+__wrap_fallocate(int fd, int mode, off_t offset, off_t bytes)
+{
+	if (access("no-pages", F_OK) != 0)
+		return __real_fallocate(fd, mode, offset, bytes);
+	errno = ENOSPC;
+	return -1;
 }
 
 /* With these two, auto means even the smallest join for the GPU. */

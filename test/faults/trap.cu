@@ -1,11 +1,14 @@
 /*
  * trap.cu
- *		Makes the CUDA runtime answer as it does once a kernel has trapped.
+ *		Makes the CUDA runtime answer as it does once a kernel has trapped or the card has hung.
  *
  * The linker puts these wrappers around the calls that give the GPU work or wait for it. The device
  * itself must never fault: many real traps at once may leave it unusable until it is reset.
+ *
+ * While the data directory has a file no-pools, the card seems to have no memory pools.
  */
 #include <cuda_runtime.h>
+#include <unistd.h>
 
 #include <atomic>
 
@@ -18,11 +21,27 @@
 constexpr cudaError_t STICKY_ERROR = cudaErrorLaunchFailure;
 
 static std::atomic<bool> trapped;
+static std::atomic<bool> hung;
 
 void
 trap_gpu(void)
 {
 	trapped = true;
+}
+
+void
+hang_gpu(void)
+{
+	hung = true;
+}
+
+WRAPPED(cudaDeviceGetAttribute, int *value, cudaDeviceAttr attribute, int device)
+{
+	cudaError_t error = __real_cudaDeviceGetAttribute(value, attribute, device);
+
+	if (attribute == cudaDevAttrMemoryPoolsSupported && access("no-pools", F_OK) == 0)
+		*value = 0;
+	return error;
 }
 
 WRAPPED(cudaDeviceSynchronize, void)
@@ -44,6 +63,8 @@ WRAPPED(cudaStreamSynchronize, cudaStream_t stream)
 {
 	cudaError_t error = __real_cudaStreamSynchronize(stream);
 
+	while (hung)
+		pause();
 	return trapped ? refuse() : error;
 }
 

@@ -239,7 +239,8 @@ return_unplaced(const Clustering *clustering, const GjRows *unplaced)
 		const GjCount *count = (const GjCount *) gj_rows_record(unplaced, sizeof(GjCount), row);
 		bool core = count->neighbors != GJ_NULL_COUNT && clustering->min_points == 1;
 
-		if (!gj_writer_put(&writer,
+		if (count->neighbors != GJ_SKIPPED_COUNT &&
+			!gj_writer_put(&writer,
 						   &(GjMember){count->id, count->id, core ? GJ_ROLE_CORE : GJ_ROLE_NOISE}))
 			break;
 	}

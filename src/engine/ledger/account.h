@@ -16,6 +16,7 @@ typedef struct GjAccount
 	int32_t pid;             /* of the session, which may have several jobs */
 	int64_t allowance;       /* what it is assumed to need, while it holds less */
 	int64_t held;
+	bool exempt; /* it is in no list, and nothing that it takes is counted */
 	bool admitted;
 	bool overtook; /* it was admitted while another job was blocked */
 
@@ -23,8 +24,8 @@ typedef struct GjAccount
 	int64_t need;
 	double stuck_since; /* when it began to wait, or last freed something itself */
 
-	atomic_int requests; /* that are being answered */
-	_Atomic double last_request;
+	atomic_int requests;         /* that are being answered */
+	_Atomic double last_request; /* when one last began or ended */
 } GjAccount;
 
 #endif

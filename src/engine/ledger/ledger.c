@@ -89,6 +89,8 @@ balance_and_unlock(void)
 static void
 credit(GjAccount *account, int64_t bytes)
 {
+	if (account->exempt)
+		return;
 	account->held -= bytes;
 	books.held -= bytes;
 	if (account->waiters > 0)
@@ -146,6 +148,8 @@ gj_account_close(GjAccount *account)
 {
 	GjAccount **link = &books.youngest;
 
+	if (account->exempt)
+		return;
 	pthread_mutex_lock(&lock);
 	while (*link != account)
 		link = &(*link)->older;
@@ -171,6 +175,7 @@ gj_account_held(const GjAccount *account, bool *waiting)
 void
 gj_account_begin_request(GjAccount *account)
 {
+	account->last_request = gj_now();
 	if (account->requests++ == 0)
 		attended_jobs++;
 }
@@ -181,6 +186,12 @@ gj_account_end_request(GjAccount *account)
 	account->last_request = gj_now();
 	if (--account->requests == 0)
 		attended_jobs--;
+}
+
+double
+gj_account_request_seconds(const GjAccount *account)
+{
+	return account->requests > 0 ? gj_now() - account->last_request : 0;
 }
 
 int
@@ -256,6 +267,8 @@ debit(GjRun *run, GjAccount *account, int64_t bytes)
 	int64_t limit;
 
 	pthread_mutex_lock(&lock);
+	if (account->exempt)
+		return true;
 	account->need = bytes;
 	verdict =
 		gj_policy_is_easy(&books, account) ? GJ_VERDICT_GRANT : await_verdict(run, account, bytes);
@@ -282,6 +295,19 @@ gj_ledger_charge(GjRun *run, GjAccount *account, int64_t bytes)
 	return true;
 }
 
+bool
+gj_ledger_charge_spare(GjAccount *account, int64_t bytes)
+{
+	bool granted;
+
+	pthread_mutex_lock(&lock);
+	granted = bytes <= books.limit / 2 - books.held;
+	account->held += granted ? bytes : 0;
+	books.held += granted ? bytes : 0;
+	balance_and_unlock();
+	return granted;
+}
+
 void
 gj_ledger_release(GjAccount *account, int64_t bytes)
 {
@@ -301,7 +327,9 @@ gj_ledger_take_buffer(GjRun *run, GjAccount *account)
 	balance_and_unlock();
 	if (buffer == NULL && (buffer = gj_buffer_create()) == NULL)
 	{
-		gj_run_fail(run, GJ_ERROR_SYSTEM, "Could not create a shared buffer: %s.", strerror(errno));
+		gj_run_fail(run,
+					errno == ENOMEM || errno == ENOSPC ? GJ_ERROR_SYSTEM_MEMORY : GJ_ERROR_SYSTEM,
+					"Could not create a shared buffer: %s.", strerror(errno));
 		gj_ledger_release(account, BUFFER_BYTES);
 		return NULL;
 	}

@@ -29,6 +29,9 @@ extern int64_t gj_account_held(const GjAccount *account, bool *waiting);
 extern void gj_account_begin_request(GjAccount *account);
 extern void gj_account_end_request(GjAccount *account);
 
+/* 0 unless a request is in hand, and then the time since one last began or ended. */
+extern double gj_account_request_seconds(const GjAccount *account);
+
 /* The jobs that some client is waiting for. */
 extern int gj_ledger_attended_jobs(void);
 
@@ -38,6 +41,10 @@ extern void gj_ledger_watch(int socket);
 /* Both may wait, as policy.c decides. They return false or NULL once the run has stopped. */
 extern bool gj_ledger_charge(GjRun *run, GjAccount *account, int64_t bytes);
 extern GjBuffer *gj_ledger_take_buffer(GjRun *run, GjAccount *account);
+
+/* For memory that a job can do without. False at once if the jobs would hold over half the limit.
+ */
+extern bool gj_ledger_charge_spare(GjAccount *account, int64_t bytes);
 
 /* NULL at once if any job is waiting, or the jobs could soon hold a quarter of the limit. */
 extern GjBuffer *gj_ledger_spare_slab(GjAccount *account);

@@ -4,6 +4,7 @@
  *
  * cpu_cost.c and gpu_cost.c have the prices.
  */
+#include "cuda/gpu.h"
 #include "engine/plan/cost.h"
 
 /* A filter that lets through this share of all pairs needlessly gives way to a sharper one. */
@@ -49,7 +50,8 @@ static void
 consider_tiles(const GjSurvey *survey, GjDevice device, GjMethod method, GjChoice *best)
 {
 	bool products = (survey->norm == GJ_NORM_L2 || survey->norm == GJ_NORM_DOT) &&
-					gj_join_uses(survey->join, GJ_TECHNIQUE_PRODUCT_FILTER);
+					gj_join_uses(survey->join, GJ_TECHNIQUE_PRODUCT_FILTER) &&
+					!(device == GJ_DEVICE_GPU && gj_gpu_leaves_out(GJ_TECHNIQUE_PRODUCT_FILTER));
 	GjFilter last = survey->norm == GJ_NORM_BITS ? GJ_FILTER_FLOAT : GJ_FILTER_DOUBLE;
 	int dims = method == GJ_METHOD_DIRECTORY ? survey->directory_dims : 0;
 

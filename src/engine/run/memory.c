@@ -77,7 +77,7 @@ gj_run_alloc(GjRun *run, size_t bytes)
 	allocation = aligned_alloc(ALIGNMENT, size);
 	if (allocation == NULL)
 	{
-		gj_run_fail(run, GJ_ERROR_HOST_MEMORY, "The system refused a request for %zu kB.",
+		gj_run_fail(run, GJ_ERROR_SYSTEM_MEMORY, "The system refused a request for %zu kB.",
 					size / 1024);
 		gj_ledger_release(&run->family->account, (int64_t) size);
 		return NULL;

@@ -58,21 +58,44 @@ fraction_done(const GjRun *run, const GjSpec *spec)
 	return spec->kind == GJ_JOB_SUGGEST ? NAN : family->done;
 }
 
+/* With the lock held. */
+static bool
+waits_for_consumer(const GjFamily *family)
+{
+	for (const GjRun *member = family->runs; member != NULL; member = member->next)
+		if (member->queue.waiting_producers > 0)
+			return true;
+	return false;
+}
+
+/* A thread that waits for memory keeps asking gj_run_stopped(), and so is never quiet. */
+double
+gj_run_quiet_seconds(GjRun *run)
+{
+	GjFamily *family = run->family;
+	double now = gj_now();
+	double seconds;
+
+	gj_run_lock(run);
+	if (atomic_exchange(&family->looked_up, false) || waits_for_consumer(family))
+		family->last_sign = now;
+	seconds = fmin(now - family->last_sign, gj_account_request_seconds(&family->account));
+	gj_run_unlock(run);
+	return seconds;
+}
+
 void
 gj_run_describe(GjRun *run, const GjSpec *spec, GjActivity *activity)
 {
 	GjFamily *family = run->family;
 	bool short_of_memory;
-	bool suspended = false;
 	double fraction;
 
 	activity->host_bytes = gj_account_held(&family->account, &short_of_memory);
 	gj_run_lock(run);
-	for (const GjRun *member = family->runs; member != NULL; member = member->next)
-		suspended |= member->queue.waiting_producers > 0;
-	activity->holdup = short_of_memory ? GJ_HOLDUP_MEMORY
-					   : suspended     ? GJ_HOLDUP_CONSUMER
-									   : GJ_HOLDUP_NONE;
+	activity->holdup = short_of_memory              ? GJ_HOLDUP_MEMORY
+					   : waits_for_consumer(family) ? GJ_HOLDUP_CONSUMER
+													: GJ_HOLDUP_NONE;
 	activity->stage = run->stopped       ? GJ_STAGE_FAILED
 					  : run->queue.ended ? GJ_STAGE_RETURN
 										 : family->stage;

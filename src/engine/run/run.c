@@ -36,8 +36,8 @@ add_run(GjFamily *family, GjRun *parent)
 	return run;
 }
 
-GjRun *
-gj_run_create(const GjSpec *spec, int32_t pid)
+static GjRun *
+create_family(const GjSpec *spec)
 {
 	GjFamily *family = calloc(1, sizeof(GjFamily));
 	GjRun *run;
@@ -52,8 +52,26 @@ gj_run_create(const GjSpec *spec, int32_t pid)
 	run = add_run(family, NULL);
 	if (run == NULL)
 		free(family);
-	else
-		gj_account_open(&family->account, pid, gj_host_threads(spec->cpu_threads));
+	return run;
+}
+
+GjRun *
+gj_run_create(const GjSpec *spec, int32_t pid)
+{
+	GjRun *run = create_family(spec);
+
+	if (run != NULL)
+		gj_account_open(&run->family->account, pid, gj_host_threads(spec->cpu_threads));
+	return run;
+}
+
+GjRun *
+gj_run_create_exempt(const GjSpec *spec)
+{
+	GjRun *run = create_family(spec);
+
+	if (run != NULL)
+		run->family->account.exempt = true;
 	return run;
 }
 
@@ -64,7 +82,7 @@ gj_run_branch(GjRun *parent, GjBranch kind)
 
 	if (run == NULL)
 	{
-		gj_run_fail(parent, GJ_ERROR_HOST_MEMORY, "The system refused a small request.");
+		gj_run_fail(parent, GJ_ERROR_SYSTEM_MEMORY, "The system refused a small request.");
 		return NULL;
 	}
 	run->owner = kind == GJ_BRANCH_PROBE ? run : parent->owner;
@@ -117,6 +135,9 @@ gj_run_destroy(GjRun *run)
 bool
 gj_run_stopped(const GjRun *run)
 {
+	/* Storing it every time would have the threads fight over its cache line. */
+	if (!atomic_load_explicit(&run->family->looked_up, memory_order_relaxed))
+		atomic_store_explicit(&run->family->looked_up, true, memory_order_relaxed);
 	return atomic_load_explicit(&run->stopped, memory_order_relaxed);
 }
 

@@ -23,6 +23,8 @@ typedef struct GjFamily
 	GjStats stats;
 	bool fallback_announced;
 	GjStage stage;
+	atomic_bool looked_up; /* gj_run_stopped() was asked since the last gj_run_quiet_seconds() */
+	double last_sign;      /* of work, or of a good reason to wait */
 	double done;
 	double shown; /* the largest fraction done that anybody has been told */
 } GjFamily;

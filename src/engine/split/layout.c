@@ -56,7 +56,10 @@ lower_budget(GjLayout *layout, int64_t bytes)
 		layout->budget = bytes > 0 ? bytes : 1;
 }
 
-/* Of the first so many GPUs, those that have at least half as much free memory as the emptiest. */
+/*
+ * Of the first so many GPUs, those that have at least half as much free memory as the emptiest. One
+ * that has none may have failed its check, which only the first is known to have passed.
+ */
 static void
 take_gpus(GjLayout *layout, int count)
 {
@@ -70,7 +73,7 @@ take_gpus(GjLayout *layout, int count)
 	}
 	layout->devices = 0;
 	for (int gpu = 0; gpu < count; gpu++)
-		if (free_bytes[gpu] >= most / 2)
+		if (free_bytes[gpu] >= most / 2 && (free_bytes[gpu] > 0 || gpu == 0))
 		{
 			layout->gpus[layout->devices++] = gpu;
 			lower_budget(layout, free_bytes[gpu]);

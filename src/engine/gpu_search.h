@@ -1,0 +1,19 @@
+/*
+ * gpu_search.h
+ *		Looking for a GPU, and telling the planner what was found through common/gpu_marks.h.
+ */
+#ifndef GPUJOIN_GPU_SEARCH_H
+#define GPUJOIN_GPU_SEARCH_H
+
+#include "common/protocol.h"
+
+/* As the engine starts. It makes no call to CUDA. */
+extern void gj_begin_gpu_search(void);
+
+/* gj_gpu_start() for a job. A GPU that has lately hung is tried only if the job insists on one. */
+extern bool gj_open_gpu(GjDevice wanted, GjDeviceInfo *info);
+
+/* gj_gpu_list(), which leaves a GPU that has lately hung alone. */
+extern int gj_list_gpus(GjDeviceInfo *list, int room);
+
+#endif
