@@ -2,6 +2,12 @@
 # make test, demo, bench, lint, dist and deb are in mk/develop.mk
 
 ROOT := $(patsubst %/,%,$(dir $(abspath $(firstword $(MAKEFILE_LIST)))))
+
+# sudo changes PATH, so these goals take the compiler and the server that the last build took.
+BUILD_CHOICES := $(CURDIR)/build/choices.mk
+ifneq ($(filter install uninstall,$(MAKECMDGOALS)),)
+-include $(wildcard $(BUILD_CHOICES))
+endif
 PG_CONFIG ?= pg_config
 
 .DEFAULT_GOAL := all

@@ -19,7 +19,7 @@ OBJS = $(LIBRARY_SOURCES:$(ROOT)/src/%.c=$(LIBRARY_BUILD)/%.o)
 PG_CPPFLAGS = -I$(ROOT)/src
 PG_CFLAGS = -ffp-contract=off -fno-math-errno -fno-delete-null-pointer-checks $(if $(WERROR),-Werror)
 SHLIB_LINK = -lm -ldl
-EXTRA_CLEAN = $(LIBRARY_BUILD) $(ENGINE_BUILD)
+EXTRA_CLEAN = $(LIBRARY_BUILD) $(ENGINE_BUILD) $(BUILD_CHOICES)
 
 # A test named EXTENSION_* runs only where that extension is installed.
 OPTIONAL_EXTENSIONS := cube postgis postgres_fdw vector
@@ -40,9 +40,18 @@ PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 include $(ROOT)/mk/engine.mk
 
-.PHONY: install-engine uninstall-engine install-script check-install-script report-skipped FORCE
+.PHONY: install-engine uninstall-engine install-script check-install-script report-skipped \
+	record-choices FORCE
 
-all: $(ENGINE)
+program_path = $(if $(1),$(abspath $(shell command -v $(1))))
+
+all: $(ENGINE) record-choices
+
+record-choices:
+	@mkdir -p $(dir $(BUILD_CHOICES))
+	@choices=$$(printf '%s ?= %s\n' PG_CONFIG '$(call program_path,$(PG_CONFIG))' \
+		NVCC '$(call program_path,$(NVCC))' CUDA_ARCHS '$(strip $(CUDA_ARCHS))' | grep -v 'ARCHS ?= $$'); \
+		echo "$$choices" | cmp -s - $(BUILD_CHOICES) || echo "$$choices" >$(BUILD_CHOICES)
 
 $(LIBRARY_BUILD)/%.o: $(ROOT)/src/%.c $(LIBRARY_BUILD)/server
 	@mkdir -p $(@D)
@@ -58,6 +67,7 @@ $(LIBRARY_BUILD)/server: FORCE
 install: install-engine
 install-engine: $(ENGINE) installdirs
 	$(INSTALL_PROGRAM) $(ENGINE) '$(DESTDIR)$(pkglibdir)/gpujoin-engine'
+	@echo 'Installed gpujoin $(EXTENSION_VERSION) $(if $(NVCC),with CUDA,without CUDA: joins will run on the CPU alone).'
 
 uninstall: uninstall-engine
 uninstall-engine:

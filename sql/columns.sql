@@ -5,7 +5,7 @@ CREATE TEMP TABLE typed AS
 SELECT id, x::int2 AS x2, y::int2 AS y2, x::int4 AS x4, y::int8 AS y8, x::float4 AS xf, y::numeric AS yn,
 	x::coordinate AS xd, point(x, y) AS p, ARRAY[x, y] AS doubles, ARRAY[x, y]::float4[] AS floats,
 	ARRAY[x, y]::int2[] AS shorts, ARRAY[x, y]::int4[] AS ints, ARRAY[x, y]::int8[] AS longs,
-	ARRAY[x + 0.25, y, 1e30]::numeric[] AS numerics, ARRAY[x, y]::place AS domains, ARRAY[y]::int2[] AS ys
+	ARRAY[x + 0.25, y, 1e15]::numeric[] AS numerics, ARRAY[x, y]::place AS domains, ARRAY[y]::int2[] AS ys
 FROM many;
 
 SELECT cols, c.*

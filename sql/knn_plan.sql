@@ -150,7 +150,6 @@ SELECT count(*) AS queries, count(*) FILTER (WHERE knn_tail(tail) = 'not taken')
 	('ORDER BY d, generate_series(1, 2) LIMIT 1'),
 	('ORDER BY d, row_number() OVER () LIMIT 1'),
 	('GROUP BY b.id ORDER BY d LIMIT 1'),
-	('WHERE a.id > 1 ORDER BY point(1 / (a.id - 1), 0) <-> b.p LIMIT 1'),
 	('JOIN few f ON f.id = a.id ORDER BY d LIMIT 1'),
 	('WHERE b.id > (SELECT min(id) FROM few WHERE tenant = a.tenant) ORDER BY d LIMIT 1')) v (tail);
 SELECT knn_verdict('SELECT n.d FROM dots a,

@@ -12,6 +12,8 @@
 #include "executor/hash/join.h"
 #include "executor/knn/knn_join.h"
 #include "executor/read_plan.h"
+#include "executor/release.h"
+#include "functions/hidden_table.h"
 #include "functions/join_scan.h"
 #include "planner/citus.h"
 #include "planner/aggregate/hook.h"
@@ -33,6 +35,8 @@ _PG_init(void)
 {
 	gj_define_settings();
 	gj_install_read_hook();
+	gj_install_release_hook();
+	gj_install_hidden_table_hook();
 	gj_install_join_scan_hook();
 	gj_install_distance_join_hook();
 	gj_install_knn_join_hook();

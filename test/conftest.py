@@ -16,7 +16,7 @@ def pytest_addoption(parser):
     parser.addoption("--server", type=Path, required=True, help="the shared server's directory")
     parser.addoption("--device", default="cpu")
     parser.addoption("--data", type=Path)
-    parser.addoption("--cases", type=Path)
+    parser.addoption("--cases", type=Path, action="append")
     parser.addoption("--seed", type=int, default=1)
     parser.addoption("--shard", default="0/1", help="i/n runs every nth test from the ith")
 

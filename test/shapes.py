@@ -45,7 +45,7 @@ THRESHOLD_CHOICES = {
         "reversed": "{r} >= {swapped}",
         "similarity": "1 - {d} >= 1 - {r}",
         "similarity_above": "1 - {d} > 1 - {r}",
-        "negated": "-{d} > -{r}",
+        "negated": "-{d} > - {r}",
         "band": "{d} BETWEEN {r} - abs({r}) / 2 AND {r}",
     },
     "radius": {
@@ -106,7 +106,7 @@ HASH_CHOICES = {
         "timestamp": "a.moment = b.moment",
         "timestamptz": "a.instant = b.instant",
         "uuid": "a.token = b.token",
-        "expression": "a.n8 / 2 = b.n4 % 50 - 1",
+        "expression": "a.n8 / 2 = b.n4 % 50",
         "three_bytes": "a.n2 = b.n8 AND (a.tag = 'en') = (b.tenant = 2)",
         "eight_bytes": "a.n4 = b.n4 AND a.tenant = b.tenant",
         "fourteen_bytes": "a.n2 = b.n4 AND a.n8 / 2 = b.n8 / 2 AND b.tenant = a.tenant",

@@ -176,3 +176,7 @@ def create_table(db, rng, name, kind, rows, layout):
             {", ".join(f"({', '.join(map(literal, record))})" for record in records)};
             ANALYZE {name}"""
     )
+
+
+# Those whose positions are computed, in a way that can fail for some rows.
+FALLIBLE = ("cast_to_geography", "cast_to_halfvec", "cast_to_vector", "earth", "geometry_sphere")

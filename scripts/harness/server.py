@@ -17,7 +17,7 @@ from harness.libpq import Connection, SqlError
 from harness.tree import Tree, server_account
 
 _PR_SET_PDEATHSIG = 1
-_OPTIONAL_EXTENSIONS = ("cube", "earthdistance", "vector", "postgis")
+_OPTIONAL_EXTENSIONS = ("cube", "dblink", "earthdistance", "vector", "postgis")
 
 _SETTINGS: dict[str, object] = {
     "listen_addresses": "",
@@ -165,7 +165,7 @@ class Server:
         return Connection(self.home)
 
     def create_extensions(self, optional: bool = True) -> list[str]:
-        """gpujoin, and those whose types it reads that this PostgreSQL has."""
+        """gpujoin, and those that the tests use and this PostgreSQL has."""
         names = [n for n in _OPTIONAL_EXTENSIONS if optional and self.tree.has_extension(n)]
         with self.connect() as db:
             for name in ("gpujoin", *names):

@@ -30,11 +30,12 @@ typedef enum GjFlaw
 {
 	GJ_FLAW_NONE,
 
-	/* The row has an unusable position, and matches nothing. */
+	/* The row matches nothing. */
 	GJ_FLAW_NULL,
 	GJ_FLAW_EMPTY,
 	GJ_FLAW_NOT_FINITE,
 	GJ_FLAW_ZERO_VECTOR,
+	GJ_FLAW_NULL_GROUP, /* its position is usable all the same */
 
 	/* The row is invalid: an error, or skipped. */
 	GJ_FLAW_NULL_ID,
@@ -61,7 +62,8 @@ typedef struct GjValue
 {
 	const char *data; /* may be unaligned */
 	GjValueShape shape;
-	int64 scalar; /* where data points for a type that is passed by value */
+	bool is_member; /* it is the one point of a MultiPoint or another collection */
+	int64 scalar;   /* where data points for a type that is passed by value */
 } GjValue;
 
 typedef struct GjColumnType GjColumnType;
@@ -85,6 +87,13 @@ extern const GjColumnType *gj_column_type(Oid type);
 
 /* The narrowest element that holds every value of the type. */
 extern GjElement gj_column_element(const GjColumnType *type);
+
+/* Whether the type has values that float64 cannot hold. */
+static inline bool
+gj_column_may_round(const GjColumnType *type)
+{
+	return type->encoding == GJ_ENCODING_INT64 || type->encoding == GJ_ENCODING_NUMERIC;
+}
 
 /* Sentences for errors. */
 extern const char gj_supported_types_hint[];

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <float.h>
+
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
 
@@ -178,6 +180,39 @@ gj_position_write(const GjPosition *position, int32 dims, char *target)
 		first += position->values[i].shape.dims;
 	}
 	return bits ? GJ_FLAW_NONE : check_coordinates(position, (const uint64 *) target, words);
+}
+
+/* From here on float64 leaves out some integers. */
+#define LARGEST_DENSE_INTEGER 0x1p53
+
+static bool
+is_exact(GjEncoding encoding, const char *source, double rounded)
+{
+	Datum digits;
+
+	if (encoding == GJ_ENCODING_INT64)
+		return rounded < 0x1p63 && (int64) rounded == TAKE(int64, &source);
+	digits = DirectFunctionCall3(numeric_in, CStringGetDatum(psprintf("%.0f", rounded)),
+								 ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+	return DatumGetBool(DirectFunctionCall2(numeric_eq, digits, PointerGetDatum(source)));
+}
+
+double
+gj_rounding_step(const GjPosition *position, int column, const double *written)
+{
+	GjEncoding encoding = position->types[column]->encoding;
+	const char *source = position->values[column].data;
+	double step = 0;
+
+	for (int i = 0; i < position->values[column].shape.dims; i++)
+	{
+		double size = fabs(written[i]);
+
+		if (size >= LARGEST_DENSE_INTEGER && !is_exact(encoding, source, written[i]))
+			step = Max(step, ldexp(DBL_EPSILON, ilogb(size)));
+		source += encoding == GJ_ENCODING_INT64 ? sizeof(int64) : INTALIGN(VARSIZE_ANY(source));
+	}
+	return step;
 }
 
 bool

@@ -28,6 +28,12 @@ extern GjFlaw gj_position_open(GjPosition *position, const NullableDatum *datums
 /* Copies the open row, of dims in all, to 8-aligned memory, and checks that it is usable. */
 extern GjFlaw gj_position_write(const GjPosition *position, int32 dims, char *target);
 
+/*
+ * For a column of the open row whose type may round, and its coordinates as they were written: the
+ * widest gap between two float64s into which one of its large integers was rounded, or 0.
+ */
+extern double gj_rounding_step(const GjPosition *position, int column, const double *written);
+
 /* Whether a metric can measure positions of so many dimensions. */
 extern bool gj_dims_are_legal(GjMetric metric, int64 dims);
 

@@ -4,7 +4,8 @@
  *
  * Both are stored alike, and often unaligned: three bytes of SRID, a byte of flags, maybe eight
  * more bytes of flags, maybe a bounding box of float4s, then 32 bits each of type and of count,
- * and for a point its float8s in the order x, y, z, m. M is a measure, and is never read.
+ * and for a point its float8s in the order x, y, z, m. M is a measure, and is never read. A
+ * collection's count is of its members, each of which begins with a type and a count again.
  */
 #include "postgres.h"
 
@@ -22,6 +23,8 @@
 #define SECOND_FORMAT 0x40
 
 #define POINT_TYPE 1
+#define MULTIPOINT_TYPE 4
+#define COLLECTION_TYPE 7
 #define UNKNOWN_SRID 0
 #define WGS84_SRID 4326
 
@@ -44,6 +47,9 @@ gj_open_postgis(const GjColumnType *type, Datum datum, GjValue *value)
 	if (flags & HAS_BOX)
 		offset += 2 * sizeof(float) * (flags & GEODETIC ? 3 : dims + ((flags & HAS_M) != 0));
 	memcpy(&body, bytes + offset, sizeof(body));
+	value->is_member = body.type != POINT_TYPE;
+	while ((body.type == MULTIPOINT_TYPE || body.type == COLLECTION_TYPE) && body.count == 1)
+		memcpy(&body, bytes + (offset += sizeof(body)), sizeof(body));
 	if (body.count == 0)
 		return GJ_FLAW_EMPTY;
 	if (body.type != POINT_TYPE)

@@ -6,8 +6,10 @@
 
 #include "catalog/pg_type.h"
 #include "lib/stringinfo.h"
+#include "utils/memutils.h"
 
 #include "columns/postgis.h"
+#include "executor/degree_names.h"
 #include "executor/input.h"
 #include "executor/ranks.h"
 #include "executor/read.h"
@@ -19,6 +21,7 @@ static const char *const flaw_reasons[GJ_FLAW_COUNT] = {
 	[GJ_FLAW_EMPTY] = "with an empty position",
 	[GJ_FLAW_NOT_FINITE] = "with a NaN or infinite position",
 	[GJ_FLAW_ZERO_VECTOR] = "with a zero vector",
+	[GJ_FLAW_NULL_GROUP] = "with a NULL group",
 	[GJ_FLAW_NULL_ID] = "skipped for a NULL id",
 	[GJ_FLAW_NOT_A_POINT] = "skipped for not being a point",
 	[GJ_FLAW_SHAPE] = "skipped for another dimension or SRID",
@@ -70,6 +73,8 @@ keep_most_common_shape(Loading *loading)
 		if (winners[side] != NULL)
 			gj_check_outline(&winners[side]->outline, &winners[side]->outline,
 							 loading->request.spec.metric);
+		else if (shapes[side] != NIL)
+			gj_report_lost_table(shapes[side], &winners[!side]->outline);
 		guessed_right = guessed_right && winners[side] == loading->reads[side].shape;
 	}
 	if (guessed_right)
@@ -133,33 +138,62 @@ report_flaws(const Loading *loading)
 				errdetail_internal("%s", detail.data));
 }
 
+static void
+resolve(Loading *loading)
+{
+	const GjJoinRequest request = loading->request;
+	GjSpec *spec = &loading->request.spec;
+
+	for (int side = gj_side_count(spec) - 1; side >= 0; side--)
+	{
+		gj_open_source(&loading->sources[side], &request.tables[side], OidIsValid(request.id_type));
+		gj_check_degree_names(&request, side);
+		spec->expected_rows += Max(loading->sources[side].rows, 0);
+	}
+	gj_resolve_positions(&request, loading->sources, spec);
+	gj_resolve_keys(&request, loading->sources, spec);
+	gj_apply_settings(spec);
+}
+
+bool
+gj_check_request(const GjJoinRequest *request)
+{
+	Loading loading = {.request = *request};
+	bool may_round = false;
+
+	resolve(&loading);
+	for (int side = 0; side < gj_side_count(&request->spec); side++)
+	{
+		const GjSource *source = &loading.sources[side];
+
+		for (int i = gj_key_count(&source->layout); i < gj_column_count(&source->layout); i++)
+			may_round |= gj_column_may_round(gj_column_type(source->columns[i].type));
+	}
+	return may_round;
+}
+
 GjInput
 gj_load_input(const GjJoinRequest *request)
 {
 	Loading loading = {.request = *request};
 	GjSpec *spec = &loading.request.spec;
 	GjRankedIds ids[GJ_SIDE_COUNT] = {0};
-	GjInput input = {0};
+	GjInput input = {.id_memory = AllocSetContextCreate(CurrentMemoryContext, "gpujoin ids",
+														ALLOCSET_DEFAULT_SIZES)};
+	MemoryContext outer;
 
-	for (int side = gj_side_count(spec) - 1; side >= 0; side--)
-	{
-		gj_open_source(&loading.sources[side], &request->tables[side],
-					   OidIsValid(request->id_type));
-		spec->expected_rows += Max(loading.sources[side].rows, 0);
-	}
-	gj_resolve_positions(request, loading.sources, spec);
-	gj_resolve_keys(request, loading.sources, spec);
-	gj_apply_settings(spec);
-
+	resolve(&loading);
 	read_tables(&loading, (GjRowShape *[GJ_SIDE_COUNT]){NULL});
 	if (request->skip_invalid)
 		keep_most_common_shape(&loading);
 	check_srids(&loading);
+	outer = MemoryContextSwitchTo(input.id_memory);
 	gj_rank_keys(loading.job, spec, loading.sources,
 				 (int64[]){loading.reads[0].records, loading.reads[1].records}, ids);
 	report_flaws(&loading);
 
 	input.job = loading.job;
+	input.members = loading.reads[0].members + loading.reads[1].members;
 	input.readers = Max(loading.reads[0].readers, loading.reads[1].readers);
 	if (request->id_type == UUIDOID || request->id_type == TEXTOID)
 		for (int side = 0; side < GJ_SIDE_COUNT; side++)
@@ -167,5 +201,6 @@ gj_load_input(const GjJoinRequest *request)
 				side < gj_side_count(spec)
 					? gj_id_map_create(&loading.sources[side], request->id_type, &ids[side])
 					: input.id_maps[GJ_SIDE_BUILD];
+	MemoryContextSwitchTo(outer);
 	return input;
 }

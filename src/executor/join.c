@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "portability/instr_time.h"
+#include "utils/memutils.h"
 
 #include "executor/join.h"
 
@@ -72,4 +73,15 @@ gj_join_fetch(GjJoin *join)
 	if (join->closed)
 		gj_job_close(join->input.job);
 	return false;
+}
+
+void
+gj_join_release(GjJoin *join)
+{
+	gj_join_update_stats(join);
+	join->next = join->end = NULL;
+	join->ended = join->closed = true;
+	gj_job_close(join->input.job);
+	if (join->input.id_memory != NULL)
+		MemoryContextReset(join->input.id_memory);
 }

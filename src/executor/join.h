@@ -51,6 +51,9 @@ extern bool gj_join_fetch(GjJoin *join);
 
 extern void gj_join_update_stats(GjJoin *join);
 
+/* Ends the job, and frees all but the statistics. It may be called twice. */
+extern void gj_join_release(GjJoin *join);
+
 /* The next row, valid until the next call, or NULL at the end. */
 static inline const char *
 gj_join_next(GjJoin *join)

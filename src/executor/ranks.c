@@ -50,10 +50,12 @@ allocate(MemoryContext context, size_t count, size_t size)
 }
 
 static KeySet *
-new_set(const GjColumn *columns, int width, int64 capacity, MemoryContext key_context)
+new_set(GjJob *job, const GjColumn *columns, int width, int64 capacity, MemoryContext key_context)
 {
 	KeySet *set = palloc0(sizeof(KeySet));
 
+	/* The arrays here. Those of the id map, which come later, are no larger than the items. */
+	gj_job_charge(job, capacity * (int64) (width * sizeof(Datum) + sizeof(Item) + sizeof(uint32)));
 	set->columns = columns;
 	set->width = width;
 	set->order = palloc0(width * sizeof(SortSupportData));
@@ -153,6 +155,7 @@ collect_keys(GjJob *job, const Ranking *ranking, MemoryContext id_context)
 			allocate(ranking->ids[rows.side] != NULL ? id_context : CurrentMemoryContext, bytes, 1);
 
 		memcpy(copy, buffer + GJ_BUFFER_BYTES - bytes, bytes);
+		gj_job_charge(job, (int64) bytes);
 		pop_keys(ranking, rows, true, copy + bytes);
 	}
 }
@@ -240,14 +243,15 @@ gj_rank_keys(GjJob *job, const GjSpec *spec, const GjSource *sources,
 	Ranking ranking = {.spec = spec};
 
 	if (sources->layout.group_mode == GJ_KEY_RANKED)
-		ranking.groups = new_set(sources->columns + sources->layout.id_count,
+		ranking.groups = new_set(job, sources->columns + sources->layout.id_count,
 								 sources->layout.group_count, all_records, scratch);
 	for (int side = 0; side < gj_side_count(spec); side++)
 		if (sources[side].layout.id_mode == GJ_KEY_RANKED)
-			ranking.ids[side] = ids_meet && side > 0
-									? ranking.ids[0]
-									: new_set(sources[side].columns, sources[side].layout.id_count,
-											  ids_meet ? all_records : records[side], outer);
+			ranking.ids[side] =
+				ids_meet && side > 0
+					? ranking.ids[0]
+					: new_set(job, sources[side].columns, sources[side].layout.id_count,
+							  ids_meet ? all_records : records[side], outer);
 
 	if (ranking.groups != NULL || ranking.ids[0] != NULL || ranking.ids[1] != NULL)
 	{

@@ -6,6 +6,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/htup_details.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
@@ -228,6 +230,7 @@ add_reports(GjTableRead *read, const bytea *reports, int coordinate_count)
 		const GjReadReport *report = (const GjReadReport *) next;
 
 		read->records += report->records;
+		read->members += report->members;
 		for (int flaw = 0; flaw < GJ_FLAW_COUNT; flaw++)
 			read->flaws[flaw] += report->flaws[flaw];
 		next += sizeof(GjReadReport);
@@ -239,6 +242,15 @@ add_reports(GjTableRead *read, const bytea *reports, int coordinate_count)
 			gj_shape_enter(&read->shapes, shape)->rows += shape->rows;
 		}
 	}
+}
+
+/* Any rounding can change which rows are the nearest, and none matters to an estimate. */
+static double
+widest_step(const GjSpec *spec)
+{
+	return spec->kind == GJ_JOB_SUGGEST   ? INFINITY
+		   : spec->kind == GJ_JOB_NEAREST ? 0
+										  : Max(spec->eps, 0) / GJ_LEAST_STEPS_IN_EPS;
 }
 
 GjTableRead
@@ -261,6 +273,7 @@ gj_read_table(GjJob *job, const GjJoinRequest *request, const GjSource *source, 
 		.metric = request->spec.metric,
 		.element = request->spec.element,
 		.skip_invalid = request->skip_invalid,
+		.widest_step = widest_step(&request->spec),
 		.packed = gj_column_count(layout) > MAX_COLUMN_ARGUMENTS,
 		.relation = source->relation,
 		.layout = *layout,

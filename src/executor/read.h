@@ -13,6 +13,7 @@ typedef struct GjTableRead
 	List *shapes;      /* every shape seen, with its number of rows */
 	int64 records;
 	int64 flaws[GJ_FLAW_COUNT];
+	int64 members; /* rows whose point is the one member of a collection */
 	int readers;
 } GjTableRead;
 

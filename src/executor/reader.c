@@ -18,7 +18,8 @@
 
 struct GjReader
 {
-	bool plain; /* add_plain_row() applies */
+	bool plain;     /* add_plain_row() applies */
+	bool may_round; /* some coordinate's type does */
 	GjRowLayout layout;
 	GjRowWriter matchable;
 	GjRowWriter unmatchable;
@@ -59,6 +60,8 @@ gj_reader_begin(GjReadOrder *order, List *delivered)
 		types[i] = order->columns[gj_key_count(layout) + i].type;
 	gj_position_init(&reader->position, order->metric, order->element, layout->coordinate_count,
 					 types);
+	for (int i = 0; i < layout->coordinate_count; i++)
+		reader->may_round |= gj_column_may_round(reader->position.types[i]);
 	if (layout->coordinate_count == 1 && order->columns[gj_key_count(layout)].length == -1)
 		reader->toast = gj_toast_cursor_create();
 	reader->layout = *layout;
@@ -105,6 +108,34 @@ report_invalid_row(const GjReader *reader, const NullableDatum *row, GjFlaw flaw
 									1)),
 			errhint("Are the columns swapped? Longitude comes first. To leave such rows out, pass "
 					"on_invalid => 'skip'."));
+}
+
+/* Rounding puts different values at distance 0, which no option should hide. */
+static void
+check_rounding(const GjReader *reader, const NullableDatum *row, const double *written)
+{
+	const GjReadOrder *order = reader->order;
+	const GjPosition *position = &reader->position;
+	const GjColumn *columns = order->columns + gj_key_count(&reader->layout);
+
+	for (int i = 0; i < position->count; written += position->values[i++].shape.dims)
+	{
+		double step =
+			gj_column_may_round(position->types[i]) ? gj_rounding_step(position, i, written) : 0;
+
+		if (step > order->widest_step)
+			ereport(
+				ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("%s has an integer that float64 cannot hold %s",
+					   gj_describe_column(order->relation, &columns[i]), describe_row(reader, row)),
+				errdetail(
+					"It would be rounded to a multiple of %.15g, so that different values "
+					"would be at distance 0. That is allowed only for an eps of %.15g or more, "
+					"and never for nearest neighbours.",
+					step, step * GJ_LEAST_STEPS_IN_EPS),
+				errhint("In a view, subtract an origin from the column, or cast it to float8 to "
+						"accept the rounding."));
+	}
 }
 
 static bool
@@ -245,7 +276,7 @@ commit_record(GjReader *reader, GjRowWriter *writer, RankedKeys keys)
 	gj_writer_commit(writer, keys.bytes);
 }
 
-/* Such a row still has an id that must not repeat, and a count. */
+/* Such a row still has an id that must not repeat, and a count unless it is skipped. */
 static void
 add_unmatchable_row(GjReader *reader, const NullableDatum *row, int64 neighbors)
 {
@@ -299,13 +330,13 @@ add_any_row(GjReader *reader, const NullableDatum *row, int *column)
 	if (flaw != GJ_FLAW_NONE)
 		return flaw;
 
+	reader->report.members += reader->position.values[0].is_member;
 	if (null_group)
-		add_unmatchable_row(reader, row, 0);
-	else
-	{
-		write_integer_keys(reader, row, grouped, (int64 *) record);
-		commit_record(reader, &reader->matchable, keys);
-	}
+		return GJ_FLAW_NULL_GROUP;
+	if (reader->may_round)
+		check_rounding(reader, row, (const double *) (record + gj_position_offset(grouped)));
+	write_integer_keys(reader, row, grouped, (int64 *) record);
+	commit_record(reader, &reader->matchable, keys);
 	return GJ_FLAW_NONE;
 }
 
@@ -319,9 +350,11 @@ add_row(GjReader *reader, const NullableDatum *row)
 		return;
 	reader->report.flaws[flaw]++;
 	if (!gj_flaw_is_invalid(flaw))
-		add_unmatchable_row(reader, row, GJ_NULL_COUNT);
+		add_unmatchable_row(reader, row, flaw == GJ_FLAW_NULL_GROUP ? 0 : GJ_NULL_COUNT);
 	else if (!reader->order->skip_invalid)
 		report_invalid_row(reader, row, flaw, column);
+	else if (flaw != GJ_FLAW_NULL_ID)
+		add_unmatchable_row(reader, row, GJ_SKIPPED_COUNT);
 }
 
 void

@@ -15,6 +15,9 @@
 
 #define GJ_READ_ORDER_MAGIC 0x676a7264u
 
+/* A coordinate may be rounded to float64 if eps is at least so many times the step. */
+#define GJ_LEAST_STEPS_IN_EPS 1000
+
 typedef struct GjReadOrder
 {
 	uint32 magic;
@@ -25,7 +28,8 @@ typedef struct GjReadOrder
 	GjMetric metric;
 	GjElement element;
 	bool skip_invalid;
-	bool packed; /* there are too many columns for arguments, so they come as one record */
+	double widest_step; /* of gj_rounding_step(), beyond which a row is an error */
+	bool packed;        /* there are too many columns for arguments, so they come as one record */
 	Oid relation;
 	GjRowLayout layout;
 	GjOutline other; /* the other table's, if it is known */
@@ -52,6 +56,7 @@ typedef struct GjReadReport
 {
 	int64 records;
 	int64 flaws[GJ_FLAW_COUNT];
+	int64 members; /* rows whose point is the one member of a collection */
 	int64 shape_count;
 } GjReadReport;
 

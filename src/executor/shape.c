@@ -73,23 +73,29 @@ gj_outlines_agree(const GjOutline *a, const GjOutline *b)
 			(a->srid == b->srid || a->srid == GJ_NO_SRID || b->srid == GJ_NO_SRID));
 }
 
-void
-gj_check_outline(const GjOutline *outline, const GjOutline *other, GjMetric metric)
+static void
+report_different_tables(const GjOutline *outline, const GjOutline *other, const char *hint)
 {
 	bool dims_differ = outline->dims != other->dims;
 
+	ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+			errmsg("tables \"%s\" and \"%s\" have different %s", outline->table, other->table,
+				   dims_differ ? "dimensions" : "SRIDs"),
+			errdetail("Table \"%s\" has %lld %s, and table \"%s\" has %lld %s.", outline->table,
+					  (long long) (dims_differ ? outline->dims : outline->srid), outline->row,
+					  other->table, (long long) (dims_differ ? other->dims : other->srid),
+					  other->row),
+			errhint("%s", hint));
+}
+
+void
+gj_check_outline(const GjOutline *outline, const GjOutline *other, GjMetric metric)
+{
 	gj_check_dims(metric, outline->dims,
 				  psprintf("Table \"%s\" has %lld %s.", outline->table, (long long) outline->dims,
 						   outline->row));
 	if (!gj_outlines_agree(outline, other))
-		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
-				errmsg("tables \"%s\" and \"%s\" have different %s", outline->table, other->table,
-					   dims_differ ? "dimensions" : "SRIDs"),
-				errdetail("Table \"%s\" has %lld %s, and table \"%s\" has %lld %s.", outline->table,
-						  (long long) (dims_differ ? outline->dims : outline->srid), outline->row,
-						  other->table, (long long) (dims_differ ? other->dims : other->srid),
-						  other->row),
-				errhint("%s", skip_hint));
+		report_different_tables(outline, other, skip_hint);
 }
 
 void
@@ -161,4 +167,13 @@ gj_elect_shapes(List *const shapes[GJ_SIDE_COUNT], GjRowShape *winners[GJ_SIDE_C
 				winners[!side] = partner;
 			}
 		}
+}
+
+void
+gj_report_lost_table(List *shapes, const GjOutline *winner)
+{
+	report_different_tables(
+		&best_partner(shapes, &(GjOutline){0})->outline, winner,
+		"Every row of the first would be skipped. Convert one of the tables in a "
+		"view.");
 }

@@ -64,4 +64,7 @@ extern void gj_report_mixed_shapes(const GjRowShape *shape, const GjRowShape *fi
  */
 extern void gj_elect_shapes(List *const shapes[GJ_SIDE_COUNT], GjRowShape *winners[GJ_SIDE_COUNT]);
 
+/* Raises the error for a table with these shapes, none of which goes with the other's winner. */
+extern void gj_report_lost_table(List *shapes, const GjOutline *winner);
+
 #endif

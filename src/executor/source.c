@@ -1,6 +1,6 @@
 /*
  * source.c
- *		Finding a table's columns, its default id, and whether ids can repeat.
+ *		Finding a table's columns, and whether ids can repeat.
  *
  * Privileges are left to the query that reads the table.
  */
@@ -19,6 +19,7 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "executor/default_id.h"
 #include "executor/source.h"
 
 bool
@@ -52,26 +53,6 @@ index_tuple(Oid index)
 	return tuple;
 }
 
-/* The names of the primary key, else of a column "id", else NIL. */
-static List *
-default_id(Relation table)
-{
-	Oid relation = RelationGetRelid(table);
-	ListCell *cell;
-
-	foreach (cell, RelationGetIndexList(table))
-	{
-		Form_pg_index index = (Form_pg_index) GETSTRUCT(index_tuple(lfirst_oid(cell)));
-		List *names = NIL;
-
-		for (int i = 0; index->indisprimary && i < index->indnkeyatts; i++)
-			names = lappend(names, get_attname(relation, index->indkey.values[i], false));
-		if (names != NIL)
-			return names;
-	}
-	return get_attnum(relation, "id") != InvalidAttrNumber ? list_make1("id") : NIL;
-}
-
 static bool
 may_read(Oid relation, List *names)
 {
@@ -88,15 +69,16 @@ may_read(Oid relation, List *names)
 
 /*
  * An index promises nothing about inheritance children, about a deferred check, or about a
- * snapshot older than itself. A snapshot that lasts for a transaction can also see both a row that
- * another transaction has deleted and the row that this one inserted in its place.
+ * snapshot older than itself. A transaction that has written can also see a key twice: in a row
+ * that another has deleted since the snapshot was taken, and in the row that it inserted in its
+ * place.
  */
 static bool
 is_provably_unique(Relation table, AttrNumber column)
 {
 	ListCell *cell;
 
-	if (IsolationUsesXactSnapshot() ||
+	if (TransactionIdIsValid(GetTopTransactionIdIfAny()) ||
 		(table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE && table->rd_rel->relhassubclass))
 		return false;
 	foreach (cell, RelationGetIndexList(table))
@@ -165,7 +147,7 @@ void
 gj_open_source(GjSource *source, const GjTableRequest *request, bool needs_id)
 {
 	Relation table = open_table(request->relation);
-	List *ids = request->ids != NIL ? request->ids : default_id(table);
+	List *ids = request->ids != NIL ? request->ids : gj_default_id(table, needs_id);
 	List *names;
 	ListCell *cell;
 

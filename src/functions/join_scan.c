@@ -24,6 +24,7 @@
 #include "executor/aggregate/pair_count.h"
 #include "executor/explain.h"
 #include "executor/privileges.h"
+#include "executor/release.h"
 #include "functions/call.h"
 #include "functions/join_scan.h"
 
@@ -52,6 +53,7 @@ typedef struct JoinScan
 	/* The rows so far, once a rescan with the same arguments is likely. It saves joining again. */
 	Tuplestorestate *replay;
 	TupleTableSlot *replay_slot;
+	bool was_cut_short; /* the join was released before its last row, so they are not all */
 } JoinScan;
 
 static void
@@ -110,6 +112,7 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 	scan->context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpujoin join", ALLOCSET_DEFAULT_SIZES);
 	map_columns(scan, plan);
+	gj_nodes_begun++;
 
 	scan->parameters = pull_paramids((Expr *) call);
 	scan->has_subplan = contain_subplans((Node *) call);
@@ -121,7 +124,7 @@ static void
 end_join(JoinScan *scan)
 {
 	scan->join = NULL;
-	scan->direct = scan->verbatim = false;
+	scan->direct = scan->verbatim = scan->was_cut_short = false;
 	MemoryContextReset(scan->context);
 }
 
@@ -180,6 +183,8 @@ fetch_row(JoinScan *scan, TupleTableSlot *slot)
 													: gj_join_next(scan->join);
 
 	ExecClearTuple(slot);
+	if (row == NULL && scan->ticket == NULL)
+		gj_join_release(scan->join);
 	if (row == NULL)
 		return NULL;
 	gj_join_values(scan->join, row, scan->fields, scan->field_count, slot->tts_values,
@@ -281,7 +286,8 @@ rescan(CustomScanState *node)
 	JoinScan *scan = (JoinScan *) node;
 	const Bitmapset *changed = node->ss.ps.chgParam;
 	bool same_call =
-		changed == NULL || (!scan->has_subplan && !bms_overlap(changed, scan->parameters));
+		!scan->was_cut_short &&
+		(changed == NULL || (!scan->has_subplan && !bms_overlap(changed, scan->parameters)));
 
 	/* share_join() restarts a parallel scan, and may have done so already. */
 	if (scan->ticket != NULL || scan->join == NULL)
@@ -365,6 +371,23 @@ static const CustomExecMethods exec_methods = {
 	.ShutdownCustomScan = shut_down,
 	.ExplainCustomScan = explain_scan,
 };
+
+bool
+gj_is_join_scan(const PlanState *node)
+{
+	return IsA(node, CustomScanState) && ((const CustomScanState *) node)->methods == &exec_methods;
+}
+
+void
+gj_join_scan_release(PlanState *node)
+{
+	JoinScan *scan = (JoinScan *) node;
+
+	if (scan->join == NULL)
+		return;
+	scan->was_cut_short |= !scan->join->ended;
+	gj_join_release(scan->join);
+}
 
 static Node *
 create_state(CustomScan *plan)

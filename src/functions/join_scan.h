@@ -17,4 +17,10 @@
 
 extern const CustomScanMethods gj_join_scan_methods;
 
+extern bool gj_is_join_scan(const PlanState *node);
+
+/* Ends the join of such a node, whose rows nobody will ask for again. Any workers must have ended.
+ */
+extern void gj_join_scan_release(PlanState *node);
+
 #endif

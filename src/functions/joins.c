@@ -59,33 +59,29 @@ static const GjFunction eps_cluster = {gpujoin_eps_cluster, GJ_JOB_CLUSTERS, GJ_
 									   lengthof(member_fields), member_fields};
 static const GjFunction eps_suggest = {gpujoin_eps_suggest, GJ_JOB_SUGGEST, GJ_SELF_JOIN, 0, NULL};
 
-/* Those that return a set. */
-static const GjFunction *const joins[] = {&eps_selfjoin, &eps_join,  &knn_selfjoin,
-										  &knn_join,     &eps_count, &eps_cluster};
+static const GjFunction *const functions[] = {&eps_selfjoin, &eps_join,    &knn_selfjoin, &knn_join,
+											  &eps_count,    &eps_cluster, &eps_suggest};
+
+const GjFunction *
+gj_find_table_reader(Oid function)
+{
+	FmgrInfo info;
+
+	/* A function altered to SECURITY DEFINER or given a SET has another address, and is called. */
+	fmgr_info(function, &info);
+	for (size_t i = 0; i < lengthof(functions); i++)
+		if (functions[i]->entry == info.fn_addr)
+			return functions[i];
+	return NULL;
+}
 
 const GjFunction *
 gj_find_function(Oid function)
 {
-	FmgrInfo info;
+	const GjFunction *found =
+		OidIsValid(get_func_support(function)) ? gj_find_table_reader(function) : NULL;
 
-	if (!OidIsValid(get_func_support(function)))
-		return NULL;
-
-	/* A function altered to SECURITY DEFINER or given a SET has another address, and is called. */
-	fmgr_info(function, &info);
-	for (size_t i = 0; i < lengthof(joins); i++)
-		if (joins[i]->entry == info.fn_addr)
-			return joins[i];
-	return NULL;
-}
-
-bool
-gj_function_reads_tables(Oid function)
-{
-	FmgrInfo info;
-
-	fmgr_info(function, &info);
-	return info.fn_addr == eps_suggest.entry || gj_find_function(function) != NULL;
+	return found != &eps_suggest ? found : NULL;
 }
 
 static GjJoin *

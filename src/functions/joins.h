@@ -22,10 +22,10 @@ typedef struct GjFunction
 	const GjField *fields; /* of the result, in order */
 } GjFunction;
 
-/* Returns NULL for any other function. */
+/* One of the joins that return a set. NULL for any other function. */
 extern const GjFunction *gj_find_function(Oid function);
 
-/* Whether it is one of those, or eps_suggest. */
-extern bool gj_function_reads_tables(Oid function);
+/* The same, or eps_suggest. */
+extern const GjFunction *gj_find_table_reader(Oid function);
 
 #endif

@@ -102,7 +102,7 @@ gj_may_read_citus_table(const FuncExpr *call)
 	ListCell *cell;
 
 	foreach (cell, call->args)
-		if (exprType(lfirst(cell)) == REGCLASSOID && gj_function_reads_tables(call->funcid) &&
+		if (exprType(lfirst(cell)) == REGCLASSOID && gj_find_table_reader(call->funcid) != NULL &&
 			may_be_citus_table(lfirst(cell)))
 			return true;
 	return false;

@@ -18,6 +18,7 @@
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 
+#include "functions/hidden_table.h"
 #include "functions/join_scan.h"
 #include "functions/joins.h"
 #include "planner/citus.h"
@@ -35,6 +36,9 @@ gpujoin_support(PG_FUNCTION_ARGS)
 {
 	Node *request = (Node *) PG_GETARG_POINTER(0);
 
+	if (IsA(request, SupportRequestSimplify))
+		gj_check_hidden_tables(((SupportRequestSimplify *) request)->root,
+							   (Node *) ((SupportRequestSimplify *) request)->fcall);
 	if (IsA(request, SupportRequestRows))
 	{
 		SupportRequestRows *rows = (SupportRequestRows *) request;
@@ -151,7 +155,8 @@ choose_workers(PlannerInfo *root, RelOptInfo *rel, FuncExpr *call, const GjFunct
 	TupleDesc result = get_expr_result_tupdesc((Node *) call, false);
 
 	if (!root->glob->parallelModeOK || rel->reloptkind != RELOPT_BASEREL ||
-		!bms_is_empty(rel->lateral_relids) || TupleDescAttr(result, 0)->atttypid != INT8OID ||
+		gj_is_one_of_many(root, rel) || !bms_is_empty(rel->lateral_relids) ||
+		TupleDescAttr(result, 0)->atttypid != INT8OID ||
 		!is_parallel_safe(root, (Node *) call->args) ||
 		!is_parallel_safe(root, (Node *) rel->baserestrictinfo) ||
 		!is_parallel_safe(root, (Node *) rel->reltarget->exprs) ||
@@ -187,6 +192,10 @@ add_join_scan_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEnt
 	}
 	if (next_hook != NULL)
 		next_hook(root, rel, index, entry);
+
+	/* A call in a subquery that was merged into this level was simplified out of sight of its WITH.
+	 */
+	gj_check_hidden_tables(root, (Node *) entry->functions);
 }
 
 void

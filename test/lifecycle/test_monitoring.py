@@ -1,5 +1,6 @@
 """gpujoin_activity, gpujoin_engine, wait events, the log, and the memory for all joins."""
 
+import contextlib
 import re
 
 import numpy as np
@@ -157,3 +158,31 @@ def test_another_role_sees_only_the_pid(server, db):
         assert [column for column, value in row.items() if value is not None] == ["pid"]
         db.execute("SET ROLE monitor")
         assert db.value(f"SELECT memory_bytes FROM {view}") > 0
+
+
+def test_the_rows_that_backends_hold_count_in_the_total(server, db):
+    """Each join keeps 40 MB of inner rows, and the server allows 200 MB for everything."""
+    db.execute(
+        """CREATE TABLE wide AS SELECT id, point(id, 0) AS p, repeat('x', 1000) AS pad
+           FROM generate_series(1, 40000) id; ANALYZE wide"""
+    )
+    db.execute(SMALL_JOIN)
+    set_limit(db, 200)
+    query = "SELECT b.pad FROM wide a JOIN wide b ON a.p <-> b.p <= 1 AND a.id > 0"
+    own = (
+        "SELECT sum(total_bytes)::int8 FROM pg_backend_memory_contexts WHERE name = 'gpujoin rows'"
+    )
+    with contextlib.ExitStack() as stack:
+        sessions = [stack.enter_context(server.connect()) for _ in range(5)]
+        for session in sessions:
+            session.execute(
+                """LOAD 'gpujoin'; SET gpujoin.force = on; SET gpujoin.host_memory_limit = '1GB';
+                   SET gpujoin.cpu_threads = 1"""
+            )
+            open_cursor(session, query)
+        in_backends = sum(session.value(own) for session in sessions)
+        assert 30 << 20 < in_backends <= db.value("SELECT memory_bytes FROM gpujoin_engine")
+        assert in_backends < 110 << 20
+        for session in sessions:
+            session.execute("MOVE 119996 IN c")
+            assert len(session.execute("FETCH ALL FROM c")) == 1

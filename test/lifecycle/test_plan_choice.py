@@ -49,7 +49,8 @@ def test_postgis_joins_are_taken_only_for_points(server, db):
         (f"{point}::geometry(Point)", False, True),
         (point, True, True),
         (f"ST_MakeLine({point}, {point})", True, False),
-        (f"ST_Collect(ARRAY[{point}])", True, False),
+        (f"ST_Collect(ARRAY[{point}])", True, True),
+        (f"ST_Collect({point}, {point})", True, False),
     ):
         db.execute(
             f"""DROP TABLE IF EXISTS t;

@@ -76,3 +76,21 @@ def test_debian_package():
         run("dpkg", *options, "--force-bad-path", "--install", package)
 
     check_readme(install)
+
+
+def test_install_takes_the_compiler_that_make_took(tmp_path):
+    """sudo gives make another PATH. A stand-in for nvcc shows whether the engine is built again."""
+    run("git", "clone", "-q", ROOT.as_uri(), tmp_path / "clone")
+    nvcc = tmp_path / "cuda/bin/nvcc"
+    nvcc.parent.mkdir(parents=True)
+    nvcc.write_text("#!/bin/sh\n")
+    nvcc.chmod(0o755)
+
+    def plan(goal, path):
+        environment = {"PATH": f"{path}:/usr/bin:/bin"}
+        return run("make", "-s", "-C", tmp_path / "clone", *goal.split(), env=environment)
+
+    plan("record-choices", f"{nvcc.parent}:{build.pg_config('bindir')}")
+    steps = plan("--dry-run install", "/nowhere")
+    assert str(nvcc) in steps
+    assert f"Installed gpujoin {VERSION} with CUDA" in steps

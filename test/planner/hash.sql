@@ -55,7 +55,7 @@ SELECT a.id, b.id FROM a LEFT JOIN b ON a.n4 = b.n4 AND a.id + random() < b.id;
 -- node: correlated subquery as a condition
 SELECT a.id, b.id FROM a JOIN b ON a.n4 = b.n4 AND a.tenant = (SELECT tenant FROM b c WHERE c.id = b.id + 1);
 
--- node: correlated subquery as a condition of an anti join
+-- any: correlated subquery as a condition of an anti join
 SELECT a.id FROM a LEFT JOIN b ON a.n4 = b.n4
   AND a.id < (SELECT max(id) FROM b c WHERE c.tenant = b.tenant AND c.id < b.id) WHERE b.n4 IS NULL;
 

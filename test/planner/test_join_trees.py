@@ -7,7 +7,7 @@ import pytest
 from differential import HASH
 from harness import explain
 
-QUERIES = 20
+MOST_DRAWS = 5000
 NAMES = ("id", "tenant", "v", "one")
 
 LEAVES = (
@@ -109,6 +109,15 @@ def compared_nodes(both, query):
     return nodes
 
 
+def compare_until(both, draw, counts, wanted):
+    """Draws queries until so many have had a node that counts, however lucky the seed is."""
+    for _ in range(MOST_DRAWS):
+        wanted -= any(map(counts, compared_nodes(both, draw())))
+        if wanted == 0:
+            return
+    pytest.fail(f"next to none of {MOST_DRAWS} queries had the node")
+
+
 @pytest.mark.parametrize("workers", [False, True], ids=["serial", "parallel"])
 @pytest.mark.parametrize("batch", range(4))
 @pytest.mark.parametrize(
@@ -117,15 +126,14 @@ def compared_nodes(both, query):
 def test_join_trees(both, rng, conditions, batch, workers):
     both.create("point", rows=(24, 30))
     both.hash_joins = conditions != DISTANCES
-    with_node = 0
     if workers:
         both.go_parallel("a", "b")
-    for _ in range(QUERIES):
-        nodes = compared_nodes(both, Generator(rng, conditions).query())
-        with_node += any(
-            not both.hash_joins or node["Custom Plan Provider"] == HASH for node in nodes
-        )
-    assert with_node > QUERIES / 2
+    compare_until(
+        both,
+        lambda: Generator(rng, conditions).query(),
+        lambda node: not both.hash_joins or node["Custom Plan Provider"] == HASH,
+        wanted=14,
+    )
 
 
 @pytest.mark.parametrize("workers", [False, True], ids=["serial", "parallel"])
@@ -137,8 +145,9 @@ def test_aggregates_of_join_trees(both, rng, conditions, workers):
     both.hash_joins = conditions != DISTANCES
     if workers:
         both.go_parallel("a", "b")
-    fused = 0
-    for _ in range(4 * QUERIES):
-        nodes = compared_nodes(both, Generator(rng, conditions).aggregation())
-        fused += any("Fused Aggregates" in node for node in nodes)
-    assert fused >= 3
+    compare_until(
+        both,
+        lambda: Generator(rng, conditions).aggregation(),
+        lambda node: "Fused Aggregates" in node,
+        wanted=8,
+    )

@@ -8,9 +8,6 @@ from spellings import DISTINCT, LAYOUTS, SPELLINGS
 
 NAMES = [name for name in SPELLINGS if name != "geometry_3d"]
 
-# A cast that can overflow is declined where a condition or a caller might keep rows from it.
-FALLIBLE = ("cast_to_halfvec",)
-
 
 @pytest.mark.parametrize("name", NAMES)
 def test_spelling(both, name):
@@ -20,8 +17,7 @@ def test_spelling(both, name):
     assert figures["Device"] == both.joins.device
     compare_nearest(both, spelling, ties="id_descending", condition="id_differs")
     compare_nearest(both, spelling, ties="id", order="similarity_nulls_last", limit="forty")
-    if name not in FALLIBLE:
-        compare_nearest(both, spelling, ties="id", join="scalar")
+    compare_nearest(both, spelling, ties="id", join="scalar")
 
 
 @pytest.mark.parametrize("layout", list(LAYOUTS)[1:])
@@ -38,7 +34,7 @@ def test_shape(both, name, option):
     compare_nearest(both, both.create(name), **dict([option.split("=")]))
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in FALLIBLE])
+@pytest.mark.parametrize("name", NAMES)
 def test_random_shapes(both, rng, name):
     spelling = both.create(name)
     for _ in range(4):

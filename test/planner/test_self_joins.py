@@ -6,7 +6,7 @@ from differential import NEAREST, THRESHOLD
 from harness import explain
 from harness.libpq import literal
 from shapes import compare_nearest, compare_threshold
-from spellings import DISTINCT, LAYOUTS, SPELLINGS
+from spellings import DISTINCT, FALLIBLE, LAYOUTS, SPELLINGS
 
 NAMES = [name for name in SPELLINGS if name != "geometry_3d"]
 
@@ -32,12 +32,21 @@ def assert_read_once(figures):
     assert outer["Actual Loops"] == 0 < inner["Actual Loops"]
 
 
+def assert_read_once_if_safe(figures, name):
+    """A position that can fail is computed only for rows that pass the condition."""
+    if name in FALLIBLE:
+        assert not figures["Self Probe"]
+    else:
+        assert_read_once(figures)
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_nearest_of_every_spelling(both, name):
     """Among the rows are NULLs, and positions that the engine cannot hold."""
     spelling = both.create(name, rows=(120, 20))
-    for options in ({"ties": "id_descending"}, {"condition": "id_differs", "join": "left"}):
-        assert_read_once(compare_nearest(both, spelling, input="self", **{"ties": "id", **options}))
+    assert_read_once(compare_nearest(both, spelling, input="self", ties="id_descending"))
+    options = {"ties": "id", "condition": "id_differs", "join": "left"}
+    assert_read_once_if_safe(compare_nearest(both, spelling, input="self", **options), name)
 
 
 @pytest.mark.parametrize("name", SPELLINGS)
@@ -48,7 +57,7 @@ def test_pairs_of_every_spelling(both, name):
     assert both.rows() > 0
     # pgvector's rounding of an inner product gives each row its own radius.
     if "inner" not in name:
-        assert_read_once(figures)
+        assert_read_once_if_safe(figures, name)
 
 
 @pytest.mark.parametrize("layout", list(LAYOUTS))
@@ -138,7 +147,7 @@ def test_the_same_conditions_and_other_columns(both, node):
         {"at": "(a.v + point(1, 0))"},
         {"a": "(SELECT id, w AS v FROM a)"},
         {"on": "a.id <> b.tenant"},
-        {"on": "a.id + 1 <> b.id"},
+        {"on": "a.id / 2 <> b.id"},
         {"on": "a.id = b.tenant"},
     ],
     ids=str,

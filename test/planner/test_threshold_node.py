@@ -4,7 +4,7 @@ import pytest
 
 from differential import THRESHOLD
 from shapes import THRESHOLD_CHOICES, compare_threshold, each_option, random_options
-from spellings import DISTINCT, LAYOUTS, SPELLINGS
+from spellings import DISTINCT, FALLIBLE, LAYOUTS, SPELLINGS
 
 
 @pytest.mark.parametrize("name", SPELLINGS)
@@ -48,7 +48,11 @@ def test_random_shapes(both, rng, name):
     for _ in range(4):
         both.db.set("gpujoin.method", rng.choice(["auto", "grid", "directory", "scan"]))
         both.db.set("gpujoin.batch_rows", rng.choice([0, 7]))
-        compare_threshold(both, spelling, **random_options(rng, THRESHOLD_CHOICES))
+        options = random_options(rng, THRESHOLD_CHOICES)
+        # PostgreSQL would hash an equality, and it is not known which rows it then comes to.
+        if name in FALLIBLE and options["join"] in ("semi", "anti"):
+            options["condition"] = "id_less"
+        compare_threshold(both, spelling, **options)
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,7 @@ probe(HashAggregate *node)
 static void
 build(HashAggregate *node)
 {
-	gj_matcher_build(&node->matcher);
+	(void) gj_matcher_build(&node->matcher);
 	node->step = STEP_DONE;
 	if (node->matcher.inner.rows[GJ_ROW_USABLE] == 0 && !node->feeds[GJ_OUTER].keeps_null_keys)
 		return;
@@ -192,7 +192,7 @@ exec_join(CustomScanState *state)
 
 	CHECK_FOR_INTERRUPTS();
 	if (node->next == node->end && !fetch_batch(node))
-		return NULL;
+		return gj_matcher_finish(&node->matcher);
 	ResetExprContext(context);
 	caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
 	load_row(node, (const GjPartialRow *) node->next);

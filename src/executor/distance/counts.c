@@ -50,6 +50,13 @@ gj_row_counts_clear(GjRowCounts *counts, int32 rows)
 }
 
 void
+gj_row_counts_release(GjRowCounts *counts)
+{
+	counts->tallies = repalloc(counts->tallies, 0);
+	counts->capacity = 0;
+}
+
+void
 gj_row_counts_add(GjRowCounts *counts, int64 row)
 {
 	int64 *tally = gj_row_tally(counts, row);

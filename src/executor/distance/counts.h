@@ -35,6 +35,9 @@ extern GjRowCounts *gj_row_counts_create(GjMatcher *matcher, List *arguments);
 /* Begins a block of so many rows. */
 extern void gj_row_counts_clear(GjRowCounts *counts, int32 rows);
 
+/* Frees the last block's memory. */
+extern void gj_row_counts_release(GjRowCounts *counts);
+
 static inline int64 *
 gj_row_tally(const GjRowCounts *counts, int64 row)
 {

@@ -19,8 +19,18 @@ enum
 	BEFORE,
 	THRESHOLD,
 	AFTER,
+	NEARNESS,
 	COUNTED
 };
+
+static void
+release_memory(GjMatcher *matcher)
+{
+	GjDistanceJoin *join = (GjDistanceJoin *) matcher;
+
+	if (join->counts != NULL)
+		gj_row_counts_release(join->counts);
+}
 
 static void
 begin_join(CustomScanState *node, EState *estate, int eflags)
@@ -31,10 +41,12 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 	ListCell *cell;
 
 	gj_matcher_begin(&join->matcher, &gj_position_methods, estate, eflags);
+	join->matcher.release_memory = release_memory;
 	join->type = intVal(lsecond(plan->custom_private));
 	join->before = ExecInitQual(list_nth(plan->custom_exprs, BEFORE), &node->ss.ps);
 	join->threshold = ExecInitQual(list_nth(plan->custom_exprs, THRESHOLD), &node->ss.ps);
 	join->after = ExecInitQual(list_nth(plan->custom_exprs, AFTER), &node->ss.ps);
+	join->nearness = ExecInitQual(list_nth(plan->custom_exprs, NEARNESS), &node->ss.ps);
 	join->match_bytes = gj_result_bytes(join->matcher.plan.options.kind);
 
 	/* For a semi or anti join, one row at a position is as good as all. */

@@ -3,10 +3,11 @@
  *		GpuDistanceJoin, the plan node for a join on a distance threshold.
  *
  * After the match, its custom_private has the join type: inner, left, semi or anti. Its
- * custom_exprs has four lists of conditions: those that the engine applies exactly, those to
- * evaluate before the threshold, the threshold, and those to evaluate after it.
+ * custom_exprs has five lists of conditions: those that the engine applies exactly, those to
+ * evaluate before the threshold, the threshold, those to evaluate after it, and those that stand
+ *for a spatial index, which come first for a pair that the engine has not found to be near.
  *
- * With fused counts (planner/aggregate/aggregation.h), a fifth list has their arguments, and a last
+ * With fused counts (planner/aggregate/aggregation.h), a sixth list has their arguments, and a last
  * private item says whether each outer row gives a result of its own.
  */
 #ifndef GPUJOIN_DISTANCE_JOIN_H

@@ -62,7 +62,9 @@ conditions_hold(GjDistanceJoin *join, const GjOuterRow *outer, int64 inner, GjVe
 	load(join, GJ_OUTER, outer->handle);
 	load(join, GJ_INNER, inner);
 	ResetExprContext(context);
-	if (!ExecQual(join->before, context))
+	if (*verdict == GJ_VERDICT_OPEN && !ExecQual(join->nearness, context))
+		*verdict = GJ_VERDICT_FAIL;
+	if (*verdict == GJ_VERDICT_FAIL || !ExecQual(join->before, context))
 		return false;
 	if (*verdict == GJ_VERDICT_OPEN)
 	{
@@ -299,7 +301,8 @@ begin_block(GjDistanceJoin *join)
 {
 	GjMatcher *matcher = &join->matcher;
 
-	gj_matcher_build(matcher);
+	if (!gj_matcher_build(matcher))
+		return false;
 	if (!IS_OUTER_JOIN(join->type) &&
 		matcher->inner.rows[GJ_ROW_USABLE] + ODD_ROWS(matcher->inner.rows) == 0)
 		return false;
@@ -307,7 +310,7 @@ begin_block(GjDistanceJoin *join)
 	join->earlier_k = 0;
 	if (gj_self_join_probe(matcher, join->k))
 		gj_block_stand_in(matcher);
-	else if (gj_block_fill(matcher, PG_INT32_MAX))
+	else if (gj_block_fill(matcher, PG_INT32_MAX, 0))
 		gj_block_probe(matcher, join->k);
 	else
 		return false;
@@ -321,7 +324,7 @@ begin_block(GjDistanceJoin *join)
 TupleTableSlot *
 gj_distance_join_next(GjDistanceJoin *join)
 {
-	const GjMatcher *matcher = &join->matcher;
+	GjMatcher *matcher = &join->matcher;
 	TupleTableSlot *slot;
 
 	for (;;)
@@ -329,7 +332,7 @@ gj_distance_join_next(GjDistanceJoin *join)
 		{
 			case GJ_STEP_FILL:
 				if (!begin_block(join))
-					return NULL;
+					return gj_matcher_finish(matcher);
 				join->step = GJ_STEP_MATCHES;
 				break;
 			case GJ_STEP_MATCHES:

@@ -28,6 +28,7 @@ typedef struct GjDistanceJoin
 {
 	GjMatcher matcher;
 	JoinType type;
+	ExprState *nearness;
 	ExprState *before;
 	ExprState *threshold;
 	ExprState *after;

@@ -11,6 +11,7 @@
 #include "executor/aggregate/hash_join.h"
 #include "executor/hash/inner.h"
 #include "executor/hash/join.h"
+#include "executor/hash/outer.h"
 
 /* The items of custom_exprs. */
 enum
@@ -85,6 +86,7 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 	List *used = list_make3(conditions, plan->scan.plan.targetlist, plan->scan.plan.qual);
 
 	gj_matcher_begin(&join->matcher, &match_methods, estate, eflags);
+	join->matcher.release_memory = gj_hash_release_block;
 	join->type = intVal(lsecond(plan->custom_private));
 	join->recheck = ExecInitQual(rechecks, &node->ss.ps);
 	join->join_filter = ExecInitQual(join_filter, &node->ss.ps);

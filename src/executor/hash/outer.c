@@ -102,6 +102,15 @@ add_row(GjHashJoin *join, GjRowWriter *writer)
 	matcher->block.count++;
 }
 
+/* Whether the values that are passed by reference may take more memory, beside the arrays. */
+static inline bool
+may_copy_more(GjHashJoin *join, size_t array_bytes, size_t most_bytes)
+{
+	size_t bytes = MemoryContextMemAllocated(join->outer.context, false);
+
+	return bytes <= most_bytes && gj_block_may_hold(&join->matcher, (int64) (array_bytes + bytes));
+}
+
 bool
 gj_hash_fill_block(GjHashJoin *join)
 {
@@ -118,6 +127,8 @@ gj_hash_fill_block(GjHashJoin *join)
 
 	if (block->last)
 		return false;
+	if (!gj_block_may_hold(matcher, (int64) (rows * row_bytes)))
+		rows = (int32) ((GJ_BLOCK_FREE_BYTES + matcher->block_bytes) / 2 / row_bytes);
 	MemoryContextReset(outer->context);
 	if (rows > outer->capacity)
 		make_room(join, rows);
@@ -127,13 +138,21 @@ gj_hash_fill_block(GjHashJoin *join)
 		else
 			block->last = true;
 	while (!block->last && block->count < rows &&
-		   (kept->by_value || block->count == 0 ||
-			MemoryContextMemAllocated(outer->context, false) <= bytes));
+		   (kept->by_value || block->count == 0 || may_copy_more(join, rows * row_bytes, bytes)));
 
 	memset(outer->matched, false, block->count);
 	if (join->probes_again)
 		memset(outer->refusals, 0, block->count * sizeof(int32));
 	return block->count > 0;
+}
+
+void
+gj_hash_release_block(GjMatcher *matcher)
+{
+	GjHashJoin *join = (GjHashJoin *) matcher;
+
+	make_room(join, 0);
+	MemoryContextReset(join->outer.context);
 }
 
 bool

@@ -10,6 +10,9 @@
 /* Replaces the block and sends its rows. Returns false if there are no more. */
 extern bool gj_hash_fill_block(GjHashJoin *join);
 
+/* Frees the last block's memory. */
+extern void gj_hash_release_block(GjMatcher *matcher);
+
 /* Sends the unmatched rows that got all the k matches they asked for. False if there is none. */
 extern bool gj_hash_send_refused(GjHashJoin *join);
 

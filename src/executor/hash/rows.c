@@ -118,8 +118,8 @@ begin_block(GjHashJoin *join)
 {
 	GjMatcher *matcher = &join->matcher;
 
-	gj_matcher_build(matcher);
-	if ((!IS_OUTER_JOIN(join->type) && matcher->inner.rows[GJ_ROW_USABLE] == 0) ||
+	if (!gj_matcher_build(matcher) ||
+		(!IS_OUTER_JOIN(join->type) && matcher->inner.rows[GJ_ROW_USABLE] == 0) ||
 		!gj_hash_fill_block(join))
 		return false;
 	join->k = join->probes_again;
@@ -151,5 +151,5 @@ gj_hash_join_next(CustomScanState *node)
 		else if (begin_block(join))
 			join->step = GJ_HASH_PAIRS;
 		else
-			return NULL;
+			return gj_matcher_finish(&join->matcher);
 }

@@ -44,13 +44,16 @@ gj_chooser_init(GjChooser *chooser, GjMatcher *matcher)
 	List *keys = gj_knn_expression(node, GJ_KNN_SORT_KEYS);
 	List *clauses = gj_knn_option(node, GJ_KNN_SORT_CLAUSES);
 	List *tie_breaks = list_copy_tail(keys, 1);
+	Expr *guarded_key = gj_knn_expression(node, GJ_KNN_GUARDED_KEY);
 
 	*chooser = (GjChooser){
 		.matcher = matcher,
 		.filters = ExecInitQual(gj_knn_expression(node, GJ_KNN_FILTERS), node),
 		.threshold = ExecInitQual(gj_knn_expression(node, GJ_KNN_THRESHOLD), node),
 		.first_key = ExecInitExpr(linitial(keys), node),
-		.sorter = gj_sorter_create(node, keys, clauses),
+		.sorter = gj_sorter_create(
+			node, guarded_key != NULL ? lcons(guarded_key, list_copy(tie_breaks)) : keys, clauses),
+		.has_guarded_key = guarded_key != NULL,
 		.has_tie_breaks = tie_breaks != NIL,
 		.zero_is_least = boolVal(gj_knn_option(node, GJ_KNN_ZERO_IS_LEAST)),
 		.nulls_last = !linitial_node(SortGroupClause, clauses)->nulls_first,
@@ -326,7 +329,14 @@ gj_choose(GjChooser *chooser, const GjOuterRow *row, GjCandidate *candidates, in
 			continue;
 		add_class(chooser, class);
 	}
-	if (chooser->sorting)
-		return finish_sort(chooser, candidates, count, chooser->k);
-	return in_order ? count : order_runs(chooser, slack, candidates, count);
+	if (!chooser->sorting)
+		return in_order ? count : order_runs(chooser, slack, candidates, count);
+
+	/* An index would have come to the chosen rows too, and the query's own key would have seen
+	 * them. */
+	count = finish_sort(chooser, candidates, count, chooser->k);
+	for (int64 i = 0; i < count && chooser->has_guarded_key; i++)
+		ExecEvalExprSwitchContext(chooser->first_key, load_pair(chooser, candidates[i].handle),
+								  &(bool){0});
+	return count;
 }

@@ -20,6 +20,7 @@ typedef struct GjChooser
 	ExprState *first_key;
 	GjSorter *sorter;
 	GjSorter *tie_sorter; /* if the tie-breaks are columns of the inner row */
+	bool has_guarded_key; /* the sorter's first key raises fewer errors than first_key */
 	bool has_tie_breaks;
 	bool zero_is_least;
 	bool nulls_last;

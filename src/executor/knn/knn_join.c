@@ -46,6 +46,12 @@ typedef struct KnnJoin
 } KnnJoin;
 
 static void
+release_memory(GjMatcher *matcher)
+{
+	gj_search_release(&((KnnJoin *) matcher)->search);
+}
+
+static void
 begin_join(CustomScanState *node, EState *estate, int eflags)
 {
 	KnnJoin *join = (KnnJoin *) node;
@@ -53,6 +59,7 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 
 	gj_matcher_begin(&join->matcher, &gj_position_methods, estate, eflags);
 	gj_search_init(&join->search, &join->matcher);
+	join->matcher.release_memory = release_memory;
 	join->type = intVal(gj_knn_option(state, GJ_KNN_JOIN_TYPE));
 	join->offset_expression = ExecInitExpr(gj_knn_expression(state, GJ_KNN_OFFSET), state);
 	join->count_expression = ExecInitExpr(gj_knn_expression(state, GJ_KNN_COUNT), state);
@@ -97,7 +104,7 @@ start(KnnJoin *join)
 static bool
 next_row_without_neighbors(KnnJoin *join)
 {
-	if (!gj_side_fetch(&join->matcher.sides[GJ_OUTER]))
+	if (!gj_fetch_outer_row(&join->matcher))
 		return false;
 	if (join->offset < 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE),
@@ -143,7 +150,10 @@ next_row(KnnJoin *join)
 	const GjPortion *portion = &join->search.portion;
 	const GjCandidate *first;
 	int32 row;
+	int32 count;
 
+	if (unlikely(matcher->is_finished))
+		return false;
 	if (unlikely(!join->started))
 		start(join);
 	if (join->k == 0)
@@ -151,10 +161,12 @@ next_row(KnnJoin *join)
 	do
 		if (join->next_row >= portion->count && !next_portion(join))
 			return false;
-	while (portion->counts[row = join->next_row++] < 0);
+	while ((count = portion->counts[row = join->next_row++]) < 0 && count != GJ_KNN_POSTPONED);
+	if (unlikely(count == GJ_KNN_POSTPONED))
+		count = gj_search_postponed_row(&join->search, row);
 
 	first = portion->neighbors + row * portion->stride;
-	join->end = first + portion->counts[row];
+	join->end = first + count;
 	join->next = first + Min(join->offset, join->end - first);
 	if (!join->outputs.uses[GJ_OUTER])
 		return true;
@@ -219,7 +231,7 @@ next_result(KnnJoin *join)
 
 	while (result == NULL && next_joined(join, join->matcher.css.ss.ps.ps_ExprContext))
 		result = gj_matcher_project(&join->matcher);
-	return result;
+	return result != NULL ? result : gj_matcher_finish(&join->matcher);
 }
 
 /* A row's first neighbour always takes the long way, which leaves the scan tuple ready. */

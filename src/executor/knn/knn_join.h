@@ -21,7 +21,9 @@ typedef enum GjKnnExpression
 	GJ_KNN_OUTPUTS,     /* of the subquery's columns */
 	GJ_KNN_JOIN_FILTER, /* comes after the limit */
 	GJ_KNN_OFFSET,
-	GJ_KNN_COUNT
+	GJ_KNN_COUNT,
+	GJ_KNN_GUARDED_KEY /* to sort by in place of the first key, which may refuse rows that are far;
+						  or NULL */
 } GjKnnExpression;
 
 /* The items of custom_private. */

@@ -74,7 +74,7 @@ gj_search_start(GjSearch *search, int64 k, bool k_is_fixed)
 	GjMatcher *matcher = search->chooser.matcher;
 
 	matcher->crowd_k = k_is_fixed && search->chooser.distance_decides ? k : 0;
-	gj_matcher_build(matcher);
+	(void) gj_matcher_build(matcher);
 	gj_chooser_reset(&search->chooser);
 	k = search->chooser.k = Min(k, gj_inner_rows(matcher));
 	search->portion.count = 0;
@@ -190,9 +190,10 @@ static bool
 send_block(GjSearch *search)
 {
 	GjMatcher *matcher = search->chooser.matcher;
-	int64 rows = Max(GJ_KNN_BLOCK_CANDIDATES / stride_of_next_block(search), 1);
+	int64 stride = stride_of_next_block(search);
 
-	if (!gj_block_fill(matcher, rows))
+	if (!gj_block_fill(matcher, Max(GJ_KNN_BLOCK_CANDIDATES / stride, 1),
+					   stride * (int64) sizeof(GjCandidate)))
 		return false;
 	gj_block_probe(matcher, search->asked);
 	return true;
@@ -222,6 +223,8 @@ begin_block(GjSearch *search)
 		inbox->counts[i] = 0;
 		if (matcher->block.rows[i].class == GJ_ROW_USABLE)
 			pending[search->usable++] = i;
+		else if (matcher->block.rows[i].class == GJ_ROW_DOUBTFUL)
+			inbox->counts[i] = GJ_KNN_POSTPONED;
 		else
 			settle(search, i);
 	}
@@ -302,6 +305,29 @@ finish_block(GjSearch *search)
 		gj_block_set_aside(matcher);
 		search->is_ahead = send_block(search);
 	}
+}
+
+int32
+gj_search_postponed_row(GjSearch *search, int32 row)
+{
+	return (int32) gj_choose(&search->chooser, &search->portion.rows[row],
+							 neighbors_of(search, row), 0, true);
+}
+
+void
+gj_search_release(GjSearch *search)
+{
+	GjScratch *all[] = {&search->counts, &search->neighbors, &search->candidates,
+						&search->stretches, &search->pending};
+
+	for (size_t i = 0; i < lengthof(all); i++)
+	{
+		if (all[i]->data != NULL)
+			pfree(all[i]->data);
+		*all[i] = (GjScratch){0};
+	}
+	search->portion.count = 0;
+	gj_chooser_reset(&search->chooser);
 }
 
 /* If most of the deferred rows were unsettled, as many candidates again would be no use. */

@@ -60,4 +60,16 @@ extern bool gj_search_start(GjSearch *search, int64 k, bool k_is_fixed);
 /* Replaces the portion with one that is not empty, or returns false. Overwrites the scan tuple. */
 extern bool gj_search_next_portion(GjSearch *search);
 
+/*
+ * In place of the count of a row that the engine cannot hold. Its distances may raise an error, so
+ * they are not computed until the query asks for the row.
+ */
+#define GJ_KNN_POSTPONED (-3)
+
+/* Finds the neighbours of such a row of the portion, and returns their count. */
+extern int32 gj_search_postponed_row(GjSearch *search, int32 row);
+
+/* Frees the memory of a scan that is over. */
+extern void gj_search_release(GjSearch *search);
+
 #endif

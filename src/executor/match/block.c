@@ -46,7 +46,7 @@ add_row(GjMatcher *matcher)
 	int64 handle = 0;
 	GjRowClass class;
 
-	if (matcher->self.step == GJ_SELF_OFF ? !gj_side_fetch(side)
+	if (matcher->self.step == GJ_SELF_OFF ? !gj_fetch_outer_row(matcher)
 										  : (handle = gj_self_join_fetch(matcher)) == 0)
 		return false;
 	class = gj_record_begin(matcher, GJ_OUTER);
@@ -85,19 +85,32 @@ gj_block_most_bytes(const GjMatcher *matcher)
 }
 
 bool
-gj_block_fill(GjMatcher *matcher, int64 most_rows)
+gj_block_ask_room(GjMatcher *matcher, int64 bytes)
+{
+	int64 more = Max(bytes - GJ_BLOCK_FREE_BYTES - matcher->block_bytes, GJ_BLOCK_FREE_BYTES);
+
+	if (!gj_job_ask_room(matcher->job, more))
+		return false;
+	matcher->block_bytes += more;
+	return true;
+}
+
+bool
+gj_block_fill(GjMatcher *matcher, int64 most_rows, int64 node_row_bytes)
 {
 	GjBlock *block = &matcher->block;
 	GjMatchSide *side = &matcher->sides[GJ_OUTER];
 	int32 rows = gj_block_begin(matcher, (int32) Min(most_rows, MOST_ROWS));
 	int64 bytes = gj_block_most_bytes(matcher);
+	int64 row_bytes = (int64) sizeof(GjOuterRow) + node_row_bytes;
 	size_t position_bytes = gj_position_bytes(matcher->spec.element, matcher->inner.shape.dims);
 
 	rows = (int32) Min((size_t) rows, MOST_RECORD_BYTES / Max(position_bytes, 1));
 	gj_store_clear(&side->store);
 	memset(block->class_counts, 0, sizeof(block->class_counts));
 	while (!block->last && block->count < rows &&
-		   block->store.bytes + (int64) (block->sent * side->writer.record_bytes) <= bytes)
+		   block->store.bytes + (int64) (block->sent * side->writer.record_bytes) <= bytes &&
+		   gj_block_may_hold(matcher, block->store.bytes + block->count * row_bytes))
 		block->last = !add_row(matcher);
 	gj_side_pause(side);
 	return block->count > 0;

@@ -20,6 +20,7 @@
 #include "executor/explain.h"
 #include "executor/match/records.h"
 #include "executor/privileges.h"
+#include "executor/release.h"
 #include "settings.h"
 
 #define FIRST_CAPACITY 64
@@ -43,16 +44,19 @@ use_memory(GjMatcher *matcher, GjSharedBuild *shared, dsa_area *area)
 {
 	matcher->shared = shared != NULL ? shared : &matcher->own;
 	gj_store_use(&matcher->sides[GJ_INNER].store, &matcher->shared->store, area);
+	gj_store_use(&matcher->partners.surveyed, &matcher->shared->surveyed, area);
 }
 
 static void
 drop_build(GjMatcher *matcher)
 {
 	gj_store_clear(&matcher->sides[GJ_INNER].store);
+	gj_partners_clear(&matcher->partners);
 	MemoryContextReset(matcher->job_context);
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)
 		matcher->sides[side].writer = (GjRowWriter){0};
 	matcher->job = NULL;
+	matcher->block_bytes = 0;
 	matcher->built = false;
 }
 
@@ -129,12 +133,14 @@ gj_matcher_begin(GjMatcher *matcher, const GjMatchMethods *methods, EState *esta
 	matcher->result_columns = plain_columns(state->plan->targetlist);
 
 	begin_sides(matcher, estate, eflags);
+	gj_partners_init(matcher);
 	if (plan->options.bound_kind == GJ_BOUND_FIXED)
 		matcher->fixed_bound = ExecInitExpr(plan->bound, state);
 	matcher->build_parameters = pull_paramids((Expr *) list_make4(
 		plan->positions[GJ_INNER], plan->groups[GJ_INNER], plan->keys[GJ_INNER], plan->bound));
 	matcher->job_context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpujoin join", ALLOCSET_SMALL_SIZES);
+	gj_nodes_begun++;
 	matcher->block.capacity = FIRST_CAPACITY;
 	matcher->block.rows = palloc(FIRST_CAPACITY * sizeof(GjOuterRow));
 	matcher->block.spare = (GjSpareBlock){
@@ -162,13 +168,16 @@ gj_matcher_rescan(GjMatcher *matcher)
 	for (int side = 0; changed != NULL && side < GJ_SIDE_COUNT; side++)
 		UpdateChangedParamSet(matcher->sides[side].child, changed);
 	drop_block(matcher);
-	matcher->sides[GJ_OUTER].peeked = false;
+	matcher->is_finished = false;
+	matcher->partners.taken = matcher->partners.own_count;
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+		matcher->sides[side].peeked = false;
 	rescan_child(matcher->sides[GJ_OUTER].child);
 
 	/* gj_matcher_share_again() drops a shared build, and may have done so already. */
 	if (matcher->shared != &matcher->own)
 		rescan_child(inner);
-	else if (!matcher->built || matcher->inner_skipped || inner->chgParam != NULL ||
+	else if (!matcher->built || matcher->serves_one_scan || inner->chgParam != NULL ||
 			 bms_overlap(changed, matcher->build_parameters))
 	{
 		drop_build(matcher);
@@ -207,6 +216,8 @@ gj_matcher_share(CustomScanState *node, ParallelContext *parallel, void *shared)
 		return;
 	use_memory(matcher, shared, node->ss.ps.state->es_query_dsa);
 	gj_spill_folder_init(&matcher->shared->store.folder, parallel->seg);
+	if (matcher->partners.is_guarded[GJ_INNER])
+		gj_spill_folder_init(&matcher->shared->surveyed.folder, parallel->seg);
 	gj_matcher_open_job(matcher);
 }
 
@@ -261,6 +272,38 @@ gj_matcher_shut_down(CustomScanState *node)
 	}
 	else if (matcher->built && (matcher->block.last || node->ss.ps.instrument != NULL))
 		take_stats(matcher);
+}
+
+void
+gj_matcher_release(GjMatcher *matcher)
+{
+	GjBlock *block = &matcher->block;
+
+	if (matcher->job == NULL)
+		return;
+	gj_matcher_shut_down(&matcher->css);
+	if (IsParallelWorker())
+		matcher->operator_calls = 0; /* they are in the shared count */
+	use_memory(matcher, NULL, NULL);
+	drop_build(matcher);
+	drop_block(matcher);
+	MemoryContextReset(block->spare.context);
+	block->capacity = block->spare.capacity = FIRST_CAPACITY;
+	block->rows = repalloc(block->rows, FIRST_CAPACITY * sizeof(GjOuterRow));
+	block->spare.rows = repalloc(block->spare.rows, FIRST_CAPACITY * sizeof(GjOuterRow));
+	if (matcher->release_memory != NULL)
+		matcher->release_memory(matcher);
+	matcher->is_finished = true;
+}
+
+/* The leader of a shared job must hold it until its workers are done, which its Gather finds out.
+ */
+TupleTableSlot *
+gj_matcher_finish(GjMatcher *matcher)
+{
+	if (matcher->runs_once && (matcher->shared == &matcher->own || IsParallelWorker()))
+		gj_matcher_release(matcher);
+	return NULL;
 }
 
 void

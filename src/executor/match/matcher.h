@@ -16,6 +16,7 @@
 #include "nodes/extensible.h"
 #include "storage/barrier.h"
 
+#include "executor/match/partners.h"
 #include "executor/match/self_join.h"
 #include "executor/match/side.h"
 
@@ -46,6 +47,12 @@ typedef struct GjSharedBuild
 	Barrier barrier;
 	pg_atomic_flag inner_taken;
 	GjStoreIndex store;
+	GjStoreIndex surveyed;
+
+	/* Each is only ever set, and is read for good after the barrier that ends its phase. */
+	volatile bool has_row[GJ_SIDE_COUNT];
+	volatile bool has_partner; /* some surveyed row has passed the row guards */
+
 	slock_t lock; /* of the rest */
 	GjInnerSummary inner;
 	bool probed_itself;
@@ -111,20 +118,27 @@ typedef struct GjMatcher
 	GjSelfJoin self;
 	int64 operator_calls; /* pairs that the node decided by the query's expression, for EXPLAIN */
 	int64 crowd_k;        /* the k of crowds.h, if the node sets it before the build; else 0 */
+	bool runs_once;       /* no rescan is expected, so the build need not outlast the scan */
+	bool is_finished;     /* and it has been dropped */
+	void (*release_memory)(struct GjMatcher *matcher); /* the node's own, at that point; or NULL */
 
 	/* The rest is for this folder. */
+	GjPartners partners;
 	const int *result_columns; /* of the scan tuple, if the result is no more than such; or NULL */
 	GjSpec spec;
 	ExprState *fixed_bound;
+	bool knows_bound;
 	bool bound_is_null;
 	double bound; /* if fixed, as the query has it */
 	Bitmapset *build_parameters;
 	MemoryContext job_context;
 	GjJob *job;
+	int64 block_bytes;     /* that the job counts for this process's block */
 	GjSharedBuild *shared; /* in a parallel query's memory, or else &own */
 	GjSharedBuild own;
 	bool built;
-	bool inner_skipped; /* so the build serves this scan only */
+	bool takes_inner;     /* this process reads the inner rows, or a share of them */
+	bool serves_one_scan; /* what the build holds depends on the outer rows */
 	bool has_stats;
 	GjStats stats;
 	double read_seconds;
@@ -162,15 +176,38 @@ extern void gj_matcher_explain(GjMatcher *matcher, struct ExplainState *es);
 extern void gj_explain_expression(GjMatcher *matcher, const char *label, Node *expression,
 								  List *ancestors, struct ExplainState *es);
 
-/* Builds, or waits for those who do, unless that is done. It fills in matcher->inner. */
-extern void gj_matcher_build(GjMatcher *matcher);
+/*
+ * Builds, or waits for those who do, unless that is done. It fills in matcher->inner. Returns false
+ * if the scan is over.
+ */
+extern bool gj_matcher_build(GjMatcher *matcher);
+
+/* For a node that has no more rows. If it runs once, this gives back all that it holds. Returns
+ * NULL. */
+extern TupleTableSlot *gj_matcher_finish(GjMatcher *matcher);
+
+/* The same for a node whose rows nobody will ask for again. Any workers must have ended. */
+extern void gj_matcher_release(GjMatcher *matcher);
 
 /*
  * After the build, replaces the block with at most so many of the next outer rows, and sends the
  * usable ones. Returns false if there are none. All batches of the last probe must have been taken.
- * This and gj_block_send_again() overwrite the outer part of the scan tuple.
+ * This and gj_block_send_again() overwrite the outer part of the scan tuple. node_row_bytes is the
+ * memory that the node itself will take for each row.
  */
-extern bool gj_block_fill(GjMatcher *matcher, int64 most_rows);
+extern bool gj_block_fill(GjMatcher *matcher, int64 most_rows, int64 node_row_bytes);
+
+/* What a block may take however little memory all joins have left, so that every join goes on. */
+#define GJ_BLOCK_FREE_BYTES ((int64) 1 << 20)
+
+extern bool gj_block_ask_room(GjMatcher *matcher, int64 bytes);
+
+/* Whether gpujoin.total_memory_limit leaves room for a block of so many bytes. */
+static inline bool
+gj_block_may_hold(GjMatcher *matcher, int64 bytes)
+{
+	return bytes <= GJ_BLOCK_FREE_BYTES + matcher->block_bytes || gj_block_ask_room(matcher, bytes);
+}
 
 /*
  * Keeps the block's array of rows, and the rows that it names, valid until this is called again or

@@ -15,7 +15,10 @@ enum
 	POSITIONS,
 	GROUPS = POSITIONS + GJ_SIDE_COUNT,
 	KEYS = GROUPS + GJ_SIDE_COUNT,
-	BOUND = KEYS + GJ_SIDE_COUNT
+	BOUND = KEYS + GJ_SIDE_COUNT,
+	ROW_GUARDS,
+	PAIR_GUARDS,
+	PACING
 };
 
 Node *
@@ -43,15 +46,19 @@ gj_pack_options(const GjMatchPlan *match)
 List *
 gj_pack_expressions(const GjMatchPlan *match)
 {
-	return list_concat(
-		list_make4(match->positions[0], match->positions[1], match->groups[0], match->groups[1]),
-		list_make3(match->keys[0], match->keys[1], match->bound));
+	return list_concat(list_make5(match->positions[0], match->positions[1], match->groups[0],
+								  match->groups[1], match->keys[0]),
+					   list_make5(match->keys[1], match->bound, match->row_guards,
+								  match->pair_guards, match->pacing));
 }
 
 GjMatchPlan
 gj_unpack_match(Node *options, List *expressions)
 {
-	GjMatchPlan match = {.bound = list_nth(expressions, BOUND)};
+	GjMatchPlan match = {.bound = list_nth(expressions, BOUND),
+						 .row_guards = list_nth(expressions, ROW_GUARDS),
+						 .pair_guards = list_nth(expressions, PAIR_GUARDS),
+						 .pacing = list_nth(expressions, PACING)};
 
 	gj_unpack_bytes(options, &match.options, sizeof(match.options));
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)

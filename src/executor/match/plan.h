@@ -41,7 +41,10 @@ typedef struct GjMatchOptions
 	bool inner_is_needed;  /* nearly every inner row is expected to be in a pair */
 	bool inner_is_partial; /* else one participant reads all of it */
 	bool wants_first_rows; /* the query may well stop before the last */
-	double outer_rows;     /* of all participants */
+	bool can_fail[GJ_SIDE_COUNT]; /* a side's position, or a bound of that side */
+	bool peeks;                   /* nothing is evaluated until each side has shown a row */
+	bool peeks_inner_first;
+	double outer_rows; /* of all participants */
 	int32 first_block_rows;
 } GjMatchOptions;
 
@@ -53,6 +56,13 @@ typedef struct GjMatchPlan
 	List *groups[GJ_SIDE_COUNT]; /* integers; one is compared exactly, and several are hashed */
 	Expr *keys[GJ_SIDE_COUNT];   /* integers, if there is a key_relation */
 	Expr *bound;                 /* a number: the measure's value at the threshold */
+
+	/* Conditions that some pair must pass before an expression that can fail is evaluated for its
+	 * rows. */
+	List *row_guards; /* of the outer row alone */
+	List *pair_guards;
+	List *
+		pacing; /* all conditions, if the inner rows are read only as far as some outer row needs */
 } GjMatchPlan;
 
 /* A bytea, for a struct that holds no pointers. */

@@ -50,9 +50,12 @@ gj_record_begin(GjMatcher *matcher, GjSide which)
 	GjBoundKind bound_kind = matcher->plan.options.bound_kind;
 	MemoryContext outer = MemoryContextSwitchTo(side->context->ecxt_per_tuple_memory);
 	GjValueShape shape;
-	GjRowClass class =
-		gj_side_examine(side, which == GJ_INNER || gj_inner_rows(matcher) > 0, &shape);
+	bool wanted = (which == GJ_INNER || gj_inner_rows(matcher) > 0) && gj_side_find_codes(side) &&
+				  (likely(!matcher->partners.is_guarded[which]) || gj_has_partner(matcher, which));
+	GjRowClass class = gj_side_examine(side, wanted, &shape);
 
+	if (unlikely(!matcher->knows_bound) && wanted)
+		gj_matcher_find_bound(matcher);
 	if (class == GJ_ROW_USABLE)
 		class = write_position(matcher, which, shape);
 	MemoryContextSwitchTo(outer);

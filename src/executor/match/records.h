@@ -28,4 +28,7 @@ extern GjReach gj_row_reach(const GjMatcher *matcher, const GjOuterRow *row);
 /* Creates the job, and makes matcher->shared ready for a build. */
 extern void gj_matcher_open_job(GjMatcher *matcher);
 
+/* Evaluates a fixed bound, which can fail, and so waits for a row that needs it. Sets spec.eps. */
+extern void gj_matcher_find_bound(GjMatcher *matcher);
+
 #endif

@@ -23,7 +23,7 @@ gj_self_join_allow(GjMatcher *matcher)
 	int inner_columns = matcher->sides[GJ_INNER].store.columns->natts;
 
 	/* The nearest of all rows are found before those of any one are returned. */
-	if (matcher->plan.options.wants_first_rows ||
+	if (matcher->plan.options.wants_first_rows || matcher->partners.is_guarded[GJ_INNER] ||
 		(self->columns = gj_columns_of_same_rows(matcher)) == NULL)
 		return;
 	self->values = palloc(inner_columns * sizeof(Datum));

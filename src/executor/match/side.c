@@ -103,7 +103,12 @@ gj_side_fetch(GjMatchSide *side)
 	ResetExprContext(side->context);
 	slot = gj_side_next_slot(side);
 	if (TupIsNull(slot))
+	{
+		/* A scan that has ended would begin again. */
+		side->peeked = true;
+		side->next_row = NULL;
 		return false;
+	}
 	slot_getallattrs(slot);
 	for (int i = 0; i < side->store.columns->natts; i++)
 	{
@@ -124,9 +129,8 @@ gj_evaluate_bound(ExprState *bound, ExprContext *context, double *value)
 	return !is_null;
 }
 
-/* Returns false if a group or the key is NULL. */
-static bool
-find_codes(GjMatchSide *side)
+bool
+gj_side_find_codes(GjMatchSide *side)
 {
 	const GjOperand *key = &side->operands[KEY];
 	NullableDatum datum;
@@ -178,13 +182,19 @@ GjRowClass
 gj_side_examine(GjMatchSide *side, bool wanted, GjValueShape *shape)
 {
 	ExprState *bound = side->operands[BOUND].state;
-	bool can_meet = wanted && find_codes(side) &&
-					(bound == NULL || gj_evaluate_bound(bound, side->context, &side->bound));
+	bool can_meet =
+		wanted && (bound == NULL || gj_evaluate_bound(bound, side->context, &side->bound));
 
 	detoast_columns(side, can_meet);
 	return can_meet ? gj_gauge_open(&side->gauge,
 									gj_evaluate(&side->operands[POSITION], side->context), shape)
 					: GJ_ROW_EXCLUDED;
+}
+
+GjRowClass
+gj_side_leave_doubtful(GjMatchSide *side)
+{
+	return gj_side_find_codes(side) ? GJ_ROW_DOUBTFUL : GJ_ROW_EXCLUDED;
 }
 
 static bool

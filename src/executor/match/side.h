@@ -56,11 +56,17 @@ gj_side_next_slot(GjMatchSide *side)
 /* Whether gj_side_fetch() would return a row. */
 extern bool gj_side_peek(GjMatchSide *side);
 
+/* Evaluates the groups and the key of the row in the scan tuple. Returns false if one is NULL. */
+extern bool gj_side_find_codes(GjMatchSide *side);
+
 /*
- * Evaluates the row in the scan tuple. If it is usable so far, *shape is set and the gauge is open.
- * A row that is not wanted is excluded unseen. Call it in the per-tuple memory.
+ * Then evaluates its bound and position. If it is usable so far, *shape is set and the gauge is
+ * open. A row that is not wanted is excluded unseen. Call it in the per-tuple memory.
  */
 extern GjRowClass gj_side_examine(GjMatchSide *side, bool wanted, GjValueShape *shape);
+
+/* In place of those two, for a row whose position must not be evaluated yet. */
+extern GjRowClass gj_side_leave_doubtful(GjMatchSide *side);
 
 /* Stores the row last examined, and returns its handle. */
 extern int64 gj_side_store(GjMatchSide *side, GjRowClass class);

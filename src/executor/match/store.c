@@ -22,6 +22,9 @@
 /* In a shared store, a chunk that would be so large is a whole slab if one can be had. */
 #define SLAB_FROM_BYTES (256 * 1024)
 
+/* A store takes this much before it asks the engine for room in the memory of all joins. */
+#define UNCOUNTED_BYTES ((int64) 256 * 1024)
+
 /* Left free in /dev/shm, for the first segments of an area. */
 #define SHARED_RESERVE ((int64) 4 << 20)
 
@@ -160,6 +163,12 @@ allocate(GjStore *store, size_t size)
 {
 	if (!charge(store, (int64) size, false))
 		return 0;
+	if (store->job != NULL && store->index->bytes > UNCOUNTED_BYTES &&
+		!gj_job_ask_room(store->job, (int64) size))
+	{
+		charge(store, -(int64) size, false);
+		return 0;
+	}
 	return store->area != NULL ? (int64) dsa_allocate_extended(store->area, size, DSA_ALLOC_HUGE)
 							   : (intptr_t) MemoryContextAllocHuge(store->context, size);
 }

@@ -53,7 +53,7 @@ typedef struct GjStore
 	MemoryContext context; /* of the chunks, without an area */
 	TupleDesc columns;
 	int64 limit; /* bytes */
-	GjJob *job;  /* for slabs, which only a store with an area has */
+	GjJob *job;  /* counts the memory of a store that has a limit, and lends it slabs; or NULL */
 	struct GjStoreChunk *filling[GJ_STORE_LISTS];
 	int64 filling_handles[GJ_STORE_LISTS];
 	GjSpill *spill;                  /* or NULL until this process needs a file */

@@ -127,7 +127,7 @@ gj_has_columns(const RelOptInfo *rel, void *expressions)
 }
 
 List *
-gj_set_fused_target(const GjAggregation *aggregation, Path *path, AggSplit split, double rows)
+gj_set_fused_target(const GjAggregation *aggregation, Path *path, double rows)
 {
 	List *aggregates = copyObject(aggregation->aggregates);
 	ListCell *cell;
@@ -135,8 +135,7 @@ gj_set_fused_target(const GjAggregation *aggregation, Path *path, AggSplit split
 	path->pathtarget = copy_pathtarget(aggregation->columns);
 	foreach (cell, aggregates)
 	{
-		if (split != AGGSPLIT_SIMPLE)
-			mark_partial_aggref(lfirst(cell), split);
+		mark_partial_aggref(lfirst(cell), AGGSPLIT_INITIAL_SERIAL);
 		add_column_to_pathtarget(path->pathtarget, lfirst(cell), 0);
 	}
 	set_pathtarget_cost_width(aggregation->root, path->pathtarget);
@@ -163,7 +162,7 @@ add_combining_path(const GjAggregation *aggregation, Path *input, AggStrategy st
 }
 
 void
-gj_add_fused_path(GjAggregation *aggregation, Path *path, AggSplit split)
+gj_add_fused_path(GjAggregation *aggregation, Path *path)
 {
 	PlannerInfo *root = aggregation->root;
 	RelOptInfo *output = aggregation->output;
@@ -180,9 +179,7 @@ gj_add_fused_path(GjAggregation *aggregation, Path *path, AggSplit split)
 		output->pathlist = NIL;
 	aggregation->fused = true;
 
-	if (split == AGGSPLIT_SIMPLE)
-		add_path(output, &create_projection_path(root, output, path, output->reltarget)->path);
-	else if (root->parse->groupClause == NIL)
+	if (root->parse->groupClause == NIL)
 		add_combining_path(aggregation, path, AGG_PLAIN);
 	else
 	{

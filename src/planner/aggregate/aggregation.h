@@ -41,13 +41,11 @@ extern bool gj_has_columns(const RelOptInfo *rel, void *expressions);
 
 /*
  * Gives a path the columns and the aggregates as its target, and adds the cost of returning so many
- * rows. Returns the aggregates for its scan tuple. They are complete under AGGSPLIT_SIMPLE, for a
- * node that returns each group once and applies HAVING itself, and else AGGSPLIT_INITIAL_SERIAL.
+ * rows. Returns the aggregates for its scan tuple, which are partial.
  */
-extern List *gj_set_fused_target(const GjAggregation *aggregation, Path *path, AggSplit split,
-								 double rows);
+extern List *gj_set_fused_target(const GjAggregation *aggregation, Path *path, double rows);
 
 /* Adds the steps that such a path still needs, and offers the result. */
-extern void gj_add_fused_path(GjAggregation *aggregation, Path *path, AggSplit split);
+extern void gj_add_fused_path(GjAggregation *aggregation, Path *path);
 
 #endif

@@ -1,15 +1,14 @@
 /*
  * distance.c
  *		Turning a path of GpuDistanceJoin into one that counts the pairs of each outer row.
+ *
+ * Its counts are partial even when the query groups by the outer table's primary key, because one
+ * snapshot can see a key twice: deleted by another transaction, and inserted again by this one.
  */
 #include "postgres.h"
 
-#include "catalog/pg_class.h"
-#include "catalog/pg_constraint.h"
-#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
-#include "parser/parsetree.h"
 
 #include "executor/distance/join.h"
 #include "planner/aggregate/distance.h"
@@ -48,9 +47,6 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, L
 							  &gj_distance_join_methods);
 	plan->custom_private =
 		list_make3(list_nth(items, OPTIONS), list_nth(items, TYPE), list_nth(items, BY_ROW));
-
-	/* This is HAVING, whose aggregates must stay just as the scan tuple has them. */
-	plan->scan.plan.qual = list_nth(items, FILTERS);
 	return &plan->scan.plan;
 }
 
@@ -86,22 +82,6 @@ find_obstacle(const GjAggregation *aggregation, const CustomPath *path)
 	return NULL;
 }
 
-/* Whether each outer row is a group of its own, because the query groups by a primary key. */
-static bool
-groups_are_rows(const GjAggregation *aggregation, const RelOptInfo *outer)
-{
-	PlannerInfo *root = aggregation->root;
-	const RangeTblEntry *entry = IS_SIMPLE_REL(outer) ? planner_rt_fetch(outer->relid, root) : NULL;
-	List *constraints = NIL;
-
-	return entry != NULL && entry->rtekind == RTE_RELATION &&
-		   (!entry->inh || entry->relkind == RELKIND_PARTITIONED_TABLE) &&
-		   check_functional_grouping(
-			   entry->relid, outer->relid, 0,
-			   get_sortgrouplist_exprs(root->parse->groupClause, aggregation->extra->targetList),
-			   &constraints);
-}
-
 /* The engine can count only if no condition is left for the node. */
 static void
 let_engine_count(List *items)
@@ -120,29 +100,21 @@ fuse(GjAggregation *aggregation, void *note)
 	CustomPath *custom = note;
 	Path *path = &custom->path;
 	const RelOptInfo *outer = rel_of(custom, GJ_OUTER);
-	Node *having = aggregation->extra->havingQual;
 	const char *obstacle = find_obstacle(aggregation, custom);
 	double rows = Min(outer->rows / gj_parallel_divisor(path->parallel_workers), path->rows);
 	bool by_row = aggregation->columns->exprs != NIL;
-	AggSplit split = AGGSPLIT_INITIAL_SERIAL;
 	List *items = list_copy(custom->custom_private);
 
 	if (obstacle != NULL)
 		return obstacle;
 	let_engine_count(items);
-	if (groups_are_rows(aggregation, outer) &&
-		(!path->parallel_aware || is_parallel_safe(aggregation->root, having)))
-	{
-		split = AGGSPLIT_SIMPLE;
-		lfirst(list_nth_cell(items, FILTERS)) = having;
-	}
 
 	/* This much of the join's cost was for returning its pairs. */
 	path->total_cost -= (GJ_ROW_COST + path->pathtarget->cost.per_tuple) * path->rows;
-	items = lappend(items, gj_set_fused_target(aggregation, path, split, by_row ? rows : 1));
+	items = lappend(items, gj_set_fused_target(aggregation, path, by_row ? rows : 1));
 	custom->custom_private = lappend(items, makeBoolean(by_row));
 	custom->methods = &path_methods;
-	gj_add_fused_path(aggregation, path, split);
+	gj_add_fused_path(aggregation, path);
 	return NULL;
 }
 

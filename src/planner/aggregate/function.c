@@ -69,14 +69,13 @@ fuse(GjAggregation *aggregation, void *note)
 	if (obstacle != NULL)
 		return obstacle;
 	path->path.total_cost = path->path.startup_cost;
-	path->custom_private =
-		list_concat(ids, gj_set_fused_target(aggregation, &path->path, AGGSPLIT_INITIAL_SERIAL,
-											 ids != NIL ? aggregation->groups : 1));
+	path->custom_private = list_concat(
+		ids, gj_set_fused_target(aggregation, &path->path, ids != NIL ? aggregation->groups : 1));
 	path->methods = &path_methods;
 
 	/* The other paths run the same join, and return every pair. */
 	aggregation->output->pathlist = NIL;
-	gj_add_fused_path(aggregation, &path->path, AGGSPLIT_INITIAL_SERIAL);
+	gj_add_fused_path(aggregation, &path->path);
 	return NULL;
 }
 

@@ -39,8 +39,8 @@ add_fused_path(GjAggregation *aggregation, const GjHashCandidate *candidate,
 			   const GjFusedLayout *layout, CustomPath *custom)
 {
 	Path *path = &custom->path;
-	List *aggregates = gj_set_fused_target(aggregation, path, AGGSPLIT_INITIAL_SERIAL,
-										   Min(candidate->fused_rows, path->rows));
+	List *aggregates =
+		gj_set_fused_target(aggregation, path, Min(candidate->fused_rows, path->rows));
 	List *items = list_make5(makeInteger(candidate->pairing.type), candidate->keys.widths,
 							 gj_pack_bytes(&layout->equality, sizeof(layout->equality)),
 							 layout->values, layout->counts);
@@ -50,7 +50,7 @@ add_fused_path(GjAggregation *aggregation, const GjHashCandidate *candidate,
 	custom->custom_private = list_concat(list_truncate(custom->custom_private, 2),
 										 list_concat(items, list_make2(expressions, aggregates)));
 	custom->methods = &path_methods;
-	gj_add_fused_path(aggregation, path, AGGSPLIT_INITIAL_SERIAL);
+	gj_add_fused_path(aggregation, path);
 }
 
 static const char *

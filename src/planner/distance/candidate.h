@@ -11,12 +11,14 @@ typedef struct GjDistanceCandidate
 {
 	PlannerInfo *root;
 	RelOptInfo *join;
-	RelOptInfo *rels[GJ_SIDE_COUNT];
+	RelOptInfo *rels[GJ_SIDE_COUNT]; /* as the node reads them */
+	RelOptInfo *const *native_rels;  /* as PostgreSQL does, with all their filters */
 	JoinType type;
 	GjMatchPlan match;
 
 	/* Bare clauses. executor/distance/join.h describes them. */
 	List *keys;
+	List *nearness;
 	List *before;
 	Expr *threshold;
 	List *after;

@@ -64,11 +64,11 @@ gj_estimate_distance_join(GjDistanceCandidate *candidate)
 static double
 index_seconds(const GjDistanceCandidate *candidate, int side, double pair, double least)
 {
-	const RelOptInfo *other = candidate->rels[!side];
+	const RelOptInfo *other = candidate->native_rels[!side];
 	bool spatial = candidate->match.options.measure.arithmetic >= GJ_ARITHMETIC_PLANE;
 	ListCell *cell;
 
-	foreach (cell, candidate->rels[side]->pathlist)
+	foreach (cell, candidate->native_rels[side]->pathlist)
 	{
 		const Path *path = lfirst(cell);
 		double probe = spatial ? GJ_SPATIAL_PROBE_SECONDS + Min(path->rows, NEIGHBORS) * pair
@@ -81,8 +81,9 @@ index_seconds(const GjDistanceCandidate *candidate, int side, double pair, doubl
 }
 
 static double
-rival_seconds(const GjDistanceCandidate *candidate, double reading)
+rival_seconds(const GjDistanceCandidate *candidate)
 {
+	RelOptInfo *const *rels = candidate->native_rels;
 	const GjMatchPlan *match = &candidate->match;
 	const GjMatchWork *work = &candidate->work;
 	const PlannerInfo *root = candidate->root;
@@ -90,7 +91,9 @@ rival_seconds(const GjDistanceCandidate *candidate, double reading)
 				  gj_expression_seconds(match->positions[GJ_INNER]) +
 				  gj_expression_seconds(match->positions[GJ_OUTER]);
 	bool stops_early = candidate->type == JOIN_SEMI || candidate->type == JOIN_ANTI;
-	double seconds = reading + all_pairs(work) * pair / (stops_early ? NEIGHBORS : 1);
+	double pairs = rels[GJ_INNER]->rows * rels[GJ_OUTER]->rows * work->group_share;
+	double seconds = gj_read_seconds(rels[GJ_INNER]) + gj_read_seconds(rels[GJ_OUTER]) +
+					 pairs * pair / (stops_early ? NEIGHBORS : 1);
 
 	seconds = index_seconds(candidate, GJ_INNER, pair, seconds);
 	if (candidate->type == JOIN_INNER)
@@ -108,12 +111,13 @@ gj_distance_join_pays(GjDistanceCandidate *candidate)
 	double reading = gj_read_seconds(rels[GJ_INNER]) + gj_read_seconds(rels[GJ_OUTER]);
 	bool parallel =
 		rels[GJ_INNER]->partial_pathlist != NIL || rels[GJ_OUTER]->partial_pathlist != NIL;
-	double processes = gj_parallel_divisor(parallel ? gj_choose_workers(time, rels[GJ_OUTER]) : 0);
+	double processes = gj_parallel_divisor(
+		parallel ? gj_choose_workers(candidate->root, time, rels[GJ_OUTER]) : 0);
 	double ours =
 		time->fixed + time->engine +
 		(reading + time->build + time->probe + candidate->work.matches * GJ_MATCH_SECONDS) /
 			processes;
-	double theirs = rival_seconds(candidate, reading) / processes;
+	double theirs = rival_seconds(candidate) / processes;
 	bool faster = ours * GJ_LEAST_GAIN < theirs;
 
 	if (faster && !gj_positions_are_points(candidate->root, &candidate->match))

@@ -15,7 +15,7 @@
 #include "planner/aggregate/distance.h"
 #include "planner/distance/candidate.h"
 #include "planner/distance/path.h"
-#include "planner/match/join.h"
+#include "planner/errors/guards.h"
 #include "settings.h"
 
 static set_join_pathlist_hook_type next_hook;
@@ -44,13 +44,10 @@ mentions_distance(Node *node, void *sides)
 
 /* Returns false if no condition is a threshold. */
 static bool
-sort_conditions(GjDistanceCandidate *candidate, const GjPairing *pairing)
+find_threshold(GjDistanceCandidate *candidate, const GjPairing *pairing)
 {
 	GjJoinSides sides = gj_pairing_sides(pairing);
 	List *restrictions = pairing->restrictions;
-	List *conditions;
-	List *rest;
-	List **part = &candidate->before;
 	ListCell *cell;
 
 	foreach (cell, restrictions)
@@ -61,25 +58,43 @@ sort_conditions(GjDistanceCandidate *candidate, const GjPairing *pairing)
 			gj_recognize_threshold(&sides, restriction->clause, &candidate->match))
 			candidate->threshold = restriction->clause;
 	}
-	if (candidate->threshold == NULL)
-	{
-		if (gj_explain_choices &&
-			mentions_distance((Node *) extract_actual_clauses(restrictions, false), &sides))
-			gj_explain_choice(
-				GJ_DISTANCE_JOIN_NAME, false,
-				"No condition of the join limits its distance by a constant or by a value of one side.");
-		return false;
-	}
+	if (candidate->threshold == NULL && gj_explain_choices &&
+		mentions_distance((Node *) extract_actual_clauses(restrictions, false), &sides))
+		gj_explain_choice(
+			GJ_DISTANCE_JOIN_NAME, false,
+			"No condition of the join limits its distance by a constant or by a value of one side.");
+	return candidate->threshold != NULL;
+}
+
+/* Returns why they cannot be evaluated without the risk of a new error, or NULL. */
+static const char *
+sort_conditions(GjDistanceCandidate *candidate, const GjPairing *pairing)
+{
+	GjJoinSides sides = gj_pairing_sides(pairing);
+	GjMatchPlan *match = &candidate->match;
+	List **part = &candidate->before;
+	GjGuardedJoin guarded;
+	List *conditions;
+	List *rest;
+	ListCell *cell;
 
 	gj_sort_restrictions(pairing, &conditions, &candidate->filters);
-	rest = gj_recognize_keys(&sides, conditions, &candidate->match);
-	candidate->keys = list_difference_ptr(conditions, rest);
+	guarded = gj_begin_guards(pairing, conditions, candidate->threshold, match);
+	if (!gj_force && gj_has_equality(guarded.barred_keys))
+		return "A key could fail for rows that PostgreSQL may never compute it for.";
+	memcpy(candidate->rels, guarded.pairing.rels, sizeof(candidate->rels));
+
+	rest = gj_recognize_keys(&sides, guarded.conditions, guarded.barred_keys, match);
+	candidate->keys = list_difference_ptr(guarded.conditions, rest);
 	foreach (cell, rest)
 		if (lfirst(cell) == candidate->threshold)
 			part = &candidate->after;
 		else
 			*part = lappend(*part, lfirst(cell));
-	return true;
+	if (guarded.is_indexed)
+		candidate->nearness = gj_nearness_conditions(candidate->threshold, match,
+													 gj_can_fail(pairing->root, candidate->before));
+	return gj_finish_guards(&guarded, list_concat_copy(candidate->keys, candidate->before), match);
 }
 
 static void
@@ -114,12 +129,12 @@ make_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, int wo
 		candidate->root, list_make3(candidate->before, candidate->after, candidate->filters));
 
 	path->path.total_cost += conditions * path->path.rows;
-	path->custom_private =
-		list_concat(path->custom_private,
-					list_make3(makeInteger(candidate->type),
-							   list_make4(candidate->keys, candidate->before,
-										  list_make1(candidate->threshold), candidate->after),
-							   candidate->filters));
+	path->custom_private = list_concat(
+		path->custom_private,
+		list_make3(makeInteger(candidate->type),
+				   list_make5(candidate->keys, candidate->before, list_make1(candidate->threshold),
+							  candidate->after, candidate->nearness),
+				   candidate->filters));
 	gj_note_distance_path(candidate->root, path);
 	return &path->path;
 }
@@ -150,11 +165,12 @@ static void
 add_parallel_path(const GjDistanceCandidate *candidate)
 {
 	RelOptInfo *const *rels = candidate->rels;
-	int workers = gj_choose_workers(&candidate->time, rels[GJ_OUTER]);
+	int workers = gj_choose_workers(candidate->root, &candidate->time, rels[GJ_OUTER]);
 	Path *outer;
 	Path *inner;
 
-	if (!gj_can_share(candidate->join, GJ_DISTANCE_JOIN_NAME, workers,
+	if (candidate->match.pacing != NIL ||
+		!gj_can_share(candidate->join, GJ_DISTANCE_JOIN_NAME, workers,
 					  gj_inner_fits(rels[GJ_INNER], candidate->work.dims, &candidate->match, true)))
 		return;
 	outer = gj_partial_input(candidate->root, rels[GJ_OUTER], workers);
@@ -173,27 +189,29 @@ static void
 consider(const GjPairing *pairing)
 {
 	RelOptInfo *join = pairing->join;
-	RelOptInfo *outer = pairing->rels[GJ_OUTER];
-	RelOptInfo *inner = pairing->rels[GJ_INNER];
-	GjDistanceCandidate candidate = {.root = pairing->root,
-									 .join = join,
-									 .rels = {[GJ_OUTER] = outer, [GJ_INNER] = inner},
-									 .type = pairing->type};
+	GjDistanceCandidate candidate = {
+		.root = pairing->root, .join = join, .native_rels = pairing->rels, .type = pairing->type};
+	RelOptInfo *const *rels = candidate.rels;
 	const char *obstacle;
 
-	if (!sort_conditions(&candidate, pairing))
+	if (!find_threshold(&candidate, pairing))
 		return;
 	obstacle = gj_pairing_obstacle(pairing);
+	if (obstacle == NULL)
+		obstacle = sort_conditions(&candidate, pairing);
 	if (obstacle == NULL)
 	{
 		choose_options(&candidate);
 		gj_estimate_distance_join(&candidate);
-		if (!gj_force && !gj_inner_fits(inner, candidate.work.dims, &candidate.match, false))
+		if (!gj_force &&
+			!gj_inner_fits(rels[GJ_INNER], candidate.work.dims, &candidate.match, false))
 			obstacle = "The inner rows may not fit in gpujoin.host_memory_limit.";
 	}
 	if (obstacle != NULL)
 	{
 		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, false, "%s", obstacle);
+		if (gj_force && obstacle == gj_fails_before_join)
+			gj_shun_join(join);
 		return;
 	}
 
@@ -201,8 +219,8 @@ consider(const GjPairing *pairing)
 		gj_force_node(join, &path_methods);
 	else if (!gj_distance_join_pays(&candidate))
 		return;
-	add_path(join,
-			 make_path(&candidate, outer->cheapest_total_path, inner->cheapest_total_path, 0));
+	add_path(join, make_path(&candidate, rels[GJ_OUTER]->cheapest_total_path,
+							 rels[GJ_INNER]->cheapest_total_path, 0));
 	add_parallel_path(&candidate);
 }
 

@@ -11,6 +11,7 @@
 typedef struct GjHashCandidate
 {
 	GjPairing pairing;
+	GjMatchPlan match;
 	GjHashKeys keys;
 	List *filters;     /* bare clauses, of an outer join's result */
 	double fused_rows; /* of partial aggregates that come instead of pairs, or 0 */

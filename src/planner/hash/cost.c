@@ -113,7 +113,8 @@ gj_estimate_hash_join(GjHashCandidate *candidate)
 											   : pairs * (PAIR_SECONDS + stores * LOAD_SECONDS)),
 		.engine = (inner + outer + pairs) * ENGINE_SECONDS,
 	};
-	candidate->workers = gj_choose_workers(&candidate->time, candidate->pairing.rels[GJ_OUTER]);
+	candidate->workers = gj_choose_workers(candidate->pairing.root, &candidate->time,
+										   candidate->pairing.rels[GJ_OUTER]);
 }
 
 bool

@@ -73,13 +73,13 @@ add_key(const GjJoinSides *sides, OpExpr *clause, GjHashKeys *keys)
 }
 
 bool
-gj_recognize_hash_keys(const GjJoinSides *sides, List *clauses, GjHashKeys *keys)
+gj_recognize_hash_keys(const GjJoinSides *sides, List *clauses, List *barred, GjHashKeys *keys)
 {
 	ListCell *cell;
 
 	*keys = (GjHashKeys){0};
 	foreach (cell, clauses)
-		if (!add_key(sides, lfirst(cell), keys))
+		if (list_member_ptr(barred, lfirst(cell)) || !add_key(sides, lfirst(cell), keys))
 			keys->others = lappend(keys->others, lfirst(cell));
 	if (gj_key_is_folded(keys->widths))
 		keys->rechecks = list_copy(keys->equalities);

@@ -17,6 +17,7 @@ typedef struct GjHashKeys
 } GjHashKeys;
 
 /* Takes bare clauses. Returns false if none is an equality of one side with the other. */
-extern bool gj_recognize_hash_keys(const GjJoinSides *sides, List *clauses, GjHashKeys *keys);
+extern bool gj_recognize_hash_keys(const GjJoinSides *sides, List *clauses, List *barred,
+								   GjHashKeys *keys);
 
 #endif

@@ -10,6 +10,7 @@
 #include "executor/distance/join.h"
 #include "executor/hash/join.h"
 #include "planner/aggregate/hash.h"
+#include "planner/errors/guards.h"
 #include "planner/hash/path.h"
 #include "settings.h"
 
@@ -32,10 +33,9 @@ make_path(const GjHashCandidate *candidate, Path *outer, Path *inner, int worker
 {
 	const GjPairing *pairing = &candidate->pairing;
 	const GjHashKeys *keys = &candidate->keys;
-	GjMatchPlan match = {.options = {.kind = GJ_JOB_HASH},
-						 .groups = {keys->parts[0], keys->parts[1]}};
-	CustomPath *path = gj_make_match_path(pairing->root, pairing->join, outer, inner, &match,
-										  &candidate->time, workers, &path_methods);
+	CustomPath *path =
+		gj_make_match_path(pairing->root, pairing->join, outer, inner, &candidate->match,
+						   &candidate->time, workers, &path_methods);
 	Cost conditions =
 		gj_clause_cost(pairing->root, list_make3(keys->rechecks, keys->others, candidate->filters));
 
@@ -81,8 +81,28 @@ has_distance_path(const RelOptInfo *join)
 	return false;
 }
 
+/* Returns why they cannot be evaluated without the risk of a new error, or NULL. */
 static const char *
-find_obstacle(GjHashCandidate *candidate)
+guard_conditions(GjHashCandidate *candidate, List *conditions)
+{
+	GjJoinSides sides = gj_pairing_sides(&candidate->pairing);
+	GjMatchPlan *match = &candidate->match;
+	GjGuardedJoin guarded = gj_begin_guards(&candidate->pairing, conditions, NULL, match);
+
+	/* The costs know nothing of a filter that has been postponed, or of a key that is not hashed.
+	 */
+	if (!gj_force && (gj_has_equality(guarded.barred_keys) ||
+					  list_length(guarded.conditions) > list_length(conditions)))
+		return "A key or a filter could fail for rows that PostgreSQL may never compute it for.";
+	if (!gj_recognize_hash_keys(&sides, guarded.conditions, guarded.barred_keys, &candidate->keys))
+		return "Each key could fail for rows that PostgreSQL may never compute it for.";
+	candidate->pairing = guarded.pairing;
+	memcpy(match->groups, candidate->keys.parts, sizeof(match->groups));
+	return gj_finish_guards(&guarded, NIL, match);
+}
+
+static const char *
+find_obstacle(GjHashCandidate *candidate, List *conditions)
 {
 	const char *obstacle = gj_pairing_obstacle(&candidate->pairing);
 
@@ -90,6 +110,8 @@ find_obstacle(GjHashCandidate *candidate)
 		return obstacle;
 	if (has_distance_path(candidate->pairing.join))
 		return GJ_DISTANCE_JOIN_NAME " can apply the keys and the distance together.";
+	if ((obstacle = guard_conditions(candidate, conditions)) != NULL)
+		return obstacle;
 	gj_estimate_hash_join(candidate);
 	if (gj_force)
 		return NULL;
@@ -103,15 +125,15 @@ find_obstacle(GjHashCandidate *candidate)
 static void
 consider(const GjPairing *pairing)
 {
-	GjHashCandidate candidate = {*pairing};
+	GjHashCandidate candidate = {*pairing, .match.options.kind = GJ_JOB_HASH};
 	GjJoinSides sides = gj_pairing_sides(pairing);
 	List *conditions;
 	const char *obstacle;
 	ListCell *cell;
 
 	gj_sort_restrictions(pairing, &conditions, &candidate.filters);
-	obstacle = gj_recognize_hash_keys(&sides, conditions, &candidate.keys)
-				   ? find_obstacle(&candidate)
+	obstacle = gj_recognize_hash_keys(&sides, conditions, NIL, &candidate.keys)
+				   ? find_obstacle(&candidate, conditions)
 				   : "No condition of the join is an equality of its two sides that can be hashed.";
 	if (obstacle != NULL)
 	{

@@ -22,8 +22,12 @@
 #include "parser/parse_relation.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/lsyscache.h"
 
+#include "planner/errors/risk.h"
 #include "planner/knn/decorrelate.h"
+#include "planner/knn/rival.h"
+#include "planner/match/join.h"
 
 typedef struct Lifter
 {
@@ -54,9 +58,30 @@ conjuncts(Node *condition)
 	return clauses;
 }
 
-/* Strips a copy of the subquery down to the table, and returns the conditions that it loses. */
+/* Whether a condition with the outer row can leave out more than the odd row, as b.id <> a.id does.
+ */
+static bool
+has_selective_correlation(Query *subquery)
+{
+	ListCell *cell;
+
+	foreach (cell, conjuncts(subquery->jointree->quals))
+	{
+		const OpExpr *clause = lfirst(cell);
+
+		if (mentions_outer_row(lfirst(cell)) &&
+			!(IsA(clause, OpExpr) && strcmp(get_opname(clause->opno), "<>") == 0))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Strips a copy of the subquery down to the table, and returns the conditions that it loses. With a
+ * root, those include any that can fail, so that they run only on rows that pass the others.
+ */
 static List *
-reduce_to_table(Query *copy)
+reduce_to_table(Query *copy, PlannerInfo *root)
 {
 	List *correlated = NIL;
 	List *kept = NIL;
@@ -64,7 +89,9 @@ reduce_to_table(Query *copy)
 
 	foreach (cell, conjuncts(copy->jointree->quals))
 	{
-		if (mentions_outer_row(lfirst(cell)))
+		if (mentions_outer_row(lfirst(cell)) ||
+			(root != NULL && !checkExprHasSubLink(lfirst(cell)) &&
+			 gj_can_fail(NULL, eval_const_expressions(root, lfirst(cell)))))
 			correlated = lappend(correlated, lfirst(cell));
 		else
 			kept = lappend(kept, lfirst(cell));
@@ -121,7 +148,7 @@ gj_knn_obstacle(Query *subquery)
 		return "The subquery's LIMIT or OFFSET depends on the outer row.";
 
 	table = copyObject(subquery);
-	filters = reduce_to_table(table);
+	filters = reduce_to_table(table, NULL);
 	if (mentions_outer_row(table))
 		return "The subquery's FROM or WITH clause depends on the outer row.";
 	if (checkExprHasSubLink((Node *) list_make3(subquery->targetList, filters, limits)))
@@ -233,17 +260,20 @@ gj_knn_decorrelate(PlannerInfo *root, RelOptInfo *lateral)
 	Query *subquery = entry->subquery;
 	GjKnnQuery *query = palloc0(sizeof(GjKnnQuery));
 	Lifter lifter = {root, copyObject(subquery), list_length(root->parse->rtable) + 1};
-	List *filters = reduce_to_table(lifter.table);
+	List *filters;
 	ListCell *cell;
 
+	query->spares_rows = gj_rival_is_ordered(lateral) || has_selective_correlation(subquery);
+	filters = reduce_to_table(lifter.table, query->spares_rows ? root : NULL);
 	query->table = lifter.table;
 	query->table_index = lifter.table_index;
 	query->sort_clauses = subquery->sortClause;
 	foreach (cell, get_sortgrouplist_exprs(subquery->sortClause, subquery->targetList))
 		query->sort_keys = lappend(query->sort_keys, lift(&lifter, lfirst(cell), false));
 	if (filters != NIL)
-		query->filters =
-			make_ands_implicit(lift(&lifter, (Node *) make_ands_explicit(filters), true));
+		filters = make_ands_implicit(lift(&lifter, (Node *) make_ands_explicit(filters), true));
+	foreach (cell, filters)
+		query->filters = gj_insert_by_cost(root, query->filters, lfirst(cell));
 	query->columns = used_columns(lateral);
 	foreach (cell, query->columns)
 		query->outputs = lappend(

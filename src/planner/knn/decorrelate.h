@@ -15,7 +15,9 @@ typedef struct GjKnnQuery
 {
 	Query *table;
 	Index table_index; /* in the range table, where gj_knn_plan_table() will put it */
-	List *filters;     /* the conditions that mention the outer row */
+	List *filters;     /* those that mention the outer row, or might fail too early, in PostgreSQL's
+						  order */
+	bool spares_rows;  /* PostgreSQL's plan may test only some of the table's rows */
 	List *sort_keys;
 	List *sort_clauses; /* a SortGroupClause for each key */
 	List *columns;      /* the subquery's columns that are used, as Vars */

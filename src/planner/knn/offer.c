@@ -175,7 +175,7 @@ is_parallel_safe_join(const Offer *offer)
 static void
 add_parallel_path(const Offer *offer, double scale)
 {
-	int workers = gj_choose_workers(&offer->time, offer->outer);
+	int workers = gj_choose_workers(offer->root, &offer->time, offer->outer);
 	Path *outer;
 	Path *inner;
 

@@ -8,7 +8,7 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/typcache.h"
 
-#include "planner/knn/fallible.h"
+#include "planner/knn/guards.h"
 #include "planner/knn/order.h"
 
 /* The spheroid's slack covers the sphere's, so geography's ST_DWithin can bound its <->. */
@@ -49,16 +49,9 @@ find_threshold(const GjJoinSides *sides, List *clauses, GjKnnOrder *order)
 	}
 }
 
-/* A threshold computes the positions itself, and an inequality of ids spares no row for long. */
-static bool
-has_guard(const GjKnnQuery *query, const GjKnnOrder *order)
-{
-	return list_length(query->filters) >
-		   list_length(order->threshold) + (order->match.options.key_relation == GJ_KEYS_DIFFERENT);
-}
-
 const char *
-gj_knn_recognize_order(const GjJoinSides *sides, const GjKnnQuery *query, GjKnnOrder *order)
+gj_knn_recognize_order(const GjJoinSides *sides, const GjKnnQuery *query, const RelOptInfo *lateral,
+					   GjKnnOrder *order)
 {
 	const GjMeasure *measure = &order->match.options.measure;
 	Expr *key = linitial(query->sort_keys);
@@ -76,12 +69,8 @@ gj_knn_recognize_order(const GjJoinSides *sides, const GjKnnQuery *query, GjKnnO
 
 	find_threshold(sides, query->filters, order);
 	order->filters = gj_recognize_keys(sides, list_difference_ptr(query->filters, order->threshold),
-									   &order->match);
-	if (has_guard(query, order) &&
-		gj_is_fallible((Node *) list_make2(order->match.positions[GJ_INNER],
-										   order->match.positions[GJ_OUTER])))
-		return "A position could fail for the rows that a correlated condition leaves out.";
+									   gj_knn_barred_keys(sides, query, lateral), &order->match);
 	order->match.options.kind = GJ_JOB_NEAREST;
 	order->match.options.detoast = true;
-	return NULL;
+	return gj_knn_guard_subquery(sides, query, lateral, order);
 }

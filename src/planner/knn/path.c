@@ -13,6 +13,7 @@
 #include "utils/memutils.h"
 
 #include "executor/knn/knn_join.h"
+#include "planner/knn/guards.h"
 #include "planner/knn/offer.h"
 #include "planner/knn/path.h"
 #include "planner/knn/rival.h"
@@ -82,7 +83,7 @@ take_apart(PlannerInfo *root, Subquery *subquery)
 	subquery->table = gj_knn_plan_table(root, subquery->query);
 	sides.relids[GJ_OUTER] = bms_add_range(NULL, 1, (int) subquery->table->relid - 1);
 	sides.relids[GJ_INNER] = subquery->table->relids;
-	return gj_knn_recognize_order(&sides, subquery->query, &subquery->order);
+	return gj_knn_recognize_order(&sides, subquery->query, lateral, &subquery->order);
 }
 
 /* The genetic optimizer frees its memory after each trial, so this uses the planner's own. */
@@ -173,8 +174,10 @@ try_join(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo *late
 	if (outer->cheapest_total_path->param_info != NULL ||
 		!has_all_columns(rel, outer, subquery, &join))
 		return "The join needs a value that neither of its inputs has.";
-	gj_knn_offer(root, rel, outer, lateral, subquery->table, &join);
-	return NULL;
+	obstacle = gj_knn_guard_join(root, outer, lateral, subquery->query, &subquery->order);
+	if (obstacle == NULL)
+		gj_knn_offer(root, rel, outer, lateral, subquery->table, &join);
+	return obstacle;
 }
 
 static bool

@@ -18,9 +18,10 @@ gj_knn_complete_path(CustomPath *path, const GjKnnJoin *join)
 	List *options =
 		list_make5(query->sort_clauses, makeInteger(join->type), makeBoolean(order->descending),
 				   makeBoolean(order->zero_is_least), makeBoolean(path->path.pathkeys != NIL));
-	List *expressions =
-		list_concat(list_make4(query->sort_keys, query->filters, order->filters, order->threshold),
-					list_make4(query->outputs, join->join_filter, query->offset, query->count));
+	List *expressions = list_concat(list_make4(query->sort_keys, query->filters,
+											   order->guarded_filters, order->guarded_threshold),
+									list_make5(query->outputs, join->join_filter, query->offset,
+											   query->count, order->guarded_key));
 
 	path->custom_private = lappend(list_concat(path->custom_private, options),
 								   list_make3(query->columns, expressions, join->quals));

@@ -72,6 +72,36 @@ gj_rival_is_approximate(const RelOptInfo *lateral)
 	return has_approximate_order(lateral->cheapest_total_path);
 }
 
+bool
+gj_rival_is_ordered(const RelOptInfo *lateral)
+{
+	bool sorted = false;
+
+	(void) source_of(lateral->cheapest_total_path, &sorted);
+	return !sorted;
+}
+
+static bool
+scans_all_rows(Path *path)
+{
+	bool sorted = false;
+	ListCell *cell;
+
+	path = source_of(path, &sorted);
+	if (!IsA(path, AppendPath))
+		return IsA(path, Path);
+	foreach (cell, ((AppendPath *) path)->subpaths)
+		if (!scans_all_rows(lfirst(cell)))
+			return false;
+	return true;
+}
+
+bool
+gj_rival_is_indexed(const RelOptInfo *lateral)
+{
+	return !scans_all_rows(lateral->cheapest_total_path);
+}
+
 double
 gj_rival_seconds(const RelOptInfo *lateral, double k, double operator_seconds)
 {

@@ -14,10 +14,11 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/planner.h"
 #include "parser/parse_relation.h"
+#include "rewrite/rewriteManip.h"
 
 #include "planner/citus.h"
+#include "planner/errors/risk.h"
 #include "planner/knn/decorrelate.h"
-#include "planner/knn/fallible.h"
 #include "planner/knn/path.h"
 #include "planner/knn/plan.h"
 #include "planner/knn/scalar.h"
@@ -26,11 +27,12 @@
 /* A statement that costs less could not repay being planned twice, let alone starting a join. */
 #define LEAST_COST 200
 
-/* Where a subquery is in an expression of a query. */
+/* Where a subquery, or a column, is in an expression of a query. */
 typedef struct Site
 {
 	Query *query;
 	Node **place;
+	bool is_certain; /* PostgreSQL evaluates it for each row of one table */
 } Site;
 
 static planner_hook_type next_hook;
@@ -74,8 +76,9 @@ find_in_expression(Query *query, Node **place, bool for_each_row)
 	check_stack_depth();
 	switch (nodeTag(node))
 	{
+		case T_Var:
 		case T_SubLink:
-			if (!for_each_row || !is_candidate((SubLink *) node))
+			if (!for_each_row || (IsA(node, SubLink) && !is_candidate((SubLink *) node)))
 				return NIL;
 			site = palloc(sizeof(Site));
 			*site = (Site){query, place};
@@ -102,32 +105,78 @@ find_in_expression(Query *query, Node **place, bool for_each_row)
 	}
 }
 
-/* Under a row lock a subquery is evaluated again for an updated row, and a join is not. */
+/* Whether a query takes every row of a single relation through its select list. */
+static bool
+reads_one_relation(const Query *query)
+{
+	List *from = query->jointree->fromlist;
+
+	return query->limitCount == NULL && list_length(from) == 1 &&
+		   IsA(linitial(from), RangeTblRef) && !checkExprHasSubLink(query->jointree->quals);
+}
+
+/*
+ * Under a row lock a subquery is evaluated again for an updated row, and a join is not. needed has
+ * the numbers of the query's columns that are sure to be computed, or 0 for all of them.
+ */
 static List *
-find_in_query(Query *query)
+find_in_query(Query *query, const Bitmapset *needed)
 {
 	bool grouped = query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL ||
 				   query->havingQual != NULL;
+	Bitmapset *used = NULL;
 	List *sites = NIL;
+	ListCell *target;
 	ListCell *cell;
 
 	check_stack_depth();
 	if ((query->commandType != CMD_SELECT && query->commandType != CMD_INSERT) ||
 		query->rowMarks != NIL)
 		return NIL;
-	if (query->hasSubLinks && query->commandType == CMD_SELECT && query->jointree->fromlist != NIL)
-		sites = find_in_list(query, query->targetList, !grouped);
+	foreach (target, query->jointree->fromlist != NIL ? query->targetList : NIL)
+		foreach (cell, find_in_expression(query, (Node **) &lfirst(target), !grouped))
+		{
+			Site *site = lfirst(cell);
+			const Var *column = (const Var *) *site->place;
+
+			site->is_certain = reads_one_relation(query) &&
+							   (bms_is_member(0, needed) ||
+								bms_is_member(lfirst_node(TargetEntry, target)->resno, needed));
+			if (!IsA(column, Var) && query->commandType == CMD_SELECT)
+				sites = lappend(sites, site);
+			else if (IsA(column, Var) && site->is_certain && column->varlevelsup == 0 &&
+					 column->varattno >= 0)
+				used = bms_add_member(used, column->varattno);
+		}
 	foreach (cell, query->rtable)
 	{
 		const RangeTblEntry *entry = lfirst(cell);
 
 		if (entry->rtekind == RTE_SUBQUERY)
-			sites = list_concat(sites, find_in_query(entry->subquery));
+			sites = list_concat(sites, find_in_query(entry->subquery, used));
 	}
 	foreach (cell, query->cteList)
-		sites = list_concat(sites,
-							find_in_query((Query *) lfirst_node(CommonTableExpr, cell)->ctequery));
+		sites = list_concat(
+			sites, find_in_query((Query *) lfirst_node(CommonTableExpr, cell)->ctequery, NULL));
 	return sites;
+}
+
+/* Spares most statements any work: only a query with a subquery in an expression can have a site.
+ */
+static bool
+has_sublinks(const Query *query)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, query->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_SUBQUERY &&
+			has_sublinks(lfirst_node(RangeTblEntry, cell)->subquery))
+			return true;
+	foreach (cell, query->cteList)
+		if (has_sublinks((Query *) lfirst_node(CommonTableExpr, cell)->ctequery))
+			return true;
+	return query->hasSubLinks;
 }
 
 static int
@@ -169,12 +218,14 @@ rewrite_as_join(const Site *site)
 
 /* As a join, the subquery may also be run for rows that the statement would have dropped first. */
 static const char *
-find_obstacle(Query *subquery)
+find_obstacle(const Site *site)
 {
+	Query *subquery = (Query *) ((SubLink *) *site->place)->subselect;
 	const char *obstacle = gj_knn_obstacle(subquery);
+	List *expressions = list_make2(subquery->targetList, subquery->jointree->quals);
 
-	if (obstacle == NULL &&
-		gj_is_fallible((Node *) list_make2(subquery->targetList, subquery->jointree->quals)))
+	if (obstacle == NULL && !site->is_certain &&
+		gj_risk(NULL, eval_const_expressions(NULL, (Node *) expressions)) == GJ_RISK_REAL)
 		return "The scalar subquery could fail for a row that does not need it.";
 	return obstacle;
 }
@@ -187,7 +238,7 @@ rewrite_statement(Query *statement, int options)
 	bool changed = false;
 	ListCell *cell;
 
-	if (find_in_query(statement) == NIL)
+	if (!has_sublinks(statement) || find_in_query(statement, NULL) == NIL)
 		return NULL;
 
 	/* Every declared cursor has this option. */
@@ -198,10 +249,10 @@ rewrite_statement(Query *statement, int options)
 	}
 
 	copy = copyObject(statement);
-	foreach (cell, find_in_query(copy))
+	foreach (cell, find_in_query(copy, bms_make_singleton(0)))
 	{
 		const Site *site = lfirst(cell);
-		const char *obstacle = find_obstacle((Query *) ((SubLink *) *site->place)->subselect);
+		const char *obstacle = find_obstacle(site);
 
 		if (obstacle != NULL)
 			gj_knn_decline(obstacle);

@@ -16,6 +16,7 @@
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
+#include "common/gpu_marks.h"
 #include "executor/match/store.h"
 #include "planner/match/cost.h"
 #include "settings.h"
@@ -94,7 +95,8 @@ gj_expects_gpu(void)
 
 	gj_apply_settings(&spec);
 	return spec.device == GJ_DEVICE_GPU ||
-		   (spec.device == GJ_DEVICE_AUTO && access("/dev/nvidiactl", R_OK | W_OK) == 0);
+		   (spec.device == GJ_DEVICE_AUTO && access("/dev/nvidiactl", R_OK | W_OK) == 0 &&
+			!gj_gpu_is_marked_absent() && !gj_gpu_is_marked_hung());
 }
 
 static double

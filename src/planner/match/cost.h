@@ -31,7 +31,8 @@ typedef struct GjMatchTime
 /* The dimensions of the positions, by their type or else by their width. */
 extern int32 gj_estimate_dims(PlannerInfo *root, const GjMatchPlan *match);
 
-/* By gpujoin.device, or else by whether the server can open the driver. */
+/* By gpujoin.device, or else if the server can open the driver and no engine has found it useless.
+ */
 extern bool gj_expects_gpu(void);
 
 extern GjMatchTime gj_match_time(const GjMatchPlan *match, const GjMatchWork *work);

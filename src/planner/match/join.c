@@ -53,8 +53,8 @@ gj_clause_cost(PlannerInfo *root, void *clause)
 	return cost.per_tuple;
 }
 
-static List *
-insert_by_cost(PlannerInfo *root, List *clauses, Expr *clause)
+List *
+gj_insert_by_cost(PlannerInfo *root, List *clauses, Expr *clause)
 {
 	Cost cost = gj_clause_cost(root, clause);
 	int place = list_length(clauses);
@@ -75,7 +75,7 @@ gj_sort_restrictions(const GjPairing *pairing, List **conditions, List **filters
 		RestrictInfo *restriction = lfirst(cell);
 		List **list = gj_is_filter(pairing, restriction) ? filters : conditions;
 
-		*list = insert_by_cost(pairing->root, *list, restriction->clause);
+		*list = gj_insert_by_cost(pairing->root, *list, restriction->clause);
 	}
 }
 
@@ -154,6 +154,18 @@ keep_own_paths(List *paths, const CustomPathMethods *methods)
 		if (!IsA(lfirst(cell), CustomPath) || ((CustomPath *) lfirst(cell))->methods != methods)
 			paths = foreach_delete_current(paths, cell);
 	return paths;
+}
+
+void
+gj_shun_join(RelOptInfo *join)
+{
+	ListCell *cell;
+
+	foreach (cell, list_concat_copy(join->pathlist, join->partial_pathlist))
+	{
+		((Path *) lfirst(cell))->startup_cost += disable_cost;
+		((Path *) lfirst(cell))->total_cost += disable_cost;
+	}
 }
 
 void

@@ -33,6 +33,9 @@ extern bool gj_is_filter(const GjPairing *pairing, const RestrictInfo *restricti
 /* Bare clauses, in the order of PostgreSQL's own joins, in which one may guard the next. */
 extern void gj_sort_restrictions(const GjPairing *pairing, List **conditions, List **filters);
 
+/* Adds a clause to such a list, after those that cost no more. */
+extern List *gj_insert_by_cost(PlannerInfo *root, List *clauses, Expr *clause);
+
 /* What a clause, or a list of them, costs for one row. */
 extern Cost gj_clause_cost(PlannerInfo *root, void *clause);
 
@@ -52,6 +55,9 @@ extern bool gj_can_share(const RelOptInfo *join, const char *node, int workers, 
 /* The plan of a path whose custom_private ends with the node's expressions and its filters. */
 extern Plan *gj_make_join_plan(CustomPath *path, List *targets, List *children,
 							   const CustomScanMethods *methods);
+
+/* For gpujoin.force: makes the planner choose another order of joins, if there is one. */
+extern void gj_shun_join(RelOptInfo *join);
 
 /* For gpujoin.force: drops all of a join's paths but one node's, and says so. */
 extern void gj_force_node(RelOptInfo *join, const CustomPathMethods *methods);

@@ -93,7 +93,7 @@ add_group(const OpExpr *clause, Expr *operands[GJ_SIDE_COUNT], GjMatchPlan *matc
 }
 
 List *
-gj_recognize_keys(const GjJoinSides *sides, List *clauses, GjMatchPlan *match)
+gj_recognize_keys(const GjJoinSides *sides, List *clauses, List *barred, GjMatchPlan *match)
 {
 	List *equalities = NIL;
 	List *others = NIL;
@@ -105,6 +105,7 @@ gj_recognize_keys(const GjJoinSides *sides, List *clauses, GjMatchPlan *match)
 		OpExpr *clause = lfirst(cell);
 		Expr *operands[GJ_SIDE_COUNT];
 		bool compares_sides = IsA(clause, OpExpr) && list_length(clause->args) == 2 &&
+							  !list_member_ptr(barred, clause) &&
 							  gj_split_operands(sides, clause->args, operands);
 
 		if (compares_sides && add_group(clause, operands, match, &exact))

@@ -20,6 +20,8 @@
 /* Launching a worker pays if it gets this much to do. */
 #define SECONDS_PER_WORKER 20e-3
 
+#define MOST_PARALLEL_JOINS 32
+
 #define FAST_START_ROWS 1024
 
 const char *
@@ -42,8 +44,20 @@ gj_parallel_divisor(int workers)
 	return workers + (parallel_leader_participation ? Max(1 - 0.3 * workers, 0) : workers == 0);
 }
 
+bool
+gj_is_one_of_many(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	int siblings = IS_OTHER_REL(rel) ? list_length(root->append_rel_list) / 2 : 0;
+	ListCell *cell;
+
+	for (root = root->parent_root; root != NULL; root = root->parent_root)
+		foreach (cell, root->parse->rtable)
+			siblings += lfirst_node(RangeTblEntry, cell)->rtekind == RTE_SUBQUERY;
+	return siblings > MOST_PARALLEL_JOINS;
+}
+
 int
-gj_choose_workers(const GjMatchTime *time, RelOptInfo *outer)
+gj_choose_workers(const PlannerInfo *root, const GjMatchTime *time, RelOptInfo *outer)
 {
 	double workers = (time->build + time->probe) / SECONDS_PER_WORKER;
 
@@ -51,7 +65,9 @@ gj_choose_workers(const GjMatchTime *time, RelOptInfo *outer)
 		workers = Max(workers, ((Path *) linitial(outer->partial_pathlist))->parallel_workers);
 	if (IS_SIMPLE_REL(outer) && outer->rel_parallel_workers >= 0 && outer->rtekind == RTE_RELATION)
 		workers = outer->rel_parallel_workers;
-	return outer->consider_parallel ? (int) Min(workers, max_parallel_workers_per_gather) : 0;
+	return outer->consider_parallel && !gj_is_one_of_many(root, outer)
+			   ? (int) Min(workers, max_parallel_workers_per_gather)
+			   : 0;
 }
 
 Path *

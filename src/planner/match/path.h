@@ -16,8 +16,15 @@
 /* Why no such node can make this join relation, as a sentence, or NULL. */
 extern const char *gj_match_obstacle(PlannerInfo *root, RelOptInfo *join);
 
+/*
+ * Whether a relation may be one of dozens of branches or partitions under one Gather. That would
+ * open all their joins before the first row and close them after the last, so they are not made
+ * parallel.
+ */
+extern bool gj_is_one_of_many(const PlannerInfo *root, const RelOptInfo *rel);
+
 /* How many workers the backends' share of the work deserves, within the settings. */
-extern int gj_choose_workers(const GjMatchTime *time, RelOptInfo *outer);
+extern int gj_choose_workers(const PlannerInfo *root, const GjMatchTime *time, RelOptInfo *outer);
 
 /* A partial path for a relation, or NULL. A table gets one even if its rows are all in TOAST. */
 extern Path *gj_partial_input(PlannerInfo *root, RelOptInfo *rel, int workers);

@@ -15,12 +15,8 @@
 #include "utils/snapmgr.h"
 
 #include "executor/privileges.h"
+#include "planner/errors/srid.h"
 #include "planner/match/cost.h"
-
-/* A type modifier has the SRID from bit 8, the kind of geometry from bit 2, and Z in bit 1. */
-#define SRID_OF(typmod) ((typmod) >> 8 & 0xfffff)
-#define IS_POINT(typmod) (((typmod) >> 2 & 0x3f) == 1)
-#define HAS_Z(typmod) (((typmod) &2) != 0)
 
 #define SAMPLED_PAGES 32
 #define ROWS_PER_PAGE 16
@@ -126,11 +122,11 @@ is_point(PlannerInfo *root, Expr *position, const GjMeasure *measure)
 	int32 typmod = exprTypmod((Node *) position);
 	GjCall call = gj_call_of(position);
 
-	if (typmod >= 0 && IS_POINT(typmod))
+	if (typmod >= 0 && GJ_TYPMOD_IS_POINT(typmod))
 		return measure->arithmetic == GJ_ARITHMETIC_SPACE
-				   ? HAS_Z(typmod)
+				   ? GJ_TYPMOD_HAS_Z(typmod)
 				   : gj_column_type(exprType((Node *) position))->default_metric == GJ_METRIC_L2 ||
-						 gj_is_usual_spheroid(SRID_OF(typmod));
+						 gj_is_usual_spheroid(GJ_TYPMOD_SRID(typmod));
 	if (IsA(position, RelabelType))
 		return is_point(root, ((RelabelType *) position)->arg, measure);
 	if (IsA(position, Var))

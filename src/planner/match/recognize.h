@@ -47,10 +47,11 @@ extern bool gj_recognize_measure(const GjJoinSides *sides, Expr *expression, GjM
 extern bool gj_recognize_threshold(const GjJoinSides *sides, Expr *clause, GjMatchPlan *match);
 
 /*
- * Sets the groups and the keys from a list of conditions. Returns those that the node must still
- * evaluate, in their order, except that equalities which were only hashed come first.
+ * Sets the groups and the keys from the conditions that are not barred. Returns those that the node
+ * must still evaluate, in their order, except that equalities which were only hashed come first.
  */
-extern List *gj_recognize_keys(const GjJoinSides *sides, List *clauses, GjMatchPlan *match);
+extern List *gj_recognize_keys(const GjJoinSides *sides, List *clauses, List *barred,
+							   GjMatchPlan *match);
 
 /* Replaces the operands of a strict, hashable equality with their hashes, or returns false. */
 extern bool gj_hash_operands(const OpExpr *clause, Expr *operands[GJ_SIDE_COUNT]);

@@ -87,7 +87,7 @@ PEEPING = [
     (THRESHOLD, f"SELECT a.id, b.id FROM a JOIN b ON a.v <-> point({SEEN}, b.y) < 0.1"),
     (THRESHOLD, f"SELECT a.id, b.id FROM a JOIN b ON a.v <-> b.v < 0.5 + {SEEN}"),
     (THRESHOLD, f"SELECT count(*) FROM a JOIN b ON a.v <-> b.v < 2 AND a.g = b.g + {SEEN}"),
-    (HASH, f"SELECT a.id, b.id FROM a JOIN b ON a.id = b.g + {SEEN} AND {SEEN} < a.id"),
+    (HASH, f"SELECT a.id, b.id FROM a JOIN b ON a.id = b.g + {SEEN} AND {SEEN} < a.g + a.id + 1"),
     (HASH, f"SELECT a.g, sum(b.id) FROM a JOIN b ON a.id = b.g + {SEEN} GROUP BY 1"),
     *(
         (NEAREST, f"SELECT a.id, n.* FROM a, LATERAL (SELECT id, {SEEN} FROM b {rest} LIMIT 1) n")

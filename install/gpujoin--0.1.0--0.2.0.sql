@@ -1,0 +1,53 @@
+\echo Use "ALTER EXTENSION gpujoin UPDATE" to load this file. \quit
+
+ALTER FUNCTION eps_suggest(regclass, gpujoin_columns, float8, text, gpujoin_columns,
+	gpujoin_columns, text) SUPPORT gpujoin_support;
+
+-- Warn of each view that a safer default breaks or changes. CHANGELOG.md lists those defaults.
+
+DO $$
+BEGIN
+	CREATE FUNCTION gpujoin_check_view(pg_catalog.oid) RETURNS boolean
+	AS 'MODULE_PATHNAME' LANGUAGE c STRICT;
+EXCEPTION WHEN undefined_function THEN
+	RAISE object_not_in_prerequisite_state
+	USING MESSAGE = 'this session still has the library of gpujoin 0.1.0',
+		HINT = 'Reconnect, or restart the server if the library is in shared_preload_libraries.';
+END $$;
+
+DO $$
+DECLARE
+	stored record;
+	detail text;
+	hint text;
+BEGIN
+	FOR stored IN
+		SELECT DISTINCT c.oid, i.type, i.identity
+		FROM pg_catalog.pg_proc f
+		JOIN pg_catalog.pg_depend d ON d.refobjid = f.oid
+		JOIN pg_catalog.pg_rewrite r ON r.oid = d.objid AND r.ev_type = '1'
+		JOIN pg_catalog.pg_class c ON c.oid = r.ev_class,
+		pg_catalog.pg_identify_object(c.tableoid, c.oid, 0) i
+		WHERE d.refclassid = f.tableoid AND d.classid = r.tableoid
+			AND f.prosupport::oid = 'gpujoin_support(internal)'::regprocedure::oid
+			AND NOT pg_catalog.pg_is_other_temp_schema(c.relnamespace)
+		ORDER BY i.identity
+	LOOP
+		BEGIN
+			IF gpujoin_check_view(stored.oid) THEN
+				RAISE WARNING '% % now has other rows', stored.type, stored.identity
+				USING DETAIL = 'A MultiPoint of one member is now a point, and is no longer skipped.',
+					HINT = 'To leave such rows out, join a view that tests GeometryType().';
+			END IF;
+		EXCEPTION
+			WHEN data_exception OR cardinality_violation OR ambiguous_column OR ambiguous_alias THEN
+				GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
+				RAISE WARNING '% % now fails: %', stored.type, stored.identity, SQLERRM
+				USING DETAIL = detail, HINT = hint;
+			WHEN OTHERS THEN
+				RAISE WARNING '% % could not be checked: %', stored.type, stored.identity, SQLERRM;
+		END;
+	END LOOP;
+END $$;
+
+DROP FUNCTION gpujoin_check_view(pg_catalog.oid);

@@ -1,0 +1,162 @@
+/*
+ * stored_views.c
+ *		gpujoin_check_view(), with which an update warns of the views that it breaks or changes.
+ *
+ * It makes each call in a view go as far as a join goes before it matches rows. Only calls whose
+ * outcome depends on the rows read their tables. Arguments and views can run users' functions, so
+ * it works as the view's owner and under the restrictions of REFRESH MATERIALIZED VIEW.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/htup_details.h"
+#include "access/relation.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/prs2lock.h"
+#include "utils/guc.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "functions/call.h"
+#include "functions/hidden_table.h"
+
+PG_FUNCTION_INFO_V1(gpujoin_check_view);
+
+static bool
+depends_on_query(Node *node, void *unused)
+{
+	return node != NULL &&
+		   (IsA(node, Var) || IsA(node, SubLink) || IsA(node, Aggref) || IsA(node, GroupingFunc) ||
+			IsA(node, WindowFunc) || expression_tree_walker(node, depends_on_query, NULL));
+}
+
+static List *
+arguments_in_order(const FuncExpr *call)
+{
+	HeapTuple declaration = SearchSysCache1(PROCOID, ObjectIdGetDatum(call->funcid));
+	List *arguments;
+
+	if (!HeapTupleIsValid(declaration))
+		elog(ERROR, "cache lookup failed for function %u", call->funcid);
+	arguments = expand_function_arguments(call->args, false, call->funcresulttype, declaration);
+	ReleaseSysCache(declaration);
+	return arguments;
+}
+
+/*
+ * A number that only the running query knows is left out, and so is its call if it is anything
+ * else. Returns false then.
+ */
+static bool
+evaluate_arguments(List *arguments, NullableDatum *values, EState *estate)
+{
+	ListCell *cell;
+
+	foreach (cell, arguments)
+	{
+		Node *argument = lfirst(cell);
+		NullableDatum *value = &values[foreach_current_index(cell)];
+		Oid type = exprType(argument);
+
+		*value = (NullableDatum){.isnull = true};
+		if (!depends_on_query(argument, NULL) && !contain_volatile_functions(argument) &&
+			!expression_returns_set(argument))
+			value->value = ExecEvalExpr(ExecPrepareExpr((Expr *) argument, estate),
+										GetPerTupleExprContext(estate), &value->isnull);
+		else if (type != FLOAT8OID && type != INT8OID && type != BOOLOID)
+			return false;
+	}
+	return true;
+}
+
+/* One of so many parts has no row to match, but the engine still looks for an id that repeats. */
+static GjJoin *
+read_without_matching(GjJoinRequest request)
+{
+	GjSpec *spec = &request.spec;
+	GjJoin *join;
+
+	spec->kind = spec->kind == GJ_JOB_CLUSTERS ? GJ_JOB_COUNTS : spec->kind;
+	spec->k = 1;
+	spec->neighbors = 1;
+	spec->part = 0;
+	spec->parts = PG_INT64_MAX;
+	join = gj_join_begin(&request, false);
+	(void) gj_join_next(join);
+	return join;
+}
+
+/* Returns whether the call gains rows that it used to skip. */
+static bool
+check_call(const GjFunction *function, const FuncExpr *call)
+{
+	List *arguments = arguments_in_order(call);
+	NullableDatum *values = palloc(list_length(arguments) * sizeof(NullableDatum));
+	EState *estate = CreateExecutorState();
+	MemoryContext outer = MemoryContextSwitchTo(estate->es_query_cxt);
+	bool gains_rows = false;
+
+	if (evaluate_arguments(arguments, values, estate))
+	{
+		GjJoinRequest request = gj_guess_call(function, call->funcid, values);
+
+		if (isnan(request.spec.eps))
+			request.spec.eps = INFINITY;
+		if (gj_check_request(&request) || request.skip_invalid)
+			gains_rows = read_without_matching(request)->input.members > 0 && request.skip_invalid;
+	}
+	MemoryContextSwitchTo(outer);
+	FreeExecutorState(estate);
+	return gains_rows;
+}
+
+static bool
+check_calls(Node *node, void *gains_rows)
+{
+	const GjFunction *function;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, check_calls, gains_rows, 0);
+	if (IsA(node, FuncExpr) &&
+		(function = gj_find_table_reader(((FuncExpr *) node)->funcid)) != NULL)
+		*(bool *) gains_rows |= check_call(function, (FuncExpr *) node);
+	return expression_tree_walker(node, check_calls, gains_rows);
+}
+
+/*
+ * Raises the error that the view now raises. Otherwise returns whether it now has rows whose
+ * position is a collection of one point, which on_invalid => 'skip' used to leave out.
+ */
+Datum
+gpujoin_check_view(PG_FUNCTION_ARGS)
+{
+	Relation view = relation_open(PG_GETARG_OID(0), AccessShareLock);
+	const RuleLock *rules = view->rd_rules;
+	Oid owner = view->rd_rel->relowner;
+	Query *query = NULL;
+	bool gains_rows = false;
+	int nest_level = NewGUCNestLevel();
+	Oid caller;
+	int restrictions;
+
+	for (int i = 0; rules != NULL && i < rules->numLocks; i++)
+		if (rules->rules[i]->event == CMD_SELECT)
+			query = copyObject(linitial(rules->rules[i]->actions));
+	relation_close(view, NoLock);
+
+	GetUserIdAndSecContext(&caller, &restrictions);
+	SetUserIdAndSecContext(owner, restrictions | SECURITY_LOCAL_USERID_CHANGE |
+									  SECURITY_RESTRICTED_OPERATION);
+	gj_check_stored_hidden_tables(query);
+	(void) check_calls((Node *) query, &gains_rows);
+	AtEOXact_GUC(false, nest_level);
+	SetUserIdAndSecContext(caller, restrictions);
+	PG_RETURN_BOOL(gains_rows);
+}

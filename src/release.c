@@ -1,0 +1,202 @@
+/*
+ * release.c
+ *		Finding the joins of a plan that will not be rescanned, and the nodes that can leave them
+ *unread.
+ *
+ * A join that returns its last row releases itself, if it has been told that it runs once. That
+ *leaves those that are stopped early, as by a LIMIT, and those of a parallel plan, which must
+ *outlast its workers. So some nodes above them get a wrapper that releases every join below once
+ *the node has no more rows. A rescan that was not foreseen only has to build again.
+ */
+#include "postgres.h"
+
+#include "access/parallel.h"
+#include "executor/executor.h"
+#include "lib/ilist.h"
+#include "nodes/nodeFuncs.h"
+
+#include "executor/match/matcher.h"
+#include "executor/release.h"
+#include "functions/join_scan.h"
+
+typedef struct Wrapper
+{
+	dlist_node link;
+	MemoryContextCallback forget;
+	PlanState *node;
+	ExecProcNodeMtd next_row; /* the node's own */
+	bool needs_one_row;       /* it is the subquery of an EXISTS */
+	List *joins;
+} Wrapper;
+
+/* What is known of a node from those above it. */
+typedef struct Walk
+{
+	PlanState *parent;
+	bool is_rescanned;
+	bool may_wrap;
+	List *joins; /* found so far under the parent */
+} Walk;
+
+uint64 gj_nodes_begun;
+
+static ExecutorStart_hook_type next_hook;
+
+/* The one used last comes first. */
+static dlist_head wrappers = DLIST_STATIC_INIT(wrappers);
+
+static bool
+has_matcher(const PlanState *node)
+{
+	return IsA(node, CustomScanState) &&
+		   ((const CustomScanState *) node)->methods->ShutdownCustomScan == gj_matcher_shut_down;
+}
+
+static void
+release_joins(Wrapper *wrapper)
+{
+	ListCell *cell;
+
+	/* This ends any parallel workers below. */
+	(void) ExecShutdownNode(wrapper->node);
+	foreach (cell, wrapper->joins)
+		if (has_matcher(lfirst(cell)))
+			gj_matcher_release(lfirst(cell));
+		else
+			gj_join_scan_release(lfirst(cell));
+}
+
+static Wrapper *
+find_wrapper(const PlanState *node)
+{
+	dlist_iter iterator;
+
+	dlist_foreach (iterator, &wrappers)
+	{
+		Wrapper *wrapper = dlist_container(Wrapper, link, iterator.cur);
+
+		if (wrapper->node == node)
+		{
+			dlist_move_head(&wrappers, &wrapper->link);
+			return wrapper;
+		}
+	}
+	elog(ERROR, "a plan node has lost its gpujoin wrapper");
+}
+
+static TupleTableSlot *
+next_row_or_release(PlanState *node)
+{
+	Wrapper *wrapper = find_wrapper(node);
+	TupleTableSlot *row;
+
+	/* A node replaces its own function on the first call. */
+	node->ExecProcNode = wrapper->next_row;
+	row = ExecProcNode(node);
+	wrapper->next_row = node->ExecProcNode;
+	if (TupIsNull(row) || wrapper->needs_one_row)
+		release_joins(wrapper);
+	else
+		node->ExecProcNode = next_row_or_release;
+	return row;
+}
+
+static void
+forget_wrapper(void *wrapper)
+{
+	dlist_delete(&((Wrapper *) wrapper)->link);
+}
+
+static void
+wrap(PlanState *node, List *joins, bool needs_one_row)
+{
+	Wrapper *wrapper = palloc(sizeof(Wrapper));
+
+	*wrapper = (Wrapper){.forget = {forget_wrapper, wrapper},
+						 .node = node,
+						 .next_row = node->ExecProcNode,
+						 .needs_one_row = needs_one_row,
+						 .joins = joins};
+	dlist_push_tail(&wrappers, &wrapper->link);
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &wrapper->forget);
+	node->ExecProcNode = next_row_or_release;
+}
+
+static const SubPlan *
+find_subplan(List *subplans, const PlanState *node)
+{
+	ListCell *cell;
+
+	foreach (cell, subplans)
+		if (lfirst_node(SubPlanState, cell)->planstate == node)
+			return lfirst_node(SubPlanState, cell)->subplan;
+	return NULL;
+}
+
+static bool
+is_gather(const PlanState *node)
+{
+	return IsA(node, GatherState) || IsA(node, GatherMergeState);
+}
+
+/* Whether the nodes under this one may be run more than once. */
+static bool
+is_rescanned(const PlanState *node, const Walk *above, bool is_initplan)
+{
+	const PlanState *parent = above->parent;
+	bool is_subplan = parent != NULL && find_subplan(parent->subPlan, node) != NULL;
+	bool keeps_rows = is_initplan || is_subplan || IsA(node, MaterialState) ||
+					  IsA(node, SortState) || IsA(node, HashState);
+
+	if (keeps_rows && bms_is_empty(node->plan->extParam))
+		return false;
+	return above->is_rescanned || is_subplan ||
+		   (parent != NULL && innerPlanState(parent) == node &&
+			(IsA(parent, NestLoopState) || IsA(parent, RecursiveUnionState)));
+}
+
+static bool
+visit(PlanState *node, void *context)
+{
+	Walk *above = context;
+	const PlanState *parent = above->parent;
+	const SubPlan *initplan = parent != NULL ? find_subplan(parent->initPlan, node) : NULL;
+	Walk walk = {node, is_rescanned(node, above, initplan != NULL),
+				 above->may_wrap && !is_gather(node)};
+	bool is_branch = parent != NULL && (IsA(parent, AppendState) || IsA(parent, MergeAppendState));
+
+	(void) planstate_tree_walker(node, visit, &walk);
+	if (has_matcher(node))
+		((GjMatcher *) node)->runs_once = !walk.is_rescanned;
+	if (has_matcher(node) || gj_is_join_scan(node))
+		walk.joins = lappend(walk.joins, node);
+
+	if (walk.joins != NIL && above->may_wrap && !walk.is_rescanned &&
+		(initplan != NULL || is_branch || is_gather(node) || IsA(node, LimitState)))
+		wrap(node, walk.joins, initplan != NULL && initplan->subLinkType == EXISTS_SUBLINK);
+	above->joins = list_concat(above->joins, walk.joins);
+	return false;
+}
+
+/* A WITH query that writes is run to its end after the plan above it has finished. */
+static void
+start_executor(QueryDesc *query, int flags)
+{
+	uint64 before = gj_nodes_begun;
+	Walk walk = {.may_wrap = !IsParallelWorker() && !query->plannedstmt->hasModifyingCTE};
+	MemoryContext outer;
+
+	(next_hook != NULL ? next_hook : standard_ExecutorStart)(query, flags);
+	if (gj_nodes_begun == before || query->planstate == NULL)
+		return;
+	outer = MemoryContextSwitchTo(query->estate->es_query_cxt);
+	(void) visit(query->planstate, &walk);
+	MemoryContextSwitchTo(outer);
+}
+
+void
+gj_install_release_hook(void)
+{
+	next_hook = ExecutorStart_hook;
+	ExecutorStart_hook = start_executor;
+}

@@ -1,0 +1,54 @@
+"""Shared pages are reserved before use, so that a shortage is an error and never a SIGBUS."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from harness.libpq import SqlError
+from kinds import KINDS
+from staged import assert_freed, staged_server, stop_engine, watched
+
+
+@pytest.fixture(scope="module")
+def running(tree, device):
+    with staged_server(tree, {"gpujoin.device": device}) as own:
+        yield own
+
+
+@pytest.fixture
+def server(running):
+    stop_engine(running)
+    with watched(running):
+        yield running
+
+
+@pytest.mark.parametrize("parallel", [False, True], ids=["serial", "parallel"])
+@pytest.mark.parametrize("name", ["pairs", "threshold_node", "nearest_node", "hash_node"])
+def test_a_shortage_fails_only_the_join(server, db, name, parallel):
+    kind = KINDS[name]
+    kind.prepare(db, parallel)
+    server.order("no-pages")
+    with pytest.raises(SqlError, match=r"53200|55000.*\nDETAIL: .*memory"):
+        db.execute(kind.query)
+    server.resume()
+    assert db.execute(kind.query) == kind.answer
+    assert_freed(db)
+
+
+@pytest.mark.parametrize("phase", ["read", "match"])
+def test_a_shortage_in_the_middle_of_a_join(server, db, phase):
+    server.stall(db, "SELECT max(left_id) FROM eps_selfjoin('t', 'p', 3000)", phase)
+    server.order("no-pages")
+    with pytest.raises(SqlError, match=r"53200.*no memory left"):
+        db.receive()
+
+
+def test_no_buffer_has_a_hole(server, db):
+    engine = server.stall(db, KINDS["pairs"].query, "return")
+    files = Path(f"/proc/{engine}/fd").iterdir()
+    buffers = [file.stat() for file in files if "memfd:gpujoin" in os.readlink(file)]
+    assert buffers
+    assert all(buffer.st_blocks * 512 >= buffer.st_size for buffer in buffers)
+    server.resume()
+    assert db.receive() == KINDS["pairs"].answer

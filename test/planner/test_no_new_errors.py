@@ -1,0 +1,207 @@
+"""A query that works without gpujoin works with a node forced, and keeps the node where it can.
+
+Each table has one poisoned row, its last, for which every expression over z divides by zero.
+Nothing is near that row, and it has a tenant of its own.
+"""
+
+import pytest
+
+from differential import HASH, NEAREST, THRESHOLD
+from harness import explain
+from harness.libpq import SqlError
+
+TABLE = """CREATE TABLE {0} AS
+           SELECT id, id % 5 AS tenant, id / 2 AS k, 1 AS z, point(id % 40, id / 40) AS v
+           FROM generate_series(1, 200) id;
+           INSERT INTO {0} VALUES (201, {1}, {1}, 0, point({1}, {1}))"""
+AT, BT = "point(a.v[0] / a.z, a.v[1])", "point(b.v[0] / b.z, b.v[1])"
+NEAR = "a.v <-> b.v <= 1"
+BOX = "b.v <@ circle(a.v, 1)"
+SAME = "a.tenant = b.tenant"
+PAIRS = "SELECT a.id, b.id AS b_id FROM"
+GIST = "CREATE INDEX ON b USING gist (v); SET random_page_cost = 0.01; SET cpu_tuple_cost = 1"
+BTREE = "CREATE INDEX ON b (k); SET random_page_cost = 0.01; SET cpu_tuple_cost = 1"
+
+
+def top(where="true", order="a.v <-> b.v", outer="a"):
+    subquery = f"SELECT b.id FROM b WHERE {where} ORDER BY {order}, b.id LIMIT 2"
+    return f"{PAIRS} {outer}, LATERAL ({subquery}) b"
+
+
+def exists(condition, negation=""):
+    return f"SELECT id FROM a WHERE a.z > 0 AND {negation} EXISTS (SELECT FROM b WHERE {condition})"
+
+
+KEPT = {
+    "the table's own filter": (
+        THRESHOLD,
+        f"{PAIRS} a JOIN b ON {AT} <-> {BT} <= 1 WHERE a.z > 0 AND b.z > 0",
+    ),
+    "an equality": (THRESHOLD, f"{PAIRS} a JOIN b ON {SAME} AND {AT} <-> {BT} <= 5"),
+    "an equality in a left join": (
+        THRESHOLD,
+        f"{PAIRS} a LEFT JOIN b ON {SAME} AND {AT} <-> {BT} <= 5",
+    ),
+    "a comparison": (THRESHOLD, f"{PAIRS} a JOIN b ON a.id > b.id AND a.v <-> {BT} <= 1"),
+    "a range": (
+        THRESHOLD,
+        f"{PAIRS} a JOIN b ON b.k BETWEEN a.k - 1 AND a.k + 1 AND {AT} <-> {BT} <= 1",
+    ),
+    "a condition on the kept side": (
+        THRESHOLD,
+        f"{PAIRS} a LEFT JOIN b ON a.z > 0 AND {AT} <-> b.v <= 1",
+    ),
+    "a radius": (THRESHOLD, f"{PAIRS} a JOIN b ON {SAME} AND a.v <-> b.v <= 5 / a.z"),
+    "a radius of the other side": (
+        THRESHOLD,
+        f"{PAIRS} a LEFT JOIN b ON {SAME} AND a.v <-> b.v <= 5 / b.z",
+    ),
+    "a count": (THRESHOLD, f"SELECT count(*) FROM a JOIN b ON {SAME} AND {AT} <-> {BT} <= 5"),
+    "a key after the distance": (
+        THRESHOLD,
+        f"{PAIRS} a JOIN b ON {NEAR} AND a.id / a.z / 1 < b.id / b.z / 1",
+    ),
+    "no inner row": (THRESHOLD, f"{PAIRS} a LEFT JOIN b ON {AT} <-> b.v <= 1 AND b.id < 0"),
+    "no outer row": (THRESHOLD, f"{PAIRS} a JOIN b ON a.v <-> {BT} <= 1 AND a.id < 0"),
+    "no row for a constant radius": (
+        THRESHOLD,
+        f"{PAIRS} a JOIN b ON a.v <-> b.v <= 1 / (SELECT min(z) FROM a) AND a.id < 0",
+    ),
+    "a filter behind an index": (
+        THRESHOLD,
+        f"{PAIRS} a JOIN b ON {BOX} AND {NEAR} WHERE 1 / b.z > 0 AND a.id < 9",
+        GIST,
+    ),
+    "the first match": (THRESHOLD, exists(f"a.v <-> {BT} <= 1")),
+    "the first match of an anti join": (THRESHOLD, exists(f"a.v <-> {BT} <= 1", "NOT")),
+    "nearest of one tenant": (NEAREST, top(SAME, f"{AT} <-> {BT}")),
+    "nearest of earlier rows": (NEAREST, top("b.id < a.id", f"a.v <-> {BT}")),
+    "nearest under a guard": (NEAREST, top("a.z > 0", f"{AT} <-> b.v")),
+    "nearest of no rows": (NEAREST, top("b.id < 0", f"{AT} <-> b.v")),
+    "nearest for no rows": (NEAREST, top("true", f"a.v <-> {BT}") + " WHERE a.id < 0"),
+    "a key with no other row": (HASH, f"{PAIRS} a JOIN b ON a.k = b.k / b.z WHERE a.id < 0"),
+    "a condition after a key": (HASH, f"{PAIRS} a JOIN b ON a.k = b.k AND a.id / b.z > 7"),
+    "a filter behind a B-tree": (
+        HASH,
+        f"{PAIRS} a JOIN b ON a.k = b.k WHERE 1 / b.z > 0 AND a.id < 4",
+        BTREE,
+    ),
+}
+THIRD = "JOIN (SELECT id FROM b WHERE id < 3) c ON c.id = a.id"
+ANY_PLAN = {
+    "a limit": f"{PAIRS} a JOIN b ON {AT} <-> b.v <= 1 AND b.z > 0 LIMIT 0 + 3",
+    "a limit on the nearest": top(order=f"{AT} <-> b.v") + " LIMIT 3",
+    "a limit above a subquery": f"SELECT * FROM ({top(order=f'{AT} <-> b.v')} OFFSET 0) s LIMIT 3",
+    "an EXISTS of the join": f"SELECT EXISTS (SELECT FROM a JOIN b ON {AT} <-> {BT} <= 1)",
+    "a later join": f"{PAIRS} a JOIN b ON {AT} <-> b.v <= 1 {THIRD}",
+    "a later join than the nearest": f"{top(order=f'{AT} <-> b.v')} WHERE a.id IN "
+    "(SELECT id FROM b WHERE id < 3)",
+    "a later match": exists(f"{NEAR} AND 1 / (b.id - a.id - 40) < 2"),
+}
+
+
+@pytest.fixture
+def tables(both):
+    both.db.execute(f"{TABLE.format('a', 7000)}; {TABLE.format('b', 9000)}; ANALYZE a, b")
+    return both
+
+
+def plain_rows(both, query):
+    both.use_nodes(False)
+    return both.db.execute(f"SET LOCAL max_parallel_workers_per_gather = 0; {query}")
+
+
+def assert_same_outcome(both, query, expected):
+    both.use_nodes(True)
+    found = both.db.execute(query)
+    if "LIMIT" in query.rpartition(")")[2]:
+        assert len(found) == len(expected)
+    else:
+        assert sorted(map(repr, found)) == sorted(map(repr, expected))
+
+
+@pytest.mark.parametrize("parallel", [False, True], ids=["serial", "parallel"])
+@pytest.mark.parametrize("name", KEPT)
+def test_the_node_runs_behind(tables, name, parallel):
+    node, query, *setup = KEPT[name]
+    tables.hash_joins = node == HASH
+    tables.db.execute(f"{''.join(setup)}; ANALYZE b")
+    if parallel:
+        tables.go_parallel("a", "b")
+        tables.parallel = False  # workers are allowed, and need not be used
+    tables.compare(node, query)
+
+
+@pytest.mark.parametrize("name", ANY_PLAN)
+def test_no_error_before(tables, name):
+    tables.hash_joins = True
+    assert_same_outcome(tables, ANY_PLAN[name], plain_rows(tables, ANY_PLAN[name]))
+
+
+def test_no_error_beyond_what_a_cursor_fetches(tables):
+    tables.use_nodes(True)
+    tables.db.execute(f"BEGIN; DECLARE c CURSOR FOR {top(order=f'{AT} <-> b.v')}")
+    assert len(tables.db.execute("FETCH 5 FROM c")) == 5
+
+
+@pytest.mark.parametrize(
+    "query", [f"{PAIRS} a JOIN b ON {AT} <-> b.v <= 1", top(order=f"a.v <-> {BT}")]
+)
+def test_an_error_that_nothing_guards_is_the_nodes_too(tables, query):
+    tables.use_nodes(True)
+    assert explain.our_nodes(explain.planned(tables.db, query))
+    with pytest.raises(SqlError, match="division by zero"):
+        tables.db.execute(query)
+
+
+def random_query(rng):
+    def pick(*options):
+        return options[rng.integers(len(options))]
+
+    guards = [SAME, "a.z > 0", "b.z > 0", "a.id > b.id", "a.id < b.id", "a.k = b.k", BOX]
+    guards += ["a.z = b.z + 0", "abs(a.k - b.k) < 9", "a.id < 5", "b.id < 0"]
+    risks = ["1 / a.z > 0", "1 / b.z > 0", "a.k / a.z = b.k", "a.k = b.k / b.z", "a.id / b.z > 3"]
+    risks += ["a.id / a.z <> b.id", "a.id < b.id / b.z"]
+    distance = f"{pick('a.v', 'a.v', AT)} <-> {pick('b.v', 'b.v', BT)}"
+    conditions = [pick(*guards) for _ in range(rng.integers(1, 4))]
+    conditions += [pick(*risks) for _ in range(rng.integers(2))]
+    kind = pick("", "LEFT", "semi", "anti", "nearest", "count")
+    if rng.random() < (0.2 if kind == "nearest" else 0.8):
+        conditions.append(f"{distance} <= {pick('1', '1', '2 / a.z', '2 / b.z')}")
+    on = " AND ".join(rng.permutation(conditions))
+    if kind in ("semi", "anti"):
+        return exists(on, "NOT" * (kind == "anti"))
+    if kind == "count":
+        return f"SELECT a.tenant, count(*) FROM a JOIN b ON {on} GROUP BY 1"
+    query = top(on, distance) if kind == "nearest" else f"{PAIRS} a {kind} JOIN b ON {on}"
+    return query + pick("", "", "", " WHERE a.id IN (SELECT k FROM b WHERE id < 9)", " LIMIT 3")
+
+
+@pytest.mark.parametrize("parallel", [False, True], ids=["serial", "parallel"])
+@pytest.mark.parametrize("indexed", [False, True], ids=["plain", "indexed"])
+def test_random_guards(tables, rng, indexed, parallel):
+    """Draws until so many queries have worked without a node and been planned with one."""
+    tables.hash_joins = True
+    if indexed:
+        tables.db.execute(f"{GIST}; {BTREE}; CREATE INDEX ON a (id); ANALYZE a, b")
+    if parallel:
+        tables.go_parallel("a", "b")
+    wanted = 150
+    for _ in range(100 * wanted):
+        query = random_query(rng)
+        tables.use_nodes(True)
+        if not explain.our_nodes(explain.planned(tables.db, query)):
+            continue
+        try:
+            expected = plain_rows(tables, query)
+        except SqlError as error:
+            assert error.sqlstate == "22012", query  # noqa: PT017
+            continue
+        try:
+            assert_same_outcome(tables, query, expected)
+        except (SqlError, AssertionError) as error:
+            pytest.fail(f"{query}\n{error}")
+        wanted -= 1
+        if wanted == 0:
+            return
+    pytest.fail("next to no query had a node")
