@@ -29,13 +29,15 @@ SHARES = {
     "data": 3,
     "planner": 6,
     "property": 6,
-    "cases": 0.1,
+    "cases": 0.5,
     "docs": 0,
     "faults": 0,
     "load": 0,
     "packages": 0,
+    "upgrade": 0,
 }
 SUITES = ("regress", "engine", "sanitizer", *SHARES)
+NEED_THE_REPOSITORY = ("packages", "upgrade")  # and run only when named
 SANITIZER = "compute-sanitizer --error-exitcode 99"
 FILLS_THE_GPU = "test/faults/test_full_device.py"
 # Each fault test opens the GPU anew, which holds up every other process that uses it.
@@ -98,7 +100,7 @@ def pytest_stages(suite: str, shards: int, server: Server, args: argparse.Namesp
     command = [sys.executable, "-u", "-m", "harness", "pytest", "-k", args.keyword]
     command += [f"--server={server.home}", f"--device={args.device}", f"--seed={args.seed}"]
     command += [f"--data={args.data}"] if args.data else []
-    command += [f"--cases={args.cases}"] if args.cases else []
+    command += [f"--cases={script}" for script in args.cases] if suite == "cases" else []
     environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "OPENBLAS_NUM_THREADS": "1"}
     stages = [
         Stage(
@@ -132,11 +134,22 @@ def plan_stages(server: Server, args: argparse.Namespace) -> list[Stage]:
     return [stage for suite in stages if suite in args.suites for stage in stages[suite]]
 
 
+def find_scripts(places: str) -> list[Path]:
+    """Each word is a folder of scripts, or a pattern for the names of some in one folder."""
+    scripts = []
+    for place in (Path(word).resolve() for word in places.split()):
+        found = sorted(place.glob("*.sql") if place.is_dir() else place.parent.glob(place.name))
+        if not found:
+            raise argparse.ArgumentTypeError(f"{place} has no scripts")
+        scripts += found
+    return scripts
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
     parser.add_argument("--data", type=lambda path: Path(path).resolve())
-    parser.add_argument("--cases", type=lambda path: Path(path).resolve())
+    parser.add_argument("--cases", type=find_scripts)
     parser.add_argument("--suites", type=lambda names: names.replace(",", " ").split())
     parser.add_argument("--keyword", default="")
     parser.add_argument("--workers", type=int, default=build.cores())
@@ -145,14 +158,12 @@ def parse_arguments() -> argparse.Namespace:
 
     if args.data and not (args.data / "answers.tsv").is_file():
         parser.error(f"{args.data} has no answers.tsv")
-    if args.cases and not any(args.cases.glob("*.sql")):
-        parser.error(f"{args.cases} has no scripts")
     absent = {"sanitizer": args.device != "gpu", "data": not args.data, "cases": not args.cases}
     possible = [suite for suite in SUITES if not absent.get(suite)]
     if args.suites and not set(args.suites) <= set(possible):
         parser.error(f"with this DEVICE, DATA and CASES the suites are: {', '.join(possible)}")
     if not args.suites:
-        possible.remove("packages")
+        possible = [suite for suite in possible if suite not in NEED_THE_REPOSITORY]
         args.suites = [s for s in possible if not args.keyword or s not in SUITES[:3]]
     return args
 
