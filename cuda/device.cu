@@ -132,6 +132,10 @@ open_and_check(Gpu &gpu)
 	if (check.fitness == GJ_FITNESS_UNKNOWN)
 		return check;
 
+	/* An engine that has only opened the GPU holds no memory there. */
+	GJ_CUDA(cudaDeviceSynchronize());
+	GJ_CUDA(cudaMemPoolTrimTo(gpu.pool, 0));
+
 	/* The GPUs of one join share a plan, which was made for what the first can do. */
 	if (&gpu == gpus)
 		left_out = check.left_out;
@@ -198,7 +202,12 @@ start()
 						cudaGetErrorString(failure.error));
 	}
 	if (check.fitness == GJ_FITNESS_UNKNOWN)
-		return unusable(gpus[0].info, "%s", check.reason);
+	{
+		GjDeviceInfo info = unusable(gpus[0].info, "%s", check.reason);
+
+		info.lacks_memory = check.lacks_memory;
+		return info;
+	}
 	ready = true;
 	return gpus[0].info;
 }

@@ -395,6 +395,7 @@ typedef struct GjDeviceInfo
 	int64_t memory_bytes;
 	char name[GJ_NAME_BYTES];
 	char reason[GJ_TEXT_BYTES]; /* why it is not usable */
+	bool lacks_memory; /* it is unusable only because the host had no memory to check it with */
 } GjDeviceInfo;
 
 typedef struct GjRequest

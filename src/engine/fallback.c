@@ -21,7 +21,7 @@ gj_fallback_start_gpu(GjRun *run, const GjSpec *spec, GjDeviceInfo *device)
 	if (gj_open_gpu(spec->device, device))
 		return true;
 	if (spec->device == GJ_DEVICE_GPU)
-		gj_run_fail(run, GJ_ERROR_NO_GPU, "%s", device->reason);
+		gj_run_fail(run, gj_unusable_gpu_status(device), "%s", device->reason);
 	else if (gj_gpu_count() > 0 || gj_gpu_is_marked_hung())
 	{
 		gj_run_note_fallback(run, device->reason);

@@ -220,7 +220,7 @@ GjGpuCheck
 gj_check_gpu(void)
 {
 	GjRun *run = gj_run_create_exempt(&(GjSpec){.kind = GJ_JOB_PAIRS});
-	GjGpuCheck check = {.reason = "There was no memory to check the GPU."};
+	GjGpuCheck check = {.reason = "There was no memory to check the GPU.", .lacks_memory = true};
 	GjBuffer *buffer;
 	Result *result;
 	GjError error;
@@ -235,7 +235,7 @@ gj_check_gpu(void)
 	}
 	if (gj_run_failed(run, &error))
 	{
-		check = (GjGpuCheck){.fitness = GJ_FITNESS_UNKNOWN};
+		check = (GjGpuCheck){.lacks_memory = error.status == GJ_ERROR_SYSTEM_MEMORY};
 		snprintf(check.reason, sizeof(check.reason), "The GPU could not be checked. %.220s",
 				 error.detail);
 	}

@@ -89,7 +89,7 @@ handle_create(Session *session)
 	if (!gj_spec_is_valid(spec))
 		refuse(session, GJ_ERROR_PROTOCOL, "The description of the job is not valid.");
 	else if (spec->device == GJ_DEVICE_GPU && !gj_open_gpu(spec->device, &gpu))
-		refuse(session, GJ_ERROR_NO_GPU, gpu.reason);
+		refuse(session, gj_unusable_gpu_status(&gpu), gpu.reason);
 	else if ((session->job = gj_job_create(spec, session->request.owner, &session->reply.token)) ==
 			 NULL)
 		refuse(session, GJ_ERROR_SYSTEM, "Could not create a job.");

@@ -29,7 +29,7 @@ def test_a_shortage_fails_only_the_join(server, db, name, parallel):
     kind = KINDS[name]
     kind.prepare(db, parallel)
     server.order("no-pages")
-    with pytest.raises(SqlError, match=r"53200|55000.*\nDETAIL: .*memory"):
+    with pytest.raises(SqlError, match="53200"):
         db.execute(kind.query)
     server.resume()
     assert db.execute(kind.query) == kind.answer

@@ -161,7 +161,7 @@ def random_query(rng):
     guards = [SAME, "a.z > 0", "b.z > 0", "a.id > b.id", "a.id < b.id", "a.k = b.k", BOX]
     guards += ["a.z = b.z + 0", "abs(a.k - b.k) < 9", "a.id < 5", "b.id < 0"]
     risks = ["1 / a.z > 0", "1 / b.z > 0", "a.k / a.z = b.k", "a.k = b.k / b.z", "a.id / b.z > 3"]
-    risks += ["a.id / a.z <> b.id", "a.id < b.id / b.z"]
+    risks += ["a.id / a.z <> b.id", "b.v <@ circle(a.v, sqrt(a.id))", "a.id < b.id / b.z"]
     distance = f"{pick('a.v', 'a.v', AT)} <-> {pick('b.v', 'b.v', BT)}"
     conditions = [pick(*guards) for _ in range(rng.integers(1, 4))]
     conditions += [pick(*risks) for _ in range(rng.integers(2))]

@@ -21,6 +21,8 @@ def test_spelling(both, name):
     compare_threshold(both, spelling, form=forms[0], join="anti", condition="id_less")
     if spelling.within:
         both.db.execute("UPDATE a SET radius = 0 WHERE radius < 0")  # else an error
+        # PostGIS 3.3 measures from a point that it has not set if the radius is infinite.
+        both.db.execute("UPDATE a SET radius = 1e30 WHERE radius = 'Infinity'")
     compare_threshold(both, spelling, form=forms[0], join="left", radius="column")
 
 

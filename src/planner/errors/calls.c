@@ -41,8 +41,8 @@ typedef struct Family
 
 static const Family functions[] = {
 	{NULL, SAFE,
-	 " age array_length array_lower array_ndims array_upper atan atan2 bit_count btrim cardinality "
-	 "ceil ceiling char_length concat concat_ws floor initcap isfinite jsonb_extract_path "
+	 " age array_length array_lower array_ndims array_upper atan atan2 bit_count box btrim cardinality "
+	 "ceil ceiling char_length circle concat concat_ws floor initcap isfinite jsonb_extract_path "
 	 "jsonb_extract_path_text jsonb_typeof left length lower ltrim md5 num_nonnulls num_nulls "
 	 "octet_length overlaps point point_distance position radians replace reverse right round rtrim sign "
 	 "starts_with strpos to_jsonb translate trunc upper "},

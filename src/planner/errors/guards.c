@@ -16,8 +16,10 @@
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
+#include "planner/errors/calls.h"
 #include "planner/errors/guards.h"
 #include "planner/errors/srid.h"
+#include "planner/match/recognize.h"
 #include "settings.h"
 
 /* From so many rows on each side, PostgreSQL makes an equi-join by hashing or sorting all of both.
@@ -27,6 +29,9 @@
 const char gj_fails_beyond_limit[] =
 	"A position, a radius or a key could fail for rows that a LIMIT or a cursor may never come to.";
 const char gj_fails_before_join[] = "An expression could fail for rows that a later join removes.";
+
+const char gj_fails_behind_index[] =
+	"A condition could fail for rows that an index on a later one leaves out.";
 
 static bool
 is_equality(Expr *clause)
@@ -52,6 +57,38 @@ bool
 gj_is_risky_key(PlannerInfo *root, Expr *clause)
 {
 	return IsA(clause, OpExpr) && gj_can_fail(root, ((OpExpr *) clause)->args);
+}
+
+/* An index stores one operand of its condition for every row, so that operand cannot fail. */
+static bool
+may_be_index_condition(PlannerInfo *root, Expr *clause)
+{
+	List *operands = IsA(clause, ScalarArrayOpExpr) ? ((ScalarArrayOpExpr *) clause)->args
+													: gj_call_of(clause).arguments;
+	ListCell *cell;
+
+	foreach (cell, operands)
+		if (gj_varies_by_row(lfirst(cell)) && !gj_can_fail(root, lfirst(cell)))
+			return true;
+	return false;
+}
+
+bool
+gj_index_may_reorder(PlannerInfo *root, List *conditions, List *threshold)
+{
+	bool is_after_risk = false;
+	ListCell *cell;
+
+	foreach (cell, conditions)
+	{
+		GjRisk risk = gj_risk(root, lfirst(cell));
+
+		if (is_after_risk && risk > GJ_RISK_NONE && !list_member_ptr(threshold, lfirst(cell)) &&
+			may_be_index_condition(root, lfirst(cell)))
+			return true;
+		is_after_risk |= risk == GJ_RISK_REAL;
+	}
+	return false;
 }
 
 static bool
@@ -289,6 +326,14 @@ gj_guard_positions(const GjJoinSides *sides, List *earlier, bool is_indexed, GjM
 
 	if (!options->can_fail[GJ_INNER] && !options->can_fail[GJ_OUTER])
 		return NULL;
+	if (is_indexed)
+	{
+		List *safe = NIL;
+		List *risky = NIL;
+
+		gj_split_by_risk(root, earlier, &safe, &risky);
+		earlier = list_concat(safe, risky);
+	}
 	foreach (cell, earlier)
 	{
 		Expr *clause = lfirst(cell);
@@ -402,6 +447,10 @@ gj_finish_guards(const GjGuardedJoin *join, List *earlier, GjMatchPlan *match)
 	}
 	if (obstacle != NULL)
 		return obstacle;
+	if (join->is_indexed &&
+		gj_index_may_reorder(root, list_difference_ptr(join->conditions, keys_of(join)),
+							 list_make1(join->threshold)))
+		return gj_fails_behind_index;
 	if (pair_risk(join, match) == GJ_RISK_REAL &&
 		(stops_at_first_match(pairing) || gj_may_stop_early(root)))
 		return "A condition could fail for pairs that PostgreSQL may never come to.";

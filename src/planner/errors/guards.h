@@ -25,6 +25,7 @@ typedef struct GjGuardedJoin
 /* Reasons that more than one node gives. */
 extern const char gj_fails_beyond_limit[];
 extern const char gj_fails_before_join[];
+extern const char gj_fails_behind_index[];
 
 /* The first step. The match has its positions and its bound, if it has any. */
 extern GjGuardedJoin gj_begin_guards(const GjPairing *pairing, List *conditions, Expr *threshold,
@@ -36,6 +37,12 @@ extern const char *gj_finish_guards(const GjGuardedJoin *join, List *earlier, Gj
 
 /* Whether the comparison of a key can fail in one of its operands. */
 extern bool gj_is_risky_key(PlannerInfo *root, Expr *clause);
+
+/*
+ * Whether an index could test one of these conditions before an earlier one, and both can fail. An
+ * index on those of the threshold does not count, as gj_nearness_conditions() stands in for it.
+ */
+extern bool gj_index_may_reorder(PlannerInfo *root, List *conditions, List *threshold);
 
 /* Whether leaving those clauses to the backend would give up an equality that PostgreSQL can hash.
  */

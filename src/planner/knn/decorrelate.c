@@ -253,6 +253,27 @@ output_expression(const RangeTblEntry *entry, const Var *column)
 	return (Node *) row;
 }
 
+/* The planner takes equalities apart, and adds them again after a scan's other conditions. */
+static List *
+equalities_last(List *conditions)
+{
+	List *others = NIL;
+	List *equalities = NIL;
+	ListCell *cell;
+
+	foreach (cell, conditions)
+	{
+		const OpExpr *clause = lfirst(cell);
+		List **list =
+			IsA(clause, OpExpr) && op_mergejoinable(clause->opno, exprType(linitial(clause->args)))
+				? &equalities
+				: &others;
+
+		*list = lappend(*list, lfirst(cell));
+	}
+	return list_concat(others, equalities);
+}
+
 GjKnnQuery *
 gj_knn_decorrelate(PlannerInfo *root, RelOptInfo *lateral)
 {
@@ -272,7 +293,7 @@ gj_knn_decorrelate(PlannerInfo *root, RelOptInfo *lateral)
 		query->sort_keys = lappend(query->sort_keys, lift(&lifter, lfirst(cell), false));
 	if (filters != NIL)
 		filters = make_ands_implicit(lift(&lifter, (Node *) make_ands_explicit(filters), true));
-	foreach (cell, filters)
+	foreach (cell, equalities_last(filters))
 		query->filters = gj_insert_by_cost(root, query->filters, lfirst(cell));
 	query->columns = used_columns(lateral);
 	foreach (cell, query->columns)

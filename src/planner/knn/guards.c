@@ -94,6 +94,9 @@ gj_knn_guard_subquery(const GjJoinSides *sides, const GjKnnQuery *query, const R
 		return "A filter or a column of the subquery's table could fail for rows that PostgreSQL may "
 			   "never read.";
 
+	if (is_indexed && gj_index_may_reorder(root, query->filters, order->threshold))
+		return gj_fails_behind_index;
+
 	/* An index that gives the order has the inner positions stored. */
 	options->can_fail[GJ_INNER] =
 		gj_can_fail(root, match->positions[GJ_INNER]) &&
