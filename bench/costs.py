@@ -1,4 +1,4 @@
-"""Measures each constant of src/planner/match/rates.h, as one backend's CPU time.
+"""Measures each constant of src/nodes/shared/plan/rates.h, as one backend's CPU time.
 
 Most are the difference of two queries. CPU time leaves out the engine, and most of the effect of
 whatever else the machine is doing.
@@ -14,7 +14,7 @@ from bench import data, report
 from bench.session import Session, WrongResult
 from harness import explain
 
-RATES = Path(__file__).parents[1] / "src/planner/match/rates.h"
+RATES = Path(__file__).parents[1] / "src/nodes/shared/plan/rates.h"
 POINTS = data.DataSet("spread", 500_000, data.uniform(50), postgis="geometry")
 RUNS = 5
 SHORT, LONG = 256, 768  # dimensions of a vector in its row, and of one in TOAST

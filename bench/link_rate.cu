@@ -7,7 +7,7 @@
 #include <chrono>
 #include <cstdio>
 
-#include "cuda/runtime.cuh"
+#include "cuda/runtime/runtime.cuh"
 
 using namespace gj;
 

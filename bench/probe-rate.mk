@@ -9,7 +9,7 @@ probe-rate-build: $(ENGINE) $(ENGINE_BUILD)/probe-rate $(if $(NVCC),$(ENGINE_BUI
 $(ENGINE_BUILD)/probe-rate: $(PROBE_RATE_OBJECTS)
 	$(ENGINE_CC) $(ENGINE_CFLAGS) -o $@ $^ -lm
 
-$(ENGINE_BUILD)/link-rate: $(ENGINE_BUILD)/bench/link_rate.cu.o $(ENGINE_BUILD)/cuda/stream.cu.o
+$(ENGINE_BUILD)/link-rate: $(ENGINE_BUILD)/bench/link_rate.cu.o $(ENGINE_BUILD)/cuda/runtime/stream.cu.o
 	$(ENGINE_CC) $(ENGINE_CFLAGS) -o $@ $^ $(ENGINE_LIBS)
 
 -include $(ENGINE_BUILD)/bench/probe_rate.c.d $(ENGINE_BUILD)/bench/link_rate.cu.d

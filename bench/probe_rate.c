@@ -173,7 +173,7 @@ static void
 open_job(Prober *probers, const Tables *tables, GjTechnique off)
 {
 	const Side *build = &tables->sides[GJ_SIDE_BUILD];
-	GjSpec spec = spec_for(GJ_JOB_HASH, (GjShape){0}, 0, GJ_STREAMED);
+	GjSpec spec = spec_for(GJ_JOB_HASH, (GjFormat){0}, 0, GJ_STREAMED);
 	Client *leader = &probers[0].client;
 
 	spec.equality = (GjEquality){.key_bytes = 4, .formats = {{.id_bytes = 4}, {.id_bytes = 4}}};

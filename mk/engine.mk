@@ -19,10 +19,13 @@ ENGINE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O3 -g -pthread -ffp-contract=off -fno
 	$(if $(WERROR),-Werror) $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 ENGINE_LIBS := -lm
 
-ENGINE_SOURCES := $(wildcard $(addprefix $(ROOT)/src/,common/*.c engine/*.c engine/*/*.c))
+# These stand in for cuda/ in a build without it.
+ABSENT_SOURCES := $(ROOT)/src/engine/gpu/absent.c $(ROOT)/src/engine/hash/absent.c
+ENGINE_SOURCES := $(filter-out $(ABSENT_SOURCES), \
+	$(sort $(shell find $(ROOT)/src/common $(ROOT)/src/engine -name '*.c')))
 
 ifeq ($(NVCC),)
-ENGINE_SOURCES += $(ROOT)/cuda/absent.c
+ENGINE_SOURCES += $(ABSENT_SOURCES)
 else
 # wgmma needs the sm_90a target, which came with CUDA 12.
 CUDA_ARCHS ?= 80 $(if $(shell $(NVCC) --list-gpu-arch | grep -x compute_90),$(if \
@@ -33,7 +36,7 @@ NVCC_FLAGS := -std=c++17 -O3 -lineinfo --extended-lambda --threads 0 -I$(ROOT)/s
 	$(foreach arch,$(CUDA_ARCHS),-gencode=arch=compute_$(arch),code=sm_$(arch)) \
 	-gencode=arch=compute_$(CUDA_PTX),code=compute_$(CUDA_PTX) \
 	-Xcompiler -Wall,-Wextra,-ffp-contract=off $(if $(WERROR),-Werror all-warnings -Xcompiler -Werror)
-ENGINE_SOURCES += $(wildcard $(ROOT)/cuda/*.cu $(ROOT)/cuda/*/*.cu)
+ENGINE_SOURCES += $(sort $(shell find $(ROOT)/cuda -name '*.cu'))
 ENGINE_LIBS += $(CUDA_LIBDIRS) -lcudart_static -lstdc++ -ldl -lrt
 endif
 

@@ -11,9 +11,7 @@ DATA = $(sort $(EXTENSION_SCRIPT) $(patsubst $(ROOT)/%,%,$(wildcard $(ROOT)/inst
 
 # Absolute names keep an out-of-tree build from finding another server's objects through VPATH.
 LIBRARY_BUILD := $(CURDIR)/build/library
-LIBRARY_SOURCES := $(wildcard $(ROOT)/src/*.c \
-	$(foreach folder,client columns common executor functions planner,$(ROOT)/src/$(folder)/*.c) \
-	$(ROOT)/src/executor/*/*.c $(ROOT)/src/planner/*/*.c)
+LIBRARY_SOURCES := $(sort $(filter-out $(ROOT)/src/engine/%,$(shell find $(ROOT)/src -name '*.c')))
 OBJS = $(LIBRARY_SOURCES:$(ROOT)/src/%.c=$(LIBRARY_BUILD)/%.o)
 
 PG_CPPFLAGS = -I$(ROOT)/src

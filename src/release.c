@@ -15,9 +15,9 @@
 #include "lib/ilist.h"
 #include "nodes/nodeFuncs.h"
 
-#include "executor/match/matcher.h"
-#include "executor/release.h"
-#include "functions/join_scan.h"
+#include "nodes/function/exec/join_scan.h"
+#include "nodes/shared/exec/join_state.h"
+#include "release.h"
 
 typedef struct Wrapper
 {
@@ -38,18 +38,14 @@ typedef struct Walk
 	List *joins; /* found so far under the parent */
 } Walk;
 
-uint64 gj_nodes_begun;
-
-static ExecutorStart_hook_type next_hook;
-
 /* The one used last comes first. */
 static dlist_head wrappers = DLIST_STATIC_INIT(wrappers);
 
 static bool
-has_matcher(const PlanState *node)
+has_join_state(const PlanState *node)
 {
 	return IsA(node, CustomScanState) &&
-		   ((const CustomScanState *) node)->methods->ShutdownCustomScan == gj_matcher_shut_down;
+		   ((const CustomScanState *) node)->methods->ShutdownCustomScan == gj_join_state_shut_down;
 }
 
 static void
@@ -60,8 +56,8 @@ release_joins(Wrapper *wrapper)
 	/* This ends any parallel workers below. */
 	(void) ExecShutdownNode(wrapper->node);
 	foreach (cell, wrapper->joins)
-		if (has_matcher(lfirst(cell)))
-			gj_matcher_release(lfirst(cell));
+		if (has_join_state(lfirst(cell)))
+			gj_join_state_release(lfirst(cell));
 		else
 			gj_join_scan_release(lfirst(cell));
 }
@@ -166,9 +162,9 @@ visit(PlanState *node, void *context)
 	bool is_branch = parent != NULL && (IsA(parent, AppendState) || IsA(parent, MergeAppendState));
 
 	(void) planstate_tree_walker(node, visit, &walk);
-	if (has_matcher(node))
-		((GjMatcher *) node)->runs_once = !walk.is_rescanned;
-	if (has_matcher(node) || gj_is_join_scan(node))
+	if (has_join_state(node))
+		((GjJoinState *) node)->runs_once = !walk.is_rescanned;
+	if (has_join_state(node) || gj_is_join_scan(node))
 		walk.joins = lappend(walk.joins, node);
 
 	if (walk.joins != NIL && above->may_wrap && !walk.is_rescanned &&
@@ -179,24 +175,12 @@ visit(PlanState *node, void *context)
 }
 
 /* A WITH query that writes is run to its end after the plan above it has finished. */
-static void
-start_executor(QueryDesc *query, int flags)
+void
+gj_plan_releases(QueryDesc *query)
 {
-	uint64 before = gj_nodes_begun;
 	Walk walk = {.may_wrap = !IsParallelWorker() && !query->plannedstmt->hasModifyingCTE};
-	MemoryContext outer;
+	MemoryContext outer = MemoryContextSwitchTo(query->estate->es_query_cxt);
 
-	(next_hook != NULL ? next_hook : standard_ExecutorStart)(query, flags);
-	if (gj_nodes_begun == before || query->planstate == NULL)
-		return;
-	outer = MemoryContextSwitchTo(query->estate->es_query_cxt);
 	(void) visit(query->planstate, &walk);
 	MemoryContextSwitchTo(outer);
-}
-
-void
-gj_install_release_hook(void)
-{
-	next_hook = ExecutorStart_hook;
-	ExecutorStart_hook = start_executor;
 }

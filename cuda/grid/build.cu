@@ -40,10 +40,10 @@ sort_by_cell(Context &context, Side &side)
 #pragma unroll
 							for (int k = 0; k < GJ_MAX_GRID_DIMS; k++)
 								if (k < grid.dims)
-									id =
-										id * (grid.cells[k] + 1) +
-										gj_grid_cell(grid.edges[k], grid.cells[k],
-													 gj_point_at(rows.shape, &point, grid.axis[k]));
+									id = id * (grid.cells[k] + 1) +
+										 gj_grid_cell(
+											 grid.edges[k], grid.cells[k],
+											 gj_point_at(rows.format, &point, grid.axis[k]));
 							return id;
 						});
 }
@@ -52,8 +52,8 @@ void
 fill_arrays(Context &context, const GridSide &side)
 {
 	SideView rows = side.side.view();
-	GjNorm norm = gj_space_norm(rows.shape.metric);
-	int dims = gj_space_dims(rows.shape);
+	GjNorm norm = gj_space_norm(rows.format.metric);
+	int dims = gj_space_dims(rows.format);
 	int sort_axis = context.plan.grid.sort_axis;
 	size_t width = image_width(context);
 	bool doubles = has_double_images(context);
@@ -74,7 +74,7 @@ fill_arrays(Context &context, const GridSide &side)
 
 				 for (int i = 0; i < dims; i++)
 				 {
-					 double value = gj_image_at(gj_point_at(rows.shape, &point, axes[i]),
+					 double value = gj_image_at(gj_point_at(rows.format, &point, axes[i]),
 												centre[axes[i]], scale, GJ_WIDE_LIMIT);
 
 					 if (doubles)
@@ -85,7 +85,7 @@ fill_arrays(Context &context, const GridSide &side)
 				 }
 				 lengths[place] = gj_float_above(gj_norm_finish(norm, sum));
 				 if (sort_axis >= 0)
-					 along[place] = gj_point_at(rows.shape, &point, sort_axis);
+					 along[place] = gj_point_at(rows.format, &point, sort_axis);
 			 });
 }
 

@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "cuda/filter.cuh"
-#include "cuda/warp.cuh"
+#include "cuda/pipeline/filter.cuh"
+#include "cuda/runtime/warp.cuh"
 
 namespace gj
 {
@@ -27,7 +27,7 @@ has_double_images(const Context &context)
 inline int
 image_width(const Context &context)
 {
-	int dims = gj_space_dims(context.join.shape);
+	int dims = gj_space_dims(context.join.format);
 
 	return dims > 4 || has_double_images(context) ? round_up(dims, 8) : round_up(dims, 2);
 }

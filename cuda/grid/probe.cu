@@ -317,8 +317,8 @@ kernel_for(int dims, bool doubles)
 Kernel
 kernel_for(const Context &context)
 {
-	GjNorm norm = gj_space_norm(context.join.shape.metric);
-	int dims = gj_space_dims(context.join.shape);
+	GjNorm norm = gj_space_norm(context.join.format.metric);
+	int dims = gj_space_dims(context.join.format);
 	bool doubles = has_double_images(context);
 
 	return norm == GJ_NORM_L2   ? kernel_for<GJ_NORM_L2>(dims, doubles)

@@ -57,16 +57,16 @@ list_steps(Context &context)
 
 /* A pair that is returned needs its distance, so only a count gains by being sure of it. */
 __device__ Limits
-limits_for(GjShape shape, Sure sure, double eps, double scale, double length, bool doubles)
+limits_for(GjFormat format, Sure sure, double eps, double scale, double length, bool doubles)
 {
-	int dims = gj_space_dims(shape);
+	int dims = gj_space_dims(format);
 	double unit = doubles ? GJ_DOUBLE_UNIT : GJ_FLOAT_UNIT;
-	double out = gj_gap_out_above(gj_image_radius(shape, eps, scale), length, dims, unit);
+	double out = gj_gap_out_above(gj_image_radius(format, eps, scale), length, dims, unit);
 	double in =
 		sure == Sure::PASS_ON
 			? 0
-			: fmax(gj_gap_in_below(gj_inner_radius(shape, eps) * scale, length, dims, unit), 0.0);
-	bool squared = gj_space_norm(shape.metric) == GJ_NORM_L2;
+			: fmax(gj_gap_in_below(gj_inner_radius(format, eps) * scale, length, dims, unit), 0.0);
+	bool squared = gj_space_norm(format.metric) == GJ_NORM_L2;
 	Limits limits = {squared ? out * out : out, squared ? in * in : in};
 
 	limits = doubles ? Limits{limits.out_from * (1 + 4 * unit), limits.in_below}
@@ -78,7 +78,7 @@ void
 set_limits(const Tasks &tasks, Pass pass)
 {
 	const Stream &stream = tasks.context.stream;
-	GjShape shape = tasks.context.join.shape;
+	GjFormat format = tasks.context.join.format;
 	double scale = tasks.context.plan.scale;
 	bool doubles = has_double_images(tasks.context);
 	const float *lengths = tasks.probe.lengths;
@@ -89,9 +89,9 @@ set_limits(const Tasks &tasks, Pass pass)
 	for_each(stream, tasks.limits.size(),
 			 [=] __device__(uint32_t place)
 			 {
-				 limits[place] = pass.eps.hopeless(shape, place)
+				 limits[place] = pass.eps.hopeless(format, place)
 									 ? Limits{-1, -1}
-									 : limits_for(shape, pass.sure, pass.eps[place], scale,
+									 : limits_for(format, pass.sure, pass.eps[place], scale,
 												  lengths[place], doubles);
 			 });
 	for_each(stream, tasks.radii.size(),
@@ -101,7 +101,7 @@ set_limits(const Tasks &tasks, Pass pass)
 
 				 for (uint32_t place = starts[task]; place < starts[task + 1]; place++)
 					 eps = fmax(eps, pass.eps[place]);
-				 radii[task] = eps < 0 ? -1 : gj_outer_radius(shape, eps);
+				 radii[task] = eps < 0 ? -1 : gj_outer_radius(format, eps);
 			 });
 }
 

@@ -6,7 +6,7 @@
  * the result. So however few the groups, an address gets one atomic operation for 32 rows.
  */
 #include "cuda/hash/groups.cuh"
-#include "cuda/warp.cuh"
+#include "cuda/runtime/warp.cuh"
 
 namespace gj
 {

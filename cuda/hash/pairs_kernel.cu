@@ -8,8 +8,8 @@
  * matches gather in shared memory, and cross the link in whole aligned lines.
  */
 #include "cuda/hash/pairs_kernel.cuh"
-#include "cuda/primitives.cuh"
-#include "cuda/warp.cuh"
+#include "cuda/runtime/primitives.cuh"
+#include "cuda/runtime/warp.cuh"
 
 namespace gj
 {

@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "cuda/hash/hash.h"
-#include "cuda/runtime.cuh"
+#include "cuda/runtime/runtime.cuh"
+#include "engine/hash/gpu.h"
 
 namespace gj
 {

@@ -5,7 +5,7 @@
  * The steps are those of engine/hash/build.c. Lanes with the same key share one atomic operation.
  */
 #include "cuda/hash/table.cuh"
-#include "cuda/warp.cuh"
+#include "cuda/runtime/warp.cuh"
 
 namespace gj
 {

@@ -38,9 +38,9 @@ make_constants(Context &context, SumType type, uint32_t count, ConstantOf consta
 GjProductBound
 product_bound(const Context &context, const Arithmetic &arithmetic)
 {
-	GjShape shape = context.join.shape;
+	GjFormat format = context.join.format;
 
-	return {gj_space_norm(shape.metric), gj_summing_error(gj_space_dims(shape), arithmetic.unit),
+	return {gj_space_norm(format.metric), gj_summing_error(gj_space_dims(format), arithmetic.unit),
 			context.plan.balance};
 }
 
@@ -64,7 +64,7 @@ make_probe_constants(Context &context, const Arithmetic &arithmetic, const TileI
 					 uint32_t count, Radii eps)
 {
 	GjProductBound bound = product_bound(context, arithmetic);
-	GjShape shape = context.join.shape;
+	GjFormat format = context.join.format;
 	double scale = context.plan.scale;
 	const ImageSize *sizes = images.sizes;
 	bool products = arithmetic.products;
@@ -73,18 +73,18 @@ make_probe_constants(Context &context, const Arithmetic &arithmetic, const TileI
 	return make_constants(context, arithmetic.sum_type, count,
 						  [=] __device__(uint32_t place) -> double
 						  {
-							  if (eps.hopeless(shape, place))
+							  if (eps.hopeless(format, place))
 								  return INFINITY;
 							  if (bound.norm == GJ_NORM_BITS)
 								  return -eps[place];
 
-							  double radius = gj_image_radius(shape, eps[place], scale);
+							  double radius = gj_image_radius(format, eps[place], scale);
 
 							  if (products)
 								  return gj_probe_constant(bound, sizes[place].sums, radius);
 
 							  double out = gj_gap_out_above(radius, sizes[place].length,
-															gj_space_dims(shape), unit);
+															gj_space_dims(format), unit);
 
 							  return bound.norm == GJ_NORM_L2 ? -out * out : -out;
 						  });

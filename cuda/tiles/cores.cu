@@ -158,35 +158,36 @@ make_bit_images(Context &context, const Side &side, int width)
 
 template <typename Value>
 TileKernel
-numbers_kernel(GjShape shape, Arithmetic arithmetic)
+numbers_kernel(GjFormat format, Arithmetic arithmetic)
 {
-	GjNorm norm = gj_space_norm(shape.metric);
+	GjNorm norm = gj_space_norm(format.metric);
 	auto kernel = norm == GJ_NORM_L2     ? cores_kernel<GJ_NORM_L2, Value>
 				  : norm == GJ_NORM_L1   ? cores_kernel<GJ_NORM_L1, Value>
 				  : norm == GJ_NORM_LINF ? cores_kernel<GJ_NORM_LINF, Value>
 										 : cores_kernel<GJ_NORM_DOT, Value>;
 
-	return {arithmetic, make_images<Value, AxisLayout>, gj_space_dims(shape), kernel, 0, BLOCK, 0};
+	return {arithmetic, make_images<Value, AxisLayout>, gj_space_dims(format), kernel, 0, BLOCK, 0};
 }
 
 TileKernel
-choose_kernel(GjShape shape, GjFilter filter)
+choose_kernel(GjFormat format, GjFilter filter)
 {
-	bool products = gj_space_norm(shape.metric) == GJ_NORM_DOT;
+	bool products = gj_space_norm(format.metric) == GJ_NORM_DOT;
 
-	if (shape.element == GJ_ELEMENT_BIT)
+	if (format.element == GJ_ELEMENT_BIT)
 		return {{"bit counts", false, SumType::INTEGER, 0},
 				make_bit_images,
-				int(gj_position_bytes(shape.element, shape.dims) / sizeof(uint32_t)),
+				int(gj_position_bytes(format.element, format.dims) / sizeof(uint32_t)),
 				cores_kernel<GJ_NORM_BITS, uint32_t, int>,
 				0,
 				BLOCK,
 				0};
 	if (filter == GJ_FILTER_DOUBLE)
-		return numbers_kernel<double>(shape, {products ? "float64 products" : "float64 differences",
-											  products, SumType::DOUBLE, GJ_DOUBLE_UNIT});
-	return numbers_kernel<float>(shape, {products ? "float32 products" : "float32 differences",
-										 products, SumType::FLOAT, GJ_FLOAT_UNIT});
+		return numbers_kernel<double>(format,
+									  {products ? "float64 products" : "float64 differences",
+									   products, SumType::DOUBLE, GJ_DOUBLE_UNIT});
+	return numbers_kernel<float>(format, {products ? "float32 products" : "float32 differences",
+										  products, SumType::FLOAT, GJ_FLOAT_UNIT});
 }
 
 } // namespace
@@ -194,7 +195,7 @@ choose_kernel(GjShape shape, GjFilter filter)
 TileKernel
 cores_kernel_for(Context &context)
 {
-	TileKernel kernel = choose_kernel(context.join.shape, context.plan.filter);
+	TileKernel kernel = choose_kernel(context.join.format, context.plan.filter);
 
 	kernel.blocks = resident_blocks(context, kernel.function, BLOCK);
 	return kernel;

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "cuda/filter.cuh"
+#include "cuda/pipeline/filter.cuh"
 
 namespace gj
 {

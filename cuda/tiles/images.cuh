@@ -55,7 +55,7 @@ make_images(Context &context, const Side &side, int width)
 	constexpr bool halves = std::is_same_v<Value, __half>;
 	constexpr double limit = halves ? GJ_HALF_LIMIT : GJ_WIDE_LIMIT;
 	SideView rows = side.view();
-	int dims = gj_space_dims(rows.shape);
+	int dims = gj_space_dims(rows.format);
 	Array<double> centre_list(context, context.plan.centre, dims);
 	TileImages images = {Array<char>::zeros(context, round_up<size_t>(rows.count, TILE_ROWS) *
 														 width * sizeof(Value)),
@@ -71,14 +71,14 @@ make_images(Context &context, const Side &side, int width)
 			 {
 				 uint32_t place = team == 1 ? thread : thread / WARP;
 				 int member = team == 1 ? 0 : lane_id();
-				 GjNorm norm = gj_space_norm(rows.shape.metric);
+				 GjNorm norm = gj_space_norm(rows.format.metric);
 				 GjPoint point = rows.point(rows.row_at[place]);
 				 ImageSize size = {};
 
 				 for (int axis = member; axis < dims; axis += team)
 				 {
-					 double exact = gj_image_at(gj_point_at(rows.shape, &point, axis), centre[axis],
-												scale, limit);
+					 double exact = gj_image_at(gj_point_at(rows.format, &point, axis),
+												centre[axis], scale, limit);
 					 Value value = narrow<Value>(exact);
 					 double rounded = widen(value);
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "cuda/runtime/warp.cuh"
 #include "cuda/tiles/directory.cuh"
-#include "cuda/warp.cuh"
 
 namespace gj
 {

@@ -295,7 +295,7 @@ mma_kernel_for(Context &context)
 {
 	void (*const resident[])(TileJob) = {mma_kernel<1>, mma_kernel<2>, mma_kernel<3>,
 										 mma_kernel<4>};
-	int steps = ceil_div(gj_space_dims(context.join.shape), STEP);
+	int steps = ceil_div(gj_space_dims(context.join.format), STEP);
 	auto kernel = steps <= 4 ? resident[steps - 1] : mma_kernel<0>;
 	int width = STEP * (steps <= 4 ? steps : round_up(steps, 2));
 

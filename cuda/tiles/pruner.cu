@@ -2,8 +2,8 @@
  * pruner.cu
  *		Searches the directory: for the tiles near a tile, and for the tile nearest to a row.
  */
+#include "cuda/runtime/warp.cuh"
 #include "cuda/tiles/directory.cuh"
-#include "cuda/warp.cuh"
 
 namespace gj
 {
@@ -20,7 +20,7 @@ gap_between(Interval a, Interval b)
 struct Ruler
 {
 	explicit Ruler(const Context &context)
-		: dims(context.plan.directory_dims), norm(gj_space_norm(context.join.shape.metric)),
+		: dims(context.plan.directory_dims), norm(gj_space_norm(context.join.format.metric)),
 		  scale(context.plan.scale)
 	{
 	}
@@ -139,7 +139,7 @@ void
 Pruner::aim(const Pass &next)
 {
 	Ruler ruler(context);
-	GjShape shape = context.join.shape;
+	GjFormat format = context.join.format;
 	uint32_t count = probe.side.count();
 	Radii radii = next.eps;
 	double *reach = reaches;
@@ -154,7 +154,7 @@ Pruner::aim(const Pass &next)
 					  place++)
 					 eps = fmax(eps, radii[place]);
 				 reach[tile] = eps < 0 ? -1
-									   : gj_gap_out_above(gj_image_radius(shape, eps, ruler.scale),
+									   : gj_gap_out_above(gj_image_radius(format, eps, ruler.scale),
 														  0, ruler.dims, GJ_DOUBLE_UNIT);
 			 });
 }
@@ -214,7 +214,7 @@ Pruner::find_homes() const
 
 #pragma unroll
 				 for (int k = 0; k < GJ_MAX_DIRECTORY_DIMS; k++)
-					 point[k] = k < ruler.dims ? gj_point_at(probes.shape, &at, axes[k]) : 0;
+					 point[k] = k < ruler.dims ? gj_point_at(probes.format, &at, axes[k]) : 0;
 
 				 uint32_t run =
 					 nearest_box(ruler, point, runs,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "cuda/runtime.cuh"
+#include "cuda/runtime/runtime.cuh"
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 #define GJ_HAS_WGMMA 1

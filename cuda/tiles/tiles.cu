@@ -24,7 +24,7 @@ kernel_for(Context &context)
 {
 	if (context.plan.filter != GJ_FILTER_PRODUCT)
 		return cores_kernel_for(context);
-	if (gj_space_dims(context.join.shape) > NARROW_DIMS && context.uses(GJ_TECHNIQUE_WGMMA) &&
+	if (gj_space_dims(context.join.format) > NARROW_DIMS && context.uses(GJ_TECHNIQUE_WGMMA) &&
 		has_wgmma(context))
 		return wgmma_kernel_for(context);
 	return mma_kernel_for(context);

@@ -294,7 +294,7 @@ TileKernel
 wgmma_kernel_for(Context &context)
 {
 	size_t shared_bytes = sizeof(Shared) + 1024;
-	int width = round_up(gj_space_dims(context.join.shape), STAGE_AXES);
+	int width = round_up(gj_space_dims(context.join.format), STAGE_AXES);
 
 	GJ_CUDA_LOADING(cudaFuncSetAttribute(wgmma_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
 										 int(shared_bytes)));

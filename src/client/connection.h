@@ -6,8 +6,8 @@
  * opened, and closes when either goes, so no error path has to think of it. Every wait can be
  * interrupted, and ends if the engine makes no progress. job.h says what to send.
  */
-#ifndef GPUJOIN_CONNECTION_H
-#define GPUJOIN_CONNECTION_H
+#ifndef GPUJOIN_CLIENT_CONNECTION_H
+#define GPUJOIN_CLIENT_CONNECTION_H
 
 #include "client/own_engine.h"
 

@@ -11,7 +11,7 @@
 #include "utils/timestamp.h"
 
 #include "client/job.h"
-#include "settings.h"
+#include "support/settings.h"
 
 /* Below this many bytes, faulting a batch in costs less than mapping it again. */
 #define LARGE_BATCH_BYTES (128 * 1024)
@@ -72,7 +72,7 @@ report_failure(GjError *error)
 }
 
 static void
-check_reply(const GjJob *job, GjReply *reply)
+check_reply(const GjJobHandle *job, GjReply *reply)
 {
 	if (reply->error.status == GJ_ERROR_DUPLICATE_ID)
 		gj_report_duplicate_id(&job->ticket.labels[reply->error.side == GJ_SIDE_PROBE],
@@ -82,7 +82,7 @@ check_reply(const GjJob *job, GjReply *reply)
 }
 
 static GjMapping *
-call(GjJob *job, GjRequest request, GjReply *reply)
+call(GjJobHandle *job, GjRequest request, GjReply *reply)
 {
 	GjMapping *buffer = gj_exchange(job->connection, &request, reply);
 
@@ -101,10 +101,10 @@ this_session(void)
 	};
 }
 
-GjJob *
-gj_job_create(const GjSpec *spec, const GjSideLabel labels[GJ_SIDE_COUNT])
+GjJobHandle *
+gj_client_create(const GjSpec *spec, const GjSideLabel labels[GJ_SIDE_COUNT])
 {
-	GjJob *job = palloc0(sizeof(GjJob));
+	GjJobHandle *job = palloc0(sizeof(GjJobHandle));
 	GjRequest request = {.op = GJ_OP_CREATE, .spec = *spec, .owner = this_session()};
 	GjReply reply;
 
@@ -120,10 +120,10 @@ gj_job_create(const GjSpec *spec, const GjSideLabel labels[GJ_SIDE_COUNT])
 	return job;
 }
 
-GjJob *
-gj_job_attach(const GjTicket *ticket)
+GjJobHandle *
+gj_client_attach(const GjTicket *ticket)
 {
-	GjJob *job = palloc0(sizeof(GjJob));
+	GjJobHandle *job = palloc0(sizeof(GjJobHandle));
 	GjRequest request = {.op = GJ_OP_ATTACH, .token = ticket->token};
 	GjReply reply;
 
@@ -134,14 +134,14 @@ gj_job_attach(const GjTicket *ticket)
 }
 
 void
-gj_job_close(GjJob *job)
+gj_client_close(GjJobHandle *job)
 {
 	gj_disconnect(job->connection);
 	job->batch = NULL;
 }
 
 GjMapping *
-gj_job_borrow(GjJob *job)
+gj_client_borrow(GjJobHandle *job)
 {
 	GjReply reply;
 	GjMapping *buffer = call(job, (GjRequest){.op = GJ_OP_BORROW}, &reply);
@@ -152,7 +152,7 @@ gj_job_borrow(GjJob *job)
 }
 
 void
-gj_job_put_rows(GjJob *job, GjMapping *buffer, GjRowsHeader rows)
+gj_client_put_rows(GjJobHandle *job, GjMapping *buffer, GjRowsHeader rows)
 {
 	GjReply reply;
 
@@ -162,7 +162,7 @@ gj_job_put_rows(GjJob *job, GjMapping *buffer, GjRowsHeader rows)
 }
 
 char *
-gj_job_reopen(GjJob *job, int64 index, GjRowsHeader *rows)
+gj_client_reopen(GjJobHandle *job, int64 index, GjRowsHeader *rows)
 {
 	GjReply reply;
 	GjMapping *buffer = call(job, (GjRequest){.op = GJ_OP_REOPEN, .index = index}, &reply);
@@ -176,7 +176,7 @@ gj_job_reopen(GjJob *job, int64 index, GjRowsHeader *rows)
 }
 
 void
-gj_job_start(GjJob *job)
+gj_client_start(GjJobHandle *job)
 {
 	GjReply reply;
 
@@ -184,7 +184,7 @@ gj_job_start(GjJob *job)
 }
 
 void
-gj_job_start_with_eps(GjJob *job, double eps)
+gj_client_start_with_eps(GjJobHandle *job, double eps)
 {
 	GjReply reply;
 
@@ -192,7 +192,7 @@ gj_job_start_with_eps(GjJob *job, double eps)
 }
 
 void
-gj_job_probe(GjJob *job, int64 k)
+gj_client_probe(GjJobHandle *job, int64 k)
 {
 	GjReply reply;
 
@@ -200,7 +200,7 @@ gj_job_probe(GjJob *job, int64 k)
 }
 
 void
-gj_job_self_probe(GjJob *job, int64 k)
+gj_client_self_probe(GjJobHandle *job, int64 k)
 {
 	GjReply reply;
 
@@ -208,17 +208,17 @@ gj_job_self_probe(GjJob *job, int64 k)
 }
 
 static void
-report_fallback(GjJob *job)
+report_fallback(GjJobHandle *job)
 {
 	GjStats stats;
 
-	gj_job_stats(job, &stats);
+	gj_client_stats(job, &stats);
 	ereport(NOTICE, errmsg("the join moved from the GPU to the CPU"),
 			errdetail_internal("%s", stats.fallback));
 }
 
 int64
-gj_job_next(GjJob *job, const char **rows)
+gj_client_next(GjJobHandle *job, const char **rows)
 {
 	size_t row_bytes = job->ticket.result_bytes;
 	GjReply reply;
@@ -243,7 +243,7 @@ gj_job_next(GjJob *job, const char **rows)
 }
 
 void
-gj_job_charge(GjJob *job, int64 bytes)
+gj_client_charge(GjJobHandle *job, int64 bytes)
 {
 	GjReply reply;
 
@@ -251,7 +251,7 @@ gj_job_charge(GjJob *job, int64 bytes)
 }
 
 bool
-gj_job_ask_room(GjJob *job, int64 bytes)
+gj_client_ask_room(GjJobHandle *job, int64 bytes)
 {
 	GjReply reply;
 
@@ -260,7 +260,7 @@ gj_job_ask_room(GjJob *job, int64 bytes)
 }
 
 static char **
-slabs_of(GjJob *job)
+slabs_of(GjJobHandle *job)
 {
 	if (job->slabs == NULL)
 		job->slabs =
@@ -269,7 +269,7 @@ slabs_of(GjJob *job)
 }
 
 int64
-gj_job_add_slab(GjJob *job)
+gj_client_add_slab(GjJobHandle *job)
 {
 	GjRequest request = {.op = GJ_OP_ADD_SLAB};
 	GjReply reply;
@@ -285,7 +285,7 @@ gj_job_add_slab(GjJob *job)
 }
 
 char *
-gj_job_map_slab(GjJob *job, int64 number)
+gj_client_map_slab(GjJobHandle *job, int64 number)
 {
 	GjRequest request = {.op = GJ_OP_SLAB, .index = number};
 	GjReply reply;
@@ -296,7 +296,7 @@ gj_job_map_slab(GjJob *job, int64 number)
 }
 
 void
-gj_job_stats(GjJob *job, GjStats *stats)
+gj_client_stats(GjJobHandle *job, GjStats *stats)
 {
 	GjReply reply;
 

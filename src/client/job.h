@@ -2,8 +2,8 @@
  * job.h
  *		The engine's requests as calls that succeed or raise an error.
  */
-#ifndef GPUJOIN_JOB_H
-#define GPUJOIN_JOB_H
+#ifndef GPUJOIN_CLIENT_JOB_H
+#define GPUJOIN_CLIENT_JOB_H
 
 #include "client/connection.h"
 
@@ -26,65 +26,66 @@ typedef struct GjTicket
 	GjSideLabel labels[GJ_SIDE_COUNT];
 } GjTicket;
 
-typedef struct GjJob
+typedef struct GjJobHandle
 {
 	GjConnection *connection;
 	GjTicket ticket;
 	GjMapping *batch; /* the results being read, or NULL */
 	bool declined;    /* the self probe that has just ended */
 	char **slabs;     /* by number, those that this process has mapped; NULL before the first */
-} GjJob;
+} GjJobHandle;
 
 /* The job ends with the connection that created it. connection.h says when that closes. */
-extern GjJob *gj_job_create(const GjSpec *spec, const GjSideLabel labels[GJ_SIDE_COUNT]);
-extern GjJob *gj_job_attach(const GjTicket *ticket);
-extern void gj_job_close(GjJob *job);
+extern GjJobHandle *gj_client_create(const GjSpec *spec, const GjSideLabel labels[GJ_SIDE_COUNT]);
+extern GjJobHandle *gj_client_attach(const GjTicket *ticket);
+extern void gj_client_close(GjJobHandle *job);
 
-extern GjMapping *gj_job_borrow(GjJob *job);
-extern void gj_job_put_rows(GjJob *job, GjMapping *buffer, GjRowsHeader rows);
+extern GjMapping *gj_client_borrow(GjJobHandle *job);
+extern void gj_client_put_rows(GjJobHandle *job, GjMapping *buffer, GjRowsHeader rows);
 
 /* The index-th buffer put, or NULL past the last. It is valid until the job's next request. */
-extern char *gj_job_reopen(GjJob *job, int64 index, GjRowsHeader *rows);
+extern char *gj_client_reopen(GjJobHandle *job, int64 index, GjRowsHeader *rows);
 
-extern void gj_job_start(GjJob *job);
+extern void gj_client_start(GjJobHandle *job);
 
 /* The same for a streamed job whose eps was not known when it was created. */
-extern void gj_job_start_with_eps(GjJob *job, double eps);
+extern void gj_client_start_with_eps(GjJobHandle *job, double eps);
 
 /* In a streamed job, matches the probe rows that this process has put since it last did. */
-extern void gj_job_probe(GjJob *job, int64 k);
+extern void gj_client_probe(GjJobHandle *job, int64 k);
 
 /* Or matches its build rows, and shares the batches with the other processes that ask. */
-extern void gj_job_self_probe(GjJob *job, int64 k);
+extern void gj_client_self_probe(GjJobHandle *job, int64 k);
 
 /*
  * Waits for a batch, valid until the next call, and returns its number of rows: 0 at the end. Tells
  * the user, once a job, if the join has moved to the CPU.
  */
-extern int64 gj_job_next(GjJob *job, const char **rows);
+extern int64 gj_client_next(GjJobHandle *job, const char **rows);
 
 /*
  * Both count memory that this process is about to take for the job in gpujoin.total_memory_limit,
  * until the job ends. The first waits for room, or raises an error. The second is for memory that
  * the join can do without, and returns false at once unless there is plenty.
  */
-extern void gj_job_charge(GjJob *job, int64 bytes);
-extern bool gj_job_ask_room(GjJob *job, int64 bytes);
+extern void gj_client_charge(GjJobHandle *job, int64 bytes);
+extern bool gj_client_ask_room(GjJobHandle *job, int64 bytes);
 
 /* The number of a new slab, or -1 if the engine has none to spare. */
-extern int64 gj_job_add_slab(GjJob *job);
+extern int64 gj_client_add_slab(GjJobHandle *job);
 
-extern char *gj_job_map_slab(GjJob *job, int64 number);
+extern char *gj_client_map_slab(GjJobHandle *job, int64 number);
 
 /* Any process may have added it. It is valid until the connection closes. */
 static inline char *
-gj_job_slab(GjJob *job, int64 number)
+gj_client_slab(GjJobHandle *job, int64 number)
 {
-	return likely(job->slabs != NULL && job->slabs[number] != NULL) ? job->slabs[number]
-																	: gj_job_map_slab(job, number);
+	return likely(job->slabs != NULL && job->slabs[number] != NULL)
+			   ? job->slabs[number]
+			   : gj_client_map_slab(job, number);
 }
 
-extern void gj_job_stats(GjJob *job, GjStats *stats);
+extern void gj_client_stats(GjJobHandle *job, GjStats *stats);
 
 /* Returns the number of devices. */
 extern int gj_list_devices(GjDeviceInfo devices[GJ_MAX_DEVICES]);

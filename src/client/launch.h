@@ -2,8 +2,8 @@
  * launch.h
  *		The attempts of one connection to have an engine started.
  */
-#ifndef GPUJOIN_LAUNCH_H
-#define GPUJOIN_LAUNCH_H
+#ifndef GPUJOIN_CLIENT_LAUNCH_H
+#define GPUJOIN_CLIENT_LAUNCH_H
 
 #include "datatype/timestamp.h"
 #include "postmaster/bgworker.h"

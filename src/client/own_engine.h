@@ -2,8 +2,8 @@
  * own_engine.h
  *		An engine for one join, for when no worker slot is free to start the server's.
  */
-#ifndef GPUJOIN_OWN_ENGINE_H
-#define GPUJOIN_OWN_ENGINE_H
+#ifndef GPUJOIN_CLIENT_OWN_ENGINE_H
+#define GPUJOIN_CLIENT_OWN_ENGINE_H
 
 #include "common/protocol.h"
 

@@ -28,7 +28,7 @@
 #include "client/supervisor.h"
 #include "client/wait_event.h"
 #include "client/watch.h"
-#include "settings.h"
+#include "support/settings.h"
 
 /* Then an engine that was told to stop is killed. A crashing postmaster waits only 5 s for us. */
 #define STOP_MILLISECONDS 3000

@@ -2,8 +2,8 @@
  * supervisor.h
  *		The background worker that starts the engine and outlives it.
  */
-#ifndef GPUJOIN_SUPERVISOR_H
-#define GPUJOIN_SUPERVISOR_H
+#ifndef GPUJOIN_CLIENT_SUPERVISOR_H
+#define GPUJOIN_CLIENT_SUPERVISOR_H
 
 #include "postmaster/bgworker.h"
 

@@ -2,8 +2,8 @@
  * wait_event.h
  *		What pg_stat_activity shows of a process that waits for the engine.
  */
-#ifndef GPUJOIN_WAIT_EVENT_H
-#define GPUJOIN_WAIT_EVENT_H
+#ifndef GPUJOIN_CLIENT_WAIT_EVENT_H
+#define GPUJOIN_CLIENT_WAIT_EVENT_H
 
 typedef enum GjWait
 {

@@ -12,7 +12,7 @@
 #include "client/watch.h"
 #include "common/gpu_marks.h"
 #include "common/wire.h"
-#include "settings.h"
+#include "support/settings.h"
 
 /* Joins under gpujoin.device = auto leave a hung GPU alone for so many timeouts. */
 #define HUNG_TIMEOUTS 10

@@ -6,8 +6,8 @@
  * watcher asks a question on a connection of its own, and never waits for the answer: it looks for
  * that at its next step.
  */
-#ifndef GPUJOIN_WATCH_H
-#define GPUJOIN_WATCH_H
+#ifndef GPUJOIN_CLIENT_WATCH_H
+#define GPUJOIN_CLIENT_WATCH_H
 
 #include "datatype/timestamp.h"
 

@@ -9,12 +9,12 @@
 #include "utils/varbit.h"
 
 #include "columns/column_type.h"
-#include "compat.h"
+#include "support/compat.h"
 
 GjFlaw
 gj_open_number(const GjColumnType *type, Datum datum, GjValue *value)
 {
-	value->shape = (GjValueShape){1, GJ_NO_SRID};
+	value->format = (GjValueFormat){1, GJ_NO_SRID};
 	value->data = (const char *) &value->scalar;
 	switch (type->encoding)
 	{
@@ -45,7 +45,7 @@ gj_open_array(const GjColumnType *type, Datum datum, GjValue *value)
 		return GJ_FLAW_EMPTY;
 	if (ARR_HASNULL(array) && array_contains_nulls(array))
 		return GJ_FLAW_NULL;
-	value->shape = (GjValueShape){ARR_DIMS(array)[0], GJ_NO_SRID};
+	value->format = (GjValueFormat){ARR_DIMS(array)[0], GJ_NO_SRID};
 	value->data = ARR_DATA_PTR(array);
 	return GJ_FLAW_NONE;
 }
@@ -53,7 +53,7 @@ gj_open_array(const GjColumnType *type, Datum datum, GjValue *value)
 GjFlaw
 gj_open_point(const GjColumnType *type, Datum datum, GjValue *value)
 {
-	value->shape = (GjValueShape){2, GJ_NO_SRID};
+	value->format = (GjValueFormat){2, GJ_NO_SRID};
 	value->data = (const char *) DatumGetPointP(datum);
 	return GJ_FLAW_NONE;
 }
@@ -63,7 +63,7 @@ gj_open_bits(const GjColumnType *type, Datum datum, GjValue *value)
 {
 	VarBit *bits = DatumGetVarBitP(datum);
 
-	value->shape = (GjValueShape){VARBITLEN(bits), GJ_NO_SRID};
+	value->format = (GjValueFormat){VARBITLEN(bits), GJ_NO_SRID};
 	value->data = (const char *) VARBITS(bits);
-	return value->shape.dims == 0 ? GJ_FLAW_EMPTY : GJ_FLAW_NONE;
+	return value->format.dims == 0 ? GJ_FLAW_EMPTY : GJ_FLAW_NONE;
 }

@@ -2,8 +2,8 @@
  * column_list.h
  *		The spellings of a list of column names.
  */
-#ifndef GPUJOIN_COLUMN_LIST_H
-#define GPUJOIN_COLUMN_LIST_H
+#ifndef GPUJOIN_COLUMNS_COLUMN_LIST_H
+#define GPUJOIN_COLUMNS_COLUMN_LIST_H
 
 #include "nodes/pg_list.h"
 

@@ -5,8 +5,8 @@
  * A type is a row in the table of column_type.c and a function that says where a value's
  * coordinates lie. position.h copies them from there.
  */
-#ifndef GPUJOIN_COLUMN_TYPE_H
-#define GPUJOIN_COLUMN_TYPE_H
+#ifndef GPUJOIN_COLUMNS_COLUMN_TYPE_H
+#define GPUJOIN_COLUMNS_COLUMN_TYPE_H
 
 #include "common/metric.h"
 
@@ -40,7 +40,7 @@ typedef enum GjFlaw
 	/* The row is invalid: an error, or skipped. */
 	GJ_FLAW_NULL_ID,
 	GJ_FLAW_NOT_A_POINT,
-	GJ_FLAW_SHAPE,
+	GJ_FLAW_FORMAT,
 	GJ_FLAW_LATITUDE,
 	GJ_FLAW_COUNT
 } GjFlaw;
@@ -51,17 +51,17 @@ gj_flaw_is_invalid(GjFlaw flaw)
 	return flaw >= GJ_FLAW_NULL_ID;
 }
 
-typedef struct GjValueShape
+typedef struct GjValueFormat
 {
 	int32 dims;
 	int32 srid; /* or GJ_NO_SRID, for a type that has none */
-} GjValueShape;
+} GjValueFormat;
 
 /* One column of one row. */
 typedef struct GjValue
 {
 	const char *data; /* may be unaligned */
-	GjValueShape shape;
+	GjValueFormat format;
 	bool is_member; /* it is the one point of a MultiPoint or another collection */
 	int64 scalar;   /* where data points for a type that is passed by value */
 } GjValue;

@@ -10,7 +10,7 @@
 #include "fmgr.h"
 
 #include "columns/column_type.h"
-#include "compat.h"
+#include "support/compat.h"
 
 #define ONE_CORNER 0x80000000u
 
@@ -23,7 +23,7 @@ gj_open_cube(const GjColumnType *type, Datum datum, GjValue *value)
 
 	memcpy(&header, VARDATA_ANY(cube), sizeof(header));
 	dims = (int32) (header & ~ONE_CORNER);
-	value->shape = (GjValueShape){dims, GJ_NO_SRID};
+	value->format = (GjValueFormat){dims, GJ_NO_SRID};
 	value->data = VARDATA_ANY(cube) + sizeof(header);
 
 	/* Old versions stored a point as two equal corners, and so does any version with a NaN. */

@@ -9,7 +9,7 @@
 #include "fmgr.h"
 
 #include "columns/column_type.h"
-#include "compat.h"
+#include "support/compat.h"
 
 GjFlaw
 gj_open_pgvector(const GjColumnType *type, Datum datum, GjValue *value)
@@ -18,7 +18,7 @@ gj_open_pgvector(const GjColumnType *type, Datum datum, GjValue *value)
 	int16 header[2];
 
 	memcpy(header, VARDATA_ANY(vector), sizeof(header));
-	value->shape = (GjValueShape){header[0], GJ_NO_SRID};
+	value->format = (GjValueFormat){header[0], GJ_NO_SRID};
 	value->data = VARDATA_ANY(vector) + sizeof(header);
 	return header[0] == 0 ? GJ_FLAW_EMPTY : GJ_FLAW_NONE;
 }

@@ -11,7 +11,7 @@
 
 #include "columns/position.h"
 #include "common/float64.h"
-#include "compat.h"
+#include "support/compat.h"
 
 void
 gj_position_init(GjPosition *position, GjMetric metric, GjElement element, int count,
@@ -44,8 +44,8 @@ gj_position_open(GjPosition *position, const NullableDatum *datums, int *column)
 		}
 
 		/* As in PostGIS, a place on the sphere has no height. */
-		if (value->shape.srid != GJ_NO_SRID && gj_metric_on_sphere(position->metric))
-			value->shape.dims = 2;
+		if (value->format.srid != GJ_NO_SRID && gj_metric_on_sphere(position->metric))
+			value->format.dims = 2;
 	}
 	return GJ_FLAW_NONE;
 }
@@ -94,7 +94,7 @@ append_bits(const GjValue *value, int first, uint8 *target)
 	int shift = first % 8;
 
 	target += first / 8;
-	for (int i = 0; i * 8 < value->shape.dims; i++)
+	for (int i = 0; i * 8 < value->format.dims; i++)
 	{
 		/* PostgreSQL pads with zeros, so no bit lands past the end. */
 		uint8 spill = (uint8) (source[i] << (8 - shift));
@@ -109,7 +109,7 @@ static void
 append_value(const GjValue *value, GjEncoding encoding, GjElement element, int first, char *target)
 {
 	const char *source = value->data;
-	int dims = value->shape.dims;
+	int dims = value->format.dims;
 	size_t width = sizeof(double) >> element;
 
 	if (element == GJ_ELEMENT_BIT)
@@ -177,7 +177,7 @@ gj_position_write(const GjPosition *position, int32 dims, char *target)
 	{
 		append_value(&position->values[i], position->types[i]->encoding, position->element, first,
 					 target);
-		first += position->values[i].shape.dims;
+		first += position->values[i].format.dims;
 	}
 	return bits ? GJ_FLAW_NONE : check_coordinates(position, (const uint64 *) target, words);
 }
@@ -204,7 +204,7 @@ gj_rounding_step(const GjPosition *position, int column, const double *written)
 	const char *source = position->values[column].data;
 	double step = 0;
 
-	for (int i = 0; i < position->values[column].shape.dims; i++)
+	for (int i = 0; i < position->values[column].format.dims; i++)
 	{
 		double size = fabs(written[i]);
 

@@ -4,8 +4,8 @@
  *
  * The joins and gpujoin_distance() both come through here, which is why they agree.
  */
-#ifndef GPUJOIN_POSITION_H
-#define GPUJOIN_POSITION_H
+#ifndef GPUJOIN_COLUMNS_POSITION_H
+#define GPUJOIN_COLUMNS_POSITION_H
 
 #include "columns/column_type.h"
 

@@ -13,7 +13,7 @@
 
 #include "columns/column_type.h"
 #include "columns/postgis.h"
-#include "compat.h"
+#include "support/compat.h"
 
 #define HAS_Z 0x01
 #define HAS_M 0x02
@@ -55,7 +55,7 @@ gj_open_postgis(const GjColumnType *type, Datum datum, GjValue *value)
 	if (body.type != POINT_TYPE)
 		return GJ_FLAW_NOT_A_POINT;
 
-	value->shape = (GjValueShape){dims, (bytes[0] & 0x1f) << 16 | bytes[1] << 8 | bytes[2]};
+	value->format = (GjValueFormat){dims, (bytes[0] & 0x1f) << 16 | bytes[1] << 8 | bytes[2]};
 	value->data = (const char *) bytes + offset + sizeof(body);
 	return GJ_FLAW_NONE;
 }

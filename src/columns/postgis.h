@@ -2,8 +2,8 @@
  * postgis.h
  *		What an SRID means for the choice of a metric.
  */
-#ifndef GPUJOIN_POSTGIS_H
-#define GPUJOIN_POSTGIS_H
+#ifndef GPUJOIN_COLUMNS_POSTGIS_H
+#define GPUJOIN_COLUMNS_POSTGIS_H
 
 #include "common/metric.h"
 

@@ -2,8 +2,8 @@
  * activity.h
  *		The part of the protocol that tells what the engine is doing. protocol.h includes it.
  */
-#ifndef GPUJOIN_ACTIVITY_H
-#define GPUJOIN_ACTIVITY_H
+#ifndef GPUJOIN_COMMON_ACTIVITY_H
+#define GPUJOIN_COMMON_ACTIVITY_H
 
 #include <stdint.h>
 

@@ -2,8 +2,8 @@
  * buffer_map.h
  *		Mapping a shared buffer.
  */
-#ifndef GPUJOIN_BUFFER_MAP_H
-#define GPUJOIN_BUFFER_MAP_H
+#ifndef GPUJOIN_COMMON_BUFFER_MAP_H
+#define GPUJOIN_COMMON_BUFFER_MAP_H
 
 #include <stddef.h>
 

@@ -9,8 +9,8 @@
  *
  * Positions must be usable: finite, not all zero under cosine, latitudes within 90 degrees.
  */
-#ifndef GPUJOIN_DISTANCE_H
-#define GPUJOIN_DISTANCE_H
+#ifndef GPUJOIN_COMMON_DISTANCE_H
+#define GPUJOIN_COMMON_DISTANCE_H
 
 #include "common/float64.h"
 #include "common/sphere.h"
@@ -198,13 +198,13 @@ gj_distance_of(GjMetric metric, GjElement element, int dims, const void *a, cons
 
 /* The distance of two usable positions, each aligned to 8 bytes. */
 GJ_INLINE double
-gj_distance(GjShape shape, const void *a, const void *b)
+gj_distance(GjFormat format, const void *a, const void *b)
 {
-	if (shape.element == GJ_ELEMENT_F32)
-		return gj_distance_of(shape.metric, GJ_ELEMENT_F32, shape.dims, a, b);
-	if (shape.element == GJ_ELEMENT_F16)
-		return gj_distance_of(shape.metric, GJ_ELEMENT_F16, shape.dims, a, b);
-	return gj_distance_of(shape.metric, GJ_ELEMENT_F64, shape.dims, a, b);
+	if (format.element == GJ_ELEMENT_F32)
+		return gj_distance_of(format.metric, GJ_ELEMENT_F32, format.dims, a, b);
+	if (format.element == GJ_ELEMENT_F16)
+		return gj_distance_of(format.metric, GJ_ELEMENT_F16, format.dims, a, b);
+	return gj_distance_of(format.metric, GJ_ELEMENT_F64, format.dims, a, b);
 }
 
 #endif

@@ -20,8 +20,8 @@
  * connection that probed has fetched that probe's batches, all has been returned and the build can
  * serve again. A client that stops short of that closes the job.
  */
-#ifndef GPUJOIN_EQUALITY_H
-#define GPUJOIN_EQUALITY_H
+#ifndef GPUJOIN_COMMON_EQUALITY_H
+#define GPUJOIN_COMMON_EQUALITY_H
 
 #include "common/metric.h"
 

@@ -6,8 +6,8 @@
  * two machines differ. Host code is compiled with -ffp-contract=off. Device code is not, because
  * the filters want fused operations, so every product of an exact distance goes through gj_mul().
  */
-#ifndef GPUJOIN_FLOAT64_H
-#define GPUJOIN_FLOAT64_H
+#ifndef GPUJOIN_COMMON_FLOAT64_H
+#define GPUJOIN_COMMON_FLOAT64_H
 
 #include <math.h>
 #include <string.h>

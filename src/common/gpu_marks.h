@@ -5,8 +5,8 @@
  * Each mark is an empty file in the data directory, which is the current one in both programs. A
  * mark that cannot be written costs only speed, so nothing here fails.
  */
-#ifndef GPUJOIN_GPU_MARKS_H
-#define GPUJOIN_GPU_MARKS_H
+#ifndef GPUJOIN_COMMON_GPU_MARKS_H
+#define GPUJOIN_COMMON_GPU_MARKS_H
 
 #include <stdbool.h>
 

@@ -6,8 +6,8 @@
  * processes when it takes more memory. Each figure here is the least of the machine's own and the
  * limits of that group and of every group above it.
  */
-#ifndef GPUJOIN_MACHINE_H
-#define GPUJOIN_MACHINE_H
+#ifndef GPUJOIN_COMMON_MACHINE_H
+#define GPUJOIN_COMMON_MACHINE_H
 
 #include <stdint.h>
 

@@ -4,8 +4,8 @@
  *
  * This is what a metric is called and what it accepts. distance.h has the arithmetic.
  */
-#ifndef GPUJOIN_METRIC_H
-#define GPUJOIN_METRIC_H
+#ifndef GPUJOIN_COMMON_METRIC_H
+#define GPUJOIN_COMMON_METRIC_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -43,12 +43,12 @@ typedef enum GjElement
 	GJ_ELEMENT_COUNT
 } GjElement;
 
-typedef struct GjShape
+typedef struct GjFormat
 {
 	GjMetric metric;
 	GjElement element;
 	int32_t dims;
-} GjShape;
+} GjFormat;
 
 typedef struct GjMetricInfo
 {

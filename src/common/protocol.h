@@ -44,8 +44,8 @@
  * The engine also reads a pipe from its parent. Each int64 that comes is a new limit on the memory
  * of all jobs, in bytes or 0, and the end of the pipe tells it to exit.
  */
-#ifndef GPUJOIN_PROTOCOL_H
-#define GPUJOIN_PROTOCOL_H
+#ifndef GPUJOIN_COMMON_PROTOCOL_H
+#define GPUJOIN_COMMON_PROTOCOL_H
 
 #include "common/activity.h"
 #include "common/equality.h"

@@ -6,8 +6,8 @@
  * are Taylor series on a reduced argument, cut where the next term is below 2^-56 of the result.
  * Reducing in degrees is exact, so the poles and the antimeridian need no special case.
  */
-#ifndef GPUJOIN_SPHERE_H
-#define GPUJOIN_SPHERE_H
+#ifndef GPUJOIN_COMMON_SPHERE_H
+#define GPUJOIN_COMMON_SPHERE_H
 
 #include "common/float64.h"
 

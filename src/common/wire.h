@@ -5,8 +5,8 @@
  * Every call returns -1 with errno set on failure, EAGAIN on a non-blocking socket included. None
  * raises SIGPIPE, and descriptors are close-on-exec.
  */
-#ifndef GPUJOIN_WIRE_H
-#define GPUJOIN_WIRE_H
+#ifndef GPUJOIN_COMMON_WIRE_H
+#define GPUJOIN_COMMON_WIRE_H
 
 #include <sys/types.h>
 

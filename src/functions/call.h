@@ -2,8 +2,8 @@
  * call.h
  *		The arguments of a call to a join function.
  */
-#ifndef GPUJOIN_CALL_H
-#define GPUJOIN_CALL_H
+#ifndef GPUJOIN_FUNCTIONS_CALL_H
+#define GPUJOIN_FUNCTIONS_CALL_H
 
 #include "functions/joins.h"
 

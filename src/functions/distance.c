@@ -15,7 +15,7 @@
 #include "columns/position.h"
 #include "columns/postgis.h"
 #include "common/distance.h"
-#include "compat.h"
+#include "support/compat.h"
 
 #define METRIC_ARGUMENT 2
 
@@ -35,56 +35,56 @@ typedef struct Measure
 } Measure;
 
 static bool
-is_same_metric(const Measure *measure, const text *name)
+is_same_metric(const Measure *distance_expr, const text *name)
 {
-	if (name == NULL || !measure->metric_given)
-		return (name != NULL) == measure->metric_given;
-	return VARSIZE_ANY_EXHDR(name) == strlen(measure->metric_name) &&
-		   memcmp(VARDATA_ANY(name), measure->metric_name, VARSIZE_ANY_EXHDR(name)) == 0;
+	if (name == NULL || !distance_expr->metric_given)
+		return (name != NULL) == distance_expr->metric_given;
+	return VARSIZE_ANY_EXHDR(name) == strlen(distance_expr->metric_name) &&
+		   memcmp(VARDATA_ANY(name), distance_expr->metric_name, VARSIZE_ANY_EXHDR(name)) == 0;
 }
 
 static Measure *
-find_measure(FunctionCallInfo fcinfo, Oid type)
+find_distance_expr(FunctionCallInfo fcinfo, Oid type)
 {
 	text *name = PG_ARGISNULL(METRIC_ARGUMENT) ? NULL : PG_GETARG_TEXT_PP(METRIC_ARGUMENT);
 	Measure *kept = fcinfo->flinfo->fn_extra;
-	Measure measure;
+	Measure distance_expr;
 
 	if (kept != NULL && kept->type == type && is_same_metric(kept, name))
 		return kept;
 
-	measure =
+	distance_expr =
 		(Measure){.type = type, .column_type = gj_column_type(type), .checked_srid = GJ_NO_SRID};
-	if (measure.column_type == NULL)
+	if (distance_expr.column_type == NULL)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("gpujoin_distance does not support type %s", format_type_be(type)),
 				errhint("%s", gj_supported_types_hint));
-	measure.metric = measure.column_type->default_metric;
-	measure.metric_given = name != NULL;
+	distance_expr.metric = distance_expr.column_type->default_metric;
+	distance_expr.metric_given = name != NULL;
 	if (name != NULL)
 	{
-		measure.metric = gj_metric_by_name(text_to_cstring(name));
-		text_to_cstring_buffer(name, measure.metric_name, sizeof(measure.metric_name));
+		distance_expr.metric = gj_metric_by_name(text_to_cstring(name));
+		text_to_cstring_buffer(name, distance_expr.metric_name, sizeof(distance_expr.metric_name));
 	}
-	gj_check_metric_type(measure.metric, measure.column_type,
+	gj_check_metric_type(distance_expr.metric, distance_expr.column_type,
 						 psprintf("type %s", format_type_be(type)));
 
 	if (kept == NULL)
 		kept = MemoryContextAlloc(fcinfo->flinfo->fn_mcxt, sizeof(Measure));
-	*kept = measure;
+	*kept = distance_expr;
 	fcinfo->flinfo->fn_extra = kept;
 	return kept;
 }
 
 /* Returns NULL for an unusable position. */
 static char *
-make_position(Measure *measure, const NullableDatum *argument, GjValue *value)
+make_position(Measure *distance_expr, const NullableDatum *argument, GjValue *value)
 {
 	GjPosition position = {
-		.metric = measure->metric,
-		.element = gj_column_element(measure->column_type),
+		.metric = distance_expr->metric,
+		.element = gj_column_element(distance_expr->column_type),
 		.count = 1,
-		.types = &measure->column_type,
+		.types = &distance_expr->column_type,
 		.values = value,
 	};
 	int column;
@@ -99,13 +99,13 @@ make_position(Measure *measure, const NullableDatum *argument, GjValue *value)
 	if (flaw != GJ_FLAW_NONE)
 		return NULL;
 
-	dims = value->shape.dims;
-	if (!gj_dims_are_legal(measure->metric, dims))
-		gj_check_dims(measure->metric, dims, psprintf("An argument has %d.", dims));
-	if (value->shape.srid != measure->checked_srid)
-		gj_check_srid_metric(value->shape.srid, measure->metric, measure->metric_given,
+	dims = value->format.dims;
+	if (!gj_dims_are_legal(distance_expr->metric, dims))
+		gj_check_dims(distance_expr->metric, dims, psprintf("An argument has %d.", dims));
+	if (value->format.srid != distance_expr->checked_srid)
+		gj_check_srid_metric(value->format.srid, distance_expr->metric, distance_expr->metric_given,
 							 "an argument");
-	measure->checked_srid = value->shape.srid;
+	distance_expr->checked_srid = value->format.srid;
 
 	coordinates = palloc(gj_position_bytes(position.element, dims));
 	flaw = gj_position_write(&position, dims, coordinates);
@@ -120,27 +120,28 @@ make_position(Measure *measure, const NullableDatum *argument, GjValue *value)
 static Datum
 distance(FunctionCallInfo fcinfo, Oid type, const NullableDatum arguments[2])
 {
-	Measure *measure = find_measure(fcinfo, type);
+	Measure *distance_expr = find_distance_expr(fcinfo, type);
 	GjValue a;
 	GjValue b;
-	const char *position_a = make_position(measure, &arguments[0], &a);
-	const char *position_b = make_position(measure, &arguments[1], &b);
+	const char *position_a = make_position(distance_expr, &arguments[0], &a);
+	const char *position_b = make_position(distance_expr, &arguments[1], &b);
 	bool dims_differ;
 
 	if (position_a == NULL || position_b == NULL)
 		PG_RETURN_NULL();
-	dims_differ = a.shape.dims != b.shape.dims;
-	if (dims_differ || a.shape.srid != b.shape.srid)
+	dims_differ = a.format.dims != b.format.dims;
+	if (dims_differ || a.format.srid != b.format.srid)
 		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
 				errmsg("the arguments of gpujoin_distance have different %s",
 					   dims_differ ? "dimensions" : "SRIDs"),
 				errdetail("The first has %d, and the second has %d.",
-						  dims_differ ? a.shape.dims : a.shape.srid,
-						  dims_differ ? b.shape.dims : b.shape.srid));
+						  dims_differ ? a.format.dims : a.format.srid,
+						  dims_differ ? b.format.dims : b.format.srid));
 
-	PG_RETURN_FLOAT8(gj_distance(
-		(GjShape){measure->metric, gj_column_element(measure->column_type), a.shape.dims},
-		position_a, position_b));
+	PG_RETURN_FLOAT8(
+		gj_distance((GjFormat){distance_expr->metric, gj_column_element(distance_expr->column_type),
+							   a.format.dims},
+					position_a, position_b));
 }
 
 Datum

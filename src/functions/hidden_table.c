@@ -23,8 +23,7 @@
 #include "functions/hidden_table.h"
 #include "functions/joins.h"
 
-static planner_hook_type next_hook;
-static const char *planned_text;
+const char *gj_planned_text;
 
 static void
 report_hidden_table(const char *name)
@@ -168,7 +167,7 @@ is_bare_at(const char *text, int location, const char *name)
 static void
 check_argument(PlannerInfo *root, Node *argument)
 {
-	const char *text = planned_text != NULL ? planned_text : debug_query_string;
+	const char *text = gj_planned_text != NULL ? gj_planned_text : debug_query_string;
 	int location = exprLocation(argument);
 	const char *name = NULL;
 
@@ -212,31 +211,4 @@ gj_check_hidden_tables(PlannerInfo *root, Node *expression)
 	/* Estimates use a PlannerInfo that has no query. */
 	if (root != NULL && root->parse != NULL)
 		(void) check_calls(expression, root);
-}
-
-static PlannedStmt *
-plan_with_text(Query *statement, const char *text, int options, ParamListInfo parameters)
-{
-	const char *outer = planned_text;
-	PlannedStmt *plan = NULL;
-
-	planned_text = text;
-	PG_TRY();
-	{
-		plan = (next_hook != NULL ? next_hook : standard_planner)(statement, text, options,
-																  parameters);
-	}
-	PG_FINALLY();
-	{
-		planned_text = outer;
-	}
-	PG_END_TRY();
-	return plan;
-}
-
-void
-gj_install_hidden_table_hook(void)
-{
-	next_hook = planner_hook;
-	planner_hook = plan_with_text;
 }

@@ -21,25 +21,25 @@ PG_FUNCTION_INFO_V1(gpujoin_eps_count);
 PG_FUNCTION_INFO_V1(gpujoin_eps_cluster);
 PG_FUNCTION_INFO_V1(gpujoin_eps_suggest);
 
-static const GjField match_fields[] = {
+static const GjResultColumn match_fields[] = {
 	{GJ_FIELD_PROBE_ID, offsetof(GjMatch, left_id)},
 	{GJ_FIELD_BUILD_ID, offsetof(GjMatch, right_id)},
 	{GJ_FIELD_NUMBER, offsetof(GjMatch, distance)},
 };
 
-static const GjField neighbor_fields[] = {
+static const GjResultColumn neighbor_fields[] = {
 	{GJ_FIELD_PROBE_ID, offsetof(GjNeighbor, match.left_id)},
 	{GJ_FIELD_BUILD_ID, offsetof(GjNeighbor, match.right_id)},
 	{GJ_FIELD_NUMBER, offsetof(GjNeighbor, match.distance)},
 	{GJ_FIELD_NUMBER, offsetof(GjNeighbor, rank)},
 };
 
-static const GjField count_fields[] = {
+static const GjResultColumn count_fields[] = {
 	{GJ_FIELD_BUILD_ID, offsetof(GjCount, id)},
 	{GJ_FIELD_COUNT, offsetof(GjCount, neighbors)},
 };
 
-static const GjField member_fields[] = {
+static const GjResultColumn member_fields[] = {
 	{GJ_FIELD_BUILD_ID, offsetof(GjMember, id)},
 	{GJ_FIELD_CLUSTER_ID, offsetof(GjMember, cluster_id)},
 	{GJ_FIELD_IS_CORE, offsetof(GjMember, role)},
@@ -84,12 +84,12 @@ gj_find_function(Oid function)
 	return found != &eps_suggest ? found : NULL;
 }
 
-static GjJoin *
+static GjResultStream *
 begin_join(const GjFunction *function, FunctionCallInfo fcinfo)
 {
 	GjJoinRequest request = gj_parse_call(function, fcinfo->flinfo->fn_oid, fcinfo->args);
 
-	return gj_join_begin(&request, false);
+	return gj_results_begin(&request, false);
 }
 
 static Datum
@@ -114,10 +114,10 @@ return_next_row(const GjFunction *function, FunctionCallInfo fcinfo)
 	}
 
 	call = SRF_PERCALL_SETUP();
-	row = gj_join_next(call->user_fctx);
+	row = gj_results_next(call->user_fctx);
 	if (row == NULL)
 		SRF_RETURN_DONE(call);
-	gj_join_values(call->user_fctx, row, function->fields, function->field_count, values, nulls);
+	gj_results_values(call->user_fctx, row, function->fields, function->field_count, values, nulls);
 	SRF_RETURN_NEXT(call, HeapTupleGetDatum(heap_form_tuple(call->tuple_desc, values, nulls)));
 }
 
@@ -164,7 +164,7 @@ gpujoin_eps_suggest(PG_FUNCTION_ARGS)
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpujoin join", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext outer = MemoryContextSwitchTo(context);
-	const GjMatch *answer = (const GjMatch *) gj_join_next(begin_join(&eps_suggest, fcinfo));
+	const GjMatch *answer = (const GjMatch *) gj_results_next(begin_join(&eps_suggest, fcinfo));
 	double eps = answer != NULL ? answer->distance : 0;
 
 	MemoryContextSwitchTo(outer);

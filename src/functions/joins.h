@@ -4,12 +4,12 @@
  *
  * A function is its declaration in install/gpujoin.sql.in and a row in the table of joins.c.
  */
-#ifndef GPUJOIN_JOINS_H
-#define GPUJOIN_JOINS_H
+#ifndef GPUJOIN_FUNCTIONS_JOINS_H
+#define GPUJOIN_FUNCTIONS_JOINS_H
 
 #include "fmgr.h"
 
-#include "executor/join.h"
+#include "functions/result_stream.h"
 
 #define GJ_MAX_FIELDS 4
 
@@ -19,7 +19,7 @@ typedef struct GjFunction
 	GjJobKind kind;
 	uint32 flags;
 	int field_count;
-	const GjField *fields; /* of the result, in order */
+	const GjResultColumn *fields; /* of the result, in order */
 } GjFunction;
 
 /* One of the joins that return a set. NULL for any other function. */

@@ -75,19 +75,19 @@ evaluate_arguments(List *arguments, NullableDatum *values, EState *estate)
 }
 
 /* One of so many parts has no row to match, but the engine still looks for an id that repeats. */
-static GjJoin *
+static GjResultStream *
 read_without_matching(GjJoinRequest request)
 {
 	GjSpec *spec = &request.spec;
-	GjJoin *join;
+	GjResultStream *join;
 
 	spec->kind = spec->kind == GJ_JOB_CLUSTERS ? GJ_JOB_COUNTS : spec->kind;
 	spec->k = 1;
 	spec->neighbors = 1;
 	spec->part = 0;
 	spec->parts = PG_INT64_MAX;
-	join = gj_join_begin(&request, false);
-	(void) gj_join_next(join);
+	join = gj_results_begin(&request, false);
+	(void) gj_results_next(join);
 	return join;
 }
 

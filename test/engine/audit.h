@@ -2,8 +2,8 @@
  * audit.h
  *		The comparison of a result with the oracle.
  */
-#ifndef GPUJOIN_TEST_AUDIT_H
-#define GPUJOIN_TEST_AUDIT_H
+#ifndef GPUJOIN_TEST_ENGINE_AUDIT_H
+#define GPUJOIN_TEST_ENGINE_AUDIT_H
 
 #include "client.h"
 #include "oracle.h"

@@ -4,8 +4,8 @@
  *
  * A test never ends the program. Its first failure is printed on one line, and the next test runs.
  */
-#ifndef GPUJOIN_TEST_CHECK_H
-#define GPUJOIN_TEST_CHECK_H
+#ifndef GPUJOIN_TEST_ENGINE_CHECK_H
+#define GPUJOIN_TEST_ENGINE_CHECK_H
 
 #include "common/protocol.h"
 

@@ -101,11 +101,11 @@ client_op(Client *client, GjOp op)
 }
 
 GjSpec
-spec_for(GjJobKind kind, GjShape shape, double eps, uint32_t flags)
+spec_for(GjJobKind kind, GjFormat format, double eps, uint32_t flags)
 {
 	return (GjSpec){.kind = kind,
-					.metric = shape.metric,
-					.element = shape.element,
+					.metric = format.metric,
+					.element = format.element,
 					.device = options.device,
 					.flags = flags,
 					.eps = eps,
@@ -146,7 +146,7 @@ client_load(Client *client, GjSide side, const Table *table, int64_t begin, int6
 
 	for (; begin < end; begin += capacity)
 	{
-		GjRowsHeader rows = {side, table->shape.dims,
+		GjRowsHeader rows = {side, table->format.dims,
 							 (int32_t) (end - begin < capacity ? end - begin : capacity)};
 
 		if (!client_put(client, rows, table_record(table, begin), rows.count * table->stride))

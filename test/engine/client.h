@@ -2,8 +2,8 @@
  * client.h
  *		One connection to the engine. A call that returns false has failed the test.
  */
-#ifndef GPUJOIN_TEST_CLIENT_H
-#define GPUJOIN_TEST_CLIENT_H
+#ifndef GPUJOIN_TEST_ENGINE_CLIENT_H
+#define GPUJOIN_TEST_ENGINE_CLIENT_H
 
 #include "table.h"
 
@@ -29,7 +29,7 @@ extern bool client_do(Client *client, GjRequest request);
 extern bool client_op(Client *client, GjOp op);
 
 /* A job of the kind, metric and element given, for the device under test. */
-extern GjSpec spec_for(GjJobKind kind, GjShape shape, double eps, uint32_t flags);
+extern GjSpec spec_for(GjJobKind kind, GjFormat format, double eps, uint32_t flags);
 
 extern bool client_create(Client *client, GjSpec spec);
 

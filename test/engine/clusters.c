@@ -238,7 +238,7 @@ try_data(Data data)
 		!test_claim())
 		return;
 	for (GjMethod method = GJ_METHOD_GRID; method < GJ_METHOD_COUNT; method++)
-		if (is_indexable(data.shape.metric) || method == GJ_METHOD_SCAN)
+		if (is_indexable(data.format.metric) || method == GJ_METHOD_SCAN)
 		{
 			try_variant(&trial, method, 0);
 			if (data.probe_rows == 0)
@@ -279,8 +279,8 @@ try_metric(GjMetric metric, Random *random)
 void
 test_clusters(void)
 {
-	GjShape line = {GJ_METRIC_L2, GJ_ELEMENT_F64, 1};
-	GjShape plane = {GJ_METRIC_L2, GJ_ELEMENT_F64, 2};
+	GjFormat line = {GJ_METRIC_L2, GJ_ELEMENT_F64, 1};
+	GjFormat plane = {GJ_METRIC_L2, GJ_ELEMENT_F64, 2};
 	Random random = {7};
 
 	for (GjMetric metric = 0; metric < GJ_METRIC_COUNT; metric++)

@@ -19,14 +19,14 @@ typedef struct Reference
 } Reference;
 
 static Reference
-on_sphere(GjShape shape, const void *a, const void *b)
+on_sphere(GjFormat format, const void *a, const void *b)
 {
 	long double radian = acosl(-1) / 180;
-	long double unit = shape.metric == GJ_METRIC_HAVERSINE ? GJ_EARTH_RADIUS : 1 / radian;
-	long double lon = radian * ((long double) gj_coordinate(shape.element, a, 0) -
-								gj_coordinate(shape.element, b, 0));
-	long double lat_a = radian * gj_coordinate(shape.element, a, 1);
-	long double lat_b = radian * gj_coordinate(shape.element, b, 1);
+	long double unit = format.metric == GJ_METRIC_HAVERSINE ? GJ_EARTH_RADIUS : 1 / radian;
+	long double lon = radian * ((long double) gj_coordinate(format.element, a, 0) -
+								gj_coordinate(format.element, b, 0));
+	long double lat_a = radian * gj_coordinate(format.element, a, 1);
+	long double lat_b = radian * gj_coordinate(format.element, b, 1);
 	long double across = hypotl(cosl(lat_b) * sinl(lon),
 								cosl(lat_a) * sinl(lat_b) - sinl(lat_a) * cosl(lat_b) * cosl(lon));
 	long double along = sinl(lat_a) * sinl(lat_b) + cosl(lat_a) * cosl(lat_b) * cosl(lon);
@@ -35,29 +35,29 @@ on_sphere(GjShape shape, const void *a, const void *b)
 }
 
 static Reference
-in_bits(GjShape shape, const uint64_t *a, const uint64_t *b)
+in_bits(GjFormat format, const uint64_t *a, const uint64_t *b)
 {
 	Reference reference = {0, 0};
 
-	for (int i = 0; i < shape.dims; i++)
+	for (int i = 0; i < format.dims; i++)
 		reference.distance += (a[i / 64] >> i % 64 & 1) != (b[i / 64] >> i % 64 & 1);
 	return reference;
 }
 
 static Reference
-reference_of(GjShape shape, const void *a, const void *b)
+reference_of(GjFormat format, const void *a, const void *b)
 {
-	long double step = (shape.dims + 16) * 0x1p-53L;
+	long double step = (format.dims + 16) * 0x1p-53L;
 	long double gaps = 0, squares = 0, largest = 0, ab = 0, sizes = 0, aa = 0, bb = 0;
 
-	if (shape.metric == GJ_METRIC_HAMMING)
-		return in_bits(shape, a, b);
-	if (gj_metric_on_sphere(shape.metric))
-		return on_sphere(shape, a, b);
-	for (int i = 0; i < shape.dims; i++)
+	if (format.metric == GJ_METRIC_HAMMING)
+		return in_bits(format, a, b);
+	if (gj_metric_on_sphere(format.metric))
+		return on_sphere(format, a, b);
+	for (int i = 0; i < format.dims; i++)
 	{
-		long double x = gj_coordinate(shape.element, a, i);
-		long double y = gj_coordinate(shape.element, b, i);
+		long double x = gj_coordinate(format.element, a, i);
+		long double y = gj_coordinate(format.element, b, i);
 
 		gaps += fabsl(x - y);
 		squares += (x - y) * (x - y);
@@ -67,48 +67,48 @@ reference_of(GjShape shape, const void *a, const void *b)
 		aa += x * x;
 		bb += y * y;
 	}
-	if (shape.metric == GJ_METRIC_COSINE)
+	if (format.metric == GJ_METRIC_COSINE)
 		return (Reference){1 - ab / sqrtl(aa * bb), 2 * step};
-	if (shape.metric == GJ_METRIC_INNER_PRODUCT)
-		return (Reference){-ab, sizes * step + shape.dims * 0x1p-1074L};
-	gaps = shape.metric == GJ_METRIC_L2   ? sqrtl(squares)
-		   : shape.metric == GJ_METRIC_L1 ? gaps
-										  : largest;
+	if (format.metric == GJ_METRIC_INNER_PRODUCT)
+		return (Reference){-ab, sizes * step + format.dims * 0x1p-1074L};
+	gaps = format.metric == GJ_METRIC_L2   ? sqrtl(squares)
+		   : format.metric == GJ_METRIC_L1 ? gaps
+										   : largest;
 	return (Reference){gaps, gaps * step / 4 + 0x1p-1074L};
 }
 
 static void
-check_pair(GjShape shape, const void *a, const void *b)
+check_pair(GjFormat format, const void *a, const void *b)
 {
-	Reference reference = reference_of(shape, a, b);
-	double distance = gj_distance(shape, a, b);
+	Reference reference = reference_of(format, a, b);
+	double distance = gj_distance(format, a, b);
 
 	if (!(distance >= (double) (reference.distance - reference.error) &&
 		  distance <= (double) (reference.distance + reference.error)))
 		test_fail("%a is not within %La of %La", distance, reference.error, reference.distance);
-	if (distance != gj_distance(shape, b, a))
-		test_fail("%a one way, %a the other", distance, gj_distance(shape, b, a));
+	if (distance != gj_distance(format, b, a))
+		test_fail("%a one way, %a the other", distance, gj_distance(format, b, a));
 	if (distance == 0 && signbit(distance))
 		test_fail("minus zero");
-	if (a == b && shape.metric != GJ_METRIC_INNER_PRODUCT && distance != 0)
+	if (a == b && format.metric != GJ_METRIC_INNER_PRODUCT && distance != 0)
 		test_fail("a row is %a from itself", distance);
 }
 
 static void
-check_pattern(GjShape shape, Pattern pattern)
+check_pattern(GjFormat format, Pattern pattern)
 {
-	Table table = table_make(shape, pattern, shape.dims > 100 ? 2 : ROWS, 0, pattern);
+	Table table = table_make(format, pattern, format.dims > 100 ? 2 : ROWS, 0, pattern);
 
 	for (int64_t i = 0; i < table.count; i++)
 		for (int64_t j = i; j < table.count; j++)
-			check_pair(shape, table_position(&table, i), table_position(&table, j));
+			check_pair(format, table_position(&table, i), table_position(&table, j));
 	free(table.records);
 	if (test_failed())
-		test_note(" [%s, dims=%d]", pattern_names[pattern], shape.dims);
+		test_note(" [%s, dims=%d]", pattern_names[pattern], format.dims);
 }
 
 static void
-check_shapes(GjMetric metric, GjElement element)
+check_formats(GjMetric metric, GjElement element)
 {
 	static const int dims[] = {1, 2, 7, 8, 9, 65, 4099};
 
@@ -119,7 +119,7 @@ check_shapes(GjMetric metric, GjElement element)
 
 			if (gj_metric_on_sphere(metric) ? dims[i] == 2 && (place || pattern <= PATTERN_EQUAL)
 											: !place)
-				check_pattern((GjShape){metric, element, dims[i]}, pattern);
+				check_pattern((GjFormat){metric, element, dims[i]}, pattern);
 		}
 }
 
@@ -146,7 +146,7 @@ test_distances(void)
 			if ((metric == GJ_METRIC_HAMMING) == (element == GJ_ELEMENT_BIT) &&
 				test_begin("distance %s %s", gj_metrics[metric].name, element_names[element]))
 			{
-				check_shapes(metric, element);
+				check_formats(metric, element);
 				test_end();
 			}
 	if (test_begin("distance: the value of every half"))

@@ -2,8 +2,8 @@
  * engine.h
  *		Engine processes in the current directory, and the one that most tests share.
  */
-#ifndef GPUJOIN_TEST_ENGINE_H
-#define GPUJOIN_TEST_ENGINE_H
+#ifndef GPUJOIN_TEST_ENGINE_ENGINE_H
+#define GPUJOIN_TEST_ENGINE_ENGINE_H
 
 #include <sys/types.h>
 

@@ -2,8 +2,8 @@
  * hostile.h
  *		Jobs, rows and changes to requests for the fuzzer, all drawn from one seed.
  */
-#ifndef GPUJOIN_TEST_HOSTILE_H
-#define GPUJOIN_TEST_HOSTILE_H
+#ifndef GPUJOIN_TEST_ENGINE_HOSTILE_H
+#define GPUJOIN_TEST_ENGINE_HOSTILE_H
 
 #include "check.h"
 

@@ -13,7 +13,7 @@
 
 #define WORKERS 3
 
-static const GjShape plane = {GJ_METRIC_L2, GJ_ELEMENT_F64, 2};
+static const GjFormat plane = {GJ_METRIC_L2, GJ_ELEMENT_F64, 2};
 
 /* One worker takes a batch and never comes back. The others share the rest. */
 static void

@@ -14,29 +14,29 @@ static const GjMetric vector_metrics[] = {GJ_METRIC_L2, GJ_METRIC_L1, GJ_METRIC_
 										  GJ_METRIC_COSINE, GJ_METRIC_INNER_PRODUCT};
 
 /* The nearest shape that the metric takes. */
-static GjShape
-shape_of(GjMetric metric, GjElement element, int dims)
+static GjFormat
+format_of(GjMetric metric, GjElement element, int dims)
 {
-	return (GjShape){metric, metric == GJ_METRIC_HAMMING ? GJ_ELEMENT_BIT : element,
-					 gj_metric_on_sphere(metric) ? 2 : dims};
+	return (GjFormat){metric, metric == GJ_METRIC_HAMMING ? GJ_ELEMENT_BIT : element,
+					  gj_metric_on_sphere(metric) ? 2 : dims};
 }
 
 /* An odd number of rows that brute force gets through in about a hundredth of a second. */
 static int64_t
-affordable_rows(GjShape shape)
+affordable_rows(GjFormat format)
 {
-	int cost = gj_metric_on_sphere(shape.metric)   ? 250
-			   : shape.metric == GJ_METRIC_HAMMING ? 20 + shape.dims / 8
-			   : shape.metric == GJ_METRIC_COSINE  ? 40 + 3 * shape.dims
-												   : 20 + shape.dims;
+	int cost = gj_metric_on_sphere(format.metric)   ? 250
+			   : format.metric == GJ_METRIC_HAMMING ? 20 + format.dims / 8
+			   : format.metric == GJ_METRIC_COSINE  ? 40 + 3 * format.dims
+													: 20 + format.dims;
 
 	return (int64_t) sqrt(2e7 / cost) | 1;
 }
 
 static Data
-data_of(GjShape shape, Pattern pattern, Random *random)
+data_of(GjFormat format, Pattern pattern, Random *random)
 {
-	Data data = {shape, pattern, affordable_rows(shape), .neighbors = 4};
+	Data data = {format, pattern, affordable_rows(format), .neighbors = 4};
 
 	data.rule = (EpsRule) random_below(random, EPS_GIVEN);
 	if (one_in(random, 3))
@@ -58,7 +58,7 @@ test_dimensions(void)
 		for (GjMetric metric = 0; metric < GJ_METRIC_COUNT; metric++)
 			if (!gj_metric_on_sphere(metric))
 				try_methods("dims",
-							data_of(shape_of(metric, real_elements[(i + metric) % 3], dims[i]),
+							data_of(format_of(metric, real_elements[(i + metric) % 3], dims[i]),
 									PICK(&random, patterns), &random));
 }
 
@@ -74,10 +74,10 @@ test_sizes(void)
 		{
 			GjMetric metric =
 				j % 2 == 0 ? GJ_METRIC_L2 : (GjMetric) random_below(&random, GJ_METRIC_COUNT);
-			Data data = {shape_of(metric, PICK(&random, real_elements), dims[j]), PATTERN_UNIFORM,
+			Data data = {format_of(metric, PICK(&random, real_elements), dims[j]), PATTERN_UNIFORM,
 						 sizes[i], .neighbors = 6};
 
-			if (sizes[i] <= 5 * affordable_rows(data.shape))
+			if (sizes[i] <= 5 * affordable_rows(data.format))
 				try_methods("sizes", data);
 			data.probe_rows = sizes[random_below(&random, COUNT_OF(sizes) - 2)];
 			try_methods("sizes", data);
@@ -105,20 +105,20 @@ allows_sharpness(GjMetric metric, Pattern pattern)
 }
 
 static void
-try_pattern(GjShape shape, Pattern pattern, Random *random)
+try_pattern(GjFormat format, Pattern pattern, Random *random)
 {
-	Data data = data_of(shape, pattern, random);
+	Data data = data_of(format, pattern, random);
 
 	if (pattern == PATTERN_SHELL)
 	{
 		data.rule = EPS_GIVEN;
-		data.eps = shell_distance(shape.metric);
+		data.eps = shell_distance(format.metric);
 	}
 	if (pattern == PATTERN_EQUAL)
 		data.rows = data.rows / 4 + 1;
 	if (pattern == PATTERN_RANGE)
 		data.neighbors = 0.25;
-	data.sharp = allows_sharpness(shape.metric, pattern);
+	data.sharp = allows_sharpness(format.metric, pattern);
 	if (data.sharp)
 		data.groups = 0;
 
@@ -148,28 +148,28 @@ test_patterns(void)
 				pattern != PATTERN_UNDER_HALF && pattern != PATTERN_PAST_HALF && one_in(&random, 2);
 			bool wide_few = one_in(&random, 2);
 
-			try_pattern(shape_of(vector_metrics[i], GJ_ELEMENT_F64,
-								 wide_few ? PICK(&random, few) : PICK(&random, many)),
+			try_pattern(format_of(vector_metrics[i], GJ_ELEMENT_F64,
+								  wide_few ? PICK(&random, few) : PICK(&random, many)),
 						pattern, &random);
-			try_pattern(shape_of(vector_metrics[i], halves ? GJ_ELEMENT_F16 : GJ_ELEMENT_F32,
-								 wide_few ? PICK(&random, many) : PICK(&random, few)),
+			try_pattern(format_of(vector_metrics[i], halves ? GJ_ELEMENT_F16 : GJ_ELEMENT_F32,
+								  wide_few ? PICK(&random, many) : PICK(&random, few)),
 						pattern, &random);
 			if (vector_metrics[i] == GJ_METRIC_L2)
-				try_pattern(shape_of(GJ_METRIC_L2, GJ_ELEMENT_F64, wide_few ? 50 : 2), pattern,
+				try_pattern(format_of(GJ_METRIC_L2, GJ_ELEMENT_F64, wide_few ? 50 : 2), pattern,
 							&random);
 		}
 	for (int i = 0; i < COUNT_OF(vector_metrics); i++)
 	{
-		try_pattern(shape_of(vector_metrics[i], GJ_ELEMENT_F32, 768), PATTERN_SHELL, &random);
-		try_pattern(shape_of(vector_metrics[i], GJ_ELEMENT_F64, 16000), PATTERN_SHELL, &random);
+		try_pattern(format_of(vector_metrics[i], GJ_ELEMENT_F32, 768), PATTERN_SHELL, &random);
+		try_pattern(format_of(vector_metrics[i], GJ_ELEMENT_F64, 16000), PATTERN_SHELL, &random);
 	}
 	for (int i = 0; i < COUNT_OF(on_sphere); i++)
 	{
-		try_pattern(shape_of(GJ_METRIC_HAVERSINE, GJ_ELEMENT_F64, 2), on_sphere[i], &random);
-		try_pattern(shape_of(GJ_METRIC_ANGULAR, real_elements[i % 3], 2), on_sphere[i], &random);
+		try_pattern(format_of(GJ_METRIC_HAVERSINE, GJ_ELEMENT_F64, 2), on_sphere[i], &random);
+		try_pattern(format_of(GJ_METRIC_ANGULAR, real_elements[i % 3], 2), on_sphere[i], &random);
 	}
-	try_pattern(shape_of(GJ_METRIC_HAMMING, GJ_ELEMENT_BIT, 256), PATTERN_DUPLICATES, &random);
-	try_pattern(shape_of(GJ_METRIC_HAMMING, GJ_ELEMENT_BIT, 65), PATTERN_EQUAL, &random);
+	try_pattern(format_of(GJ_METRIC_HAMMING, GJ_ELEMENT_BIT, 256), PATTERN_DUPLICATES, &random);
+	try_pattern(format_of(GJ_METRIC_HAMMING, GJ_ELEMENT_BIT, 65), PATTERN_EQUAL, &random);
 }
 
 /* The ends of the range of eps, and the largest distances that metrics have. */
@@ -183,7 +183,7 @@ test_radii(void)
 	for (GjMetric metric = 0; metric < GJ_METRIC_COUNT; metric++)
 		for (int i = 0; i < COUNT_OF(radii); i++)
 		{
-			Data data = {shape_of(metric, PICK(&random, real_elements), i % 2 ? 2 : 20),
+			Data data = {format_of(metric, PICK(&random, real_elements), i % 2 ? 2 : 20),
 						 radii[i] < 1 ? PATTERN_DUPLICATES : PATTERN_LATTICE, 161,
 						 .rule = EPS_GIVEN, .eps = radii[i]};
 

@@ -17,7 +17,7 @@ const char *const key_spread_names[KEYS_COUNT] = {"unique", "repeated", "heavy",
 GjSpec
 keyed_spec(GjEquality equality)
 {
-	GjSpec spec = spec_for(GJ_JOB_HASH, (GjShape){0}, 0, GJ_STREAMED);
+	GjSpec spec = spec_for(GJ_JOB_HASH, (GjFormat){0}, 0, GJ_STREAMED);
 
 	spec.equality = equality;
 	return spec;

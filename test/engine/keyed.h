@@ -2,8 +2,8 @@
  * keyed.h
  *		Seeded tables for hash joins, and a job that joins them.
  */
-#ifndef GPUJOIN_TEST_KEYED_H
-#define GPUJOIN_TEST_KEYED_H
+#ifndef GPUJOIN_TEST_ENGINE_KEYED_H
+#define GPUJOIN_TEST_ENGINE_KEYED_H
 
 #include "client.h"
 

@@ -15,7 +15,7 @@
 static void
 check_serves(Client *client)
 {
-	GjSpec spec = spec_for(GJ_JOB_PAIRS, (GjShape){GJ_METRIC_L2, GJ_ELEMENT_F64, 1}, 1, 0);
+	GjSpec spec = spec_for(GJ_JOB_PAIRS, (GjFormat){GJ_METRIC_L2, GJ_ELEMENT_F64, 1}, 1, 0);
 
 	spec.device = GJ_DEVICE_CPU;
 	client_create(client, spec);

@@ -24,7 +24,7 @@ typedef struct Entry
 double
 distance_between(const Table *probe, int64_t left, const Table *build, int64_t right)
 {
-	return gj_distance(build->shape, table_position(probe, left), table_position(build, right));
+	return gj_distance(build->format, table_position(probe, left), table_position(build, right));
 }
 
 static int
@@ -57,12 +57,12 @@ eps_for(const Table *build, const Table *probe, double neighbors)
 static Entry
 entry_of(const Table *table, int64_t row)
 {
-	GjShape shape = table->shape;
-	bool by_gaps = shape.metric == GJ_METRIC_L2 || shape.metric == GJ_METRIC_L1 ||
-				   shape.metric == GJ_METRIC_LINF;
+	GjFormat format = table->format;
+	bool by_gaps = format.metric == GJ_METRIC_L2 || format.metric == GJ_METRIC_L1 ||
+				   format.metric == GJ_METRIC_LINF;
 
 	return (Entry){table_group(table, row),
-				   by_gaps ? gj_coordinate(shape.element, table_position(table, row), 0) : 0, row};
+				   by_gaps ? gj_coordinate(format.element, table_position(table, row), 0) : 0, row};
 }
 
 static int

@@ -2,8 +2,8 @@
  * oracle.h
  *		The right answer to a join, by brute force.
  */
-#ifndef GPUJOIN_TEST_ORACLE_H
-#define GPUJOIN_TEST_ORACLE_H
+#ifndef GPUJOIN_TEST_ENGINE_ORACLE_H
+#define GPUJOIN_TEST_ENGINE_ORACLE_H
 
 #include "table.h"
 

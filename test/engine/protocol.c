@@ -8,7 +8,7 @@
 #include "engine.h"
 #include "trial.h"
 
-static const GjShape plane = {GJ_METRIC_L2, GJ_ELEMENT_F64, 2};
+static const GjFormat plane = {GJ_METRIC_L2, GJ_ELEMENT_F64, 2};
 
 static void
 refused(Client *client, GjRequest request)

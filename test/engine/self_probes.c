@@ -27,7 +27,7 @@ job_start(Trial *trial, Variant variant)
 	Table rows = table_with_trailer(&plain->build, variant.flags, plain->eps);
 	Job job = {.oracle = oracle_make_nearest(rows, rows, eps, nearest ? K : 0, false)};
 
-	job.spec = spec_for(variant.kind, trial->data.shape, eps,
+	job.spec = spec_for(variant.kind, trial->data.format, eps,
 						variant.flags | GJ_STREAMED | (rows.grouped ? GJ_GROUPED : 0));
 	job.spec.method = variant.method;
 	job.spec.batch_rows = variant.batch_rows;

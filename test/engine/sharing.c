@@ -12,7 +12,7 @@
 #define LIMIT_BUFFERS 40
 #define LIMIT_BYTES (LIMIT_BUFFERS * (int64_t) GJ_BUFFER_BYTES)
 
-static const GjShape plane = {GJ_METRIC_L2, GJ_ELEMENT_F64, 2};
+static const GjFormat plane = {GJ_METRIC_L2, GJ_ELEMENT_F64, 2};
 
 /* A job that holds so many buffers. With one thread, its allowance is nine. */
 static Client

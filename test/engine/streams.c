@@ -35,7 +35,7 @@ stream_start(Trial *trial, Variant variant, int64_t builds)
 	stream.oracle =
 		oracle_make_nearest(build, table_with_trailer(&plain->probe, variant.flags, plain->eps),
 							eps, nearest ? MOST_K : 0, false);
-	stream.spec = spec_for(variant.kind, trial->data.shape, eps,
+	stream.spec = spec_for(variant.kind, trial->data.format, eps,
 						   variant.flags | GJ_STREAMED | (build.grouped ? GJ_GROUPED : 0));
 	stream.spec.method = variant.method;
 	stream.spec.batch_rows = variant.batch_rows;
@@ -272,7 +272,7 @@ probe_during_probe(Stream *stream)
 static void
 late_build_rows(Stream *stream)
 {
-	GjRowsHeader rows = {GJ_SIDE_BUILD, stream->oracle.build.shape.dims, 1};
+	GjRowsHeader rows = {GJ_SIDE_BUILD, stream->oracle.build.format.dims, 1};
 
 	if (client_op(&stream->leader, GJ_OP_BORROW))
 		client_expect(

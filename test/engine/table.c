@@ -33,7 +33,7 @@ static const struct
 
 typedef struct Maker
 {
-	GjShape shape;
+	GjFormat format;
 	Pattern pattern;
 	int64_t count;
 	uint64_t seed;
@@ -81,7 +81,7 @@ place_at(const Maker *maker, int64_t row, int axis, double noise)
 static double
 value_at(const Maker *maker, int64_t row, int axis)
 {
-	GjElement element = maker->shape.element;
+	GjElement element = maker->format.element;
 	double noise = 2 * draw(maker, 0, row, axis) - 1;
 
 	switch (maker->pattern)
@@ -94,7 +94,7 @@ value_at(const Maker *maker, int64_t row, int axis)
 		case PATTERN_CLUSTERS:
 			return 8 * draw(maker, 1, row % 11, axis) - 4 + noise;
 		case PATTERN_LATTICE:
-			return round(noise * pow((double) maker->count, 1.0 / maker->shape.dims) * 0.7);
+			return round(noise * pow((double) maker->count, 1.0 / maker->format.dims) * 0.7);
 		case PATTERN_DUPLICATES:
 			return 2 * draw(maker, 1, row % (maker->count / 9 + 1), axis) - 1;
 		case PATTERN_EQUAL:
@@ -139,25 +139,25 @@ half_of(double value)
 
 /* Stores the nearest position that the metric can use. */
 static void
-store(GjShape shape, const double *values, char *position)
+store(GjFormat format, const double *values, char *position)
 {
-	double most = magnitudes[shape.element].most;
+	double most = magnitudes[format.element].most;
 	bool zero = true;
 
-	memset(position, 0, gj_position_bytes(shape.element, shape.dims));
-	for (int axis = 0; axis < shape.dims; axis++)
+	memset(position, 0, gj_position_bytes(format.element, format.dims));
+	for (int axis = 0; axis < format.dims; axis++)
 	{
-		double limit = gj_metric_on_sphere(shape.metric) && axis == 1 ? 90 : most;
+		double limit = gj_metric_on_sphere(format.metric) && axis == 1 ? 90 : most;
 		double value = values[axis] > limit ? limit : values[axis] < -limit ? -limit : values[axis];
 
-		zero &= fabs(value) < magnitudes[shape.element].least;
-		if (zero && axis == shape.dims - 1 && shape.metric == GJ_METRIC_COSINE)
-			value = magnitudes[shape.element].least;
-		if (shape.element == GJ_ELEMENT_F64)
+		zero &= fabs(value) < magnitudes[format.element].least;
+		if (zero && axis == format.dims - 1 && format.metric == GJ_METRIC_COSINE)
+			value = magnitudes[format.element].least;
+		if (format.element == GJ_ELEMENT_F64)
 			((double *) position)[axis] = value;
-		else if (shape.element == GJ_ELEMENT_F32)
+		else if (format.element == GJ_ELEMENT_F32)
 			((float *) position)[axis] = (float) value;
-		else if (shape.element == GJ_ELEMENT_F16)
+		else if (format.element == GJ_ELEMENT_F16)
 			((uint16_t *) position)[axis] = half_of(value);
 		else
 			((uint64_t *) position)[axis / 64] |= (uint64_t) (value > 0) << axis % 64;
@@ -183,21 +183,21 @@ normalize(int dims, double *values)
 
 /* Slides a position toward the origin's, until it is one of the two that straddle the shell. */
 static void
-slide_to_shell(GjShape shape, const double *origin, double *values, bool inside)
+slide_to_shell(GjFormat format, const double *origin, double *values, bool inside)
 {
-	double *trial = allocate(shape.dims, sizeof(double));
+	double *trial = allocate(format.dims, sizeof(double));
 	double ends[2] = {1, 0};
 
-	shape.element = GJ_ELEMENT_F64;
+	format.element = GJ_ELEMENT_F64;
 	for (int step = 0; step <= 64; step++)
 	{
 		double share = step < 64 ? (ends[0] + ends[1]) / 2 : ends[inside];
 
-		for (int axis = 0; axis < shape.dims; axis++)
+		for (int axis = 0; axis < format.dims; axis++)
 			trial[axis] = origin[axis] + share * (values[axis] - origin[axis]);
-		ends[gj_distance(shape, origin, trial) <= shell_distance(shape.metric)] = share;
+		ends[gj_distance(format, origin, trial) <= shell_distance(format.metric)] = share;
 	}
-	memcpy(values, trial, shape.dims * sizeof(double));
+	memcpy(values, trial, format.dims * sizeof(double));
 	free(trial);
 }
 
@@ -211,12 +211,12 @@ group_code(int64_t group)
 }
 
 Table
-table_make(GjShape shape, Pattern pattern, int64_t count, int64_t groups, uint64_t seed)
+table_make(GjFormat format, Pattern pattern, int64_t count, int64_t groups, uint64_t seed)
 {
-	Maker maker = {shape, pattern, count, seed};
-	Table table = {shape, groups > 0, gj_record_bytes(groups > 0, shape.element, shape.dims),
-				   count, NULL,       0};
-	double *two_rows = allocate((size_t) 2 * shape.dims, sizeof(double));
+	Maker maker = {format, pattern, count, seed};
+	Table table = {format, groups > 0, gj_record_bytes(groups > 0, format.element, format.dims),
+				   count,  NULL,       0};
+	double *two_rows = allocate((size_t) 2 * format.dims, sizeof(double));
 	int64_t *places = allocate(count, sizeof(int64_t));
 	Random random = {seed};
 
@@ -233,15 +233,15 @@ table_make(GjShape shape, Pattern pattern, int64_t count, int64_t groups, uint64
 	for (int64_t row = 0; row < count; row++)
 	{
 		int64_t *keys = (int64_t *) table_record(&table, places[row]);
-		double *values = two_rows + row % 2 * shape.dims;
+		double *values = two_rows + row % 2 * format.dims;
 
-		for (int axis = 0; axis < shape.dims; axis++)
+		for (int axis = 0; axis < format.dims; axis++)
 			values[axis] = value_at(&maker, row, axis);
-		if (pattern == PATTERN_SHELL && shape.metric == GJ_METRIC_INNER_PRODUCT)
-			normalize(shape.dims, values);
+		if (pattern == PATTERN_SHELL && format.metric == GJ_METRIC_INNER_PRODUCT)
+			normalize(format.dims, values);
 		if (pattern == PATTERN_SHELL && row % 2 == 1)
-			slide_to_shell(shape, two_rows, values, row % 4 == 1);
-		store(shape, values, table_position(&table, places[row]));
+			slide_to_shell(format, two_rows, values, row % 4 == 1);
+		store(format, values, table_position(&table, places[row]));
 
 		/* Squaring makes the groups uneven. */
 		keys[0] = id_of_row(places[row]);

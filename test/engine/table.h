@@ -2,8 +2,8 @@
  * table.h
  *		Rows for the engine, made from a seed in patterns that are meant to break it.
  */
-#ifndef GPUJOIN_TEST_TABLE_H
-#define GPUJOIN_TEST_TABLE_H
+#ifndef GPUJOIN_TEST_ENGINE_TABLE_H
+#define GPUJOIN_TEST_ENGINE_TABLE_H
 
 #include "check.h"
 
@@ -39,7 +39,7 @@ extern const char *const element_names[GJ_ELEMENT_COUNT];
 
 typedef struct Table
 {
-	GjShape shape;
+	GjFormat format;
 	bool grouped;
 	size_t stride;
 	int64_t count;
@@ -48,7 +48,7 @@ typedef struct Table
 } Table;
 
 /* Row i has the id id_of_row(i). groups is how many there are, or 0. Free the records. */
-extern Table table_make(GjShape shape, Pattern pattern, int64_t count, int64_t groups,
+extern Table table_make(GjFormat format, Pattern pattern, int64_t count, int64_t groups,
 						uint64_t seed);
 
 /* Moves the last count rows to a table that shares the memory and starts the ids again. */

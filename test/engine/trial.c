@@ -26,8 +26,8 @@ trial_begin(const char *suite, Data data)
 
 	snprintf(trial.name, sizeof(trial.name),
 			 "%s %s %s %s dims=%d rows=%" PRId64 " probes=%" PRId64 " groups=%" PRId64 " eps-%s-%g",
-			 suite, pattern_names[data.pattern], gj_metrics[data.shape.metric].name,
-			 element_names[data.shape.element], data.shape.dims, data.rows, data.probe_rows,
+			 suite, pattern_names[data.pattern], gj_metrics[data.format.metric].name,
+			 element_names[data.format.element], data.format.dims, data.rows, data.probe_rows,
 			 data.groups, rules[data.rule], data.rule == EPS_GIVEN ? data.eps : data.neighbors);
 	for (const char *letter = trial.name; *letter != '\0'; letter++)
 		trial.random.state = random_bits(&trial.random) + (unsigned char) *letter;
@@ -45,7 +45,7 @@ trial_oracle(Trial *trial)
 
 	if (trial->ready)
 		return &trial->oracle;
-	build = table_make(data->shape, data->pattern, data->rows + data->probe_rows, data->groups,
+	build = table_make(data->format, data->pattern, data->rows + data->probe_rows, data->groups,
 					   trial->seed);
 	probe = data->probe_rows > 0 ? table_split(&build, data->probe_rows) : build;
 	eps = data->rule == EPS_GIVEN ? data->eps : eps_for(&build, &probe, data->neighbors);
@@ -87,7 +87,7 @@ trial_spec(Trial *trial, Variant variant)
 	const Oracle *oracle = trial_answer(trial, variant.kind);
 	int64_t rows =
 		variant.kind == GJ_JOB_COUNTS ? oracle->probe.count : oracle->starts[oracle->probe.count];
-	GjSpec spec = spec_for(variant.kind, trial->data.shape, oracle->eps, variant.flags);
+	GjSpec spec = spec_for(variant.kind, trial->data.format, oracle->eps, variant.flags);
 
 	spec.flags |= (trial->data.probe_rows == 0 ? GJ_SELF_JOIN : 0) |
 				  (trial->data.groups > 0 ? GJ_GROUPED : 0);

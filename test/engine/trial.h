@@ -2,8 +2,8 @@
  * trial.h
  *		One set of rows and one eps, joined in several ways and compared with the oracle each time.
  */
-#ifndef GPUJOIN_TEST_TRIAL_H
-#define GPUJOIN_TEST_TRIAL_H
+#ifndef GPUJOIN_TEST_ENGINE_TRIAL_H
+#define GPUJOIN_TEST_ENGINE_TRIAL_H
 
 #include "audit.h"
 
@@ -17,7 +17,7 @@ typedef enum EpsRule
 
 typedef struct Data
 {
-	GjShape shape;
+	GjFormat format;
 	Pattern pattern;
 	int64_t rows;
 	int64_t probe_rows; /* or 0 for a self-join */

@@ -49,7 +49,7 @@ void
 try_nearest(Trial *trial)
 {
 	for (GjMethod method = options.wrapper != NULL; method < GJ_METHOD_COUNT; method++)
-		if (is_indexable(trial->data.shape.metric) || method == GJ_METHOD_SCAN)
+		if (is_indexable(trial->data.format.metric) || method == GJ_METHOD_SCAN)
 		{
 			Variant variant = random_variant(trial, method, GJ_JOB_NEAREST);
 
@@ -93,7 +93,7 @@ try_methods(const char *suite, Data data)
 	if ((options.wrapper != NULL && !one_in(&trial.random, WRAPPED_SHARE)) || !test_claim())
 		return;
 	for (GjMethod method = GJ_METHOD_GRID; method < GJ_METHOD_COUNT; method++)
-		if (is_indexable(data.shape.metric) || method == GJ_METHOD_SCAN)
+		if (is_indexable(data.format.metric) || method == GJ_METHOD_SCAN)
 		{
 			trial_run(&trial, random_variant(&trial, method, GJ_JOB_PAIRS));
 			if (data.probe_rows == 0)
@@ -102,7 +102,7 @@ try_methods(const char *suite, Data data)
 	if (options.wrapper == NULL)
 		trial_run(&trial,
 				  random_variant(&trial,
-								 is_indexable(data.shape.metric) ? GJ_METHOD_AUTO : GJ_METHOD_GRID,
+								 is_indexable(data.format.metric) ? GJ_METHOD_AUTO : GJ_METHOD_GRID,
 								 one_in(&trial.random, 2) ? GJ_JOB_PAIRS : GJ_JOB_COUNTS));
 	choose_nearest(&trial);
 	try_nearest(&trial);

@@ -2,8 +2,8 @@
  * variants.h
  *		Joining one set of rows by every method, with the other options drawn at random.
  */
-#ifndef GPUJOIN_TEST_VARIANTS_H
-#define GPUJOIN_TEST_VARIANTS_H
+#ifndef GPUJOIN_TEST_ENGINE_VARIANTS_H
+#define GPUJOIN_TEST_ENGINE_VARIANTS_H
 
 #include "trial.h"
 

@@ -12,8 +12,8 @@
  */
 #include <sys/stat.h>
 
-#include "cuda/gpu.h"
-#include "engine/known_answers.h"
+#include "engine/gpu/gpu.h"
+#include "engine/gpu/known_answers.h"
 #include "stages.h"
 
 #define TENSOR_BITS 24
@@ -53,7 +53,7 @@ keep_bits(double value, double largest, int bits)
 static bool
 passes_filter(const GjJoin *join, const double *a, const double *b, double eps, int bits)
 {
-	int dims = join->shape.dims;
+	int dims = join->format.dims;
 	GjProductBound bound = {GJ_NORM_DOT, gj_summing_error(dims, GJ_TENSOR_UNIT),
 							trial_plan->balance};
 	GjImageSums a_sums = {0};
@@ -70,7 +70,7 @@ passes_filter(const GjJoin *join, const double *a, const double *b, double eps, 
 	for (int axis = 0; axis < dims; axis++)
 		product += keep_bits(a[axis] * b[axis], largest, bits);
 	return product - gj_build_constant(bound, b_sums) >=
-		   gj_probe_constant(bound, a_sums, gj_image_radius(join->shape, eps, 1));
+		   gj_probe_constant(bound, a_sums, gj_image_radius(join->format, eps, 1));
 }
 
 static void
@@ -89,7 +89,7 @@ answer(GjRun *run, const GjJoin *join, int tensor_bits, int distance_bits)
 		const double *a = gj_record_position(false, probe);
 		const double *b = gj_record_position(false, build);
 		double eps = gj_record_eps(join, probe);
-		double distance = gj_distance(join->shape, a, b);
+		double distance = gj_distance(join->format, a, b);
 
 		match.distance = keep_bits(distance, distance, distance_bits);
 		if (distance <= eps && (trial_plan->filter != GJ_FILTER_PRODUCT ||
@@ -121,7 +121,7 @@ void
 __wrap_gj_gpu_probe(GjRun *run, GjGpuIndex *index, const GjJoin *join)
 {
 	bool uses_wgmma =
-		join->shape.dims >= WGMMA_LEAST_DIMS && gj_join_uses(join, GJ_TECHNIQUE_WGMMA);
+		join->format.dims >= WGMMA_LEAST_DIMS && gj_join_uses(join, GJ_TECHNIQUE_WGMMA);
 	int tensor_bits = ordered_bits("blunt-tensor", uses_wgmma ? ordered_bits("blunt-wgmma", 0) : 0);
 	int distance_bits = ordered_bits("blunt-distance", 0);
 

@@ -12,6 +12,7 @@ FAULTS_WRAPPED := gj_wire_listen gj_job_put gj_run_phase gj_run_publish gj_run_f
 FAULTS_CUDA_WRAPPED := cudaDeviceSynchronize cudaStreamSynchronize cudaMallocAsync \
 	cudaMemsetAsync cudaMemcpyAsync cudaLaunchKernel cudaDeviceGetAttribute
 FAULTS_STAGES := $(FAULTS)/stages.c.o $(FAULTS)/blunt.c.o
+FAULTS_ABSENT := $(ABSENT_SOURCES:$(ROOT)/%=$(ENGINE_BUILD)/%.o)
 FAULTS_LINK = $(ENGINE_CC) $(ENGINE_CFLAGS) $(FAULTS_WRAPPED:%=-Wl,--wrap=%) -o $@ $^
 
 .PHONY: engine-faults-install
@@ -27,7 +28,7 @@ $(FAULTS)/staged: $(ENGINE_OBJECTS) $(FAULTS_STAGES) $(if $(NVCC),$(FAULTS)/trap
 
 # absent.c gives whatever the mock, which comes first, does not.
 $(FAULTS)/mock: $(FAULTS)/mock_gpu.c.o $(FAULTS)/mock_hash.c.o $(FAULTS_STAGES) \
-		$(ENGINE_BUILD)/cuda/absent.c.o $(filter-out %.cu.o,$(ENGINE_OBJECTS))
+		$(FAULTS_ABSENT) $(filter-out %.cu.o,$(ENGINE_OBJECTS))
 	$(FAULTS_LINK) -Wl,--allow-multiple-definition -lm
 
 $(FAULTS)/fill-gpu: $(FAULTS)/fill_gpu.cu.o
@@ -37,4 +38,4 @@ $(FAULTS)/other-machine.so: $(ROOT)/test/faults/other_machine.c
 	@mkdir -p $(@D)
 	$(ENGINE_CC) -D_GNU_SOURCE -Wall -shared -fPIC -o $@ $< -ldl
 
--include $(wildcard $(FAULTS)/*.d $(ENGINE_BUILD)/cuda/absent.c.d)
+-include $(wildcard $(FAULTS)/*.d $(FAULTS_ABSENT:.o=.d))

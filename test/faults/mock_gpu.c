@@ -11,9 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cuda/gpu.h"
-#include "engine/known_answers.h"
-#include "engine/stall.h"
+#include "engine/gpu/gpu.h"
+#include "engine/gpu/known_answers.h"
+#include "engine/runtime/stall.h"
 #include "stages.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"

@@ -7,7 +7,7 @@
  */
 #include <string.h>
 
-#include "cuda/hash/hash.h"
+#include "engine/hash/gpu.h"
 #include "engine/hash/cpu.h"
 #include "engine/hash/groups.h"
 #include "mock_gpu.h"

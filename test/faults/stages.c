@@ -29,10 +29,10 @@
 #include <unistd.h>
 
 #include "common/wire.h"
-#include "cuda/hash/hash.h"
+#include "engine/hash/gpu.h"
 #include "engine/hash/offload.h"
-#include "engine/job.h"
-#include "engine/match.h"
+#include "engine/jobs/job.h"
+#include "engine/match/match.h"
 #include "engine/plan/plan.h"
 #include "stages.h"
 
@@ -202,9 +202,9 @@ __wrap_fallocate(int fd, int mode, off_t offset, off_t bytes)
 /* With these two, auto means even the smallest join for the GPU. */
 
 GjChoice
-__wrap_gj_plan_choose(const GjSurvey *survey, GjDevice device, GjMethod method)
+__wrap_gj_plan_choose(const GjEstimates *estimates, GjDevice device, GjMethod method)
 {
-	GjChoice choice = __real_gj_plan_choose(survey, device, method);
+	GjChoice choice = __real_gj_plan_choose(estimates, device, method);
 
 	choice.seconds += device == GJ_DEVICE_CPU ? CPU_HANDICAP_SECONDS : 0;
 	return choice;

@@ -2,8 +2,8 @@
  * stages.h
  *		What the wrappers and a GPU, real or mock, need of each other.
  */
-#ifndef GPUJOIN_TEST_STAGES_H
-#define GPUJOIN_TEST_STAGES_H
+#ifndef GPUJOIN_TEST_FAULTS_STAGES_H
+#define GPUJOIN_TEST_FAULTS_STAGES_H
 
 #include <stdbool.h>
 

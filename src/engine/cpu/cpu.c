@@ -75,11 +75,11 @@ locate_home(const void *context, int64_t rank, const GjPoint *point)
 }
 
 static GjOrder *
-order_probe(const GjMatcher *matcher)
+order_probe(const GjCpuProbe *cpu_probe)
 {
-	const GjFrame *frame = &matcher->frame;
+	const GjFrame *frame = &cpu_probe->frame;
 	const GjJoin *join = frame->join;
-	const GjCpuIndex *index = matcher->index;
+	const GjCpuIndex *index = cpu_probe->index;
 	bool by_home = join->kind == GJ_JOB_NEAREST && frame->box_axes > 0;
 	GjGuide guide = {index->order, by_home ? locate_home : NULL, index};
 	GjOrder *order;
@@ -87,16 +87,16 @@ order_probe(const GjMatcher *matcher)
 	if (join->symmetric || (join->picks == NULL && join->probe.chunks == join->build.chunks &&
 							join->probe.count == join->build.count))
 		return index->order;
-	order = gj_order_rows(matcher->run, join, frame->plan, index->grid, &guide);
+	order = gj_order_rows(cpu_probe->run, join, frame->plan, index->grid, &guide);
 	if (order != NULL && frame->box_axes > 0 && !by_home)
-		gj_tree_build(matcher->run, frame, order, NULL);
+		gj_tree_build(cpu_probe->run, frame, order, NULL);
 	return order;
 }
 
 void
 gj_cpu_probe(GjRun *run, const GjCpuIndex *index, const GjJoin *join)
 {
-	GjMatcher matcher = {
+	GjCpuProbe cpu_probe = {
 		.run = run,
 		.index = index,
 		.frame = index->frame,
@@ -108,20 +108,20 @@ gj_cpu_probe(GjRun *run, const GjCpuIndex *index, const GjJoin *join)
 
 	if (gj_probe_count(join) == 0)
 		return;
-	matcher.frame.join = join;
-	snprintf(filter, sizeof(filter), "%s (%s)", gj_frame_arithmetic(&matcher.frame),
-			 matcher.kernels.name);
+	cpu_probe.frame.join = join;
+	snprintf(filter, sizeof(filter), "%s (%s)", gj_frame_arithmetic(&cpu_probe.frame),
+			 cpu_probe.kernels.name);
 	gj_run_name_filter(run, filter);
 
-	matcher.orders.probe = order_probe(&matcher);
+	cpu_probe.orders.probe = order_probe(&cpu_probe);
 	if (!gj_run_stopped(run))
 	{
 		gj_run_phase(run, GJ_PHASE_MATCH);
 		if (join->kind == GJ_JOB_NEAREST)
-			gj_nearest_probe(&matcher);
+			gj_nearest_probe(&cpu_probe);
 		else
-			gj_epsilon_probe(&matcher);
+			gj_epsilon_probe(&cpu_probe);
 	}
-	if (matcher.orders.probe != index->order)
-		gj_order_free(run, matcher.orders.probe);
+	if (cpu_probe.orders.probe != index->order)
+		gj_order_free(run, cpu_probe.orders.probe);
 }

@@ -2,11 +2,11 @@
  * cpu.h
  *		The CPU matcher, as the rest of the engine sees it.
  */
-#ifndef GPUJOIN_CPU_H
-#define GPUJOIN_CPU_H
+#ifndef GPUJOIN_ENGINE_CPU_CPU_H
+#define GPUJOIN_ENGINE_CPU_CPU_H
 
-#include "engine/join.h"
-#include "engine/run.h"
+#include "engine/join/join.h"
+#include "engine/runtime/run.h"
 
 /*
  * gj_cpu_build() looks at the join's build side alone. The index lives in that run's memory, and

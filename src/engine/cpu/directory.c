@@ -80,8 +80,8 @@ descend(const Descent *descent, const GjTileMask *mask, GjNode node)
 
 		if (child.end <= worker->build_begin || child.begin >= worker->build_end)
 			continue;
-		worker->matcher->kernels.near_box(&worker->sieve,
-										  gj_tree_box(descent->tree, split, first ^ turn), &near);
+		worker->cpu_probe->kernels.near_box(&worker->sieve,
+											gj_tree_box(descent->tree, split, first ^ turn), &near);
 		if (!is_empty(&near))
 			descend(descent, &near, child);
 	}
@@ -90,26 +90,26 @@ descend(const Descent *descent, const GjTileMask *mask, GjNode node)
 void
 gj_directory_match(GjWorker *worker)
 {
-	const GjOrder *probe = worker->matcher->orders.probe;
+	const GjOrder *probe = worker->cpu_probe->orders.probe;
 	const GjTile *tile = &worker->sieve.tile;
-	Descent descent = {worker, &worker->matcher->index->tree, NULL, NULL};
+	Descent descent = {worker, &worker->cpu_probe->index->tree, NULL, NULL};
 
 	for (int64_t cell = gj_order_cell(probe, tile->first);
 		 probe->starts[cell] < tile->first + tile->count; cell++)
 	{
 		GjTileMask mask = mask_of(gj_worker_pick_cell(worker, cell));
 
-		descend(&descent, &mask, gj_tree_root(worker->matcher->orders.build, probe->keys[cell]));
+		descend(&descent, &mask, gj_tree_root(worker->cpu_probe->orders.build, probe->keys[cell]));
 	}
 }
 
 void
 gj_directory_nearest(GjWorker *worker, GjPicks picks, GjNode group)
 {
-	const GjFrame *frame = &worker->matcher->frame;
+	const GjFrame *frame = &worker->cpu_probe->frame;
 	GjNode homes[GJ_MAX_TILE_ROWS];
 	double image[GJ_MAX_DIRECTORY_DIMS];
-	Descent descent = {worker, &worker->matcher->index->tree, homes, image};
+	Descent descent = {worker, &worker->cpu_probe->index->tree, homes, image};
 	GjTileMask mask;
 
 	for (int i = 0; i < picks.count; i++)

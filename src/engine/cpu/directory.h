@@ -2,8 +2,8 @@
  * directory.h
  *		Finding candidates in the quantile directory.
  */
-#ifndef GPUJOIN_CPU_DIRECTORY_H
-#define GPUJOIN_CPU_DIRECTORY_H
+#ifndef GPUJOIN_ENGINE_CPU_DIRECTORY_H
+#define GPUJOIN_ENGINE_CPU_DIRECTORY_H
 
 #include "engine/cpu/worker.h"
 

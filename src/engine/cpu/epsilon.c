@@ -16,7 +16,7 @@
 
 typedef struct Job
 {
-	GjMatcher *matcher;
+	GjCpuProbe *cpu_probe;
 	GjStencil stencil;
 	int64_t slices;
 	int64_t slice_rows;
@@ -27,19 +27,19 @@ static void
 run_task(void *context, int thread, int64_t task, int64_t next_task)
 {
 	Job *job = context;
-	const GjMatcher *matcher = job->matcher;
-	int64_t first_probe = task / job->slices * matcher->frame.tile_rows;
-	int64_t begin = matcher->panels.begin + task % job->slices * job->slice_rows;
-	int64_t end = gj_least(begin + job->slice_rows, matcher->panels.end);
+	const GjCpuProbe *cpu_probe = job->cpu_probe;
+	int64_t first_probe = task / job->slices * cpu_probe->frame.tile_rows;
+	int64_t begin = cpu_probe->panels.begin + task % job->slices * job->slice_rows;
+	int64_t end = gj_least(begin + job->slice_rows, cpu_probe->panels.end);
 	GjWorker *worker;
 
 	(void) next_task;
-	if (matcher->frame.join->symmetric)
+	if (cpu_probe->frame.join->symmetric)
 		begin = gj_most(begin, first_probe + 1);
 	if (begin >= end || (worker = gj_crew_worker(&job->crew, thread)) == NULL)
 		return;
-	gj_worker_begin_task(worker, first_probe, matcher->frame.tile_rows, begin, end);
-	if (matcher->frame.box_axes > 0)
+	gj_worker_begin_task(worker, first_probe, cpu_probe->frame.tile_rows, begin, end);
+	if (cpu_probe->frame.box_axes > 0)
 		gj_directory_match(worker);
 	else
 		gj_grid_match(&job->stencil, worker);
@@ -50,20 +50,20 @@ run_task(void *context, int thread, int64_t task, int64_t next_task)
 static bool
 match_panels(Job *job)
 {
-	const GjMatcher *matcher = job->matcher;
-	const GjFrame *frame = &matcher->frame;
-	int64_t probes = matcher->orders.probe->count;
-	int64_t builds = matcher->panels.end - matcher->panels.begin;
+	const GjCpuProbe *cpu_probe = job->cpu_probe;
+	const GjFrame *frame = &cpu_probe->frame;
+	int64_t probes = cpu_probe->orders.probe->count;
+	int64_t builds = cpu_probe->panels.end - cpu_probe->panels.begin;
 	int64_t tiles = (probes - 1) / frame->tile_rows + 1;
-	int threads = gj_matcher_threads(matcher, builds);
+	int threads = gj_matcher_threads(cpu_probe, builds);
 
 	job->slices = threads == 1
 					  ? 1
 					  : 1 + gj_least((int64_t) threads * TASKS_PER_THREAD / tiles,
 									 builds * frame->axes * frame->slot_bytes / MIN_SLICE_BYTES);
 	job->slice_rows = ((builds - 1) / job->slices / GJ_LEAF_ROWS + 1) * GJ_LEAF_ROWS;
-	return gj_parallel_match(matcher->run, threads, tiles * job->slices,
-							 (double) builds / (double) matcher->orders.build->count, run_task,
+	return gj_parallel_match(cpu_probe->run, threads, tiles * job->slices,
+							 (double) builds / (double) cpu_probe->orders.build->count, run_task,
 							 job);
 }
 
@@ -71,22 +71,22 @@ match_panels(Job *job)
 static bool
 match_slabs(Job *job)
 {
-	GjMatcher *matcher = job->matcher;
-	GjPanels *panels = &matcher->panels;
-	int64_t count = matcher->orders.build->count;
-	int64_t slab_rows = matcher->index->slab_rows;
+	GjCpuProbe *cpu_probe = job->cpu_probe;
+	GjPanels *panels = &cpu_probe->panels;
+	int64_t count = cpu_probe->orders.build->count;
+	int64_t slab_rows = cpu_probe->index->slab_rows;
 
 	if (panels->slots != NULL)
 		return match_panels(job);
-	panels->slots = gj_run_alloc(matcher->run, gj_panels_bytes(&matcher->frame, slab_rows));
-	for (; panels->begin < count && !gj_run_stopped(matcher->run); panels->begin = panels->end)
+	panels->slots = gj_run_alloc(cpu_probe->run, gj_panels_bytes(&cpu_probe->frame, slab_rows));
+	for (; panels->begin < count && !gj_run_stopped(cpu_probe->run); panels->begin = panels->end)
 	{
 		panels->end = gj_least(panels->begin + slab_rows, count);
-		if (gj_panels_fill(matcher->run, &matcher->frame, matcher->orders.build, panels))
+		if (gj_panels_fill(cpu_probe->run, &cpu_probe->frame, cpu_probe->orders.build, panels))
 			match_panels(job);
 	}
-	gj_run_free(matcher->run, panels->slots);
-	return !gj_run_stopped(matcher->run);
+	gj_run_free(cpu_probe->run, panels->slots);
+	return !gj_run_stopped(cpu_probe->run);
 }
 
 /* A counted join says nothing of a row with no pair. Returns false if the run was stopped. */
@@ -110,24 +110,24 @@ static void
 return_counts(void *context, int thread, int64_t begin, int64_t end)
 {
 	Job *job = context;
-	const GjMatcher *matcher = job->matcher;
+	const GjCpuProbe *cpu_probe = job->cpu_probe;
 	GjWorker *worker = gj_crew_worker(&job->crew, thread);
 	int64_t pairs = 0;
 
 	/* A filter that counts sees no ids, so each row that met itself was counted. */
-	bool itself = matcher->frame.counting && gj_join_meets_itself(matcher->frame.join);
+	bool itself = cpu_probe->frame.counting && gj_join_meets_itself(cpu_probe->frame.join);
 
 	for (int64_t row = begin; row < end && worker != NULL; row++)
 	{
-		GjCount count = {gj_record_id(matcher->orders.probe->records[row]),
-						 atomic_load_explicit(&matcher->counts[row], memory_order_relaxed) -
+		GjCount count = {gj_record_id(cpu_probe->orders.probe->records[row]),
+						 atomic_load_explicit(&cpu_probe->counts[row], memory_order_relaxed) -
 							 itself};
 
-		if (!return_count(matcher->frame.join, &worker->output, count))
+		if (!return_count(cpu_probe->frame.join, &worker->output, count))
 			break;
 		pairs += count.neighbors;
 	}
-	gj_run_count_unreturned(matcher->run, pairs);
+	gj_run_count_unreturned(cpu_probe->run, pairs);
 }
 
 static void
@@ -143,39 +143,39 @@ clear_counts(void *context, int thread, int64_t begin, int64_t end)
 static void
 count_neighbors(Job *job)
 {
-	GjMatcher *matcher = job->matcher;
-	int threads = matcher->frame.join->threads;
-	int64_t rows = matcher->orders.probe->count;
+	GjCpuProbe *cpu_probe = job->cpu_probe;
+	int threads = cpu_probe->frame.join->threads;
+	int64_t rows = cpu_probe->orders.probe->count;
 
-	matcher->counts = gj_run_alloc(matcher->run, rows * sizeof(*matcher->counts));
-	if (matcher->counts != NULL &&
-		gj_parallel_for(matcher->run, threads, rows, 4 * COUNTS_PER_PIECE, clear_counts,
-						(void *) matcher->counts) &&
+	cpu_probe->counts = gj_run_alloc(cpu_probe->run, rows * sizeof(*cpu_probe->counts));
+	if (cpu_probe->counts != NULL &&
+		gj_parallel_for(cpu_probe->run, threads, rows, 4 * COUNTS_PER_PIECE, clear_counts,
+						(void *) cpu_probe->counts) &&
 		match_slabs(job))
-		gj_parallel_for(matcher->run, threads, rows, COUNTS_PER_PIECE, return_counts, job);
-	gj_run_free(matcher->run, (void *) matcher->counts);
+		gj_parallel_for(cpu_probe->run, threads, rows, COUNTS_PER_PIECE, return_counts, job);
+	gj_run_free(cpu_probe->run, (void *) cpu_probe->counts);
 }
 
 static void
 link_rows(Job *job)
 {
-	GjMatcher *matcher = job->matcher;
+	GjCpuProbe *cpu_probe = job->cpu_probe;
 
-	matcher->forest = gj_links_forest(matcher);
-	if (matcher->forest != NULL)
+	cpu_probe->forest = gj_links_forest(cpu_probe);
+	if (cpu_probe->forest != NULL)
 		match_slabs(job);
-	gj_run_free(matcher->run, (void *) matcher->forest);
+	gj_run_free(cpu_probe->run, (void *) cpu_probe->forest);
 }
 
 void
-gj_epsilon_probe(GjMatcher *matcher)
+gj_epsilon_probe(GjCpuProbe *cpu_probe)
 {
-	Job job = {.matcher = matcher, .crew = {.matcher = matcher}};
+	Job job = {.cpu_probe = cpu_probe, .crew = {.cpu_probe = cpu_probe}};
 
-	gj_stencil_init(&job.stencil, matcher->index->grid, matcher->frame.join->symmetric);
-	if (matcher->frame.join->kind == GJ_JOB_COUNTS || matcher->frame.join->counted)
+	gj_stencil_init(&job.stencil, cpu_probe->index->grid, cpu_probe->frame.join->symmetric);
+	if (cpu_probe->frame.join->kind == GJ_JOB_COUNTS || cpu_probe->frame.join->counted)
 		count_neighbors(&job);
-	else if (matcher->frame.join->kind == GJ_JOB_LINKS)
+	else if (cpu_probe->frame.join->kind == GJ_JOB_LINKS)
 		link_rows(&job);
 	else
 		match_slabs(&job);

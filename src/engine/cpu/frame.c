@@ -43,13 +43,13 @@ gj_frame_radius(const GjFrame *frame, double eps)
 		eps = 0;
 	return frame->norm == GJ_NORM_BITS
 			   ? floor(eps)
-			   : gj_image_radius(frame->join->shape, eps, frame->plan->scale);
+			   : gj_image_radius(frame->join->format, eps, frame->plan->scale);
 }
 
 GjFrame
 gj_frame(const GjJoin *join, const GjPlan *plan)
 {
-	GjFrame frame = {.join = join, .plan = plan, .norm = gj_space_norm(join->shape.metric)};
+	GjFrame frame = {.join = join, .plan = plan, .norm = gj_space_norm(join->format.metric)};
 	bool bits = frame.norm == GJ_NORM_BITS;
 	bool products;
 
@@ -57,7 +57,7 @@ gj_frame(const GjJoin *join, const GjPlan *plan)
 	products = frame.fold == GJ_FOLD_PRODUCTS;
 	frame.counting = join->kind == GJ_JOB_COUNTS && !products;
 	frame.slot_bytes = plan->filter == GJ_FILTER_DOUBLE && !bits ? sizeof(double) : sizeof(float);
-	frame.axes = bits ? (join->shape.dims + 63) / 64 * 2 : gj_space_dims(join->shape);
+	frame.axes = bits ? (join->format.dims + 63) / 64 * 2 : gj_space_dims(join->format);
 	frame.stage_axes = frame.axes;
 	if (gj_join_uses(join, GJ_TECHNIQUE_SHORTC) && frame.norm != GJ_NORM_DOT)
 		frame.stage_axes = (int) gj_most(products ? 32 : 8, (frame.axes - 1) / GJ_MAX_STAGES + 1);
@@ -67,7 +67,7 @@ gj_frame(const GjJoin *join, const GjPlan *plan)
 	frame.tile_rows = choose_tile_rows(&frame);
 	frame.outer_radius = gj_frame_radius(&frame, join->eps);
 	frame.zero_radius = gj_frame_radius(&frame, 0);
-	frame.inner_radius = bits ? join->eps : gj_inner_radius(join->shape, join->eps) * plan->scale;
+	frame.inner_radius = bits ? join->eps : gj_inner_radius(join->format, join->eps) * plan->scale;
 
 	frame.build_slots = frame.axes + (products ? frame.stages : 0);
 	frame.probe_slots = frame.axes + frame.stages + frame.counting;

@@ -2,8 +2,8 @@
  * frame.h
  *		How a join's filter computes, and how many slots its images (images.h) take.
  */
-#ifndef GPUJOIN_CPU_FRAME_H
-#define GPUJOIN_CPU_FRAME_H
+#ifndef GPUJOIN_ENGINE_CPU_FRAME_H
+#define GPUJOIN_ENGINE_CPU_FRAME_H
 
 #include "engine/cpu/order.h"
 

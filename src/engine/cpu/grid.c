@@ -74,15 +74,15 @@ first_past(const float *along, int64_t begin, int64_t end, double place)
 static double
 reach_from(const GjWorker *worker, float place)
 {
-	return gj_gap_out_above(worker->matcher->frame.outer_radius, fabsf(place), 1, GJ_FLOAT_UNIT);
+	return gj_gap_out_above(worker->cpu_probe->frame.outer_radius, fabsf(place), 1, GJ_FLOAT_UNIT);
 }
 
 /* SORTIDU: matches probe rows of one cell with the part of a build cell that is within reach. */
 static void
 match_windows(GjWorker *worker, int64_t probe, int64_t probe_end, int64_t begin, int64_t end)
 {
-	const float *probes = worker->matcher->orders.probe->along;
-	const float *builds = worker->matcher->orders.build->along;
+	const float *probes = worker->cpu_probe->orders.probe->along;
+	const float *builds = worker->cpu_probe->orders.build->along;
 
 	while (probe < probe_end)
 	{
@@ -105,7 +105,7 @@ match_windows(GjWorker *worker, int64_t probe, int64_t probe_end, int64_t begin,
 static void
 match_cells(GjWorker *worker, int64_t probe, int64_t probe_end, int64_t cell, int64_t end_cell)
 {
-	const GjOrder *build = worker->matcher->orders.build;
+	const GjOrder *build = worker->cpu_probe->orders.build;
 	GjPicks picks = gj_worker_pick_run(worker, probe, probe_end);
 	int64_t begin = build->starts[cell];
 
@@ -122,8 +122,8 @@ match_cells(GjWorker *worker, int64_t probe, int64_t probe_end, int64_t cell, in
 void
 gj_grid_match(const GjStencil *stencil, GjWorker *worker)
 {
-	const GjOrder *probe = worker->matcher->orders.probe;
-	const GjOrder *build = worker->matcher->orders.build;
+	const GjOrder *probe = worker->cpu_probe->orders.probe;
+	const GjOrder *build = worker->cpu_probe->orders.build;
 	const GjTile *tile = &worker->sieve.tile;
 	int dims = stencil->grid->dims;
 	int64_t tile_end = tile->first + tile->count;

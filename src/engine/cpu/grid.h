@@ -4,8 +4,8 @@
  *
  * A scan is a grid of no dimensions.
  */
-#ifndef GPUJOIN_CPU_GRID_H
-#define GPUJOIN_CPU_GRID_H
+#ifndef GPUJOIN_ENGINE_CPU_GRID_H
+#define GPUJOIN_ENGINE_CPU_GRID_H
 
 #include "engine/cpu/worker.h"
 

@@ -2,8 +2,8 @@
  * heap.h
  *		The nearest that one probe row has met so far, by distance and then by id.
  */
-#ifndef GPUJOIN_CPU_HEAP_H
-#define GPUJOIN_CPU_HEAP_H
+#ifndef GPUJOIN_ENGINE_CPU_HEAP_H
+#define GPUJOIN_ENGINE_CPU_HEAP_H
 
 #include "engine/cpu/output.h"
 

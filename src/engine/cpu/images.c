@@ -4,7 +4,7 @@
  */
 #include "engine/cpu/images.h"
 
-#include "engine/parallel.h"
+#include "engine/runtime/parallel.h"
 
 #define PREFETCH_ROWS 8
 
@@ -85,11 +85,11 @@ gj_tile_at(const GjFrame *frame, char *memory)
 }
 
 GJ_INLINE double
-axis_of(const GjPlan *plan, GjShape shape, const GjPoint *point, int index)
+axis_of(const GjPlan *plan, GjFormat format, const GjPoint *point, int index)
 {
 	int axis = plan->axes[index];
 
-	return gj_image_at(gj_point_at(shape, point, axis), plan->centre[axis], plan->scale,
+	return gj_image_at(gj_point_at(format, point, axis), plan->centre[axis], plan->scale,
 					   GJ_WIDE_LIMIT);
 }
 
@@ -97,7 +97,7 @@ void
 gj_image_axes(const GjFrame *frame, const GjPoint *point, double *values)
 {
 	for (int i = 0; i < frame->box_axes; i++)
-		values[i] = axis_of(frame->plan, frame->join->shape, point, i);
+		values[i] = axis_of(frame->plan, frame->join->format, point, i);
 }
 
 /* Stores a value, and returns it as it was stored. */
@@ -150,7 +150,7 @@ out_above(const GjFrame *frame, double radius, double length, int axes)
 
 /* Stores axes begin to end, and adds them to the measures. */
 GJ_INLINE void
-put_axes_as(const GjFrame *frame, GjShape shape, GjPoint point, Slots slots, int begin, int end,
+put_axes_as(const GjFrame *frame, GjFormat format, GjPoint point, Slots slots, int begin, int end,
 			GjMeasures *measures)
 {
 	const GjPlan plan = *frame->plan;
@@ -160,7 +160,7 @@ put_axes_as(const GjFrame *frame, GjShape shape, GjPoint point, Slots slots, int
 
 	for (int i = begin; i < end; i++)
 	{
-		double exact = axis_of(&plan, shape, &point, i);
+		double exact = axis_of(&plan, format, &point, i);
 		double value = put(slots, i, exact);
 
 		sums.squared += value * value;
@@ -183,16 +183,16 @@ GJ_INLINE void
 put_axes(const GjFrame *frame, const GjPoint *point, Slots slots, int begin, int end,
 		 GjMeasures *measures)
 {
-	GjShape shape = frame->join->shape;
+	GjFormat format = frame->join->format;
 	Slots floats = {slots.first, slots.stride, false};
 
-	if (gj_metric_on_sphere(shape.metric) || slots.wide || shape.element == GJ_ELEMENT_F16)
-		put_axes_as(frame, shape, *point, slots, begin, end, measures);
-	else if (shape.element == GJ_ELEMENT_F32)
-		put_axes_as(frame, (GjShape){.element = GJ_ELEMENT_F32}, *point, floats, begin, end,
+	if (gj_metric_on_sphere(format.metric) || slots.wide || format.element == GJ_ELEMENT_F16)
+		put_axes_as(frame, format, *point, slots, begin, end, measures);
+	else if (format.element == GJ_ELEMENT_F32)
+		put_axes_as(frame, (GjFormat){.element = GJ_ELEMENT_F32}, *point, floats, begin, end,
 					measures);
 	else
-		put_axes_as(frame, (GjShape){.element = GJ_ELEMENT_F64}, *point, floats, begin, end,
+		put_axes_as(frame, (GjFormat){.element = GJ_ELEMENT_F64}, *point, floats, begin, end,
 					measures);
 }
 
@@ -219,7 +219,7 @@ put_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots,
 
 	if (row + PREFETCH_ROWS < order->count)
 		__builtin_prefetch(order->records[row + PREFETCH_ROWS] + sizeof(int64_t));
-	point = gj_order_point(order, frame->join->shape, frame->join->grouped, row);
+	point = gj_order_point(order, frame->join->format, frame->join->grouped, row);
 	for (int i = 0; frame->fold == GJ_FOLD_BITS && i < frame->axes; i++)
 		memcpy(slots.first + i * slots.stride, (const uint32_t *) point.position + i,
 			   sizeof(uint32_t));

@@ -9,8 +9,8 @@
  * Build images are kept, in panels that hold one cache line of rows for each slot. Probe images
  * are made a tile at a time by the thread that needs them, and lie row by row.
  */
-#ifndef GPUJOIN_CPU_IMAGES_H
-#define GPUJOIN_CPU_IMAGES_H
+#ifndef GPUJOIN_ENGINE_CPU_IMAGES_H
+#define GPUJOIN_ENGINE_CPU_IMAGES_H
 
 #include "engine/cpu/frame.h"
 

@@ -2,13 +2,13 @@
  * index.h
  *		What the CPU matcher keeps of a build, and the state of one probe.
  */
-#ifndef GPUJOIN_CPU_INDEX_H
-#define GPUJOIN_CPU_INDEX_H
+#ifndef GPUJOIN_ENGINE_CPU_INDEX_H
+#define GPUJOIN_ENGINE_CPU_INDEX_H
 
 #include "engine/cpu/cpu.h"
 #include "engine/cpu/kernel.h"
 #include "engine/cpu/tree.h"
-#include "engine/forest.h"
+#include "engine/join/forest.h"
 
 struct GjCpuIndex
 {
@@ -21,7 +21,7 @@ struct GjCpuIndex
 };
 
 /* What the threads of a probe share. */
-typedef struct GjMatcher
+typedef struct GjCpuProbe
 {
 	GjRun *run;
 	const GjCpuIndex *index;
@@ -31,19 +31,19 @@ typedef struct GjMatcher
 	GjPanels panels;
 	_Atomic uint32_t *counts; /* by probe row, for GJ_JOB_COUNTS or a counted join */
 	GjParent *forest;         /* for GJ_JOB_LINKS */
-} GjMatcher;
+} GjCpuProbe;
 
 /* Filtering this many axes takes about as long as starting a few threads. */
 #define GJ_AXES_PER_THREAD 4e6
 
 /* The threads that are worth starting to filter every probe row against so many build rows. */
 static inline int
-gj_matcher_threads(const GjMatcher *matcher, int64_t builds)
+gj_matcher_threads(const GjCpuProbe *cpu_probe, int64_t builds)
 {
-	double pairs = (double) (matcher->orders.probe->count + 16) * (double) builds;
+	double pairs = (double) (cpu_probe->orders.probe->count + 16) * (double) builds;
 
-	return (int) fmin(matcher->frame.join->threads,
-					  1 + pairs * matcher->frame.axes / GJ_AXES_PER_THREAD);
+	return (int) fmin(cpu_probe->frame.join->threads,
+					  1 + pairs * cpu_probe->frame.axes / GJ_AXES_PER_THREAD);
 }
 
 #endif

@@ -4,8 +4,8 @@
  *
  * They are written once, in kernel_set.h and its includes, and compiled for each instruction set.
  */
-#ifndef GPUJOIN_CPU_KERNEL_H
-#define GPUJOIN_CPU_KERNEL_H
+#ifndef GPUJOIN_ENGINE_CPU_KERNEL_H
+#define GPUJOIN_ENGINE_CPU_KERNEL_H
 
 #include <stdatomic.h>
 

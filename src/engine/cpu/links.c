@@ -12,24 +12,24 @@
 #define MIN_SKIPPED_ROWS 32
 
 static uint32_t
-probe_vertex(const GjMatcher *matcher, int64_t row)
+probe_vertex(const GjCpuProbe *cpu_probe, int64_t row)
 {
-	return row + (matcher->frame.join->symmetric ? 0 : matcher->orders.build->count);
+	return row + (cpu_probe->frame.join->symmetric ? 0 : cpu_probe->orders.build->count);
 }
 
 GjParent *
-gj_links_forest(const GjMatcher *matcher)
+gj_links_forest(const GjCpuProbe *cpu_probe)
 {
-	return gj_forest_create(matcher->run, matcher->frame.join->threads,
-							probe_vertex(matcher, matcher->orders.probe->count));
+	return gj_forest_create(cpu_probe->run, cpu_probe->frame.join->threads,
+							probe_vertex(cpu_probe, cpu_probe->orders.probe->count));
 }
 
 /* Sets only grow, so rows that have had the same root are connected, whoever has it now. */
 void
 gj_links_narrow(const GjWorker *worker, GjPicks picks, int64_t *begin, int64_t *end)
 {
-	GjParent *forest = worker->matcher->forest;
-	uint32_t tile = probe_vertex(worker->matcher, worker->sieve.tile.first);
+	GjParent *forest = worker->cpu_probe->forest;
+	uint32_t tile = probe_vertex(worker->cpu_probe, worker->sieve.tile.first);
 	uint32_t root;
 	int64_t first = *begin;
 	int64_t stop;
@@ -51,10 +51,10 @@ gj_links_narrow(const GjWorker *worker, GjPicks picks, int64_t *begin, int64_t *
 }
 
 int
-gj_links_sift(const GjMatcher *matcher, GjDoubt *doubts, int count)
+gj_links_sift(const GjCpuProbe *cpu_probe, GjDoubt *doubts, int count)
 {
-	GjParent *forest = matcher->forest;
-	uint32_t probes = probe_vertex(matcher, 0);
+	GjParent *forest = cpu_probe->forest;
+	uint32_t probes = probe_vertex(cpu_probe, 0);
 	int kept = 0;
 
 	for (int i = 0; i < count; i++)
@@ -70,18 +70,18 @@ gj_links_sift(const GjMatcher *matcher, GjDoubt *doubts, int count)
 void
 gj_links_accept(GjWorker *worker, const GjDoubt *doubts, const double *distances, int count)
 {
-	const GjMatcher *matcher = worker->matcher;
-	const GjJoin *join = matcher->frame.join;
+	const GjCpuProbe *cpu_probe = worker->cpu_probe;
+	const GjJoin *join = cpu_probe->frame.join;
 
 	for (int i = 0; i < count; i++)
 	{
-		const char *probe = matcher->orders.probe->records[doubts[i].probe];
-		const char *build = matcher->orders.build->records[doubts[i].build];
+		const char *probe = cpu_probe->orders.probe->records[doubts[i].probe];
+		const char *build = cpu_probe->orders.build->records[doubts[i].build];
 		GjLink *link;
 
 		if (distances[i] > join->eps ||
 			(!join->symmetric && !gj_records_related(join, probe, build)) ||
-			!gj_forest_unite(matcher->forest, probe_vertex(matcher, doubts[i].probe),
+			!gj_forest_unite(cpu_probe->forest, probe_vertex(cpu_probe, doubts[i].probe),
 							 doubts[i].build))
 			continue;
 		link = gj_output_row(&worker->output, sizeof(GjLink));

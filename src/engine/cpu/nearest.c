@@ -23,7 +23,7 @@
 
 typedef struct Job
 {
-	const GjMatcher *matcher;
+	const GjCpuProbe *cpu_probe;
 	GjCrew crew;
 	int64_t k;
 	int task_rows;
@@ -39,7 +39,7 @@ static GjHeap *
 make_heaps(const Job *job, int64_t count)
 {
 	GjHeap *heaps =
-		gj_run_alloc(job->matcher->run, count * (sizeof(GjHeap) + job->k * sizeof(GjEntry)));
+		gj_run_alloc(job->cpu_probe->run, count * (sizeof(GjHeap) + job->k * sizeof(GjEntry)));
 
 	for (int64_t i = 0; heaps != NULL && i < count; i++)
 		heaps[i] = (GjHeap){(GjEntry *) (heaps + count) + i * job->k, .capacity = job->k};
@@ -74,21 +74,21 @@ scan_group(GjWorker *worker, GjPicks picks, GjNode group, int64_t slice, int64_t
 static void
 match_groups(const Job *job, GjWorker *worker, int64_t slice)
 {
-	const GjMatcher *matcher = job->matcher;
-	const GjOrder *probe = matcher->orders.probe;
+	const GjCpuProbe *cpu_probe = job->cpu_probe;
+	const GjOrder *probe = cpu_probe->orders.probe;
 	const GjTile *tile = &worker->sieve.tile;
-	GjMethod method = matcher->frame.plan->method;
+	GjMethod method = cpu_probe->frame.plan->method;
 
 	for (int64_t cell = gj_order_cell(probe, tile->first);
 		 probe->starts[cell] < tile->first + tile->count && !worker->stopped; cell++)
 	{
 		GjPicks picks = gj_worker_pick_cell(worker, cell);
-		GjNode group = gj_tree_root(matcher->orders.build, probe->keys[cell]);
+		GjNode group = gj_tree_root(cpu_probe->orders.build, probe->keys[cell]);
 
 		if (group.begin == group.end)
 			continue;
 		if (method == GJ_METHOD_GRID)
-			matcher->kernels.search(worker, picks, group);
+			cpu_probe->kernels.search(worker, picks, group);
 		else if (method == GJ_METHOD_DIRECTORY)
 			gj_directory_nearest(worker, picks, group);
 		else
@@ -100,7 +100,7 @@ static void
 return_heap(GjWorker *worker, GjHeap *heap, int64_t row)
 {
 	worker->pairs += heap->count;
-	gj_heap_return(heap, gj_record_id(worker->matcher->orders.probe->records[row]),
+	gj_heap_return(heap, gj_record_id(worker->cpu_probe->orders.probe->records[row]),
 				   &worker->output);
 }
 
@@ -126,7 +126,7 @@ run_task(void *context, int thread, int64_t task, int64_t next_task)
 		return;
 	tile = &worker->sieve.tile;
 	gj_worker_begin_task(worker, task / job->slices * job->task_rows, job->task_rows, 0,
-						 job->matcher->panels.end);
+						 job->cpu_probe->panels.end);
 	match_groups(job, worker, task % job->slices);
 	gj_worker_recheck(worker);
 	for (int i = 0; i < tile->count && !worker->stopped; i++)
@@ -151,20 +151,20 @@ return_gathered(void *context, int thread, int64_t begin, int64_t end)
 }
 
 void
-gj_nearest_probe(GjMatcher *matcher)
+gj_nearest_probe(GjCpuProbe *cpu_probe)
 {
-	const GjFrame *frame = &matcher->frame;
-	int64_t probes = matcher->orders.probe->count;
-	int64_t builds = matcher->orders.build->count;
-	Job job = {matcher,
-			   {.matcher = matcher},
+	const GjFrame *frame = &cpu_probe->frame;
+	int64_t probes = cpu_probe->orders.probe->count;
+	int64_t builds = cpu_probe->orders.build->count;
+	Job job = {cpu_probe,
+			   {.cpu_probe = cpu_probe},
 			   gj_least(frame->join->k, builds),
 			   .slices = 1,
 			   .lock = PTHREAD_MUTEX_INITIALIZER};
 	int64_t filtered = frame->plan->method == GJ_METHOD_SCAN || frame->axes > GJ_MAX_GRID_DIMS
-						   ? builds / matcher->orders.build->cell_count
+						   ? builds / cpu_probe->orders.build->cell_count
 						   : 0;
-	int threads = gj_matcher_threads(matcher, filtered + job.k * SEARCH_ROWS);
+	int threads = gj_matcher_threads(cpu_probe, filtered + job.k * SEARCH_ROWS);
 	int64_t wanted = threads > 1 ? threads * TASKS_PER_THREAD : 1;
 	int64_t tiles;
 
@@ -176,10 +176,10 @@ gj_nearest_probe(GjMatcher *matcher)
 	tiles = (probes - 1) / job.task_rows + 1;
 
 	if ((job.slices == 1 || (job.gathered = make_heaps(&job, probes)) != NULL) &&
-		gj_parallel_match(matcher->run, threads, tiles * job.slices, 1, run_task, &job) &&
+		gj_parallel_match(cpu_probe->run, threads, tiles * job.slices, 1, run_task, &job) &&
 		job.slices > 1)
-		gj_parallel_for(matcher->run, threads, probes, job.task_rows, return_gathered, &job);
+		gj_parallel_for(cpu_probe->run, threads, probes, job.task_rows, return_gathered, &job);
 	gj_crew_dismiss(&job.crew);
-	gj_run_free(matcher->run, job.gathered);
+	gj_run_free(cpu_probe->run, job.gathered);
 	pthread_mutex_destroy(&job.lock);
 }

@@ -8,7 +8,7 @@
 #include "engine/cpu/order.h"
 
 #include "engine/cpu/sort.h"
-#include "engine/parallel.h"
+#include "engine/runtime/parallel.h"
 
 /* The piece of a loop that does little for each row. */
 #define PIECE_ROWS 32768
@@ -154,7 +154,7 @@ key_by_cell(void *context, int thread, int64_t begin, int64_t end)
 	Sorter *sorter = context;
 	const GjGrid *grid = sorter->grid;
 	const GjPlan *plan = sorter->plan;
-	GjShape shape = sorter->join->shape;
+	GjFormat format = sorter->join->format;
 
 	(void) thread;
 	for (int64_t row = begin; row < end; row++)
@@ -164,24 +164,24 @@ key_by_cell(void *context, int thread, int64_t begin, int64_t end)
 		GjLength length = {1, 1};
 
 		if (sorter->lengths != NULL)
-			length = sorter->lengths[row] = gj_length(shape.element, shape.dims, position);
+			length = sorter->lengths[row] = gj_length(format.element, format.dims, position);
 		if (sorter->guide != NULL && sorter->guide->locate != NULL)
 		{
-			GjPoint point = gj_point_with_length(shape, position, length);
+			GjPoint point = gj_point_with_length(format, position, length);
 
 			item.minor = sorter->guide->locate(sorter->guide->context, (int64_t) item.key, &point);
 		}
 		else if (grid->dims > 0 || grid->sort_axis >= 0)
 		{
-			GjPoint point = gj_point_with_length(shape, position, length);
+			GjPoint point = gj_point_with_length(format, position, length);
 
 			for (int i = 0; i < grid->dims; i++)
 				item.key = item.key * grid->cells[i] +
 						   gj_grid_cell(grid->edges[i], grid->cells[i],
-										gj_point_at(shape, &point, grid->axis[i]));
+										gj_point_at(format, &point, grid->axis[i]));
 			if (grid->sort_axis >= 0)
 				item.minor = gj_float_to_minor(
-					(float) gj_image_at(gj_point_at(shape, &point, grid->sort_axis),
+					(float) gj_image_at(gj_point_at(format, &point, grid->sort_axis),
 										plan->centre[grid->sort_axis], plan->scale, GJ_WIDE_LIMIT));
 		}
 		sorter->items[row] = item;
@@ -261,7 +261,7 @@ gj_order_rows(GjRun *run, const GjJoin *join, const GjPlan *plan, const GjGrid *
 	}
 	sorter.items = gj_run_alloc(run, sorter.count * sizeof(GjSortItem));
 	sorter.first_cells = gj_run_alloc(run, (sorter.count / PIECE_ROWS + 1) * sizeof(int64_t));
-	if (join->shape.metric == GJ_METRIC_COSINE)
+	if (join->format.metric == GJ_METRIC_COSINE)
 		sorter.lengths = gj_run_alloc(run, sorter.count * sizeof(GjLength));
 	if (!gj_run_stopped(run) && (!join->grouped || rank_groups(&sorter)) &&
 		for_rows(&sorter, gj_rows_per_piece(join), key_by_cell) && sort_items(&sorter))

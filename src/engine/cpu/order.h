@@ -5,11 +5,11 @@
  * The records stay where they are. From here on a row is known by its place in this order. With a
  * grid of no dimensions, each group is one cell.
  */
-#ifndef GPUJOIN_CPU_ORDER_H
-#define GPUJOIN_CPU_ORDER_H
+#ifndef GPUJOIN_ENGINE_CPU_ORDER_H
+#define GPUJOIN_ENGINE_CPU_ORDER_H
 
-#include "engine/join.h"
-#include "engine/run.h"
+#include "engine/join/join.h"
+#include "engine/runtime/run.h"
 
 typedef struct GjOrder
 {
@@ -80,9 +80,9 @@ gj_order_cell(const GjOrder *order, int64_t row)
 }
 
 GJ_INLINE GjPoint
-gj_order_point(const GjOrder *order, GjShape shape, bool grouped, int64_t row)
+gj_order_point(const GjOrder *order, GjFormat format, bool grouped, int64_t row)
 {
-	return gj_point_with_length(shape, gj_record_position(grouped, order->records[row]),
+	return gj_point_with_length(format, gj_record_position(grouped, order->records[row]),
 								order->lengths != NULL ? order->lengths[row] : (GjLength){1, 1});
 }
 

@@ -2,10 +2,10 @@
  * output.h
  *		One thread's results, on their way into batches.
  */
-#ifndef GPUJOIN_CPU_OUTPUT_H
-#define GPUJOIN_CPU_OUTPUT_H
+#ifndef GPUJOIN_ENGINE_CPU_OUTPUT_H
+#define GPUJOIN_ENGINE_CPU_OUTPUT_H
 
-#include "engine/run.h"
+#include "engine/runtime/run.h"
 
 /* Starts with run set and the rest zero. */
 typedef struct GjOutput

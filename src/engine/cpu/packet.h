@@ -78,7 +78,7 @@ static TARGET void
 NAMED(release)(Packet *packet)
 {
 	GjSieve *sieve = &packet->worker->sieve;
-	const char **builds = packet->worker->matcher->orders.build->records;
+	const char **builds = packet->worker->cpu_probe->orders.build->records;
 	GjDoubt *doubt = sieve->doubts + sieve->doubt_count;
 	uint32_t probe = sieve->tile.first + packet->place;
 
@@ -156,7 +156,7 @@ static TARGET void
 NAMED(drop_unrelated)(Packet *packet, int first)
 {
 	const GjJoin *join = packet->worker->sieve.frame->join;
-	const char **builds = packet->worker->matcher->orders.build->records;
+	const char **builds = packet->worker->cpu_probe->orders.build->records;
 	bool ascending = join->relation == GJ_RELATION_LESS;
 
 	for (int i = first; i < packet->held; i++)
@@ -179,7 +179,7 @@ NAMED(begin_packet)(Packet *packet, bool self)
 {
 	const GjFrame *frame = packet->worker->sieve.frame;
 	const GjTile *tile = &packet->worker->sieve.tile;
-	const char **probes = packet->worker->matcher->orders.probe->records;
+	const char **probes = packet->worker->cpu_probe->orders.probe->records;
 	Reals sum = {0};
 
 	for (int lane = 0; lane < LANES; lane++)

@@ -5,7 +5,7 @@
 
 /* The shape's metric and element are constants here, so that the distance's loops vectorize. */
 KERNEL_INLINE void
-recheck_as(GjShape shape, bool grouped, GjOrders orders, const GjDoubt *doubts, int count,
+recheck_as(GjFormat format, bool grouped, GjOrders orders, const GjDoubt *doubts, int count,
 		   double *distances)
 {
 	for (int i = 0; i < count; i++)
@@ -13,12 +13,12 @@ recheck_as(GjShape shape, bool grouped, GjOrders orders, const GjDoubt *doubts, 
 		const void *a = gj_record_position(grouped, orders.probe->records[doubts[i].probe]);
 		const void *b = gj_record_position(grouped, orders.build->records[doubts[i].build]);
 
-		if (shape.metric == GJ_METRIC_COSINE)
+		if (format.metric == GJ_METRIC_COSINE)
 			distances[i] =
-				gj_cosine(shape.element, shape.dims, a, orders.probe->lengths[doubts[i].probe], b,
+				gj_cosine(format.element, format.dims, a, orders.probe->lengths[doubts[i].probe], b,
 						  orders.build->lengths[doubts[i].build]);
 		else
-			distances[i] = gj_distance_of(shape.metric, shape.element, shape.dims, a, b);
+			distances[i] = gj_distance_of(format.metric, format.element, format.dims, a, b);
 	}
 }
 
@@ -63,7 +63,7 @@ KERNEL_INLINE void
 recheck_places(GjElement element, const GjJoin *join, GjOrders orders, const GjDoubt *doubts,
 			   int count, double *distances)
 {
-	double unit = gj_sphere_unit(join->shape.metric);
+	double unit = gj_sphere_unit(join->format.metric);
 	bool grouped = join->grouped;
 	int64_t large = 0;
 	Angles lon, lat, mean, half;
@@ -100,20 +100,20 @@ recheck_places(GjElement element, const GjJoin *join, GjOrders orders, const GjD
 static TARGET void
 recheck(const GjJoin *join, GjOrders orders, const GjDoubt *doubts, int count, double *distances)
 {
-	GjShape shape = join->shape;
+	GjFormat format = join->format;
 
 #define RECHECK(...)                                                                               \
-	recheck_as((GjShape){__VA_ARGS__}, join->grouped, orders, doubts, count, distances)
-	if (gj_metric_on_sphere(shape.metric) && shape.element == GJ_ELEMENT_F64)
+	recheck_as((GjFormat){__VA_ARGS__}, join->grouped, orders, doubts, count, distances)
+	if (gj_metric_on_sphere(format.metric) && format.element == GJ_ELEMENT_F64)
 		recheck_places(GJ_ELEMENT_F64, join, orders, doubts, count, distances);
-	else if (gj_metric_on_sphere(shape.metric))
-		recheck_places(shape.element, join, orders, doubts, count, distances);
-	else if (shape.metric == GJ_METRIC_L2 && shape.element == GJ_ELEMENT_F64 && shape.dims == 2)
+	else if (gj_metric_on_sphere(format.metric))
+		recheck_places(format.element, join, orders, doubts, count, distances);
+	else if (format.metric == GJ_METRIC_L2 && format.element == GJ_ELEMENT_F64 && format.dims == 2)
 		RECHECK(GJ_METRIC_L2, GJ_ELEMENT_F64, 2);
-	else if (shape.element == GJ_ELEMENT_F32)
-		RECHECK(shape.metric, GJ_ELEMENT_F32, shape.dims);
-	else if (shape.element == GJ_ELEMENT_F16)
-		RECHECK(shape.metric, GJ_ELEMENT_F16, shape.dims);
+	else if (format.element == GJ_ELEMENT_F32)
+		RECHECK(format.metric, GJ_ELEMENT_F32, format.dims);
+	else if (format.element == GJ_ELEMENT_F16)
+		RECHECK(format.metric, GJ_ELEMENT_F16, format.dims);
 	else
-		RECHECK(shape.metric, GJ_ELEMENT_F64, shape.dims);
+		RECHECK(format.metric, GJ_ELEMENT_F64, format.dims);
 }

@@ -142,7 +142,7 @@ NAMED(branch_out)(GjFold fold, const GjTree *tree, const Reals *probes, GjNode n
 KERNEL_INLINE void
 NAMED(descend)(GjFold fold, Packet *packet, Branch root)
 {
-	const GjTree tree = packet->worker->matcher->index->tree;
+	const GjTree tree = packet->worker->cpu_probe->index->tree;
 	const Reals *probes = (const Reals *) packet->worker->sieve.tile.packet;
 	Branch waiting[MAX_WAITING];
 
@@ -185,7 +185,7 @@ static TARGET void
 NAMED(search)(GjWorker *worker, GjPicks picks, GjNode group)
 {
 	const GjFrame *frame = worker->sieve.frame;
-	GjOrders orders = worker->matcher->orders;
+	GjOrders orders = worker->cpu_probe->orders;
 	bool self = orders.probe == orders.build && frame->join->key_offset == 0 &&
 				frame->join->relation == GJ_RELATION_DIFFERENT;
 	Packet packet;

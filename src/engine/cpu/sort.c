@@ -7,7 +7,7 @@
  */
 #include "engine/cpu/sort.h"
 
-#include "engine/parallel.h"
+#include "engine/runtime/parallel.h"
 
 #define MAX_DIGIT_BITS 10
 #define MAX_BUCKETS (1 << MAX_DIGIT_BITS)

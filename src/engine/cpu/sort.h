@@ -2,12 +2,12 @@
  * sort.h
  *		Sorting row numbers by integer keys, on several threads.
  */
-#ifndef GPUJOIN_CPU_SORT_H
-#define GPUJOIN_CPU_SORT_H
+#ifndef GPUJOIN_ENGINE_CPU_SORT_H
+#define GPUJOIN_ENGINE_CPU_SORT_H
 
 #include <string.h>
 
-#include "engine/run.h"
+#include "engine/runtime/run.h"
 
 typedef struct GjSortItem
 {

@@ -7,7 +7,7 @@
  */
 #include "engine/cpu/tree.h"
 
-#include "engine/parallel.h"
+#include "engine/runtime/parallel.h"
 
 #define SUBTREE_ROWS 8192
 #define SAMPLE_ROWS 32
@@ -70,7 +70,7 @@ axes_of(const Builder *builder, int64_t row, double *room)
 
 	if (builder->carried)
 		return builder->keys + row * builder->width;
-	point = gj_order_point(builder->order, join->shape, join->grouped, row);
+	point = gj_order_point(builder->order, join->format, join->grouped, row);
 	gj_image_axes(builder->frame, &point, room);
 	return room;
 }
@@ -266,11 +266,11 @@ split_node(const Builder *builder, GjNode node)
 
 	for (int64_t row = node.begin; row < node.end && !builder->carried; row++)
 	{
-		GjPoint point = gj_order_point(builder->order, join->shape, join->grouped, row);
+		GjPoint point = gj_order_point(builder->order, join->format, join->grouped, row);
 
 		if (row % LOOK_ROWS == 0 && gj_run_stopped(builder->run))
 			return;
-		builder->keys[row] = gj_point_at(join->shape, &point, builder->frame->plan->axes[widest]);
+		builder->keys[row] = gj_point_at(join->format, &point, builder->frame->plan->axes[widest]);
 	}
 	select_rows(builder, node, builder->carried ? widest : 0, gj_tree_split(&builder->tree, node));
 }

@@ -7,8 +7,8 @@
  * in a node, so that leaves are whole panels and a tile of probe rows is one compact subtree. Each
  * node splits at a row of its own, which is how it finds its boxes without any pointers.
  */
-#ifndef GPUJOIN_CPU_TREE_H
-#define GPUJOIN_CPU_TREE_H
+#ifndef GPUJOIN_ENGINE_CPU_TREE_H
+#define GPUJOIN_ENGINE_CPU_TREE_H
 
 #include "engine/cpu/images.h"
 

@@ -17,7 +17,7 @@ gj_worker_spend(GjWorker *worker, int64_t effort)
 	if (worker->effort < EFFORT_BETWEEN_LOOKS)
 		return;
 	worker->effort = 0;
-	worker->stopped = gj_run_stopped(worker->matcher->run);
+	worker->stopped = gj_run_stopped(worker->cpu_probe->run);
 	gj_output_offer(&worker->output);
 }
 
@@ -43,16 +43,16 @@ count_symmetric_pair(GjWorker *worker, GjRelation relation, GjDoubt pair, bool p
 
 	worker->sieve.tile_counts[pair.probe - worker->sieve.tile.first] += both || probe_is_smaller;
 	if (both || !probe_is_smaller)
-		atomic_fetch_add_explicit(&worker->matcher->counts[pair.build], 1, memory_order_relaxed);
+		atomic_fetch_add_explicit(&worker->cpu_probe->counts[pair.build], 1, memory_order_relaxed);
 }
 
 static void
 accept_pairs(GjWorker *worker, const GjDoubt *doubts, const double *distances, int count)
 {
-	const GjMatcher *matcher = worker->matcher;
-	const GjJoin join = *matcher->frame.join;
-	const char **probes = matcher->orders.probe->records;
-	const char **builds = matcher->orders.build->records;
+	const GjCpuProbe *cpu_probe = worker->cpu_probe;
+	const GjJoin join = *cpu_probe->frame.join;
+	const char **probes = cpu_probe->orders.probe->records;
+	const char **builds = cpu_probe->orders.build->records;
 
 	for (int i = 0; i < count && !worker->stopped; i++)
 	{
@@ -66,9 +66,9 @@ accept_pairs(GjWorker *worker, const GjDoubt *doubts, const double *distances, i
 		if (join.kind == GJ_JOB_COUNTS)
 		{
 			worker->sieve.tile_counts[doubts[i].probe - worker->sieve.tile.first] +=
-				matcher->frame.counting || gj_relation_holds(join.relation, probe_id, build_id);
+				cpu_probe->frame.counting || gj_relation_holds(join.relation, probe_id, build_id);
 			if (join.symmetric)
-				atomic_fetch_add_explicit(&matcher->counts[doubts[i].build], 1,
+				atomic_fetch_add_explicit(&cpu_probe->counts[doubts[i].build], 1,
 										  memory_order_relaxed);
 		}
 		else if (join.symmetric && join.counted)
@@ -93,9 +93,9 @@ accept_pairs(GjWorker *worker, const GjDoubt *doubts, const double *distances, i
 static void
 accept_neighbors(GjWorker *worker, const GjDoubt *doubts, const double *distances, int count)
 {
-	const GjJoin join = *worker->matcher->frame.join;
-	const char **probes = worker->matcher->orders.probe->records;
-	const char **builds = worker->matcher->orders.build->records;
+	const GjJoin join = *worker->cpu_probe->frame.join;
+	const char **probes = worker->cpu_probe->orders.probe->records;
+	const char **builds = worker->cpu_probe->orders.build->records;
 
 	for (int i = 0; i < count; i++)
 	{
@@ -114,24 +114,25 @@ void
 gj_worker_recheck(GjWorker *worker)
 {
 	GjSieve *sieve = &worker->sieve;
-	const GjMatcher *matcher = worker->matcher;
+	const GjCpuProbe *cpu_probe = worker->cpu_probe;
 	double distances[GJ_RECHECK_PAIRS];
 
 	for (int done = 0; done < sieve->doubt_count && !worker->stopped; done += GJ_RECHECK_PAIRS)
 	{
 		GjDoubt *doubts = sieve->doubts + done;
 		int taken = (int) gj_least(sieve->doubt_count - done, GJ_RECHECK_PAIRS);
-		int count = matcher->forest != NULL ? gj_links_sift(matcher, doubts, taken) : taken;
+		int count = cpu_probe->forest != NULL ? gj_links_sift(cpu_probe, doubts, taken) : taken;
 
-		matcher->kernels.recheck(matcher->frame.join, matcher->orders, doubts, count, distances);
+		cpu_probe->kernels.recheck(cpu_probe->frame.join, cpu_probe->orders, doubts, count,
+								   distances);
 		if (worker->heaps != NULL)
 			accept_neighbors(worker, doubts, distances, count);
-		else if (matcher->forest != NULL)
+		else if (cpu_probe->forest != NULL)
 			gj_links_accept(worker, doubts, distances, count);
 		else
 			accept_pairs(worker, doubts, distances, count);
 		worker->rechecks += count;
-		gj_worker_spend(worker, (int64_t) taken * (matcher->frame.axes + 16) * RECHECK_EFFORT);
+		gj_worker_spend(worker, (int64_t) taken * (cpu_probe->frame.axes + 16) * RECHECK_EFFORT);
 	}
 	sieve->doubt_count = 0;
 }
@@ -153,25 +154,25 @@ settle(GjSieve *sieve)
 }
 
 static GjWorker *
-create_worker(const GjMatcher *matcher)
+create_worker(const GjCpuProbe *cpu_probe)
 {
 	size_t own_bytes = (sizeof(GjWorker) / GJ_LINE_BYTES + 1) * GJ_LINE_BYTES;
-	GjWorker *worker = gj_run_alloc(matcher->run, own_bytes + gj_tile_bytes(&matcher->frame));
+	GjWorker *worker = gj_run_alloc(cpu_probe->run, own_bytes + gj_tile_bytes(&cpu_probe->frame));
 
 	if (worker == NULL)
 		return NULL;
 	memset(&worker->sieve, 0, offsetof(GjSieve, doubts));
-	worker->sieve.frame = &matcher->frame;
-	worker->sieve.panels = &matcher->panels;
-	worker->sieve.tile = gj_tile_at(&matcher->frame, (char *) worker + own_bytes);
-	worker->sieve.triangle = matcher->frame.join->symmetric;
-	worker->sieve.build_counts = matcher->frame.join->symmetric ? matcher->counts : NULL;
+	worker->sieve.frame = &cpu_probe->frame;
+	worker->sieve.panels = &cpu_probe->panels;
+	worker->sieve.tile = gj_tile_at(&cpu_probe->frame, (char *) worker + own_bytes);
+	worker->sieve.triangle = cpu_probe->frame.join->symmetric;
+	worker->sieve.build_counts = cpu_probe->frame.join->symmetric ? cpu_probe->counts : NULL;
 	worker->sieve.settle = settle;
 	worker->sieve.enough_doubts = GJ_ENOUGH_DOUBTS;
 	worker->heaps = NULL;
 	worker->narrowed = (GjTileMask){{0}};
-	worker->matcher = matcher;
-	worker->output = (GjOutput){.run = matcher->run};
+	worker->cpu_probe = cpu_probe;
+	worker->output = (GjOutput){.run = cpu_probe->run};
 	worker->stopped = false;
 	worker->effort = worker->candidates = worker->rechecks = worker->pairs = 0;
 	for (int i = 0; i < GJ_MAX_TILE_ROWS; i++)
@@ -183,7 +184,7 @@ GjWorker *
 gj_crew_worker(GjCrew *crew, int thread)
 {
 	if (crew->workers[thread] == NULL)
-		crew->workers[thread] = create_worker(crew->matcher);
+		crew->workers[thread] = create_worker(crew->cpu_probe);
 	return crew->workers[thread];
 }
 
@@ -194,8 +195,8 @@ gj_crew_dismiss(GjCrew *crew)
 		if (crew->workers[thread] != NULL)
 		{
 			gj_output_flush(&crew->workers[thread]->output);
-			gj_run_free(crew->matcher->run, crew->workers[thread]->heaps);
-			gj_run_free(crew->matcher->run, crew->workers[thread]);
+			gj_run_free(crew->cpu_probe->run, crew->workers[thread]->heaps);
+			gj_run_free(crew->cpu_probe->run, crew->workers[thread]);
 		}
 }
 
@@ -203,7 +204,7 @@ void
 gj_worker_begin_task(GjWorker *worker, int64_t first_probe, int probes, int64_t build_begin,
 					 int64_t build_end)
 {
-	const GjMatcher *matcher = worker->matcher;
+	const GjCpuProbe *cpu_probe = worker->cpu_probe;
 	GjTile *tile = &worker->sieve.tile;
 
 	worker->build_begin = build_begin;
@@ -211,8 +212,8 @@ gj_worker_begin_task(GjWorker *worker, int64_t first_probe, int probes, int64_t 
 	if (tile->count > 0 && tile->first == first_probe && worker->heaps == NULL)
 		return;
 	tile->first = first_probe;
-	tile->count = (int) gj_least(probes, matcher->orders.probe->count - first_probe);
-	gj_tile_fill(&matcher->frame, matcher->orders, &matcher->panels, tile);
+	tile->count = (int) gj_least(probes, cpu_probe->orders.probe->count - first_probe);
+	gj_tile_fill(&cpu_probe->frame, cpu_probe->orders, &cpu_probe->panels, tile);
 	if (worker->heaps == NULL)
 		return;
 
@@ -229,18 +230,18 @@ gj_worker_begin_task(GjWorker *worker, int64_t first_probe, int probes, int64_t 
 void
 gj_worker_end_task(GjWorker *worker)
 {
-	const GjMatcher *matcher = worker->matcher;
+	const GjCpuProbe *cpu_probe = worker->cpu_probe;
 	GjSieve *sieve = &worker->sieve;
 
 	gj_worker_recheck(worker);
-	for (int i = 0; matcher->counts != NULL && i < sieve->tile.count; i++)
+	for (int i = 0; cpu_probe->counts != NULL && i < sieve->tile.count; i++)
 		if (sieve->tile_counts[i] != 0)
 		{
-			atomic_fetch_add_explicit(&matcher->counts[sieve->tile.first + i],
+			atomic_fetch_add_explicit(&cpu_probe->counts[sieve->tile.first + i],
 									  sieve->tile_counts[i], memory_order_relaxed);
 			sieve->tile_counts[i] = 0;
 		}
-	gj_run_count(matcher->run, worker->candidates, worker->rechecks, worker->pairs);
+	gj_run_count(cpu_probe->run, worker->candidates, worker->rechecks, worker->pairs);
 	worker->candidates = worker->rechecks = worker->pairs = 0;
 	gj_output_offer(&worker->output);
 }
@@ -260,9 +261,9 @@ count_candidates(const GjSieve *sieve, GjPicks picks, int64_t begin, int64_t end
 void
 gj_worker_match(GjWorker *worker, GjPicks picks, int64_t begin, int64_t end)
 {
-	const GjMatcher *matcher = worker->matcher;
+	const GjCpuProbe *cpu_probe = worker->cpu_probe;
 	GjSieve *sieve = &worker->sieve;
-	int64_t effort_per_row = (int64_t) (picks.count + 4) * (matcher->frame.axes + 4);
+	int64_t effort_per_row = (int64_t) (picks.count + 4) * (cpu_probe->frame.axes + 4);
 
 	begin = gj_most(begin, worker->build_begin);
 	end = gj_least(end, worker->build_end);
@@ -276,9 +277,9 @@ gj_worker_match(GjWorker *worker, GjPicks picks, int64_t begin, int64_t end)
 		/* A long range goes in pieces, which end on whole strips. */
 		if ((end - begin) * effort_per_row > EFFORT_BETWEEN_LOOKS)
 			stop = gj_least(end, ((begin + EFFORT_BETWEEN_LOOKS / effort_per_row) | 31) + 1);
-		if (matcher->forest != NULL)
+		if (cpu_probe->forest != NULL)
 			gj_links_narrow(worker, picks, &first, &stop);
-		matcher->kernels.filter(sieve, picks, first, stop);
+		cpu_probe->kernels.filter(sieve, picks, first, stop);
 		worker->candidates += count_candidates(sieve, picks, first, stop);
 		gj_worker_spend(worker, (stop - begin) * effort_per_row);
 		if (worker->effort == 0)

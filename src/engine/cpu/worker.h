@@ -5,17 +5,17 @@
  * A method says which build rows the rows of the worker's tile may meet. The worker filters them,
  * rechecks the doubts, and returns what is left, counts it, or offers it to the rows' heaps.
  */
-#ifndef GPUJOIN_CPU_WORKER_H
-#define GPUJOIN_CPU_WORKER_H
+#ifndef GPUJOIN_ENGINE_CPU_WORKER_H
+#define GPUJOIN_ENGINE_CPU_WORKER_H
 
 #include "engine/cpu/heap.h"
 #include "engine/cpu/index.h"
-#include "engine/parallel.h"
+#include "engine/runtime/parallel.h"
 
 typedef struct GjWorker
 {
 	GjSieve sieve; /* first, so that settle() finds the worker */
-	const GjMatcher *matcher;
+	const GjCpuProbe *cpu_probe;
 	GjOutput output;
 	int64_t build_begin; /* the task's share of the build */
 	int64_t build_end;
@@ -32,7 +32,7 @@ typedef struct GjWorker
 /* The workers of a probe, each made on first use. Starts with matcher set and the rest zero. */
 typedef struct GjCrew
 {
-	const GjMatcher *matcher;
+	const GjCpuProbe *cpu_probe;
 	GjWorker *workers[GJ_MAX_THREADS];
 } GjCrew;
 
@@ -67,7 +67,7 @@ gj_worker_pick_run(const GjWorker *worker, int64_t begin, int64_t end)
 static inline GjPicks
 gj_worker_pick_cell(const GjWorker *worker, int64_t cell)
 {
-	const uint32_t *starts = worker->matcher->orders.probe->starts;
+	const uint32_t *starts = worker->cpu_probe->orders.probe->starts;
 	const GjTile *tile = &worker->sieve.tile;
 
 	return gj_worker_pick_run(worker, gj_most(starts[cell], tile->first),

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "engine/hash/cpu.h"
-#include "engine/parallel.h"
+#include "engine/runtime/parallel.h"
 
 #define SLOT_GRAIN 131072
 #define RECENT_SLOTS 64

@@ -4,8 +4,8 @@
  *
  * The link's rate was measured. The other figures are estimates.
  */
-#ifndef GPUJOIN_HASH_COST_H
-#define GPUJOIN_HASH_COST_H
+#ifndef GPUJOIN_ENGINE_HASH_COST_H
+#define GPUJOIN_ENGINE_HASH_COST_H
 
 #include <math.h>
 

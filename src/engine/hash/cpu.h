@@ -2,8 +2,8 @@
  * cpu.h
  *		The hash matcher on CPU threads.
  */
-#ifndef GPUJOIN_HASH_CPU_H
-#define GPUJOIN_HASH_CPU_H
+#ifndef GPUJOIN_ENGINE_HASH_CPU_H
+#define GPUJOIN_ENGINE_HASH_CPU_H
 
 #include "engine/hash/scan.h"
 #include "engine/hash/totals.h"

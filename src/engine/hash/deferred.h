@@ -2,8 +2,8 @@
  * deferred.h
  *		Multiplies the totals of deferred probe rows with the runs that they matched.
  */
-#ifndef GPUJOIN_HASH_DEFERRED_H
-#define GPUJOIN_HASH_DEFERRED_H
+#ifndef GPUJOIN_ENGINE_HASH_DEFERRED_H
+#define GPUJOIN_ENGINE_HASH_DEFERRED_H
 
 #include "engine/hash/groups.h"
 

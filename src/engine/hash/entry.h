@@ -8,8 +8,8 @@
  * A probe row that matches many build rows does not visit them. It is deferred: totalled on its own
  * in an entry whose key names their run. deferred.c multiplies the two sides out later.
  */
-#ifndef GPUJOIN_HASH_ENTRY_H
-#define GPUJOIN_HASH_ENTRY_H
+#ifndef GPUJOIN_ENGINE_HASH_ENTRY_H
+#define GPUJOIN_ENGINE_HASH_ENTRY_H
 
 #include "engine/hash/table.h"
 

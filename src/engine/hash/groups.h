@@ -2,8 +2,8 @@
  * groups.h
  *		A table of entries (entry.h) in the host's memory, for one thread at a time.
  */
-#ifndef GPUJOIN_HASH_GROUPS_H
-#define GPUJOIN_HASH_GROUPS_H
+#ifndef GPUJOIN_ENGINE_HASH_GROUPS_H
+#define GPUJOIN_ENGINE_HASH_GROUPS_H
 
 #include "engine/hash/entry.h"
 #include "engine/hash/scan.h"

@@ -12,15 +12,15 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "cuda/gpu.h"
-#include "engine/fallback.h"
+#include "engine/gpu/fallback.h"
+#include "engine/gpu/gpu.h"
 #include "engine/hash/cost.h"
 #include "engine/hash/cpu.h"
 #include "engine/hash/offload.h"
 #include "engine/hash/partition.h"
-#include "engine/host.h"
-#include "engine/match.h"
-#include "engine/rows.h"
+#include "engine/join/rows.h"
+#include "engine/match/match.h"
+#include "engine/runtime/host.h"
 
 /* Of the job's host memory, for the groups that it holds back. */
 #define GROUP_MEMORY_SHARE 8

@@ -2,10 +2,10 @@
  * hash.h
  *		A hash join (common/equality.h): its table, on whichever device, and its probes.
  */
-#ifndef GPUJOIN_HASH_HASH_H
-#define GPUJOIN_HASH_HASH_H
+#ifndef GPUJOIN_ENGINE_HASH_HASH_H
+#define GPUJOIN_ENGINE_HASH_HASH_H
 
-#include "engine/input.h"
+#include "engine/join/input.h"
 
 typedef struct GjHashJoin GjHashJoin;
 

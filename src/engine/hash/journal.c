@@ -4,7 +4,7 @@
  */
 #include "engine/hash/journal.h"
 
-#include "engine/rows.h"
+#include "engine/join/rows.h"
 
 void
 gj_journal_keep(GjRun *run, GjJournal *journal, GjInput *input, const GjRows *rows, size_t stride)

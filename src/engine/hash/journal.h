@@ -5,10 +5,10 @@
  * A block stays in the buffers that it came in, which stay charged to the job. A journal is for one
  * thread at a time.
  */
-#ifndef GPUJOIN_HASH_JOURNAL_H
-#define GPUJOIN_HASH_JOURNAL_H
+#ifndef GPUJOIN_ENGINE_HASH_JOURNAL_H
+#define GPUJOIN_ENGINE_HASH_JOURNAL_H
 
-#include "engine/input.h"
+#include "engine/join/input.h"
 
 typedef struct GjKeptBlock
 {

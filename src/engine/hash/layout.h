@@ -4,8 +4,8 @@
  *
  * Records and slots are counted in 32-bit words. A build record's payload is what follows its key.
  */
-#ifndef GPUJOIN_HASH_LAYOUT_H
-#define GPUJOIN_HASH_LAYOUT_H
+#ifndef GPUJOIN_ENGINE_HASH_LAYOUT_H
+#define GPUJOIN_ENGINE_HASH_LAYOUT_H
 
 #include "common/protocol.h"
 

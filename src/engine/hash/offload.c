@@ -14,15 +14,15 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "cuda/gpu.h"
-#include "cuda/hash/hash.h"
-#include "engine/fallback.h"
+#include "engine/gpu/fallback.h"
+#include "engine/gpu/gpu.h"
 #include "engine/hash/cpu.h"
+#include "engine/hash/gpu.h"
 #include "engine/hash/journal.h"
 #include "engine/hash/partition.h"
-#include "engine/host.h"
-#include "engine/ledger/ledger.h"
-#include "engine/rows.h"
+#include "engine/join/rows.h"
+#include "engine/runtime/host.h"
+#include "engine/runtime/ledger/ledger.h"
 
 /*
  * For each buffer that is kept, the pool may have to make and pin another. But a checkpoint costs

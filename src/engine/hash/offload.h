@@ -5,12 +5,12 @@
  * Under auto, each call does its work on one device or the other. Otherwise a failure of the GPU
  * stops the job. Any number of probes may go on at once.
  */
-#ifndef GPUJOIN_HASH_OFFLOAD_H
-#define GPUJOIN_HASH_OFFLOAD_H
+#ifndef GPUJOIN_ENGINE_HASH_OFFLOAD_H
+#define GPUJOIN_ENGINE_HASH_OFFLOAD_H
 
 #include "engine/hash/scan.h"
 #include "engine/hash/totals.h"
-#include "engine/input.h"
+#include "engine/join/input.h"
 
 typedef struct GjOffload GjOffload;
 

@@ -2,8 +2,8 @@
  * partition.h
  *		Divides a build that the GPU cannot hold between it and the CPU.
  */
-#ifndef GPUJOIN_HASH_PARTITION_H
-#define GPUJOIN_HASH_PARTITION_H
+#ifndef GPUJOIN_ENGINE_HASH_PARTITION_H
+#define GPUJOIN_ENGINE_HASH_PARTITION_H
 
 #include "engine/hash/scan.h"
 

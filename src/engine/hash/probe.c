@@ -3,8 +3,8 @@
  *		Probes the hash table on CPU threads, for pairs or for totals.
  */
 #include "engine/hash/cpu.h"
-#include "engine/parallel.h"
-#include "engine/writer.h"
+#include "engine/runtime/parallel.h"
+#include "engine/runtime/writer.h"
 
 typedef struct Worker
 {

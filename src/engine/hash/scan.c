@@ -4,7 +4,7 @@
  */
 #include "engine/hash/scan.h"
 
-#include "engine/parallel.h"
+#include "engine/runtime/parallel.h"
 
 /* Enough rows to be worth a thread, and a batch of results of its own. */
 #define GRAIN 32768

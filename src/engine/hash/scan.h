@@ -4,8 +4,8 @@
  *
  * A batch's slots are all asked for before the first is read, so their cache misses overlap.
  */
-#ifndef GPUJOIN_HASH_SCAN_H
-#define GPUJOIN_HASH_SCAN_H
+#ifndef GPUJOIN_ENGINE_HASH_SCAN_H
+#define GPUJOIN_ENGINE_HASH_SCAN_H
 
 #include "engine/hash/table.h"
 

@@ -7,11 +7,11 @@
  * the payload of its only row. So a match on a unique key costs one random read. The payloads of a
  * repeated key lie together in a run, and the slot has the run's first row in place of a payload.
  */
-#ifndef GPUJOIN_HASH_TABLE_H
-#define GPUJOIN_HASH_TABLE_H
+#ifndef GPUJOIN_ENGINE_HASH_TABLE_H
+#define GPUJOIN_ENGINE_HASH_TABLE_H
 
 #include "engine/hash/layout.h"
-#include "engine/ids.h"
+#include "engine/join/ids.h"
 
 /* In place of a slot's number of rows, while its key is being written. */
 #define GJ_SLOT_BUSY UINT32_MAX

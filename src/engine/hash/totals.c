@@ -7,7 +7,7 @@
 #include <pthread.h>
 
 #include "engine/hash/deferred.h"
-#include "engine/writer.h"
+#include "engine/runtime/writer.h"
 
 struct GjTotalsPool
 {

@@ -7,8 +7,8 @@
  * go out when a set can grow no more, and when the pool is flushed. They go to the run that is
  * named in the call. If that has stopped, they are lost.
  */
-#ifndef GPUJOIN_HASH_TOTALS_H
-#define GPUJOIN_HASH_TOTALS_H
+#ifndef GPUJOIN_ENGINE_HASH_TOTALS_H
+#define GPUJOIN_ENGINE_HASH_TOTALS_H
 
 #include "engine/hash/entry.h"
 

@@ -34,28 +34,28 @@ static const GjRate recheck_rate = {7, 0.7};
  * The nearest take more of those, as the radius is large until they have been found.
  */
 static double
-leaf_share(const GjSurvey *survey)
+leaf_share(const GjEstimates *estimates)
 {
-	int dims = (int) fmin(survey->dims, GJ_MAX_GRID_DIMS);
-	double windows = survey->in_finest_window;
-	double leaves = survey->join->kind == GJ_JOB_NEAREST ? exp2(dims / 2.0) : 1 + dims / 2.0;
+	int dims = (int) fmin(estimates->dims, GJ_MAX_GRID_DIMS);
+	double windows = estimates->in_finest_window;
+	double leaves = estimates->join->kind == GJ_JOB_NEAREST ? exp2(dims / 2.0) : 1 + dims / 2.0;
 
-	return fmin(windows * (1 + windows) / 2 + LEAF_ROWS * leaves / survey->group_rows, 1);
+	return fmin(windows * (1 + windows) / 2 + LEAF_ROWS * leaves / estimates->group_rows, 1);
 }
 
 static double
-rechecking(const GjSurvey *survey, double rechecks)
+rechecking(const GjEstimates *estimates, double rechecks)
 {
-	return rechecks * gj_rate_at(recheck_rate, gj_recheck_dims(survey));
+	return rechecks * gj_rate_at(recheck_rate, gj_recheck_dims(estimates));
 }
 
 /* Rechecking so many candidates of each row, and keeping the nearest of them. */
 static double
-ranking(const GjSurvey *survey, double candidates)
+ranking(const GjEstimates *estimates, double candidates)
 {
-	double all = survey->probes * fmin(candidates, survey->group_rows);
+	double all = estimates->probes * fmin(candidates, estimates->group_rows);
 
-	return rechecking(survey, all) + all * log2(survey->k + 1) * HEAP_STEP;
+	return rechecking(estimates, all) + all * log2(estimates->k + 1) * HEAP_STEP;
 }
 
 static double
@@ -65,82 +65,85 @@ width(GjChoice choice)
 }
 
 static double
-grid_work(const GjSurvey *survey, GjChoice choice)
+grid_work(const GjEstimates *estimates, GjChoice choice)
 {
-	double near = gj_grid_share(survey, choice.dims);
+	double near = gj_grid_share(estimates, choice.dims);
 
-	return gj_grid_visits(survey, choice.dims, RUN_ROWS) * VISIT +
-		   survey->pairs * near * width(choice) * gj_rate_at(grid_filter_rate, survey->dims) +
-		   rechecking(survey,
-					  gj_rechecks(survey, choice, near, survey->join->kind == GJ_JOB_COUNTS));
+	return gj_grid_visits(estimates, choice.dims, RUN_ROWS) * VISIT +
+		   estimates->pairs * near * width(choice) * gj_rate_at(grid_filter_rate, estimates->dims) +
+		   rechecking(estimates,
+					  gj_rechecks(estimates, choice, near, estimates->join->kind == GJ_JOB_COUNTS));
 }
 
 static double
-search_work(const GjSurvey *survey, GjChoice choice)
+search_work(const GjEstimates *estimates, GjChoice choice)
 {
-	double near = leaf_share(survey);
+	double near = leaf_share(estimates);
 
-	return survey->probes * SEARCH_ROW +
-		   survey->pairs * near * width(choice) * gj_rate_at(search_filter_rate, survey->dims) +
-		   rechecking(survey, gj_rechecks(survey, choice, near, true)) +
-		   ranking(survey, survey->k * (survey->k > 32 ? 4 : 1.5));
+	return estimates->probes * SEARCH_ROW +
+		   estimates->pairs * near * width(choice) *
+			   gj_rate_at(search_filter_rate, estimates->dims) +
+		   rechecking(estimates, gj_rechecks(estimates, choice, near, true)) +
+		   ranking(estimates, estimates->k * (estimates->k > 32 ? 4 : 1.5));
 }
 
 static double
-tile_work(const GjSurvey *survey, GjChoice choice)
+tile_work(const GjEstimates *estimates, GjChoice choice)
 {
-	GjJobKind kind = survey->join->kind;
+	GjJobKind kind = estimates->join->kind;
 	bool directory = choice.method == GJ_METHOD_DIRECTORY;
-	double near = directory ? leaf_share(survey) : 1;
-	double rate = gj_rate_at(tile_filter_rates[choice.filter], gj_filter_dims(survey));
+	double near = directory ? leaf_share(estimates) : 1;
+	double rate = gj_rate_at(tile_filter_rates[choice.filter], gj_filter_dims(estimates));
 	bool only_doubtful =
 		kind == GJ_JOB_NEAREST || (kind == GJ_JOB_COUNTS && choice.filter != GJ_FILTER_PRODUCT);
-	double work = survey->probes * STRIP_ROWS * rate +
-				  rechecking(survey, gj_rechecks(survey, choice, near, only_doubtful));
+	double work = estimates->probes * STRIP_ROWS * rate +
+				  rechecking(estimates, gj_rechecks(estimates, choice, near, only_doubtful));
 
 	if (directory)
 	{
-		work += survey->probes * DESCENT_ROW;
+		work += estimates->probes * DESCENT_ROW;
 		rate = rate * ORDERED_FILTER + (1 - near) * SPARSE_PAIR;
 	}
 	if (kind == GJ_JOB_NEAREST)
-		work += ranking(survey,
+		work += ranking(estimates,
 						2 * STRIP_ROWS +
-							survey->k * (directory ? 3 : 1 + log(survey->group_rows / survey->k)));
-	return work + survey->pairs * near * rate;
+							estimates->k *
+								(directory ? 3 : 1 + log(estimates->group_rows / estimates->k)));
+	return work + estimates->pairs * near * rate;
 }
 
 static double
-on_threads(const GjSurvey *survey, double work, int loops)
+on_threads(const GjEstimates *estimates, double work, int loops)
 {
-	return LAUNCH + fmin(work, work / survey->join->threads + loops * THREAD_START);
+	return LAUNCH + fmin(work, work / estimates->join->threads + loops * THREAD_START);
 }
 
 /* The first levels of a tree have fewer nodes than there are threads. */
 static double
-tree_top(const GjSurvey *survey, double levels)
+tree_top(const GjEstimates *estimates, double levels)
 {
-	double narrow = fmin(log2(survey->join->threads), levels);
+	double narrow = fmin(log2(estimates->join->threads), levels);
 
-	return survey->group_rows * SPLIT_ROW * (2 - exp2(1 - narrow) - narrow / survey->join->threads);
+	return estimates->group_rows * SPLIT_ROW *
+		   (2 - exp2(1 - narrow) - narrow / estimates->join->threads);
 }
 
 GjCost
-gj_cpu_cost(const GjSurvey *survey, GjChoice choice)
+gj_cpu_cost(const GjEstimates *estimates, GjChoice choice)
 {
-	bool search = choice.method == GJ_METHOD_GRID && survey->join->kind == GJ_JOB_NEAREST;
+	bool search = choice.method == GJ_METHOD_GRID && estimates->join->kind == GJ_JOB_NEAREST;
 	bool grid = choice.method == GJ_METHOD_GRID && !search;
 	double levels = search || choice.method == GJ_METHOD_DIRECTORY
-						? fmax(log2(survey->group_rows / LEAF_ROWS), 0)
+						? fmax(log2(estimates->group_rows / LEAF_ROWS), 0)
 						: 0;
-	int sorts = 2 * grid + survey->join->grouped;
+	int sorts = 2 * grid + estimates->join->grouped;
 	double row =
-		gj_rate_at(image_rate, gj_filter_dims(survey)) + sorts * SORT_ROW + levels * SPLIT_ROW;
-	double work = search ? search_work(survey, choice)
-				  : grid ? grid_work(survey, choice)
-						 : tile_work(survey, choice);
-	double build = on_threads(survey, (double) survey->join->build.count * row, 1 + sorts);
+		gj_rate_at(image_rate, gj_filter_dims(estimates)) + sorts * SORT_ROW + levels * SPLIT_ROW;
+	double work = search ? search_work(estimates, choice)
+				  : grid ? grid_work(estimates, choice)
+						 : tile_work(estimates, choice);
+	double build = on_threads(estimates, (double) estimates->join->build.count * row, 1 + sorts);
 
-	return (GjCost){build + tree_top(survey, levels),
-					on_threads(survey, gj_other_probes(survey) * row + work, 1)};
+	return (GjCost){build + tree_top(estimates, levels),
+					on_threads(estimates, gj_other_probes(estimates) * row + work, 1)};
 }

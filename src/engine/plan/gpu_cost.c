@@ -39,86 +39,89 @@ static const GjRate recheck_rate = {0.07, 0.0075};
 
 /* Uploading and ordering both sides. */
 static GjCost
-indexing(const GjSurvey *survey, int sorts)
+indexing(const GjEstimates *estimates, int sorts)
 {
-	double row = (double) survey->join->stride * UPLOAD_BYTE +
-				 gj_rate_at(image_rate, survey->dims) + sorts * SORT_ROW;
+	double row = (double) estimates->join->stride * UPLOAD_BYTE +
+				 gj_rate_at(image_rate, estimates->dims) + sorts * SORT_ROW;
 
-	return (GjCost){LAUNCH + sorts * SORT_PASS + (double) survey->join->build.count * row,
-					LAUNCH + gj_other_probes(survey) * row};
+	return (GjCost){LAUNCH + sorts * SORT_PASS + (double) estimates->join->build.count * row,
+					LAUNCH + gj_other_probes(estimates) * row};
 }
 
 static double
-rechecking(const GjSurvey *survey, double rechecks)
+rechecking(const GjEstimates *estimates, double rechecks)
 {
-	return rechecks * gj_rate_at(recheck_rate, gj_recheck_dims(survey));
+	return rechecks * gj_rate_at(recheck_rate, gj_recheck_dims(estimates));
 }
 
 /* Rechecking so many candidates of each row, and keeping the nearest of them. */
 static double
-ranking(const GjSurvey *survey, double candidates)
+ranking(const GjEstimates *estimates, double candidates)
 {
-	double each = fmin(candidates, survey->group_rows);
-	double all = survey->probes * each;
+	double each = fmin(candidates, estimates->group_rows);
+	double all = estimates->probes * each;
 
-	return rechecking(survey, all) + fmax(all * HEAP_ENTRY, each * log2(survey->k + 1) * HEAP_STEP);
+	return rechecking(estimates, all) +
+		   fmax(all * HEAP_ENTRY, each * log2(estimates->k + 1) * HEAP_STEP);
 }
 
 static GjCost
-tile_cost(const GjSurvey *survey, GjChoice choice)
+tile_cost(const GjEstimates *estimates, GjChoice choice)
 {
 	bool directory = choice.method == GJ_METHOD_DIRECTORY;
-	bool nearest = survey->join->kind == GJ_JOB_NEAREST;
-	double near = directory ? survey->in_near_tiles : 1;
-	double rechecks = gj_rechecks(survey, choice, near, nearest);
-	GjCost cost = indexing(survey, choice.dims + survey->join->grouped);
+	bool nearest = estimates->join->kind == GJ_JOB_NEAREST;
+	double near = directory ? estimates->in_near_tiles : 1;
+	double rechecks = gj_rechecks(estimates, choice, near, nearest);
+	GjCost cost = indexing(estimates, choice.dims + estimates->join->grouped);
 
 	/* Where the directory prunes little, its tiles are no fair sample and radii shrink slowly. */
-	double offers = directory ? 128 + (4 + 115 * near) * survey->k : 60 + 14 * survey->k;
+	double offers = directory ? 128 + (4 + 115 * near) * estimates->k : 60 + 14 * estimates->k;
 
 	/* A tile costs the same however little of it a small group, or a small side, fills. */
-	double filled = survey->pairs * near +
-					(survey->probes + (double) survey->join->build.count) / 2 * GJ_SURVEY_TILE_ROWS;
+	double filled =
+		estimates->pairs * near +
+		(estimates->probes + (double) estimates->join->build.count) / 2 * GJ_ESTIMATED_TILE_ROWS;
 
-	cost.probe += filled * gj_rate_at(tile_filter_rates[choice.filter], gj_filter_dims(survey)) +
-				  rechecking(survey, rechecks) +
+	cost.probe += filled * gj_rate_at(tile_filter_rates[choice.filter], gj_filter_dims(estimates)) +
+				  rechecking(estimates, rechecks) +
 				  rechecks * (directory ? CROWDED_TILE_PASS : TILE_PASS);
 	if (nearest)
-		cost.probe += NEAREST_ROUNDS + ranking(survey, offers);
+		cost.probe += NEAREST_ROUNDS + ranking(estimates, offers);
 	return cost;
 }
 
 static GjCost
-grid_cost(const GjSurvey *survey, GjChoice choice)
+grid_cost(const GjEstimates *estimates, GjChoice choice)
 {
-	GjJobKind kind = survey->join->kind;
-	double near = gj_grid_share(survey, choice.dims);
-	double dims = survey->dims + fmax(survey->dims - REGISTER_DIMS, 0);
+	GjJobKind kind = estimates->join->kind;
+	double near = gj_grid_share(estimates, choice.dims);
+	double dims = estimates->dims + fmax(estimates->dims - REGISTER_DIMS, 0);
 	double rate = choice.filter == GJ_FILTER_DOUBLE
 					  ? DOUBLE_GRID * gj_rate_at(grid_filter_rate, fmax(dims, DOUBLE_GRID_DIMS))
 					  : gj_rate_at(grid_filter_rate, dims);
 	double pass =
-		gj_grid_visits(survey, choice.dims, RUN_ROWS) * VISIT + survey->pairs * near * rate;
-	GjCost cost = indexing(survey, 2);
+		gj_grid_visits(estimates, choice.dims, RUN_ROWS) * VISIT + estimates->pairs * near * rate;
+	GjCost cost = indexing(estimates, 2);
 
 	cost.probe +=
-		pass + rechecking(survey, gj_rechecks(survey, choice, near,
-											  kind == GJ_JOB_COUNTS || kind == GJ_JOB_NEAREST));
+		pass + rechecking(estimates, gj_rechecks(estimates, choice, near,
+												 kind == GJ_JOB_COUNTS || kind == GJ_JOB_NEAREST));
 	if (kind == GJ_JOB_NEAREST)
 	{
-		GjCost rest = tile_cost(survey, (GjChoice){.device = GJ_DEVICE_GPU,
-												   .method = GJ_METHOD_DIRECTORY,
-												   .filter = GJ_FILTER_FLOAT,
-												   .dims = survey->directory_dims});
+		GjCost rest = tile_cost(estimates, (GjChoice){.device = GJ_DEVICE_GPU,
+													  .method = GJ_METHOD_DIRECTORY,
+													  .filter = GJ_FILTER_FLOAT,
+													  .dims = estimates->directory_dims});
 
 		cost.probe +=
-			pass + ranking(survey, 2 * survey->k) + NEAREST_ROUNDS + HANDED_ON * rest.probe;
+			pass + ranking(estimates, 2 * estimates->k) + NEAREST_ROUNDS + HANDED_ON * rest.probe;
 	}
 	return cost;
 }
 
 GjCost
-gj_gpu_cost(const GjSurvey *survey, GjChoice choice)
+gj_gpu_cost(const GjEstimates *estimates, GjChoice choice)
 {
-	return choice.method == GJ_METHOD_GRID ? grid_cost(survey, choice) : tile_cost(survey, choice);
+	return choice.method == GJ_METHOD_GRID ? grid_cost(estimates, choice)
+										   : tile_cost(estimates, choice);
 }

@@ -53,9 +53,9 @@ cut_axis(double *values, int count, int max_cells, double radius)
 }
 
 static bool
-plan_grid(GjRun *run, const GjSurvey *survey, int dims, GjGrid *grid)
+plan_grid(GjRun *run, const GjEstimates *estimates, int dims, GjGrid *grid)
 {
-	const GjJoin *join = survey->join;
+	const GjJoin *join = estimates->join;
 	int count = edge_sample_rows(join);
 	double *values = gj_run_alloc(run, sizeof(double) * count * dims);
 
@@ -64,51 +64,51 @@ plan_grid(GjRun *run, const GjSurvey *survey, int dims, GjGrid *grid)
 	for (int row = 0; row < count && dims > 0; row++)
 	{
 		const char *record = gj_sample_record(join, &join->build, row);
-		GjPoint point = gj_point(join->shape, gj_record_position(join->grouped, record));
+		GjPoint point = gj_point(join->format, gj_record_position(join->grouped, record));
 
 		for (int k = 0; k < dims; k++)
-			values[k * count + row] = gj_point_at(join->shape, &point, survey->axes[k]);
+			values[k * count + row] = gj_point_at(join->format, &point, estimates->axes[k]);
 	}
 
 	grid->dims = dims;
 	for (int k = 0; k < dims; k++, values += count)
 	{
 		gj_sort_doubles(values, count);
-		grid->axis[k] = survey->axes[k];
+		grid->axis[k] = estimates->axes[k];
 		grid->edges[k] = values;
 		grid->cells[k] = cut_axis(values, count, gj_grid_max_cells(join, dims),
-								  gj_outer_radius(join->shape, survey->eps));
+								  gj_outer_radius(join->format, estimates->eps));
 	}
 	grid->sort_axis = !gj_join_uses(join, GJ_TECHNIQUE_SORTIDU)
 						  ? -1
-						  : survey->axes[dims < survey->dims ? dims : dims - 1];
+						  : estimates->axes[dims < estimates->dims ? dims : dims - 1];
 	return true;
 }
 
 double
-gj_plan_estimate(const GjSurvey *survey)
+gj_plan_estimate(const GjEstimates *estimates)
 {
-	return survey->join->kind == GJ_JOB_NEAREST ? survey->probes * survey->k
-												: survey->pairs * survey->matching;
+	return estimates->join->kind == GJ_JOB_NEAREST ? estimates->probes * estimates->k
+												   : estimates->pairs * estimates->matching;
 }
 
 bool
-gj_plan_make(GjRun *run, const GjSurvey *survey, GjChoice choice, GjPlan *plan)
+gj_plan_make(GjRun *run, const GjEstimates *estimates, GjChoice choice, GjPlan *plan)
 {
-	bool nearest = survey->join->kind == GJ_JOB_NEAREST;
+	bool nearest = estimates->join->kind == GJ_JOB_NEAREST;
 	bool grid = choice.method == GJ_METHOD_GRID && !(nearest && choice.device == GJ_DEVICE_CPU);
 
 	*plan = (GjPlan){
 		.method = choice.method,
 		.filter = choice.filter,
-		.axes = survey->axes,
-		.centre = survey->centre,
-		.scale = survey->scale,
-		.balance = gj_survey_balance(survey, choice.device, choice.filter),
+		.axes = estimates->axes,
+		.centre = estimates->centre,
+		.scale = estimates->scale,
+		.balance = gj_estimate_balance(estimates, choice.device, choice.filter),
 		.grid = {.sort_axis = -1},
-		.directory_dims = grid ? survey->directory_dims : choice.dims,
-		.eps = survey->eps,
-		.estimated_pairs = gj_plan_estimate(survey),
+		.directory_dims = grid ? estimates->directory_dims : choice.dims,
+		.eps = estimates->eps,
+		.estimated_pairs = gj_plan_estimate(estimates),
 	};
-	return !grid || plan_grid(run, survey, choice.dims, &plan->grid);
+	return !grid || plan_grid(run, estimates, choice.dims, &plan->grid);
 }

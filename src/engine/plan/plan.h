@@ -2,10 +2,10 @@
  * plan.h
  *		From a survey to a plan.
  */
-#ifndef GPUJOIN_PLAN_H
-#define GPUJOIN_PLAN_H
+#ifndef GPUJOIN_ENGINE_PLAN_PLAN_H
+#define GPUJOIN_ENGINE_PLAN_PLAN_H
 
-#include "engine/plan/survey.h"
+#include "engine/plan/estimates.h"
 
 /* One way to do a join, and what it is expected to take. */
 typedef struct GjChoice
@@ -19,12 +19,15 @@ typedef struct GjChoice
 } GjChoice;
 
 /* The cheapest way on a device: by the given method, unless that is automatic or does not apply. */
-extern GjChoice gj_plan_choose(const GjSurvey *survey, GjDevice device, GjMethod method);
+extern GjChoice gj_plan_choose(const GjEstimates *estimates, GjDevice device, GjMethod method);
+
+/* Keeps every later choice for the GPU from using its tensor cores. */
+extern void gj_plan_without_gpu_products(void);
 
 /* The pairs that all the probes should find. */
-extern double gj_plan_estimate(const GjSurvey *survey);
+extern double gj_plan_estimate(const GjEstimates *estimates);
 
 /* Returns false if the run has stopped. */
-extern bool gj_plan_make(GjRun *run, const GjSurvey *survey, GjChoice choice, GjPlan *plan);
+extern bool gj_plan_make(GjRun *run, const GjEstimates *estimates, GjChoice choice, GjPlan *plan);
 
 #endif

@@ -6,7 +6,7 @@
  * dimension. A sample shows the distance that holds a few of its rows, and the ratios among those
  * few give D by Hill's estimator. Together they give the distance that holds k rows of the whole.
  */
-#include "engine/plan/survey.h"
+#include "engine/plan/estimates.h"
 
 #define MAX_PROBES 64
 #define MAX_BUILDS 4096
@@ -37,14 +37,14 @@ offer(Neighborhood *near, double distance)
 
 /* With many groups the sample holds too few of each, and they are taken to be spread alike. */
 static void
-find_neighborhoods(const GjSurvey *survey, const GjSample *sample, int probes, Neighborhood *near,
-				   double *image)
+find_neighborhoods(const GjEstimates *estimates, const GjSample *sample, int probes,
+				   Neighborhood *near, double *image)
 {
-	const GjJoin *join = survey->join;
+	const GjJoin *join = estimates->join;
 	int builds =
-		(int) fmin(fmin(MAX_BUILDS, fmax((double) join->build.count, survey->probes) / 32 + 128),
-				   fmax(MAX_VALUES / ((double) probes * survey->dims), 4 * NEAREST));
-	bool by_group = builds / survey->groups > 2 * NEAREST;
+		(int) fmin(fmin(MAX_BUILDS, fmax((double) join->build.count, estimates->probes) / 32 + 128),
+				   fmax(MAX_VALUES / ((double) probes * estimates->dims), 4 * NEAREST));
+	bool by_group = builds / estimates->groups > 2 * NEAREST;
 	const char *records[MAX_PROBES];
 
 	for (int row = 0; row < probes; row++)
@@ -55,17 +55,18 @@ find_neighborhoods(const GjSurvey *survey, const GjSample *sample, int probes, N
 								 ? gj_rows_record(&join->build, join->stride, i)
 								 : gj_sample_record(join, &join->build, probes + i);
 
-		gj_survey_image(survey, record, image);
+		gj_sample_image(estimates, record, image);
 		for (int row = 0; row < probes; row++)
 			if (record != records[row] &&
 				(!by_group || gj_record_group(join->grouped, record) == sample->groups[row]))
-				offer(&near[row], gj_survey_distance(
-									  survey, &sample->images[(size_t) row * survey->dims], image));
+				offer(&near[row],
+					  gj_sample_distance(estimates, &sample->images[(size_t) row * estimates->dims],
+										 image));
 	}
 }
 
 static double
-inverse_dimension(const GjSurvey *survey, const Neighborhood *near, int probes)
+inverse_dimension(const GjEstimates *estimates, const Neighborhood *near, int probes)
 {
 	double sum = 0;
 	int count = 0;
@@ -77,56 +78,57 @@ inverse_dimension(const GjSurvey *survey, const Neighborhood *near, int probes)
 				sum += log(near[row].distances[near[row].count - 1] / near[row].distances[i]);
 				count++;
 			}
-	return fmin(fmax(sum / fmax(count, 1), 1.0 / survey->dims), 1);
+	return fmin(fmax(sum / fmax(count, 1), 1.0 / estimates->dims), 1);
 }
 
 /* The eps whose radius is about this, in the images' units. */
 static double
-eps_of(const GjSurvey *survey, double radius)
+eps_of(const GjEstimates *estimates, double radius)
 {
-	GjMetric metric = survey->join->shape.metric;
-	double gap = radius / survey->scale;
+	GjMetric metric = estimates->join->format.metric;
+	double gap = radius / estimates->scale;
 
 	if (gj_metric_on_sphere(metric))
 		return 2 * asin(fmin(gap / 2, 1)) * gj_sphere_unit(metric);
 	return metric == GJ_METRIC_COSINE          ? gap * gap / 2
-		   : metric == GJ_METRIC_INNER_PRODUCT ? gap / survey->scale
+		   : metric == GJ_METRIC_INNER_PRODUCT ? gap / estimates->scale
 											   : gap;
 }
 
 static bool
-survey_nearest(GjRun *run, GjSurvey *survey, const GjSample *sample)
+estimate_nearest(GjRun *run, GjEstimates *estimates, const GjSample *sample)
 {
 	int probes =
-		(int) fmin(fmin(sample->side_rows, MAX_PROBES), fmax(4096 / (double) survey->dims, 16));
-	double *image = gj_run_alloc(run, survey->dims * sizeof(double));
+		(int) fmin(fmin(sample->side_rows, MAX_PROBES), fmax(4096 / (double) estimates->dims, 16));
+	double *image = gj_run_alloc(run, estimates->dims * sizeof(double));
 	Neighborhood near[MAX_PROBES] = {0};
 	double radii[MAX_PROBES];
 	double exponent;
 	int count = 0;
 
 	/* The number of rows within a radius varies by about its square root. */
-	double ample = survey->k + 2 * sqrt(survey->k) + 2;
+	double ample = estimates->k + 2 * sqrt(estimates->k) + 2;
 
 	if (image == NULL)
 		return false;
-	find_neighborhoods(survey, sample, probes, near, image);
+	find_neighborhoods(estimates, sample, probes, near, image);
 	gj_run_free(run, image);
-	exponent = survey->norm == GJ_NORM_DOT ? 0 : inverse_dimension(survey, near, probes);
+	exponent = estimates->norm == GJ_NORM_DOT ? 0 : inverse_dimension(estimates, near, probes);
 	for (const Neighborhood *row = near; row < near + probes; row++)
 		if (row->count > 0)
 		{
-			double rank = survey->k * row->seen / survey->group_rows;
+			double rank = estimates->k * row->seen / estimates->group_rows;
 			int known =
-				survey->norm == GJ_NORM_DOT ? (int) fmin(ceil(rank), row->count) : row->count;
+				estimates->norm == GJ_NORM_DOT ? (int) fmin(ceil(rank), row->count) : row->count;
 
 			radii[count++] = row->distances[known - 1] * pow(rank / known, exponent);
 		}
 	if (count == 0)
 		return true;
-	survey->radius = fmin(survey->radius, gj_select_rank(radii, count, count / 2));
-	survey->eps = fmin(survey->eps, eps_of(survey, gj_select_rank(radii, count, count * 9 / 10) *
-													   pow(ample / survey->k, exponent)));
+	estimates->radius = fmin(estimates->radius, gj_select_rank(radii, count, count / 2));
+	estimates->eps =
+		fmin(estimates->eps, eps_of(estimates, gj_select_rank(radii, count, count * 9 / 10) *
+												   pow(ample / estimates->k, exponent)));
 	return true;
 }
 
@@ -140,16 +142,16 @@ typical_row_eps(const GjJoin *join, const GjSample *sample)
 	for (int row = 0; row < count; row++)
 		values[row] = gj_record_eps(join, gj_sample_record(join, &join->probe, row));
 	return fmax(gj_select_rank(values, count, count * 2 / 3),
-				gj_metrics[join->shape.metric].negative_eps ? -INFINITY : 0);
+				gj_metrics[join->format.metric].negative_eps ? -INFINITY : 0);
 }
 
 bool
-gj_survey_radius(GjRun *run, GjSurvey *survey, const GjSample *sample)
+gj_estimate_radius(GjRun *run, GjEstimates *estimates, const GjSample *sample)
 {
-	const GjJoin *join = survey->join;
+	const GjJoin *join = estimates->join;
 
-	survey->eps = join->radius_offset != 0 ? typical_row_eps(join, sample) : join->eps;
-	survey->radius = gj_image_radius(join->shape, survey->eps, survey->scale);
-	return join->kind != GJ_JOB_NEAREST || survey->norm == GJ_NORM_BITS ||
-		   survey_nearest(run, survey, sample);
+	estimates->eps = join->radius_offset != 0 ? typical_row_eps(join, sample) : join->eps;
+	estimates->radius = gj_image_radius(join->format, estimates->eps, estimates->scale);
+	return join->kind != GJ_JOB_NEAREST || estimates->norm == GJ_NORM_BITS ||
+		   estimate_nearest(run, estimates, sample);
 }

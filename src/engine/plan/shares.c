@@ -3,7 +3,7 @@
  *		Estimates, from pairs of sampled rows, how many pairs each index and each filter would let
  *		through.
  */
-#include "engine/plan/survey.h"
+#include "engine/plan/estimates.h"
 
 #define MIN_PAIRS 256
 #define MAX_PAIRS 16384
@@ -18,7 +18,7 @@
 /* The pairs looked at: each probe row of the sample with a few of its build rows. */
 typedef struct Pairs
 {
-	const GjSurvey *survey;
+	const GjEstimates *estimates;
 	const GjSample *sample;
 	int count;
 } Pairs;
@@ -40,7 +40,7 @@ build_row(const Pairs *pairs, int pair)
 static const double *
 image(const Pairs *pairs, int row)
 {
-	return &pairs->sample->images[(size_t) row * pairs->survey->dims];
+	return &pairs->sample->images[(size_t) row * pairs->estimates->dims];
 }
 
 /* The share that a count gives, or a guess if the count is too small to tell. */
@@ -53,38 +53,40 @@ share(const Pairs *pairs, int count, double guess)
 }
 
 static Pairs
-pairs_of(const GjSurvey *survey, const GjSample *sample)
+pairs_of(const GjEstimates *estimates, const GjSample *sample)
 {
-	double builds = (double) survey->join->build.count;
-	double values = survey->dims + 1.0;
+	double builds = (double) estimates->join->build.count;
+	double values = estimates->dims + 1.0;
 
 	/* A small part of what the rows cost an index, or of what the pairs cost a scan. */
-	double worthwhile = fmax((builds + survey->probes) / 8, builds * survey->probes * values / 2e5);
+	double worthwhile =
+		fmax((builds + estimates->probes) / 8, builds * estimates->probes * values / 2e5);
 	double affordable =
 		fmax(fmin(fmin(worthwhile, MAX_PAIRS), MAX_PAIR_VALUES / values), MIN_PAIRS);
 
-	return (Pairs){survey, sample, (int) fmin(sample->side_rows * sample->side_rows, affordable)};
+	return (Pairs){estimates, sample,
+				   (int) fmin(sample->side_rows * sample->side_rows, affordable)};
 }
 
 void
-gj_survey_groups(GjSurvey *survey, const GjSample *sample)
+gj_estimate_groups(GjEstimates *estimates, const GjSample *sample)
 {
-	const GjJoin *join = survey->join;
-	Pairs pairs = pairs_of(survey, sample);
+	const GjJoin *join = estimates->join;
+	Pairs pairs = pairs_of(estimates, sample);
 	int same = join->grouped ? 0 : pairs.count;
 
 	for (int pair = 0; join->grouped && pair < pairs.count; pair++)
 		same += sample->groups[probe_row(&pairs, pair)] == sample->groups[build_row(&pairs, pair)];
-	survey->groups = 1 / share(&pairs, same, 16.0 / (double) join->build.count);
-	survey->pairs /= survey->groups;
-	survey->group_rows = fmax((double) join->build.count / survey->groups, 1);
-	survey->k = fmax(fmin((double) join->k, survey->group_rows), 1);
+	estimates->groups = 1 / share(&pairs, same, 16.0 / (double) join->build.count);
+	estimates->pairs /= estimates->groups;
+	estimates->group_rows = fmax((double) join->build.count / estimates->groups, 1);
+	estimates->k = fmax(fmin((double) join->k, estimates->group_rows), 1);
 }
 
 static void
-survey_cells(GjSurvey *survey, const Pairs *pairs, double radius)
+estimate_cells(GjEstimates *estimates, const Pairs *pairs, double radius)
 {
-	int axes = survey->dims <= GJ_MAX_GRID_DIMS ? survey->dims : GJ_MAX_GRID_DIMS + 1;
+	int axes = estimates->dims <= GJ_MAX_GRID_DIMS ? estimates->dims : GJ_MAX_GRID_DIMS + 1;
 	int adjacent[GJ_MAX_GRID_DIMS + 1] = {0}; /* on one axis */
 	int near[GJ_MAX_GRID_DIMS + 1] = {0};     /* on every axis up to one */
 	int within[GJ_MAX_GRID_DIMS + 1] = {0};
@@ -107,16 +109,16 @@ survey_cells(GjSurvey *survey, const Pairs *pairs, double radius)
 	}
 
 	for (int k = 0; k <= GJ_MAX_GRID_DIMS; k++)
-		survey->in_window[k] = survey->in_near_cells[k] = 1;
+		estimates->in_window[k] = estimates->in_near_cells[k] = 1;
 	for (int k = 0; k < axes; k++)
 	{
-		double finest = 3.0 / gj_grid_max_cells(survey->join, k + 1);
+		double finest = 3.0 / gj_grid_max_cells(estimates->join, k + 1);
 		double alone = share(pairs, adjacent[k], 0);
-		double before = survey->in_near_cells[k];
+		double before = estimates->in_near_cells[k];
 
-		survey->in_window[k] = share(pairs, within[k], before * alone / ADJACENT_RADII);
+		estimates->in_window[k] = share(pairs, within[k], before * alone / ADJACENT_RADII);
 		if (k < GJ_MAX_GRID_DIMS)
-			survey->in_window[k + 1] = survey->in_near_cells[k + 1] =
+			estimates->in_window[k + 1] = estimates->in_near_cells[k + 1] =
 				fmin(before, fmax(share(pairs, near[k], before * alone), before * finest));
 	}
 }
@@ -126,12 +128,13 @@ survey_cells(GjSurvey *survey, const Pairs *pairs, double radius)
  * independent. Each row gets the interval of its slice on each axis.
  */
 static bool
-survey_tiles(GjRun *run, GjSurvey *survey, const Pairs *pairs)
+estimate_tiles(GjRun *run, GjEstimates *estimates, const Pairs *pairs)
 {
 	int rows = 2 * pairs->sample->side_rows;
-	double tiles = (double) survey->join->build.count / survey->groups / GJ_SURVEY_TILE_ROWS;
+	double tiles =
+		(double) estimates->join->build.count / estimates->groups / GJ_ESTIMATED_TILE_ROWS;
 	double halvings = fmax(log2(tiles), 1);
-	int dims = (int) fmin(fmin(survey->dims, GJ_MAX_DIRECTORY_DIMS), ceil(halvings));
+	int dims = (int) fmin(fmin(estimates->dims, GJ_MAX_DIRECTORY_DIMS), ceil(halvings));
 	int slices = (int) fmin(round(exp2(halvings / dims)), rows);
 	double *edges = gj_run_alloc(run, sizeof(double) * rows * (2 * dims + 1));
 	double *intervals;
@@ -166,12 +169,12 @@ survey_tiles(GjRun *run, GjSurvey *survey, const Pairs *pairs)
 		{
 			double gap = a[k] > b[k] ? a[k] - b[k + 1] : b[k] - a[k + 1];
 
-			sum = gj_norm_add(survey->norm, sum, gap > 0 ? gap : 0);
+			sum = gj_norm_add(estimates->norm, sum, gap > 0 ? gap : 0);
 		}
-		near += gj_norm_finish(survey->norm, sum) <= survey->radius;
+		near += gj_norm_finish(estimates->norm, sum) <= estimates->radius;
 	}
-	survey->directory_dims = dims;
-	survey->in_near_tiles = share(pairs, near, 9 / tiles);
+	estimates->directory_dims = dims;
+	estimates->in_near_tiles = share(pairs, near, 9 / tiles);
 	gj_run_free(run, edges);
 	return true;
 }
@@ -196,13 +199,13 @@ arithmetic_of(GjDevice device, GjFilter filter)
 }
 
 double
-gj_survey_balance(const GjSurvey *survey, GjDevice device, GjFilter filter)
+gj_estimate_balance(const GjEstimates *estimates, GjDevice device, GjFilter filter)
 {
 	double rounding = arithmetic_of(device, filter).rounding;
 
-	if (survey->norm == GJ_NORM_DOT)
+	if (estimates->norm == GJ_NORM_DOT)
 		return rounding;
-	return fmin(fmax(rounding * survey->length / survey->radius, rounding), 1);
+	return fmin(fmax(rounding * estimates->length / estimates->radius, rounding), 1);
 }
 
 /* An image, clamped to a limit. */
@@ -228,129 +231,131 @@ clamp(double value, double limit)
 }
 
 static Measures
-measure(const GjSurvey *survey, const double *image, double limit)
+measure(const GjEstimates *estimates, const double *image, double limit)
 {
 	Measures measures = {0};
 
-	for (int k = 0; k < survey->dims; k++)
+	for (int k = 0; k < estimates->dims; k++)
 	{
 		double size = fabs(clamp(image[k], limit));
 
-		measures.length = gj_norm_add(survey->norm, measures.length, size);
+		measures.length = gj_norm_add(estimates->norm, measures.length, size);
 		measures.sums.squared += size * size;
 		measures.sums.clamped |= size == limit;
 	}
-	measures.length = gj_norm_finish(survey->norm, measures.length);
+	measures.length = gj_norm_finish(estimates->norm, measures.length);
 	return measures;
 }
 
 /* For the few pairs that halves cannot hold. room takes two images. */
 static Comparison
-compare_clamped(const GjSurvey *survey, const double *a, const double *b, double *room)
+compare_clamped(const GjEstimates *estimates, const double *a, const double *b, double *room)
 {
-	Measures first = measure(survey, a, GJ_HALF_LIMIT);
+	Measures first = measure(estimates, a, GJ_HALF_LIMIT);
 
-	for (int k = 0; k < survey->dims; k++)
+	for (int k = 0; k < estimates->dims; k++)
 	{
 		room[k] = clamp(a[k], GJ_HALF_LIMIT);
-		room[survey->dims + k] = clamp(b[k], GJ_HALF_LIMIT);
+		room[estimates->dims + k] = clamp(b[k], GJ_HALF_LIMIT);
 	}
-	return (Comparison){gj_survey_distance(survey, room, room + survey->dims), first.length,
-						first.sums, measure(survey, b, GJ_HALF_LIMIT).sums};
+	return (Comparison){gj_sample_distance(estimates, room, room + estimates->dims), first.length,
+						first.sums, measure(estimates, b, GJ_HALF_LIMIT).sums};
 }
 
 static bool
-passes(const GjSurvey *survey, GjDevice device, GjFilter filter, Comparison sums)
+passes(const GjEstimates *estimates, GjDevice device, GjFilter filter, Comparison sums)
 {
 	Arithmetic arithmetic = arithmetic_of(device, filter);
-	GjProductBound bound = {survey->norm, gj_summing_error(survey->dims, arithmetic.unit),
-							gj_survey_balance(survey, device, filter)};
-	double underflow = survey->dims * arithmetic.smallest_step * arithmetic.smallest_step;
-	double product = survey->norm == GJ_NORM_DOT
+	GjProductBound bound = {estimates->norm, gj_summing_error(estimates->dims, arithmetic.unit),
+							gj_estimate_balance(estimates, device, filter)};
+	double underflow = estimates->dims * arithmetic.smallest_step * arithmetic.smallest_step;
+	double product = estimates->norm == GJ_NORM_DOT
 						 ? -sums.distance
 						 : (sums.a.squared + sums.b.squared - sums.distance * sums.distance) / 2;
 
-	if (filter != GJ_FILTER_PRODUCT && survey->norm != GJ_NORM_DOT)
+	if (filter != GJ_FILTER_PRODUCT && estimates->norm != GJ_NORM_DOT)
 		return sums.distance <=
-			   gj_gap_out_above(survey->radius, sums.length, survey->dims, arithmetic.unit);
+			   gj_gap_out_above(estimates->radius, sums.length, estimates->dims, arithmetic.unit);
 	sums.a.moved = sums.a.squared * arithmetic.rounding * arithmetic.rounding + underflow;
 	sums.b.moved = sums.b.squared * arithmetic.rounding * arithmetic.rounding + underflow;
 	return product - gj_build_constant(bound, sums.b) >=
-		   gj_probe_constant(bound, sums.a, survey->radius);
+		   gj_probe_constant(bound, sums.a, estimates->radius);
 }
 
 static void
-survey_filters(GjRun *run, GjSurvey *survey, const Pairs *pairs, double guess)
+estimate_filters(GjRun *run, GjEstimates *estimates, const Pairs *pairs, double guess)
 {
 	int rows = 2 * pairs->sample->side_rows;
 	Measures *measures =
-		gj_run_alloc(run, rows * sizeof(Measures) + sizeof(double) * 2 * survey->dims);
+		gj_run_alloc(run, rows * sizeof(Measures) + sizeof(double) * 2 * estimates->dims);
 	int passed[GJ_DEVICE_COUNT][GJ_FILTER_COUNT] = {{0}};
 	int matching = 0;
 
 	if (measures == NULL)
 		return;
 	for (int row = 0; row < rows; row++)
-		measures[row] = measure(survey, image(pairs, row), GJ_WIDE_LIMIT);
+		measures[row] = measure(estimates, image(pairs, row), GJ_WIDE_LIMIT);
 	for (int pair = 0; pair < pairs->count; pair++)
 	{
 		int left = probe_row(pairs, pair);
 		int right = build_row(pairs, pair);
 		const double *a = image(pairs, left);
 		const double *b = image(pairs, right);
-		Comparison wide = {gj_survey_distance(survey, a, b), measures[left].length,
+		Comparison wide = {gj_sample_distance(estimates, a, b), measures[left].length,
 						   measures[left].sums, measures[right].sums};
 		bool large = wide.a.squared + wide.b.squared >= GJ_HALF_LIMIT * GJ_HALF_LIMIT;
 		Comparison narrow =
-			large ? compare_clamped(survey, a, b, (double *) (measures + rows)) : wide;
-		bool on_tensor_cores = passes(survey, GJ_DEVICE_GPU, GJ_FILTER_PRODUCT, narrow);
+			large ? compare_clamped(estimates, a, b, (double *) (measures + rows)) : wide;
+		bool on_tensor_cores = passes(estimates, GJ_DEVICE_GPU, GJ_FILTER_PRODUCT, narrow);
 
 		/* The other filters are sharper. */
-		if (!on_tensor_cores && (survey->norm == GJ_NORM_L2 || survey->norm == GJ_NORM_DOT))
+		if (!on_tensor_cores && (estimates->norm == GJ_NORM_L2 || estimates->norm == GJ_NORM_DOT))
 			continue;
 		passed[GJ_DEVICE_GPU][GJ_FILTER_PRODUCT] += on_tensor_cores;
 		for (GjFilter filter = 0; filter < GJ_FILTER_COUNT; filter++)
-			passed[GJ_DEVICE_CPU][filter] += passes(survey, GJ_DEVICE_CPU, filter, wide);
-		matching += wide.distance <= survey->radius;
+			passed[GJ_DEVICE_CPU][filter] += passes(estimates, GJ_DEVICE_CPU, filter, wide);
+		matching += wide.distance <= estimates->radius;
 	}
 	gj_run_free(run, measures);
 
-	survey->matching = share(pairs, matching, guess);
+	estimates->matching = share(pairs, matching, guess);
 	for (GjFilter filter = 0; filter < GJ_FILTER_COUNT; filter++)
 	{
-		survey->passing[GJ_DEVICE_CPU][filter] = survey->passing[GJ_DEVICE_GPU][filter] =
+		estimates->passing[GJ_DEVICE_CPU][filter] = estimates->passing[GJ_DEVICE_GPU][filter] =
 			share(pairs, passed[GJ_DEVICE_CPU][filter], guess);
 	}
-	survey->passing[GJ_DEVICE_GPU][GJ_FILTER_PRODUCT] =
+	estimates->passing[GJ_DEVICE_GPU][GJ_FILTER_PRODUCT] =
 		share(pairs, passed[GJ_DEVICE_GPU][GJ_FILTER_PRODUCT], guess);
 }
 
 bool
-gj_survey_shares(GjRun *run, GjSurvey *survey, const GjSample *sample)
+gj_estimate_shares(GjRun *run, GjEstimates *estimates, const GjSample *sample)
 {
-	Pairs pairs = pairs_of(survey, sample);
+	Pairs pairs = pairs_of(estimates, sample);
 
 	/* A few neighbours a row, unless the sample says otherwise. */
-	double guess = 4 / (double) survey->join->build.count;
+	double guess = 4 / (double) estimates->join->build.count;
 
-	if (survey->norm == GJ_NORM_BITS)
+	if (estimates->norm == GJ_NORM_BITS)
 	{
-		survey->matching = survey->passing[GJ_DEVICE_CPU][GJ_FILTER_FLOAT] =
-			survey->passing[GJ_DEVICE_GPU][GJ_FILTER_FLOAT] = guess;
+		estimates->matching = estimates->passing[GJ_DEVICE_CPU][GJ_FILTER_FLOAT] =
+			estimates->passing[GJ_DEVICE_GPU][GJ_FILTER_FLOAT] = guess;
 		return true;
 	}
-	if (survey->norm != GJ_NORM_DOT)
+	if (estimates->norm != GJ_NORM_DOT)
 	{
-		survey_cells(survey, &pairs, survey->radius);
-		survey->in_finest_window = survey->in_window[(int) fmin(survey->dims, GJ_MAX_GRID_DIMS)];
-		if (survey->dims <= GJ_MAX_GRID_DIMS)
-			guess = survey->in_window[survey->dims - 1] / survey->dims;
-		if (survey->join->kind == GJ_JOB_NEAREST)
-			survey_cells(survey, &pairs,
-						 gj_image_radius(survey->join->shape, survey->eps, survey->scale));
-		if (!survey_tiles(run, survey, &pairs))
+		estimate_cells(estimates, &pairs, estimates->radius);
+		estimates->in_finest_window =
+			estimates->in_window[(int) fmin(estimates->dims, GJ_MAX_GRID_DIMS)];
+		if (estimates->dims <= GJ_MAX_GRID_DIMS)
+			guess = estimates->in_window[estimates->dims - 1] / estimates->dims;
+		if (estimates->join->kind == GJ_JOB_NEAREST)
+			estimate_cells(
+				estimates, &pairs,
+				gj_image_radius(estimates->join->format, estimates->eps, estimates->scale));
+		if (!estimate_tiles(run, estimates, &pairs))
 			return false;
 	}
-	survey_filters(run, survey, &pairs, guess);
+	estimate_filters(run, estimates, &pairs, guess);
 	return !gj_run_stopped(run);
 }

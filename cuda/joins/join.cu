@@ -1,0 +1,136 @@
+/*
+ * join.cu
+ *		The way in from C: builds an index, and probes it.
+ */
+#include <mutex>
+#include <new>
+
+#include "cuda/joins/links.cuh"
+#include "cuda/joins/nearest/nearest.cuh"
+#include "cuda/joins/within.cuh"
+
+using namespace gj;
+
+struct GjGpuIndex
+{
+	GjGpuIndex(GjRun *run, const GjJoin &join, const GjPlan &plan, const GjPlan &rest_plan)
+		: context(run, join, plan, bytes_used), rest_context(run, join, rest_plan, bytes_used)
+	{
+		context.begin_phase(GJ_PHASE_UPLOAD);
+		table.emplace(context);
+		context.begin_phase(GJ_PHASE_BUILD);
+		index = plan.method == GJ_METHOD_GRID ? make_grid_index(context, *table)
+											  : make_tile_index(context, Side(context, *table));
+		context.stream.wait();
+	}
+
+	/* The directory beside a kNN grid is built when a probe first needs it. */
+	const Index &rest_index()
+	{
+		std::lock_guard<std::mutex> guard(rest_lock);
+
+		if (rest == nullptr)
+			rest = make_tile_index(rest_context, Side(rest_context, *table));
+		rest_context.stream.wait();
+		return *rest;
+	}
+
+	/* A probe side that is the build side is not uploaded again. */
+	const Table &probe_table(Context &probe, std::optional<Table> &own) const
+	{
+		if (probe.join.probe.chunks == probe.join.build.chunks)
+			return *table;
+		probe.begin_phase(GJ_PHASE_UPLOAD);
+		return own.emplace(probe, *table);
+	}
+
+	std::atomic<size_t> bytes_used{0};
+	Context context;
+	Context rest_context;
+	std::optional<Table> table;
+	std::unique_ptr<Index> index;
+	std::mutex rest_lock;
+	std::unique_ptr<Index> rest;
+};
+
+GjGpuIndex *
+gj_gpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan, const GjPlan *rest_plan)
+{
+	GjGpuIndex *index = nullptr;
+
+	guarded(run, [&] { index = new GjGpuIndex(run, *join, *plan, *rest_plan); });
+	return index;
+}
+
+static void
+probe_within(GjRun *run, GjGpuIndex &built, const GjJoin &join)
+{
+	Context context(run, join, built.context.plan, built.bytes_used);
+	std::optional<Table> own;
+	std::optional<Side> side;
+
+	built.probe_table(context, own);
+	context.begin_phase(GJ_PHASE_BUILD);
+	if (own)
+		side.emplace(context, *own);
+
+	std::unique_ptr<Filter> filter = built.index->filter(context, std::move(side));
+
+	if (join.kind == GJ_JOB_LINKS)
+		return_links(context, *filter);
+	else if (join.kind == GJ_JOB_COUNTS)
+		return_counts(context, *filter);
+	else
+		return_pairs(context, *filter);
+}
+
+void
+gj_gpu_probe(GjRun *run, GjGpuIndex *index, const GjJoin *join)
+{
+	guarded(run, [&] { probe_within(run, *index, *join); });
+}
+
+static void
+probe_nearest(GjRun *run, GjGpuIndex &built, GjJoin join, GjBacklog *backlog)
+{
+	join.k = std::min<int64_t>(join.k, built.table->largest_group);
+
+	Context context(run, join, built.context.plan, built.bytes_used);
+	Context rest_context(run, join, built.rest_context.plan, built.bytes_used);
+	std::optional<Table> own;
+	const Table &table = built.probe_table(context, own);
+	GjRowList rows;
+
+	context.begin_phase(GJ_PHASE_MATCH);
+	while (
+		(rows = gj_backlog_take(backlog, GJ_TAKER_GPU_FRESH, nearest_rows_at_once(context))).count >
+		0)
+	{
+		auto filter = [&] { return built.index->filter(context, Side(context, table, rows)); };
+
+		if (context.plan.method == GJ_METHOD_GRID)
+			nearest_on_grid(context, *filter(), backlog);
+		else if (rows.count == table.count && suits_triangle(context, table))
+			nearest_on_triangle(context, *built.index, table);
+		else
+			nearest_on_tiles(context, *filter());
+	}
+	while ((rows = gj_backlog_take(backlog, GJ_TAKER_GPU_PASSED, nearest_rows_at_once(context)))
+			   .count > 0)
+		nearest_on_tiles(rest_context,
+						 *built.rest_index().filter(rest_context, Side(rest_context, table, rows)));
+}
+
+void
+gj_gpu_nearest(GjRun *run, GjGpuIndex *index, const GjJoin *join, GjBacklog *backlog)
+{
+	guarded(run, [&] { probe_nearest(run, *index, *join, backlog); });
+}
+
+void
+gj_gpu_free(GjGpuIndex *index)
+{
+	if (index != nullptr)
+		guarded(index->context.run, use_device);
+	delete index;
+}

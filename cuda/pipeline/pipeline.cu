@@ -1,0 +1,147 @@
+/*
+ * pipeline.cu
+ *		Runs a filter's slices on several streams, and gets results to the host.
+ */
+#include "cuda/pipeline/pipeline.cuh"
+
+namespace gj
+{
+
+constexpr uint32_t MAX_CAPACITY = 4 << 20;
+
+/* Below this, a slice's launches would take longer than its work if the estimate were too low. */
+constexpr uint32_t USEFUL_CAPACITY = 256 << 10;
+
+/* The estimate only sizes the buffers: a slice that fills one stops, and the next goes on. */
+static uint32_t
+choose_capacity(const Context &context, const Filter &filter, double expected, size_t result_bytes)
+{
+	double lanes = lane_count(context);
+	double wanted = std::max<double>(2 * expected / lanes, USEFUL_CAPACITY);
+
+	wanted = std::min({wanted, double(MAX_CAPACITY), 32.0 * gj_run_batch_rows(context.run),
+					   context.room() / 2 / lanes / (sizeof(Candidate) + result_bytes)});
+	return std::max(uint32_t(wanted), filter.least_capacity());
+}
+
+Pipeline::Pipeline(Context &context, Filter &filter, double expected_candidates,
+				   size_t result_bytes)
+	: context(context), filter(filter),
+	  capacity(choose_capacity(context, filter, expected_candidates, result_bytes))
+{
+	for (int lane = 0; lane < lane_count(context); lane++)
+		lanes.emplace_back(new Lane{Array<Candidate>(context, capacity),
+									Array<char>(context, capacity * result_bytes),
+									Array<Tally>(context, 1),
+									{},
+									false});
+}
+
+namespace
+{
+
+/* Advances the run by the share of its probe rows and of the build's tiles that a pass covers. */
+class Odometer
+{
+  public:
+	Odometer(const Context &context, const Filter &filter, const Pass &pass)
+		: run(context.run), filter(filter),
+		  weight(pass.sure == Sure::COUNT_ALONE
+					 ? 0
+					 : (1.0 / pass.every - (pass.except != 0 ? 1.0 / pass.except : 0)) *
+						   std::min(filter.probe().count(), pass.front) /
+						   double(context.join.probe.count))
+	{
+	}
+
+	/* Asking may cost a copy from the device, which a short pass is spared. */
+	void update(const Stream &stream)
+	{
+		if (gj_now() - asked < SECONDS_BETWEEN)
+			return;
+		asked = gj_now();
+		reach(filter.share_done(stream));
+	}
+
+	void reach(double share)
+	{
+		gj_run_advance(run, weight * (share - reached));
+		reached = share;
+	}
+
+  private:
+	static constexpr double SECONDS_BETWEEN = 0.1;
+
+	GjRun *const run;
+	const Filter &filter;
+	const double weight;
+	double asked = gj_now();
+	double reached = 0;
+};
+
+} // namespace
+
+void
+Pipeline::run(const Pass &pass, uint32_t *counts, const Recheck &recheck, const Drain &drain)
+{
+	Odometer odometer(context, filter, pass);
+
+	filter.begin(pass);
+	context.begin_phase(GJ_PHASE_MATCH);
+	for (bool busy = true; busy;)
+	{
+		busy = false;
+		for (size_t index = 0; index < lanes.size(); index++)
+		{
+			Lane &lane = *lanes[index];
+			Findings findings = {lane.candidates, capacity, lane.tally, counts};
+
+			if (lane.busy)
+			{
+				Tally tally = lane.stream.read(findings.tally);
+
+				filter.finish(index, tally, capacity);
+				odometer.update(lane.stream);
+				gj_run_count(context.run, tally.looked_at, tally.rechecks, 0);
+				if (tally.reserved > capacity)
+					gj_run_count_suspension(context.run);
+				if (drain)
+					drain(lane.stream, tally, lane.results);
+			}
+			context.stop_if_asked();
+			GJ_CUDA(cudaMemsetAsync(lane.tally, 0, sizeof(Tally), lane.stream));
+			lane.busy = filter.start(index, lane.stream, findings);
+			if (lane.busy && recheck)
+				recheck(lane.stream, findings, lane.results);
+			busy |= lane.busy;
+		}
+	}
+	odometer.reach(1);
+}
+
+void
+publish(const Context &context, const Stream &stream, const void *rows, size_t count)
+{
+	size_t row_bytes = gj_result_bytes(context.join.kind);
+
+	for (size_t done = 0, batch; done < count; done += batch)
+	{
+		GjBuffer *buffer = gj_run_acquire(context.run);
+		cudaError_t error;
+
+		if (buffer == nullptr)
+			throw Stopped();
+		batch = std::min<size_t>(count - done, gj_run_next_batch_rows(context.run));
+		gj_gpu_pin(buffer);
+		Watch watch(false);
+
+		error = cudaMemcpyAsync(buffer->memory, static_cast<const char *>(rows) + done * row_bytes,
+								batch * row_bytes, cudaMemcpyDeviceToHost, stream);
+		if (error == cudaSuccess)
+			error = cudaStreamSynchronize(stream);
+		gj_run_publish(context.run, buffer, error == cudaSuccess ? batch : 0);
+		check(error, "cudaMemcpyAsync");
+	}
+}
+
+} // namespace gj

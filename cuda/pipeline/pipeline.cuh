@@ -1,0 +1,51 @@
+/*
+ * pipeline.cuh
+ *		Runs a filter's slices on several streams, and gets results to the host.
+ *
+ * A slice is a filter kernel, the recheck of its candidates, and the copy of its matches. Each lane
+ * has a stream and buffers for one slice, so that one lane's copy, or its wait for a consumer,
+ * overlaps the kernels of the others.
+ */
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "cuda/pipeline/filter.cuh"
+
+namespace gj
+{
+
+class Pipeline
+{
+  public:
+	/* A lane's turn. results is the lane's room for what the recheck makes of its candidates. */
+	using Recheck = std::function<void(const Stream &stream, Findings findings, void *results)>;
+	using Drain = std::function<void(const Stream &stream, const Tally &tally, void *results)>;
+
+	/* Declare it after all that its kernels use. result_bytes are kept for each candidate. */
+	Pipeline(Context &context, Filter &filter, double expected_candidates, size_t result_bytes);
+
+	/* Returns when the pass is over. drain, if any, is called when a slice's kernels are done. */
+	void run(const Pass &pass, uint32_t *counts, const Recheck &recheck, const Drain &drain = {});
+
+  private:
+	struct Lane
+	{
+		Array<Candidate> candidates;
+		Array<char> results;
+		Array<Tally> tally;
+		Stream stream;
+		bool busy;
+	};
+
+	Context &context;
+	Filter &filter;
+	const uint32_t capacity;
+	std::vector<std::unique_ptr<Lane>> lanes;
+};
+
+/* Copies rows of the job's result to the host, in as many batches as it takes. */
+void publish(const Context &context, const Stream &stream, const void *rows, size_t count);
+
+} // namespace gj

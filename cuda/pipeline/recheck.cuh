@@ -1,0 +1,145 @@
+/*
+ * recheck.cuh
+ *		Decides candidates in float64, and hands the pairs to a sink.
+ *
+ * Filters may pass anything that is cheaper to drop here: padding, rows of different groups, and
+ * the wrong half of a symmetric join.
+ */
+#pragma once
+
+#include "cuda/pipeline/filter.cuh"
+#include "cuda/pipeline/wide_distance.cuh"
+
+namespace gj
+{
+
+/* The two sides of a join, and what a pair of their rows has to satisfy besides its distance. */
+struct Pairing
+{
+	Pairing(const Filter &filter, GjRelation relation)
+		: probe(filter.probe().view()), build(filter.build().view()), relation(relation)
+	{
+	}
+
+	__device__ bool allows(uint32_t probe_row, uint32_t build_row) const
+	{
+		return probe.group(probe_row) == build.group(build_row) &&
+			   (relation == GJ_RELATION_ANY ||
+				gj_relation_holds(relation, probe.keys[probe_row], build.keys[build_row]));
+	}
+
+	/* All lanes of a warp must call. The result of one that wants none means nothing. */
+	template <GjElement Element>
+	__device__ __forceinline__ double distance(RowPair pair) const
+	{
+		if (is_wide<Element>(probe.format))
+			return wide_distance<Element>(probe, build, pair);
+		if (!pair.wanted)
+			return 0;
+
+		const void *a = probe.position(pair.probe);
+		const void *b = build.position(pair.build);
+
+		if (probe.format.metric == GJ_METRIC_COSINE)
+			return gj_cosine(Element, probe.format.dims, a, probe.lengths[pair.probe], b,
+							 build.lengths[pair.build]);
+		return gj_distance_of(probe.format.metric, Element, probe.format.dims, a, b);
+	}
+
+	SideView probe;
+	SideView build;
+	GjRelation relation;
+};
+
+/* Calls use(element) with the element type as a constant. Bits take the place of float64. */
+template <typename Use>
+void
+with_element(GjFormat format, Use use)
+{
+	if (format.element == GJ_ELEMENT_F32)
+		use(std::integral_constant<GjElement, GJ_ELEMENT_F32>());
+	else if (format.element == GJ_ELEMENT_F16)
+		use(std::integral_constant<GjElement, GJ_ELEMENT_F16>());
+	else
+		use(std::integral_constant<GjElement, GJ_ELEMENT_F64>());
+}
+
+/* A candidate, and what became of it. The last three are set only if it was found. */
+struct Verdict
+{
+	uint32_t index; /* in the candidate buffer */
+	Candidate places;
+	bool found;
+	uint32_t probe_row;
+	uint32_t build_row;
+	double distance;
+};
+
+/* All lanes of a warp call sink(pairing, verdict) together. */
+template <typename Sink>
+struct Recheck
+{
+	Pairing pairing;
+	Findings findings;
+	Radii eps;
+	bool symmetric;
+	Sink sink;
+};
+
+/* A sink overloads this if it can tell, before their distance, that two places are of no use. */
+template <typename Sink>
+__device__ bool
+is_wanted(const Sink &, Candidate)
+{
+	return true;
+}
+
+template <GjElement Element, typename Sink>
+__global__ void
+__launch_bounds__(BLOCK) recheck_kernel(const __grid_constant__ Recheck<Sink> job)
+{
+	const Pairing &pairing = job.pairing;
+	Tally *tally = job.findings.tally;
+	uint32_t count = tally->reserved <= job.findings.capacity ? tally->reserved : tally->kept;
+	uint32_t rechecks = 0;
+
+	for (uint32_t index = blockIdx.x * BLOCK + threadIdx.x; index - lane_id() < count;
+		 index += gridDim.x * BLOCK)
+	{
+		Candidate places =
+			index < count ? job.findings.candidates[index] : Candidate{UINT32_MAX, UINT32_MAX};
+		RowPair pair = {};
+
+		if (places.probe < pairing.probe.count && places.build < pairing.build.count &&
+			(!job.symmetric || places.probe < places.build) && is_wanted(job.sink, places))
+		{
+			pair.probe = pairing.probe.row_at[places.probe];
+			pair.build = pairing.build.row_at[places.build];
+			pair.wanted = pairing.allows(pair.probe, pair.build);
+		}
+
+		double distance = pairing.distance<Element>(pair);
+		bool found = pair.wanted && distance <= job.eps[places.probe];
+
+		rechecks += pair.wanted;
+		job.sink(pairing, Verdict{index, places, found, pair.probe, pair.build, distance});
+	}
+	warp_add(&tally->rechecks, rechecks);
+}
+
+template <typename Sink>
+void
+recheck(const Context &context, const Stream &stream, Recheck<Sink> job)
+{
+	with_element(context.join.format,
+				 [&](auto element)
+				 {
+					 auto kernel = recheck_kernel<decltype(element)::value, Sink>;
+					 unsigned blocks = std::min(resident_blocks(context, kernel, BLOCK),
+												ceil_div<unsigned>(job.findings.capacity, BLOCK));
+
+					 launch(kernel, {stream, blocks, BLOCK}, job);
+				 });
+}
+
+} // namespace gj

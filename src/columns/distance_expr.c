@@ -1,0 +1,229 @@
+/*
+ * distance_expr.c
+ *		The error bound of each operator's arithmetic, and the values for which it holds.
+ */
+#include "postgres.h"
+
+#include <float.h>
+
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
+
+#include "columns/distance_expr.h"
+#include "common/distance.h"
+
+/* Between these lengths no square overflows a float32, and underflow is lost in the rounding. */
+#define FLOAT32_LONGEST 1e18
+#define FLOAT32_SHORTEST 1e-12
+
+/* PostGIS takes a distance above the largest float32 for none at all. */
+#define FLOAT64_LONGEST 1e30
+
+/* earthdistance keeps its values within a millionth of the surface. */
+#define SURFACE_TOLERANCE 2e-6
+
+/* Enough for a few float64 operations, or for a cast to numeric, which keeps 15 digits. */
+#define FEW_ROUNDINGS 2e-14
+
+void
+gj_position_reader_init(GjPositionReader *position_reader, const GjDistanceExpr *distance_expr)
+{
+	*position_reader = (GjPositionReader){.distance_expr = distance_expr};
+	gj_position_init(&position_reader->position, distance_expr->metric,
+					 gj_column_element(gj_column_type(distance_expr->type)), 1,
+					 &distance_expr->type);
+}
+
+static GjRowClass
+class_of_flaw(GjArithmetic arithmetic, GjFlaw flaw)
+{
+	if (flaw == GJ_FLAW_NONE)
+		return GJ_ROW_USABLE;
+	if (flaw == GJ_FLAW_NULL || (arithmetic == GJ_ARITHMETIC_OURS && !gj_flaw_is_invalid(flaw)))
+		return GJ_ROW_NULL;
+	if (flaw == GJ_FLAW_ZERO_VECTOR || (flaw == GJ_FLAW_EMPTY && arithmetic >= GJ_ARITHMETIC_PLANE))
+		return GJ_ROW_DEGENERATE;
+	return GJ_ROW_UNSUPPORTED;
+}
+
+bool
+gj_is_usual_spheroid(int32 srid)
+{
+	return srid == 4326 || srid == 4269 || srid == 4258;
+}
+
+GjRowClass
+gj_position_reader_open(GjPositionReader *position_reader, NullableDatum value,
+						GjValueFormat *format)
+{
+	const GjDistanceExpr *distance_expr = position_reader->distance_expr;
+	GjValueFormat *found = &position_reader->position.values[0].format;
+	int column;
+	GjFlaw flaw = gj_position_open(&position_reader->position, &value, &column);
+
+	if (flaw != GJ_FLAW_NONE)
+		return class_of_flaw(distance_expr->arithmetic, flaw);
+	if (distance_expr->arithmetic == GJ_ARITHMETIC_PLANE)
+		found->dims = 2;
+	*format = *found;
+	return gj_dims_are_legal(distance_expr->metric, found->dims) &&
+				   (distance_expr->dims == 0 || found->dims == distance_expr->dims) &&
+				   (distance_expr->arithmetic < GJ_ARITHMETIC_SPHERE ||
+					gj_is_usual_spheroid(found->srid))
+			   ? GJ_ROW_USABLE
+			   : GJ_ROW_UNSUPPORTED;
+}
+
+/* Naming each element lets its loop be compiled for it. */
+static double
+length_of(GjElement element, int32 dims, const char *position)
+{
+	GjLength length = element == GJ_ELEMENT_F32 ? gj_length(GJ_ELEMENT_F32, dims, position)
+												: gj_length(GJ_ELEMENT_F16, dims, position);
+
+	return sqrt(length.squared) / length.scale;
+}
+
+/* It may overflow or underflow, which is no matter to a comparison with a limit. */
+static inline double
+rough_length(int32 dims, const double *position)
+{
+	double squared = 0;
+
+	for (int32 i = 0; i < dims; i++)
+		squared += position[i] * position[i];
+	return sqrt(squared);
+}
+
+static bool
+is_trusted_length(const GjDistanceExpr *distance_expr, double length)
+{
+	if (distance_expr->arithmetic == GJ_ARITHMETIC_FLOAT32)
+		return length <= FLOAT32_LONGEST &&
+			   (distance_expr->metric != GJ_METRIC_COSINE || length >= FLOAT32_SHORTEST);
+	return length <= (distance_expr->sphere_radius > 0
+						  ? distance_expr->sphere_radius * (1 + SURFACE_TOLERANCE)
+						  : FLOAT64_LONGEST);
+}
+
+/* A point's distance is NaN if a gap is, unless the other gap is infinite. */
+static bool
+is_nan_point(const double *point)
+{
+	return !(fabs(point[0]) > FLOAT64_LONGEST) && !(fabs(point[1]) > FLOAT64_LONGEST);
+}
+
+GjRowClass
+gj_position_reader_write(GjPositionReader *position_reader, char *target)
+{
+	const GjDistanceExpr *distance_expr = position_reader->distance_expr;
+	int32 dims = position_reader->position.values[0].format.dims;
+	GjFlaw flaw = gj_position_write(&position_reader->position, dims, target);
+
+	if (flaw == GJ_FLAW_NOT_FINITE && distance_expr->arithmetic == GJ_ARITHMETIC_FLOAT64 &&
+		position_reader->position.types[0]->oid == POINTOID &&
+		is_nan_point((const double *) target))
+		return GJ_ROW_DEGENERATE;
+	if (flaw != GJ_FLAW_NONE || distance_expr->arithmetic < GJ_ARITHMETIC_FLOAT32 ||
+		distance_expr->arithmetic >= GJ_ARITHMETIC_SPHERE)
+		return class_of_flaw(distance_expr->arithmetic, flaw);
+	position_reader->length = position_reader->position.element == GJ_ELEMENT_F64
+								  ? rough_length(dims, (const double *) target)
+								  : length_of(position_reader->position.element, dims, target);
+	return is_trusted_length(distance_expr, position_reader->length) ? GJ_ROW_USABLE
+																	 : GJ_ROW_UNSUPPORTED;
+}
+
+/*
+ * pgvector sums n terms in float32, in an order that depends on its build. In any order, with or
+ * without fused operations, a term passes through at most n + 3 roundings, so the sum is off by at
+ * most g = (n + 4) * 2^-24 * 1.002 of the sum of the terms' sizes. For L1 and L2 that sum is the
+ * result, and for a dot product it is at most the product of the lengths. A cosine is off by g for
+ * its dot product and by g / 2 for each length. Underflow loses less than FLT_MIN in each of 2n
+ * operations, which L2 takes the root of.
+ */
+static GjTolerance
+float32_tolerance(GjMetric metric, int32 dims, double lengths)
+{
+	double g = (dims + 4) * 0x1p-24 * 1.01;
+	double lost = 2.0 * dims * FLT_MIN;
+
+	if (metric == GJ_METRIC_COSINE)
+		return (GjTolerance){0, 2 * g};
+	if (metric == GJ_METRIC_INNER_PRODUCT)
+		return (GjTolerance){0, g * lengths + lost};
+	return (GjTolerance){g, metric == GJ_METRIC_L2 ? sqrt(lost) : lost};
+}
+
+static GjTolerance
+operator_tolerance(const GjDistanceExpr *distance_expr, int32 dims, double lengths)
+{
+	switch (distance_expr->arithmetic)
+	{
+		case GJ_ARITHMETIC_EXACT:
+		case GJ_ARITHMETIC_OURS:
+			return (GjTolerance){0, 0};
+		case GJ_ARITHMETIC_FLOAT32:
+			return float32_tolerance(distance_expr->metric, dims, lengths);
+		case GJ_ARITHMETIC_SPHERE:
+			/* PostGIS's radius is 3 cm short of ours, and it rounds to far under a millimetre. */
+			return (GjTolerance){1e-8, 1e-3};
+		case GJ_ARITHMETIC_SPHEROID:
+			/* Its radii of curvature run from 0.99441 to 1.00449 of our sphere's. */
+			return (GjTolerance){0.0057, 1e-3};
+		default:
+			/* As for float32, but the engine rounds just as much. */
+			return (GjTolerance){(dims + 4) * 0x1p-51, 1e-150};
+	}
+}
+
+GjTolerance
+gj_distance_expr_tolerance(const GjDistanceExpr *distance_expr, int32 dims, double lengths)
+{
+	GjTolerance tolerance = operator_tolerance(distance_expr, dims, lengths);
+	double converse;
+
+	if (distance_expr->rounded)
+	{
+		tolerance.relative += FEW_ROUNDINGS;
+		tolerance.absolute += FEW_ROUNDINGS * distance_expr->noise + 1e-150;
+	}
+
+	/* Chords a little longer than the diameter all give the same arc. */
+	if (distance_expr->sphere_radius > 0)
+		tolerance.relative += 2 * SURFACE_TOLERANCE;
+
+	/* From |q - d| <= r |d| + a it follows that |q - d| <= (r |q| + a) / (1 - r). */
+	converse = 1 / (1 - tolerance.relative);
+	return (GjTolerance){tolerance.relative * converse, tolerance.absolute * converse};
+}
+
+double
+gj_number_value(Oid type, Datum number)
+{
+	switch (type)
+	{
+		case FLOAT8OID:
+			return DatumGetFloat8(number);
+		case FLOAT4OID:
+			return DatumGetFloat4(number);
+		case INT2OID:
+			return DatumGetInt16(number);
+		case INT4OID:
+			return DatumGetInt32(number);
+		case INT8OID:
+			return (double) DatumGetInt64(number);
+		default:
+			return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, number));
+	}
+}
+
+double
+gj_distance_expr_invert(const GjDistanceExpr *distance_expr, double value)
+{
+	double distance = (value - distance_expr->offset) / distance_expr->factor;
+	double diameter = 2 * distance_expr->sphere_radius;
+
+	return diameter > 0 && distance > 0 ? diameter * sin(Min(distance / diameter, GJ_PI / 2))
+										: distance;
+}

@@ -1,0 +1,110 @@
+/*
+ * distance_expr.h
+ *		The distances that a query can spell, and how far each may stray from the engine's.
+ *
+ * A plan node must return the rows that the query's own operator selects, and that operator rounds
+ * in its own way. So the engine's float64 distance only brackets the query's, to within a
+ *tolerance. planner/match/recognize.c finds these distances in expressions.
+ */
+#ifndef GPUJOIN_COLUMNS_DISTANCE_EXPR_H
+#define GPUJOIN_COLUMNS_DISTANCE_EXPR_H
+
+#include "columns/position.h"
+
+/* How an operator computes, which decides its tolerance and the values that it can be trusted with.
+ */
+typedef enum GjArithmetic
+{
+	GJ_ARITHMETIC_EXACT,
+	GJ_ARITHMETIC_OURS, /* gpujoin_distance */
+	GJ_ARITHMETIC_FLOAT32,
+	GJ_ARITHMETIC_FLOAT64,
+	GJ_ARITHMETIC_PLANE, /* PostGIS, without Z */
+	GJ_ARITHMETIC_SPACE, /* PostGIS, with Z */
+	GJ_ARITHMETIC_SPHERE,
+	GJ_ARITHMETIC_SPHEROID
+} GjArithmetic;
+
+/*
+ * An expression whose value is offset + factor * D, where D is a distance or, if there is a
+ * sphere_radius, the arc over a chord of that length. It holds no pointers.
+ */
+typedef struct GjDistanceExpr
+{
+	GjMetric metric;
+	GjArithmetic arithmetic;
+	Oid type;   /* of both positions */
+	int32 dims; /* if the type or its modifier fixes them, and otherwise 0 */
+	double offset;
+	double factor; /* never 0; negative for a similarity */
+	double sphere_radius;
+	bool rounded; /* something was computed from D, so different distances may become equal */
+	double noise; /* the sum of the sizes of the constants added to D, in its units */
+} GjDistanceExpr;
+
+typedef enum GjRowClass
+{
+	GJ_ROW_USABLE, /* the engine matches it */
+
+	/*
+	 * A zero vector, an empty geometry or a NaN point. The distance of two rows that are usable or
+	 * uniform, not both usable, is always the same NULL or NaN, so one pair speaks for all.
+	 */
+	GJ_ROW_DEGENERATE,
+	GJ_ROW_UNSUPPORTED, /* only the query's expression knows, for each pair */
+	GJ_ROW_NULL,        /* its distance to every row is NULL */
+	GJ_ROW_EXCLUDED     /* a NULL group or key, or no way to pass the threshold: it meets no row */
+} GjRowClass;
+
+/* WGS 84, NAD83 and ETRS89, whose spheroids differ by a tenth of a millimetre. */
+extern bool gj_is_usual_spheroid(int32 srid);
+
+/* Reads the positions of one side of a measure. */
+typedef struct GjPositionReader
+{
+	const GjDistanceExpr *distance_expr;
+	GjPosition position;
+	double
+		length; /* of the position last written, where the tolerance or the class depends on it */
+} GjPositionReader;
+
+extern void gj_position_reader_init(GjPositionReader *position_reader,
+									const GjDistanceExpr *distance_expr);
+
+/* Classes a value by its form. If that is usable, *shape is set and gj_position_reader_write()
+ * decides. */
+extern GjRowClass gj_position_reader_open(GjPositionReader *position_reader, NullableDatum value,
+										  GjValueFormat *format);
+
+/* Copies the open position to 8-aligned memory, and classes it by its coordinates. */
+extern GjRowClass gj_position_reader_write(GjPositionReader *position_reader, char *target);
+
+/* In the engine's units. */
+typedef struct GjTolerance
+{
+	double relative;
+	double absolute;
+} GjTolerance;
+
+/* For usable rows. The product of their lengths, or a bound on it, matters to inner products. */
+extern GjTolerance gj_distance_expr_tolerance(const GjDistanceExpr *distance_expr, int32 dims,
+											  double lengths);
+
+/*
+ * If the engine's distance is d, the query's, in the same units, is within this of d. The converse
+ * holds too. Both d plus it and d minus it grow with d.
+ */
+static inline double
+gj_tolerance_at(GjTolerance tolerance, double distance)
+{
+	return tolerance.absolute +
+		   (tolerance.relative > 0 ? tolerance.relative * Max(distance, -distance) : 0);
+}
+
+/* The nearest float64 to a float, an integer or a numeric. */
+extern double gj_number_value(Oid type, Datum number);
+
+/* The distance, in the engine's units, at which the expression takes a value. */
+extern double gj_distance_expr_invert(const GjDistanceExpr *distance_expr, double value);
+
+#endif

@@ -1,0 +1,78 @@
+/*
+ * slabs.c
+ *		A job's numbered slabs.
+ */
+#include "engine/jobs/slabs.h"
+
+#include <sys/resource.h>
+
+#include "engine/runtime/ledger/ledger.h"
+#include "engine/runtime/run_control.h"
+
+void
+gj_slabs_init(GjSlabs *slabs)
+{
+	*slabs = (GjSlabs){.lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+/* Every buffer takes one. */
+static bool
+has_spare_descriptors(void)
+{
+	GjMemoryTotals memory = gj_ledger_totals();
+	struct rlimit files;
+
+	return getrlimit(RLIMIT_NOFILE, &files) == 0 &&
+		   (rlim_t) (memory.held + memory.idle) / GJ_BUFFER_BYTES < files.rlim_cur / 2;
+}
+
+/* They are outside the job's own limit, as the clients have one for them. */
+GjBuffer *
+gj_slabs_add(GjSlabs *slabs, GjRun *run, int64_t *number)
+{
+	GjBuffer *slab;
+	bool is_kept;
+
+	if (!has_spare_descriptors() || (slab = gj_ledger_spare_slab(gj_run_account(run))) == NULL)
+		return NULL;
+	pthread_mutex_lock(&slabs->lock);
+	if ((is_kept = slabs->count < GJ_MAX_SLABS))
+	{
+		*number = slabs->count++;
+		slab->next = slabs->newest;
+		slabs->newest = slab;
+	}
+	pthread_mutex_unlock(&slabs->lock);
+	if (is_kept)
+		return slab;
+	gj_ledger_give_back(slab);
+	return NULL;
+}
+
+GjBuffer *
+gj_slabs_find(GjSlabs *slabs, int64_t number)
+{
+	GjBuffer *slab;
+	int64_t count;
+
+	pthread_mutex_lock(&slabs->lock);
+	slab = slabs->newest;
+	count = slabs->count;
+	pthread_mutex_unlock(&slabs->lock);
+	if (number < 0 || number >= count)
+		return NULL;
+	while (--count > number)
+		slab = slab->next;
+	return slab;
+}
+
+void
+gj_slabs_free(GjSlabs *slabs)
+{
+	for (GjBuffer *slab = slabs->newest, *next; slab != NULL; slab = next)
+	{
+		next = slab->next;
+		gj_ledger_give_back(slab);
+	}
+	pthread_mutex_destroy(&slabs->lock);
+}

@@ -1,0 +1,147 @@
+/*
+ * input.c
+ *		Checks buffers of rows, and describes them to the matchers.
+ */
+#include "engine/join/input.h"
+
+#include <stdlib.h>
+
+#include "engine/join/rows.h"
+#include "engine/runtime/host.h"
+#include "engine/runtime/ledger/ledger.h"
+#include "engine/runtime/run_control.h"
+
+static size_t
+record_bytes(const GjSpec *spec, int32_t dims)
+{
+	return gj_record_bytes((spec->flags & GJ_GROUPED) != 0, spec->element, dims) +
+		   (dims > 0 ? gj_trailer_bytes(spec->flags) : 0);
+}
+
+static size_t
+rows_bytes(const GjSpec *spec, GjRowsHeader rows)
+{
+	return rows.count * (spec->kind == GJ_JOB_HASH
+							 ? gj_equality_record_bytes(&spec->equality, rows.side)
+							 : record_bytes(spec, rows.dims));
+}
+
+static const char *
+check_rows(const GjSpec *spec, GjRowsHeader rows)
+{
+	if (rows.side != GJ_SIDE_BUILD &&
+		(rows.side != GJ_SIDE_PROBE || (spec->flags & GJ_SELF_JOIN) != 0))
+		return "The job has no such side.";
+	if (rows.dims < 0 || rows.dims > GJ_MAX_DIMS ||
+		(gj_metric_on_sphere(spec->metric) && rows.dims != 0 && rows.dims != 2))
+		return "The metric does not take this number of dimensions.";
+	if (rows.count < 0 || rows_bytes(spec, rows) > GJ_BUFFER_BYTES)
+		return "So many rows do not fit in a buffer.";
+	return NULL;
+}
+
+const char *
+gj_input_add(GjRun *run, const GjSpec *spec, GjInput *input, GjBuffer *buffer, GjRowsHeader rows)
+{
+	const char *problem = check_rows(spec, rows);
+
+	if (problem != NULL)
+		return problem;
+	if (input->count == input->capacity)
+	{
+		int32_t capacity = 2 * input->capacity + 16;
+		GjDelivery *larger = realloc(input->deliveries, capacity * sizeof(GjDelivery));
+
+		if (larger == NULL)
+			return "The engine is out of memory.";
+		input->deliveries = larger;
+		input->capacity = capacity;
+	}
+	input->deliveries[input->count++] = (GjDelivery){buffer, rows};
+	input->bytes += (int64_t) rows_bytes(spec, rows);
+	input->rows[rows.side] += rows.count;
+	if (input->rows[rows.side] > GJ_MAX_ROWS)
+		gj_run_fail(run, GJ_ERROR_TOO_MANY_ROWS, "One side of a join may have %lld rows.",
+					(long long) GJ_MAX_ROWS);
+	return NULL;
+}
+
+void
+gj_input_clear(GjRun *run, GjInput *input)
+{
+	for (int32_t i = 0; i < input->count; i++)
+		gj_ledger_give_back(input->deliveries[i].buffer);
+	gj_run_charge(run, -input->count * (int64_t) GJ_BUFFER_BYTES);
+	free(input->deliveries);
+	*input = (GjInput){0};
+}
+
+static GjRelation
+relation_of(const GjSpec *spec)
+{
+	bool self = (spec->flags & GJ_SELF_JOIN) != 0;
+
+	if ((spec->flags & GJ_KEYS_LESS) != 0 ||
+		(self && spec->kind == GJ_JOB_PAIRS && (spec->flags & GJ_BOTH_DIRECTIONS) == 0))
+		return GJ_RELATION_LESS;
+	return self || (spec->flags & (GJ_EXCLUDE_SAME_ID | GJ_KEYS_DIFFERENT)) != 0
+			   ? GJ_RELATION_DIFFERENT
+			   : GJ_RELATION_ANY;
+}
+
+GjJoin
+gj_join_of(const GjSpec *spec)
+{
+	return (GjJoin){
+		.kind = spec->kind,
+		.format = {spec->metric, spec->element, 0},
+		.grouped = (spec->flags & GJ_GROUPED) != 0,
+		.counted = (spec->flags & GJ_COUNTED) != 0,
+		.eps = spec->eps,
+		.relation = relation_of(spec),
+		.disabled = spec->disabled,
+		.threads = gj_host_threads(spec->cpu_threads),
+		.device_memory_limit = spec->device_memory_limit,
+	};
+}
+
+static bool
+settle_dims(GjRun *run, const GjSpec *spec, GjJoin *join, int32_t dims)
+{
+	if (join->format.dims != 0 && join->format.dims != dims)
+	{
+		gj_run_fail(run, GJ_ERROR_PROTOCOL, "Rows came with %d and with %d dimensions.",
+					join->format.dims, dims);
+		return false;
+	}
+	join->format.dims = dims;
+	join->stride = record_bytes(spec, dims);
+	if ((spec->flags & GJ_KEYED) != 0)
+		join->key_offset = join->stride - gj_trailer_bytes(spec->flags);
+	if ((spec->flags & GJ_ROW_SURE) != 0)
+		join->sure_offset = join->stride - gj_trailer_bytes(spec->flags & ~GJ_KEYED);
+	if ((spec->flags & GJ_ROW_RADIUS) != 0)
+		join->radius_offset = join->stride - sizeof(double);
+	return true;
+}
+
+bool
+gj_input_collect(GjRun *run, const GjSpec *spec, const GjInput *input, GjSide which, GjJoin *join,
+				 GjSideRows *side)
+{
+	if (!gj_rows_init(run, &side->placed, input->count) ||
+		!gj_rows_init(run, &side->unplaced, input->count))
+		return false;
+	for (int32_t i = 0; i < input->count; i++)
+	{
+		GjRowsHeader rows = input->deliveries[i].rows;
+
+		if (rows.side != which || rows.count == 0)
+			continue;
+		if (rows.dims != 0 && !settle_dims(run, spec, join, rows.dims))
+			return false;
+		gj_rows_append(rows.dims != 0 ? &side->placed : &side->unplaced,
+					   input->deliveries[i].buffer, rows.count);
+	}
+	return true;
+}

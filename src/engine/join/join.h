@@ -1,0 +1,222 @@
+/*
+ * join.h
+ *		A join as the matchers get it: the rows, the condition, and the plan.
+ *
+ * By now the ids are checked, the part is picked, and the rows that need no matching are
+ * returned. Neither side is empty.
+ */
+#ifndef GPUJOIN_ENGINE_JOIN_JOIN_H
+#define GPUJOIN_ENGINE_JOIN_JOIN_H
+
+#include "common/protocol.h"
+#include "engine/bounds/bounds.h"
+#include "engine/runtime/buffer.h"
+
+/* count records within a buffer; the first of them is row number first of its side. */
+typedef struct GjChunk
+{
+	GjBuffer *buffer;
+	char *records;
+	int64_t first;
+	int32_t count;
+} GjChunk;
+
+typedef struct GjRows
+{
+	GjChunk *chunks; /* none is empty */
+	int32_t chunk_count;
+	int64_t count;
+} GjRows;
+
+/* What the keys of a pair must satisfy. */
+typedef enum GjRelation
+{
+	GJ_RELATION_ANY,
+	GJ_RELATION_DIFFERENT,
+	GJ_RELATION_LESS /* probe key < build key */
+} GjRelation;
+
+typedef struct GjJoin
+{
+	/*
+	 * GJ_JOB_PAIRS: a GjMatch (probe id, build id, distance) for each pair of one group that is
+	 * within eps and in the relation. GJ_JOB_COUNTS: a GjCount of those for each probe row;
+	 * the relation is then ANY, or else DIFFERENT with every probe row also a build row.
+	 * GJ_JOB_NEAREST: a GjNeighbor for the first k of those, by distance and then by build id.
+	 * GJ_JOB_LINKS: a GjLink for each of those pairs in some spanning forest of them. Unless the
+	 * join is symmetric, a probe row and a build row are different vertices whatever their ids.
+	 */
+	GjJobKind kind;
+	GjFormat format;
+	bool grouped;
+	bool counted;  /* GJ_JOB_PAIRS: GJ_COUNTED */
+	size_t stride; /* of records */
+	GjRows build;
+	GjRows probe;
+	double eps;
+	int64_t k; /* at most the build's count */
+
+	/* Where a record has these. The key may be the id. A radius that it lacks is at 0. */
+	size_t key_offset;
+	size_t sure_offset;
+	size_t radius_offset;
+
+	/* GJ_JOB_NEAREST: if set, only the probe rows with these numbers are matched. */
+	const uint32_t *picks;
+	int64_t pick_count;
+
+	double expected_probe_rows; /* over all the probes of one index */
+	GjRelation relation;
+
+	/*
+	 * probe is build, ids are distinct, and the relation is not ANY, so a matcher need look at each
+	 * unordered pair only once. It then returns the pair smaller id first under LESS, and both
+	 * ways round, or counted for both rows, under DIFFERENT. Never set for the nearest.
+	 */
+	bool symmetric;
+	uint32_t disabled; /* GjSpec.disabled */
+	int threads;
+	int64_t device_memory_limit; /* or 0 */
+} GjJoin;
+
+#define GJ_MAX_GRID_DIMS 6
+
+/*
+ * Along each indexed axis, cell c holds the coordinates from edges[c - 1] up to but excluding
+ * edges[c], and the first and last cells are unbounded. Edges are more than the outer radius
+ * apart, so a pair within eps lies in equal or adjacent cells. They follow a sample rather than
+ * the range of the data, so no eps and no outlier can overflow a cell id: the product of all
+ * cells + 1 is under 2^62, and under 2^31 in a grouped join, which leaves room for a group's rank.
+ */
+typedef struct GjGrid
+{
+	int dims; /* may be 0 */
+	int axis[GJ_MAX_GRID_DIMS];
+	int cells[GJ_MAX_GRID_DIMS];
+	const double *edges[GJ_MAX_GRID_DIMS]; /* cells - 1 each */
+	int sort_axis;                         /* SORTIDU: orders the rows of a cell; or -1 */
+} GjGrid;
+
+#define GJ_MAX_DIRECTORY_DIMS 16
+
+typedef struct GjPlan
+{
+	/* For the nearest, the CPU's grid is a k-d tree. A radius for each row rules out the grid. */
+	GjMethod method; /* GJ_METHOD_SCAN under GJ_NORM_DOT and GJ_NORM_BITS */
+	GjFilter filter; /* never GJ_FILTER_PRODUCT for the grid */
+
+	/* The frame of the images. The arrays have gj_space_dims() entries, and none under BITS. */
+	const int *axes;      /* REORDER: all axes, the most spread first */
+	const double *centre; /* by axis; zeros under DOT */
+	double scale;
+	double balance; /* GjProductBound.balance */
+
+	GjGrid grid;
+	int directory_dims; /* the directory splits on, and bounds, this many of axes[] */
+	double eps;         /* the join's, or else one that serves most rows; the grid is cut for it */
+	double estimated_pairs; /* over all the probes */
+} GjPlan;
+
+GJ_INLINE bool
+gj_join_uses(const GjJoin *join, GjTechnique technique)
+{
+	return (join->disabled & (1u << technique)) == 0;
+}
+
+/* GJ_JOB_COUNTS: whether each probe row comes upon itself in the build, and must not count that. */
+GJ_INLINE bool
+gj_join_meets_itself(const GjJoin *join)
+{
+	return !join->symmetric && join->relation == GJ_RELATION_DIFFERENT;
+}
+
+/* GJ_JOB_NEAREST: whether the distance of a pair may be found once, and serve both of its rows. */
+GJ_INLINE bool
+gj_join_is_mutual(const GjJoin *join)
+{
+	return join->probe.chunks == join->build.chunks && join->relation == GJ_RELATION_DIFFERENT &&
+		   gj_join_uses(join, GJ_TECHNIQUE_UNICOMP);
+}
+
+GJ_INLINE bool
+gj_relation_holds(GjRelation relation, int64_t probe_id, int64_t build_id)
+{
+	return relation == GJ_RELATION_LESS ? probe_id < build_id
+										: relation == GJ_RELATION_ANY || probe_id != build_id;
+}
+
+/* The cell of a coordinate along one axis. */
+GJ_INLINE int
+gj_grid_cell(const double *edges, int cells, double coordinate)
+{
+	int cell = 0;
+
+	while (cells > 1)
+	{
+		int half = cells / 2;
+
+		cell += edges[cell + half - 1] <= coordinate ? half : 0;
+		cells -= half;
+	}
+	return cell;
+}
+
+/* The index of the chunk that holds a row. */
+static inline int32_t
+gj_rows_chunk(const GjRows *rows, int64_t row)
+{
+	int32_t chunk = 0;
+
+	for (int32_t left = rows->chunk_count; left > 1; left -= left / 2)
+		if (rows->chunks[chunk + left / 2].first <= row)
+			chunk += left / 2;
+	return chunk;
+}
+
+static inline char *
+gj_rows_record(const GjRows *rows, size_t stride, int64_t row)
+{
+	const GjChunk *chunk = &rows->chunks[gj_rows_chunk(rows, row)];
+
+	return chunk->records + (size_t) (row - chunk->first) * stride;
+}
+
+GJ_INLINE int64_t
+gj_record_id(const char *record)
+{
+	return ((const int64_t *) record)[0];
+}
+
+GJ_INLINE int64_t
+gj_record_group(bool grouped, const char *record)
+{
+	return grouped ? ((const int64_t *) record)[1] : 0;
+}
+
+GJ_INLINE const void *
+gj_record_position(bool grouped, const char *record)
+{
+	return record + gj_position_offset(grouped);
+}
+
+GJ_INLINE int64_t
+gj_record_key(const GjJoin *join, const char *record)
+{
+	return *(const int64_t *) (record + join->key_offset);
+}
+
+/* Whether a counted join counts a pair of this probe row, rather than return it. */
+GJ_INLINE bool
+gj_record_is_sure(const GjJoin *join, const char *record, double distance)
+{
+	return join->sure_offset == 0 || distance < *(const double *) (record + join->sure_offset);
+}
+
+/* The eps of one probe row. */
+GJ_INLINE double
+gj_record_eps(const GjJoin *join, const char *record)
+{
+	return join->radius_offset != 0 ? *(const double *) (record + join->radius_offset) : join->eps;
+}
+
+#endif

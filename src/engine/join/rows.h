@@ -1,0 +1,34 @@
+/*
+ * rows.h
+ *		Making sets of rows, without copying a record.
+ */
+#ifndef GPUJOIN_ENGINE_JOIN_ROWS_H
+#define GPUJOIN_ENGINE_JOIN_ROWS_H
+
+#include "engine/join/join.h"
+#include "engine/runtime/run.h"
+
+typedef bool (*GjIdTest)(const void *context, int64_t id);
+
+/* An empty set with room for so many chunks. */
+extern bool gj_rows_init(GjRun *run, GjRows *rows, int32_t chunks);
+
+/* Adds the first count records of a buffer. */
+extern void gj_rows_append(GjRows *rows, GjBuffer *buffer, int32_t count);
+
+/* The rows from begin up to end, which are not none. Free its chunks when it is done with. */
+extern bool gj_rows_slice(GjRun *run, const GjRows *rows, size_t stride, int64_t begin, int64_t end,
+						  GjRows *slice);
+
+/*
+ * Narrows a set to the rows whose id passes a test, by moving them to the front of their buffers.
+ * A copy of the set that was made before still holds all its rows.
+ */
+extern bool gj_rows_select(GjRun *run, const GjJoin *join, GjRows *rows, GjIdTest test,
+						   const void *context);
+
+/* The same, and gives the rows that fail the test too. They stay at the back of their buffers. */
+extern bool gj_rows_split(GjRun *run, const GjJoin *join, GjRows *rows, GjRows *rest, GjIdTest test,
+						  const void *context);
+
+#endif

@@ -1,0 +1,107 @@
+/*
+ * device_index.c
+ *		Turns a choice into a plan, and hands it to the matcher of its device.
+ */
+#include "engine/match/device_index.h"
+
+#include "engine/cpu/cpu.h"
+#include "engine/gpu/gpu.h"
+#include "engine/match/hybrid.h"
+#include "engine/runtime/run_control.h"
+
+struct GjDeviceIndex
+{
+	GjRun *run; /* a branch that holds the index's memory, this struct included */
+	GjJoin join;
+	GjPlan plan;
+	GjPlan rest_plan; /* for the rows that a kNN grid on the GPU does not suit */
+	int gpu_number;
+	GjGpuIndex *gpu;
+	GjCpuIndex *cpu;
+};
+
+static bool
+has_knn_grid(const GjDeviceIndex *index)
+{
+	return index->join.kind == GJ_JOB_NEAREST && index->plan.method == GJ_METHOD_GRID;
+}
+
+static void
+build(GjDeviceIndex *index, const GjEstimates *estimates, GjChoice choice)
+{
+	GjRun *run = index->run;
+
+	if (!gj_plan_make(run, estimates, choice, &index->plan))
+		return;
+	if (choice.device == GJ_DEVICE_CPU)
+		index->cpu = gj_cpu_build(run, &index->join, &index->plan);
+	else if (!has_knn_grid(index) ||
+			 gj_plan_make(run, estimates,
+						  gj_plan_choose(estimates, GJ_DEVICE_GPU, GJ_METHOD_DIRECTORY),
+						  &index->rest_plan))
+	{
+		gj_gpu_select(index->gpu_number);
+		index->gpu = gj_gpu_build(run, &index->join, &index->plan, &index->rest_plan);
+	}
+}
+
+GjDeviceIndex *
+gj_device_index_build(GjRun *run, const GjEstimates *estimates, GjChoice choice, int gpu)
+{
+	GjRun *branch = gj_run_branch(run, GJ_BRANCH_STEP);
+	GjDeviceIndex *index = branch != NULL ? gj_run_alloc(branch, sizeof(GjDeviceIndex)) : NULL;
+
+	if (index == NULL)
+	{
+		if (branch != NULL)
+			gj_run_destroy(branch);
+		return NULL;
+	}
+	*index = (GjDeviceIndex){.run = branch, .join = *estimates->join, .gpu_number = gpu};
+	build(index, estimates, choice);
+	if (!gj_run_stopped(branch))
+		return index;
+	gj_device_index_free(index);
+	return NULL;
+}
+
+void
+gj_device_index_probe(GjRun *run, GjDeviceIndex *index, const GjJoin *join)
+{
+	if (index->cpu != NULL)
+	{
+		gj_cpu_probe(run, index->cpu, join);
+		return;
+	}
+	gj_gpu_select(index->gpu_number);
+	if (join->kind == GJ_JOB_NEAREST)
+		gj_hybrid_nearest(run, index->gpu, join, NULL);
+	else
+		gj_gpu_probe(run, index->gpu, join);
+}
+
+void
+gj_device_index_probe_all(GjDeviceIndex *index, const GjEstimates *estimates, double patience)
+{
+	GjChoice tree = gj_plan_choose(estimates, GJ_DEVICE_CPU, GJ_METHOD_GRID);
+	GjPlan tree_plan;
+
+	if (index->gpu == NULL || !has_knn_grid(index) ||
+		!gj_join_uses(&index->join, GJ_TECHNIQUE_HYBRID) || tree.build_seconds > patience)
+		gj_device_index_probe(index->run, index, &index->join);
+	else if (gj_plan_make(index->run, estimates, tree, &tree_plan))
+		gj_hybrid_nearest(index->run, index->gpu, &index->join, &tree_plan);
+}
+
+void
+gj_device_index_free(GjDeviceIndex *index)
+{
+	if (index == NULL)
+		return;
+	if (index->gpu != NULL)
+	{
+		gj_gpu_select(index->gpu_number);
+		gj_gpu_free(index->gpu);
+	}
+	gj_run_destroy(index->run);
+}

@@ -1,0 +1,50 @@
+/*
+ * match.h
+ *		Plans a join, and runs it on the device that suits it.
+ *
+ * In each call, spec may force the device and the method.
+ */
+#ifndef GPUJOIN_ENGINE_MATCH_MATCH_H
+#define GPUJOIN_ENGINE_MATCH_MATCH_H
+
+#include "engine/join/join.h"
+#include "engine/runtime/run_control.h"
+
+typedef struct GjIndex GjIndex;
+
+/* A whole join. A side may be empty. */
+extern void gj_match(GjRun *run, const GjSpec *spec, const GjJoin *join);
+
+/* The same as a step of a larger job: its batches go to sink, and its memory is freed after it. */
+extern void gj_match_into(GjRun *run, const GjSpec *spec, const GjJoin *join, GjBatchSink sink,
+						  void *context);
+
+/*
+ * An index of the join's build side, planned for rows like its probe side. Neither is empty. NULL
+ * if the run has stopped.
+ */
+extern GjIndex *gj_index_build(GjRun *run, const GjSpec *spec, const GjJoin *join);
+
+typedef enum GjOutcome
+{
+	GJ_OUTCOME_DONE, /* or the run has stopped */
+	GJ_OUTCOME_MOVE, /* the GPU has failed with no batch gone out: the CPU should take over */
+	GJ_OUTCOME_DECLINED
+} GjOutcome;
+
+/*
+ * Any number may go on at once. join may differ from the build's in probe, k and threads. Only a
+ * probe side that is the build side can be declined: if the index is partitioned or on several
+ * devices, or leaves too little memory.
+ */
+extern GjOutcome gj_index_probe(GjRun *run, GjIndex *index, const GjJoin *join);
+
+extern void gj_index_free(GjIndex *index);
+
+/* Whether to use the GPU for a join that it would finish so many seconds sooner. */
+extern bool gj_gpu_pays(double saving);
+
+/* Names a device and a method for EXPLAIN in a join that has nothing to match. */
+extern void gj_match_nothing(GjRun *run, const GjSpec *spec);
+
+#endif

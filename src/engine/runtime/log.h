@@ -1,0 +1,16 @@
+/*
+ * log.h
+ *		Lines for the server's log, which the engine reaches through its standard error.
+ */
+#ifndef GPUJOIN_ENGINE_RUNTIME_LOG_H
+#define GPUJOIN_ENGINE_RUNTIME_LOG_H
+
+#include <stdio.h>
+
+#include "common/protocol.h"
+
+/* What an administrator may want to know, and what one should look into. */
+#define gj_log(format, ...) fprintf(stderr, GJ_LOG_PREFIX format "\n", ##__VA_ARGS__)
+#define gj_warn(format, ...) fprintf(stderr, GJ_WARNING_PREFIX format "\n", ##__VA_ARGS__)
+
+#endif

@@ -1,0 +1,87 @@
+/*
+ * result_stream.c
+ *		Starting a join and fetching its batches.
+ */
+#include "postgres.h"
+
+#include "portability/instr_time.h"
+#include "utils/memutils.h"
+
+#include "functions/result_stream.h"
+
+static GjResultStream *
+new_join(GjLoadedJob input)
+{
+	GjResultStream *join = palloc0(sizeof(GjResultStream));
+
+	join->input = input;
+	join->row_bytes = gj_result_bytes(input.job->ticket.kind);
+	return join;
+}
+
+GjResultStream *
+gj_results_begin(const GjJoinRequest *request, bool shared)
+{
+	instr_time began;
+	instr_time elapsed;
+	GjResultStream *join;
+
+	INSTR_TIME_SET_CURRENT(began);
+	join = new_join(gj_load_input(request));
+	INSTR_TIME_SET_CURRENT(elapsed);
+	INSTR_TIME_SUBTRACT(elapsed, began);
+
+	join->leader = true;
+	join->shared = shared;
+	join->read_seconds = INSTR_TIME_GET_DOUBLE(elapsed);
+	gj_client_start(join->input.job);
+	return join;
+}
+
+GjResultStream *
+gj_results_attach(const GjTicket *ticket)
+{
+	return new_join((GjLoadedJob){.job = gj_client_attach(ticket)});
+}
+
+void
+gj_results_update_stats(GjResultStream *join)
+{
+	if (join->leader && !join->closed)
+		gj_client_stats(join->input.job, &join->stats);
+}
+
+bool
+gj_results_fetch(GjResultStream *join)
+{
+	const char *rows;
+	int64 count;
+
+	if (join->ended)
+		return false;
+	count = gj_client_next(join->input.job, &rows);
+	if (count > 0)
+	{
+		join->next = rows;
+		join->end = rows + count * join->row_bytes;
+		return true;
+	}
+
+	gj_results_update_stats(join);
+	join->ended = true;
+	join->closed = !join->shared;
+	if (join->closed)
+		gj_client_close(join->input.job);
+	return false;
+}
+
+void
+gj_results_release(GjResultStream *join)
+{
+	gj_results_update_stats(join);
+	join->next = join->end = NULL;
+	join->ended = join->closed = true;
+	gj_client_close(join->input.job);
+	if (join->input.id_memory != NULL)
+		MemoryContextReset(join->input.id_memory);
+}

@@ -1,0 +1,93 @@
+/*
+ * result_stream.h
+ *		A running join, as a stream of the engine's result rows.
+ *
+ * A join lives in the memory context that was current when it began, and ends with it.
+ */
+#ifndef GPUJOIN_FUNCTIONS_RESULT_STREAM_H
+#define GPUJOIN_FUNCTIONS_RESULT_STREAM_H
+
+#include "tables/loaded_job.h"
+
+typedef enum GjResultColumnKind
+{
+	GJ_FIELD_BUILD_ID = GJ_SIDE_BUILD,
+	GJ_FIELD_PROBE_ID = GJ_SIDE_PROBE,
+	GJ_FIELD_NUMBER,     /* a float8 or a bigint */
+	GJ_FIELD_COUNT,      /* a bigint, or GJ_NULL_COUNT */
+	GJ_FIELD_CLUSTER_ID, /* of a GjMember: a build id, or NULL for noise */
+	GJ_FIELD_IS_CORE     /* a boolean, from a GjRole */
+} GjResultColumnKind;
+
+/* Where a result column is in the engine's rows. */
+typedef struct GjResultColumn
+{
+	GjResultColumnKind kind;
+	size_t offset;
+} GjResultColumn;
+
+typedef struct GjResultStream
+{
+	const char *next; /* what is left of the current batch */
+	const char *end;
+	size_t row_bytes;
+	GjLoadedJob input;
+	bool leader;
+	bool shared; /* other processes may take batches too, so the job must outlast the stream */
+	bool ended;
+	bool closed;
+	double read_seconds;
+	GjStats stats; /* as of the last gj_results_update_stats() */
+} GjResultStream;
+
+/* Reads the tables and starts the job. */
+extern GjResultStream *gj_results_begin(const GjJoinRequest *request, bool shared);
+
+/* Takes a share of the rows of another process's join, whose ids must be bigint. */
+extern GjResultStream *gj_results_attach(const GjTicket *ticket);
+
+/* Waits for another batch. Returns false at the end. */
+extern bool gj_results_fetch(GjResultStream *join);
+
+extern void gj_results_update_stats(GjResultStream *join);
+
+/* Ends the job, and frees all but the statistics. It may be called twice. */
+extern void gj_results_release(GjResultStream *join);
+
+/* The next row, valid until the next call, or NULL at the end. */
+static inline const char *
+gj_results_next(GjResultStream *join)
+{
+	if (unlikely(join->next == join->end) && !gj_results_fetch(join))
+		return NULL;
+	join->next += join->row_bytes;
+	return join->next - join->row_bytes;
+}
+
+/* Ids that are not bigint may be allocated in the current memory context. */
+static inline void
+gj_results_values(const GjResultStream *join, const char *row, const GjResultColumn *fields,
+				  int count, Datum *values, bool *nulls)
+{
+	for (int i = 0; i < count; i++)
+	{
+		GjResultColumnKind kind = fields[i].kind;
+		int64 value = *(const int64 *) (row + fields[i].offset);
+
+		nulls[i] = kind == GJ_FIELD_COUNT && value == GJ_NULL_COUNT;
+		if (unlikely(kind > GJ_FIELD_COUNT))
+		{
+			if (kind == GJ_FIELD_IS_CORE)
+				value = value == GJ_ROLE_CORE;
+			else if (((const GjMember *) row)->role == GJ_ROLE_NOISE)
+				nulls[i] = true;
+			else
+				kind = GJ_FIELD_BUILD_ID;
+		}
+		values[i] = kind <= GJ_FIELD_PROBE_ID && join->input.id_maps[kind] != NULL
+						? gj_id_map_get(join->input.id_maps[kind], value)
+						: Int64GetDatum(value);
+	}
+}
+
+#endif

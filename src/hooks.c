@@ -1,0 +1,159 @@
+/*
+ * hooks.c
+ *		The tables of nodes and of rewrites, and the hooks that go through them.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "optimizer/paths.h"
+#include "optimizer/plancat.h"
+
+#include "functions/citus.h"
+#include "functions/hidden_table.h"
+#include "hooks.h"
+#include "nodes/distance/exec/distance_join.h"
+#include "nodes/distance/plan/path.h"
+#include "nodes/function/exec/join_scan.h"
+#include "nodes/function/plan/path.h"
+#include "nodes/hash/exec/hash_join.h"
+#include "nodes/hash/plan/path.h"
+#include "nodes/knn/exec/knn_join.h"
+#include "nodes/knn/plan/path.h"
+#include "nodes/shared/counters.h"
+#include "nodes/shared/plan/aggregate_hook.h"
+#include "release.h"
+#include "rewrites/replan.h"
+#include "rewrites/scalar_subquery.h"
+#include "support/settings.h"
+#include "tables/read_plan.h"
+
+/* A node offers paths for joins, or for single items of FROM. */
+typedef struct PlanNode
+{
+	const CustomScanMethods *methods;
+	const bool *is_enabled; /* its setting, or NULL if it has none */
+	set_join_pathlist_hook_type add_join_paths;
+	void (*add_scan_paths)(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry);
+} PlanNode;
+
+/* They are asked in this order. The hash join is last, since it gives way to the others' paths. */
+static const PlanNode nodes[] = {
+	{&gj_join_scan_methods, .add_scan_paths = gj_add_join_scan_paths},
+	{&gj_distance_join_methods, &gj_enable_distance_join, gj_add_distance_paths},
+	{&gj_knn_join_methods, &gj_enable_distance_join, gj_add_knn_paths},
+	{&gj_hash_join_methods, &gj_enable_hash_join, gj_add_hash_paths},
+};
+
+static const GjRewrite rewrites[] = {gj_join_scalar_subqueries, NULL};
+
+static planner_hook_type next_planner;
+static get_relation_info_hook_type next_relation_info;
+static set_rel_pathlist_hook_type next_scan_paths;
+static set_join_pathlist_hook_type next_join_paths;
+static create_upper_paths_hook_type next_upper_paths;
+static ExecutorStart_hook_type next_executor_start;
+
+static bool has_citus;
+
+static bool
+is_enabled(const PlanNode *node)
+{
+	return node->is_enabled == NULL || *node->is_enabled;
+}
+
+/* Planning nests, so the globals that describe the statement are put back afterwards. */
+static PlannedStmt *
+plan_statement(Query *statement, const char *text, int options, ParamListInfo parameters)
+{
+	const char *outer_text = gj_planned_text;
+	bool outer_forbids_nodes = gj_citus_forbids_nodes;
+	PlannedStmt *plan = NULL;
+
+	if (has_citus)
+		gj_prepare_for_citus(statement, text, &options);
+	gj_planned_text = text;
+	PG_TRY();
+	{
+		plan = gj_plan_with_rewrites(rewrites, next_planner, statement, text, options, parameters);
+	}
+	PG_FINALLY();
+	{
+		gj_planned_text = outer_text;
+		gj_citus_forbids_nodes = outer_forbids_nodes;
+	}
+	PG_END_TRY();
+	return plan;
+}
+
+static void
+adjust_relation_info(PlannerInfo *root, Oid relation, bool inheritance_parent, RelOptInfo *rel)
+{
+	if (next_relation_info != NULL)
+		next_relation_info(root, relation, inheritance_parent, rel);
+	gj_choose_table_readers(relation, inheritance_parent, rel);
+}
+
+static void
+add_scan_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *entry)
+{
+	/* A call in a subquery that was merged into this level has not yet been checked against its
+	 * WITH. */
+	gj_check_hidden_tables(root, (Node *) entry->functions);
+	for (const PlanNode *node = nodes; node < nodes + lengthof(nodes); node++)
+		if (node->add_scan_paths != NULL && is_enabled(node))
+			node->add_scan_paths(root, rel, entry);
+	if (next_scan_paths != NULL)
+		next_scan_paths(root, rel, index, entry);
+}
+
+static void
+add_join_paths(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner,
+			   JoinType type, JoinPathExtraData *extra)
+{
+	if (next_join_paths != NULL)
+		next_join_paths(root, join, outer, inner, type, extra);
+	for (const PlanNode *node = nodes; node < nodes + lengthof(nodes); node++)
+		if (node->add_join_paths != NULL && is_enabled(node))
+			node->add_join_paths(root, join, outer, inner, type, extra);
+}
+
+static void
+add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output,
+				void *extra)
+{
+	if (stage == UPPERREL_GROUP_AGG)
+		gj_add_fused_paths(root, input, output, extra);
+	if (next_upper_paths != NULL)
+		next_upper_paths(root, stage, input, output, extra);
+}
+
+static void
+start_executor(QueryDesc *query, int flags)
+{
+	uint64 before = gj_nodes_begun;
+
+	next_executor_start(query, flags);
+	if (gj_nodes_begun != before && query->planstate != NULL)
+		gj_plan_releases(query);
+}
+
+void
+gj_install_hooks(void)
+{
+	for (const PlanNode *node = nodes; node < nodes + lengthof(nodes); node++)
+		RegisterCustomScanMethods(node->methods);
+	has_citus = gj_citus_is_loaded();
+
+	next_planner = planner_hook != NULL ? planner_hook : standard_planner;
+	planner_hook = plan_statement;
+	next_relation_info = get_relation_info_hook;
+	get_relation_info_hook = adjust_relation_info;
+	next_scan_paths = set_rel_pathlist_hook;
+	set_rel_pathlist_hook = add_scan_paths;
+	next_join_paths = set_join_pathlist_hook;
+	set_join_pathlist_hook = add_join_paths;
+	next_upper_paths = create_upper_paths_hook;
+	create_upper_paths_hook = add_upper_paths;
+	next_executor_start = ExecutorStart_hook != NULL ? ExecutorStart_hook : standard_ExecutorStart;
+	ExecutorStart_hook = start_executor;
+}

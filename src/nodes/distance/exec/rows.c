@@ -1,0 +1,369 @@
+/*
+ * rows.c
+ *		The rows of a GpuDistanceJoin.
+ *
+ * For each block of outer rows come the engine's matches, then the pairs that the engine cannot
+ * see, and then the rows that matched nothing. The query's own expression decides every pair that
+ * is not surely within the threshold. With fused counts the pairs give no rows, and the
+ * block's counts come last.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+
+#include "nodes/distance/exec/rows.h"
+#include "nodes/shared/exec/project.h"
+
+/* When a row's nearest have all been turned down, it asks for so many times as many. */
+#define K_GROWTH 32
+
+#define PREFETCH_MATCHES 8
+
+static inline void
+load(GjDistanceJoin *join, GjSide side, int64 handle)
+{
+	if (join->loaded[side] == handle)
+		return;
+	if (handle != 0)
+		gj_join_state_load(&join->join_state, side, handle);
+	else
+		gj_join_state_load_nulls(&join->join_state, side);
+	join->loaded[side] = handle;
+}
+
+/* The matcher has put other rows in the scan tuple. */
+static void
+forget_loaded(GjDistanceJoin *join)
+{
+	join->loaded[GJ_INNER] = join->loaded[GJ_OUTER] = -1;
+}
+
+/* Returns NULL if a filter rejects the row. An inner handle of 0 stands for NULLs. */
+static TupleTableSlot *
+project(GjDistanceJoin *join, const GjOuterRow *outer, int64 inner)
+{
+	if (join->returns[GJ_OUTER])
+		load(join, GJ_OUTER, outer->handle);
+	if (join->returns[GJ_INNER])
+		load(join, GJ_INNER, inner);
+	gj_reset_row_memory(join->join_state.css.ss.ps.ps_ExprContext);
+	return gj_join_state_project(&join->join_state);
+}
+
+/* An open verdict is closed if the threshold is evaluated. */
+static bool
+conditions_hold(GjDistanceJoin *join, const GjOuterRow *outer, int64 inner,
+				GjThresholdResult *verdict)
+{
+	ExprContext *context = join->join_state.css.ss.ps.ps_ExprContext;
+
+	if (*verdict == GJ_THRESHOLD_PASS && join->before == NULL && join->after == NULL)
+		return true;
+	load(join, GJ_OUTER, outer->handle);
+	load(join, GJ_INNER, inner);
+	ResetExprContext(context);
+	if (*verdict == GJ_THRESHOLD_OPEN && !ExecQual(join->nearness, context))
+		*verdict = GJ_THRESHOLD_FAIL;
+	if (*verdict == GJ_THRESHOLD_FAIL || !ExecQual(join->before, context))
+		return false;
+	if (*verdict == GJ_THRESHOLD_OPEN)
+	{
+		*verdict = ExecQual(join->threshold, context) ? GJ_THRESHOLD_PASS : GJ_THRESHOLD_FAIL;
+		join->join_state.operator_calls++;
+		join->threshold_called = true;
+	}
+	return *verdict == GJ_THRESHOLD_PASS && ExecQual(join->after, context);
+}
+
+static inline bool
+needs_no_more(const GjDistanceJoin *join, const GjOuterRow *outer)
+{
+	return outer->settled && (join->type == JOIN_SEMI || join->type == JOIN_ANTI);
+}
+
+/* The row that a pair gives, or NULL. */
+static TupleTableSlot *
+try_pair(GjDistanceJoin *join, GjOuterRow *outer, int64 inner, GjThresholdResult *verdict)
+{
+	if (!conditions_hold(join, outer, inner, verdict))
+		return NULL;
+	outer->settled = true;
+	if (join->counts == NULL)
+		return join->type == JOIN_ANTI ? NULL : project(join, outer, inner);
+	if (join->counts->reads[GJ_INNER])
+		load(join, GJ_INNER, inner);
+	gj_row_counts_add(join->counts, outer - join->join_state.block.rows);
+	return NULL;
+}
+
+/* A count names no inner row, and any will do for the call that next_match() explains. */
+static void
+add_count(GjDistanceJoin *join, const GjOuterRow *outer, const GjMatch *count)
+{
+	if (unlikely(!join->threshold_called))
+	{
+		GjStore *store = &join->join_state.sides[GJ_INNER].store;
+		GjChunkCursor cursor = gj_store_scan(store, GJ_ROW_USABLE);
+		GjThresholdResult ignored = GJ_THRESHOLD_OPEN;
+
+		conditions_hold(join, outer, gj_store_next(store, &cursor), &ignored);
+	}
+	*gj_row_tally(join->counts, outer - join->join_state.block.rows) += count->right_id;
+}
+
+/* Probes again for the rows that may have more neighbours than they got, if there are any. */
+static bool
+ask_for_more(GjDistanceJoin *join)
+{
+	GjJoinState *join_state = &join->join_state;
+	bool asked = false;
+	ListCell *cell;
+
+	foreach (cell, join->full_rows)
+		if (!join_state->block.rows[lfirst_int(cell)].settled &&
+			join->k < join_state->inner.rows[GJ_ROW_USABLE])
+		{
+			gj_block_send_again(join_state, lfirst_int(cell));
+			asked = true;
+		}
+	list_free(join->full_rows);
+	join->full_rows = NIL;
+	forget_loaded(join);
+	join->earlier_k = join->k;
+	join->k *= K_GROWTH;
+	gj_block_probe(join_state, join->k);
+	return asked;
+}
+
+static bool
+fetch_batch(GjDistanceJoin *join)
+{
+	const char *rows;
+	int64 count;
+
+	while ((count = gj_block_next(&join->join_state, &rows)) == 0)
+		if (!ask_for_more(join))
+			return false;
+	join->next = rows;
+	join->end = rows + count * join->match_bytes;
+	return true;
+}
+
+/* Whether a neighbour comes for the first time. */
+static bool
+note_neighbor(GjDistanceJoin *join, const GjNeighbor *neighbor)
+{
+	if (neighbor->rank == join->k)
+		join->full_rows = lappend_int(join->full_rows, (int) neighbor->match.left_id);
+	return neighbor->rank > join->earlier_k;
+}
+
+static inline GjOuterRow *
+outer_row_of(GjJoinState *join_state, const GjMatch *match)
+{
+	if (join_state->self.step != GJ_SELF_PROBING)
+		return &join_state->block.rows[match->left_id];
+	join_state->block.rows[0].handle = match->left_id;
+	return join_state->block.rows;
+}
+
+static inline void
+prefetch_pair(GjDistanceJoin *join, const GjMatch *match)
+{
+	const GjStore *store = &join->join_state.sides[GJ_INNER].store;
+
+	if ((const char *) match >= join->end || gj_match_is_count(match))
+		return;
+	if (join->returns[GJ_INNER])
+		gj_store_prefetch(store, match->right_id);
+	if (join->returns[GJ_OUTER] && join->join_state.self.step == GJ_SELF_PROBING)
+		gj_store_prefetch(store, match->left_id);
+}
+
+static TupleTableSlot *
+next_match(GjDistanceJoin *join)
+{
+	GjJoinState *join_state = &join->join_state;
+	TupleTableSlot *slot = NULL;
+
+	while (slot == NULL && (join->next < join->end || fetch_batch(join)))
+	{
+		const GjMatch *match = (const GjMatch *) join->next;
+		GjOuterRow *outer = outer_row_of(join_state, match);
+
+		/* One call raises any error that does not depend on the pair, such as an unfit SRID. */
+		GjThresholdResult verdict = match->distance < outer->sure && join->threshold_called
+										? GJ_THRESHOLD_PASS
+										: GJ_THRESHOLD_OPEN;
+
+		CHECK_FOR_INTERRUPTS();
+		join->next += join->match_bytes;
+		if (gj_match_is_count(match))
+		{
+			add_count(join, outer, match);
+			continue;
+		}
+		if (join_state->plan.options.kind == GJ_JOB_NEAREST)
+		{
+			if (!note_neighbor(join, (const GjNeighbor *) match))
+				continue;
+		}
+		else
+			prefetch_pair(join, match + PREFETCH_MATCHES);
+		if (!needs_no_more(join, outer))
+			slot = try_pair(join, outer, match->right_id, &verdict);
+	}
+	return slot;
+}
+
+/* Turns to the inner rows of a class, or to none if the engine or a class itself has ruled. */
+static void
+begin_class(GjDistanceJoin *join, int32 row, GjRowClass class)
+{
+	GjJoinState *join_state = &join->join_state;
+	GjRowClass outer =
+		row < join_state->block.count ? join_state->block.rows[row].class : GJ_ROW_EXCLUDED;
+
+	if (row != join->row && join_state->plan.options.bound_kind != GJ_BOUND_FIXED)
+		join->degenerate = GJ_THRESHOLD_OPEN;
+	join->row = row;
+	join->inner_class = class;
+	join->cursor = outer == GJ_ROW_EXCLUDED || (outer == GJ_ROW_USABLE && class == GJ_ROW_USABLE)
+					   ? (GjChunkCursor){0}
+					   : gj_store_scan(&join_state->sides[GJ_INNER].store, class);
+}
+
+static TupleTableSlot *
+next_unseen_pair(GjDistanceJoin *join)
+{
+	GjJoinState *join_state = &join->join_state;
+	TupleTableSlot *slot = NULL;
+
+	while (slot == NULL && join->row < join_state->block.count)
+	{
+		GjOuterRow *outer = &join_state->block.rows[join->row];
+		GjThresholdResult own = GJ_THRESHOLD_OPEN;
+		GjThresholdResult *verdict =
+			outer->class == GJ_ROW_UNSUPPORTED || join->inner_class == GJ_ROW_UNSUPPORTED
+				? &own
+				: &join->degenerate;
+		int64 inner = *verdict == GJ_THRESHOLD_FAIL || needs_no_more(join, outer)
+						  ? 0
+						  : gj_store_next(&join_state->sides[GJ_INNER].store, &join->cursor);
+
+		CHECK_FOR_INTERRUPTS();
+		if (inner == 0 && join->inner_class < GJ_ROW_UNSUPPORTED)
+			begin_class(join, join->row, join->inner_class + 1);
+		else if (inner == 0)
+			begin_class(join, join->row + 1, GJ_ROW_USABLE);
+		else if (gj_join_state_codes_meet(join_state, outer->handle, inner))
+			slot = try_pair(join, outer, inner, verdict);
+	}
+	return slot;
+}
+
+static TupleTableSlot *
+next_unmatched_row(GjDistanceJoin *join)
+{
+	const GjBlock *block = &join->join_state.block;
+	TupleTableSlot *slot = NULL;
+
+	while (slot == NULL && join->row < block->count)
+		if (!block->rows[join->row++].settled)
+			slot = project(join, &block->rows[join->row - 1], 0);
+	return slot;
+}
+
+static TupleTableSlot *
+next_counts(GjDistanceJoin *join)
+{
+	const GjBlock *block = &join->join_state.block;
+	TupleTableSlot *slot = NULL;
+
+	while (slot == NULL && join->row < block->count)
+	{
+		const GjOuterRow *outer = &block->rows[join->row];
+
+		CHECK_FOR_INTERRUPTS();
+		if (join->counts->reads[GJ_OUTER])
+			load(join, GJ_OUTER, outer->handle);
+		gj_row_counts_take(join->counts, join->row++, join->type == JOIN_LEFT);
+		if ((join->counts_by_row || join->row == block->count) && gj_row_counts_store(join->counts))
+			slot = project(join, outer, 0);
+	}
+	return slot;
+}
+
+/* How many rows of a side may have pairs that the engine cannot see. */
+#define ODD_ROWS(counts) ((counts)[GJ_ROW_DEGENERATE] + (counts)[GJ_ROW_UNSUPPORTED])
+
+static bool
+begin_block(GjDistanceJoin *join)
+{
+	GjJoinState *join_state = &join->join_state;
+
+	if (!gj_join_state_build(join_state))
+		return false;
+	if (!IS_OUTER_JOIN(join->type) &&
+		join_state->inner.rows[GJ_ROW_USABLE] + ODD_ROWS(join_state->inner.rows) == 0)
+		return false;
+	join->k = 1;
+	join->earlier_k = 0;
+	if (gj_self_join_probe(join_state, join->k))
+		gj_block_stand_in(join_state);
+	else if (gj_block_fill(join_state, PG_INT32_MAX, 0))
+		gj_block_probe(join_state, join->k);
+	else
+		return false;
+	if (join->counts != NULL)
+		gj_row_counts_clear(join->counts, join_state->block.count);
+	forget_loaded(join);
+	join->degenerate = GJ_THRESHOLD_OPEN;
+	return true;
+}
+
+TupleTableSlot *
+gj_distance_join_next(GjDistanceJoin *join)
+{
+	GjJoinState *join_state = &join->join_state;
+	TupleTableSlot *slot;
+
+	for (;;)
+		switch (join->step)
+		{
+			case GJ_STEP_FILL:
+				if (!begin_block(join))
+					return gj_join_state_finish(join_state);
+				join->step = GJ_STEP_MATCHES;
+				break;
+			case GJ_STEP_MATCHES:
+				if ((slot = next_match(join)) != NULL)
+					return slot;
+				begin_class(
+					join,
+					ODD_ROWS(join_state->inner.rows) + ODD_ROWS(join_state->block.class_counts) > 0
+						? 0
+						: join_state->block.count,
+					GJ_ROW_USABLE);
+				join->step = GJ_STEP_UNSEEN;
+				break;
+			case GJ_STEP_UNSEEN:
+				if ((slot = next_unseen_pair(join)) != NULL)
+					return slot;
+				join->row = 0;
+				join->step = join->counts != NULL        ? GJ_STEP_COUNTS
+							 : IS_OUTER_JOIN(join->type) ? GJ_STEP_UNMATCHED
+														 : GJ_STEP_FILL;
+				break;
+			case GJ_STEP_UNMATCHED:
+				if ((slot = next_unmatched_row(join)) != NULL)
+					return slot;
+				join->step = GJ_STEP_FILL;
+				break;
+			case GJ_STEP_COUNTS:
+				if ((slot = next_counts(join)) != NULL)
+					return slot;
+				join->step = GJ_STEP_FILL;
+		}
+}

@@ -1,0 +1,232 @@
+/*
+ * path.c
+ *		From a pair of relations and their join conditions to GpuDistanceJoin's paths and plan.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+
+#include "nodes/distance/exec/distance_join.h"
+#include "nodes/distance/plan/candidate.h"
+#include "nodes/distance/plan/fused.h"
+#include "nodes/distance/plan/path.h"
+#include "nodes/shared/errors/guards.h"
+#include "support/settings.h"
+
+static Plan *
+make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, List *clauses,
+		  List *children)
+{
+	return gj_make_join_plan(path, targets, children, &gj_distance_join_methods);
+}
+
+static const CustomPathMethods path_methods = {
+	.CustomName = GJ_DISTANCE_JOIN_NAME,
+	.PlanCustomPath = make_plan,
+};
+
+static bool
+mentions_distance(Node *node, void *sides)
+{
+	GjMatchPlan match = {0};
+
+	return node != NULL && (gj_recognize_distance_expr(sides, (Expr *) node, &match) ||
+							gj_recognize_threshold(sides, (Expr *) node, &match) ||
+							expression_tree_walker(node, mentions_distance, sides));
+}
+
+/* Returns false if no condition is a threshold. */
+static bool
+find_threshold(GjDistanceCandidate *candidate, const GjOrientation *orientation)
+{
+	GjJoinSides sides = gj_orientation_sides(orientation);
+	List *restrictions = orientation->restrictions;
+	ListCell *cell;
+
+	foreach (cell, restrictions)
+	{
+		RestrictInfo *restriction = lfirst(cell);
+
+		if (candidate->threshold == NULL && !gj_is_filter(orientation, restriction) &&
+			gj_recognize_threshold(&sides, restriction->clause, &candidate->match))
+			candidate->threshold = restriction->clause;
+	}
+	if (candidate->threshold == NULL && gj_explain_choices &&
+		mentions_distance((Node *) extract_actual_clauses(restrictions, false), &sides))
+		gj_explain_choice(
+			GJ_DISTANCE_JOIN_NAME, false,
+			"No condition of the join limits its distance by a constant or by a value of one side.");
+	return candidate->threshold != NULL;
+}
+
+/* Returns why they cannot be evaluated without the risk of a new error, or NULL. */
+static const char *
+sort_conditions(GjDistanceCandidate *candidate, const GjOrientation *orientation)
+{
+	GjJoinSides sides = gj_orientation_sides(orientation);
+	GjMatchPlan *match = &candidate->match;
+	List **part = &candidate->before;
+	GjGuardedJoin guarded;
+	List *conditions;
+	List *rest;
+	ListCell *cell;
+
+	gj_sort_restrictions(orientation, &conditions, &candidate->filters);
+	guarded = gj_begin_guards(orientation, conditions, candidate->threshold, match);
+	if (!gj_force && gj_has_equality(guarded.barred_keys))
+		return "A key could fail for rows that PostgreSQL may never compute it for.";
+	memcpy(candidate->rels, guarded.orientation.rels, sizeof(candidate->rels));
+
+	rest = gj_recognize_keys(&sides, guarded.conditions, guarded.barred_keys, match);
+	candidate->keys = list_difference_ptr(guarded.conditions, rest);
+	foreach (cell, rest)
+		if (lfirst(cell) == candidate->threshold)
+			part = &candidate->after;
+		else
+			*part = lappend(*part, lfirst(cell));
+	if (guarded.is_indexed)
+		candidate->nearness = gj_nearness_conditions(
+			candidate->threshold, match, gj_can_fail(orientation->root, candidate->before));
+	return gj_finish_guards(&guarded, list_concat_copy(candidate->keys, candidate->before), match);
+}
+
+static void
+choose_options(GjDistanceCandidate *candidate)
+{
+	GjMatchOptions *options = &candidate->match.options;
+	int flags = PVC_INCLUDE_PLACEHOLDERS;
+	List *used = list_make4(candidate->join->reltarget->exprs, candidate->before, candidate->after,
+							candidate->filters);
+	List *columns = pull_var_clause((Node *) candidate->match.positions[GJ_INNER], flags);
+	bool wants_one = candidate->type == JOIN_SEMI || candidate->type == JOIN_ANTI;
+
+	/* The nearest row settles it, unless some other condition may well turn that one down. */
+	options->kind = wants_one && options->bound_kind != GJ_BOUND_INNER &&
+							list_length(candidate->before) + list_length(candidate->after) <=
+								list_length(candidate->match.groups[GJ_INNER]) -
+									(list_length(candidate->keys) - (options->key_relation != 0))
+						? GJ_JOB_NEAREST
+						: GJ_JOB_PAIRS;
+	options->typical_k = 1;
+	options->detoast = options->bound_kind == GJ_BOUND_INNER ||
+					   gj_shares_column(columns, pull_var_clause((Node *) used, flags));
+}
+
+static Path *
+make_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, int workers)
+{
+	CustomPath *path =
+		gj_make_match_path(candidate->root, candidate->join, outer, inner, &candidate->match,
+						   &candidate->time, workers, &path_methods);
+	Cost conditions = gj_clause_cost(
+		candidate->root, list_make3(candidate->before, candidate->after, candidate->filters));
+
+	path->path.total_cost += conditions * path->path.rows;
+	path->custom_private = list_concat(
+		path->custom_private,
+		list_make3(makeInteger(candidate->type),
+				   list_make5(candidate->keys, candidate->before, list_make1(candidate->threshold),
+							  candidate->after, candidate->nearness),
+				   candidate->filters));
+	gj_note_distance_path(candidate->root, path);
+	return &path->path;
+}
+
+/*
+ * PostgreSQL takes a third of all pairs to pass a threshold, and so finds its own Gather too dear
+ * even where reading the rows is most of the work.
+ */
+static void
+add_gather_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, int workers)
+{
+	RelOptInfo *join = candidate->join;
+	double rows = candidate->work.matches;
+	double saved =
+		(candidate->time.build + candidate->time.probe) * (1 - 1 / gj_parallel_divisor(workers));
+	GatherPath *gather;
+
+	if (rows >= join->rows ||
+		saved / GJ_SECONDS_PER_COST <= parallel_setup_cost + rows * parallel_tuple_cost)
+		return;
+	gather = create_gather_path(candidate->root, join, make_path(candidate, outer, inner, workers),
+								join->reltarget, NULL, &rows);
+	gather->path.rows = join->rows;
+	add_path(join, &gather->path);
+}
+
+static void
+add_parallel_path(const GjDistanceCandidate *candidate)
+{
+	RelOptInfo *const *rels = candidate->rels;
+	int workers = gj_choose_workers(candidate->root, &candidate->time, rels[GJ_OUTER]);
+	Path *outer;
+	Path *inner;
+
+	if (candidate->match.pacing != NIL ||
+		!gj_can_share(candidate->join, GJ_DISTANCE_JOIN_NAME, workers,
+					  gj_inner_fits(rels[GJ_INNER], candidate->work.dims, &candidate->match, true)))
+		return;
+	outer = gj_partial_input(candidate->root, rels[GJ_OUTER], workers);
+	inner = gj_partial_input(candidate->root, rels[GJ_INNER], workers);
+	if (outer != NULL && inner != NULL)
+	{
+		add_partial_path(candidate->join, make_path(candidate, outer, inner, workers));
+		add_gather_path(candidate, outer, inner, workers);
+	}
+	inner = get_cheapest_parallel_safe_total_inner(rels[GJ_INNER]->pathlist);
+	if (outer != NULL && inner != NULL)
+		add_partial_path(candidate->join, make_path(candidate, outer, inner, workers));
+}
+
+static void
+consider(const GjOrientation *orientation)
+{
+	RelOptInfo *join = orientation->join;
+	GjDistanceCandidate candidate = {.root = orientation->root,
+									 .join = join,
+									 .native_rels = orientation->rels,
+									 .type = orientation->type};
+	RelOptInfo *const *rels = candidate.rels;
+	const char *obstacle;
+
+	if (!find_threshold(&candidate, orientation))
+		return;
+	obstacle = gj_orientation_obstacle(orientation);
+	if (obstacle == NULL)
+		obstacle = sort_conditions(&candidate, orientation);
+	if (obstacle == NULL)
+	{
+		choose_options(&candidate);
+		gj_estimate_distance_join(&candidate);
+		if (!gj_force &&
+			!gj_inner_fits(rels[GJ_INNER], candidate.work.dims, &candidate.match, false))
+			obstacle = "The inner rows may not fit in gpujoin.host_memory_limit.";
+	}
+	if (obstacle != NULL)
+	{
+		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, false, "%s", obstacle);
+		if (gj_force && obstacle == gj_fails_before_join)
+			gj_shun_join(join);
+		return;
+	}
+
+	if (gj_force)
+		gj_force_node(join, &path_methods);
+	else if (!gj_distance_join_pays(&candidate))
+		return;
+	add_path(join, make_path(&candidate, rels[GJ_OUTER]->cheapest_total_path,
+							 rels[GJ_INNER]->cheapest_total_path, 0));
+	add_parallel_path(&candidate);
+}
+
+void
+gj_add_distance_paths(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner,
+					  JoinType type, JoinPathExtraData *extra)
+{
+	gj_consider_orientations(root, join, outer, inner, type, extra, consider);
+}

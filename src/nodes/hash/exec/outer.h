@@ -1,0 +1,34 @@
+/*
+ * outer.h
+ *		The block of outer rows of a GpuHashJoin.
+ */
+#ifndef GPUJOIN_NODES_HASH_EXEC_OUTER_H
+#define GPUJOIN_NODES_HASH_EXEC_OUTER_H
+
+#include "nodes/hash/exec/state.h"
+
+/* Replaces the block and sends its rows. Returns false if there are no more. */
+extern bool gj_hash_fill_block(GjHashJoinState *join);
+
+/* Frees the last block's memory. */
+extern void gj_hash_release_block(GjJoinState *join_state);
+
+/* Sends the unmatched rows that got all the k matches they asked for. False if there is none. */
+extern bool gj_hash_send_refused(GjHashJoinState *join);
+
+/* Puts a row of the block in the scan tuple. */
+static inline void
+gj_hash_load_outer(GjHashJoinState *join, int32 row)
+{
+	const GjHashSide *kept = &join->sides[GJ_OUTER];
+	const GjMatchSide *side = &join->join_state.sides[GJ_OUTER];
+	size_t first = (size_t) row * kept->count;
+
+	for (int i = 0; i < kept->count; i++)
+	{
+		side->values[kept->columns[i]] = join->outer.values[first + i];
+		side->nulls[kept->columns[i]] = join->outer.nulls[first + i];
+	}
+}
+
+#endif

@@ -1,0 +1,344 @@
+/*
+ * choose.c
+ *		From the engine's candidates to the rows that PostgreSQL would return.
+ *
+ * The engine's distance brackets the query's. Two candidates whose brackets are apart are in the
+ * same order by both, so the sort keys are evaluated only within runs of brackets that overlap. A
+ * candidate that is apart from the k-th survivor shows that no row unseen can come before it.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "nodes/knn/exec/choose.h"
+#include "nodes/knn/exec/exact.h"
+#include "nodes/knn/exec/knn_join.h"
+
+/* Only columns are sure to be safe to evaluate for rows that no filter has passed. */
+static bool
+are_inner_columns(const GjJoinState *join_state, List *keys)
+{
+	int outer_columns = join_state->sides[GJ_OUTER].store.columns->natts;
+	ListCell *cell;
+
+	foreach (cell, keys)
+	{
+		Expr *key = lfirst(cell);
+
+		while (IsA(key, RelabelType))
+			key = ((RelabelType *) key)->arg;
+		if (!IsA(key, Var) || ((Var *) key)->varattno <= outer_columns)
+			return false;
+	}
+	return true;
+}
+
+void
+gj_chooser_init(GjChooser *chooser, GjJoinState *join_state)
+{
+	PlanState *node = &join_state->css.ss.ps;
+	List *keys = gj_knn_expression(node, GJ_KNN_SORT_KEYS);
+	List *clauses = gj_knn_option(node, GJ_KNN_SORT_CLAUSES);
+	List *tie_breaks = list_copy_tail(keys, 1);
+	Expr *guarded_key = gj_knn_expression(node, GJ_KNN_GUARDED_KEY);
+
+	*chooser = (GjChooser){
+		.join_state = join_state,
+		.filters = ExecInitQual(gj_knn_expression(node, GJ_KNN_FILTERS), node),
+		.threshold = ExecInitQual(gj_knn_expression(node, GJ_KNN_THRESHOLD), node),
+		.first_key = ExecInitExpr(linitial(keys), node),
+		.sorter = gj_sorter_create(
+			node, guarded_key != NULL ? lcons(guarded_key, list_copy(tie_breaks)) : keys, clauses),
+		.has_guarded_key = guarded_key != NULL,
+		.has_tie_breaks = tie_breaks != NIL,
+		.zero_is_least = boolVal(gj_knn_option(node, GJ_KNN_ZERO_IS_LEAST)),
+		.nulls_last = !linitial_node(SortGroupClause, clauses)->nulls_first,
+		.nans_last = !boolVal(gj_knn_option(node, GJ_KNN_DESCENDING)),
+		.pool_context =
+			AllocSetContextCreate(CurrentMemoryContext, "gpujoin pools", ALLOCSET_SMALL_SIZES),
+	};
+	chooser->distance_decides = tie_breaks == NIL && chooser->filters == NULL;
+	chooser->engine_orders = chooser->distance_decides && chooser->threshold == NULL &&
+							 gj_is_exact_call(&join_state->plan, linitial(keys));
+	if (tie_breaks != NIL && are_inner_columns(join_state, tie_breaks))
+		chooser->tie_sorter = gj_sorter_create(node, tie_breaks, list_copy_tail(clauses, 1));
+}
+
+void
+gj_chooser_end(GjChooser *chooser)
+{
+	gj_sorter_destroy(chooser->sorter);
+	if (chooser->tie_sorter != NULL)
+		gj_sorter_destroy(chooser->tie_sorter);
+}
+
+void
+gj_chooser_reset(GjChooser *chooser)
+{
+	MemoryContextReset(chooser->pool_context);
+	memset(chooser->pools, 0, sizeof(chooser->pools));
+	chooser->expressions_called = chooser->degenerate_is_known = false;
+}
+
+static ExprContext *
+load_pair(GjChooser *chooser, int64 handle)
+{
+	ExprContext *context = chooser->join_state->css.ss.ps.ps_ExprContext;
+
+	CHECK_FOR_INTERRUPTS();
+	ResetExprContext(context);
+	if (!chooser->row_is_loaded)
+		gj_join_state_load(chooser->join_state, GJ_OUTER, chooser->row->handle);
+	chooser->row_is_loaded = true;
+	gj_join_state_load(chooser->join_state, GJ_INNER, handle);
+	return context;
+}
+
+static bool
+within_threshold(GjChooser *chooser, ExprContext *context)
+{
+	chooser->join_state->operator_calls += chooser->threshold != NULL;
+	return ExecQual(chooser->threshold, context);
+}
+
+/* One call of each raises any error that does not depend on the pair, such as an unfit SRID. */
+static bool
+survives_first_call(GjChooser *chooser, const GjCandidate *candidate)
+{
+	ExprContext *context = load_pair(chooser, candidate->handle);
+	bool is_null;
+
+	if (!ExecQual(chooser->filters, context) || !within_threshold(chooser, context))
+		return false;
+	ExecEvalExprSwitchContext(chooser->first_key, context, &is_null);
+	chooser->expressions_called = true;
+	return true;
+}
+
+static bool
+survives(GjChooser *chooser, const GjCandidate *candidate)
+{
+	bool sure = chooser->threshold == NULL || candidate->distance < chooser->row->sure;
+	ExprContext *context;
+
+	if (unlikely(!chooser->expressions_called))
+		return survives_first_call(chooser, candidate);
+	if (sure && chooser->filters == NULL)
+		return true;
+	context = load_pair(chooser, candidate->handle);
+	return ExecQual(chooser->filters, context) && (sure || within_threshold(chooser, context));
+}
+
+/* Whether a row at one distance may be put before any row at another, or farther. */
+static inline bool
+apart(const GjChooser *chooser, GjTolerance tolerance, double nearer, double farther)
+{
+	double most = nearer + gj_tolerance_at(tolerance, nearer);
+	double least = farther - gj_tolerance_at(tolerance, farther);
+
+	return chooser->has_tie_breaks ? most < least : most <= least;
+}
+
+/* Whether the first k are at no distance, so that a crowd of duplicates need not all be seen. */
+static bool
+are_unbeatable(GjChooser *chooser, const GjCandidate *survivors)
+{
+	if (chooser->has_tie_breaks || !chooser->zero_is_least)
+		return false;
+	for (int64 i = chooser->k - 1; i >= 0; i--)
+	{
+		ExprContext *context = load_pair(chooser, survivors[i].handle);
+		bool is_null;
+		Datum key = ExecEvalExprSwitchContext(chooser->first_key, context, &is_null);
+
+		chooser->join_state->operator_calls++;
+		if (is_null || DatumGetFloat8(key) != 0)
+			return false;
+	}
+	return true;
+}
+
+/* Moves to the front those that may be among the first k, and returns how many, or -1. */
+static int64
+keep_survivors(GjChooser *chooser, GjTolerance tolerance, GjCandidate *candidates, int64 count,
+			   bool complete)
+{
+	int64 k = chooser->k;
+	int64 kept = 0;
+
+	for (int64 i = 0; i < count; i++)
+	{
+		if (kept >= k &&
+			apart(chooser, tolerance, candidates[k - 1].distance, candidates[i].distance))
+			return kept;
+		if (survives(chooser, &candidates[i]))
+			candidates[kept++] = candidates[i];
+	}
+	if (complete)
+		return kept;
+	return kept >= k && are_unbeatable(chooser, candidates) ? k : -1;
+}
+
+/* The pair must be loaded. */
+static void
+add_to_sort(GjChooser *chooser, int64 handle, int64 wanted)
+{
+	if (!chooser->sorting)
+		gj_sorter_begin(chooser->sorter, wanted);
+	chooser->sorting = true;
+	chooser->join_state->operator_calls++;
+	gj_sorter_add(chooser->sorter, handle);
+}
+
+static int64
+finish_sort(GjChooser *chooser, GjCandidate *survivors, int64 count, int64 wanted)
+{
+	for (int64 i = 0; i < count; i++)
+	{
+		load_pair(chooser, survivors[i].handle);
+		add_to_sort(chooser, survivors[i].handle, wanted);
+	}
+	chooser->sorting = false;
+	return gj_sorter_finish(chooser->sorter, survivors);
+}
+
+static int64
+order_runs(GjChooser *chooser, GjTolerance tolerance, GjCandidate *survivors, int64 count)
+{
+	int64 wanted = Min(count, chooser->k);
+
+	for (int64 first = 0, end; first < wanted; first = end)
+	{
+		for (end = first + 1; end < count; end++)
+			if (apart(chooser, tolerance, survivors[end - 1].distance, survivors[end].distance))
+				break;
+		if (end > first + 1)
+			finish_sort(chooser, survivors + first, end - first, Min(end, wanted) - first);
+	}
+	return wanted;
+}
+
+/* Whether the rows of a class come after all usable ones, for the current row, which is usable. */
+static bool
+sorts_last(GjChooser *chooser, GjRowClass class)
+{
+	if (class != GJ_ROW_DEGENERATE)
+		return class == GJ_ROW_NULL && chooser->nulls_last;
+	if (!chooser->degenerate_is_known)
+	{
+		GjStore *store = &chooser->join_state->sides[GJ_INNER].store;
+		GjChunkCursor cursor = gj_store_scan(store, class);
+
+		ExecEvalExprSwitchContext(chooser->first_key,
+								  load_pair(chooser, gj_store_next(store, &cursor)),
+								  &chooser->degenerate_is_null);
+		chooser->degenerate_is_known = true;
+	}
+	return chooser->degenerate_is_null ? chooser->nulls_last : chooser->nans_last;
+}
+
+/* For classes of which the engine sees no pair: whether all pairs are at the same distance. */
+static bool
+all_tie(GjRowClass outer, GjRowClass inner)
+{
+	return outer == GJ_ROW_NULL || inner == GJ_ROW_NULL ||
+		   (outer != GJ_ROW_UNSUPPORTED && inner != GJ_ROW_UNSUPPORTED);
+}
+
+/* Adds to the sort every inner row of a class that may be among the first k. */
+static void
+add_class(GjChooser *chooser, GjRowClass class)
+{
+	GjJoinState *join_state = chooser->join_state;
+	int64 group = gj_store_codes(gj_outer_store(join_state), chooser->row->handle).group;
+	GjPool *pool = &chooser->pools[class];
+	MemoryContext outer = MemoryContextSwitchTo(chooser->pool_context);
+	int64 count;
+	const GjPoolRow *rows =
+		gj_pool_rows(pool, join_state, class, chooser->tie_sorter, group, &count);
+	bool tied = all_tie(chooser->row->class, class);
+	bool in_order = !chooser->has_tie_breaks || (pool->arranged && chooser->tie_sorter != NULL);
+	int64 wanted = tied && in_order ? chooser->k : count;
+
+	MemoryContextSwitchTo(outer);
+	for (int64 i = 0; i < count && wanted > 0; i++)
+	{
+		ExprContext *context;
+
+		CHECK_FOR_INTERRUPTS();
+		if (!gj_join_state_codes_meet(join_state, chooser->row->handle, rows[i].handle))
+			continue;
+		context = load_pair(chooser, rows[i].handle);
+		if (!ExecQual(chooser->filters, context))
+			continue;
+		if (within_threshold(chooser, context))
+		{
+			add_to_sort(chooser, rows[i].handle, chooser->k);
+			wanted--;
+		}
+		else if (tied)
+			break;
+	}
+}
+
+/* Whether the first k candidates, or all if there are no more, are in the query's own order. */
+static bool
+are_in_order(GjChooser *chooser, const GjCandidate *candidates, int64 count, bool complete)
+{
+	int64 first = 0;
+
+	if (!chooser->engine_orders || count == 0 || (count < chooser->k && !complete))
+		return false;
+	if (unlikely(!chooser->expressions_called))
+		survives_first_call(chooser, candidates);
+	while (first < count && candidates[first].distance == 0)
+		first++;
+	return first == count || gj_is_exact_distance(candidates[first].distance);
+}
+
+int64
+gj_choose(GjChooser *chooser, const GjOuterRow *row, GjCandidate *candidates, int64 count,
+		  bool complete)
+{
+	bool usable = row->class == GJ_ROW_USABLE;
+	bool in_order;
+	GjTolerance tolerance = {0};
+
+	if (row->class == GJ_ROW_EXCLUDED)
+		return 0;
+	chooser->row = row;
+	chooser->row_is_loaded = false;
+	in_order = are_in_order(chooser, candidates, count, complete);
+	if (in_order)
+		count = Min(count, chooser->k);
+	else if (count > 0)
+	{
+		tolerance = gj_join_state_tolerance(chooser->join_state, row);
+		count = keep_survivors(chooser, tolerance, candidates, count, complete);
+		if (count < 0)
+			return -1;
+	}
+
+	for (GjRowClass class = 0; class < GJ_ROW_EXCLUDED; class ++)
+	{
+		if (chooser->join_state->inner.rows[class] == 0 ||
+			(usable &&
+			 (class == GJ_ROW_USABLE || (count >= chooser->k && sorts_last(chooser, class)))))
+			continue;
+		add_class(chooser, class);
+	}
+	if (!chooser->sorting)
+		return in_order ? count : order_runs(chooser, tolerance, candidates, count);
+
+	/* An index would have come to the chosen rows too, and the query's own key would have seen
+	 * them. */
+	count = finish_sort(chooser, candidates, count, chooser->k);
+	for (int64 i = 0; i < count && chooser->has_guarded_key; i++)
+		ExecEvalExprSwitchContext(chooser->first_key, load_pair(chooser, candidates[i].handle),
+								  &(bool){0});
+	return count;
+}

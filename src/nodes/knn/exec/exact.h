@@ -1,0 +1,23 @@
+/*
+ * exact.h
+ *		Calls whose value is the engine's own distance, bit for bit, and so need not be made.
+ */
+#ifndef GPUJOIN_NODES_KNN_EXEC_EXACT_H
+#define GPUJOIN_NODES_KNN_EXEC_EXACT_H
+
+#include "spellings/match_plan.h"
+
+/* Below this, squares underflow, which the engine avoids and other arithmetic does not. */
+#define GJ_LEAST_EXACT_DISTANCE 0x1p-400
+
+/* Whether an expression gives the engine's distance wherever gj_is_exact_distance() holds. */
+extern bool gj_is_exact_call(const GjMatchPlan *plan, Expr *expression);
+
+/* False for NaN. */
+static inline bool
+gj_is_exact_distance(double distance)
+{
+	return distance >= GJ_LEAST_EXACT_DISTANCE || distance == 0;
+}
+
+#endif

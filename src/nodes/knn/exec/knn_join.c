@@ -1,0 +1,324 @@
+/*
+ * knn_join.c
+ *		Running GpuKnnJoin.
+ *
+ * search.c finds each outer row's neighbours. This does what the subquery's Limit and the nested
+ * loop would have done with them: it computes the subquery's columns, applies the join's
+ * conditions, and pads unmatched rows.
+ */
+#include "postgres.h"
+
+#include "common/int.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "optimizer/clauses.h"
+
+#include "nodes/knn/exec/knn_join.h"
+#include "nodes/knn/exec/outputs.h"
+#include "nodes/knn/exec/search.h"
+#include "nodes/shared/exec/project.h"
+#include "support/compat.h"
+
+/* Neighbours lie anywhere in the store, so they are fetched this many rows ahead. */
+#define PREFETCH_ROWS 8
+
+typedef struct KnnJoin
+{
+	GjJoinState join_state;
+	GjSearch search;
+	JoinType type;
+	ExprState *offset_expression;
+	ExprState *count_expression;
+	bool k_is_fixed; /* over all rescans */
+	ExprState *join_filter;
+	GjOutputs outputs;
+	bool adds_only_distance; /* to the outer row, for every neighbour */
+
+	bool started;
+	int64 offset;
+	int64 k; /* with the offset; 0 if no row is wanted or there is none */
+	int32 next_row;
+	const GjCandidate *next; /* the current row's neighbours that are left */
+	const GjCandidate *end;
+	int32 ahead_row; /* the neighbour to prefetch */
+	int64 ahead;
+	bool unmatched;
+} KnnJoin;
+
+static void
+release_memory(GjJoinState *join_state)
+{
+	gj_search_release(&((KnnJoin *) join_state)->search);
+}
+
+static void
+begin_join(CustomScanState *node, EState *estate, int eflags)
+{
+	KnnJoin *join = (KnnJoin *) node;
+	PlanState *state = &node->ss.ps;
+
+	gj_join_state_begin(&join->join_state, &gj_position_methods, estate, eflags);
+	gj_search_init(&join->search, &join->join_state);
+	join->join_state.release_memory = release_memory;
+	join->type = intVal(gj_knn_option(state, GJ_KNN_JOIN_TYPE));
+	join->offset_expression = ExecInitExpr(gj_knn_expression(state, GJ_KNN_OFFSET), state);
+	join->count_expression = ExecInitExpr(gj_knn_expression(state, GJ_KNN_COUNT), state);
+	join->k_is_fixed = bms_is_empty(pull_paramids((Expr *) list_make2(
+		gj_knn_expression(state, GJ_KNN_OFFSET), gj_knn_expression(state, GJ_KNN_COUNT))));
+	join->join_filter = ExecInitQual(gj_knn_expression(state, GJ_KNN_JOIN_FILTER), state);
+	gj_outputs_init(&join->outputs, &join->join_state);
+	join->adds_only_distance = (join->type == JOIN_INNER || join->type == JOIN_LEFT) &&
+							   join->join_filter == NULL && state->qual == NULL &&
+							   join->outputs.count == 1 && join->outputs.distance == 0 &&
+							   !join->outputs.uses[GJ_INNER];
+}
+
+static int64
+evaluate_limit(KnnJoin *join, ExprState *expression, int64 if_null)
+{
+	bool is_null;
+	Datum value =
+		ExecEvalExprSwitchContext(expression, join->join_state.css.ss.ps.ps_ExprContext, &is_null);
+
+	return is_null ? if_null : DatumGetInt64(value);
+}
+
+/* A subquery that is never run raises no error, so a bad limit waits for an outer row. */
+static void
+start(KnnJoin *join)
+{
+	int64 count;
+
+	join->offset = evaluate_limit(join, join->offset_expression, 0);
+	count = evaluate_limit(join, join->count_expression, PG_INT64_MAX);
+	if (count <= 0 || join->offset < 0)
+		join->k = 0;
+	else if (pg_add_s64_overflow(join->offset, count, &join->k))
+		join->k = PG_INT64_MAX;
+
+	if (join->k > 0 && !gj_search_start(&join->search, join->k, join->k_is_fixed))
+		join->k = 0;
+	join->started = true;
+}
+
+static bool
+next_row_without_neighbors(KnnJoin *join)
+{
+	if (!gj_fetch_outer_row(&join->join_state))
+		return false;
+	if (join->offset < 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE),
+				errmsg("OFFSET must not be negative"));
+	if (evaluate_limit(join, join->count_expression, 0) < 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_ROW_COUNT_IN_LIMIT_CLAUSE),
+				errmsg("LIMIT must not be negative"));
+	return true;
+}
+
+static void
+prefetch_neighbor(KnnJoin *join)
+{
+	const GjPortion *portion = &join->search.portion;
+
+	for (; join->ahead_row < portion->count; join->ahead_row++, join->ahead = join->offset)
+		if (join->ahead < portion->counts[join->ahead_row])
+		{
+			gj_store_prefetch(
+				&join->join_state.sides[GJ_INNER].store,
+				portion->neighbors[join->ahead_row * portion->stride + join->ahead++].handle);
+			return;
+		}
+}
+
+static bool
+next_portion(KnnJoin *join)
+{
+	if (!gj_search_next_portion(&join->search))
+		return false;
+	join->next_row = join->ahead_row = 0;
+	join->ahead = join->offset;
+	for (int i = 0; i < PREFETCH_ROWS && join->outputs.uses[GJ_INNER]; i++)
+		prefetch_neighbor(join);
+	return true;
+}
+
+/* Puts another outer row in the scan tuple, and finds its neighbours. */
+static bool
+next_row(KnnJoin *join)
+{
+	GjJoinState *join_state = &join->join_state;
+	const GjPortion *portion = &join->search.portion;
+	const GjCandidate *first;
+	int32 row;
+	int32 count;
+
+	if (unlikely(join_state->is_finished))
+		return false;
+	if (unlikely(!join->started))
+		start(join);
+	if (join->k == 0)
+		return next_row_without_neighbors(join);
+	do
+		if (join->next_row >= portion->count && !next_portion(join))
+			return false;
+	while ((count = portion->counts[row = join->next_row++]) < 0 && count != GJ_KNN_POSTPONED);
+	if (unlikely(count == GJ_KNN_POSTPONED))
+		count = gj_search_postponed_row(&join->search, row);
+
+	first = portion->neighbors + row * portion->stride;
+	join->end = first + count;
+	join->next = first + Min(join->offset, join->end - first);
+	if (!join->outputs.uses[GJ_OUTER])
+		return true;
+	if (join->next_row < portion->count)
+		gj_store_prefetch(gj_outer_store(join_state), portion->rows[join->next_row].handle);
+	gj_join_state_load(join_state, GJ_OUTER, portion->rows[row].handle);
+	return true;
+}
+
+static inline void
+load_neighbor(KnnJoin *join, const GjCandidate *neighbor, ExprContext *context)
+{
+	GjJoinState *join_state = &join->join_state;
+	GjOutputs *outputs = &join->outputs;
+	bool exact = outputs->distance < 0 || gj_is_exact_distance(neighbor->distance);
+
+	if (outputs->uses[GJ_INNER])
+		prefetch_neighbor(join);
+	if (outputs->uses[GJ_INNER] || unlikely(!exact))
+		gj_join_state_load(join_state, GJ_INNER, neighbor->handle);
+	if (unlikely(!exact) && !outputs->uses[GJ_OUTER])
+		gj_join_state_load(join_state, GJ_OUTER,
+						   join->search.portion.rows[join->next_row - 1].handle);
+	gj_outputs_compute(outputs, context, exact, neighbor->distance);
+}
+
+/* Puts the join's next row in the scan tuple. */
+static inline bool
+next_joined(KnnJoin *join, ExprContext *context)
+{
+	for (;;)
+	{
+		CHECK_FOR_INTERRUPTS();
+		gj_reset_row_memory(context);
+		if (join->next < join->end)
+		{
+			load_neighbor(join, join->next++, context);
+			if (!ExecQual(join->join_filter, context))
+				continue;
+			join->unmatched = false;
+			if (join->type == JOIN_SEMI || join->type == JOIN_ANTI)
+				join->next = join->end;
+			if (join->type != JOIN_ANTI)
+				return true;
+		}
+		else if (join->unmatched)
+		{
+			join->unmatched = false;
+			memset(join->outputs.nulls, true, join->outputs.count);
+			return true;
+		}
+		else if (next_row(join))
+			join->unmatched = IS_OUTER_JOIN(join->type);
+		else
+			return false;
+	}
+}
+
+static pg_noinline TupleTableSlot *
+next_result(KnnJoin *join)
+{
+	TupleTableSlot *result = NULL;
+
+	while (result == NULL && next_joined(join, join->join_state.css.ss.ps.ps_ExprContext))
+		result = gj_join_state_project(&join->join_state);
+	return result != NULL ? result : gj_join_state_finish(&join->join_state);
+}
+
+/* A row's first neighbour always takes the long way, which leaves the scan tuple ready. */
+static TupleTableSlot *
+exec_join(CustomScanState *node)
+{
+	KnnJoin *join = (KnnJoin *) node;
+
+	if (!join->adds_only_distance || join->next >= join->end ||
+		!gj_is_exact_distance(join->next->distance) || !gj_join_state_can_copy(&join->join_state) ||
+		INTERRUPTS_PENDING_CONDITION())
+		return next_result(join);
+	*join->outputs.values = Float8GetDatum(join->next++->distance);
+	*join->outputs.nulls = false;
+	return gj_join_state_copy_result(&join->join_state);
+}
+
+static void
+end_join(CustomScanState *node)
+{
+	gj_chooser_end(&((KnnJoin *) node)->search.chooser);
+	gj_join_state_end(node);
+}
+
+static void
+rescan(CustomScanState *node)
+{
+	KnnJoin *join = (KnnJoin *) node;
+
+	gj_join_state_rescan(&join->join_state);
+	join->started = join->unmatched = false;
+	join->next = join->end = NULL;
+	join->next_row = 0;
+}
+
+static void
+explain_limit(KnnJoin *join, const char *label, GjKnnExpression which, List *ancestors,
+			  ExplainState *es)
+{
+	Node *limit = gj_knn_expression(&join->join_state.css.ss.ps, which);
+
+	if (!IsA(limit, Const) || !((Const *) limit)->constisnull)
+		gj_explain_expression(&join->join_state, label, limit, ancestors, es);
+}
+
+static void
+explain_join(CustomScanState *node, List *ancestors, ExplainState *es)
+{
+	KnnJoin *join = (KnnJoin *) node;
+	GjJoinState *join_state = &join->join_state;
+	const PlanState *state = &node->ss.ps;
+
+	gj_explain_join_type(join->type, es);
+	gj_explain_expression(join_state, "Nearest By",
+						  linitial(gj_knn_expression(state, GJ_KNN_SORT_KEYS)), ancestors, es);
+	gj_explain_expression(join_state, "Nearest Cond", gj_knn_expression(state, GJ_KNN_CONDITIONS),
+						  ancestors, es);
+	explain_limit(join, "Offset", GJ_KNN_OFFSET, ancestors, es);
+	explain_limit(join, "Limit", GJ_KNN_COUNT, ancestors, es);
+	gj_explain_expression(join_state, "Join Filter", gj_knn_expression(state, GJ_KNN_JOIN_FILTER),
+						  ancestors, es);
+	gj_join_state_explain(join_state, es);
+	if (es->analyze)
+		ExplainPropertyInteger("Reprobes", NULL, join->search.reprobes, es);
+}
+
+static const CustomExecMethods exec_methods = {
+	.CustomName = GJ_KNN_JOIN_NAME,
+	.BeginCustomScan = begin_join,
+	.ExecCustomScan = exec_join,
+	.EndCustomScan = end_join,
+	.ReScanCustomScan = rescan,
+	.ExplainCustomScan = explain_join,
+	GJ_JOIN_STATE_METHODS,
+};
+
+static Node *
+create_state(CustomScan *plan)
+{
+	CustomScanState *node = (CustomScanState *) newNode(sizeof(KnnJoin), T_CustomScanState);
+
+	node->methods = &exec_methods;
+	return (Node *) node;
+}
+
+const CustomScanMethods gj_knn_join_methods = {
+	.CustomName = GJ_KNN_JOIN_NAME,
+	.CreateCustomScanState = create_state,
+};

@@ -1,0 +1,252 @@
+/*
+ * offer.c
+ *		Weighing GpuKnnJoin against the nested loop that it would replace.
+ *
+ * The two are compared in seconds. If the node wins, its cost is put on the scale of the nested
+ * loop's, so that the planner comes to the same verdict.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "parser/parsetree.h"
+
+#include "nodes/knn/exec/knn_join.h"
+#include "nodes/knn/plan/native_plan.h"
+#include "nodes/knn/plan/offer.h"
+#include "nodes/shared/plan/path.h"
+#include "support/settings.h"
+
+#define UNKNOWN_LIMIT 10
+
+/* The estimates are rough, and the plan that the user had is the safe choice. */
+#define LEAST_GAIN 1.5
+
+typedef struct Offer
+{
+	PlannerInfo *root;
+	RelOptInfo *rel;
+	RelOptInfo *outer;
+	RelOptInfo *inner;
+	const GjKnnJoin *join;
+	GjMatchPlan match;
+	int32 dims;
+	double k;
+	GjMatchTime time;
+} Offer;
+
+static Node *
+look_into_table(Node *node, void *table)
+{
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, look_into_table, table);
+	return (Node *) get_tle_by_resno(((Query *) table)->targetList, ((Var *) node)->varattno)->expr;
+}
+
+/* The two sides' statistics are in different queries, so each is asked about as a self-join. */
+static GjMatchPlan
+self_join_of(const Offer *offer, GjSide side)
+{
+	GjMatchPlan match = offer->match;
+	Node *position = (Node *) match.positions[side];
+
+	if (side == GJ_INNER)
+		position = look_into_table(position, offer->inner->subroot->parse);
+	match.positions[GJ_INNER] = match.positions[GJ_OUTER] = (Expr *) position;
+	return match;
+}
+
+static double
+estimate_limit(PlannerInfo *root, Expr *limit, double if_null, double if_unknown)
+{
+	const Const *value = (Const *) estimate_expression_value(root, (Node *) limit);
+
+	if (!IsA(value, Const))
+		return if_unknown;
+	return value->constisnull ? if_null : (double) Max(DatumGetInt64(value->constvalue), 0);
+}
+
+static double
+share_passing(const Offer *offer, List *clauses)
+{
+	SpecialJoinInfo join = {.type = T_SpecialJoinInfo, .jointype = JOIN_INNER};
+
+	join.min_lefthand = join.syn_lefthand = offer->outer->relids;
+	join.min_righthand = join.syn_righthand = offer->inner->relids;
+	return clauselist_selectivity(offer->root, clauses, 0, JOIN_INNER, &join);
+}
+
+/* The filters that turn candidates away. Hashed equalities, which come first, hardly ever do. */
+static List *
+backend_filters(const GjKnnQuery *query, const GjKnnOrder *order)
+{
+	int exact = list_length(query->filters) - list_length(order->threshold) -
+				list_length(order->filters) - (order->match.options.key_relation != 0);
+
+	return list_copy_tail(order->filters, list_length(order->match.groups[GJ_INNER]) - exact);
+}
+
+static void
+estimate_time(Offer *offer)
+{
+	const GjKnnQuery *query = offer->join->query;
+	const GjKnnOrder *order = offer->join->order;
+	List *in_backend = backend_filters(query, order);
+	List *in_engine =
+		list_difference_ptr(list_difference_ptr(query->filters, in_backend), order->threshold);
+	double inner_rows = offer->inner->rows;
+	double outer_rows = offer->outer->rows;
+	double k = Min(estimate_limit(offer->root, query->offset, 0, 0) +
+					   estimate_limit(offer->root, query->count, inner_rows, UNKNOWN_LIMIT),
+				   inner_rows);
+	GjMatchWork work = {.rows = {[GJ_INNER] = inner_rows, [GJ_OUTER] = outer_rows},
+						.dims = offer->dims,
+						.group_share = share_passing(offer, in_engine)};
+	double asked = (k + 2) / Max(share_passing(offer, in_backend), 1e-9);
+
+	asked = Min(asked, Max(inner_rows * work.group_share, 1));
+	work.matches = outer_rows * asked;
+
+	offer->k = k;
+	offer->match.options.inner_is_needed = work.matches >= 2 * inner_rows;
+	offer->match.options.typical_k = (int64) ceil(asked);
+	offer->time = gj_match_time(&offer->match, &work);
+	offer->time.probe +=
+		work.matches * (GJ_CANDIDATE_SECONDS + (order->filters != NIL ? GJ_FILTER_SECONDS : 0));
+
+	/* A query that selects the distance may have it computed again for each neighbour. */
+	offer->time.probe +=
+		outer_rows * k *
+		(GJ_NEIGHBOR_SECONDS +
+		 (list_member(query->outputs, linitial(query->sort_keys))
+			  ? gj_operator_seconds(&order->match.options.distance_expr, offer->dims)
+			  : 0));
+}
+
+/* Without reading the outer rows, which the nested loop does too. */
+static Cost
+own_cost(const Offer *offer)
+{
+	const GjMatchTime *time = &offer->time;
+
+	return offer->inner->cheapest_total_path->total_cost +
+		   (time->fixed + time->build + time->probe + time->engine) / GJ_SECONDS_PER_COST;
+}
+
+static Path *
+make_path(const Offer *offer, Path *outer, Path *inner, int workers, double scale)
+{
+	const GjKnnJoin *join = offer->join;
+	CustomPath *custom = gj_make_match_path(offer->root, offer->rel, outer, inner, &offer->match,
+											&offer->time, workers, &gj_knn_path_methods);
+	Path *path = &custom->path;
+	double neighbors = offer->outer->rows * offer->k / gj_parallel_divisor(workers);
+	Cost outer_cost = outer->total_cost;
+	QualCost conditions;
+
+	path->pathkeys = build_join_pathkeys(offer->root, offer->rel, join->type, outer->pathkeys);
+	gj_knn_complete_path(custom, join);
+	path->total_cost = outer_cost + (path->total_cost - outer_cost) * scale;
+	path->startup_cost = Min(path->startup_cost * scale, path->total_cost);
+
+	cost_qual_eval(&conditions, list_concat_copy(join->join_filter, join->quals), offer->root);
+	path->total_cost += conditions.per_tuple * Min(neighbors, path->rows);
+	return path;
+}
+
+static bool
+is_parallel_safe_join(const Offer *offer)
+{
+	const GjKnnQuery *query = offer->join->query;
+	List *of_subquery =
+		list_make5(query->sort_keys, query->filters, query->outputs, query->offset, query->count);
+
+	return offer->outer->consider_parallel && offer->inner->consider_parallel &&
+		   is_parallel_safe(offer->root,
+							(Node *) list_make4(of_subquery, offer->join->join_filter,
+												offer->join->quals, offer->rel->reltarget->exprs));
+}
+
+static void
+add_parallel_path(const Offer *offer, double scale)
+{
+	int workers = gj_choose_workers(offer->root, &offer->time, offer->outer);
+	Path *outer;
+	Path *inner;
+
+	if (workers == 0 || !gj_inner_fits(offer->inner, offer->dims, &offer->match, true))
+		return;
+	outer = gj_partial_input(offer->root, offer->outer, workers);
+	inner = gj_partial_input(offer->root, offer->inner, workers);
+	if (inner == NULL)
+		inner = get_cheapest_parallel_safe_total_inner(offer->inner->pathlist);
+	if (outer != NULL && inner != NULL)
+		add_partial_path(offer->rel, make_path(offer, outer, inner, workers, scale));
+}
+
+static void
+add_paths(const Offer *offer, double scale)
+{
+	if (gj_force)
+		offer->rel->pathlist = offer->rel->partial_pathlist = NIL;
+
+	add_path(offer->rel, make_path(offer, offer->outer->cheapest_total_path,
+								   offer->inner->cheapest_total_path, 0, scale));
+	if (is_parallel_safe_join(offer))
+	{
+		/* It was only the subquery's LIMIT that kept the planner from saying so. */
+		offer->rel->consider_parallel = true;
+		add_parallel_path(offer, scale);
+	}
+}
+
+void
+gj_knn_offer(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo *lateral,
+			 RelOptInfo *inner, const GjKnnJoin *join)
+{
+	Offer offer = {root, rel, outer, inner, join, join->order->match};
+	Cost native_cost = outer->rows * lateral->cheapest_total_path->total_cost;
+	GjMatchPlan of_inner = self_join_of(&offer, GJ_INNER);
+	GjMatchPlan of_outer = self_join_of(&offer, GJ_OUTER);
+	double seconds;
+	double native_seconds;
+	double scale;
+
+	offer.dims = gj_estimate_dims(inner->subroot, &of_inner);
+	estimate_time(&offer);
+	seconds = own_cost(&offer) * GJ_SECONDS_PER_COST;
+	native_seconds =
+		outer->rows *
+		gj_native_plan_seconds(lateral, offer.k,
+							   gj_operator_seconds(&offer.match.options.distance_expr, offer.dims));
+	scale = native_cost * GJ_SECONDS_PER_COST / native_seconds;
+
+	if (gj_force)
+	{
+		gj_explain_choice(GJ_KNN_JOIN_NAME, true, "gpujoin.force is on.");
+		add_paths(&offer, Min(native_cost / (2 * own_cost(&offer)), 1));
+	}
+	else if (!gj_positions_are_points(inner->subroot, &of_inner) ||
+			 !gj_positions_are_points(root, &of_outer))
+		gj_explain_choice(GJ_KNN_JOIN_NAME, false, "The positions are not known to be points.");
+	else if (!gj_inner_fits(inner, offer.dims, &offer.match, false))
+		gj_explain_choice(GJ_KNN_JOIN_NAME, false, "The inner rows would not fit in memory.");
+	else
+	{
+		bool worthwhile = seconds * LEAST_GAIN < native_seconds;
+
+		gj_explain_choice(GJ_KNN_JOIN_NAME, worthwhile,
+						  "It would take about %.2g s, and the nested loop %.2g s.", seconds,
+						  native_seconds);
+
+		/* A higher cost could only call up the JIT, unless it is the first rows that count. */
+		if (worthwhile)
+			add_paths(&offer, root->tuple_fraction > 0 ? scale : Min(scale, 1));
+	}
+}

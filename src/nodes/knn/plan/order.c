@@ -1,0 +1,77 @@
+/*
+ * order.c
+ *		Matching the first sort key with a distance, and conditions with what the engine applies.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/typcache.h"
+
+#include "nodes/knn/plan/guards.h"
+#include "nodes/knn/plan/order.h"
+
+/* The spheroid's tolerance covers the sphere's, so geography's ST_DWithin can bound its <->. */
+static bool
+is_same_distance(const GjMatchPlan *a, const GjMatchPlan *b)
+{
+	const GjDistanceExpr *first = &a->options.distance_expr;
+	const GjDistanceExpr *second = &b->options.distance_expr;
+
+	return first->metric == second->metric && first->sphere_radius == second->sphere_radius &&
+		   (first->arithmetic == second->arithmetic ||
+			(first->arithmetic == GJ_ARITHMETIC_SPHERE &&
+			 second->arithmetic == GJ_ARITHMETIC_SPHEROID)) &&
+		   equal(a->positions[GJ_INNER], b->positions[GJ_INNER]) &&
+		   equal(a->positions[GJ_OUTER], b->positions[GJ_OUTER]);
+}
+
+/* The match takes the threshold's measure, with a tolerance that covers the sort key's as well. */
+static void
+find_threshold(const GjJoinSides *sides, List *clauses, GjKnnOrder *order)
+{
+	ListCell *cell;
+
+	foreach (cell, clauses)
+	{
+		GjMatchPlan bounded = {0};
+
+		if (gj_recognize_threshold(sides, lfirst(cell), &bounded) &&
+			bounded.options.bound_kind != GJ_BOUND_INNER &&
+			is_same_distance(&order->match, &bounded))
+		{
+			bounded.options.distance_expr.rounded |= order->match.options.distance_expr.rounded;
+			bounded.options.distance_expr.noise += order->match.options.distance_expr.noise;
+			order->match = bounded;
+			order->threshold = list_make1(lfirst(cell));
+			return;
+		}
+	}
+}
+
+const char *
+gj_knn_recognize_order(const GjJoinSides *sides, const GjKnnQuery *query, const RelOptInfo *lateral,
+					   GjKnnOrder *order)
+{
+	const GjDistanceExpr *distance_expr = &order->match.options.distance_expr;
+	Expr *key = linitial(query->sort_keys);
+	const TypeCacheEntry *type =
+		lookup_type_cache(exprType((Node *) key), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+
+	if (!gj_recognize_distance_expr(sides, key, &order->match))
+		return "The first sort key is not a known distance between the outer row and the inner one.";
+	order->descending = distance_expr->factor < 0;
+	if (linitial_node(SortGroupClause, query->sort_clauses)->sortop !=
+		(order->descending ? type->gt_opr : type->lt_opr))
+		return "The order does not put the nearest first.";
+	order->zero_is_least = type->type_id == FLOAT8OID && !order->descending &&
+						   !distance_expr->rounded && distance_expr->offset == 0 &&
+						   !gj_metrics[distance_expr->metric].negative_eps;
+
+	find_threshold(sides, query->filters, order);
+	order->filters = gj_recognize_keys(sides, list_difference_ptr(query->filters, order->threshold),
+									   gj_knn_barred_keys(sides, query, lateral), &order->match);
+	order->match.options.kind = GJ_JOB_NEAREST;
+	order->match.options.detoast = true;
+	return gj_knn_guard_subquery(sides, query, lateral, order);
+}

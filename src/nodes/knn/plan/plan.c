@@ -1,0 +1,44 @@
+/*
+ * plan.c
+ *		Packing a GpuKnnJoin as executor/knn/knn_join.h describes it.
+ */
+#include "postgres.h"
+
+#include "nodes/knn/exec/knn_join.h"
+#include "nodes/knn/plan/plan.h"
+#include "nodes/shared/plan/path.h"
+
+void
+gj_knn_complete_path(CustomPath *path, const GjKnnJoin *join)
+{
+	const GjKnnQuery *query = join->query;
+	const GjKnnOrder *order = join->order;
+	List *options =
+		list_make5(query->sort_clauses, makeInteger(join->type), makeBoolean(order->descending),
+				   makeBoolean(order->zero_is_least), makeBoolean(path->path.pathkeys != NIL));
+	List *expressions = list_concat(list_make4(query->sort_keys, query->filters,
+											   order->guarded_filters, order->guarded_threshold),
+									list_make5(query->outputs, join->join_filter, query->offset,
+											   query->count, order->guarded_key));
+
+	path->custom_private = lappend(list_concat(path->custom_private, options),
+								   list_make3(query->columns, expressions, join->quals));
+}
+
+static Plan *
+make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, List *clauses,
+		  List *children)
+{
+	List *parts = copyObject(llast(path->custom_private));
+	CustomPath rest = *path;
+
+	rest.custom_private = list_delete_last(list_copy(path->custom_private));
+	return &gj_make_match_plan(&rest, targets, children, linitial(parts), lsecond(parts),
+							   lthird(parts), &gj_knn_join_methods)
+				->scan.plan;
+}
+
+const CustomPathMethods gj_knn_path_methods = {
+	.CustomName = GJ_KNN_JOIN_NAME,
+	.PlanCustomPath = make_plan,
+};

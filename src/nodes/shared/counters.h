@@ -1,0 +1,15 @@
+/*
+ * counters.h
+ *		Counts that let the hooks tell whether a statement has any of our nodes, without searching
+ *it.
+ */
+#ifndef GPUJOIN_NODES_SHARED_COUNTERS_H
+#define GPUJOIN_NODES_SHARED_COUNTERS_H
+
+/* How many nodes this process has initialized for execution. */
+extern uint64 gj_nodes_begun;
+
+/* How many joins on a distance this process has put in plans. */
+extern uint64 gj_distance_joins_planned;
+
+#endif

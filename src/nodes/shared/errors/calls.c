@@ -1,0 +1,274 @@
+/*
+ * calls.c
+ *		The functions and operators that are known never, or hardly ever, to raise an error.
+ *
+ * They are known by name, among those of PostgreSQL and of the extensions whose types we read.
+ * Leaving one out is safe: it costs only the joins that cannot then be guarded.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/transam.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "commands/extension.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
+#include "utils/lsyscache.h"
+
+#include "nodes/shared/errors/calls.h"
+#include "nodes/shared/errors/srid.h"
+#include "spellings/recognize.h"
+
+typedef enum Rule
+{
+	SAFE,
+	SAFE_IN_FIRST, /* if no other argument varies by row, as with a pattern */
+	SAFE_IN_LAST,
+	SAFE_IF_ALIKE, /* if the first two arguments are sure to have one SRID or dimension */
+	SAFE_ON_POINT,
+	REMOTE
+} Rule;
+
+typedef struct Family
+{
+	const char *extension; /* NULL for PostgreSQL itself */
+	Rule rule;
+	const char *names; /* each has a space before and after it */
+} Family;
+
+static const Family functions[] = {
+	{NULL, SAFE,
+	 " age array_length array_lower array_ndims array_upper atan atan2 bit_count box btrim cardinality "
+	 "ceil ceiling char_length circle concat concat_ws floor initcap isfinite jsonb_extract_path "
+	 "jsonb_extract_path_text jsonb_typeof left length lower ltrim md5 num_nonnulls num_nulls "
+	 "octet_length overlaps point point_distance position radians replace reverse right round rtrim sign "
+	 "starts_with strpos to_jsonb translate trunc upper "},
+	{NULL, SAFE_IN_FIRST, " split_part substr substring to_char "},
+	{NULL, SAFE_IN_LAST, " date_part date_trunc extract timezone "},
+	{NULL, SAFE_IF_ALIKE, " bitand bitor bitxor "},
+	{NULL, REMOTE, " abs cos cosd degrees sin sind "},
+	{"cube", SAFE,
+	 " cube_distance cube_dim cube_enlarge cube_is_point distance_chebyshev distance_taxicab "},
+	{"cube", REMOTE, " cube "},
+	{"earthdistance", REMOTE, " earth_box earth_distance gc_to_sec ll_to_earth sec_to_gc "},
+	{"gpujoin", REMOTE, " gpujoin_distance "},
+	{"postgis", SAFE,
+	 " geometrytype st_envelope st_expand st_force2d st_geometrytype st_isempty st_makepoint "
+	 "st_ndims st_npoints st_point st_pointz st_srid "},
+	{"postgis", SAFE_IN_FIRST, " st_setsrid "},
+	{"postgis", SAFE_IF_ALIKE,
+	 " geography_distance_knn geometry_distance_centroid st_3ddistance st_3ddwithin st_distance "
+	 "st_dwithin "},
+	{"postgis", SAFE_ON_POINT, " st_centroid st_x st_y st_z "},
+	{"postgis", REMOTE,
+	 " st_area st_contains st_coveredby st_covers st_intersects st_length st_within "},
+	{"vector", SAFE, " binary_quantize l2_norm l2_normalize vector_dims vector_norm "},
+	{"vector", SAFE_IF_ALIKE,
+	 " cosine_distance halfvec_negative_inner_product hamming_distance inner_product l1_distance "
+	 "l2_distance vector_negative_inner_product "},
+};
+
+/* These compare or look up, whichever type they are for. */
+static const char safe_operators[] = " = <> < <= > >= && &&& @> <@ ? ?| ?& -> ->> #> #>> ^@ ~= ";
+static const char pattern_operators[] = " ~~ !~~ ~~* !~~* ~ !~ ~* !~* ";
+
+static bool
+is_among(const char *name, const char *names)
+{
+	return strstr(names, psprintf(" %s ", name)) != NULL && strchr(name, ' ') == NULL;
+}
+
+/* NULL for a function of PostgreSQL itself, and empty for one of no extension. */
+static const char *
+extension_of(Oid function)
+{
+	Oid extension;
+
+	if (function < FirstNormalObjectId)
+		return NULL;
+	extension = getExtensionOfObject(ProcedureRelationId, function);
+	return OidIsValid(extension) ? get_extension_name(extension) : "";
+}
+
+static bool
+are_alike(List *arguments)
+{
+	Node *first = linitial(arguments);
+	Node *second = lsecond(arguments);
+
+	if (gj_has_srid(first))
+		return gj_have_same_srid(first, second);
+	return exprTypmod(first) >= 0 && exprTypmod(first) == exprTypmod(second) &&
+		   exprType(first) != VARBITOID;
+}
+
+static GjRisk
+apply_rule(Rule rule, List *arguments)
+{
+	switch (rule)
+	{
+		case SAFE:
+			return GJ_RISK_NONE;
+		case SAFE_IN_FIRST:
+			return gj_varies_by_row(list_copy_tail(arguments, 1)) ? GJ_RISK_REAL : GJ_RISK_NONE;
+		case SAFE_IN_LAST:
+			return gj_varies_by_row(linitial(arguments)) ? GJ_RISK_REAL : GJ_RISK_NONE;
+		case SAFE_IF_ALIKE:
+			return are_alike(arguments) && !gj_varies_by_row(list_copy_tail(arguments, 2))
+					   ? GJ_RISK_NONE
+					   : GJ_RISK_REMOTE;
+		case SAFE_ON_POINT:
+			return gj_is_typed_point(linitial(arguments)) ? GJ_RISK_NONE : GJ_RISK_REAL;
+		case REMOTE:
+			break;
+	}
+	return GJ_RISK_REMOTE;
+}
+
+static GjRisk
+function_risk(GjCall call)
+{
+	const char *extension = extension_of(call.function);
+	const char *name = get_func_name(call.function);
+
+	for (const Family *family = functions; family < functions + lengthof(functions); family++)
+		if ((extension == NULL
+				 ? family->extension == NULL
+				 : family->extension != NULL && strcmp(family->extension, extension) == 0) &&
+			is_among(name, family->names))
+			return apply_rule(family->rule, call.arguments);
+	return GJ_RISK_REAL;
+}
+
+/* In the order in which each holds the range of the last. -1 for any other type. */
+static int
+number_rank(Oid type)
+{
+	static const Oid types[] = {INT2OID, INT4OID, INT8OID, FLOAT4OID, FLOAT8OID, NUMERICOID};
+
+	for (int rank = 0; rank < (int) lengthof(types); rank++)
+		if (types[rank] == type)
+			return rank;
+	return -1;
+}
+
+static bool
+is_float(Oid type)
+{
+	return type == FLOAT4OID || type == FLOAT8OID;
+}
+
+/* NaN unless the expression is a constant number. */
+static double
+constant_value(Node *expression)
+{
+	const Const *constant = (const Const *) expression;
+
+	return IsA(expression, Const) && !constant->constisnull && number_rank(constant->consttype) >= 0
+			   ? gj_number_value(constant->consttype, constant->constvalue)
+			   : NAN;
+}
+
+/* Of +, -, *, / and % on numbers, dates and times. A numeric has room for any of them. */
+static GjRisk
+arithmetic_risk(char operator, Oid type, List *arguments)
+{
+	double constant = constant_value(llast(arguments));
+	bool divides = operator== '/' || operator== '%';
+
+	if (divides && gj_varies_by_row(llast(arguments)))
+		return GJ_RISK_REAL;
+	if (isnan(constant) && !divides)
+		constant = constant_value(linitial(arguments));
+	if (type == NUMERICOID || operator== '%' ||(divides        ? fabs(constant) > 1 :
+												operator== '*' ? constant >= 0 && constant <= 1
+															   : constant == 0))
+		return GJ_RISK_NONE;
+
+	/* The largest float swallows any ordinary term. */
+	if (is_float(type) && (operator== '+' || operator== '-') &&
+		(list_length(arguments) == 1 || fabs(constant) < 1e20))
+		return GJ_RISK_NONE;
+	return operator== '*' &&(type == INT2OID || type == INT4OID) ? GJ_RISK_REAL : GJ_RISK_REMOTE;
+}
+
+static GjRisk
+operator_risk(Oid operator, List * arguments)
+{
+	GjCall call = {get_opcode(operator), arguments};
+	const char *extension = extension_of(call.function);
+	const char *name = get_opname(operator);
+	Oid type = get_op_rettype(operator);
+	TYPCATEGORY category = TypeCategory(type);
+
+	if (get_func_leakproof(call.function))
+		return GJ_RISK_NONE;
+	if (extension != NULL && *extension == '\0')
+		return GJ_RISK_REAL;
+	if (is_among(name, safe_operators))
+		return GJ_RISK_NONE;
+	if (is_among(name, pattern_operators))
+		return apply_rule(SAFE_IN_FIRST, arguments);
+	if (extension != NULL)
+		return function_risk(call);
+	if (strcmp(name, "<->") == 0 || (strcmp(name, "||") == 0 && category == TYPCATEGORY_STRING) ||
+		(is_among(name, " & | # << >> ") && category == TYPCATEGORY_NUMERIC))
+		return GJ_RISK_NONE;
+	if (is_among(name, " + - * / % ") &&
+		(number_rank(type) >= 0 || category == TYPCATEGORY_DATETIME ||
+		 category == TYPCATEGORY_TIMESPAN))
+		return arithmetic_risk(name[0], type, arguments);
+	return function_risk(call);
+}
+
+static GjRisk
+cast_risk(const FuncExpr *cast)
+{
+	Node *argument = linitial(cast->args);
+	Oid from = getBaseType(exprType(argument));
+	Oid to = cast->funcresulttype;
+	int32 typmod;
+
+	if (exprIsLengthCoercion((const Node *) cast, &typmod) && typmod >= 0)
+		return from == to && typmod == exprTypmod(argument) ? GJ_RISK_NONE : GJ_RISK_REAL;
+	if (gj_function_is(cast->funcid, "postgis", "geography"))
+		return gj_is_point_in_degrees(argument) ? GJ_RISK_NONE : GJ_RISK_REAL;
+	if (gj_function_is(cast->funcid, "postgis", "geometry"))
+		return gj_has_srid(argument) || from == POINTOID ? GJ_RISK_NONE : GJ_RISK_REAL;
+	if (cast->funcid >= FirstNormalObjectId)
+		return function_risk(gj_call_of((Expr *) cast));
+	if (number_rank(from) >= 0 && number_rank(to) >= 0)
+		return number_rank(from) < number_rank(to) || to == FLOAT8OID ? GJ_RISK_NONE
+			   : to == FLOAT4OID                                      ? GJ_RISK_REMOTE
+																	  : GJ_RISK_REAL;
+	return TypeCategory(to) == TYPCATEGORY_STRING || from == BOOLOID || to == POINTOID ||
+				   (TypeCategory(from) == TYPCATEGORY_DATETIME &&
+					TypeCategory(to) == TYPCATEGORY_DATETIME)
+			   ? GJ_RISK_NONE
+			   : GJ_RISK_REAL;
+}
+
+GjRisk
+gj_call_risk(Expr *call)
+{
+	const FuncExpr *function = (const FuncExpr *) call;
+
+	if (IsA(call, ScalarArrayOpExpr))
+		return operator_risk(((ScalarArrayOpExpr *) call)->opno,
+							 ((ScalarArrayOpExpr *) call)->args);
+	if (!IsA(call, FuncExpr))
+		return operator_risk(((OpExpr *) call)->opno, ((OpExpr *) call)->args);
+	if (get_func_leakproof(function->funcid))
+		return GJ_RISK_NONE;
+
+	/* A cast may be written as a call, as in geography(g) and float8(x). */
+	if (function->funcformat == COERCE_EXPLICIT_CAST ||
+		function->funcformat == COERCE_IMPLICIT_CAST ||
+		(list_length(function->args) == 1 &&
+		 is_among(get_func_name(function->funcid), " float8 geography geometry ")))
+		return cast_risk(function);
+	return function_risk(gj_call_of(call));
+}

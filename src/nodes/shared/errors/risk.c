@@ -1,0 +1,156 @@
+/*
+ * risk.c
+ *		The risk of each kind of expression. calls.c knows the functions and operators.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
+#include "utils/typcache.h"
+
+#include "nodes/shared/errors/calls.h"
+
+typedef struct Search
+{
+	PlannerInfo *root;
+	GjRisk risk;
+} Search;
+
+/* CaseTestExpr stands for a value that has been taken from a row, such as an array's element. */
+static bool
+find_row_value(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var) || IsA(node, PlaceHolderVar) || IsA(node, CaseTestExpr) ||
+		IsA(node, Aggref) || IsA(node, WindowFunc) || IsA(node, SubLink))
+		return true;
+	return expression_tree_walker(node, find_row_value, NULL);
+}
+
+bool
+gj_varies_by_row(void *expression)
+{
+	return find_row_value(expression, NULL);
+}
+
+static bool
+is_stored_in_index(PlannerInfo *root, Node *expression)
+{
+	const RelOptInfo *rel;
+	ListCell *cell;
+	int relid;
+
+	if (root == NULL || !bms_get_singleton_member(pull_varnos(root, expression), &relid) ||
+		relid >= root->simple_rel_array_size || (rel = root->simple_rel_array[relid]) == NULL)
+		return false;
+	foreach (cell, rel->indexlist)
+	{
+		const IndexOptInfo *index = lfirst(cell);
+
+		if (index->indpred == NIL && list_member(index->indexprs, expression))
+			return true;
+	}
+	return false;
+}
+
+/* A correlated subquery can do anything, but one that only looks for a row seldom does. */
+static GjRisk
+subquery_risk(SubLinkType type, bool is_correlated)
+{
+	return !is_correlated ? GJ_RISK_NONE : type == EXISTS_SUBLINK ? GJ_RISK_REMOTE : GJ_RISK_REAL;
+}
+
+/* Of the node itself, apart from its arguments. */
+static GjRisk
+own_risk(Node *node)
+{
+	switch (nodeTag(node))
+	{
+		case T_FuncExpr:
+		case T_OpExpr:
+		case T_DistinctExpr:
+		case T_NullIfExpr:
+		case T_ScalarArrayOpExpr:
+			return gj_call_risk((Expr *) node);
+		case T_CoerceViaIO:
+			return TypeCategory(exprType(node)) == TYPCATEGORY_STRING ? GJ_RISK_NONE : GJ_RISK_REAL;
+		case T_CoerceToDomain:
+			return DomainHasConstraints(exprType(node)) ? GJ_RISK_REAL : GJ_RISK_NONE;
+		case T_ArrayExpr:
+			return ((ArrayExpr *) node)->multidims ? GJ_RISK_REAL : GJ_RISK_NONE;
+		case T_SubscriptingRef:
+			return ((SubscriptingRef *) node)->refassgnexpr != NULL ? GJ_RISK_REAL : GJ_RISK_NONE;
+		case T_SubLink:
+			return subquery_risk(((SubLink *) node)->subLinkType,
+								 contain_vars_of_level(((SubLink *) node)->subselect, 1));
+		case T_SubPlan:
+			return subquery_risk(((SubPlan *) node)->subLinkType,
+								 gj_varies_by_row(((SubPlan *) node)->args));
+		case T_Aggref:
+		case T_AlternativeSubPlan:
+		case T_ArrayCoerceExpr:
+		case T_BooleanTest:
+		case T_BoolExpr:
+		case T_CaseExpr:
+		case T_CaseTestExpr:
+		case T_CoalesceExpr:
+		case T_CollateExpr:
+		case T_ConvertRowtypeExpr:
+		case T_FieldSelect:
+		case T_List:
+		case T_MinMaxExpr:
+		case T_NamedArgExpr:
+		case T_NullTest:
+		case T_RelabelType:
+		case T_RowCompareExpr:
+		case T_RowExpr:
+		case T_TargetEntry:
+		case T_Var:
+		case T_WindowFunc:
+			return GJ_RISK_NONE;
+		default:
+			return GJ_RISK_REAL;
+	}
+}
+
+/* The plan below has computed a PlaceHolderVar, so it counts as a column. */
+static bool
+add_risks(Node *node, void *context)
+{
+	Search *search = context;
+	GjRisk risk;
+
+	if (node == NULL || IsA(node, PlaceHolderVar) || IsA(node, Query) || !gj_varies_by_row(node))
+		return false;
+	if (IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, CoerceViaIO))
+		if (is_stored_in_index(search->root, node))
+			return false;
+	risk = own_risk(node);
+	search->risk = Max(search->risk, risk);
+	return risk == GJ_RISK_REAL || expression_tree_walker(node, add_risks, search);
+}
+
+GjRisk
+gj_risk(PlannerInfo *root, void *expression)
+{
+	Search search = {root, GJ_RISK_NONE};
+
+	(void) add_risks(expression, &search);
+	return search.risk;
+}
+
+void
+gj_split_by_risk(PlannerInfo *root, List *expressions, List **safe, List **risky)
+{
+	ListCell *cell;
+
+	foreach (cell, expressions)
+	{
+		List **list = gj_can_fail(root, lfirst(cell)) ? risky : safe;
+
+		*list = lappend(*list, lfirst(cell));
+	}
+}

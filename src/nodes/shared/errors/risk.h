@@ -1,0 +1,37 @@
+/*
+ * risk.h
+ *		Whether an expression can raise an error for some rows, as a cast or a division can.
+ *
+ * A node evaluates expressions for more rows than PostgreSQL's own plan may. That is harmless only
+ * for an expression that cannot fail. The catalogs do not say which those are, so this knows the
+ * common ones, and suspects all others. README.md says what the planner does about the rest.
+ */
+#ifndef GPUJOIN_NODES_SHARED_ERRORS_RISK_H
+#define GPUJOIN_NODES_SHARED_ERRORS_RISK_H
+
+#include "nodes/pathnodes.h"
+
+typedef enum GjRisk
+{
+	GJ_RISK_NONE,
+	GJ_RISK_REMOTE, /* a sum can overflow, and a distance can meet another SRID or dimension */
+	GJ_RISK_REAL    /* it fails for values that people do store */
+} GjRisk;
+
+/*
+ * The greatest risk in an expression or a list of them. With a root, an expression that an index
+ * stores for every row of its table is known not to fail. A part that is the same for all rows is
+ * not counted.
+ */
+extern GjRisk gj_risk(PlannerInfo *root, void *expression);
+
+static inline bool
+gj_can_fail(PlannerInfo *root, void *expression)
+{
+	return gj_risk(root, expression) > GJ_RISK_NONE;
+}
+
+/* Puts each of a list of expressions at the end of one of two others. */
+extern void gj_split_by_risk(PlannerInfo *root, List *expressions, List **safe, List **risky);
+
+#endif

@@ -1,0 +1,366 @@
+/*
+ * build.c
+ *		Creating the job, and reading the inner rows into it with whoever else is there.
+ *
+ * Every wait is over before a participant returns its first row, so none waits for one that is
+ * blocked on a full queue.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "portability/instr_time.h"
+#include "utils/wait_event.h"
+
+#include "nodes/shared/exec/duplicates.h"
+#include "nodes/shared/exec/records.h"
+#include "support/settings.h"
+
+#define SCOUT_ROWS 8192
+
+enum
+{
+	PHASE_PEEK,        /* whether one side has a row */
+	PHASE_PEEK_SECOND, /* and if so, whether the other has */
+	PHASE_SURVEY,      /* see partners.h */
+	PHASE_READ,
+	PHASE_START,
+	PHASE_PROBE
+};
+
+static const GjInnerSummary no_rows = {.least_bound = INFINITY,
+									   .greatest_bound = -INFINITY,
+									   .least_key = PG_INT64_MAX,
+									   .greatest_key = PG_INT64_MIN};
+
+static void
+describe_positions(GjJoinState *join_state)
+{
+	const GjMatchOptions *options = &join_state->plan.options;
+	const GjDistanceExpr *distance_expr = &options->distance_expr;
+	GjSpec *spec = &join_state->spec;
+	bool tolerance_varies = distance_expr->metric == GJ_METRIC_INNER_PRODUCT &&
+							distance_expr->arithmetic == GJ_ARITHMETIC_FLOAT32;
+
+	spec->metric = distance_expr->metric;
+	spec->element = join_state->sides[GJ_INNER].position_reader.position.element;
+	spec->flags |=
+		options->key_relation | (join_state->plan.groups[GJ_INNER] != NIL ? GJ_GROUPED : 0);
+	spec->flags |= options->counted ? GJ_COUNTED | GJ_ROW_SURE : 0;
+	spec->eps = INFINITY;
+	spec->k = Max(options->typical_k, 1);
+	if (options->bound_kind != GJ_BOUND_NONE &&
+		(options->bound_kind != GJ_BOUND_FIXED || tolerance_varies))
+		spec->flags |= GJ_ROW_RADIUS;
+}
+
+void
+gj_join_state_find_bound(GjJoinState *join_state)
+{
+	const GjMatchOptions *options = &join_state->plan.options;
+	const GjDistanceExpr *distance_expr = &options->distance_expr;
+	double distance;
+
+	join_state->bound_is_null = !gj_evaluate_bound(
+		join_state->fixed_bound, join_state->css.ss.ps.ps_ExprContext, &join_state->bound);
+	join_state->knows_bound = true;
+	if (join_state->bound_is_null || (join_state->spec.flags & GJ_ROW_RADIUS) != 0)
+		return;
+
+	/* It must come out the same in every participant, whichever rows that has seen. */
+	distance = gj_bound_distance(options, join_state->bound);
+	join_state->spec.eps =
+		gj_threshold_radii(
+			distance_expr,
+			gj_distance_expr_tolerance(
+				distance_expr, distance_expr->dims > 0 ? distance_expr->dims : GJ_MAX_DIMS, 0),
+			distance, distance)
+			.possible;
+}
+
+static void
+describe_job(GjJoinState *join_state)
+{
+	join_state->spec = (GjSpec){.kind = join_state->plan.options.kind,
+								.flags = GJ_STREAMED,
+								.expected_probe_rows = join_state->plan.options.outer_rows,
+								.parts = 1};
+	gj_apply_settings(&join_state->spec);
+	join_state->methods->describe_job(join_state);
+	join_state->knows_bound = join_state->fixed_bound == NULL;
+	join_state->bound_is_null = false;
+}
+
+void
+gj_join_state_open_job(GjJoinState *join_state)
+{
+	GjSharedBuild *shared = join_state->shared;
+	GjSideLabel labels[GJ_SIDE_COUNT] = {0};
+	MemoryContext outer = MemoryContextSwitchTo(join_state->job_context);
+
+	BarrierInit(&shared->barrier, 0);
+	pg_atomic_init_flag(&shared->inner_taken);
+	pg_atomic_init_u64(&shared->operator_calls, 0);
+	SpinLockInit(&shared->lock);
+	gj_store_index_init(&shared->store);
+	gj_store_index_init(&shared->surveyed);
+	shared->has_row[GJ_INNER] = shared->has_row[GJ_OUTER] = shared->has_partner = false;
+	shared->inner = no_rows;
+	shared->probed_itself = false;
+
+	describe_job(join_state);
+	join_state->job = gj_client_create(&join_state->spec, labels);
+	join_state->sides[GJ_INNER].store.job = join_state->partners.surveyed.job = join_state->job;
+	shared->ticket = join_state->job->ticket;
+	MemoryContextSwitchTo(outer);
+}
+
+static void
+attach_job(GjJoinState *join_state)
+{
+	MemoryContext outer = MemoryContextSwitchTo(join_state->job_context);
+
+	describe_job(join_state);
+	join_state->job = gj_client_attach(&join_state->shared->ticket);
+	join_state->sides[GJ_INNER].store.job = join_state->partners.surveyed.job = join_state->job;
+	MemoryContextSwitchTo(outer);
+}
+
+static void
+widen_bounds(GjInnerSummary *summary, double least, double greatest)
+{
+	summary->least_bound = isnan(least) ? -INFINITY : Min(summary->least_bound, least);
+	summary->greatest_bound = isnan(greatest) ? INFINITY : Max(summary->greatest_bound, greatest);
+}
+
+static void
+widen_keys(GjInnerSummary *summary, int64 least, int64 greatest)
+{
+	summary->least_key = Min(summary->least_key, least);
+	summary->greatest_key = Max(summary->greatest_key, greatest);
+}
+
+static void
+publish(GjSharedBuild *shared, const GjInnerSummary *mine)
+{
+	SpinLockAcquire(&shared->lock);
+	for (int list = 0; list < GJ_STORE_LISTS; list++)
+		shared->inner.rows[list] += mine->rows[list];
+	shared->inner.longest = Max(shared->inner.longest, mine->longest);
+	widen_bounds(&shared->inner, mine->least_bound, mine->greatest_bound);
+	widen_keys(&shared->inner, mine->least_key, mine->greatest_key);
+	shared->inner.has_nulls |= mine->has_nulls;
+	shared->inner.readers++;
+	SpinLockRelease(&shared->lock);
+}
+
+/* Of the usable row last begun. */
+static bool
+is_surplus(GjJoinState *join_state, GjDuplicateFilter **duplicates)
+{
+	const GjMatchSide *side = &join_state->sides[GJ_INNER];
+	const GjSpec *spec = &join_state->spec;
+
+	if (join_state->duplicates_kept == 0 || (spec->flags & GJ_KEYS_LESS))
+		return false;
+	if (unlikely(*duplicates == NULL))
+		*duplicates = gj_duplicate_filter_create(
+			join_state->duplicates_kept, (spec->flags & GJ_KEYED) != 0,
+			gj_position_bytes(spec->element, join_state->inner.format.dims));
+	return !gj_duplicate_filter_admit(
+		*duplicates, side->writer.record + gj_position_offset((spec->flags & GJ_GROUPED) != 0),
+		side->codes);
+}
+
+/* Of the usable row last begun. */
+static void
+send_position(GjJoinState *join_state, int64 handle)
+{
+	const GjMatchOptions *options = &join_state->plan.options;
+	const GjMatchSide *side = &join_state->sides[GJ_INNER];
+	GjInnerSummary *mine = &join_state->inner;
+
+	/* A record that may probe needs its sure radius, and that the dimensions. */
+	if (unlikely(mine->rows[GJ_ROW_USABLE] == 1) && join_state->self.may_probe)
+		join_state->block.radii = gj_row_radii(join_state, &(GjOuterRow){0});
+	gj_record_commit(join_state, GJ_INNER, handle, 0);
+	mine->longest = Max(mine->longest, side->position_reader.length);
+	widen_keys(mine, side->codes.key, side->codes.key);
+	if (options->counted && memchr(side->nulls, true, side->store.columns->natts) != NULL)
+		mine->has_nulls = true;
+	if (options->bound_kind == GJ_BOUND_INNER)
+	{
+		double distance = gj_bound_distance(options, side->bound);
+
+		widen_bounds(mine, distance, distance);
+	}
+}
+
+static void
+read_positions(GjJoinState *join_state)
+{
+	GjMatchSide *side = &join_state->sides[GJ_INNER];
+	GjDuplicateFilter *duplicates = NULL;
+
+	/* A row that the engine does not get may have neighbours all the same. */
+	bool defers = join_state->self.may_probe && join_state->spec.kind == GJ_JOB_NEAREST;
+	bool is_paced = join_state->partners.pacing != NULL;
+
+	while ((!is_paced || gj_find_pacer(join_state)) && gj_side_fetch(side))
+	{
+		GjRowClass class = is_paced && !gj_pace_inner_row(join_state)
+							   ? gj_side_leave_unsupported(side)
+							   : gj_record_begin(join_state, GJ_INNER);
+		int64 handle;
+
+		if (class == GJ_ROW_USABLE && is_surplus(join_state, &duplicates))
+			class = GJ_ROW_EXCLUDED;
+		if (class == GJ_ROW_EXCLUDED && !defers)
+			continue;
+		handle = gj_side_store(side, class);
+		join_state->inner.rows[class]++;
+		if (class == GJ_ROW_USABLE)
+			send_position(join_state, handle);
+		else if (defers)
+			gj_self_join_defer(&join_state->self, handle);
+	}
+	if (duplicates != NULL)
+		gj_duplicate_filter_destroy(duplicates);
+}
+
+const GjMatchMethods gj_position_methods = {describe_positions, read_positions};
+
+/* The first participant to ask reads an inner plan that is not partial. */
+static bool
+takes_inner(GjJoinState *join_state)
+{
+	if (!join_state->takes_inner)
+		join_state->takes_inner = join_state->plan.options.inner_is_partial ||
+								  pg_atomic_test_set_flag(&join_state->shared->inner_taken);
+	return join_state->takes_inner;
+}
+
+/*
+ * Peeking makes the participants wait for each other, so they do it only if something can fail. One
+ * process alone always looks for an outer row, which may save it the build.
+ */
+static bool
+peeks_at(const GjJoinState *join_state, GjSide side)
+{
+	return !join_state->self.may_probe &&
+		   (join_state->plan.options.peeks ||
+			(side == GJ_OUTER && join_state->shared == &join_state->own));
+}
+
+static bool
+may_have_rows(const GjJoinState *join_state, GjSide side)
+{
+	return !peeks_at(join_state, side) || join_state->shared->has_row[side];
+}
+
+static void
+peek(GjJoinState *join_state, GjSide side)
+{
+	if (!may_have_rows(join_state, side) && (side == GJ_OUTER || takes_inner(join_state)) &&
+		gj_side_peek(&join_state->sides[side]))
+		join_state->shared->has_row[side] = true;
+}
+
+static bool
+may_have_pairs(const GjJoinState *join_state)
+{
+	return may_have_rows(join_state, GJ_INNER) && may_have_rows(join_state, GJ_OUTER);
+}
+
+static void
+read_inner(GjJoinState *join_state)
+{
+	GjMatchSide *side = &join_state->sides[GJ_INNER];
+	const GjPartners *partners = &join_state->partners;
+	bool is_needed = may_have_pairs(join_state) &&
+					 (!partners->is_guarded[GJ_INNER] || join_state->shared->has_partner);
+
+	join_state->inner = no_rows;
+	join_state->serves_one_scan = !is_needed || partners->pacing != NULL ||
+								  (partners->is_guarded[GJ_INNER] && partners->pair_guards != NULL);
+	if (is_needed)
+		join_state->methods->read_inner(join_state);
+	gj_side_pause(side);
+	gj_store_seal(&side->store);
+	gj_store_seal(&join_state->partners.surveyed);
+	gj_writer_flush(&side->writer);
+	publish(join_state->shared, &join_state->inner);
+}
+
+static void
+work_in_phase(GjJoinState *join_state, int phase)
+{
+	GjSide first = join_state->plan.options.peeks_inner_first ? GJ_INNER : GJ_OUTER;
+
+	if (phase == PHASE_PEEK)
+		peek(join_state, first);
+	else if (phase == PHASE_PEEK_SECOND && may_have_rows(join_state, first))
+		peek(join_state, !first);
+	else if (phase == PHASE_SURVEY && join_state->partners.is_guarded[GJ_INNER] &&
+			 may_have_pairs(join_state))
+	{
+		if (gj_survey_outer_rows(join_state))
+			join_state->shared->has_partner = true;
+		gj_store_seal(&join_state->partners.surveyed);
+	}
+	else if (phase == PHASE_READ && takes_inner(join_state))
+		read_inner(join_state);
+}
+
+/* For a participant that has read none of the inner rows, but needs the bound if there are any. */
+static void
+learn_build(GjJoinState *join_state)
+{
+	join_state->inner = join_state->shared->inner;
+	if (!join_state->knows_bound && gj_inner_rows(join_state) > 0)
+		gj_join_state_find_bound(join_state);
+}
+
+/* The first probe builds the index, so one participant sends it while the others still read. */
+static void
+start_job(GjJoinState *join_state)
+{
+	learn_build(join_state);
+	gj_client_start_with_eps(join_state->job, join_state->spec.eps);
+	if (join_state->shared != &join_state->own && join_state->plan.options.kind != GJ_JOB_HASH)
+		join_state->block.next_limit = Min(join_state->block.next_limit, SCOUT_ROWS);
+}
+
+bool
+gj_join_state_build(GjJoinState *join_state)
+{
+	GjSharedBuild *shared = join_state->shared;
+	instr_time began;
+	instr_time elapsed;
+
+	if (join_state->built || join_state->is_finished)
+		return join_state->built;
+	INSTR_TIME_SET_CURRENT(began);
+	if (shared == &join_state->own)
+		gj_join_state_open_job(join_state);
+	else if (join_state->job == NULL)
+		attach_job(join_state);
+	gj_self_join_prepare(join_state);
+	join_state->takes_inner = false;
+
+	for (int phase = BarrierAttach(&shared->barrier); phase < PHASE_PROBE; phase++)
+	{
+		work_in_phase(join_state, phase);
+		if (BarrierArriveAndWait(&shared->barrier, PG_WAIT_EXTENSION) && phase == PHASE_READ)
+			start_job(join_state);
+	}
+	Assert(BarrierPhase(&shared->barrier) == PHASE_PROBE);
+	BarrierDetach(&shared->barrier);
+
+	learn_build(join_state);
+	join_state->built = true;
+	INSTR_TIME_SET_CURRENT(elapsed);
+	INSTR_TIME_SUBTRACT(elapsed, began);
+	join_state->read_seconds = INSTR_TIME_GET_DOUBLE(elapsed);
+	return true;
+}

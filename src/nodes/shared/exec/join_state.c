@@ -1,0 +1,344 @@
+/*
+ * join_state.c
+ *		A matcher's life as part of a plan node: start, rescans, parallel query, EXPLAIN and end.
+ *
+ * In a parallel query the leader creates the job before any worker is launched, and holds it until
+ * the node ends, which is after the workers have.
+ */
+#include "postgres.h"
+
+#include "access/parallel.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "utils/memutils.h"
+#include "utils/ruleutils.h"
+
+#include "client/explain.h"
+#include "nodes/shared/counters.h"
+#include "nodes/shared/exec/records.h"
+#include "support/compat.h"
+#include "support/privileges.h"
+#include "support/settings.h"
+
+#define FIRST_CAPACITY 64
+
+static void
+drop_block(GjJoinState *join_state)
+{
+	GjBlock *block = &join_state->block;
+
+	*block = (GjBlock){.rows = block->rows,
+					   .capacity = block->capacity,
+					   .spare = block->spare,
+					   .next_limit = join_state->plan.options.first_block_rows};
+	gj_store_clear(&join_state->sides[GJ_OUTER].store);
+	join_state->self.step = GJ_SELF_OFF;
+}
+
+/* Points the inner store at the memory of a parallel query, or with NULL at our own. */
+static void
+use_memory(GjJoinState *join_state, GjSharedBuild *shared, dsa_area *area)
+{
+	join_state->shared = shared != NULL ? shared : &join_state->own;
+	gj_store_use(&join_state->sides[GJ_INNER].store, &join_state->shared->store, area);
+	gj_store_use(&join_state->partners.surveyed, &join_state->shared->surveyed, area);
+}
+
+static void
+drop_build(GjJoinState *join_state)
+{
+	gj_store_clear(&join_state->sides[GJ_INNER].store);
+	gj_partners_clear(&join_state->partners);
+	MemoryContextReset(join_state->job_context);
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+		join_state->sides[side].writer = (GjRowWriter){0};
+	join_state->job = NULL;
+	join_state->block_bytes = 0;
+	join_state->built = false;
+}
+
+static void
+begin_sides(GjJoinState *join_state, EState *estate, int eflags)
+{
+	CustomScanState *node = &join_state->css;
+	int first_column = 0;
+	ListCell *cell;
+
+	/* Only the outer plan is sure to be read again on a rescan. */
+	foreach (cell, castNode(CustomScan, node->ss.ps.plan)->custom_plans)
+	{
+		GjSide side = foreach_current_index(cell) == 0 ? GJ_OUTER : GJ_INNER;
+		PlanState *child = ExecInitNode(lfirst(cell), estate,
+										side == GJ_INNER ? eflags & ~EXEC_FLAG_REWIND : eflags);
+
+		node->custom_ps = lappend(node->custom_ps, child);
+		gj_side_init(&join_state->sides[side], node, &join_state->plan, side, child, first_column);
+		first_column += join_state->sides[side].store.columns->natts;
+	}
+	join_state->sides[GJ_INNER].store.limit = gj_host_memory_limit();
+	join_state->sides[GJ_OUTER].store.index = &join_state->block.store;
+}
+
+/* The engine compares the keys and computes the aggregates, so nothing else would check those. */
+static void
+check_privileges(const CustomScan *scan)
+{
+	ListCell *cell;
+
+	gj_check_calls((Node *) scan->custom_exprs);
+	foreach (cell, scan->custom_scan_tlist)
+		if (IsA(lfirst_node(TargetEntry, cell)->expr, Aggref))
+			gj_check_calls(lfirst(cell));
+}
+
+static int *
+plain_columns(List *targets)
+{
+	int *columns = palloc(list_length(targets) * sizeof(int));
+	ListCell *cell;
+
+	foreach (cell, targets)
+	{
+		const Var *column = (const Var *) lfirst_node(TargetEntry, cell)->expr;
+
+		if (!IsA(column, Var) || column->varno != INDEX_VAR || column->varattno <= 0)
+			return NULL;
+		columns[foreach_current_index(cell)] = column->varattno - 1;
+	}
+	return columns;
+}
+
+void
+gj_join_state_begin(GjJoinState *join_state, const GjMatchMethods *methods, EState *estate,
+					int eflags)
+{
+	PlanState *state = &join_state->css.ss.ps;
+	TupleTableSlot *slot = join_state->css.ss.ss_ScanTupleSlot;
+	const CustomScan *scan = castNode(CustomScan, state->plan);
+	GjMatchPlan *plan = &join_state->plan;
+
+	check_privileges(scan);
+	join_state->methods = methods;
+	*plan = gj_unpack_match(linitial(scan->custom_private), linitial(scan->custom_exprs));
+	state->ps_ExprContext->ecxt_scantuple = ExecStoreAllNullTuple(slot);
+
+	/* A parent may materialize the slot that it gets, which would disturb a row kept loaded. */
+	if (state->ps_ProjInfo == NULL)
+	{
+		ExecInitResultSlot(state, &TTSOpsVirtual);
+		ExecAssignProjectionInfo(state, slot->tts_tupleDescriptor);
+	}
+	join_state->result_columns = plain_columns(state->plan->targetlist);
+
+	begin_sides(join_state, estate, eflags);
+	gj_partners_init(join_state);
+	if (plan->options.bound_kind == GJ_BOUND_FIXED)
+		join_state->fixed_bound = ExecInitExpr(plan->bound, state);
+	join_state->build_parameters = pull_paramids((Expr *) list_make4(
+		plan->positions[GJ_INNER], plan->groups[GJ_INNER], plan->keys[GJ_INNER], plan->bound));
+	join_state->job_context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpujoin join", ALLOCSET_SMALL_SIZES);
+	gj_nodes_begun++;
+	join_state->block.capacity = FIRST_CAPACITY;
+	join_state->block.rows = palloc(FIRST_CAPACITY * sizeof(GjOuterRow));
+	join_state->block.spare = (GjSpareBlock){
+		palloc(FIRST_CAPACITY * sizeof(GjOuterRow)), FIRST_CAPACITY,
+		AllocSetContextCreate(CurrentMemoryContext, "gpujoin rows", ALLOCSET_DEFAULT_SIZES)};
+	pg_atomic_init_u64(&join_state->own.operator_calls, 0);
+	use_memory(join_state, NULL, NULL);
+	drop_block(join_state);
+}
+
+/* With changed parameters, the child's next row does the rescan. */
+static void
+rescan_child(PlanState *child)
+{
+	if (child->chgParam == NULL)
+		ExecReScan(child);
+}
+
+void
+gj_join_state_rescan(GjJoinState *join_state)
+{
+	Bitmapset *changed = join_state->css.ss.ps.chgParam;
+	PlanState *inner = join_state->sides[GJ_INNER].child;
+
+	for (int side = 0; changed != NULL && side < GJ_SIDE_COUNT; side++)
+		UpdateChangedParamSet(join_state->sides[side].child, changed);
+	drop_block(join_state);
+	join_state->is_finished = false;
+	join_state->partners.taken = join_state->partners.own_count;
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+		join_state->sides[side].peeked = false;
+	rescan_child(join_state->sides[GJ_OUTER].child);
+
+	/* gj_join_state_share_again() drops a shared build, and may have done so already. */
+	if (join_state->shared != &join_state->own)
+		rescan_child(inner);
+	else if (!join_state->built || join_state->serves_one_scan || inner->chgParam != NULL ||
+			 bms_overlap(changed, join_state->build_parameters))
+	{
+		drop_build(join_state);
+		rescan_child(inner);
+	}
+}
+
+void
+gj_join_state_end(CustomScanState *node)
+{
+	GjJoinState *join_state = (GjJoinState *) node;
+
+	use_memory(join_state, NULL, NULL);
+	drop_build(join_state);
+	drop_block(join_state);
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+		ExecEndNode(join_state->sides[side].child);
+}
+
+Size
+gj_join_state_estimate_shared(CustomScanState *node, ParallelContext *parallel)
+{
+	return sizeof(GjSharedBuild);
+}
+
+void
+gj_join_state_share(CustomScanState *node, ParallelContext *parallel, void *shared)
+{
+	GjJoinState *join_state = (GjJoinState *) node;
+
+	use_memory(join_state, NULL, NULL);
+	drop_build(join_state);
+
+	/* Without a segment there are no workers, and the leader does it all. */
+	if (parallel->seg == NULL)
+		return;
+	use_memory(join_state, shared, node->ss.ps.state->es_query_dsa);
+	gj_spill_folder_init(&join_state->shared->store.folder, parallel->seg);
+	if (join_state->partners.is_guarded[GJ_INNER])
+		gj_spill_folder_init(&join_state->shared->surveyed.folder, parallel->seg);
+	gj_join_state_open_job(join_state);
+}
+
+void
+gj_join_state_share_again(CustomScanState *node, ParallelContext *parallel, void *shared)
+{
+	GjJoinState *join_state = (GjJoinState *) node;
+
+	if (join_state->shared == &join_state->own)
+		return;
+	drop_build(join_state);
+	gj_join_state_open_job(join_state);
+}
+
+void
+gj_join_state_begin_worker(CustomScanState *node, shm_toc *toc, void *shared)
+{
+	use_memory((GjJoinState *) node, shared, node->ss.ps.state->es_query_dsa);
+}
+
+/* Takes down what EXPLAIN shows. */
+static void
+take_stats(GjJoinState *join_state)
+{
+	GjSharedBuild *shared = join_state->shared;
+
+	gj_client_stats(join_state->job, &join_state->stats);
+	join_state->has_stats = true;
+	SpinLockAcquire(&shared->lock);
+	join_state->readers = shared->inner.readers;
+	join_state->probed_itself = shared->probed_itself;
+	join_state->stored_bytes = shared->store.bytes;
+	join_state->spilled_bytes = shared->store.spilled_bytes;
+	SpinLockRelease(&shared->lock);
+}
+
+/* Also called between the fetches of a cursor, and while workers still run, so it ends nothing. */
+void
+gj_join_state_shut_down(CustomScanState *node)
+{
+	GjJoinState *join_state = (GjJoinState *) node;
+	GjSharedBuild *shared = join_state->shared;
+
+	if (IsParallelWorker())
+		pg_atomic_fetch_add_u64(&shared->operator_calls, join_state->operator_calls);
+	else if (shared != &join_state->own)
+	{
+		take_stats(join_state);
+		join_state->operator_calls += (int64) pg_atomic_read_u64(&shared->operator_calls);
+		use_memory(join_state, NULL, NULL);
+		join_state->built = false;
+	}
+	else if (join_state->built && (join_state->block.last || node->ss.ps.instrument != NULL))
+		take_stats(join_state);
+}
+
+void
+gj_join_state_release(GjJoinState *join_state)
+{
+	GjBlock *block = &join_state->block;
+
+	if (join_state->job == NULL)
+		return;
+	gj_join_state_shut_down(&join_state->css);
+	if (IsParallelWorker())
+		join_state->operator_calls = 0; /* they are in the shared count */
+	use_memory(join_state, NULL, NULL);
+	drop_build(join_state);
+	drop_block(join_state);
+	MemoryContextReset(block->spare.context);
+	block->capacity = block->spare.capacity = FIRST_CAPACITY;
+	block->rows = repalloc(block->rows, FIRST_CAPACITY * sizeof(GjOuterRow));
+	block->spare.rows = repalloc(block->spare.rows, FIRST_CAPACITY * sizeof(GjOuterRow));
+	if (join_state->release_memory != NULL)
+		join_state->release_memory(join_state);
+	join_state->is_finished = true;
+}
+
+/* The leader of a shared job must hold it until its workers are done, which its Gather finds out.
+ */
+TupleTableSlot *
+gj_join_state_finish(GjJoinState *join_state)
+{
+	if (join_state->runs_once && (join_state->shared == &join_state->own || IsParallelWorker()))
+		gj_join_state_release(join_state);
+	return NULL;
+}
+
+void
+gj_join_state_explain(GjJoinState *join_state, ExplainState *es)
+{
+	if (!es->analyze || !join_state->has_stats)
+		return;
+	gj_explain_job(&join_state->stats, join_state->readers, join_state->read_seconds, es);
+	if (join_state->probed_itself || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyBool("Self Probe", join_state->probed_itself, es);
+	gj_explain_memory("Inner Row Memory", join_state->stored_bytes, es);
+	gj_explain_memory("Inner Row Disk", join_state->spilled_bytes, es);
+	ExplainPropertyInteger("Operator Calls", NULL, join_state->operator_calls, es);
+}
+
+void
+gj_explain_join_type(JoinType type, ExplainState *es)
+{
+	static const char *const names[] = {
+		[JOIN_INNER] = "Inner", [JOIN_LEFT] = "Left", [JOIN_SEMI] = "Semi", [JOIN_ANTI] = "Anti"};
+
+	ExplainPropertyText("Join Type", names[type], es);
+}
+
+void
+gj_explain_expression(GjJoinState *join_state, const char *label, Node *expression, List *ancestors,
+					  ExplainState *es)
+{
+	List *context =
+		set_deparse_context_plan(es->deparse_cxt, join_state->css.ss.ps.plan, ancestors);
+
+	if (expression == NULL)
+		return;
+	if (IsA(expression, List) && exprType(linitial((List *) expression)) == BOOLOID)
+		expression = (Node *) make_ands_explicit((List *) expression);
+	ExplainPropertyText(label, deparse_expression(expression, context, true, false), es);
+}

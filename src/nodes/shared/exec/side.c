@@ -1,0 +1,251 @@
+/*
+ * side.c
+ *		Evaluating a row's position, group, key and bound, and writing them down.
+ */
+#include "postgres.h"
+
+#include "access/detoast.h"
+#include "common/hashfn.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/memutils.h"
+
+#include "nodes/shared/exec/operand.h"
+#include "nodes/shared/exec/side.h"
+#include "support/compat.h"
+#include "tables/keys.h"
+
+enum
+{
+	POSITION,
+	BOUND,
+	KEY,
+	FIRST_GROUP
+};
+
+typedef struct GjToastable
+{
+	int index;    /* among the side's columns */
+	Datum stored; /* as the child gave it */
+	GjToastCursor *cursor;
+} GjToastable;
+
+static void
+find_toastables(GjMatchSide *side, Expr *position, int first_column)
+{
+	List *columns = list_union(NIL, pull_var_clause((Node *) position, 0));
+	ListCell *cell;
+
+	side->toastables = palloc(list_length(columns) * sizeof(GjToastable));
+	foreach (cell, columns)
+	{
+		int index = lfirst_node(Var, cell)->varattno - 1 - first_column;
+
+		if (TupleDescAttr(side->store.columns, index)->attlen == -1)
+			side->toastables[side->toastable_count++] =
+				(GjToastable){index, 0, gj_toast_cursor_create()};
+	}
+}
+
+void
+gj_side_init(GjMatchSide *side, CustomScanState *node, const GjMatchPlan *plan, GjSide which,
+			 PlanState *child, int first_column)
+{
+	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
+	bool has_bound =
+		plan->options.bound_kind == (which == GJ_INNER ? GJ_BOUND_INNER : GJ_BOUND_OUTER);
+	ListCell *cell;
+
+	*side = (GjMatchSide){
+		.child = child,
+		.values = slot->tts_values + first_column,
+		.nulls = slot->tts_isnull + first_column,
+		.store = {.columns = ExecGetResultType(child), .limit = PG_INT64_MAX},
+		.options = &plan->options,
+		.context = node->ss.ps.ps_ExprContext,
+		.group_count = list_length(plan->groups[which]),
+		.drafts = which == GJ_INNER || plan->options.kind != GJ_JOB_NEAREST,
+	};
+	side->store.context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpujoin rows", ALLOCSET_DEFAULT_SIZES);
+	if (plan->positions[which] == NULL)
+		return;
+
+	gj_position_reader_init(&side->position_reader, &plan->options.distance_expr);
+	find_toastables(side, plan->positions[which], first_column);
+
+	side->operands = palloc((FIRST_GROUP + side->group_count) * sizeof(GjOperand));
+	side->operands[POSITION] = gj_make_operand(plan->positions[which], &node->ss.ps);
+	side->operands[BOUND] = gj_make_operand(has_bound ? plan->bound : NULL, &node->ss.ps);
+	side->operands[KEY] = gj_make_operand(plan->keys[which], &node->ss.ps);
+	foreach (cell, plan->groups[which])
+		side->operands[FIRST_GROUP + foreach_current_index(cell)] =
+			gj_make_operand(lfirst(cell), &node->ss.ps);
+}
+
+bool
+gj_side_peek(GjMatchSide *side)
+{
+	if (!side->peeked)
+		side->next_row = ExecProcNode(side->child);
+	side->peeked = true;
+	return !TupIsNull(side->next_row);
+}
+
+bool
+gj_side_fetch(GjMatchSide *side)
+{
+	TupleTableSlot *slot;
+
+	CHECK_FOR_INTERRUPTS();
+	ResetExprContext(side->context);
+	slot = gj_side_next_slot(side);
+	if (TupIsNull(slot))
+	{
+		/* A scan that has ended would begin again. */
+		side->peeked = true;
+		side->next_row = NULL;
+		return false;
+	}
+	slot_getallattrs(slot);
+	for (int i = 0; i < side->store.columns->natts; i++)
+	{
+		side->values[i] = slot->tts_values[i];
+		side->nulls[i] = slot->tts_isnull[i];
+	}
+	return true;
+}
+
+bool
+gj_evaluate_bound(ExprState *bound, ExprContext *context, double *value)
+{
+	bool is_null;
+	Datum datum = ExecEvalExprSwitchContext(bound, context, &is_null);
+
+	if (!is_null)
+		*value = gj_number_value(exprType((Node *) bound->expr), datum);
+	return !is_null;
+}
+
+bool
+gj_side_find_codes(GjMatchSide *side)
+{
+	const GjOperand *key = &side->operands[KEY];
+	NullableDatum datum;
+
+	side->codes = (GjStoredRow){0};
+	for (int i = 0; i < side->group_count; i++)
+	{
+		const GjOperand *group = &side->operands[FIRST_GROUP + i];
+		int64 code;
+
+		datum = gj_evaluate(group, side->context);
+		if (datum.isnull)
+			return false;
+		code = gj_integer_key(&group->type, datum.value);
+		side->codes.group =
+			i == 0 ? code
+				   : (int64) hash_bytes_extended((const unsigned char *) &code, sizeof(code),
+												 (uint64) side->codes.group);
+	}
+	if (key->state == NULL)
+		return true;
+	datum = gj_evaluate(key, side->context);
+	if (datum.isnull)
+		return false;
+
+	/* The complement reverses the order, and unlike the negation cannot overflow. */
+	side->codes.key =
+		gj_integer_key(&key->type, datum.value) ^ -(int64) side->options->keys_inverted;
+	return true;
+}
+
+static void
+detoast_columns(GjMatchSide *side, bool wanted)
+{
+	for (int i = 0; i < side->toastable_count; i++)
+	{
+		GjToastable *column = &side->toastables[i];
+		const char *value = DatumGetPointer(side->values[column->index]);
+
+		column->stored = side->values[column->index];
+		if (wanted && !side->nulls[column->index] &&
+			(VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value)))
+			side->values[column->index] = PointerGetDatum(
+				PG_DETOAST_DATUM_PACKED(gj_toast_cursor_fetch(column->cursor, column->stored)));
+	}
+}
+
+GjRowClass
+gj_side_examine(GjMatchSide *side, bool wanted, GjValueFormat *format)
+{
+	ExprState *bound = side->operands[BOUND].state;
+	bool can_meet =
+		wanted && (bound == NULL || gj_evaluate_bound(bound, side->context, &side->bound));
+
+	detoast_columns(side, can_meet);
+	return can_meet ? gj_position_reader_open(&side->position_reader,
+											  gj_evaluate(&side->operands[POSITION], side->context),
+											  format)
+					: GJ_ROW_EXCLUDED;
+}
+
+GjRowClass
+gj_side_leave_unsupported(GjMatchSide *side)
+{
+	return gj_side_find_codes(side) ? GJ_ROW_UNSUPPORTED : GJ_ROW_EXCLUDED;
+}
+
+static bool
+is_out_of_line(const GjToastable *column, const bool *nulls)
+{
+	return !nulls[column->index] && VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(column->stored));
+}
+
+int64
+gj_side_store(GjMatchSide *side, GjRowClass class)
+{
+	bool is_draft = false;
+
+	/* A unsupported row is measured against every row of the other side. */
+	for (int i = 0; i < side->toastable_count && class != GJ_ROW_UNSUPPORTED; i++)
+	{
+		const GjToastable *column = &side->toastables[i];
+		bool later = side->drafts && is_out_of_line(column, side->nulls) &&
+					 !(side->options->inner_is_needed && gj_store_is_roomy(&side->store, class));
+
+		if (later || !side->options->detoast)
+			side->values[column->index] = column->stored;
+		is_draft |= later && side->options->detoast;
+	}
+	return gj_store_add(&side->store, class, side->codes, side->values, side->nulls, is_draft);
+}
+
+void
+gj_side_fetch_position(GjMatchSide *side, int64 draft, Datum *values, bool *nulls)
+{
+	MemoryContext outer = MemoryContextSwitchTo(side->context->ecxt_per_tuple_memory);
+	GjToastable *end = side->toastables + side->toastable_count;
+
+	for (GjToastable *column = side->toastables; column < end; column++)
+	{
+		column->stored = values[column->index];
+		if (is_out_of_line(column, nulls))
+			values[column->index] = PointerGetDatum(PG_DETOAST_DATUM_PACKED(column->stored));
+	}
+	MemoryContextSwitchTo(outer);
+	gj_store_replace(&side->store, draft, values, nulls);
+	for (const GjToastable *column = side->toastables; column < end; column++)
+		if (values[column->index] != column->stored)
+			pfree(DatumGetPointer(values[column->index]));
+	gj_store_deform(&side->store, draft, values, nulls);
+}
+
+void
+gj_side_pause(GjMatchSide *side)
+{
+	for (int i = 0; i < side->toastable_count; i++)
+		gj_toast_cursor_close(side->toastables[i].cursor);
+}

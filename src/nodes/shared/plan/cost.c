@@ -1,0 +1,204 @@
+/*
+ * cost.c
+ *		The time of the engine and of the backends, and the memory that a build needs.
+ *
+ * Planning never starts the engine, so the CPU matcher is assumed unless there is a sign of a GPU.
+ */
+#include "postgres.h"
+
+#include <unistd.h>
+
+#include "access/detoast.h"
+#include "access/heaptoast.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "utils/lsyscache.h"
+
+#include "common/gpu_marks.h"
+#include "nodes/shared/exec/store.h"
+#include "nodes/shared/plan/cost.h"
+#include "support/settings.h"
+
+/* The engine may have to start. A plan that depended on whether it runs would not be stable. */
+#define FIXED_SECONDS 50e-3
+
+/* A cap on declared costs. */
+#define LONGEST_EXPRESSION_SECONDS 2e-6
+
+/* Of the engine's, for rows on their way in and for a full queue of results. */
+#define BUFFERS_PER_PROCESS 12
+
+#define UNKNOWN_DIMS 16
+
+/* Up to so many dimensions an index leaves few candidates. */
+#define INDEXED_DIMS 4
+
+/* The machine is shared with other queries, and a container may have less of it than it sees. */
+#define MOST_THREADS 4
+
+typedef struct Rates
+{
+	double row; /* on either side */
+	double match;
+	double pair;
+	double pair_dim;
+} Rates;
+
+static const Rates cpu_thread = {190e-9, 20e-9, 0.5e-9, 0.04e-9};
+static const Rates gpu = {1e-9, 0.15e-9, 0.05e-12, 0.003e-12};
+
+static GjElement
+element_of(const GjDistanceExpr *distance_expr)
+{
+	return gj_column_element(gj_column_type(distance_expr->type));
+}
+
+static double
+position_bytes(const GjDistanceExpr *distance_expr, int32 dims)
+{
+	return (double) gj_position_bytes(element_of(distance_expr), dims);
+}
+
+static double
+fetch_seconds(double bytes, double byte_seconds, double detoast_seconds)
+{
+	return bytes * byte_seconds + (bytes > TOAST_TUPLE_THRESHOLD ? detoast_seconds : 0);
+}
+
+int32
+gj_estimate_dims(PlannerInfo *root, const GjMatchPlan *match)
+{
+	const GjDistanceExpr *distance_expr = &match->options.distance_expr;
+	const Var *column = (const Var *) match->positions[GJ_INNER];
+	const RangeTblEntry *entry = IsA(column, Var) ? planner_rt_fetch(column->varno, root) : NULL;
+	int32 width = entry != NULL && entry->rtekind == RTE_RELATION
+					  ? get_attavgwidth(entry->relid, column->varattno)
+					  : 0;
+
+	if (distance_expr->dims > 0)
+		return distance_expr->dims;
+	if (distance_expr->sphere_radius > 0 || gj_metric_on_sphere(distance_expr->metric))
+		return 3;
+
+	/* A value that is out of line is as wide as its pointer. */
+	if (width == TOAST_POINTER_SIZE)
+		width = TOAST_TUPLE_THRESHOLD + 64;
+	return width > 0 ? (int32) Max(64 * width / position_bytes(distance_expr, 64), 1)
+					 : UNKNOWN_DIMS;
+}
+
+bool
+gj_expects_gpu(void)
+{
+	GjSpec spec;
+
+	gj_apply_settings(&spec);
+	return spec.device == GJ_DEVICE_GPU ||
+		   (spec.device == GJ_DEVICE_AUTO && access("/dev/nvidiactl", R_OK | W_OK) == 0 &&
+			!gj_gpu_is_marked_absent() && !gj_gpu_is_marked_hung());
+}
+
+static double
+engine_seconds(const GjDistanceExpr *distance_expr, const GjMatchWork *work)
+{
+	double dims = distance_expr->metric == GJ_METRIC_HAMMING ? work->dims / 16.0 : work->dims;
+	double rows = work->rows[GJ_INNER] + work->rows[GJ_OUTER];
+	double pairs = work->rows[GJ_INNER] * work->rows[GJ_OUTER] * work->group_share;
+	GjSpec spec;
+	const Rates *rates;
+	double threads = 1;
+
+	gj_apply_settings(&spec);
+	rates = gj_expects_gpu() ? &gpu : &cpu_thread;
+	if (rates == &cpu_thread)
+		threads = spec.cpu_threads > 0 ? spec.cpu_threads
+									   : (double) Min(sysconf(_SC_NPROCESSORS_ONLN), MOST_THREADS);
+	if (work->dims <= INDEXED_DIMS && distance_expr->metric != GJ_METRIC_INNER_PRODUCT)
+		pairs = 0;
+	return (rows * rates->row * Max(dims / 16, 1) + work->matches * rates->match +
+			pairs * (rates->pair + dims * rates->pair_dim)) /
+		   threads;
+}
+
+double
+gj_expression_seconds(Expr *expression)
+{
+	QualCost cost;
+
+	cost_qual_eval_node(&cost, (Node *) expression, NULL);
+	return Min(cost.per_tuple * GJ_SECONDS_PER_COST, LONGEST_EXPRESSION_SECONDS);
+}
+
+GjMatchTime
+gj_match_time(const GjMatchPlan *match, const GjMatchWork *work)
+{
+	const GjDistanceExpr *distance_expr = &match->options.distance_expr;
+	double fetch = fetch_seconds(position_bytes(distance_expr, work->dims), GJ_ROW_BYTE_SECONDS,
+								 GJ_ROW_DETOAST_SECONDS);
+
+	return (GjMatchTime){
+		.fixed = gj_force ? 0 : FIXED_SECONDS,
+		.build = work->rows[GJ_INNER] *
+				 (GJ_INNER_ROW_SECONDS + fetch + gj_expression_seconds(match->positions[GJ_INNER])),
+		.probe = work->rows[GJ_OUTER] *
+				 (GJ_OUTER_ROW_SECONDS + fetch + gj_expression_seconds(match->positions[GJ_OUTER])),
+		.engine = engine_seconds(distance_expr, work),
+	};
+}
+
+double
+gj_operator_seconds(const GjDistanceExpr *distance_expr, int32 dims)
+{
+	static const double seconds[] = {
+		[GJ_ARITHMETIC_EXACT] = GJ_CALL_EXACT_SECONDS,
+		[GJ_ARITHMETIC_OURS] = GJ_CALL_OURS_SECONDS,
+		[GJ_ARITHMETIC_FLOAT32] = GJ_CALL_FLOAT32_SECONDS,
+		[GJ_ARITHMETIC_FLOAT64] = GJ_CALL_FLOAT64_SECONDS,
+		[GJ_ARITHMETIC_PLANE] = GJ_CALL_PLANE_SECONDS,
+		[GJ_ARITHMETIC_SPACE] = GJ_CALL_SPACE_SECONDS,
+		[GJ_ARITHMETIC_SPHERE] = GJ_CALL_SPHERE_SECONDS,
+		[GJ_ARITHMETIC_SPHEROID] = GJ_CALL_SPHEROID_SECONDS,
+	};
+
+	return seconds[distance_expr->arithmetic] +
+		   fetch_seconds(position_bytes(distance_expr, dims), GJ_CALL_BYTE_SECONDS,
+						 GJ_CALL_DETOAST_SECONDS) +
+		   (distance_expr->sphere_radius > 0 ? GJ_CALL_ARC_SECONDS : 0);
+}
+
+bool
+gj_inner_fits(const RelOptInfo *inner, int32 dims, const GjMatchPlan *match, bool shared)
+{
+	double position = position_bytes(&match->options.distance_expr, dims);
+	double tuple = sizeof(GjStoredRow) + MAXALIGN(SizeofMinimalTupleHeader) +
+				   MAXALIGN(inner->reltarget->width);
+
+	/* The engine holds each record and its image. A shared area may be twice what it holds. */
+	double engine = 1.5 * (position + 4 * sizeof(int64));
+	double buffers = gj_force ? 0
+							  : (double) GJ_BUFFER_BYTES * BUFFERS_PER_PROCESS *
+									(shared ? max_parallel_workers_per_gather + 1 : 1);
+
+	return Max(inner->rows * tuple, inner->rows * engine + buffers) <=
+			   (double) gj_host_memory_limit() &&
+		   (!shared || 3 * inner->rows * tuple <= (double) gj_free_shared_bytes());
+}
+
+void
+gj_explain_choice(const char *node, bool offered, const char *reason, ...)
+{
+	char detail[GJ_TEXT_BYTES];
+	va_list arguments;
+
+	if (!gj_explain_choices)
+		return;
+	va_start(arguments, reason);
+	vsnprintf(detail, sizeof(detail), reason, arguments);
+	va_end(arguments);
+	ereport(NOTICE,
+			offered ? errmsg("%s was offered to the planner", node)
+					: errmsg("%s was not used", node),
+			errdetail_internal("%s", detail));
+}

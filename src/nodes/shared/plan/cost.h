@@ -1,0 +1,57 @@
+/*
+ * cost.h
+ *		What a match costs, and whether it is worth offering.
+ *
+ * Declared costs say little of distance functions: PostGIS's are a hundred times too high, and
+ * pgvector's ignore the dimensions. So a node is first compared with its rivals in seconds.
+ */
+#ifndef GPUJOIN_NODES_SHARED_PLAN_COST_H
+#define GPUJOIN_NODES_SHARED_PLAN_COST_H
+
+#include "nodes/shared/plan/rates.h"
+#include "spellings/recognize.h"
+
+typedef struct GjMatchWork
+{
+	double rows[GJ_SIDE_COUNT];
+	int32 dims;
+	double group_share; /* of all pairs, those with equal groups */
+	double matches;     /* that the engine returns */
+} GjMatchWork;
+
+/* Seconds. Reading the children and returning rows are not included. */
+typedef struct GjMatchTime
+{
+	double fixed;  /* of reaching the engine */
+	double build;  /* of the backends, shared among the participants */
+	double probe;  /* likewise */
+	double engine; /* with its own threads */
+} GjMatchTime;
+
+/* The dimensions of the positions, by their type or else by their width. */
+extern int32 gj_estimate_dims(PlannerInfo *root, const GjMatchPlan *match);
+
+/* By gpujoin.device, or else if the server can open the driver and no engine has found it useless.
+ */
+extern bool gj_expects_gpu(void);
+
+extern GjMatchTime gj_match_time(const GjMatchPlan *match, const GjMatchWork *work);
+
+/* What one call of the query's own distance really takes. */
+extern double gj_operator_seconds(const GjDistanceExpr *distance_expr, int32 dims);
+
+/* What an expression takes, with a cap on its declared cost. */
+extern double gj_expression_seconds(Expr *expression);
+
+/* Whether the types, or a few pages of the tables, show that the positions will be points. */
+extern bool gj_positions_are_points(PlannerInfo *root, const GjMatchPlan *match);
+
+/* Whether the inner rows are expected to fit in the memory that the node may use. */
+extern bool gj_inner_fits(const RelOptInfo *inner, int32 dims, const GjMatchPlan *match,
+						  bool shared);
+
+/* Says, under gpujoin.explain_choice, what became of a node. The reason is a sentence. */
+extern void gj_explain_choice(const char *node, bool offered, const char *reason, ...)
+	pg_attribute_printf(3, 4);
+
+#endif

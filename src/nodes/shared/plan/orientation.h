@@ -1,0 +1,66 @@
+/*
+ * orientation.h
+ *		What GpuDistanceJoin and GpuHashJoin do alike with an ordinary join of two relations.
+ */
+#ifndef GPUJOIN_NODES_SHARED_PLAN_ORIENTATION_H
+#define GPUJOIN_NODES_SHARED_PLAN_ORIENTATION_H
+
+#include "nodes/shared/plan/path.h"
+
+/* The estimates are rough, and a plan that is known to work should not change for little. */
+#define GJ_LEAST_GAIN 1.5
+
+/* One way round of a join. */
+typedef struct GjOrientation
+{
+	PlannerInfo *root;
+	RelOptInfo *join;
+	RelOptInfo *rels[GJ_SIDE_COUNT];
+	JoinType type; /* as the query has it: inner, left, full, semi or anti */
+	List *restrictions;
+} GjOrientation;
+
+/* Turns a call of the join hook into those ways round that a node should consider. */
+extern void gj_consider_orientations(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer,
+									 RelOptInfo *inner, JoinType type, JoinPathExtraData *extra,
+									 void (*consider)(const GjOrientation *orientation));
+
+extern GjJoinSides gj_orientation_sides(const GjOrientation *orientation);
+
+/* Whether a restriction applies to an outer join's result, and not to its pairs. */
+extern bool gj_is_filter(const GjOrientation *orientation, const RestrictInfo *restriction);
+
+/* Bare clauses, in the order of PostgreSQL's own joins, in which one may guard the next. */
+extern void gj_sort_restrictions(const GjOrientation *orientation, List **conditions,
+								 List **filters);
+
+/* Adds a clause to such a list, after those that cost no more. */
+extern List *gj_insert_by_cost(PlannerInfo *root, List *clauses, Expr *clause);
+
+/* What a clause, or a list of them, costs for one row. */
+extern Cost gj_clause_cost(PlannerInfo *root, void *clause);
+
+/* Why no node can make the join, as a sentence, or NULL. */
+extern const char *gj_orientation_obstacle(const GjOrientation *orientation);
+
+/* What reading a relation takes, by its cheapest path. */
+extern double gj_read_seconds(const RelOptInfo *rel);
+
+/* Says what the node and its best rival should take, and whether the node is offered. */
+extern void gj_explain_estimates(const char *node, bool offered,
+								 RelOptInfo *const rels[GJ_SIDE_COUNT], double ours, double theirs);
+
+/* Whether a node may have parallel paths. It says so if only /dev/shm stands in the way. */
+extern bool gj_can_share(const RelOptInfo *join, const char *node, int workers, bool inner_fits);
+
+/* The plan of a path whose custom_private ends with the node's expressions and its filters. */
+extern Plan *gj_make_join_plan(CustomPath *path, List *targets, List *children,
+							   const CustomScanMethods *methods);
+
+/* For gpujoin.force: makes the planner choose another order of joins, if there is one. */
+extern void gj_shun_join(RelOptInfo *join);
+
+/* For gpujoin.force: drops all of a join's paths but one node's, and says so. */
+extern void gj_force_node(RelOptInfo *join, const CustomPathMethods *methods);
+
+#endif

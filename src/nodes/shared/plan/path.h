@@ -1,0 +1,57 @@
+/*
+ * path.h
+ *		The paths and plans of nodes that have a matcher.
+ */
+#ifndef GPUJOIN_NODES_SHARED_PLAN_PATH_H
+#define GPUJOIN_NODES_SHARED_PLAN_PATH_H
+
+#include "nodes/extensible.h"
+#include "optimizer/optimizer.h"
+
+#include "nodes/shared/plan/cost.h"
+
+/* What a path is charged for each row that it returns. */
+#define GJ_ROW_COST (cpu_tuple_cost / 2)
+
+/* Why no such node can make this join relation, as a sentence, or NULL. */
+extern const char *gj_match_obstacle(PlannerInfo *root, RelOptInfo *join);
+
+/*
+ * Whether a relation may be one of dozens of branches or partitions under one Gather. That would
+ * open all their joins before the first row and close them after the last, so they are not made
+ * parallel.
+ */
+extern bool gj_is_one_of_many(const PlannerInfo *root, const RelOptInfo *rel);
+
+/* How many workers the backends' share of the work deserves, within the settings. */
+extern int gj_choose_workers(const PlannerInfo *root, const GjMatchTime *time, RelOptInfo *outer);
+
+/* A partial path for a relation, or NULL. A table gets one even if its rows are all in TOAST. */
+extern Path *gj_partial_input(PlannerInfo *root, RelOptInfo *rel, int workers);
+
+/*
+ * A path with its rows and costs, to which the caller adds the cost of its own conditions. With
+ * workers, the outer path must be partial and the inner one partial or parallel safe. The first two
+ * items of its custom_private are the packed match, completed with what the paths tell.
+ */
+extern CustomPath *gj_make_match_path(PlannerInfo *root, RelOptInfo *join, Path *outer, Path *inner,
+									  const GjMatchPlan *match, const GjMatchTime *time,
+									  int workers, const CustomPathMethods *methods);
+
+/*
+ * The plan of such a path. Columns are Vars that the node computes, for the end of its scan tuple.
+ * Its expressions follow the match's in custom_exprs, and may be lists. They and the quals may be
+ * from below an outer join that the targets are above. The rest of the path's custom_private
+ * follows the match's options in the plan's.
+ */
+extern CustomScan *gj_make_match_plan(CustomPath *path, List *targets, List *children,
+									  List *columns, List *expressions, List *quals,
+									  const CustomScanMethods *methods);
+
+/* Whether two lists of Vars and PlaceHolderVars have one in common, however it is marked. */
+extern bool gj_shares_column(List *these, List *those);
+
+/* As the planner reckons a participant's share of a parallel plan. */
+extern double gj_parallel_divisor(int workers);
+
+#endif

@@ -1,0 +1,62 @@
+/*
+ * replan.c
+ *		The one second planning that all rewrites share.
+ */
+#include "postgres.h"
+
+#include "functions/citus.h"
+#include "nodes/shared/counters.h"
+#include "nodes/shared/node_names.h"
+#include "nodes/shared/plan/cost.h"
+#include "rewrites/replan.h"
+#include "support/settings.h"
+
+/* A statement that costs less could not repay being planned twice, let alone starting a join. */
+#define LEAST_COST 200
+
+/* NULL if no rewrite changes the statement. */
+static Query *
+apply_rewrites(const GjRewrite *rewrites, Query *statement, int options)
+{
+	Query *rewritten = NULL;
+
+	for (; *rewrites != NULL; rewrites++)
+	{
+		Query *changed = (*rewrites)(rewritten != NULL ? rewritten : statement, options);
+
+		rewritten = changed != NULL ? changed : rewritten;
+	}
+	return rewritten;
+}
+
+PlannedStmt *
+gj_plan_with_rewrites(const GjRewrite *rewrites, planner_hook_type planner, Query *statement,
+					  const char *text, int options, ParamListInfo parameters)
+{
+	/* The planner changes its input, so the copy comes first. */
+	Query *rewritten =
+		gj_enable_distance_join ? apply_rewrites(rewrites, statement, options) : NULL;
+	uint64 before = gj_distance_joins_planned;
+	PlannedStmt *plan = planner(statement, text, options, parameters);
+	uint64 between = gj_distance_joins_planned;
+	PlannedStmt *second;
+
+	/* Citus cannot turn our join back into SQL. Its workers get the statement, and come here. */
+	if (rewritten == NULL || gj_is_citus_plan(plan))
+		return plan;
+	if (!gj_force && plan->planTree->total_cost < LEAST_COST)
+	{
+		gj_explain_choice(GJ_KNN_JOIN_NAME, false,
+						  "The statement costs less than starting a join.");
+		return plan;
+	}
+
+	second = planner(rewritten, text, options, parameters);
+	if (gj_distance_joins_planned - between <= between - before)
+		return plan;
+	if (gj_force || second->planTree->total_cost < plan->planTree->total_cost)
+		return second;
+	gj_explain_choice(GJ_KNN_JOIN_NAME, false,
+					  "The statement costs less with its scalar subqueries as they are.");
+	return plan;
+}

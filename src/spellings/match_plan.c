@@ -1,0 +1,71 @@
+/*
+ * match_plan.c
+ *		A GjMatchPlan as nodes, which can be copied, fixed up and sent to workers.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+
+#include "spellings/match_plan.h"
+#include "support/compat.h"
+
+enum
+{
+	POSITIONS,
+	GROUPS = POSITIONS + GJ_SIDE_COUNT,
+	KEYS = GROUPS + GJ_SIDE_COUNT,
+	BOUND = KEYS + GJ_SIDE_COUNT,
+	ROW_GUARDS,
+	PAIR_GUARDS,
+	PACING
+};
+
+Node *
+gj_pack_bytes(const void *content, size_t size)
+{
+	bytea *bytes = palloc(VARHDRSZ + size);
+
+	SET_VARSIZE(bytes, VARHDRSZ + size);
+	memcpy(VARDATA(bytes), content, size);
+	return (Node *) makeConst(BYTEAOID, -1, InvalidOid, -1, PointerGetDatum(bytes), false, false);
+}
+
+void
+gj_unpack_bytes(Node *packed, void *content, size_t size)
+{
+	memcpy(content, VARDATA(DatumGetPointer(castNode(Const, packed)->constvalue)), size);
+}
+
+Node *
+gj_pack_options(const GjMatchPlan *match)
+{
+	return gj_pack_bytes(&match->options, sizeof(match->options));
+}
+
+List *
+gj_pack_expressions(const GjMatchPlan *match)
+{
+	return list_concat(list_make5(match->positions[0], match->positions[1], match->groups[0],
+								  match->groups[1], match->keys[0]),
+					   list_make5(match->keys[1], match->bound, match->row_guards,
+								  match->pair_guards, match->pacing));
+}
+
+GjMatchPlan
+gj_unpack_match(Node *options, List *expressions)
+{
+	GjMatchPlan match = {.bound = list_nth(expressions, BOUND),
+						 .row_guards = list_nth(expressions, ROW_GUARDS),
+						 .pair_guards = list_nth(expressions, PAIR_GUARDS),
+						 .pacing = list_nth(expressions, PACING)};
+
+	gj_unpack_bytes(options, &match.options, sizeof(match.options));
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+	{
+		match.positions[side] = list_nth(expressions, POSITIONS + side);
+		match.groups[side] = list_nth(expressions, GROUPS + side);
+		match.keys[side] = list_nth(expressions, KEYS + side);
+	}
+	return match;
+}

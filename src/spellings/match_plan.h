@@ -1,0 +1,77 @@
+/*
+ * match_plan.h
+ *		What the planner tells the matcher of a join node.
+ *
+ * Such a node's custom_plans are the outer plan and then the inner one. Its scan tuple is their
+ * columns in that order, and then any of the node's own. The first item of custom_private and of
+ * custom_exprs is a packed GjMatchPlan, and the rest are the node's.
+ */
+#ifndef GPUJOIN_SPELLINGS_MATCH_PLAN_H
+#define GPUJOIN_SPELLINGS_MATCH_PLAN_H
+
+#include "nodes/plannodes.h"
+
+#include "columns/distance_expr.h"
+#include "common/protocol.h"
+
+#define GJ_INNER GJ_SIDE_BUILD
+#define GJ_OUTER GJ_SIDE_PROBE
+
+/* What a threshold's bound depends on. */
+typedef enum GjBoundKind
+{
+	GJ_BOUND_NONE, /* there is no threshold */
+	GJ_BOUND_FIXED,
+	GJ_BOUND_OUTER,
+	GJ_BOUND_INNER
+} GjBoundKind;
+
+/* The part that holds no pointers. */
+typedef struct GjMatchOptions
+{
+	GjDistanceExpr distance_expr;
+	GjBoundKind bound_kind;
+	bool negative_bound_fails; /* with an error, which the query must get the chance to raise */
+	uint32 key_relation;       /* GJ_KEYS_DIFFERENT, GJ_KEYS_LESS or 0 */
+	bool keys_inverted;        /* the outer key must be the greater */
+	GjJobKind kind;            /* GJ_JOB_PAIRS, GJ_JOB_NEAREST or GJ_JOB_HASH */
+	bool counted;              /* the engine only counts the pairs that surely pass */
+	int64 typical_k;
+	bool detoast;          /* the positions' columns are used again, so keep them detoasted */
+	bool inner_is_needed;  /* nearly every inner row is expected to be in a pair */
+	bool inner_is_partial; /* else one participant reads all of it */
+	bool wants_first_rows; /* the query may well stop before the last */
+	bool can_fail[GJ_SIDE_COUNT]; /* a side's position, or a bound of that side */
+	bool peeks;                   /* nothing is evaluated until each side has shown a row */
+	bool peeks_inner_first;
+	double outer_rows; /* of all participants */
+	int32 first_block_rows;
+} GjMatchOptions;
+
+/* The arrays are indexed by GJ_INNER and GJ_OUTER. A hash job has only groups: its key's parts. */
+typedef struct GjMatchPlan
+{
+	GjMatchOptions options;
+	Expr *positions[GJ_SIDE_COUNT];
+	List *groups[GJ_SIDE_COUNT]; /* integers; one is compared exactly, and several are hashed */
+	Expr *keys[GJ_SIDE_COUNT];   /* integers, if there is a key_relation */
+	Expr *bound;                 /* a number: the measure's value at the threshold */
+
+	/* Conditions that some pair must pass before an expression that can fail is evaluated for its
+	 * rows. */
+	List *row_guards; /* of the outer row alone */
+	List *pair_guards;
+	List *
+		pacing; /* all conditions, if the inner rows are read only as far as some outer row needs */
+} GjMatchPlan;
+
+/* A bytea, for a struct that holds no pointers. */
+extern Node *gj_pack_bytes(const void *content, size_t size);
+extern void gj_unpack_bytes(Node *packed, void *content, size_t size);
+
+/* The first is for custom_private, and the second for custom_exprs. */
+extern Node *gj_pack_options(const GjMatchPlan *match);
+extern List *gj_pack_expressions(const GjMatchPlan *match);
+extern GjMatchPlan gj_unpack_match(Node *options, List *expressions);
+
+#endif

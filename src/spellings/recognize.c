@@ -1,0 +1,336 @@
+/*
+ * recognize.c
+ *		The table of distance functions, and the expressions that are built on them.
+ *
+ * Operators are known by their functions, and those by the extension that they belong to.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/htup_details.h"
+#include "access/stratnum.h"
+#include "access/transam.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_language.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "commands/extension.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+
+#include "spellings/unwrap.h"
+
+#define NEGATED 0x1 /* the function returns minus the distance */
+#define WITHIN 0x2  /* it compares the distance with its third argument */
+#define ARC 0x4     /* it returns the arc over the distance */
+
+typedef struct Spelling
+{
+	const char *extension;
+	const char *function;
+	const char *type; /* of its arguments, or NULL for any that holds coordinates */
+	GjMetric metric;
+	GjArithmetic arithmetic;
+	int flags;
+} Spelling;
+
+static const Spelling spellings[] = {
+	{"vector", "l2_distance", NULL, GJ_METRIC_L2, GJ_ARITHMETIC_FLOAT32},
+	{"vector", "l1_distance", NULL, GJ_METRIC_L1, GJ_ARITHMETIC_FLOAT32},
+	{"vector", "cosine_distance", NULL, GJ_METRIC_COSINE, GJ_ARITHMETIC_FLOAT32},
+	{"vector", "inner_product", NULL, GJ_METRIC_INNER_PRODUCT, GJ_ARITHMETIC_FLOAT32, NEGATED},
+	{"vector", "vector_negative_inner_product", NULL, GJ_METRIC_INNER_PRODUCT,
+	 GJ_ARITHMETIC_FLOAT32},
+	{"vector", "halfvec_negative_inner_product", NULL, GJ_METRIC_INNER_PRODUCT,
+	 GJ_ARITHMETIC_FLOAT32},
+	{"vector", "hamming_distance", NULL, GJ_METRIC_HAMMING, GJ_ARITHMETIC_EXACT},
+	{"cube", "cube_distance", NULL, GJ_METRIC_L2, GJ_ARITHMETIC_FLOAT64},
+	{"cube", "distance_taxicab", NULL, GJ_METRIC_L1, GJ_ARITHMETIC_FLOAT64},
+	{"cube", "distance_chebyshev", NULL, GJ_METRIC_LINF, GJ_ARITHMETIC_FLOAT64},
+	{"earthdistance", "earth_distance", NULL, GJ_METRIC_L2, GJ_ARITHMETIC_FLOAT64, ARC},
+	{"postgis", "st_distance", "geometry", GJ_METRIC_L2, GJ_ARITHMETIC_PLANE},
+	{"postgis", "geometry_distance_centroid", "geometry", GJ_METRIC_L2, GJ_ARITHMETIC_PLANE},
+	{"postgis", "st_dwithin", "geometry", GJ_METRIC_L2, GJ_ARITHMETIC_PLANE, WITHIN},
+	{"postgis", "st_3ddistance", "geometry", GJ_METRIC_L2, GJ_ARITHMETIC_SPACE},
+	{"postgis", "st_3ddwithin", "geometry", GJ_METRIC_L2, GJ_ARITHMETIC_SPACE, WITHIN},
+	{"postgis", "st_distance", "geography", GJ_METRIC_HAVERSINE, GJ_ARITHMETIC_SPHEROID},
+	{"postgis", "st_dwithin", "geography", GJ_METRIC_HAVERSINE, GJ_ARITHMETIC_SPHEROID, WITHIN},
+	{"postgis", "geography_distance_knn", "geography", GJ_METRIC_HAVERSINE, GJ_ARITHMETIC_SPHERE},
+	{"gpujoin", "gpujoin_distance", NULL, GJ_METRIC_L2, GJ_ARITHMETIC_OURS},
+};
+
+static const Spelling point_spelling = {.metric = GJ_METRIC_L2,
+										.arithmetic = GJ_ARITHMETIC_FLOAT64};
+static const Spelling bit_spelling = {.metric = GJ_METRIC_HAMMING,
+									  .arithmetic = GJ_ARITHMETIC_EXACT};
+
+GjCall
+gj_call_of(Expr *expression)
+{
+	while (IsA(expression, RelabelType))
+		expression = ((RelabelType *) expression)->arg;
+	if (IsA(expression, FuncExpr))
+		return (GjCall){((FuncExpr *) expression)->funcid, ((FuncExpr *) expression)->args};
+	if (!IsA(expression, OpExpr))
+		return (GjCall){InvalidOid, NIL};
+	set_opfuncid((OpExpr *) expression);
+	return (GjCall){((OpExpr *) expression)->opfuncid, ((OpExpr *) expression)->args};
+}
+
+static bool
+comes_from_superuser(Oid function)
+{
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	Form_pg_proc form;
+	bool result;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for function %u", function);
+	form = (Form_pg_proc) GETSTRUCT(tuple);
+	result = form->prolang == ClanguageId || superuser_arg(form->proowner);
+	ReleaseSysCache(tuple);
+	return result;
+}
+
+/* Whoever installs a trusted extension, such as cube, can add functions of their own to it. */
+static bool
+belongs_to(Oid function, const char *extension)
+{
+	Oid owner = getExtensionOfObject(ProcedureRelationId, function);
+
+	return OidIsValid(owner) && owner == get_extension_oid(extension, true) &&
+		   comes_from_superuser(function);
+}
+
+bool
+gj_function_is(Oid function, const char *extension, const char *name)
+{
+	return function >= FirstNormalObjectId && strcmp(get_func_name(function), name) == 0 &&
+		   belongs_to(function, extension);
+}
+
+static bool
+can_be_evaluated_early(Expr *expression)
+{
+	return !contain_volatile_functions((Node *) expression) &&
+		   !contain_subplans((Node *) expression);
+}
+
+int
+gj_side_of(const GjJoinSides *sides, Expr *expression)
+{
+	Relids relids = pull_varnos(sides->root, (Node *) expression);
+
+	for (int side = 0; side < GJ_SIDE_COUNT && !bms_is_empty(relids); side++)
+		if (bms_is_subset(relids, sides->relids[side]))
+			return can_be_evaluated_early(expression) ? side : -1;
+	return -1;
+}
+
+bool
+gj_split_operands(const GjJoinSides *sides, List *arguments, Expr *operands[GJ_SIDE_COUNT])
+{
+	int side = gj_side_of(sides, linitial(arguments));
+
+	if (side < 0 || gj_side_of(sides, lsecond(arguments)) != !side)
+		return false;
+	operands[side] = linitial(arguments);
+	operands[!side] = lsecond(arguments);
+	return true;
+}
+
+/* May replace the call with the one that has the positions. */
+static const Spelling *
+find_spelling(GjCall *call)
+{
+	const char *name;
+
+	if (call->function == F_POINT_DISTANCE)
+		return &point_spelling;
+	if (call->function == F_BIT_COUNT_BIT)
+	{
+		*call = gj_call_of(linitial(call->arguments));
+		return call->function == F_BITXOR ? &bit_spelling : NULL;
+	}
+	if (call->function < FirstNormalObjectId || list_length(call->arguments) < 2)
+		return NULL;
+
+	name = get_func_name(call->function);
+	for (const Spelling *spelling = spellings; spelling < spellings + lengthof(spellings);
+		 spelling++)
+		if (strcmp(spelling->function, name) == 0 &&
+			belongs_to(call->function, spelling->extension))
+		{
+			const GjColumnType *type = gj_column_type(exprType(linitial(call->arguments)));
+
+			if (type != NULL && (spelling->type == NULL ||
+								 (type->name != NULL && strcmp(type->name, spelling->type) == 0)))
+				return spelling;
+		}
+	return NULL;
+}
+
+/* The last argument of gpujoin_distance names a metric, and that of a geography function an Earth.
+ */
+static bool
+apply_last_argument(const Const *last, const GjColumnType *type, GjDistanceExpr *distance_expr)
+{
+	if (distance_expr->arithmetic == GJ_ARITHMETIC_SPHEROID)
+	{
+		if (!IsA(last, Const) || last->consttype != BOOLOID || last->constisnull)
+			return false;
+		if (!DatumGetBool(last->constvalue))
+			distance_expr->arithmetic = GJ_ARITHMETIC_SPHERE;
+	}
+	if (distance_expr->arithmetic != GJ_ARITHMETIC_OURS)
+		return true;
+	if (!IsA(last, Const) || last->consttype != TEXTOID)
+		return false;
+	distance_expr->metric = type->default_metric;
+	return (last->constisnull ||
+			gj_find_metric(TextDatumGetCString(last->constvalue), &distance_expr->metric)) &&
+		   (type->encoding == GJ_ENCODING_BIT) == (distance_expr->metric == GJ_METRIC_HAMMING);
+}
+
+static int32
+fixed_dims(const GjDistanceExpr *distance_expr, const GjColumnType *type, Expr *position)
+{
+	if (distance_expr->arithmetic >= GJ_ARITHMETIC_PLANE)
+		return distance_expr->arithmetic == GJ_ARITHMETIC_SPACE ? 3 : 2;
+	if (type->open == gj_open_pgvector || distance_expr->type == BITOID)
+		return Max(exprTypmod((Node *) position), 0);
+	return type->dims;
+}
+
+/* Completes a measure that has the arithmetic around the call. */
+static bool
+apply_spelling(const GjJoinSides *sides, const Spelling *spelling, GjCall call, GjMatchPlan *match)
+{
+	GjDistanceExpr *distance_expr = &match->options.distance_expr;
+	const GjColumnType *type;
+
+	if (!gj_split_operands(sides, call.arguments, match->positions))
+		return false;
+	distance_expr->metric = spelling->metric;
+	distance_expr->arithmetic = spelling->arithmetic;
+	distance_expr->type = exprType((Node *) match->positions[GJ_INNER]);
+	distance_expr->factor *= spelling->flags & NEGATED ? -1 : 1;
+	type = gj_column_type(distance_expr->type);
+	if (type == NULL || type != gj_column_type(exprType((Node *) match->positions[GJ_OUTER])) ||
+		!apply_last_argument(llast(call.arguments), type, distance_expr) ||
+		((spelling->flags & ARC) && !gj_add_arc(sides->root, call.function, distance_expr)))
+		return false;
+	distance_expr->dims = Max(fixed_dims(distance_expr, type, match->positions[GJ_INNER]),
+							  fixed_dims(distance_expr, type, match->positions[GJ_OUTER]));
+	return distance_expr->dims <= GJ_MAX_DIMS &&
+		   (distance_expr->sphere_radius == 0 ||
+			(distance_expr->metric == GJ_METRIC_L2 &&
+			 distance_expr->arithmetic == GJ_ARITHMETIC_FLOAT64));
+}
+
+bool
+gj_recognize_distance_expr(const GjJoinSides *sides, Expr *expression, GjMatchPlan *match)
+{
+	GjMatchPlan found = *match;
+	GjDistanceExpr *distance_expr = &found.options.distance_expr;
+
+	*distance_expr = (GjDistanceExpr){.factor = 1};
+	for (int step = 0; step <= GJ_MOST_STEPS && expression != NULL; step++)
+	{
+		GjCall call = gj_call_of(expression);
+		const Spelling *spelling = find_spelling(&call);
+
+		if (spelling != NULL)
+		{
+			if ((spelling->flags & WITHIN) || !apply_spelling(sides, spelling, call, &found))
+				return false;
+			distance_expr->noise /= fabs(distance_expr->factor);
+			*match = found;
+			return true;
+		}
+		expression = gj_unwrap(sides->root, gj_call_of(expression), distance_expr);
+	}
+	return false;
+}
+
+static bool
+is_number(Oid type)
+{
+	return type == FLOAT8OID || type == FLOAT4OID || type == NUMERICOID || type == INT8OID ||
+		   type == INT4OID || type == INT2OID;
+}
+
+static bool
+recognize_bound(const GjJoinSides *sides, Expr *bound, GjMatchPlan *match)
+{
+	int side = gj_side_of(sides, bound);
+
+	match->bound = bound;
+	match->options.bound_kind = side == GJ_INNER   ? GJ_BOUND_INNER
+								: side == GJ_OUTER ? GJ_BOUND_OUTER
+												   : GJ_BOUND_FIXED;
+	return is_number(exprType((Node *) bound)) &&
+		   (side >= 0 || (!contain_var_clause((Node *) bound) && can_be_evaluated_early(bound)));
+}
+
+int
+gj_comparison_strategy(Oid operator, Oid type)
+{
+	return get_op_opfamily_strategy(operator,
+									lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf);
+}
+
+static bool
+recognize_comparison(const GjJoinSides *sides, OpExpr *clause, GjMatchPlan *match)
+{
+	Oid type = exprType(linitial(clause->args));
+	int strategy = list_length(clause->args) == 2 && is_number(type)
+					   ? gj_comparison_strategy(clause->opno, type)
+					   : InvalidStrategy;
+
+	if (strategy == InvalidStrategy || strategy == BTEqualStrategyNumber)
+		return false;
+	for (int i = 0; i < 2; i++)
+	{
+		bool stays_below = (strategy < BTEqualStrategyNumber) == (i == 0);
+
+		if (gj_recognize_distance_expr(sides, list_nth(clause->args, i), match) &&
+			stays_below == (match->options.distance_expr.factor > 0) &&
+			recognize_bound(sides, list_nth(clause->args, !i), match))
+			return true;
+	}
+	return false;
+}
+
+static bool
+recognize_within(const GjJoinSides *sides, GjCall call, GjMatchPlan *match)
+{
+	const Spelling *spelling = find_spelling(&call);
+
+	if (spelling == NULL || !(spelling->flags & WITHIN))
+		return false;
+	match->options.distance_expr = (GjDistanceExpr){.factor = 1};
+	match->options.negative_bound_fails = spelling->metric == GJ_METRIC_L2;
+	return apply_spelling(sides, spelling, call, match) &&
+		   recognize_bound(sides, lthird(call.arguments), match);
+}
+
+bool
+gj_recognize_threshold(const GjJoinSides *sides, Expr *clause, GjMatchPlan *match)
+{
+	GjMatchPlan found = *match;
+
+	if (IsA(clause, OpExpr) ? !recognize_comparison(sides, (OpExpr *) clause, &found)
+							: !recognize_within(sides, gj_call_of(clause), &found))
+		return false;
+	*match = found;
+	return true;
+}

@@ -1,0 +1,63 @@
+/*
+ * recognize.h
+ *		Finding what the engine can do in a join's expressions.
+ *
+ * Each function takes bare expressions, and the relids of the two sides, indexed by GJ_INNER and
+ * GJ_OUTER. It fills in its part of a GjMatchPlan, which begins as zeros, and only on success.
+ */
+#ifndef GPUJOIN_SPELLINGS_RECOGNIZE_H
+#define GPUJOIN_SPELLINGS_RECOGNIZE_H
+
+#include "nodes/pathnodes.h"
+
+#include "spellings/match_plan.h"
+
+typedef struct GjJoinSides
+{
+	PlannerInfo *root;
+	Relids relids[GJ_SIDE_COUNT];
+} GjJoinSides;
+
+/* A function or an operator, with its arguments. */
+typedef struct GjCall
+{
+	Oid function; /* InvalidOid for any other expression */
+	List *arguments;
+} GjCall;
+
+extern GjCall gj_call_of(Expr *expression);
+
+/* An operator's strategy in the B-tree family of a type, or InvalidStrategy. */
+extern int gj_comparison_strategy(Oid operator, Oid type);
+
+/* Whether the first two arguments are one of each side, and which is which. */
+extern bool gj_split_operands(const GjJoinSides *sides, List *arguments,
+							  Expr *operands[GJ_SIDE_COUNT]);
+
+/* The side whose rows alone an expression depends on, or -1. It must be safe to evaluate early. */
+extern int gj_side_of(const GjJoinSides *sides, Expr *expression);
+
+/*
+ * The distance of a position of each side, under any casts and arithmetic with constants. Sets the
+ * measure and the positions. The expression grows with the distance if measure.factor > 0.
+ */
+extern bool gj_recognize_distance_expr(const GjJoinSides *sides, Expr *expression,
+									   GjMatchPlan *match);
+
+/* A condition that holds only up to some distance. Sets the bound as well. */
+extern bool gj_recognize_threshold(const GjJoinSides *sides, Expr *clause, GjMatchPlan *match);
+
+/*
+ * Sets the groups and the keys from the conditions that are not barred. Returns those that the node
+ * must still evaluate, in their order, except that equalities which were only hashed come first.
+ */
+extern List *gj_recognize_keys(const GjJoinSides *sides, List *clauses, List *barred,
+							   GjMatchPlan *match);
+
+/* Replaces the operands of a strict, hashable equality with their hashes, or returns false. */
+extern bool gj_hash_operands(const OpExpr *clause, Expr *operands[GJ_SIDE_COUNT]);
+
+/* Whether a function has this name and belongs to this extension. */
+extern bool gj_function_is(Oid function, const char *extension, const char *name);
+
+#endif

@@ -1,0 +1,70 @@
+/*
+ * compat.h
+ *		The differences between the supported versions of PostgreSQL.
+ */
+#ifndef GPUJOIN_SUPPORT_COMPAT_H
+#define GPUJOIN_SUPPORT_COMPAT_H
+
+#if PG_VERSION_NUM < 150000
+#error "gpujoin needs PostgreSQL 15 or later"
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+#include "access/genam.h"
+#include "access/toast_internals.h"
+#include "catalog/pg_proc.h"
+#include "commands/explain.h"
+#include "nodes/pathnodes.h"
+#include "utils/acl.h"
+
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#endif
+
+static inline AclResult
+gj_function_aclcheck(Oid function, Oid role)
+{
+#if PG_VERSION_NUM >= 160000
+	return object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE);
+#else
+	return pg_proc_aclcheck(function, role, ACL_EXECUTE);
+#endif
+}
+
+/* Before 18, a disabled node shows in the cost. */
+static inline void
+gj_inherit_disabled_nodes(Path *join, const Path *outer, const Path *inner)
+{
+#if PG_VERSION_NUM >= 180000
+	join->disabled_nodes = outer->disabled_nodes + inner->disabled_nodes;
+#endif
+}
+
+/* The items of GROUP BY that an Agg compares. */
+static inline List *
+gj_group_clauses(const PlannerInfo *root)
+{
+#if PG_VERSION_NUM >= 160000
+	return root->processed_groupClause;
+#else
+	return root->parse->groupClause;
+#endif
+}
+
+/* A scan of a TOAST table with one key. The snapshot is space that outlasts it. */
+static inline IndexScanDesc
+gj_begin_toast_scan(Relation table, Relation index, SnapshotData *snapshot)
+{
+#if PG_VERSION_NUM >= 180000
+	return index_beginscan(table, index, get_toast_snapshot(), NULL, 1, 0);
+#else
+	init_toast_snapshot(snapshot);
+	return index_beginscan(table, index, snapshot, 1, 0);
+#endif
+}
+
+#endif

@@ -1,0 +1,179 @@
+/*
+ * formats.c
+ *		Comparing the shapes of rows, and choosing among them.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "tables/formats.h"
+
+static const char skip_hint[] =
+	"Fix the rows, filter them in a view, or pass on_invalid => 'skip' to keep the most common kind.";
+
+GjRowFormat *
+gj_format_of(const GjPosition *position, const char *table, const char *row)
+{
+	GjRowFormat *format = palloc0(gj_format_bytes(position->count));
+
+	format->outline.srid = GJ_NO_SRID;
+	strlcpy(format->outline.table, table, sizeof(format->outline.table));
+	strlcpy(format->outline.row, row, sizeof(format->outline.row));
+	format->column_count = position->count;
+	for (int i = 0; i < position->count; i++)
+	{
+		format->columns[i] = position->values[i].format;
+		format->outline.dims += format->columns[i].dims;
+		if (format->outline.srid == GJ_NO_SRID)
+			format->outline.srid = format->columns[i].srid;
+	}
+	return format;
+}
+
+/* An order on shapes that depends on nothing but themselves. */
+static int
+compare_formats(const GjRowFormat *a, const GjRowFormat *b)
+{
+	if (a->outline.dims != b->outline.dims)
+		return a->outline.dims < b->outline.dims ? -1 : 1;
+	if (a->outline.srid != b->outline.srid)
+		return a->outline.srid < b->outline.srid ? -1 : 1;
+	if (a->column_count != b->column_count)
+		return a->column_count - b->column_count;
+	return memcmp(a->columns, b->columns, a->column_count * sizeof(GjValueFormat));
+}
+
+bool
+gj_formats_equal(const GjRowFormat *a, const GjRowFormat *b)
+{
+	return compare_formats(a, b) == 0;
+}
+
+GjRowFormat *
+gj_format_enter(List **formats, const GjRowFormat *format)
+{
+	size_t bytes = gj_format_bytes(format->column_count);
+	GjRowFormat *entry;
+	ListCell *cell;
+
+	foreach (cell, *formats)
+		if (gj_formats_equal(lfirst(cell), format))
+			return lfirst(cell);
+	entry = memcpy(palloc(bytes), format, bytes);
+	entry->rows = 0;
+	*formats = lappend(*formats, entry);
+	return entry;
+}
+
+bool
+gj_outlines_agree(const GjOutline *a, const GjOutline *b)
+{
+	return a->dims == 0 || b->dims == 0 ||
+		   (a->dims == b->dims &&
+			(a->srid == b->srid || a->srid == GJ_NO_SRID || b->srid == GJ_NO_SRID));
+}
+
+static void
+report_different_tables(const GjOutline *outline, const GjOutline *other, const char *hint)
+{
+	bool dims_differ = outline->dims != other->dims;
+
+	ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+			errmsg("tables \"%s\" and \"%s\" have different %s", outline->table, other->table,
+				   dims_differ ? "dimensions" : "SRIDs"),
+			errdetail("Table \"%s\" has %lld %s, and table \"%s\" has %lld %s.", outline->table,
+					  (long long) (dims_differ ? outline->dims : outline->srid), outline->row,
+					  other->table, (long long) (dims_differ ? other->dims : other->srid),
+					  other->row),
+			errhint("%s", hint));
+}
+
+void
+gj_check_outline(const GjOutline *outline, const GjOutline *other, GjMetric metric)
+{
+	gj_check_dims(metric, outline->dims,
+				  psprintf("Table \"%s\" has %lld %s.", outline->table, (long long) outline->dims,
+						   outline->row));
+	if (!gj_outlines_agree(outline, other))
+		report_different_tables(outline, other, skip_hint);
+}
+
+void
+gj_report_mixed_formats(const GjRowFormat *format, const GjRowFormat *first, Oid relation,
+						const GjColumn *columns)
+{
+	for (int i = 0; i < format->column_count; i++)
+	{
+		GjValueFormat here = format->columns[i];
+		GjValueFormat there = first->columns[i];
+		bool dims_differ = here.dims != there.dims;
+
+		if (dims_differ || here.srid != there.srid)
+			ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+					errmsg("%s has mixed %s", gj_describe_column(relation, &columns[i]),
+						   dims_differ ? "dimensions" : "SRIDs"),
+					errdetail("It has %d %s, and %d %s.", dims_differ ? there.dims : there.srid,
+							  first->outline.row, dims_differ ? here.dims : here.srid,
+							  format->outline.row),
+					errhint("%s", skip_hint));
+	}
+}
+
+static bool
+beats(int64 rows, const GjRowFormat *format, int64 best_rows, const GjRowFormat *best)
+{
+	return best == NULL || rows > best_rows ||
+		   (rows == best_rows && compare_formats(format, best) < 0);
+}
+
+/* The most common of a table's shapes that could be joined to an outline. */
+static GjRowFormat *
+best_partner(List *formats, const GjOutline *outline)
+{
+	GjRowFormat *best = NULL;
+	ListCell *cell;
+
+	foreach (cell, formats)
+	{
+		GjRowFormat *format = lfirst(cell);
+
+		if (gj_outlines_agree(&format->outline, outline) &&
+			beats(format->rows, format, best != NULL ? best->rows : 0, best))
+			best = format;
+	}
+	return best;
+}
+
+void
+gj_elect_formats(List *const formats[GJ_SIDE_COUNT], GjRowFormat *winners[GJ_SIDE_COUNT])
+{
+	GjRowFormat *best = NULL;
+	int64 best_rows = 0;
+	ListCell *cell;
+
+	winners[GJ_SIDE_BUILD] = winners[GJ_SIDE_PROBE] = NULL;
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+		foreach (cell, formats[side])
+		{
+			GjRowFormat *format = lfirst(cell);
+			GjRowFormat *partner = best_partner(formats[!side], &format->outline);
+			int64 rows = format->rows + (partner != NULL ? partner->rows : 0);
+
+			CHECK_FOR_INTERRUPTS();
+			if (beats(rows, format, best_rows, best))
+			{
+				best = winners[side] = format;
+				best_rows = rows;
+				winners[!side] = partner;
+			}
+		}
+}
+
+void
+gj_report_lost_table(List *formats, const GjOutline *winner)
+{
+	report_different_tables(
+		&best_partner(formats, &(GjOutline){0})->outline, winner,
+		"Every row of the first would be skipped. Convert one of the tables in a "
+		"view.");
+}

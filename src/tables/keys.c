@@ -1,0 +1,98 @@
+/*
+ * keys.c
+ *		Stacking keys in a buffer, and printing them.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "lib/stringinfo.h"
+#include "mb/pg_wchar.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
+
+#include "tables/keys.h"
+
+#define SHOWN_BYTES 100
+
+StaticAssertDecl(sizeof(Datum) == sizeof(int64), "gpujoin needs a 64-bit server");
+
+static size_t
+value_bytes(const GjColumn *column, Datum value)
+{
+	return column->by_value ? sizeof(Datum) : datumGetSize(value, false, column->length);
+}
+
+size_t
+gj_key_prepare(const GjColumn *columns, int count, const NullableDatum *key, Datum *plain)
+{
+	size_t bytes = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		plain[i] = columns[i].length == -1 ? PointerGetDatum(PG_DETOAST_DATUM_PACKED(key[i].value))
+										   : key[i].value;
+		bytes += MAXALIGN(value_bytes(&columns[i], plain[i]));
+		if (columns[i].length < 0)
+			bytes += sizeof(size_t);
+	}
+	return bytes;
+}
+
+char *
+gj_key_push(const GjColumn *columns, int count, const Datum *plain, char *top)
+{
+	for (int i = 0; i < count; i++)
+	{
+		size_t bytes = value_bytes(&columns[i], plain[i]);
+
+		if (columns[i].length < 0)
+		{
+			top -= sizeof(size_t);
+			*(size_t *) top = bytes;
+		}
+		top -= MAXALIGN(bytes);
+		memcpy(top, columns[i].by_value ? (const char *) &plain[i] : DatumGetPointer(plain[i]),
+			   bytes);
+	}
+	return top;
+}
+
+char *
+gj_key_pop(const GjColumn *columns, int count, Datum *plain, char *top)
+{
+	for (int i = 0; i < count; i++)
+	{
+		if (columns[i].length < 0)
+		{
+			top -= sizeof(size_t);
+			top -= MAXALIGN(*(size_t *) top);
+		}
+		else
+			top -= MAXALIGN(columns[i].length);
+		plain[i] = columns[i].by_value ? *(Datum *) top : PointerGetDatum(top);
+	}
+	return top;
+}
+
+char *
+gj_key_describe(const GjColumn *columns, int count, const NullableDatum *key)
+{
+	StringInfoData text;
+
+	initStringInfo(&text);
+	for (int i = 0; i < count; i++)
+	{
+		Oid output;
+		bool is_varlena;
+
+		getTypeOutputInfo(columns[i].type, &output, &is_varlena);
+		appendStringInfo(&text, "%s%s", i > 0 ? ", " : "",
+						 key[i].isnull ? "NULL" : OidOutputFunctionCall(output, key[i].value));
+	}
+	if (text.len > SHOWN_BYTES)
+	{
+		text.len = pg_mbcliplen(text.data, text.len, SHOWN_BYTES);
+		appendStringInfoString(&text, "...");
+	}
+	return count > 1 ? psprintf("(%s)", text.data) : text.data;
+}

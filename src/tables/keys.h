@@ -1,0 +1,35 @@
+/*
+ * keys.h
+ *		Ids and groups on their way from a reader to the leader.
+ *
+ * Keys that need ranking are stacked down from the end of the buffer that holds their records, in
+ * the same order: a row's id, then its group. A value of variable length has its size above it.
+ */
+#ifndef GPUJOIN_TABLES_KEYS_H
+#define GPUJOIN_TABLES_KEYS_H
+
+#include "tables/source.h"
+
+/* The value of a GJ_KEY_INTEGER. */
+static inline int64
+gj_integer_key(const GjColumn *column, Datum value)
+{
+	if (column->length == sizeof(int64))
+		return DatumGetInt64(value);
+	if (column->length == sizeof(int32))
+		return DatumGetInt32(value);
+	return column->length == sizeof(int16) ? DatumGetInt16(value) : DatumGetChar(value);
+}
+
+/* Detoasts a key into "plain", and returns the bytes that stacking it takes. */
+extern size_t gj_key_prepare(const GjColumn *columns, int count, const NullableDatum *key,
+							 Datum *plain);
+
+/* Each returns the new top of the stack. A popped value points into the stack. */
+extern char *gj_key_push(const GjColumn *columns, int count, const Datum *plain, char *top);
+extern char *gj_key_pop(const GjColumn *columns, int count, Datum *plain, char *top);
+
+/* For messages: 7, or (1, 21). Long values are cut short. */
+extern char *gj_key_describe(const GjColumn *columns, int count, const NullableDatum *key);
+
+#endif

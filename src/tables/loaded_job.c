@@ -1,0 +1,206 @@
+/*
+ * loaded_job.c
+ *		The steps from a request to a job that has its rows.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "lib/stringinfo.h"
+#include "utils/memutils.h"
+
+#include "columns/postgis.h"
+#include "support/settings.h"
+#include "tables/degree_names.h"
+#include "tables/loaded_job.h"
+#include "tables/ranks.h"
+#include "tables/read.h"
+#include "tables/resolve.h"
+
+static const char *const flaw_reasons[GJ_FLAW_COUNT] = {
+	[GJ_FLAW_NULL] = "with a NULL position",
+	[GJ_FLAW_EMPTY] = "with an empty position",
+	[GJ_FLAW_NOT_FINITE] = "with a NaN or infinite position",
+	[GJ_FLAW_ZERO_VECTOR] = "with a zero vector",
+	[GJ_FLAW_NULL_GROUP] = "with a NULL group",
+	[GJ_FLAW_NULL_ID] = "skipped for a NULL id",
+	[GJ_FLAW_NOT_A_POINT] = "skipped for not being a point",
+	[GJ_FLAW_FORMAT] = "skipped for another dimension or SRID",
+	[GJ_FLAW_LATITUDE] = "skipped for a latitude out of range",
+};
+
+typedef struct Loading
+{
+	GjJoinRequest request; /* with its spec complete */
+	GjSource sources[GJ_SIDE_COUNT];
+	GjTableRead reads[GJ_SIDE_COUNT];
+	GjJobHandle *job;
+} Loading;
+
+static const GjOutline *
+outline_of(const GjRowFormat *format)
+{
+	return format != NULL ? &format->outline : NULL;
+}
+
+/* Creates a job and reads the tables into it. A side's shape is NULL unless it is decided. */
+static void
+read_tables(Loading *loading, GjRowFormat *const formats[GJ_SIDE_COUNT])
+{
+	GjSideLabel labels[] = {loading->sources[0].label, loading->sources[1].label};
+	const GjRowFormat *other = formats[GJ_SIDE_PROBE];
+
+	loading->job = gj_client_create(&loading->request.spec, labels);
+	for (int side = 0; side < gj_side_count(&loading->request.spec); side++)
+	{
+		loading->reads[side] =
+			gj_read_table(loading->job, &loading->request, &loading->sources[side], side,
+						  formats[side], outline_of(other));
+		other = loading->reads[side].format;
+	}
+}
+
+/* Readers keep the first shape that they see. If that was not the most common, start again. */
+static void
+keep_most_common_format(Loading *loading)
+{
+	List *formats[] = {loading->reads[0].formats, loading->reads[1].formats};
+	GjRowFormat *winners[GJ_SIDE_COUNT];
+	bool guessed_right = true;
+
+	gj_elect_formats(formats, winners);
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+	{
+		if (winners[side] != NULL)
+			gj_check_outline(&winners[side]->outline, &winners[side]->outline,
+							 loading->request.spec.metric);
+		else if (formats[side] != NIL)
+			gj_report_lost_table(formats[side], &winners[!side]->outline);
+		guessed_right = guessed_right && winners[side] == loading->reads[side].format;
+	}
+	if (guessed_right)
+		return;
+	gj_client_close(loading->job);
+	read_tables(loading, winners);
+}
+
+static void
+check_srids(const Loading *loading)
+{
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+	{
+		const GjRowFormat *format = loading->reads[side].format;
+
+		for (int i = 0; format != NULL && i < format->column_count; i++)
+			if (format->columns[i].srid != GJ_NO_SRID)
+			{
+				const GjSource *source = &loading->sources[side];
+
+				gj_check_srid_metric(
+					format->columns[i].srid, loading->request.spec.metric,
+					loading->request.metric_given,
+					gj_describe_column(source->relation,
+									   &source->columns[gj_key_count(&source->layout) + i]));
+			}
+	}
+}
+
+static void
+report_flaws(const Loading *loading)
+{
+	StringInfoData detail;
+	int64 total = 0;
+
+	initStringInfo(&detail);
+	for (int side = GJ_SIDE_COUNT - 1; side >= 0; side--)
+	{
+		int64 earlier = total;
+
+		for (int flaw = 0; flaw < GJ_FLAW_COUNT; flaw++)
+		{
+			int64 rows = loading->reads[side].flaws[flaw];
+
+			if (rows == 0)
+				continue;
+			if (total == earlier)
+				appendStringInfo(&detail, "%sTable \"%s\" has", total > 0 ? " " : "",
+								 loading->sources[side].label.table);
+			appendStringInfo(&detail, "%s %lld %s", total > earlier ? "," : "", (long long) rows,
+							 flaw_reasons[flaw]);
+			total += rows;
+		}
+		if (total > earlier)
+			appendStringInfoChar(&detail, '.');
+	}
+	if (total > 0)
+		ereport(NOTICE,
+				errmsg_plural("%lld row matches nothing", "%lld rows match nothing", total,
+							  (long long) total),
+				errdetail_internal("%s", detail.data));
+}
+
+static void
+resolve(Loading *loading)
+{
+	const GjJoinRequest request = loading->request;
+	GjSpec *spec = &loading->request.spec;
+
+	for (int side = gj_side_count(spec) - 1; side >= 0; side--)
+	{
+		gj_open_source(&loading->sources[side], &request.tables[side], OidIsValid(request.id_type));
+		gj_check_degree_names(&request, side);
+		spec->expected_rows += Max(loading->sources[side].rows, 0);
+	}
+	gj_resolve_positions(&request, loading->sources, spec);
+	gj_resolve_keys(&request, loading->sources, spec);
+	gj_apply_settings(spec);
+}
+
+bool
+gj_check_request(const GjJoinRequest *request)
+{
+	Loading loading = {.request = *request};
+	bool may_round = false;
+
+	resolve(&loading);
+	for (int side = 0; side < gj_side_count(&request->spec); side++)
+	{
+		const GjSource *source = &loading.sources[side];
+
+		for (int i = gj_key_count(&source->layout); i < gj_column_count(&source->layout); i++)
+			may_round |= gj_column_may_round(gj_column_type(source->columns[i].type));
+	}
+	return may_round;
+}
+
+GjLoadedJob
+gj_load_input(const GjJoinRequest *request)
+{
+	Loading loading = {.request = *request};
+	GjSpec *spec = &loading.request.spec;
+	GjRankedIds ids[GJ_SIDE_COUNT] = {0};
+	GjLoadedJob input = {.id_memory = AllocSetContextCreate(CurrentMemoryContext, "gpujoin ids",
+															ALLOCSET_DEFAULT_SIZES)};
+	MemoryContext outer;
+
+	resolve(&loading);
+	read_tables(&loading, (GjRowFormat *[GJ_SIDE_COUNT]){NULL});
+	if (request->skip_invalid)
+		keep_most_common_format(&loading);
+	check_srids(&loading);
+	outer = MemoryContextSwitchTo(input.id_memory);
+	gj_rank_keys(loading.job, spec, loading.sources,
+				 (int64[]){loading.reads[0].records, loading.reads[1].records}, ids);
+	report_flaws(&loading);
+
+	input.job = loading.job;
+	input.members = loading.reads[0].members + loading.reads[1].members;
+	input.readers = Max(loading.reads[0].readers, loading.reads[1].readers);
+	if (request->id_type == UUIDOID || request->id_type == TEXTOID)
+		for (int side = 0; side < GJ_SIDE_COUNT; side++)
+			input.id_maps[side] =
+				side < gj_side_count(spec)
+					? gj_id_map_create(&loading.sources[side], request->id_type, &ids[side])
+					: input.id_maps[GJ_SIDE_BUILD];
+	MemoryContextSwitchTo(outer);
+	return input;
+}

@@ -1,0 +1,25 @@
+/*
+ * loaded_job.h
+ *		Everything that happens before a job starts.
+ */
+#ifndef GPUJOIN_TABLES_LOADED_JOB_H
+#define GPUJOIN_TABLES_LOADED_JOB_H
+
+#include "tables/id_map.h"
+
+typedef struct GjLoadedJob
+{
+	GjJobHandle *job;                /* has all its rows, and is ready to start */
+	GjIdMap *id_maps[GJ_SIDE_COUNT]; /* NULL if ids are returned as the engine gives them */
+	MemoryContext id_memory;         /* that they lie in */
+	int readers;                     /* the most processes that read one table */
+	int64 members;                   /* rows whose point is the one member of a collection */
+} GjLoadedJob;
+
+/* Makes the checks that need no row. Returns whether the coordinates' types may be rounded. */
+extern bool gj_check_request(const GjJoinRequest *request);
+
+/* Checks a request against its tables, creates the job, and reads the tables into it. */
+extern GjLoadedJob gj_load_input(const GjJoinRequest *request);
+
+#endif

@@ -1,0 +1,17 @@
+/*
+ * ranks.h
+ *		Replacing the ids and groups that are not integers by their ranks.
+ */
+#ifndef GPUJOIN_TABLES_RANKS_H
+#define GPUJOIN_TABLES_RANKS_H
+
+#include "tables/id_map.h"
+
+/*
+ * Ranks the keys in a job's buffers, which hold so many records for each side, and writes the ranks
+ * into the records. Raises an error if an id repeats. The ids stay in the current memory context.
+ */
+extern void gj_rank_keys(GjJobHandle *job, const GjSpec *spec, const GjSource *sources,
+						 const int64 records[GJ_SIDE_COUNT], GjRankedIds ids[GJ_SIDE_COUNT]);
+
+#endif

@@ -1,0 +1,31 @@
+/*
+ * read.h
+ *		Reading one table into a job.
+ */
+#ifndef GPUJOIN_TABLES_READ_H
+#define GPUJOIN_TABLES_READ_H
+
+#include "tables/formats.h"
+
+typedef struct GjTableRead
+{
+	GjRowFormat *format; /* of the rows sent, or NULL if there were none to have one */
+	List *formats;       /* every shape seen, with its number of rows */
+	int64 records;
+	int64 flaws[GJ_FLAW_COUNT];
+	int64 members; /* rows whose point is the one member of a collection */
+	int readers;
+} GjTableRead;
+
+/*
+ * Reads as the current user, in the active snapshot. Rows must have the given shape or, if that is
+ * NULL, the first one seen that agrees with the other table's outline, which may be NULL too.
+ */
+extern GjTableRead gj_read_table(GjJobHandle *job, const GjJoinRequest *request,
+								 const GjSource *source, GjSide side, const GjRowFormat *format,
+								 const GjOutline *other);
+
+/* The name of a relation as it is written in a query. */
+extern char *gj_qualified_name(Oid relation);
+
+#endif
