@@ -1,6 +1,6 @@
 /*
  * connection.c
- *		The socket to the engine: reaching it, waiting on it, mapping its buffers, and letting go.
+ *		The socket to the engine: connecting, waiting for replies, mapping buffers, and closing.
  */
 #include "postgres.h"
 
@@ -29,6 +29,7 @@
 
 #define POLL_MILLISECONDS 2
 
+/* A buffer that stays mapped until the connection closes. */
 typedef struct LastingMapping
 {
 	slist_node node;
@@ -39,10 +40,10 @@ struct GjConnection
 {
 	int socket; /* -1 once closed */
 	GjSocketName name;
-	ino_t socket_file; /* which is another once the engine has been replaced */
-	GjWatch watch;     /* while a request waits */
-	bool waited_long;  /* the last request took a step of the watch */
-	const char *stall; /* why the engine was given up, or NULL if it closed the connection */
+	ino_t socket_file; /* its inode, which changes when the engine is replaced */
+	GjWatch watch;     /* on the engine's progress, while a request waits */
+	bool waited_long;  /* the last request waited for GJ_WATCH_MILLISECONDS or more */
+	const char *stall; /* why we gave up on the engine, or NULL if it closed the connection */
 	GjOwnEngine own_engine;
 	ResourceOwner owner;
 	dlist_node node; /* in open_connections until it has ended */
@@ -155,7 +156,7 @@ wait_for(int socket, int event, GjWait wait)
 	CHECK_FOR_INTERRUPTS();
 }
 
-/* 0 if there is none. */
+/* Returns the inode of the socket's file, or 0 if there is no such file. */
 static ino_t
 find_socket_file(const GjConnection *connection)
 {
@@ -178,10 +179,11 @@ is_worth_waiting(GjConnection *connection)
 	return connection->stall == NULL && find_socket_file(connection) == connection->socket_file;
 }
 
-/* Returns false if no engine listens. */
+/* Connects the socket. Returns false if no engine listens. */
 static bool
 open_socket(GjConnection *connection)
 {
+	Assert(connection->socket < 0 && !connection->ended);
 	if (!AcquireExternalFD())
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_RESOURCES),
 				errmsg("too many joins are open in this session"),
@@ -210,6 +212,7 @@ open_socket(GjConnection *connection)
 	return true;
 }
 
+/* After a failed send or receive, waits if it would have blocked. False if the engine is lost. */
 static bool
 should_retry(GjConnection *connection, int event, GjOp op)
 {
@@ -227,7 +230,7 @@ should_retry(GjConnection *connection, int event, GjOp op)
 	return false;
 }
 
-/* Returns false if the engine has gone. */
+/* Sends a request and receives the reply. Returns false if the engine has gone or is stuck. */
 static bool
 try_exchange(GjConnection *connection, GjRequest *request, GjReply *reply, int *descriptor)
 {
@@ -270,17 +273,17 @@ report_lost_engine(const GjConnection *connection)
 }
 
 GjConnection *
-gj_connect(GjRequest *request, GjReply *reply, bool insistent)
+gj_connect(GjRequest *request, GjReply *reply, bool own_engine_ok)
 {
 	GjConnection *connection = new_connection((GjSocketName){GJ_SOCKET_NAME});
-	GjLaunch launch = gj_launch_begin(insistent ? &connection->own_engine : NULL);
+	GjLaunch launch = {GetCurrentTimestamp(), own_engine_ok ? &connection->own_engine : NULL};
 
 	/* An engine that is exiting may accept a connection and never answer it. */
 	while (!open_socket(connection) || !try_exchange(connection, request, reply, NULL))
 	{
 		close_socket(connection);
 
-		/* The time that a stuck engine took says nothing of how long the next one needs. */
+		/* Time spent on a stuck engine does not count against the start of the next one. */
 		if (connection->waited_long)
 			launch.began = GetCurrentTimestamp();
 		connection->waited_long = false;
@@ -328,7 +331,7 @@ report_mapping_failure(void)
 			errmsg("could not map a buffer of the gpujoin engine: %m"));
 }
 
-/* Both take over the descriptor. */
+/* Maps a buffer. The mapping takes over the descriptor, which is closed on failure. */
 static GjMapping
 map_anew(uint64 name, int descriptor)
 {
@@ -345,11 +348,13 @@ map_anew(uint64 name, int descriptor)
 	return (GjMapping){.name = name, .data = data, .descriptor = descriptor};
 }
 
+/* Finds a buffer's mapping, or makes one in a slot that is not held. Takes over the descriptor. */
 static GjMapping *
 map_buffer(GjConnection *connection, uint64 name, int descriptor)
 {
 	GjMapping *mapping;
 
+	Assert(name != 0 && descriptor >= 0);
 	for (mapping = connection->mappings; mapping < connection->mappings + MAPPINGS; mapping++)
 		if (mapping->name == name)
 		{
@@ -357,7 +362,7 @@ map_buffer(GjConnection *connection, uint64 name, int descriptor)
 			return mapping;
 		}
 
-	/* No caller holds more than two buffers, so a slot is always found. */
+	/* A caller holds far fewer than MAPPINGS buffers, so a slot is always found. */
 	do
 		mapping = &connection->mappings[connection->next_slot++ % MAPPINGS];
 	while (mapping->held);
@@ -399,7 +404,7 @@ gj_exchange(GjConnection *connection, GjRequest *request, GjReply *reply)
 }
 
 char *
-gj_exchange_for_good(GjConnection *connection, GjRequest *request, GjReply *reply)
+gj_exchange_for_slab(GjConnection *connection, GjRequest *request, GjReply *reply)
 {
 	LastingMapping *lasting =
 		MemoryContextAlloc(GetMemoryChunkContext(connection), sizeof(LastingMapping));
@@ -419,6 +424,7 @@ gj_exchange_for_good(GjConnection *connection, GjRequest *request, GjReply *repl
 void
 gj_prefault(GjMapping *mapping, size_t bytes)
 {
+	Assert(bytes <= GJ_BUFFER_BYTES);
 	if (mapping->descriptor < 0)
 		return;
 

@@ -3,50 +3,49 @@
  *		A connection to the engine, and the buffers mapped through it.
  *
  * A connection belongs to the memory context and the resource owner that were current when it was
- * opened, and closes when either goes, so no error path has to think of it. Every wait can be
- * interrupted, and ends if the engine makes no progress. job.h says what to send.
+ * opened, and closes when either is released, so error paths need no cleanup. Every wait can be
+ * interrupted, and ends if the engine makes no progress. job.h wraps the individual requests.
  */
 #ifndef GPUJOIN_CLIENT_CONNECTION_H
 #define GPUJOIN_CLIENT_CONNECTION_H
 
-#include "client/own_engine.h"
+#include "client/launch.h"
 
 typedef struct GjConnection GjConnection;
 
 /* One of the engine's buffers, mapped into this process. */
 typedef struct GjMapping
 {
-	uint64 name; /* 0 if nothing is mapped */
+	uint64 name; /* GjReply.buffer, or 0 if nothing is mapped */
 	char *data;
 	int descriptor; /* kept until the pages are prefaulted, then -1 */
 	bool held;      /* in use, so its slot is not given to another buffer */
 } GjMapping;
 
 /*
- * Starts the engine if none is running, and exchanges the first message with it. With no worker
- * slot free for that, it fails, or else if insistent starts an engine that ends with the
- * connection.
+ * Connects, starting the engine if none is running, and exchanges the first message. If no worker
+ * slot is free to start it, raises an error or, with own_engine_ok, starts this backend's own.
  */
-extern GjConnection *gj_connect(GjRequest *request, GjReply *reply, bool insistent);
+extern GjConnection *gj_connect(GjRequest *request, GjReply *reply, bool own_engine_ok);
 
 extern GjSocketName gj_socket_name(const GjConnection *connection);
 
-/* The same for a request about an existing job, which a new engine could not answer. */
+/* Like gj_connect(), for a request about an existing job: raises an error if its engine is gone. */
 extern GjConnection *gj_connect_again(GjSocketName name, GjRequest *request, GjReply *reply);
 
-/* One exchange with an engine, if it is running. Returns false if it is not. */
+/* Connects, exchanges one message and disconnects. Returns false if no engine answers at name. */
 extern bool gj_ask_once(GjSocketName name, GjRequest *request, GjReply *reply);
 
 /*
- * Exchanges a message, and returns the reply's buffer, held, or NULL if it has none. The caller
- * looks at reply->error. Losing the engine raises an error.
+ * Sends a request and waits for the reply. Returns the reply's buffer, marked as held, or NULL if
+ * it has none. The caller must check reply->error. Raises an error if the engine is lost.
  */
 extern GjMapping *gj_exchange(GjConnection *connection, GjRequest *request, GjReply *reply);
 
-/* The same, but the buffer is prefaulted, and stays mapped until the connection closes. */
-extern char *gj_exchange_for_good(GjConnection *connection, GjRequest *request, GjReply *reply);
+/* Like gj_exchange(), but the buffer is prefaulted and stays mapped until the connection closes. */
+extern char *gj_exchange_for_slab(GjConnection *connection, GjRequest *request, GjReply *reply);
 
-/* Maps the first bytes of a buffer at one stroke, which is far cheaper than a fault a page. */
+/* Faults in a buffer's first bytes in one cheap call, and closes its descriptor. Acts only once. */
 extern void gj_prefault(GjMapping *mapping, size_t bytes);
 
 /* Unmaps the buffers and closes the socket. It may be called twice. */

@@ -1,6 +1,6 @@
 /*
  * explain.c
- *		What EXPLAIN ANALYZE says of a join. After a rescan, that is the last run.
+ *		Printing a job's statistics. After a rescan, they are those of the last run.
  */
 #include "postgres.h"
 

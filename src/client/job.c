@@ -11,6 +11,7 @@
 #include "utils/timestamp.h"
 
 #include "client/job.h"
+#include "support/ensure.h"
 #include "support/settings.h"
 
 /* Below this many bytes, faulting a batch in costs less than mapping it again. */
@@ -65,6 +66,7 @@ report_failure(GjError *error)
 	const Failure *failure =
 		&failures[(unsigned) error->status < GJ_STATUS_COUNT ? error->status : GJ_ERROR_SYSTEM];
 
+	Assert(failure->message != NULL);
 	error->detail[GJ_TEXT_BYTES - 1] = '\0';
 	ereport(ERROR, errcode(failure->sqlstate), errmsg_internal("%s", failure->message),
 			error->detail[0] != '\0' ? errdetail_internal("%s", error->detail) : 0,
@@ -81,6 +83,7 @@ check_reply(const GjJobHandle *job, GjReply *reply)
 		report_failure(&reply->error);
 }
 
+/* Makes a request and raises its error, if any. Returns the reply's buffer, held, or NULL. */
 static GjMapping *
 call(GjJobHandle *job, GjRequest request, GjReply *reply)
 {
@@ -90,7 +93,16 @@ call(GjJobHandle *job, GjRequest request, GjReply *reply)
 	return buffer;
 }
 
-/* The session as pg_stat_activity has it, also when the job is a parallel worker's. */
+/* Like call(), for a request whose reply carries nothing. */
+static void
+tell(GjJobHandle *job, GjRequest request)
+{
+	GjReply reply;
+
+	call(job, request, &reply);
+}
+
+/* The owner of a new job, as pg_stat_activity shows it. A parallel worker gives its leader. */
 static GjOwner
 this_session(void)
 {
@@ -110,7 +122,7 @@ gj_client_create(const GjSpec *spec, const GjSideLabel labels[GJ_SIDE_COUNT])
 
 	memcpy(job->ticket.labels, labels, sizeof(job->ticket.labels));
 
-	/* Only plan nodes stream, and a query that never asked for one must not fail because of it. */
+	/* A streamed job is a plan node's. Unless forced, it must not fail for want of a worker. */
 	job->connection = gj_connect(&request, &reply, (spec->flags & GJ_STREAMED) != 0 && !gj_force);
 	check_reply(job, &reply);
 	job->ticket.socket = gj_socket_name(job->connection);
@@ -154,9 +166,7 @@ gj_client_borrow(GjJobHandle *job)
 void
 gj_client_put_rows(GjJobHandle *job, GjMapping *buffer, GjRowsHeader rows)
 {
-	GjReply reply;
-
-	call(job, (GjRequest){.op = GJ_OP_PUT_ROWS, .buffer = buffer->name, .rows = rows}, &reply);
+	tell(job, (GjRequest){.op = GJ_OP_PUT_ROWS, .buffer = buffer->name, .rows = rows});
 	gj_prefault(buffer, 0);
 	buffer->held = false;
 }
@@ -178,43 +188,25 @@ gj_client_reopen(GjJobHandle *job, int64 index, GjRowsHeader *rows)
 void
 gj_client_start(GjJobHandle *job)
 {
-	GjReply reply;
-
-	call(job, (GjRequest){.op = GJ_OP_START}, &reply);
+	tell(job, (GjRequest){.op = GJ_OP_START});
 }
 
 void
 gj_client_start_with_eps(GjJobHandle *job, double eps)
 {
-	GjReply reply;
-
-	call(job, (GjRequest){.op = GJ_OP_START, .sets_eps = true, .spec.eps = eps}, &reply);
+	tell(job, (GjRequest){.op = GJ_OP_START, .sets_eps = true, .spec.eps = eps});
 }
 
 void
 gj_client_probe(GjJobHandle *job, int64 k)
 {
-	GjReply reply;
-
-	call(job, (GjRequest){.op = GJ_OP_PROBE, .k = k}, &reply);
+	tell(job, (GjRequest){.op = GJ_OP_PROBE, .k = k});
 }
 
 void
 gj_client_self_probe(GjJobHandle *job, int64 k)
 {
-	GjReply reply;
-
-	call(job, (GjRequest){.op = GJ_OP_SELF_PROBE, .k = k}, &reply);
-}
-
-static void
-report_fallback(GjJobHandle *job)
-{
-	GjStats stats;
-
-	gj_client_stats(job, &stats);
-	ereport(NOTICE, errmsg("the join moved from the GPU to the CPU"),
-			errdetail_internal("%s", stats.fallback));
+	tell(job, (GjRequest){.op = GJ_OP_SELF_PROBE, .k = k});
 }
 
 int64
@@ -229,7 +221,13 @@ gj_client_next(GjJobHandle *job, const char **rows)
 	job->batch = call(job, (GjRequest){.op = GJ_OP_NEXT}, &reply);
 	job->declined = reply.declined;
 	if (reply.moved)
-		report_fallback(job);
+	{
+		GjStats stats;
+
+		gj_client_stats(job, &stats);
+		ereport(NOTICE, errmsg("the join moved from the GPU to the CPU"),
+				errdetail_internal("%s", stats.fallback));
+	}
 	if (job->batch == NULL)
 		return 0;
 	if (reply.batch_rows < 1 || reply.batch_rows > (int64) (GJ_BUFFER_BYTES / row_bytes))
@@ -245,9 +243,8 @@ gj_client_next(GjJobHandle *job, const char **rows)
 void
 gj_client_charge(GjJobHandle *job, int64 bytes)
 {
-	GjReply reply;
-
-	call(job, (GjRequest){.op = GJ_OP_CHARGE, .bytes = bytes}, &reply);
+	Assert(bytes >= 0);
+	tell(job, (GjRequest){.op = GJ_OP_CHARGE, .bytes = bytes});
 }
 
 bool
@@ -273,7 +270,7 @@ gj_client_add_slab(GjJobHandle *job)
 {
 	GjRequest request = {.op = GJ_OP_ADD_SLAB};
 	GjReply reply;
-	char *slab = gj_exchange_for_good(job->connection, &request, &reply);
+	char *slab = gj_exchange_for_slab(job->connection, &request, &reply);
 
 	check_reply(job, &reply);
 	if (slab == NULL)
@@ -289,9 +286,10 @@ gj_client_map_slab(GjJobHandle *job, int64 number)
 {
 	GjRequest request = {.op = GJ_OP_SLAB, .index = number};
 	GjReply reply;
-	char *slab = gj_exchange_for_good(job->connection, &request, &reply);
+	char *slab = gj_exchange_for_slab(job->connection, &request, &reply);
 
 	check_reply(job, &reply);
+	GJ_ENSURE(slab != NULL);
 	return slabs_of(job)[number] = slab;
 }
 

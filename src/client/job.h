@@ -9,7 +9,7 @@
 
 #define GJ_LABEL_BYTES 256
 
-/* How errors speak of one side's rows. */
+/* The names that error messages use for one side's table and ids. */
 typedef struct GjSideLabel
 {
 	char table[NAMEDATALEN];
@@ -31,7 +31,7 @@ typedef struct GjJobHandle
 	GjConnection *connection;
 	GjTicket ticket;
 	GjMapping *batch; /* the results being read, or NULL */
-	bool declined;    /* the self probe that has just ended */
+	bool declined;    /* the engine declined the self probe that has just ended */
 	char **slabs;     /* by number, those that this process has mapped; NULL before the first */
 } GjJobHandle;
 
@@ -40,21 +40,21 @@ extern GjJobHandle *gj_client_create(const GjSpec *spec, const GjSideLabel label
 extern GjJobHandle *gj_client_attach(const GjTicket *ticket);
 extern void gj_client_close(GjJobHandle *job);
 
+/* Borrow an empty buffer from the engine, and hand it back with rows. See row_writer.h. */
 extern GjMapping *gj_client_borrow(GjJobHandle *job);
 extern void gj_client_put_rows(GjJobHandle *job, GjMapping *buffer, GjRowsHeader rows);
 
-/* The index-th buffer put, or NULL past the last. It is valid until the job's next request. */
+/* Maps the index-th buffer of rows again, until the job's next request. NULL past the last. */
 extern char *gj_client_reopen(GjJobHandle *job, int64 index, GjRowsHeader *rows);
 
+/* Declare the input complete. The second is for a streamed job that was created without its eps. */
 extern void gj_client_start(GjJobHandle *job);
-
-/* The same for a streamed job whose eps was not known when it was created. */
 extern void gj_client_start_with_eps(GjJobHandle *job, double eps);
 
 /* In a streamed job, matches the probe rows that this process has put since it last did. */
 extern void gj_client_probe(GjJobHandle *job, int64 k);
 
-/* Or matches its build rows, and shares the batches with the other processes that ask. */
+/* In a streamed job, matches the build rows with each other. All who call it share the batches. */
 extern void gj_client_self_probe(GjJobHandle *job, int64 k);
 
 /*
@@ -64,22 +64,24 @@ extern void gj_client_self_probe(GjJobHandle *job, int64 k);
 extern int64 gj_client_next(GjJobHandle *job, const char **rows);
 
 /*
- * Both count memory that this process is about to take for the job in gpujoin.total_memory_limit,
- * until the job ends. The first waits for room, or raises an error. The second is for memory that
- * the join can do without, and returns false at once unless there is plenty.
+ * Count bytes that this process is about to allocate against gpujoin.total_memory_limit, until the
+ * job ends. gj_client_charge() waits for room, or raises an error. gj_client_ask_room() is for
+ * memory that the join can do without, and returns false at once unless there is plenty.
  */
 extern void gj_client_charge(GjJobHandle *job, int64 bytes);
 extern bool gj_client_ask_room(GjJobHandle *job, int64 bytes);
 
-/* The number of a new slab, or -1 if the engine has none to spare. */
+/* Adds a slab, a buffer shared by the job's processes. Returns its number, or -1 if refused. */
 extern int64 gj_client_add_slab(GjJobHandle *job);
 
+/* The slow path of gj_client_slab(). */
 extern char *gj_client_map_slab(GjJobHandle *job, int64 number);
 
-/* Any process may have added it. It is valid until the connection closes. */
+/* The address of a slab that any process has added. It is valid until the connection closes. */
 static inline char *
 gj_client_slab(GjJobHandle *job, int64 number)
 {
+	Assert(number >= 0 && number < GJ_MAX_SLABS);
 	return likely(job->slabs != NULL && job->slabs[number] != NULL)
 			   ? job->slabs[number]
 			   : gj_client_map_slab(job, number);
@@ -87,10 +89,10 @@ gj_client_slab(GjJobHandle *job, int64 number)
 
 extern void gj_client_stats(GjJobHandle *job, GjStats *stats);
 
-/* Returns the number of devices. */
+/* Lists the engine's devices, starting it if necessary, and returns their number. */
 extern int gj_list_devices(GjDeviceInfo devices[GJ_MAX_DEVICES]);
 
-/* Lists jobs whose number is below this one. Returns false if the engine is not running. */
+/* Lists an engine's youngest jobs with a number under "below". False if it is not running. */
 extern bool gj_ask_activity(GjSocketName engine, int64 below, GjActivityReport *report);
 
 extern void gj_report_duplicate_id(const GjSideLabel *label, const char *id);

@@ -1,9 +1,14 @@
 /*
  * launch.c
- *		Asking for a supervisor, and what to do when there can be none.
+ *		Asking the postmaster for a supervisor, or starting an engine as this backend's child.
  */
 #include "postgres.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "miscadmin.h"
+#include "storage/fd.h"
 #include "utils/timestamp.h"
 
 #include "client/launch.h"
@@ -16,10 +21,46 @@
 #define SLOT_MILLISECONDS 2000
 #define OWN_ENGINE_MILLISECONDS 20
 
-GjLaunch
-gj_launch_begin(GjOwnEngine *own_engine)
+/*
+ * Returns at once, before the engine listens. The engine gets a socket of its own, so that no other
+ * session comes to depend on a process that ends with this join.
+ */
+static void
+start_own_engine(GjOwnEngine *engine)
 {
-	return (GjLaunch){.began = GetCurrentTimestamp(), .own_engine = own_engine};
+	static unsigned started;
+
+	Assert(engine->pid == 0);
+	snprintf(engine->socket.text, sizeof(engine->socket.text), GJ_SOCKET_NAME ".%d.%u", MyProcPid,
+			 started++);
+	engine->pid = gj_spawn_engine(engine->socket.text, STDERR_FILENO, &engine->lifeline);
+	ReserveExternalFD();
+}
+
+static bool
+own_engine_has_exited(const GjOwnEngine *engine)
+{
+	siginfo_t child = {0};
+
+	return waitid(P_PID, engine->pid, &child, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+		   child.si_pid != 0;
+}
+
+void
+gj_own_engine_stop(GjOwnEngine *engine)
+{
+	pid_t pid = engine->pid;
+
+	if (pid == 0)
+		return;
+	engine->pid = 0;
+
+	/* gj_stop_engine() may write to the log, which would otherwise act on a pending cancel. */
+	HOLD_INTERRUPTS();
+	(void) gj_stop_engine(pid, engine->lifeline);
+	RESUME_INTERRUPTS();
+	ReleaseExternalFD();
+	unlink(engine->socket.text);
 }
 
 static bool
@@ -33,7 +74,7 @@ gj_launch_advance(GjLaunch *launch)
 {
 	bool own = launch->own_engine != NULL && launch->own_engine->pid != 0;
 	pid_t pid;
-	bool pending = own ? !gj_own_engine_has_exited(launch->own_engine)
+	bool pending = own ? !own_engine_has_exited(launch->own_engine)
 					   : launch->supervisor != NULL &&
 							 GetBackgroundWorkerPid(launch->supervisor, &pid) != BGWH_STOPPED;
 
@@ -48,7 +89,7 @@ gj_launch_advance(GjLaunch *launch)
 	if (launch->supervisor != NULL)
 		launch->count++;
 	else if (launch->own_engine != NULL && has_waited(launch, OWN_ENGINE_MILLISECONDS))
-		gj_own_engine_start(launch->own_engine);
+		start_own_engine(launch->own_engine);
 	else if (has_waited(launch, SLOT_MILLISECONDS))
 		ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 				errmsg("could not start the gpujoin engine"),

@@ -1,6 +1,6 @@
 /*
  * row_writer.c
- *		Borrowing buffers and handing them back.
+ *		Borrowing buffers from the engine, and handing them back filled with rows.
  */
 #include "postgres.h"
 
@@ -51,4 +51,5 @@ gj_writer_make_room(GjRowWriter *writer, size_t bytes)
 	if (large)
 		gj_prefault(writer->buffer, GJ_BUFFER_BYTES);
 	writer->room = large ? (size_t) (writer->keys - writer->record) : SMALL_INPUT_BYTES;
+	Assert(writer->room >= bytes);
 }

@@ -9,12 +9,12 @@
 
 typedef struct GjRowWriter
 {
-	char *record; /* where the next one goes */
-	char *keys;   /* the top of the stack of keys.h */
+	char *record; /* where the next record goes */
+	char *keys;   /* the top of the stack of keys; see tables/keys.h */
 	size_t room;  /* bytes that can be written without gj_writer_make_room() */
 	size_t record_bytes;
-	GjRowsHeader rows; /* in the current buffer */
-	int64 total_rows;  /* in earlier ones */
+	GjRowsHeader rows; /* describes the records in the current buffer */
+	int64 total_rows;  /* records in the buffers already handed to the job */
 	GjMapping *buffer;
 	GjJobHandle *job;
 } GjRowWriter;
@@ -26,7 +26,7 @@ extern void gj_writer_make_room(GjRowWriter *writer, size_t bytes);
 /* Hands what has been written to the job. */
 extern void gj_writer_flush(GjRowWriter *writer);
 
-/* The place for a record. Nothing written there counts until it is committed. */
+/* Makes room for a record and its keys, and returns its address. gj_writer_commit() keeps it. */
 static inline char *
 gj_writer_reserve(GjRowWriter *writer, size_t key_bytes)
 {

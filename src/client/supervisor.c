@@ -30,10 +30,10 @@
 #include "client/watch.h"
 #include "support/settings.h"
 
-/* Then an engine that was told to stop is killed. A crashing postmaster waits only 5 s for us. */
+/* How long a stopping engine has before it is killed. A crashing postmaster waits only 5 s. */
 #define STOP_MILLISECONDS 3000
 
-/* An engine that is still there so long after it was killed is stuck in the driver. */
+/* An engine that is still there this long after it was killed is stuck in the driver. */
 #define DYING_MILLISECONDS 1500
 
 #define LIFELINE_FD 3
@@ -44,13 +44,13 @@ typedef struct Engine
 	int lifeline;               /* closing it tells the engine to exit */
 	int total_memory_kilobytes; /* as the engine knows it */
 	GjWatch watch;
-	int steps_since_kill; /* of the watch, or -1 */
-	int output;
-	char line[1024];
+	int steps_since_kill; /* steps of the watch, or -1 until the engine is killed */
+	int output;           /* the pipe from its stdout and stderr */
+	char line[1024];      /* output that has not been logged yet */
 	size_t line_length;
 } Engine;
 
-/* For the signal handler. */
+/* The supervised engine, for quit(). */
 static Engine *volatile running;
 
 /* The engine is installed beside this library, wherever that was loaded from. */
@@ -101,7 +101,7 @@ report_spawn_failure(void)
 			errmsg("could not start the gpujoin engine \"%s\": %m", path));
 }
 
-/* Returns an errno. PostgreSQL signals whole process groups, so the engine is never in ours. */
+/* PostgreSQL signals whole process groups, so the engine gets its own. Returns 0 or an errno. */
 static int
 spawn_in_new_session(pid_t *pid, char **arguments, const posix_spawn_file_actions_t *actions)
 {
@@ -116,7 +116,7 @@ spawn_in_new_session(pid_t *pid, char **arguments, const posix_spawn_file_action
 	return failure;
 }
 
-/* Returns an errno. */
+/* Spawns the engine with its output and its lifeline redirected. Returns 0 or an errno. */
 static int
 spawn(pid_t *pid, char **arguments, int output, int lifeline)
 {
@@ -164,8 +164,10 @@ gj_spawn_engine(char *socket, int output, int *lifeline)
 	return pid;
 }
 
-/* Returns its wait status, or -1 if it cannot be killed. Safe in a signal handler, and again after
- * an interrupted call. */
+/*
+ * Stops an engine, and returns its wait status, or -1 if it cannot be killed. It is safe in a
+ * signal handler, even one that has interrupted another call of this function.
+ */
 static int
 reap(pid_t pid, int lifeline)
 {
@@ -186,8 +188,10 @@ reap(pid_t pid, int lifeline)
 bool
 gj_stop_engine(pid_t pid, int lifeline)
 {
-	int status = reap(pid, lifeline);
+	int status;
 
+	Assert(pid > 0);
+	status = reap(pid, lifeline);
 	if (status == -1)
 		ereport(LOG, errmsg("gpujoin engine (PID %d) cannot be killed", (int) pid));
 	else if (status != 0)
@@ -221,13 +225,14 @@ skip_prefix(const char **text, const char *prefix)
 	return true;
 }
 
-/* A line with neither prefix is from the C library or the driver, and seldom good news. */
+/* Logs engine->line. One without a known prefix is from libc or the driver, and is a warning. */
 static void
 log_line(Engine *engine)
 {
 	const char *text = engine->line;
 	int level = WARNING;
 
+	Assert(engine->line_length < sizeof(engine->line));
 	engine->line[engine->line_length] = '\0';
 	engine->line_length = 0;
 	if (!skip_prefix(&text, GJ_WARNING_PREFIX) && skip_prefix(&text, GJ_LOG_PREFIX))
@@ -267,7 +272,7 @@ reload_settings(Engine *engine)
 		engine->total_memory_kilobytes = gj_total_memory_kilobytes;
 }
 
-/* An engine that outlives its killing still holds the lock, so the next one gets new files. */
+/* Kills a stuck engine. If it survives, unlinks its socket and lock so that another can start. */
 static void
 check_progress(Engine *engine)
 {
@@ -288,7 +293,7 @@ check_progress(Engine *engine)
 	}
 }
 
-/* Returns when the engine has exited, or should. */
+/* The supervisor's main loop. Returns when the engine has exited, or a shutdown is requested. */
 static void
 watch_engine(Engine *engine)
 {
@@ -310,7 +315,7 @@ watch_engine(Engine *engine)
 	log_line(engine);
 }
 
-/* An immediate shutdown, or the restart after a crash. */
+/* Handles SIGQUIT: an immediate shutdown, or the restart after a crash. */
 static void
 quit(SIGNAL_ARGS)
 {

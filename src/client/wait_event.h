@@ -15,7 +15,7 @@ typedef enum GjWait
 	GJ_WAIT_COUNT
 } GjWait;
 
-/* The wait_event_info for WaitLatch(). Before PostgreSQL 17, all are called Extension. */
+/* The wait_event_info for WaitLatch(). Before PostgreSQL 17, every wait shows as "Extension". */
 extern uint32 gj_wait_event(GjWait wait);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * watch.c
- *		Asking an engine how it is doing, and counting how long it does not say.
+ *		Asking an engine about its progress, and timing how long it fails to answer.
  */
 #include "postgres.h"
 
@@ -14,7 +14,7 @@
 #include "common/wire.h"
 #include "support/settings.h"
 
-/* Joins under gpujoin.device = auto leave a hung GPU alone for so many timeouts. */
+/* Under gpujoin.device = auto, joins avoid a hung GPU for this many times the engine_timeout. */
 #define HUNG_TIMEOUTS 10
 
 GjWatch
@@ -40,7 +40,7 @@ gj_watch_end(GjWatch *watch)
 	watch->question = -1;
 }
 
-/* Shutting our end down lets the engine close its own once it has answered, and so go idle. */
+/* Sends the question, and shuts our end down so that the engine can close its own and go idle. */
 static void
 ask(GjWatch *watch)
 {
@@ -53,7 +53,7 @@ ask(GjWatch *watch)
 	(void) shutdown(watch->question, SHUT_WR);
 }
 
-/* Returns false if the answer has not come. An engine of another version is taken to be well. */
+/* Reads the answer into *stall, or returns false if none came. Other versions report no stall. */
 static bool
 take_answer(GjWatch *watch, GjStall *stall)
 {

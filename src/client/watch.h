@@ -2,16 +2,16 @@
  * watch.h
  *		Finding out whether an engine still makes progress, for gpujoin.engine_timeout.
  *
- * The supervisor watches its engine all the time, and a backend the one that it is waiting for. The
- * watcher asks a question on a connection of its own, and never waits for the answer: it looks for
- * that at its next step.
+ * The supervisor watches its engine all the time, and a backend watches the one that it waits for.
+ * At each step, the watcher sends GJ_OP_ACTIVITY on a connection of its own. It never waits for the
+ * answer, but looks for it at the next step.
  */
 #ifndef GPUJOIN_CLIENT_WATCH_H
 #define GPUJOIN_CLIENT_WATCH_H
 
 #include "datatype/timestamp.h"
 
-/* A watcher takes a step at least so often. */
+/* The interval between a watcher's calls of gj_watch_step(). */
 #define GJ_WATCH_MILLISECONDS 500
 
 typedef struct GjWatch
@@ -28,12 +28,12 @@ extern GjWatch gj_watch_begin(const char *socket);
 extern bool gj_watch_is_due(const GjWatch *watch);
 
 /*
- * NULL while all is well. After gpujoin.engine_timeout without progress, a sentence that says what
- * is stuck. If that is the GPU, it has been marked as hung.
+ * Checks on the engine. Returns NULL or, after gpujoin.engine_timeout without progress, a sentence
+ * that says what is stuck. If that is the GPU, it is also marked as hung (common/gpu_marks.h).
  */
 extern const char *gj_watch_step(GjWatch *watch);
 
-/* It may be called twice. */
+/* Closes the watch's connection, if it has one. It may be called twice. */
 extern void gj_watch_end(GjWatch *watch);
 
 #endif

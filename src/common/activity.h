@@ -9,7 +9,7 @@
 
 #define GJ_MAX_ACTIVITIES 48
 
-/* Whose job it is. The engine only hands this back, and takes equal pids for one session. */
+/* A job's session. The engine only reports it, and treats jobs with one pid as one session's. */
 typedef struct GjOwner
 {
 	int64_t started; /* a TimestampTz */
@@ -20,7 +20,7 @@ typedef struct GjOwner
 typedef enum GjStage
 {
 	GJ_STAGE_READ,
-	GJ_STAGE_PLAN, /* the next four are in the order of GjPhase */
+	GJ_STAGE_PLAN, /* this and the next three are in the order of GjPhase */
 	GJ_STAGE_UPLOAD,
 	GJ_STAGE_BUILD,
 	GJ_STAGE_MATCH,
@@ -29,6 +29,7 @@ typedef enum GjStage
 	GJ_STAGE_COUNT
 } GjStage;
 
+/* What a job is waiting for. */
 typedef enum GjHoldup
 {
 	GJ_HOLDUP_NONE,
@@ -42,8 +43,8 @@ typedef struct GjActivity
 	int64_t number; /* from 1, in the order in which jobs were created */
 	GjOwner owner;
 	int32_t kind;   /* a GjJobKind */
-	int32_t device; /* these two as in GjStats */
-	int32_t method;
+	int32_t device; /* a GjDevice, GJ_DEVICE_AUTO until it is chosen */
+	int32_t method; /* a GjMethod, GJ_METHOD_AUTO until it is chosen */
 	GjStage stage;
 	GjHoldup holdup;
 	double fraction_done; /* or NaN */
@@ -65,14 +66,14 @@ typedef struct GjMemoryTotals
 typedef struct GjStall
 {
 	double seconds;
-	int32_t on_device; /* it is a call to the GPU that has not returned */
+	int32_t on_device; /* whether the cause is a call to the GPU that has not returned */
 } GjStall;
 
-/* The youngest jobs whose number is below the request's index. A full list may have a sequel. */
+/* Lists the youngest jobs numbered below GjRequest.index. If the list is full, ask for more. */
 typedef struct GjActivityReport
 {
 	int32_t engine_pid;
-	int32_t jobs; /* in all */
+	int32_t jobs; /* all the engine's jobs, listed or not */
 	GjMemoryTotals memory;
 	GjStall stall;
 	int32_t count;

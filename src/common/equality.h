@@ -23,6 +23,8 @@
 #ifndef GPUJOIN_COMMON_EQUALITY_H
 #define GPUJOIN_COMMON_EQUALITY_H
 
+#include <assert.h>
+
 #include "common/metric.h"
 
 #define GJ_MAX_COLUMNS 8 /* of one side */
@@ -39,7 +41,7 @@ typedef enum GjSide
 	GJ_SIDE_COUNT
 } GjSide;
 
-/* Pairs are of the first two. A client finds the rows with no match at the end of their probe. */
+/* A job for pairs is INNER or SEMI. Its client finds unmatched rows itself, as each probe ends. */
 typedef enum GjJoinType
 {
 	GJ_JOIN_INNER,
@@ -60,12 +62,12 @@ typedef enum GjAggregateFunction
 } GjAggregateFunction;
 
 /*
- * In a record's word of nulls, bit c says that column c is NULL, whatever its bytes. This one says
- * that the row matches nothing, whatever its key.
+ * In a record's word of nulls, bit c says that column c is NULL, whatever its bytes. GJ_NULL_KEY in
+ * that word says that the row matches nothing, whatever its key.
  */
 #define GJ_NULL_KEY 0x80000000u
 
-/* What follows the key. Pairs need only an id, and a fused job has none. */
+/* What follows the key in a record. A job for pairs needs only an id, and a fused job has none. */
 typedef struct GjRecordFormat
 {
 	uint8_t id_bytes; /* for pairs: 4 on the probe side, and 0, 4 or 8 on the build side */
@@ -97,7 +99,7 @@ typedef struct GjEquality
 	GjAggregate aggregates[GJ_MAX_AGGREGATES];
 } GjEquality;
 
-/* Two's complement. A sum is exact, and the others are extended to this width. */
+/* An aggregate's value, in two's complement. Sums are exact, and the others are sign-extended. */
 typedef struct GjInt128
 {
 	uint64_t low;
@@ -105,8 +107,8 @@ typedef struct GjInt128
 } GjInt128;
 
 /*
- * Followed by an int64 for each group column, and then a GjInt128 for each aggregate. NULLs are
- * zeros there. Counts are never NULL, and the others are if they have seen no value.
+ * The head of a fused job's result. An int64 follows for each group column, then a GjInt128 for
+ * each aggregate, with zeros for NULLs. An aggregate that saw no value is NULL, unless a count.
  */
 typedef struct GjPartialRow
 {
@@ -114,13 +116,16 @@ typedef struct GjPartialRow
 	uint32_t null_aggregates;
 } GjPartialRow;
 
+static_assert(sizeof(GjPartialRow) == 8 && sizeof(GjInt128) == 16, "results have no padding");
+static_assert(GJ_MAX_COLUMNS < 32 && GJ_MAX_AGGREGATES <= 32, "each has a bit in a word of nulls");
+
 GJ_INLINE bool
 gj_equality_is_fused(const GjEquality *equality)
 {
 	return equality->group_count + equality->aggregate_count > 0;
 }
 
-/* Where a record has a column, or with column_count its nulls. The id is at key_bytes. */
+/* A column's offset in a record. Passing column_count gives the offset of the word of nulls. */
 GJ_INLINE size_t
 gj_equality_column_offset(const GjEquality *equality, GjSide side, int column)
 {

@@ -15,7 +15,7 @@
 
 #define MOUNT "/sys/fs/cgroup"
 
-/* Where a group keeps one of its limits. */
+/* The files in which a control group keeps one of its limits. */
 typedef struct Limit
 {
 	const char *controller; /* in version 1; version 2 has one tree, whose name is empty */
@@ -38,6 +38,7 @@ read_file(const char *group, const char *name, char *text, int size)
 	return found;
 }
 
+/* The limit set in one group's directory, in bytes or processors. INFINITY if there is none. */
 static double
 limit_of(const char *group, Limit limit)
 {
@@ -87,6 +88,7 @@ find_group(const char *controller, char path[PATH_MAX])
 	return found;
 }
 
+/* The least limit among this process's group and its ancestors. */
 static double
 least_limit(Limit limit)
 {

@@ -1,7 +1,6 @@
 /*
  * activity.c
- *		gpujoin_activity() and gpujoin_engine(), which ask the engines that are running and start
- *		none.
+ *		gpujoin_activity() and gpujoin_engine(), which ask the running engines and start none.
  */
 #include "postgres.h"
 
@@ -19,6 +18,11 @@
 #include "client/job.h"
 
 #define MAX_COLUMNS 14
+
+StaticAssertDecl(GJ_STAGE_RETURN - GJ_STAGE_PLAN == GJ_PHASE_COUNT, "each phase is a stage");
+
+PG_FUNCTION_INFO_V1(gpujoin_activity);
+PG_FUNCTION_INFO_V1(gpujoin_engine);
 
 typedef struct Row
 {
@@ -47,6 +51,7 @@ static const char *const holdup_names[GJ_HOLDUP_COUNT] = {
 static void
 add_value(Row *row, Datum value, bool known)
 {
+	Assert(row->count < MAX_COLUMNS);
 	row->values[row->count] = value;
 	row->nulls[row->count++] = !known;
 }
@@ -57,7 +62,7 @@ add_text(Row *row, const char *text)
 	add_value(row, text != NULL ? CStringGetTextDatum(text) : (Datum) 0, text != NULL);
 }
 
-/* As in pg_stat_activity, a reader without the privilege sees only the pid. */
+/* Adds a row to the result. Unless it is visible, only its pid shows, as in pg_stat_activity. */
 static void
 put_row(ReturnSetInfo *result, Row *row, bool visible)
 {
@@ -127,7 +132,7 @@ put_engine(ReturnSetInfo *result, GjSocketName engine)
 	put_row(result, &row, reads_all_stats());
 }
 
-/* Beside the server's engine there may be some that a backend has started for one join. */
+/* Calls put() for each engine's socket: the server's, and any that a backend has for one join. */
 static Datum
 ask_each_engine(FunctionCallInfo fcinfo, void (*put)(ReturnSetInfo *result, GjSocketName engine))
 {
@@ -148,15 +153,11 @@ ask_each_engine(FunctionCallInfo fcinfo, void (*put)(ReturnSetInfo *result, GjSo
 	return (Datum) 0;
 }
 
-PG_FUNCTION_INFO_V1(gpujoin_activity);
-
 Datum
 gpujoin_activity(PG_FUNCTION_ARGS)
 {
 	return ask_each_engine(fcinfo, put_jobs);
 }
-
-PG_FUNCTION_INFO_V1(gpujoin_engine);
 
 Datum
 gpujoin_engine(PG_FUNCTION_ARGS)

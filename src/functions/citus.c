@@ -19,7 +19,6 @@
 #include "catalog/pg_type.h"
 #include "nodes/extensible.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/planner.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -35,7 +34,7 @@
 
 bool gj_citus_forbids_nodes;
 
-/* Whatever the coordinator does itself, it does to the rows of one scan. */
+/* A Citus plan is one Custom Scan, with the coordinator's own nodes in a chain above it. */
 bool
 gj_is_citus_plan(const PlannedStmt *statement)
 {
@@ -47,17 +46,25 @@ gj_is_citus_plan(const PlannedStmt *statement)
 											strlen(SCAN_PREFIX)) == 0;
 }
 
+typedef bool (*CallTest)(const FuncExpr *call);
+
+/* Whether any function call in a query or an expression passes the CallTest at *test. */
 static bool
-calls_join(Node *node, void *unused)
+has_call(Node *node, void *test)
 {
 	if (node == NULL)
 		return false;
 	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, calls_join, NULL, 0);
-	if (IsA(node, FuncExpr) && ((FuncExpr *) node)->funcretset &&
-		gj_find_function(((FuncExpr *) node)->funcid) != NULL)
+		return query_tree_walker((Query *) node, has_call, test, 0);
+	if (IsA(node, FuncExpr) && (*(CallTest *) test)((FuncExpr *) node))
 		return true;
-	return expression_tree_walker(node, calls_join, NULL);
+	return expression_tree_walker(node, has_call, test);
+}
+
+static bool
+is_join(const FuncExpr *call)
+{
+	return call->funcretset && gj_find_function(call->funcid) != NULL;
 }
 
 static bool
@@ -77,7 +84,7 @@ is_listed(Oid catalog_id, Oid relation)
 	return listed;
 }
 
-/* A view, or a table that is known only at run time, may be one. */
+/* True for a Citus table, and for any view or any argument that is known only at run time. */
 static bool
 may_be_citus_table(const Node *argument)
 {
@@ -106,30 +113,20 @@ gj_may_read_citus_table(const FuncExpr *call)
 	return false;
 }
 
-static bool
-needs_serial_plan(Node *node, void *unused)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, needs_serial_plan, NULL, 0);
-	if (IsA(node, FuncExpr) && gj_may_read_citus_table((FuncExpr *) node))
-		return true;
-	return expression_tree_walker(node, needs_serial_plan, NULL);
-}
-
 bool
 gj_citus_is_loaded(void)
 {
 	return GetConfigOption("citus.version", true, false) != NULL;
 }
 
-/* Citus plans its subplans without a text. */
 void
 gj_prepare_for_citus(Query *query, const char *text, int *options)
 {
-	if ((*options & CURSOR_OPT_PARALLEL_OK) != 0 && needs_serial_plan((Node *) query, NULL))
+	if ((*options & CURSOR_OPT_PARALLEL_OK) != 0 &&
+		has_call((Node *) query, &(CallTest){gj_may_read_citus_table}))
 		*options &= ~CURSOR_OPT_PARALLEL_OK;
-	if (text == NULL && calls_join((Node *) query, NULL))
+
+	/* Citus plans its subplans without a text. */
+	if (text == NULL && has_call((Node *) query, &(CallTest){is_join}))
 		gj_citus_forbids_nodes = true;
 }

@@ -11,12 +11,12 @@
 /* True while a query is planned in which Citus could crash on a Custom Scan. */
 extern bool gj_citus_forbids_nodes;
 
-/* Citus insists on being the first library, so the answer is final once ours is loaded. */
+/* Whether Citus is loaded. It must be the first library, so the answer cannot change later. */
 extern bool gj_citus_is_loaded(void);
 
 /*
- * Adjusts the planner's options for a query, and may set gj_citus_forbids_nodes. The caller
- * restores that when the query is planned.
+ * Takes parallelism out of *options if the query may read a Citus table, and may set
+ * gj_citus_forbids_nodes. The caller restores that variable once the query is planned.
  */
 extern void gj_prepare_for_citus(Query *query, const char *text, int *options);
 

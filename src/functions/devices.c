@@ -1,6 +1,6 @@
 /*
  * devices.c
- *		gpujoin_devices()
+ *		gpujoin_devices(), which lists the CPU and the GPUs as the engine sees them.
  */
 #include "postgres.h"
 

@@ -32,8 +32,8 @@
 #define DEFAULT_NEIGHBORS 10
 
 /*
- * The statistics treat columns as independent, and so miss clusters and duplicates. Too low an
- * estimate brings nested loops, which cost more than too high a one does.
+ * The least estimate of a row's neighbours. The statistics treat columns as independent, and so
+ * miss clusters and duplicates. An underestimate brings nested loops, and is the costlier mistake.
  */
 #define FEWEST_NEIGHBORS 0.5
 
@@ -51,7 +51,7 @@ guess_value(PlannerInfo *root, Node *argument)
 			   : argument;
 }
 
-/* Arguments that are unknown until the query runs are left out, and eps is then NaN. */
+/* Parses a call at plan time. Arguments not yet known are left out, and an unknown eps is NaN. */
 static GjJoinRequest
 guess_request(PlannerInfo *root, FuncExpr *call)
 {

@@ -1,12 +1,12 @@
 /*
  * hidden_table.c
- *		Which WITH queries are in scope at a call.
+ *		Finding out which WITH queries are in scope at a call of a join function.
  *
  * The library may be loaded only once planning has begun, so the check cannot count on seeing the
  * statement as it was written. By then views, SQL functions and WITH queries may have been merged
  * into it, and a call can lie under a WITH that it could not have seen. But each level keeps its
- *list of WITH queries unchanged, and each argument its place in the text, which together tell where
- *the call was written. A view has no text, so its own stored query is searched instead.
+ * list of WITH queries unchanged, and each argument its location in the text, which together tell
+ * where the call was written. A view has no text, so its own stored query is searched instead.
  */
 #include "postgres.h"
 
@@ -15,7 +15,6 @@
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/planner.h"
 #include "rewrite/rewriteHandler.h"
 #include "tcop/tcopprot.h"
 #include "utils/lsyscache.h"
@@ -36,7 +35,7 @@ report_hidden_table(const char *name)
 				"query."));
 }
 
-/* NULL unless the argument is a constant that names a table. */
+/* The name of the table that an argument gives, or NULL unless it is a regclass constant. */
 static const char *
 table_name(const Node *argument)
 {
@@ -47,7 +46,7 @@ table_name(const Node *argument)
 			   : NULL;
 }
 
-/* scope has the names of the WITH queries that are visible. */
+/* Checks the calls in a stored query. "scope" lists the names of the visible WITH queries. */
 static bool
 check_stored(Node *node, void *scope)
 {
@@ -118,7 +117,7 @@ has_location(Node *node, void *location)
 	return expression_tree_walker(node, has_location, location);
 }
 
-/* The WITH query of a level that hides a name at a place in the text, or NULL. */
+/* The WITH query of a level that hides a name at a location in the text, or NULL. */
 static const CommonTableExpr *
 find_hiding_query(const Query *level, const char *name, int location)
 {
@@ -136,7 +135,7 @@ find_hiding_query(const Query *level, const char *name, int location)
 	return NULL;
 }
 
-/* Whether a text has a name at a place, with or without double quotes. */
+/* Whether a text has a name at a location, with or without double quotes. */
 static bool
 has_name_at(const char *text, int location, const char *name)
 {
@@ -145,8 +144,8 @@ has_name_at(const char *text, int location, const char *name)
 }
 
 /*
- * Whether the statement's own text gives the table there, as a parameter or as a string with no
- * schema. The place may also be one in the text of a SQL function.
+ * Whether the statement's text gives the table at this location, as a parameter or as a string with
+ * no schema. It may not, since the location can also refer to the text of a SQL function.
  */
 static bool
 is_bare_at(const char *text, int location, const char *name)

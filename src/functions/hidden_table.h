@@ -13,10 +13,10 @@
 /* The text of the statement that is being planned, or NULL if that is not known. */
 extern const char *gj_planned_text;
 
-/* For the calls of join functions in an expression that the planner has come upon. */
+/* Raises an error if a call in an expression that is being planned names a hidden table. */
 extern void gj_check_hidden_tables(PlannerInfo *root, Node *expression);
 
-/* For all calls in the query of a view, as it is stored. */
+/* Raises an error if a call in the stored query of a view names a hidden table. */
 extern void gj_check_stored_hidden_tables(Query *query);
 
 #endif

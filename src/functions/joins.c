@@ -2,7 +2,7 @@
  * joins.c
  *		The table of join functions, and how they run when they are simply called.
  *
- * In FROM, GpuJoinScan usually takes their place. Elsewhere they return a row a call.
+ * In FROM, GpuJoinScan usually takes their place. Elsewhere they return one row for each call.
  */
 #include "postgres.h"
 
@@ -13,13 +13,7 @@
 
 #include "functions/call.h"
 
-PG_FUNCTION_INFO_V1(gpujoin_eps_selfjoin);
-PG_FUNCTION_INFO_V1(gpujoin_eps_join);
-PG_FUNCTION_INFO_V1(gpujoin_knn_selfjoin);
-PG_FUNCTION_INFO_V1(gpujoin_knn_join);
-PG_FUNCTION_INFO_V1(gpujoin_eps_count);
-PG_FUNCTION_INFO_V1(gpujoin_eps_cluster);
-PG_FUNCTION_INFO_V1(gpujoin_eps_suggest);
+static Datum return_next_row(const GjFunction *function, FunctionCallInfo fcinfo);
 
 static const GjResultColumn match_fields[] = {
 	{GJ_FIELD_PROBE_ID, offsetof(GjMatch, left_id)},
@@ -45,18 +39,24 @@ static const GjResultColumn member_fields[] = {
 	{GJ_FIELD_IS_CORE, offsetof(GjMember, role)},
 };
 
-static const GjFunction eps_selfjoin = {gpujoin_eps_selfjoin, GJ_JOB_PAIRS, GJ_SELF_JOIN,
-										lengthof(match_fields), match_fields};
-static const GjFunction eps_join = {gpujoin_eps_join, GJ_JOB_PAIRS, 0, lengthof(match_fields),
-									match_fields};
-static const GjFunction knn_selfjoin = {gpujoin_knn_selfjoin, GJ_JOB_NEAREST, GJ_SELF_JOIN,
-										lengthof(neighbor_fields), neighbor_fields};
-static const GjFunction knn_join = {gpujoin_knn_join, GJ_JOB_NEAREST, 0, lengthof(neighbor_fields),
-									neighbor_fields};
-static const GjFunction eps_count = {gpujoin_eps_count, GJ_JOB_COUNTS, GJ_SELF_JOIN,
-									 lengthof(count_fields), count_fields};
-static const GjFunction eps_cluster = {gpujoin_eps_cluster, GJ_JOB_CLUSTERS, GJ_SELF_JOIN,
-									   lengthof(member_fields), member_fields};
+/* Defines the GjFunction "name" and its C entry point, gpujoin_name(). */
+#define JOIN_FUNCTION(name, kind, flags, fields)                                                   \
+	PG_FUNCTION_INFO_V1(gpujoin_##name);                                                           \
+	static const GjFunction name = {gpujoin_##name, kind, flags, lengthof(fields), fields};        \
+	Datum gpujoin_##name(PG_FUNCTION_ARGS)                                                         \
+	{                                                                                              \
+		return return_next_row(&name, fcinfo);                                                     \
+	}                                                                                              \
+	StaticAssertDecl(lengthof(fields) <= GJ_MAX_FIELDS, "GJ_MAX_FIELDS is too small")
+
+JOIN_FUNCTION(eps_selfjoin, GJ_JOB_PAIRS, GJ_SELF_JOIN, match_fields);
+JOIN_FUNCTION(eps_join, GJ_JOB_PAIRS, 0, match_fields);
+JOIN_FUNCTION(knn_selfjoin, GJ_JOB_NEAREST, GJ_SELF_JOIN, neighbor_fields);
+JOIN_FUNCTION(knn_join, GJ_JOB_NEAREST, 0, neighbor_fields);
+JOIN_FUNCTION(eps_count, GJ_JOB_COUNTS, GJ_SELF_JOIN, count_fields);
+JOIN_FUNCTION(eps_cluster, GJ_JOB_CLUSTERS, GJ_SELF_JOIN, member_fields);
+
+PG_FUNCTION_INFO_V1(gpujoin_eps_suggest);
 static const GjFunction eps_suggest = {gpujoin_eps_suggest, GJ_JOB_SUGGEST, GJ_SELF_JOIN, 0, NULL};
 
 static const GjFunction *const functions[] = {&eps_selfjoin, &eps_join,    &knn_selfjoin, &knn_join,
@@ -67,7 +67,7 @@ gj_find_table_reader(Oid function)
 {
 	FmgrInfo info;
 
-	/* A function altered to SECURITY DEFINER or given a SET has another address, and is called. */
+	/* With SECURITY DEFINER or a SET, a function has another address, so no node replaces it. */
 	fmgr_info(function, &info);
 	for (size_t i = 0; i < lengthof(functions); i++)
 		if (functions[i]->entry == info.fn_addr)
@@ -121,43 +121,7 @@ return_next_row(const GjFunction *function, FunctionCallInfo fcinfo)
 	SRF_RETURN_NEXT(call, HeapTupleGetDatum(heap_form_tuple(call->tuple_desc, values, nulls)));
 }
 
-Datum
-gpujoin_eps_selfjoin(PG_FUNCTION_ARGS)
-{
-	return return_next_row(&eps_selfjoin, fcinfo);
-}
-
-Datum
-gpujoin_eps_join(PG_FUNCTION_ARGS)
-{
-	return return_next_row(&eps_join, fcinfo);
-}
-
-Datum
-gpujoin_knn_selfjoin(PG_FUNCTION_ARGS)
-{
-	return return_next_row(&knn_selfjoin, fcinfo);
-}
-
-Datum
-gpujoin_knn_join(PG_FUNCTION_ARGS)
-{
-	return return_next_row(&knn_join, fcinfo);
-}
-
-Datum
-gpujoin_eps_count(PG_FUNCTION_ARGS)
-{
-	return return_next_row(&eps_count, fcinfo);
-}
-
-Datum
-gpujoin_eps_cluster(PG_FUNCTION_ARGS)
-{
-	return return_next_row(&eps_cluster, fcinfo);
-}
-
-/* NULL if no two rows can meet. */
+/* Returns the suggested eps, or NULL if no two rows can match. */
 Datum
 gpujoin_eps_suggest(PG_FUNCTION_ARGS)
 {

@@ -2,7 +2,7 @@
  * joins.h
  *		The SQL functions that run a join.
  *
- * A function is its declaration in install/gpujoin.sql.in and a row in the table of joins.c.
+ * A function is its declaration in install/gpujoin.sql.in and its entries in joins.c.
  */
 #ifndef GPUJOIN_FUNCTIONS_JOINS_H
 #define GPUJOIN_FUNCTIONS_JOINS_H
@@ -22,10 +22,10 @@ typedef struct GjFunction
 	const GjResultColumn *fields; /* of the result, in order */
 } GjFunction;
 
-/* One of the joins that return a set. NULL for any other function. */
+/* Looks up one of the join functions that return a set. NULL for any other function. */
 extern const GjFunction *gj_find_function(Oid function);
 
-/* The same, or eps_suggest. */
+/* Like gj_find_function(), but also finds eps_suggest, which reads a table and returns no set. */
 extern const GjFunction *gj_find_table_reader(Oid function);
 
 #endif

@@ -10,12 +10,12 @@
 #include "functions/result_stream.h"
 
 static GjResultStream *
-new_join(GjLoadedJob input)
+new_stream(GjLoadedJob input)
 {
 	GjResultStream *join = palloc0(sizeof(GjResultStream));
 
 	join->input = input;
-	join->row_bytes = gj_result_bytes(input.job->ticket.kind);
+	join->row_bytes = input.job->ticket.result_bytes;
 	return join;
 }
 
@@ -27,7 +27,7 @@ gj_results_begin(const GjJoinRequest *request, bool shared)
 	GjResultStream *join;
 
 	INSTR_TIME_SET_CURRENT(began);
-	join = new_join(gj_load_input(request));
+	join = new_stream(gj_load_input(request));
 	INSTR_TIME_SET_CURRENT(elapsed);
 	INSTR_TIME_SUBTRACT(elapsed, began);
 
@@ -41,7 +41,7 @@ gj_results_begin(const GjJoinRequest *request, bool shared)
 GjResultStream *
 gj_results_attach(const GjTicket *ticket)
 {
-	return new_join((GjLoadedJob){.job = gj_client_attach(ticket)});
+	return new_stream((GjLoadedJob){.job = gj_client_attach(ticket)});
 }
 
 void
@@ -57,6 +57,7 @@ gj_results_fetch(GjResultStream *join)
 	const char *rows;
 	int64 count;
 
+	Assert(join->next == join->end && (join->ended || !join->closed));
 	if (join->ended)
 		return false;
 	count = gj_client_next(join->input.job, &rows);

@@ -19,7 +19,7 @@ typedef enum GjResultColumnKind
 	GJ_FIELD_IS_CORE     /* a boolean, from a GjRole */
 } GjResultColumnKind;
 
-/* Where a result column is in the engine's rows. */
+/* How to find and decode one result column in the engine's rows. */
 typedef struct GjResultColumn
 {
 	GjResultColumnKind kind;
@@ -32,10 +32,10 @@ typedef struct GjResultStream
 	const char *end;
 	size_t row_bytes;
 	GjLoadedJob input;
-	bool leader;
+	bool leader; /* this process created the job */
 	bool shared; /* other processes may take batches too, so the job must outlast the stream */
-	bool ended;
-	bool closed;
+	bool ended;  /* no batch is left to fetch */
+	bool closed; /* the connection to the job is closed */
 	double read_seconds;
 	GjStats stats; /* as of the last gj_results_update_stats() */
 } GjResultStream;
@@ -64,7 +64,7 @@ gj_results_next(GjResultStream *join)
 	return join->next - join->row_bytes;
 }
 
-/* Ids that are not bigint may be allocated in the current memory context. */
+/* Decodes fields of a row. Ids that are not bigint may be allocated in the current context. */
 static inline void
 gj_results_values(const GjResultStream *join, const char *row, const GjResultColumn *fields,
 				  int count, Datum *values, bool *nulls)

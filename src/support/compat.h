@@ -35,7 +35,7 @@ gj_function_aclcheck(Oid function, Oid role)
 #endif
 }
 
-/* Before 18, a disabled node shows in the cost. */
+/* Gives a join its inputs' count of disabled nodes. Before 18, their costs carry that instead. */
 static inline void
 gj_inherit_disabled_nodes(Path *join, const Path *outer, const Path *inner)
 {
@@ -55,7 +55,7 @@ gj_group_clauses(const PlannerInfo *root)
 #endif
 }
 
-/* A scan of a TOAST table with one key. The snapshot is space that outlasts it. */
+/* Begins a scan of a TOAST table with one key. *snapshot is scratch space that must outlast it. */
 static inline IndexScanDesc
 gj_begin_toast_scan(Relation table, Relation index, SnapshotData *snapshot)
 {

@@ -1,6 +1,6 @@
 /*
  * configured.c
- *		Finding a setting again in each place where an administrator can put it.
+ *		Reading a setting again from the configuration files, the command line and the catalog.
  */
 #include "postgres.h"
 
@@ -30,7 +30,7 @@ apply(const char *name, const char *value, GucSource source)
 							 GUC_ACTION_SET, true, LOG, false);
 }
 
-/* Applies a text of the form name=value, if it is about this setting. */
+/* Applies an assignment of the form name=value, if it is to the named setting. */
 static void
 apply_assignment(const char *name, const char *assignment, GucSource source)
 {

@@ -10,8 +10,8 @@
 #define GPUJOIN_SUPPORT_CONFIGURED_H
 
 /*
- * Gives a setting the values that the configuration files, the server's command line, and ALTER
- * DATABASE and ALTER ROLE have for it. One from a stronger source stays in force.
+ * Applies the named setting's values from the configuration files, the server's command line, ALTER
+ * DATABASE and ALTER ROLE. A current value from a source of higher priority stays in force.
  */
 extern void gj_restore_configured(const char *name);
 

@@ -1,6 +1,6 @@
 /*
  * privileges.c
- *		EXECUTE on functions that are not called, and SELECT on values that are read by no query.
+ *		Checking EXECUTE on functions that gpujoin replaces, and SELECT on columns that it samples.
  */
 #include "postgres.h"
 

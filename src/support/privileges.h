@@ -10,10 +10,10 @@
 
 extern bool gj_may_execute(Oid function);
 
-/* Raises the error that a call of the function or aggregate would, and tells the access hook. */
+/* Raises an error unless the user may execute a function or aggregate. Runs the access hook. */
 extern void gj_check_execute(Oid function);
 
-/* The same for every function, operator and aggregate of an expression, or of a list of them. */
+/* Calls gj_check_execute() on each function, operator and aggregate in an expression or a list. */
 extern void gj_check_calls(Node *expression);
 
 /* Whether a role may see a column in every row, as it must to be shown statistics or a sample. */

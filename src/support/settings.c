@@ -17,6 +17,8 @@
 
 #define MAX_CPU_THREADS 1024
 
+StaticAssertDecl(GJ_TECHNIQUE_COUNT < 32, "GjSpec.disabled has a bit for each technique");
+
 int gj_engine_idle_seconds = 300;
 int gj_engine_timeout_seconds = 60;
 int gj_total_memory_kilobytes;
@@ -46,7 +48,7 @@ fill_options(struct config_enum_entry *options, const char *const *names, int co
 	return options;
 }
 
-/* Returns false unless every item of the list names a technique. */
+/* Sets a bit of *mask for each GjTechnique in a list of names. Returns false on an unknown name. */
 static bool
 parse_techniques(const char *list, uint32 *mask)
 {
@@ -88,7 +90,7 @@ check_techniques(char **value, void **extra, GucSource source)
 	return false;
 }
 
-/* *value holds the default. */
+/* Defines an integer setting whose default is *value. configured.h says why it may be restored. */
 static void
 define_number(const char *name, const char *description, const char *more, int *value, int minimum,
 			  int maximum, GucContext context, int flags)
@@ -182,7 +184,7 @@ gj_apply_settings(GjSpec *spec)
 	(void) parse_techniques(disabled_techniques, &spec->disabled);
 }
 
-/* The automatic total is half of the memory, and ledger.h lets backends fill half of the total. */
+/* The total limit defaults to half of the machine's memory, and backends may fill half of it. */
 int64
 gj_host_memory_limit(void)
 {

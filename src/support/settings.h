@@ -18,7 +18,7 @@ extern bool gj_explain_choices;
 
 extern void gj_define_settings(void);
 
-/* Fills in the fields of a job that the settings decide. */
+/* Fills in the fields of a job's spec that come from the settings. */
 extern void gj_apply_settings(GjSpec *spec);
 
 /* The most bytes of inner rows that a plan node may keep. */

@@ -17,12 +17,12 @@
 
 #include "tables/default_id.h"
 
-/* What a relation shows of the one table whose rows it has. The numbers are of its own columns. */
+/* The candidates for the id of a table, or of a view of one table, as its own column numbers. */
 typedef struct Identity
 {
 	List *key;             /* the table's primary key, or NIL unless all of it is shown */
-	AttrNumber rival;      /* the table's column "id", if its key is another single column; or 0 */
-	const char *table_key; /* the name of that other column in the table */
+	AttrNumber other_id;   /* the table's column "id", if its key is another single column; or 0 */
+	const char *table_key; /* in that case, the name of the key's column in the table */
 } Identity;
 
 static Identity identity_of(Relation relation);
@@ -63,7 +63,7 @@ sole_relation(const Query *query)
 	return entry->rtekind == RTE_RELATION ? entry->relid : InvalidOid;
 }
 
-/* Where a view shows a column of the relation that it reads, or 0. A column "id" comes first. */
+/* The view's column that shows a column of its source, or 0. Of several, one named "id" wins. */
 static AttrNumber
 shown_as(Relation view, const Query *query, Oid source, AttrNumber column)
 {
@@ -96,8 +96,8 @@ identity_of_view(Relation view, const Query *query)
 	identity = identity_of(relation);
 	relation_close(relation, NoLock);
 
-	if (identity.rival != InvalidAttrNumber)
-		identity.rival = shown_as(view, query, source, identity.rival);
+	if (identity.other_id != InvalidAttrNumber)
+		identity.other_id = shown_as(view, query, source, identity.other_id);
 	foreach (cell, identity.key)
 		lfirst_int(cell) = shown_as(view, query, source, (AttrNumber) lfirst_int(cell));
 	if (list_member_int(identity.key, InvalidAttrNumber))
@@ -122,7 +122,7 @@ identity_of(Relation relation)
 	identity = (Identity){primary_key(relation)};
 	if (list_length(identity.key) == 1 && linitial_int(identity.key) != id)
 	{
-		identity.rival = id;
+		identity.other_id = id;
 		identity.table_key = get_attname(oid, (AttrNumber) linitial_int(identity.key), false);
 	}
 	return identity;
@@ -157,7 +157,7 @@ gj_default_id(Relation table, bool is_returned)
 		return names;
 	if (is_returned && list_length(names) == 1 && linitial_int(identity.key) != id)
 		report_ambiguity(table, linitial(names), true);
-	if (is_returned && identity.rival == id)
+	if (is_returned && identity.other_id == id)
 		report_ambiguity(table, identity.table_key, false);
 	return names != NIL && !is_view ? names : list_make1("id");
 }

@@ -9,8 +9,8 @@
 #include "utils/relcache.h"
 
 /*
- * Returns their names, or NIL if there are none. If the ids will be returned, it raises an error
- * where the caller could take them for those of another column.
+ * Returns the names of a table's default id columns, or NIL if it has none. With is_returned, which
+ * says that the user will see the ids, raises an error if the key and a column "id" compete.
  */
 extern List *gj_default_id(Relation table, bool is_returned);
 

@@ -1,6 +1,6 @@
 /*
  * id_map.c
- *		Ids as the caller gets them.
+ *		Converting the engine's ids to the type that the caller asked for.
  *
  * A text id is what casting the key to text gives, so that it can be joined back to its table.
  */
@@ -15,13 +15,14 @@
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
+#include "support/ensure.h"
 #include "support/privileges.h"
 #include "tables/id_map.h"
 
 struct GjIdMap
 {
 	GjRankedIds ranked;
-	int width;
+	int width; /* the number of id columns */
 	CoercionPathType conversion;
 	FmgrInfo function;  /* a cast, or an output function */
 	TupleDesc row_type; /* of a key with several columns */
@@ -48,6 +49,7 @@ gj_id_map_create(const GjSource *source, Oid id_type, const GjRankedIds *ranked)
 	Oid function = InvalidOid;
 	bool is_varlena;
 
+	GJ_ENSURE(source->layout.id_mode == GJ_KEY_RANKED || id_type == TEXTOID);
 	if (source->layout.id_mode != GJ_KEY_RANKED)
 		return map;
 
@@ -72,7 +74,7 @@ gj_id_map_create(const GjSource *source, Oid id_type, const GjRankedIds *ranked)
 	return map;
 }
 
-/* A cast may also take a type modifier, and whether it is explicit. */
+/* Calls a cast function, which may also take a type modifier and whether the cast is explicit. */
 static Datum
 call_cast(FmgrInfo *function, Datum value)
 {

@@ -29,6 +29,7 @@ gj_key_prepare(const GjColumn *columns, int count, const NullableDatum *key, Dat
 
 	for (int i = 0; i < count; i++)
 	{
+		Assert(!key[i].isnull);
 		plain[i] = columns[i].length == -1 ? PointerGetDatum(PG_DETOAST_DATUM_PACKED(key[i].value))
 										   : key[i].value;
 		bytes += MAXALIGN(value_bytes(&columns[i], plain[i]));

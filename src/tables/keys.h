@@ -10,10 +10,11 @@
 
 #include "tables/source.h"
 
-/* The value of a GJ_KEY_INTEGER. */
+/* Widens the value of an id or a group whose mode is GJ_KEY_INTEGER. */
 static inline int64
 gj_integer_key(const GjColumn *column, Datum value)
 {
+	Assert(column->by_value);
 	if (column->length == sizeof(int64))
 		return DatumGetInt64(value);
 	if (column->length == sizeof(int32))
@@ -25,11 +26,11 @@ gj_integer_key(const GjColumn *column, Datum value)
 extern size_t gj_key_prepare(const GjColumn *columns, int count, const NullableDatum *key,
 							 Datum *plain);
 
-/* Each returns the new top of the stack. A popped value points into the stack. */
+/* Both move down from "top", and return the new top. A popped value may point into the stack. */
 extern char *gj_key_push(const GjColumn *columns, int count, const Datum *plain, char *top);
 extern char *gj_key_pop(const GjColumn *columns, int count, Datum *plain, char *top);
 
-/* For messages: 7, or (1, 21). Long values are cut short. */
+/* Prints a key for a message, as 7 or (1, 21). Long values are cut short. */
 extern char *gj_key_describe(const GjColumn *columns, int count, const NullableDatum *key);
 
 #endif

@@ -3,7 +3,7 @@
  *		Ranking keys by their own operator class and collation.
  *
  * The leader goes through the job's buffers twice: to copy the keys out, and after sorting them, to
- * write each record's ranks. Keys that meet across tables are ranked together.
+ * write each record's ranks. Keys that the join compares across tables are ranked together.
  */
 #include "postgres.h"
 
@@ -12,8 +12,11 @@
 #include "utils/sortsupport.h"
 #include "utils/typcache.h"
 
+#include "support/ensure.h"
 #include "tables/keys.h"
 #include "tables/ranks.h"
+
+StaticAssertDecl(GJ_MAX_ROWS <= PG_UINT32_MAX / GJ_SIDE_COUNT, "a uint32 numbers both sides' rows");
 
 typedef struct Item
 {
@@ -26,16 +29,17 @@ typedef struct Item
 typedef struct KeySet
 {
 	const GjColumn *columns;
-	int width;
+	int width;         /* the number of columns */
 	SortSupport order; /* for each column */
 	Datum *keys;
 	Item *items;
 	uint32 *ranks; /* by row */
+	size_t capacity;
 	size_t count;
 	size_t written; /* rows whose rank is in their record */
 } KeySet;
 
-/* A set is NULL where the key needs no ranking. */
+/* A job's sets of keys. Each is NULL if those keys need no ranking. */
 typedef struct Ranking
 {
 	const GjSpec *spec;
@@ -55,11 +59,12 @@ new_set(GjJobHandle *job, const GjColumn *columns, int width, int64 capacity,
 {
 	KeySet *set = palloc0(sizeof(KeySet));
 
-	/* The arrays here. Those of the id map, which come later, are no larger than the items. */
+	/* This also covers the id map's later arrays, which are no larger than the items. */
 	gj_client_charge(job,
 					 capacity * (int64) (width * sizeof(Datum) + sizeof(Item) + sizeof(uint32)));
 	set->columns = columns;
 	set->width = width;
+	set->capacity = capacity;
 	set->order = palloc0(width * sizeof(SortSupportData));
 	set->keys = allocate(key_context, capacity, width * sizeof(Datum));
 	set->items = allocate(CurrentMemoryContext, capacity, sizeof(Item));
@@ -104,7 +109,7 @@ compare_items(const Item *a, const Item *b, KeySet *set)
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
-/* Pops a key into the set's next row, which only counts if it is kept. */
+/* Pops a key into the set's next row, and returns the new top. Without "keep", only skips it. */
 static char *
 pop_key(KeySet *set, GjSide side, bool keep, char *top)
 {
@@ -112,6 +117,7 @@ pop_key(KeySet *set, GjSide side, bool keep, char *top)
 
 	if (set == NULL)
 		return top;
+	GJ_ENSURE(set->count < set->capacity);
 	key = key_of(set, set->count);
 	top = gj_key_pop(set->columns, set->width, key, top);
 	if (keep)
@@ -128,7 +134,7 @@ pop_key(KeySet *set, GjSide side, bool keep, char *top)
 	return top;
 }
 
-/* Returns the bytes of keys that a buffer's rows have stacked below its end. */
+/* Pops the keys of all of a buffer's rows, which are stacked below "end". Returns their bytes. */
 static size_t
 pop_keys(const Ranking *ranking, GjRowsHeader rows, bool keep, char *end)
 {
@@ -162,7 +168,7 @@ collect_keys(GjJobHandle *job, const Ranking *ranking, MemoryContext id_context)
 	}
 }
 
-/* Returns the number of distinct keys. */
+/* Sorts a set and fills in its ranks. Returns the number of distinct keys. */
 static int64
 assign_ranks(KeySet *set)
 {
@@ -189,7 +195,7 @@ report_duplicate(const KeySet *set, uint32 row, const GjSideLabel *label)
 	gj_report_duplicate_id(label, gj_key_describe(set->columns, set->width, key));
 }
 
-/* Each side returns its own spelling of a key: 1.0 and 1.00 have one rank. */
+/* Maps ranks to one side's rows, as 1.0 and 1.00 share a rank but print differently. */
 static void
 index_ids(const KeySet *set, GjSide side, const GjSideLabel *label, GjRankedIds *ids)
 {
@@ -206,6 +212,7 @@ index_ids(const KeySet *set, GjSide side, const GjSideLabel *label, GjRankedIds 
 		if (set->ranks[row] == last_rank)
 			report_duplicate(set, row, label);
 		last_rank = set->ranks[row];
+		Assert(last_rank < ids->rank_count);
 		ids->row_of_rank[last_rank] = row;
 	}
 }
@@ -223,6 +230,8 @@ write_ranks(GjJobHandle *job, const Ranking *ranking)
 		size_t record_bytes =
 			gj_record_bytes(ranking->spec->flags & GJ_GROUPED, ranking->spec->element, rows.dims);
 
+		GJ_ENSURE(ids == NULL || ids->written + rows.count <= ids->count);
+		GJ_ENSURE(groups == NULL || groups->written + rows.count <= groups->count);
 		for (int32 i = 0; i < rows.count; i++, record += record_bytes)
 		{
 			if (ids != NULL)

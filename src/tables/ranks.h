@@ -8,8 +8,8 @@
 #include "tables/id_map.h"
 
 /*
- * Ranks the keys in a job's buffers, which hold so many records for each side, and writes the ranks
- * into the records. Raises an error if an id repeats. The ids stay in the current memory context.
+ * Ranks the keys in a job's buffers, which hold records[side] records, and writes the ranks into
+ * them. Fills in "ids", in the current memory context. Raises an error if an id repeats.
  */
 extern void gj_rank_keys(GjJobHandle *job, const GjSpec *spec, const GjSource *sources,
 						 const int64 records[GJ_SIDE_COUNT], GjRankedIds ids[GJ_SIDE_COUNT]);

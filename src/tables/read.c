@@ -23,6 +23,7 @@
 #include "utils/syscache.h"
 
 #include "support/compat.h"
+#include "support/ensure.h"
 #include "support/privileges.h"
 #include "tables/read.h"
 #include "tables/read_plan.h"
@@ -32,10 +33,10 @@
 #define AGGREGATE_NAME "gpujoin_read"
 #define ORDER_TYPE_NAME "gpujoin_read_order"
 
-/* The transition function also takes the state, the order and the guard. */
+/* The transition function also takes its state, the GjReadOrder and the guard. */
 #define MAX_COLUMN_ARGUMENTS (FUNC_MAX_ARGS - 3)
 
-/* The call of our aggregate. */
+/* A call of the aggregate gpujoin_read, which read_aggregate.c implements. */
 typedef struct ReadCall
 {
 	Oid aggregate;
@@ -94,8 +95,8 @@ describe_call(dsm_segment *segment, Oid schema)
 }
 
 /*
- * The query has $1 where the call belongs. By name, any overload would win over a variadic
- * function, and whoever can create one in our schema would have it run by every role that joins.
+ * Replaces the query's $1 by the call of the aggregate, by OID. If it were called by name, anyone
+ * who could create an overload in our schema would have it run by every role that joins.
  */
 static Node *
 replace_parameter(ParseState *state, ParamRef *reference)
@@ -125,23 +126,19 @@ set_up_parser(ParseState *state, void *call)
 	state->p_ref_hook_state = call;
 }
 
-static CachedPlanSource *
-source_of(SPIPlanPtr plan)
-{
-	return linitial(SPI_plan_get_plan_sources(plan));
-}
-
 static SPIPlanPtr
 prepare_select(const char *targets, Oid relation, const SPIPrepareOptions *options)
 {
 	SPIPlanPtr plan = SPI_prepare_extended(
 		psprintf("SELECT %s FROM %s t", targets, gj_qualified_name(relation)), options);
+	const CachedPlanSource *source;
 
 	if (plan == NULL)
 		elog(ERROR, "could not prepare to read a table: %s", SPI_result_code_string(SPI_result));
 
-	/* Even a qualified name can miss. */
-	if (!list_member_oid(source_of(plan)->relationOids, relation))
+	/* The table's lock does not keep its schema from being renamed. */
+	source = linitial(SPI_plan_get_plan_sources(plan));
+	if (!list_member_oid(source->relationOids, relation))
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("the schema of table \"%s\" was renamed during the join",
 					   get_rel_name(relation)));
@@ -149,8 +146,8 @@ prepare_select(const char *targets, Oid relation, const SPIPrepareOptions *optio
 }
 
 /*
- * Citus sends the aggregate to other servers, or has them compute its arguments, the order among
- * them. Only PostgreSQL's own parallel plan splits the aggregate.
+ * Whether a plan runs the aggregate on this server. Citus sends it to others, or has them compute
+ * its arguments, the order among them. Only PostgreSQL's own parallel plan splits the aggregate.
  */
 static bool
 aggregates_here(SPIPlanPtr plan, Oid aggregate)
@@ -178,7 +175,7 @@ run_aggregate(SPIPlanPtr plan, Oid relation)
 		SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &is_null));
 }
 
-/* Returns NULL if the aggregate cannot be used. */
+/* Plans the query with the aggregate. NULL if the user may not call it, or it runs remotely. */
 static SPIPlanPtr
 plan_aggregate(ReadCall *call, Oid relation)
 {
@@ -196,7 +193,7 @@ plan_aggregate(ReadCall *call, Oid relation)
 	return aggregates_here(plan, call->aggregate) ? plan : NULL;
 }
 
-/* Returns the readers' reports. */
+/* Reads the table of the GjReadOrder in a segment. Returns the readers' reports, end to end. */
 static bytea *
 run_query(dsm_segment *segment, Oid schema)
 {
@@ -242,9 +239,10 @@ add_reports(GjTableRead *read, const bytea *reports, int coordinate_count)
 			gj_format_enter(&read->formats, format)->rows += format->rows;
 		}
 	}
+	GJ_ENSURE(next == end);
 }
 
-/* Any rounding can change which rows are the nearest, and none matters to an estimate. */
+/* How coarsely a coordinate may be rounded: not at all for the nearest, freely for an estimate. */
 static double
 widest_step(const GjSpec *spec)
 {

@@ -9,17 +9,17 @@
 
 typedef struct GjTableRead
 {
-	GjRowFormat *format; /* of the rows sent, or NULL if there were none to have one */
-	List *formats;       /* every shape seen, with its number of rows */
+	GjRowFormat *format; /* of the rows sent, or NULL if no row had a position */
+	List *formats;       /* every format seen, with its number of rows */
 	int64 records;
 	int64 flaws[GJ_FLAW_COUNT];
 	int64 members; /* rows whose point is the one member of a collection */
-	int readers;
+	int readers;   /* processes that took part */
 } GjTableRead;
 
 /*
- * Reads as the current user, in the active snapshot. Rows must have the given shape or, if that is
- * NULL, the first one seen that agrees with the other table's outline, which may be NULL too.
+ * Reads a table as the current user, in the active snapshot. Rows must have the given format or, if
+ * that is NULL, the first one seen that agrees with "other", the other table's outline, if any.
  */
 extern GjTableRead gj_read_table(GjJobHandle *job, const GjJoinRequest *request,
 								 const GjSource *source, GjSide side, const GjRowFormat *format,

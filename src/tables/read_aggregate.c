@@ -5,8 +5,8 @@
  * A partial aggregate runs inside each parallel worker, so rows reach the engine without passing
  * through a Gather. The result is the reports of all the readers, end to end.
  *
- * The order is the handle of a shared memory segment, of a type that has no input, so SQL cannot
- * supply one.
+ * "order" is the handle of the shared memory that holds a GjReadOrder. Its type has no input, so
+ * SQL cannot supply one. "guard" is ignored; describe_call() in read.c says what it is for.
  */
 #include "postgres.h"
 
@@ -145,6 +145,7 @@ gpujoin_read_row(PG_FUNCTION_ARGS)
 {
 	ReadState *state = PG_ARGISNULL(0) ? begin_reading(fcinfo) : (ReadState *) PG_GETARG_POINTER(0);
 
+	Assert(state->reader != NULL);
 	gj_reader_add(state->reader,
 				  state->record_type == NULL
 					  ? &fcinfo->args[FIRST_COLUMN_ARGUMENT]

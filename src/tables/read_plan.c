@@ -12,7 +12,6 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
-#include "optimizer/plancat.h"
 #include "storage/bufmgr.h"
 #include "utils/guc.h"
 #include "utils/rel.h"
@@ -92,7 +91,7 @@ gj_plan_read(SPIPlanPtr query)
 	ReadPlanning state = {.setup_cost = parallel_setup_cost};
 	int nest_level = NewGUCNestLevel();
 
-	/* Compiling takes each worker longer than it saves, and a reader a partition wastes buffers. */
+	/* JIT costs each worker more than it saves, and a reader for each partition wastes buffers. */
 	set_for_planning("jit", "off");
 	set_for_planning("enable_partitionwise_aggregate", "off");
 

@@ -53,7 +53,7 @@ start_receiving(DestReceiver *self, int operation, TupleDesc columns)
 	receiver->row = palloc(columns->natts * sizeof(NullableDatum));
 }
 
-/* While the query still has its snapshot and its locks. */
+/* Finishes the reader here, while the query still has its snapshot and its locks. */
 static void
 finish_receiving(DestReceiver *self)
 {

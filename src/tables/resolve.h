@@ -1,17 +1,17 @@
 /*
  * resolve.h
- *		Checking that a join's columns fit their parts, and each other.
+ *		Checking that a join's columns can serve as positions, ids and groups, in both tables.
  */
 #ifndef GPUJOIN_TABLES_RESOLVE_H
 #define GPUJOIN_TABLES_RESOLVE_H
 
 #include "tables/source.h"
 
-/* Settles the metric and the element type. */
+/* Sets spec's metric and element type from the request and the coordinate columns. */
 extern void gj_resolve_positions(const GjJoinRequest *request, const GjSource *sources,
 								 GjSpec *spec);
 
-/* Settles how ids and groups are compared, and the flags that follow from that. */
+/* Sets the sources' key modes, types and collations, and the flags of spec that follow. */
 extern void gj_resolve_keys(const GjJoinRequest *request, GjSource *sources, GjSpec *spec);
 
 #endif

@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "support/ensure.h"
 #include "tables/resolve.h"
 
 static bool
@@ -45,7 +46,7 @@ common_type(Oid left, Oid right)
 	Oid common = select_common_type(NULL, values, NULL, NULL);
 	Oid targets[2];
 
-	/* These two resolve otherwise for an operator than for a UNION. */
+	/* select_common_type() answers for a UNION. An operator differs for floats and strings. */
 	if (common == FLOAT4OID)
 		common = FLOAT8OID;
 	if (common == VARCHAROID || common == BPCHAROID || common == NAMEOID)
@@ -72,7 +73,7 @@ cast_column(GjColumn *column, Oid type)
 	gj_set_column_type(column, type);
 }
 
-/* Deterministic collations agree on equality. Order is the right side's, as ties need it. */
+/* The collation to compare by, or InvalidOid. The right's is preferred, as its ids break ties. */
 static Oid
 common_collation(Oid left, Oid right)
 {
@@ -154,7 +155,7 @@ type_of_ids(const GjSource *source)
 	return source->layout.id_count == 1 ? source->columns[0].type : RECORDOID;
 }
 
-/* In a self-join, the other side is the same. */
+/* How a source's ids reach the engine. "other" is the other table, or in a self-join the same. */
 static GjKeyMode
 id_mode(const GjSource *source, const GjSource *other, Oid id_type)
 {
@@ -217,4 +218,9 @@ gj_resolve_keys(const GjJoinRequest *request, GjSource *sources, GjSpec *spec)
 		if (source->layout.id_mode == GJ_KEY_INTEGER && !source->ids_unique)
 			spec->flags |= side == GJ_SIDE_BUILD ? GJ_CHECK_BUILD_IDS : GJ_CHECK_PROBE_IDS;
 	}
+
+	/* The engine compares the two tables' int64s, so they must be made in the same way. */
+	GJ_ENSURE(sources->layout.group_mode == sources[gj_side_count(spec) - 1].layout.group_mode);
+	GJ_ENSURE(!(spec->flags & GJ_EXCLUDE_SAME_ID) ||
+			  sources->layout.id_mode == sources[gj_side_count(spec) - 1].layout.id_mode);
 }
