@@ -36,7 +36,7 @@ typedef struct PlanNode
 	void (*add_scan_paths)(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry);
 } PlanNode;
 
-/* They are asked in this order. The hash join is last, since it gives way to the others' paths. */
+/* Nodes are asked in this order. The hash join is last, since it gives way to the others' paths. */
 static const PlanNode nodes[] = {
 	{&gj_join_scan_methods, .add_scan_paths = gj_add_join_scan_paths},
 	{&gj_distance_join_methods, &gj_enable_distance_join, gj_add_distance_paths},
@@ -96,8 +96,7 @@ adjust_relation_info(PlannerInfo *root, Oid relation, bool inheritance_parent, R
 static void
 add_scan_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *entry)
 {
-	/* A call in a subquery that was merged into this level has not yet been checked against its
-	 * WITH. */
+	/* Check calls from subqueries that were merged into this level against its WITH queries. */
 	gj_check_hidden_tables(root, (Node *) entry->functions);
 	for (const PlanNode *node = nodes; node < nodes + lengthof(nodes); node++)
 		if (node->add_scan_paths != NULL && is_enabled(node))

@@ -1,12 +1,12 @@
 /*
  * release.c
- *		Finding the joins of a plan that will not be rescanned, and the nodes that can leave them
- *unread.
+ *		Finding the joins that will not be rescanned, and the nodes that can leave them unread.
  *
- * A join that returns its last row releases itself, if it has been told that it runs once. That
- *leaves those that are stopped early, as by a LIMIT, and those of a parallel plan, which must
- *outlast its workers. So some nodes above them get a wrapper that releases every join below once
- *the node has no more rows. A rescan that was not foreseen only has to build again.
+ * A join marked runs_once releases itself after its last row. That leaves joins that are stopped
+ * early, as by a LIMIT, and parallel ones, which must outlast their workers. So a Limit, a Gather,
+ * an initplan or a branch of an Append above them gets a wrapper. When that node has no more rows,
+ * the wrapper waits for any workers below to end, and releases every join below. A rescan that was
+ * not foreseen only has to build again.
  */
 #include "postgres.h"
 
@@ -24,7 +24,7 @@ typedef struct Wrapper
 	dlist_node link;
 	MemoryContextCallback forget;
 	PlanState *node;
-	ExecProcNodeMtd next_row; /* the node's own */
+	ExecProcNodeMtd next_row; /* the node's own ExecProcNode */
 	bool needs_one_row;       /* it is the subquery of an EXISTS */
 	List *joins;
 } Wrapper;
@@ -38,7 +38,7 @@ typedef struct Walk
 	List *joins; /* found so far under the parent */
 } Walk;
 
-/* The one used last comes first. */
+/* The wrappers of all running queries, with the most recently used first. */
 static dlist_head wrappers = DLIST_STATIC_INIT(wrappers);
 
 static bool
@@ -52,6 +52,8 @@ static void
 release_joins(Wrapper *wrapper)
 {
 	ListCell *cell;
+
+	Assert(!IsParallelWorker());
 
 	/* This ends any parallel workers below. */
 	(void) ExecShutdownNode(wrapper->node);
@@ -86,7 +88,7 @@ next_row_or_release(PlanState *node)
 	Wrapper *wrapper = find_wrapper(node);
 	TupleTableSlot *row;
 
-	/* A node replaces its own function on the first call. */
+	/* A node replaces its ExecProcNode on the first call, so that is read back afterwards. */
 	node->ExecProcNode = wrapper->next_row;
 	row = ExecProcNode(node);
 	wrapper->next_row = node->ExecProcNode;

@@ -10,7 +10,7 @@
 
 #include "executor/execdesc.h"
 
-/* Arranges that for a query whose executor has just been started. */
+/* Arranges for a query's joins to be released early. Call it just after ExecutorStart. */
 extern void gj_plan_releases(QueryDesc *query);
 
 #endif

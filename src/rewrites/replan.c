@@ -14,7 +14,7 @@
 /* A statement that costs less could not repay being planned twice, let alone starting a join. */
 #define LEAST_COST 200
 
-/* NULL if no rewrite changes the statement. */
+/* Applies each rewrite to the result of the last. Returns NULL if none changes the statement. */
 static Query *
 apply_rewrites(const GjRewrite *rewrites, Query *statement, int options)
 {
@@ -24,6 +24,7 @@ apply_rewrites(const GjRewrite *rewrites, Query *statement, int options)
 	{
 		Query *changed = (*rewrites)(rewritten != NULL ? rewritten : statement, options);
 
+		Assert(changed != statement);
 		rewritten = changed != NULL ? changed : rewritten;
 	}
 	return rewritten;

@@ -11,7 +11,6 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/planner.h"
 #include "parser/parse_relation.h"
 #include "rewrite/rewriteManip.h"
 
@@ -20,13 +19,14 @@
 #include "nodes/shared/plan/cost.h"
 #include "rewrites/scalar_subquery.h"
 #include "spellings/nearest_subquery.h"
+#include "support/ensure.h"
 #include "support/settings.h"
 
 /* Where a subquery, or a column, is in an expression of a query. */
 typedef struct Site
 {
 	Query *query;
-	Node **place;
+	Node **location;
 	bool is_certain; /* PostgreSQL evaluates it for each row of one table */
 } Site;
 
@@ -42,7 +42,7 @@ is_candidate(const SubLink *link)
 	return IsA(count, Const) && !count->constisnull && DatumGetInt64(count->constvalue) == 1;
 }
 
-static List *find_in_expression(Query *query, Node **place, bool for_each_row);
+static List *find_in_expression(Query *query, Node **location, bool for_each_row);
 
 static List *
 find_in_list(Query *query, List *expressions, bool for_each_row)
@@ -57,13 +57,13 @@ find_in_list(Query *query, List *expressions, bool for_each_row)
 }
 
 /*
- * A join looks for the neighbour of every row, so this enters only what is evaluated for every
- * row. A CASE or a FILTER may be there to keep some rows from the subquery.
+ * The sites in an expression. A join looks for the neighbour of every row, so this enters only what
+ * is evaluated for every row. A CASE or a FILTER may be there to keep rows from the subquery.
  */
 static List *
-find_in_expression(Query *query, Node **place, bool for_each_row)
+find_in_expression(Query *query, Node **location, bool for_each_row)
 {
-	Node *node = *place;
+	Node *node = *location;
 	Site *site;
 
 	check_stack_depth();
@@ -74,7 +74,7 @@ find_in_expression(Query *query, Node **place, bool for_each_row)
 			if (!for_each_row || (IsA(node, SubLink) && !is_candidate((SubLink *) node)))
 				return NIL;
 			site = palloc(sizeof(Site));
-			*site = (Site){query, place};
+			*site = (Site){query, location};
 			return list_make1(site);
 		case T_Aggref:
 			if (((Aggref *) node)->agglevelsup > 0 || ((Aggref *) node)->aggfilter != NULL)
@@ -109,8 +109,8 @@ reads_one_relation(const Query *query)
 }
 
 /*
- * Under a row lock a subquery is evaluated again for an updated row, and a join is not. needed has
- * the numbers of the query's columns that are sure to be computed, or 0 for all of them.
+ * The subqueries to rewrite, at any depth; none under a row lock, which rechecks a subquery but not
+ * a join. needed has the numbers of the columns that are sure to be computed, or 0 for all.
  */
 static List *
 find_in_query(Query *query, const Bitmapset *needed)
@@ -130,7 +130,7 @@ find_in_query(Query *query, const Bitmapset *needed)
 		foreach (cell, find_in_expression(query, (Node **) &lfirst(target), !grouped))
 		{
 			Site *site = lfirst(cell);
-			const Var *column = (const Var *) *site->place;
+			const Var *column = (const Var *) *site->location;
 
 			site->is_certain = reads_one_relation(query) &&
 							   (bms_is_member(0, needed) ||
@@ -154,8 +154,7 @@ find_in_query(Query *query, const Bitmapset *needed)
 	return sites;
 }
 
-/* Spares most statements any work: only a query with a subquery in an expression can have a site.
- */
+/* Whether any level has a subquery in an expression. This spares most statements the search. */
 static bool
 has_sublinks(const Query *query)
 {
@@ -179,13 +178,12 @@ add_entry(Query *query, RangeTblEntry *entry)
 	return list_length(query->rtable);
 }
 
-/* A lateral subquery is as deep as a scalar one, so its references to outer rows stay as they are.
- */
+/* Moves a site's subquery into FROM. It stays as deep, so its outer references stay right. */
 static void
 rewrite_as_join(const Site *site)
 {
 	Query *query = site->query;
-	Query *subquery = (Query *) ((SubLink *) *site->place)->subselect;
+	Query *subquery = (Query *) ((SubLink *) *site->location)->subselect;
 	ParseNamespaceItem *item = addRangeTableEntryForSubquery(make_parsestate(NULL), subquery,
 															 makeAlias("nearest", NIL), true, true);
 	RangeTblEntry *join_entry = makeNode(RangeTblEntry);
@@ -193,6 +191,7 @@ rewrite_as_join(const Site *site)
 	JoinExpr *join = makeNode(JoinExpr);
 	Var *column;
 
+	GJ_ENSURE(query->commandType == CMD_SELECT && query->rowMarks == NIL);
 	right->rtindex = add_entry(query, item->p_rte);
 	join_entry->rtekind = RTE_JOIN;
 	join_entry->jointype = join->jointype = JOIN_LEFT;
@@ -206,14 +205,14 @@ rewrite_as_join(const Site *site)
 #if PG_VERSION_NUM >= 160000
 	column->varnullingrels = bms_make_singleton(join->rtindex);
 #endif
-	*site->place = (Node *) column;
+	*site->location = (Node *) column;
 }
 
 /* As a join, the subquery may also be run for rows that the statement would have dropped first. */
 static const char *
 find_obstacle(const Site *site)
 {
-	Query *subquery = (Query *) ((SubLink *) *site->place)->subselect;
+	Query *subquery = (Query *) ((SubLink *) *site->location)->subselect;
 	const char *obstacle = gj_knn_obstacle(subquery);
 	List *expressions = list_make2(subquery->targetList, subquery->jointree->quals);
 

@@ -7,7 +7,7 @@
 
 #include "nodes/parsenodes.h"
 
-/* A GjRewrite that turns each such subquery into a join, if GpuKnnJoin could make that. */
+/* A GjRewrite that makes joins of the scalar subqueries that GpuKnnJoin could run. */
 extern Query *gj_join_scalar_subqueries(Query *statement, int options);
 
 #endif

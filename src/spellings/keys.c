@@ -31,12 +31,12 @@ compare_as_integers(Oid left, Oid right)
 }
 
 static int
-integer_strategy(Oid operator, const OpExpr * clause)
+integer_strategy(Oid opno, const OpExpr *clause)
 {
 	Oid left = exprType(linitial(clause->args));
 
 	return compare_as_integers(left, exprType(lsecond(clause->args)))
-			   ? gj_comparison_strategy(operator, left)
+			   ? gj_comparison_strategy(opno, left)
 			   : InvalidStrategy;
 }
 
@@ -45,6 +45,7 @@ add_key(const OpExpr *clause, Expr *const operands[GJ_SIDE_COUNT], GjMatchPlan *
 {
 	int strategy = integer_strategy(clause->opno, clause);
 
+	Assert(match->options.key_relation == 0);
 	if (strategy == BTLessStrategyNumber || strategy == BTGreaterStrategyNumber)
 	{
 		match->options.key_relation = GJ_KEYS_LESS;

@@ -9,6 +9,9 @@
 
 #include "spellings/match_plan.h"
 #include "support/compat.h"
+#include "support/ensure.h"
+
+StaticAssertDecl(GJ_SIDE_COUNT == 2 && GJ_OUTER == !GJ_INNER, "!side must be the other side");
 
 enum
 {
@@ -34,7 +37,10 @@ gj_pack_bytes(const void *content, size_t size)
 void
 gj_unpack_bytes(Node *packed, void *content, size_t size)
 {
-	memcpy(content, VARDATA(DatumGetPointer(castNode(Const, packed)->constvalue)), size);
+	const char *bytes = DatumGetPointer(castNode(Const, packed)->constvalue);
+
+	GJ_ENSURE(VARSIZE(bytes) == VARHDRSZ + size);
+	memcpy(content, VARDATA(bytes), size);
 }
 
 Node *
@@ -60,6 +66,7 @@ gj_unpack_match(Node *options, List *expressions)
 						 .pair_guards = list_nth(expressions, PAIR_GUARDS),
 						 .pacing = list_nth(expressions, PACING)};
 
+	Assert(list_length(expressions) == PACING + 1);
 	gj_unpack_bytes(options, &match.options, sizeof(match.options));
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)
 	{

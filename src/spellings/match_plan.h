@@ -1,6 +1,6 @@
 /*
  * match_plan.h
- *		What the planner tells the matcher of a join node.
+ *		What the planner tells the executor about a join node.
  *
  * Such a node's custom_plans are the outer plan and then the inner one. Its scan tuple is their
  * columns in that order, and then any of the node's own. The first item of custom_private and of
@@ -26,7 +26,7 @@ typedef enum GjBoundKind
 	GJ_BOUND_INNER
 } GjBoundKind;
 
-/* The part that holds no pointers. */
+/* The part of a GjMatchPlan that holds no pointers. */
 typedef struct GjMatchOptions
 {
 	GjDistanceExpr distance_expr;
@@ -41,7 +41,7 @@ typedef struct GjMatchOptions
 	bool inner_is_needed;  /* nearly every inner row is expected to be in a pair */
 	bool inner_is_partial; /* else one participant reads all of it */
 	bool wants_first_rows; /* the query may well stop before the last */
-	bool can_fail[GJ_SIDE_COUNT]; /* a side's position, or a bound of that side */
+	bool can_fail[GJ_SIDE_COUNT]; /* a side's position or bound can raise an error */
 	bool peeks;                   /* nothing is evaluated until each side has shown a row */
 	bool peeks_inner_first;
 	double outer_rows; /* of all participants */
@@ -55,21 +55,19 @@ typedef struct GjMatchPlan
 	Expr *positions[GJ_SIDE_COUNT];
 	List *groups[GJ_SIDE_COUNT]; /* integers; one is compared exactly, and several are hashed */
 	Expr *keys[GJ_SIDE_COUNT];   /* integers, if there is a key_relation */
-	Expr *bound;                 /* a number: the measure's value at the threshold */
+	Expr *bound;                 /* a number: the distance expression's value at the threshold */
 
-	/* Conditions that some pair must pass before an expression that can fail is evaluated for its
-	 * rows. */
+	/* A row must pass these, in some pair, before a position that can fail is evaluated for it. */
 	List *row_guards; /* of the outer row alone */
 	List *pair_guards;
-	List *
-		pacing; /* all conditions, if the inner rows are read only as far as some outer row needs */
+	List *pacing; /* all conditions, if inner rows are read only while an outer row needs them */
 } GjMatchPlan;
 
-/* A bytea, for a struct that holds no pointers. */
+/* Copies a struct that holds no pointers into a bytea Const, and back. */
 extern Node *gj_pack_bytes(const void *content, size_t size);
 extern void gj_unpack_bytes(Node *packed, void *content, size_t size);
 
-/* The first is for custom_private, and the second for custom_exprs. */
+/* A plan keeps the packed options in custom_private, and the expressions in custom_exprs. */
 extern Node *gj_pack_options(const GjMatchPlan *match);
 extern List *gj_pack_expressions(const GjMatchPlan *match);
 extern GjMatchPlan gj_unpack_match(Node *options, List *expressions);

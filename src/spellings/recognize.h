@@ -38,13 +38,13 @@ extern bool gj_split_operands(const GjJoinSides *sides, List *arguments,
 extern int gj_side_of(const GjJoinSides *sides, Expr *expression);
 
 /*
- * The distance of a position of each side, under any casts and arithmetic with constants. Sets the
- * measure and the positions. The expression grows with the distance if measure.factor > 0.
+ * Recognizes a distance between a position of each side, under any casts and arithmetic with
+ * constants. Sets match's distance_expr and positions.
  */
 extern bool gj_recognize_distance_expr(const GjJoinSides *sides, Expr *expression,
 									   GjMatchPlan *match);
 
-/* A condition that holds only up to some distance. Sets the bound as well. */
+/* Recognizes a condition that holds only up to some distance. Sets the bound as well. */
 extern bool gj_recognize_threshold(const GjJoinSides *sides, Expr *clause, GjMatchPlan *match);
 
 /*

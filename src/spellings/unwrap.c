@@ -18,7 +18,7 @@
 
 #include "spellings/unwrap.h"
 
-/* GJ_MOST_STEPS with constants up to this size cannot overflow a measure's factor. */
+/* GJ_MOST_STEPS constants up to this size cannot overflow a distance expression's factor. */
 #define LARGEST_CONSTANT 1e20
 
 typedef enum Operation
@@ -32,7 +32,7 @@ typedef enum Operation
 	DIVIDE
 } Operation;
 
-/* Whatever rounds to an integer or to a float4 is left out. */
+/* The steps that keep a distance's order. Those that round to an integer or a float4 do not. */
 static const struct
 {
 	Oid function;
@@ -48,7 +48,7 @@ static const struct
 	{F_NUMERIC_MUL, MULTIPLY},  {F_FLOAT8DIV, DIVIDE},  {F_NUMERIC_DIV, DIVIDE},
 };
 
-/* earthdistance invites its users to redefine earth(), so that is asked. */
+/* earthdistance invites its users to redefine earth(), so the radius comes from that function. */
 bool
 gj_add_arc(PlannerInfo *root, Oid sibling, GjDistanceExpr *distance_expr)
 {
@@ -70,7 +70,7 @@ gj_add_arc(PlannerInfo *root, Oid sibling, GjDistanceExpr *distance_expr)
 	return distance_expr->sphere_radius > 0 && distance_expr->sphere_radius < LARGEST_CONSTANT;
 }
 
-/* Takes x + c, x - c, c - x, x * c or x / c into the measure, and returns x, or else NULL. */
+/* Takes x + c, x - c, c - x, x * c or x / c into distance_expr, and returns x, or else NULL. */
 static Expr *
 unwrap_arithmetic(Operation operation, List *arguments, GjDistanceExpr *distance_expr)
 {
@@ -78,6 +78,7 @@ unwrap_arithmetic(Operation operation, List *arguments, GjDistanceExpr *distance
 	const Const *constant = list_nth(arguments, !constant_first);
 	double c;
 
+	Assert(list_length(arguments) == 2);
 	if (!IsA(constant, Const) || constant->constisnull)
 		return NULL;
 	c = gj_number_value(constant->consttype, constant->constvalue);

@@ -7,13 +7,13 @@
 
 #include "spellings/recognize.h"
 
-/* The tolerance of measure.c covers the rounding of so many. */
+/* The most steps around one distance. The tolerance in distance_expr.c covers their rounding. */
 #define GJ_MOST_STEPS 6
 
-/* Takes the outermost step of an expression into the measure, and returns the rest, or NULL. */
+/* Takes call, the outermost step, into distance_expr. Returns its operand, or NULL if it cannot. */
 extern Expr *gj_unwrap(PlannerInfo *root, GjCall call, GjDistanceExpr *distance_expr);
 
-/* Makes the measure an arc on the Earth of the extension that has this function. */
+/* Makes distance_expr an arc on earthdistance's Earth. sibling is a function of that extension. */
 extern bool gj_add_arc(PlannerInfo *root, Oid sibling, GjDistanceExpr *distance_expr);
 
 #endif

@@ -1,7 +1,6 @@
 /*
  * counters.h
- *		Counts that let the hooks tell whether a statement has any of our nodes, without searching
- *it.
+ *		Counts by which the hooks tell, without a search, whether a plan has any of our nodes.
  */
 #ifndef GPUJOIN_NODES_SHARED_COUNTERS_H
 #define GPUJOIN_NODES_SHARED_COUNTERS_H

@@ -18,7 +18,7 @@
 #include "parser/parse_coerce.h"
 #include "utils/lsyscache.h"
 
-#include "nodes/shared/errors/calls.h"
+#include "nodes/shared/errors/risk.h"
 #include "nodes/shared/errors/srid.h"
 #include "spellings/recognize.h"
 
@@ -26,9 +26,9 @@ typedef enum Rule
 {
 	SAFE,
 	SAFE_IN_FIRST, /* if no other argument varies by row, as with a pattern */
-	SAFE_IN_LAST,
+	SAFE_IN_LAST,  /* if the first argument, such as a unit, does not vary by row */
 	SAFE_IF_ALIKE, /* if the first two arguments are sure to have one SRID or dimension */
-	SAFE_ON_POINT,
+	SAFE_ON_POINT, /* if the first argument is sure to be a point */
 	REMOTE
 } Rule;
 
@@ -143,7 +143,7 @@ function_risk(GjCall call)
 	return GJ_RISK_REAL;
 }
 
-/* In the order in which each holds the range of the last. -1 for any other type. */
+/* Ranks the numeric types, so that each holds the range of those below it. -1 for other types. */
 static int
 number_rank(Oid type)
 {
@@ -172,36 +172,37 @@ constant_value(Node *expression)
 			   : NAN;
 }
 
-/* Of +, -, *, / and % on numbers, dates and times. A numeric has room for any of them. */
+/* The risk of +, -, *, / or % with a result of this type. A numeric never overflows in practice. */
 static GjRisk
-arithmetic_risk(char operator, Oid type, List *arguments)
+arithmetic_risk(char symbol, Oid type, List *arguments)
 {
 	double constant = constant_value(llast(arguments));
-	bool divides = operator== '/' || operator== '%';
+	bool divides = symbol == '/' || symbol == '%';
 
 	if (divides && gj_varies_by_row(llast(arguments)))
 		return GJ_RISK_REAL;
 	if (isnan(constant) && !divides)
 		constant = constant_value(linitial(arguments));
-	if (type == NUMERICOID || operator== '%' ||(divides        ? fabs(constant) > 1 :
-												operator== '*' ? constant >= 0 && constant <= 1
-															   : constant == 0))
+	if (type == NUMERICOID || symbol == '%' ||
+		(divides         ? fabs(constant) > 1
+		 : symbol == '*' ? constant >= 0 && constant <= 1
+						 : constant == 0))
 		return GJ_RISK_NONE;
 
-	/* The largest float swallows any ordinary term. */
-	if (is_float(type) && (operator== '+' || operator== '-') &&
+	/* Adding an ordinary constant to the largest float does not change it, so cannot overflow. */
+	if (is_float(type) && (symbol == '+' || symbol == '-') &&
 		(list_length(arguments) == 1 || fabs(constant) < 1e20))
 		return GJ_RISK_NONE;
-	return operator== '*' &&(type == INT2OID || type == INT4OID) ? GJ_RISK_REAL : GJ_RISK_REMOTE;
+	return symbol == '*' && (type == INT2OID || type == INT4OID) ? GJ_RISK_REAL : GJ_RISK_REMOTE;
 }
 
 static GjRisk
-operator_risk(Oid operator, List * arguments)
+operator_risk(Oid opno, List *arguments)
 {
-	GjCall call = {get_opcode(operator), arguments};
+	GjCall call = {get_opcode(opno), arguments};
 	const char *extension = extension_of(call.function);
-	const char *name = get_opname(operator);
-	Oid type = get_op_rettype(operator);
+	const char *name = get_opname(opno);
+	Oid type = get_op_rettype(opno);
 	TYPCATEGORY category = TypeCategory(type);
 
 	if (get_func_leakproof(call.function))

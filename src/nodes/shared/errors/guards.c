@@ -16,20 +16,17 @@
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
-#include "nodes/shared/errors/calls.h"
 #include "nodes/shared/errors/guards.h"
 #include "nodes/shared/errors/srid.h"
 #include "spellings/recognize.h"
 #include "support/settings.h"
 
-/* From so many rows on each side, PostgreSQL makes an equi-join by hashing or sorting all of both.
- */
+/* With this many rows on each side, PostgreSQL hashes or sorts both sides of an equi-join. */
 #define HASHED_ROWS 20
 
 const char gj_fails_beyond_limit[] =
 	"A position, a radius or a key could fail for rows that a LIMIT or a cursor may never come to.";
 const char gj_fails_before_join[] = "An expression could fail for rows that a later join removes.";
-
 const char gj_fails_behind_index[] =
 	"A condition could fail for rows that an index on a later one leaves out.";
 
@@ -97,7 +94,7 @@ stops_at_first_match(const GjOrientation *orientation)
 	return orientation->type == JOIN_SEMI || orientation->type == JOIN_ANTI;
 }
 
-/* The side that an outer join keeps is read in full. */
+/* Whether PostgreSQL may skip rows of a side. It reads all of the side that an outer join keeps. */
 static bool
 may_be_spared(const GjOrientation *orientation, GjSide side)
 {
@@ -157,8 +154,10 @@ is_only_lookup(Expr *clause, List *lookups)
 	return true;
 }
 
-/* The engine's keys are computed for all rows, as only those of a hash join or a first condition
- * are. */
+/*
+ * The conditions that can fail and may not be the engine's keys. The node computes a key for all
+ * rows, which PostgreSQL does only for a hash join's keys or for the first condition.
+ */
 static List *
 find_barred_keys(const GjOrientation *orientation, List *conditions, List *lookups)
 {
@@ -359,8 +358,7 @@ gj_guard_positions(const GjJoinSides *sides, List *earlier, bool is_indexed, GjM
 		}
 	}
 
-	/* A row finds a partner under one comparison within a few tries. Under a range it may try all.
-	 */
+	/* Under one comparison a row finds a partner in a few tries. Under a range it may try all. */
 	if (is_indexed && loose > 1 && !gj_force)
 		return "A position or a radius could fail for rows that only an index can leave out quickly.";
 	return NULL;
@@ -487,8 +485,7 @@ gj_nearness_conditions(Expr *threshold, const GjMatchPlan *match, bool must_test
 	Expr *tolerant = gj_ignore_srid(threshold, match);
 	List *conditions = NIL;
 
-	/* Only ST_DWithin and its kin have an index. A negative radius gives it a box that holds
-	 * nothing. */
+	/* Only functions like ST_DWithin use an index, which finds nothing for a negative radius. */
 	if (!IsA(threshold, FuncExpr))
 		return NIL;
 	if (match->options.negative_bound_fails &&

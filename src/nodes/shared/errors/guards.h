@@ -16,8 +16,8 @@ typedef struct GjGuardedJoin
 {
 	GjOrientation orientation; /* an input is replaced if one of its filters is postponed */
 	List *conditions;          /* in the order in which to evaluate them */
-	Expr *threshold;           /* the one on the distance, or NULL */
-	List *barred_keys;         /* those that the engine must not apply */
+	Expr *threshold;           /* the condition on the distance, or NULL */
+	List *barred_keys;         /* conditions that the engine must not apply as keys */
 	bool is_indexed;           /* PostgreSQL may look one input up in an index of the other */
 	GjRisk input_risks[GJ_SIDE_COUNT];
 } GjGuardedJoin;
@@ -27,12 +27,11 @@ extern const char gj_fails_beyond_limit[];
 extern const char gj_fails_before_join[];
 extern const char gj_fails_behind_index[];
 
-/* The first step. The match has its positions and its bound, if it has any. */
+/* Orders a join's conditions and bars risky keys. match needs only its positions and bound. */
 extern GjGuardedJoin gj_begin_guards(const GjOrientation *orientation, List *conditions,
 									 Expr *threshold, const GjMatchPlan *match);
 
-/* The second, once the match has its keys. earlier has the conditions that come before its
- * distance. */
+/* Sets match's guards, once it has its keys. earlier has the conditions before the distance. */
 extern const char *gj_finish_guards(const GjGuardedJoin *join, List *earlier, GjMatchPlan *match);
 
 /* Whether the comparison of a key can fail in one of its operands. */
@@ -44,16 +43,13 @@ extern bool gj_is_risky_key(PlannerInfo *root, Expr *clause);
  */
 extern bool gj_index_may_reorder(PlannerInfo *root, List *conditions, List *threshold);
 
-/* Whether leaving those clauses to the backend would give up an equality that PostgreSQL can hash.
- */
+/* Whether any of the clauses is an equality that PostgreSQL could hash. */
 extern bool gj_has_equality(List *clauses);
 
-/*
- * These two are for any kind of join, once options.can_fail is set. The first decides whether the
- * node must look for a row on each side before it evaluates anything. The second has it test the
- * earlier conditions before it evaluates a position that can fail.
- */
+/* Sets options.peeks if anything can fail. match->options.can_fail must be set already. */
 extern void gj_note_risks(PlannerInfo *root, bool has_risky_input, GjMatchPlan *match);
+
+/* Makes the earlier conditions guard the positions that match->options.can_fail marks. */
 extern const char *gj_guard_positions(const GjJoinSides *sides, List *earlier, bool is_indexed,
 									  GjMatchPlan *match);
 

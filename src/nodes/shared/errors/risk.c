@@ -10,7 +10,7 @@
 #include "parser/parse_coerce.h"
 #include "utils/typcache.h"
 
-#include "nodes/shared/errors/calls.h"
+#include "nodes/shared/errors/risk.h"
 
 typedef struct Search
 {
@@ -63,7 +63,7 @@ subquery_risk(SubLinkType type, bool is_correlated)
 	return !is_correlated ? GJ_RISK_NONE : type == EXISTS_SUBLINK ? GJ_RISK_REMOTE : GJ_RISK_REAL;
 }
 
-/* Of the node itself, apart from its arguments. */
+/* The risk of an expression's top node, apart from that of its arguments. */
 static GjRisk
 own_risk(Node *node)
 {

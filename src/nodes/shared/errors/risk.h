@@ -31,7 +31,13 @@ gj_can_fail(PlannerInfo *root, void *expression)
 	return gj_risk(root, expression) > GJ_RISK_NONE;
 }
 
-/* Puts each of a list of expressions at the end of one of two others. */
+/* Appends each of the expressions to *risky if it can fail, and otherwise to *safe. */
 extern void gj_split_by_risk(PlannerInfo *root, List *expressions, List **safe, List **risky);
+
+/* False for an expression, or a list of them, that has one value for all rows. */
+extern bool gj_varies_by_row(void *expression);
+
+/* The risk of a function or an operator itself, apart from that of its arguments. In calls.c. */
+extern GjRisk gj_call_risk(Expr *call);
 
 #endif

@@ -29,7 +29,7 @@ subquery_risk(PlannerInfo *subroot)
 		risk, relids_risk(subroot, bms_add_range(NULL, 1, subroot->simple_rel_array_size - 1)));
 }
 
-/* NULL for a recursive query that is still being planned. */
+/* The planner's state for a WITH query, or NULL for a recursive one that is still being planned. */
 static PlannerInfo *
 root_of_cte(PlannerInfo *root, const RangeTblEntry *entry)
 {
@@ -46,7 +46,7 @@ root_of_cte(PlannerInfo *root, const RangeTblEntry *entry)
 	return NULL;
 }
 
-/* Of one table, subquery or WITH query, and of its joins with others among relids. */
+/* The risk of one table, subquery or WITH query, and of its joins with others among relids. */
 static GjRisk
 scan_risk(PlannerInfo *root, const RelOptInfo *rel, Relids relids)
 {
@@ -71,8 +71,7 @@ scan_risk(PlannerInfo *root, const RelOptInfo *rel, Relids relids)
 	return risk;
 }
 
-/* An equality between two relations is kept as a class of expressions, and in no list of clauses.
- */
+/* The risk of the equalities among relids, which the planner keeps only as equivalence classes. */
 static GjRisk
 equalities_risk(PlannerInfo *root, Relids relids)
 {
@@ -115,8 +114,7 @@ gj_input_risk(PlannerInfo *root, const RelOptInfo *input)
 	return relids_risk(root, input->relids);
 }
 
-/* Whether an index, a subquery or a merge join may give the order that a level needs, with no sort.
- */
+/* Whether an index, a subquery or a merge join may give a query level its order without a sort. */
 static bool
 may_come_in_order(const PlannerInfo *root)
 {
@@ -140,8 +138,7 @@ may_come_in_order(const PlannerInfo *root)
 	return false;
 }
 
-/* Whether a level takes all its input rows before it returns one, if they come in no useful order.
- */
+/* Whether a query level reads all its input before its first row, unless that comes sorted. */
 static bool
 sorts_or_groups(const Query *query)
 {
@@ -252,8 +249,7 @@ gj_index_lookups(PlannerInfo *root, const RelOptInfo *input, const RelOptInfo *o
 	return lookups;
 }
 
-/* Whether an outer join keeps the input's rows whatever the third relation has, or must come later.
- */
+/* Whether the join to third removes no input row first: it is an outer join, or must come later. */
 static bool
 is_harmless(PlannerInfo *root, const RelOptInfo *input, Relids mine, Relids third)
 {

@@ -16,8 +16,8 @@ extern GjRisk gj_input_risk(PlannerInfo *root, const RelOptInfo *input);
 extern bool gj_may_stop_early(PlannerInfo *root);
 
 /*
- * The columns, as a list of Vars for each index condition, by which the rows of another relation
- * can be looked up in an input. NIL if there is no such index. With no other relation, any will do.
+ * The index conditions by which rows of other, or of any relation if that is NULL, can be looked up
+ * in input. Each is given as a list of its Vars. NIL if there is no such index.
  */
 extern List *gj_index_lookups(PlannerInfo *root, const RelOptInfo *input, const RelOptInfo *other);
 

@@ -46,7 +46,7 @@ is_cast(GjCall call)
 		   gj_has_srid(linitial(call.arguments));
 }
 
-/* A column of type geometry(Point) has 0 in its modifier, and takes any SRID. */
+/* The SRID of an expression in every row, or ANY_SRID. A modifier with SRID 0 allows any. */
 static int32
 fixed_srid(Node *expression)
 {
@@ -102,8 +102,7 @@ gj_is_point_in_degrees(Node *expression)
 	return (srid == 0 || gj_is_usual_spheroid(srid)) && gj_is_typed_point(expression);
 }
 
-/* NULL unless the role may call PostGIS's function of that name, which is beside the distance's
- * type. */
+/* A call of the PostGIS function of that name in type's schema. NULL without the privilege. */
 static Expr *
 make_call(Oid type, const char *name, Oid result, List *arguments)
 {
@@ -120,7 +119,7 @@ make_call(Oid type, const char *name, Oid result, List *arguments)
 								 COERCE_EXPLICIT_CALL);
 }
 
-/* pair is a position, and what takes its place. */
+/* Replaces the first item of the list pair with the second, throughout an expression. */
 static Node *
 replace_position(Node *node, void *pair)
 {

@@ -1,6 +1,6 @@
 /*
  * srid.h
- *		What a PostGIS expression's type says of its SRID, and measuring in spite of two SRIDs.
+ *		What a PostGIS expression's type says of its SRID, and distances between two SRIDs.
  */
 #ifndef GPUJOIN_NODES_SHARED_ERRORS_SRID_H
 #define GPUJOIN_NODES_SHARED_ERRORS_SRID_H
@@ -12,19 +12,18 @@
 #define GJ_TYPMOD_IS_POINT(typmod) (((typmod) >> 2 & 0x3f) == 1)
 #define GJ_TYPMOD_HAS_Z(typmod) (((typmod) &2) != 0)
 
-/* Whether it is a geometry or a geography. */
+/* Whether an expression is a geometry or a geography. */
 extern bool gj_has_srid(Node *expression);
 
-/* Each is true only if it holds for every row. */
+/* Each of these three tests is true only if the expressions make it certain for every row. */
 extern bool gj_have_same_srid(Node *one, Node *other);
 extern bool gj_is_typed_point(Node *expression);
 extern bool gj_is_point_in_degrees(Node *expression);
 
 /*
- * A spatial index compares coordinates whatever their SRID, so PostGIS never gets to refuse a far
- * row that has another. This is a copy of an expression of a match's distance that does the same:
- * it has the same value where the SRIDs agree, and raises no error where they do not. It is the
- * expression itself if they cannot differ.
+ * Copies an expression of match's distance, so that it ignores a difference of SRIDs instead of
+ * raising an error. A spatial index does the same, and so hides far rows of another SRID from
+ * PostGIS. Returns the expression itself if the SRIDs cannot differ.
  */
 extern Expr *gj_ignore_srid(Expr *expression, const GjMatchPlan *match);
 

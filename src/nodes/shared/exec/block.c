@@ -1,15 +1,15 @@
 /*
  * block.c
- *		One participant's block of outer rows, and its probes.
+ *		One process's block of outer rows, and its probes.
  *
- * A large block pays for the round trip and fills a GPU. A small first one gives a LIMIT its rows
- * soon, and leaves some outer rows for the other participants.
+ * A block is filled, probed, and then probing until gj_block_next() returns 0. The node may then
+ * send some rows again for another probe, or fill the next block. A process waits only for the
+ * engine, never for another backend.
  */
 #include "postgres.h"
 
-#include "executor/executor.h"
-
 #include "nodes/shared/exec/records.h"
+#include "support/ensure.h"
 
 #define MOST_ROWS (128 * 1024)
 #define MOST_BYTES ((int64) 128 << 20) /* of tuples and records together */
@@ -21,7 +21,7 @@
 /* The share of the memory limit that one participant's block may take. */
 #define LIMIT_SHARE 32
 
-/* Sends the row last begun, unless the engine has nothing that it could meet. */
+/* Sends the row last given to gj_record_begin(), unless no inner row is usable. */
 static void
 send_row(GjJoinState *join_state, int32 index)
 {
@@ -32,12 +32,13 @@ send_row(GjJoinState *join_state, int32 index)
 		return;
 	if (block->sent == 0 || (join_state->spec.flags & GJ_ROW_RADIUS))
 		block->radii = gj_row_radii(join_state, row);
+	Assert(block->radii.sure <= block->radii.possible);
 	row->sure = block->radii.sure;
 	gj_record_commit(join_state, GJ_OUTER, index, block->radii.possible);
 	block->sent++;
 }
 
-/* Returns false if there is no other row. */
+/* Adds the next outer row to the block, or returns false if there is none. */
 static bool
 add_row(GjJoinState *join_state)
 {
@@ -135,6 +136,7 @@ gj_block_stand_in(GjJoinState *join_state)
 {
 	GjBlock *block = &join_state->block;
 
+	Assert(join_state->self.step == GJ_SELF_PROBING);
 	block->rows[0] = (GjOuterRow){.class = GJ_ROW_USABLE, .length = join_state->inner.longest};
 	block->rows[0].sure = gj_row_radii(join_state, &block->rows[0]).sure;
 	block->count = 1;
@@ -143,6 +145,7 @@ gj_block_stand_in(GjJoinState *join_state)
 void
 gj_block_send_again(GjJoinState *join_state, int32 index)
 {
+	GJ_ENSURE(index >= 0 && index < join_state->block.count);
 	ResetExprContext(join_state->css.ss.ps.ps_ExprContext);
 	gj_join_state_load(join_state, GJ_OUTER, join_state->block.rows[index].handle);
 	if (gj_record_begin(join_state, GJ_OUTER) != GJ_ROW_USABLE)

@@ -1,14 +1,16 @@
 /*
  * build.c
- *		Creating the job, and reading the inner rows into it with whoever else is there.
+ *		Creating the job, and reading the inner rows into it with the other processes.
  *
- * Every wait is over before a participant returns its first row, so none waits for one that is
- * blocked on a full queue.
+ * The build goes through the phases below. At the end of each, a process waits on a barrier for all
+ * that have attached; a latecomer joins the current phase. Every wait is over before a process
+ * returns its first row, so none waits for one that is blocked on a full tuple queue.
  */
 #include "postgres.h"
 
 #include <math.h>
 
+#include "access/parallel.h"
 #include "portability/instr_time.h"
 #include "utils/wait_event.h"
 
@@ -16,16 +18,17 @@
 #include "nodes/shared/exec/records.h"
 #include "support/settings.h"
 
-#define SCOUT_ROWS 8192
+/* The first block of the process that starts a parallel job. See start_job(). */
+#define FIRST_PROBE_ROWS 8192
 
 enum
 {
-	PHASE_PEEK,        /* whether one side has a row */
-	PHASE_PEEK_SECOND, /* and if so, whether the other has */
-	PHASE_SURVEY,      /* see partners.h */
-	PHASE_READ,
-	PHASE_START,
-	PHASE_PROBE
+	PHASE_PEEK,        /* look for a row on one side */
+	PHASE_PEEK_SECOND, /* if there is one, look for a row on the other side */
+	PHASE_PREREAD,     /* store outer rows ahead, if partners.h needs them */
+	PHASE_READ,        /* store and send the inner rows */
+	PHASE_START,       /* one elected process starts the job */
+	PHASE_PROBE        /* all have detached, and probe on their own */
 };
 
 static const GjInnerSummary no_rows = {.least_bound = INFINITY,
@@ -61,13 +64,14 @@ gj_join_state_find_bound(GjJoinState *join_state)
 	const GjDistanceExpr *distance_expr = &options->distance_expr;
 	double distance;
 
+	Assert(join_state->fixed_bound != NULL);
 	join_state->bound_is_null = !gj_evaluate_bound(
 		join_state->fixed_bound, join_state->css.ss.ps.ps_ExprContext, &join_state->bound);
 	join_state->knows_bound = true;
 	if (join_state->bound_is_null || (join_state->spec.flags & GJ_ROW_RADIUS) != 0)
 		return;
 
-	/* It must come out the same in every participant, whichever rows that has seen. */
+	/* eps must be the same in every process, so it cannot depend on the rows that one has seen. */
 	distance = gj_bound_distance(options, join_state->bound);
 	join_state->spec.eps =
 		gj_threshold_radii(
@@ -103,14 +107,14 @@ gj_join_state_open_job(GjJoinState *join_state)
 	pg_atomic_init_u64(&shared->operator_calls, 0);
 	SpinLockInit(&shared->lock);
 	gj_store_index_init(&shared->store);
-	gj_store_index_init(&shared->surveyed);
+	gj_store_index_init(&shared->preread);
 	shared->has_row[GJ_INNER] = shared->has_row[GJ_OUTER] = shared->has_partner = false;
 	shared->inner = no_rows;
 	shared->probed_itself = false;
 
 	describe_job(join_state);
 	join_state->job = gj_client_create(&join_state->spec, labels);
-	join_state->sides[GJ_INNER].store.job = join_state->partners.surveyed.job = join_state->job;
+	join_state->sides[GJ_INNER].store.job = join_state->partners.preread.job = join_state->job;
 	shared->ticket = join_state->job->ticket;
 	MemoryContextSwitchTo(outer);
 }
@@ -120,9 +124,10 @@ attach_job(GjJoinState *join_state)
 {
 	MemoryContext outer = MemoryContextSwitchTo(join_state->job_context);
 
+	Assert(IsParallelWorker());
 	describe_job(join_state);
 	join_state->job = gj_client_attach(&join_state->shared->ticket);
-	join_state->sides[GJ_INNER].store.job = join_state->partners.surveyed.job = join_state->job;
+	join_state->sides[GJ_INNER].store.job = join_state->partners.preread.job = join_state->job;
 	MemoryContextSwitchTo(outer);
 }
 
@@ -154,7 +159,7 @@ publish(GjSharedBuild *shared, const GjInnerSummary *mine)
 	SpinLockRelease(&shared->lock);
 }
 
-/* Of the usable row last begun. */
+/* Whether the usable inner row last begun is a duplicate that the node can do without. */
 static bool
 is_surplus(GjJoinState *join_state, GjDuplicateFilter **duplicates)
 {
@@ -172,7 +177,7 @@ is_surplus(GjJoinState *join_state, GjDuplicateFilter **duplicates)
 		side->codes);
 }
 
-/* Of the usable row last begun. */
+/* Sends the usable inner row last begun, and adds it to this process's summary. */
 static void
 send_position(GjJoinState *join_state, int64 handle)
 {
@@ -180,7 +185,7 @@ send_position(GjJoinState *join_state, int64 handle)
 	const GjMatchSide *side = &join_state->sides[GJ_INNER];
 	GjInnerSummary *mine = &join_state->inner;
 
-	/* A record that may probe needs its sure radius, and that the dimensions. */
+	/* A self probe needs the sure radius in each record. The first row's dimensions fix it. */
 	if (unlikely(mine->rows[GJ_ROW_USABLE] == 1) && join_state->self.may_probe)
 		join_state->block.radii = gj_row_radii(join_state, &(GjOuterRow){0});
 	gj_record_commit(join_state, GJ_INNER, handle, 0);
@@ -202,7 +207,7 @@ read_positions(GjJoinState *join_state)
 	GjMatchSide *side = &join_state->sides[GJ_INNER];
 	GjDuplicateFilter *duplicates = NULL;
 
-	/* A row that the engine does not get may have neighbours all the same. */
+	/* In a nearest self probe, rows that are not sent are still outer rows, so are deferred. */
 	bool defers = join_state->self.may_probe && join_state->spec.kind == GJ_JOB_NEAREST;
 	bool is_paced = join_state->partners.pacing != NULL;
 
@@ -230,7 +235,7 @@ read_positions(GjJoinState *join_state)
 
 const GjMatchMethods gj_position_methods = {describe_positions, read_positions};
 
-/* The first participant to ask reads an inner plan that is not partial. */
+/* Whether this process reads inner rows. Only the first to ask reads a plan that is not partial. */
 static bool
 takes_inner(GjJoinState *join_state)
 {
@@ -287,7 +292,7 @@ read_inner(GjJoinState *join_state)
 		join_state->methods->read_inner(join_state);
 	gj_side_pause(side);
 	gj_store_seal(&side->store);
-	gj_store_seal(&join_state->partners.surveyed);
+	gj_store_seal(&join_state->partners.preread);
 	gj_writer_flush(&side->writer);
 	publish(join_state->shared, &join_state->inner);
 }
@@ -301,18 +306,18 @@ work_in_phase(GjJoinState *join_state, int phase)
 		peek(join_state, first);
 	else if (phase == PHASE_PEEK_SECOND && may_have_rows(join_state, first))
 		peek(join_state, !first);
-	else if (phase == PHASE_SURVEY && join_state->partners.is_guarded[GJ_INNER] &&
+	else if (phase == PHASE_PREREAD && join_state->partners.is_guarded[GJ_INNER] &&
 			 may_have_pairs(join_state))
 	{
-		if (gj_survey_outer_rows(join_state))
+		if (gj_preread_outer_rows(join_state))
 			join_state->shared->has_partner = true;
-		gj_store_seal(&join_state->partners.surveyed);
+		gj_store_seal(&join_state->partners.preread);
 	}
 	else if (phase == PHASE_READ && takes_inner(join_state))
 		read_inner(join_state);
 }
 
-/* For a participant that has read none of the inner rows, but needs the bound if there are any. */
+/* Takes the summary of all inner rows, and evaluates the bound if there are any. */
 static void
 learn_build(GjJoinState *join_state)
 {
@@ -321,14 +326,15 @@ learn_build(GjJoinState *join_state)
 		gj_join_state_find_bound(join_state);
 }
 
-/* The first probe builds the index, so one participant sends it while the others still read. */
+/* The first probe builds the index, so this process sends a short block while others read on. */
 static void
 start_job(GjJoinState *join_state)
 {
+	Assert(BarrierPhase(&join_state->shared->barrier) == PHASE_START);
 	learn_build(join_state);
 	gj_client_start_with_eps(join_state->job, join_state->spec.eps);
 	if (join_state->shared != &join_state->own && join_state->plan.options.kind != GJ_JOB_HASH)
-		join_state->block.next_limit = Min(join_state->block.next_limit, SCOUT_ROWS);
+		join_state->block.next_limit = Min(join_state->block.next_limit, FIRST_PROBE_ROWS);
 }
 
 bool

@@ -1,9 +1,9 @@
 /*
  * duplicates.c
- *		A small table of the positions that come most often.
+ *		A small hash table of the positions that come most often.
  *
- * A slot goes to another position only when that has come as often, so a crowd keeps its slot among
- * many single rows. A position is copied only once its hash has come twice.
+ * A slot gains credit from each row of its position and loses it to each other row, so a frequent
+ * position keeps its slot among many single rows. A position is copied once its hash comes twice.
  */
 #include "postgres.h"
 
@@ -17,20 +17,20 @@
 #define MOST_CREDIT 64
 #define GOLDEN_RATIO UINT64CONST(0x9e3779b97f4a7c15)
 
-typedef struct Crowd
+typedef struct Repeated
 {
 	int64 group;
 
-	/* By a bit of the key's hash. An outer row's key rules out rows of only one of the two. */
+	/* Rows kept, by one bit of the key's hash. Under <>, an outer key rules out only one half. */
 	int64 kept[2];
 	char position[FLEXIBLE_ARRAY_MEMBER];
-} Crowd;
+} Repeated;
 
 typedef struct Slot
 {
 	uint32 hash;
 	int32 credit;
-	Crowd *crowd; /* or NULL */
+	Repeated *repeated; /* or NULL */
 } Slot;
 
 struct GjDuplicateFilter
@@ -48,12 +48,13 @@ GjDuplicateFilter *
 gj_duplicate_filter_create(int64 k, bool keyed, size_t position_bytes)
 {
 	MemoryContext context =
-		AllocSetContextCreate(CurrentMemoryContext, "gpujoin crowds", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(CurrentMemoryContext, "gpujoin duplicates", ALLOCSET_DEFAULT_SIZES);
 	size_t slots = Min(MOST_COPY_BYTES / position_bytes, MOST_SLOTS);
 	size_t step = position_bytes / sizeof(uint64) / MOST_HASHED_WORDS + 1;
 	GjDuplicateFilter *duplicates =
 		MemoryContextAllocZero(context, sizeof(GjDuplicateFilter) + slots * sizeof(Slot));
 
+	Assert(k > 0 && slots > 0 && position_bytes % sizeof(uint64) == 0);
 	*duplicates = (GjDuplicateFilter){context, k, keyed, position_bytes, step, slots};
 	return duplicates;
 }
@@ -71,25 +72,26 @@ mix(uint64 word)
 }
 
 static bool
-is_member(const GjDuplicateFilter *duplicates, const Crowd *crowd, const void *position,
+is_member(const GjDuplicateFilter *duplicates, const Repeated *repeated, const void *position,
 		  int64 group)
 {
-	return crowd->group == group && memcmp(crowd->position, position, duplicates->bytes) == 0;
+	return repeated->group == group && memcmp(repeated->position, position, duplicates->bytes) == 0;
 }
 
 static bool
-join_crowd(GjDuplicateFilter *duplicates, Slot *slot, const void *position, GjStoredRow codes)
+admit_repeated(GjDuplicateFilter *duplicates, Slot *slot, const void *position, GjStoredRow codes)
 {
 	int64 *kept;
 
-	if (slot->crowd == NULL)
+	if (slot->repeated == NULL)
 	{
-		slot->crowd = MemoryContextAlloc(duplicates->context, sizeof(Crowd) + duplicates->bytes);
-		*slot->crowd = (Crowd){.group = codes.group};
-		memcpy(slot->crowd->position, position, duplicates->bytes);
+		slot->repeated =
+			MemoryContextAlloc(duplicates->context, sizeof(Repeated) + duplicates->bytes);
+		*slot->repeated = (Repeated){.group = codes.group};
+		memcpy(slot->repeated->position, position, duplicates->bytes);
 	}
 	slot->credit = Min(slot->credit + 1, MOST_CREDIT);
-	kept = slot->crowd->kept;
+	kept = slot->repeated->kept;
 	if (kept[0] >= duplicates->k && (!duplicates->keyed || kept[1] >= duplicates->k))
 		return false;
 	kept[duplicates->keyed ? mix((uint64) codes.key) >> 63 : 0]++;
@@ -107,12 +109,12 @@ gj_duplicate_filter_admit(GjDuplicateFilter *duplicates, const void *position, G
 	slot = &duplicates->slots[(hash >> 32) * duplicates->slot_count >> 32];
 
 	if (slot->hash == (uint32) hash &&
-		(slot->crowd == NULL || is_member(duplicates, slot->crowd, position, codes.group)))
-		return join_crowd(duplicates, slot, position, codes);
+		(slot->repeated == NULL || is_member(duplicates, slot->repeated, position, codes.group)))
+		return admit_repeated(duplicates, slot, position, codes);
 	if (--slot->credit < 0)
 	{
-		if (slot->crowd != NULL)
-			pfree(slot->crowd);
+		if (slot->repeated != NULL)
+			pfree(slot->repeated);
 		*slot = (Slot){.hash = (uint32) hash};
 	}
 	return true;

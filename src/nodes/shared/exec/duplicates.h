@@ -13,11 +13,11 @@
 
 typedef struct GjDuplicateFilter GjDuplicateFilter;
 
-/* It has a memory context of its own. Positions are 8-aligned, and their size is a multiple. */
+/* Makes a filter in its own memory context. Positions must be aligned and padded to 8 bytes. */
 extern GjDuplicateFilter *gj_duplicate_filter_create(int64 k, bool keyed, size_t position_bytes);
 extern void gj_duplicate_filter_destroy(GjDuplicateFilter *duplicates);
 
-/* Whether a row is needed. It may say so of any row, and the caller must then keep that. */
+/* False if enough rows with this position and group are kept already. On true, keep the row. */
 extern bool gj_duplicate_filter_admit(GjDuplicateFilter *duplicates, const void *position,
 									  GjStoredRow codes);
 

@@ -1,15 +1,19 @@
 /*
  * join_state.c
- *		A matcher's life as part of a plan node: start, rescans, parallel query, EXPLAIN and end.
+ *		A join state's life in a plan node: start, rescans, parallel query, EXPLAIN and end.
+ *
+ *	unbuilt  -> built     gj_join_state_build(), on the first row; build.c says who waits
+ *	built    -> unbuilt   a rescan that changes the inner rows, or a parallel leader's shutdown
+ *	built    -> finished  gj_join_state_release() frees the job and the rows
+ *	finished -> unbuilt   any rescan
  *
  * In a parallel query the leader creates the job before any worker is launched, and holds it until
- * the node ends, which is after the workers have.
+ * the workers have ended. Its Gather does that waiting; nothing here waits for another process.
  */
 #include "postgres.h"
 
 #include "access/parallel.h"
 #include "catalog/pg_type.h"
-#include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -20,10 +24,13 @@
 #include "nodes/shared/counters.h"
 #include "nodes/shared/exec/records.h"
 #include "support/compat.h"
+#include "support/ensure.h"
 #include "support/privileges.h"
 #include "support/settings.h"
 
 #define FIRST_CAPACITY 64
+
+uint64 gj_nodes_begun;
 
 static void
 drop_block(GjJoinState *join_state)
@@ -38,13 +45,13 @@ drop_block(GjJoinState *join_state)
 	join_state->self.step = GJ_SELF_OFF;
 }
 
-/* Points the inner store at the memory of a parallel query, or with NULL at our own. */
+/* Points the stores at a parallel query's memory or, if shared is NULL, at this process's. */
 static void
 use_memory(GjJoinState *join_state, GjSharedBuild *shared, dsa_area *area)
 {
 	join_state->shared = shared != NULL ? shared : &join_state->own;
 	gj_store_use(&join_state->sides[GJ_INNER].store, &join_state->shared->store, area);
-	gj_store_use(&join_state->partners.surveyed, &join_state->shared->surveyed, area);
+	gj_store_use(&join_state->partners.preread, &join_state->shared->preread, area);
 }
 
 static void
@@ -78,11 +85,12 @@ begin_sides(GjJoinState *join_state, EState *estate, int eflags)
 		gj_side_init(&join_state->sides[side], node, &join_state->plan, side, child, first_column);
 		first_column += join_state->sides[side].store.columns->natts;
 	}
+	GJ_ENSURE(first_column <= node->ss.ss_ScanTupleSlot->tts_tupleDescriptor->natts);
 	join_state->sides[GJ_INNER].store.limit = gj_host_memory_limit();
 	join_state->sides[GJ_OUTER].store.index = &join_state->block.store;
 }
 
-/* The engine compares the keys and computes the aggregates, so nothing else would check those. */
+/* The engine compares keys and computes aggregates, so the executor checks no EXECUTE on them. */
 static void
 check_privileges(const CustomScan *scan)
 {
@@ -209,6 +217,7 @@ gj_join_state_share(CustomScanState *node, ParallelContext *parallel, void *shar
 {
 	GjJoinState *join_state = (GjJoinState *) node;
 
+	Assert(!IsParallelWorker());
 	use_memory(join_state, NULL, NULL);
 	drop_build(join_state);
 
@@ -218,7 +227,7 @@ gj_join_state_share(CustomScanState *node, ParallelContext *parallel, void *shar
 	use_memory(join_state, shared, node->ss.ps.state->es_query_dsa);
 	gj_spill_folder_init(&join_state->shared->store.folder, parallel->seg);
 	if (join_state->partners.is_guarded[GJ_INNER])
-		gj_spill_folder_init(&join_state->shared->surveyed.folder, parallel->seg);
+		gj_spill_folder_init(&join_state->shared->preread.folder, parallel->seg);
 	gj_join_state_open_job(join_state);
 }
 
@@ -239,12 +248,13 @@ gj_join_state_begin_worker(CustomScanState *node, shm_toc *toc, void *shared)
 	use_memory((GjJoinState *) node, shared, node->ss.ps.state->es_query_dsa);
 }
 
-/* Takes down what EXPLAIN shows. */
+/* Copies what EXPLAIN ANALYZE shows, before the job and the shared memory go. */
 static void
 take_stats(GjJoinState *join_state)
 {
 	GjSharedBuild *shared = join_state->shared;
 
+	Assert(join_state->job != NULL);
 	gj_client_stats(join_state->job, &join_state->stats);
 	join_state->has_stats = true;
 	SpinLockAcquire(&shared->lock);
@@ -255,7 +265,7 @@ take_stats(GjJoinState *join_state)
 	SpinLockRelease(&shared->lock);
 }
 
-/* Also called between the fetches of a cursor, and while workers still run, so it ends nothing. */
+/* PostgreSQL also calls this between a cursor's fetches and while workers run, so the job stays. */
 void
 gj_join_state_shut_down(CustomScanState *node)
 {
@@ -297,8 +307,7 @@ gj_join_state_release(GjJoinState *join_state)
 	join_state->is_finished = true;
 }
 
-/* The leader of a shared job must hold it until its workers are done, which its Gather finds out.
- */
+/* A parallel leader must hold the job until its workers end, so release.c releases it instead. */
 TupleTableSlot *
 gj_join_state_finish(GjJoinState *join_state)
 {
@@ -326,6 +335,7 @@ gj_explain_join_type(JoinType type, ExplainState *es)
 	static const char *const names[] = {
 		[JOIN_INNER] = "Inner", [JOIN_LEFT] = "Left", [JOIN_SEMI] = "Semi", [JOIN_ANTI] = "Anti"};
 
+	Assert(type < lengthof(names) && names[type] != NULL);
 	ExplainPropertyText("Join Type", names[type], es);
 }
 

@@ -1,14 +1,11 @@
 /*
  * join_state.h
- *		What the join nodes share: the build, the outer blocks, and the job.
+ *		The executor state that the join nodes share: the build, the outer blocks and the job.
  *
- * All participants build one store of inner rows and one streamed job. Each then reads its own
- * outer rows a block at a time and probes with them. A match's left id is a row's index in the
- * block, and its right id an inner handle. The engine sees usable rows only: pairs with a row of
- * any other class are left to the node. self_join.h has another way, for a table joined to itself.
- *
- * A node's state begins with a GjJoinState. The scan tuple is never returned, and is always valid:
- * load rows into it, and evaluate expressions in ps_ExprContext.
+ * A node's own state begins with a GjJoinState. Its scan tuple is always valid and never returned:
+ * load rows into it, and evaluate expressions in ps_ExprContext. In a match from the engine, the
+ * left id is an outer row's index in the block, and the right id an inner row's handle. The engine
+ * gets only usable rows, so the node must decide the pairs of all others. See ../README.md.
  */
 #ifndef GPUJOIN_NODES_SHARED_EXEC_JOIN_STATE_H
 #define GPUJOIN_NODES_SHARED_EXEC_JOIN_STATE_H
@@ -20,7 +17,7 @@
 #include "nodes/shared/exec/self_join.h"
 #include "nodes/shared/exec/side.h"
 
-/* Pairs beyond "possible" fail the threshold, and those below "sure" pass it. */
+/* Threshold radii: pairs beyond "possible" fail the threshold, and those below "sure" pass. */
 typedef struct GjRadii
 {
 	double possible;
@@ -32,13 +29,13 @@ typedef struct GjInnerSummary
 {
 	int64 rows[GJ_STORE_LISTS]; /* by class */
 	GjValueFormat format;       /* of usable and degenerate rows; 0 dims if there is none */
-	double longest;
+	double longest;             /* the greatest length of a usable position */
 	double least_bound; /* under GJ_BOUND_INNER, in the engine's units; infinite after a NaN */
 	double greatest_bound;
 	int64 least_key; /* of usable rows */
 	int64 greatest_key;
-	bool has_nulls; /* if counted: some usable row has a NULL, which a count may have to skip */
-	int readers;
+	bool has_nulls; /* with options.counted: a usable row has a NULL, which count(x) skips */
+	int readers;    /* processes that read inner rows */
 } GjInnerSummary;
 
 typedef struct GjSharedBuild
@@ -47,13 +44,13 @@ typedef struct GjSharedBuild
 	Barrier barrier;
 	pg_atomic_flag inner_taken;
 	GjStoreIndex store;
-	GjStoreIndex surveyed;
+	GjStoreIndex preread;
 
-	/* Each is only ever set, and is read for good after the barrier that ends its phase. */
+	/* These flags are only ever set, and are final after the barrier that ends their phase. */
 	volatile bool has_row[GJ_SIDE_COUNT];
-	volatile bool has_partner; /* some surveyed row has passed the row guards */
+	volatile bool has_partner; /* some preread row has passed the row guards */
 
-	slock_t lock; /* of the rest */
+	slock_t lock; /* protects the fields below */
 	GjInnerSummary inner;
 	bool probed_itself;
 	pg_atomic_uint64 operator_calls;
@@ -65,10 +62,10 @@ typedef struct GjOuterRow
 	GjRowClass class;
 	bool settled; /* for the node's use; false at first */
 	double length;
-	double sure; /* a usable row's GjReach.sure; infinite without a threshold */
+	double sure; /* a usable row's GjRadii.sure; infinite without a threshold */
 } GjOuterRow;
 
-/* The memory of a block that has been set aside. */
+/* The memory of the block that gj_block_set_aside() keeps. */
 typedef struct GjSpareBlock
 {
 	GjOuterRow *rows;
@@ -82,7 +79,7 @@ typedef struct GjBlock
 	int32 count;
 	int32 class_counts[GJ_STORE_LISTS];
 	int32 capacity;
-	int32 next_limit;
+	int32 next_limit;  /* the most rows that the next block may take */
 	int64 rows_before; /* in earlier blocks */
 	int32 sent;        /* since the last probe */
 	GjRadii radii;     /* of the row last sent */
@@ -94,13 +91,13 @@ typedef struct GjBlock
 
 struct GjJoinState;
 
-/* What depends on the kind of record. */
+/* The steps of a build that differ between joins on positions and joins on keys. */
 typedef struct GjMatchMethods
 {
-	/* Completes join_state->spec, in which every participant must come to the same. */
+	/* Fills in join_state->spec. The leader and all workers must compute identical values. */
 	void (*describe_job)(struct GjJoinState *join_state);
 
-	/* Stores and writes this participant's inner rows, and sums them up in matcher->inner. */
+	/* Stores and sends this process's inner rows, and sums them up in join_state->inner. */
 	void (*read_inner)(struct GjJoinState *join_state);
 } GjMatchMethods;
 
@@ -117,24 +114,23 @@ typedef struct GjJoinState
 	GjBlock block;
 	GjSelfJoin self;
 	int64 operator_calls;  /* pairs that the node decided by the query's expression, for EXPLAIN */
-	int64 duplicates_kept; /* the k of crowds.h, if the node sets it before the build; else 0 */
+	int64 duplicates_kept; /* the k of duplicates.h, if the node sets it before the build; else 0 */
 	bool runs_once;        /* no rescan is expected, so the build need not outlast the scan */
-	bool is_finished;      /* and it has been dropped */
-	void (*release_memory)(
-		struct GjJoinState *join_state); /* the node's own, at that point; or NULL */
+	bool is_finished;      /* the join has been released, and returns no more rows */
+	void (*release_memory)(struct GjJoinState *join_state); /* called on release; may be NULL */
 
-	/* The rest is for this folder. */
+	/* Only the files of this folder use the fields below. */
 	GjPartners partners;
-	const int *result_columns; /* of the scan tuple, if the result is no more than such; or NULL */
+	const int *result_columns; /* the scan column of each result column; NULL if any is computed */
 	GjSpec spec;
 	ExprState *fixed_bound;
 	bool knows_bound;
 	bool bound_is_null;
-	double bound; /* if fixed, as the query has it */
+	double bound; /* the value of fixed_bound, in the query's units */
 	Bitmapset *build_parameters;
 	MemoryContext job_context;
 	GjJobHandle *job;
-	int64 block_bytes;     /* that the job counts for this process's block */
+	int64 block_bytes;     /* of this process's block, charged to the job in the ledger */
 	GjSharedBuild *shared; /* in a parallel query's memory, or else &own */
 	GjSharedBuild own;
 	bool built;
@@ -149,14 +145,14 @@ typedef struct GjJoinState
 	bool probed_itself;
 } GjJoinState;
 
-/* For BeginCustomScan. It starts the children, and sees to it that ps_ProjInfo is set. */
+/* For BeginCustomScan. Starts the children, and makes sure that ps_ProjInfo is set. */
 extern void gj_join_state_begin(GjJoinState *join_state, const GjMatchMethods *methods,
 								EState *estate, int eflags);
 
 /* For ReScanCustomScan. The block is dropped, and the build is kept if nothing changed it. */
 extern void gj_join_state_rescan(GjJoinState *join_state);
 
-/* These serve as a node's methods, as they are. */
+/* Callbacks for a node's CustomExecMethods. GJ_JOIN_STATE_METHODS lists the parallel ones. */
 extern void gj_join_state_end(CustomScanState *node);
 extern Size gj_join_state_estimate_shared(CustomScanState *node, ParallelContext *parallel);
 extern void gj_join_state_share(CustomScanState *node, ParallelContext *parallel, void *shared);
@@ -172,34 +168,29 @@ extern void gj_join_state_shut_down(CustomScanState *node);
 	.InitializeWorkerCustomScan = gj_join_state_begin_worker,                                      \
 	.ShutdownCustomScan = gj_join_state_shut_down
 
-/* The lines of EXPLAIN ANALYZE, and one that shows a list of conditions or other expressions. */
+/* Lines of EXPLAIN: the join type, ANALYZE's figures, and an expression or a list of them. */
 extern void gj_explain_join_type(JoinType type, struct ExplainState *es);
 extern void gj_join_state_explain(GjJoinState *join_state, struct ExplainState *es);
 extern void gj_explain_expression(GjJoinState *join_state, const char *label, Node *expression,
 								  List *ancestors, struct ExplainState *es);
 
-/*
- * Builds, or waits for those who do, unless that is done. It fills in matcher->inner. Returns false
- * if the scan is over.
- */
+/* Runs or waits for the build, once, and fills in join_state->inner. False if is_finished. */
 extern bool gj_join_state_build(GjJoinState *join_state);
 
-/* For a node that has no more rows. If it runs once, this gives back all that it holds. Returns
- * NULL. */
+/* Call when the node has no more rows. Releases the join if it runs once, and returns NULL. */
 extern TupleTableSlot *gj_join_state_finish(GjJoinState *join_state);
 
-/* The same for a node whose rows nobody will ask for again. Any workers must have ended. */
+/* Frees the job and rows of a join that nobody will read again. Any workers must have ended. */
 extern void gj_join_state_release(GjJoinState *join_state);
 
 /*
- * After the build, replaces the block with at most so many of the next outer rows, and sends the
- * usable ones. Returns false if there are none. All batches of the last probe must have been taken.
- * This and gj_block_send_again() overwrite the outer part of the scan tuple. node_row_bytes is the
- * memory that the node itself will take for each row.
+ * After the build, replaces the block with up to most_rows outer rows, and sends the usable ones.
+ * Returns false if none is left. node_row_bytes is the memory that the node itself takes for a row.
+ * The last probe must be read to its end first. Overwrites the outer part of the scan tuple.
  */
 extern bool gj_block_fill(GjJoinState *join_state, int64 most_rows, int64 node_row_bytes);
 
-/* What a block may take however little memory all joins have left, so that every join goes on. */
+/* A block may always take this much, however little memory is left, so that no join stalls. */
 #define GJ_BLOCK_FREE_BYTES ((int64) 1 << 20)
 
 extern bool gj_block_ask_room(GjJoinState *join_state, int64 bytes);
@@ -212,10 +203,7 @@ gj_block_may_hold(GjJoinState *join_state, int64 bytes)
 		   gj_block_ask_room(join_state, bytes);
 }
 
-/*
- * Keeps the block's array of rows, and the rows that it names, valid until this is called again or
- * the node is rescanned. They must not be drafts.
- */
+/* Keeps the block's rows (not drafts) valid during the next fill, until the next call or rescan. */
 extern void gj_block_set_aside(GjJoinState *join_state);
 
 /*
@@ -225,19 +213,19 @@ extern void gj_block_set_aside(GjJoinState *join_state);
 extern int32 gj_block_begin(GjJoinState *join_state, int32 most_rows);
 extern int64 gj_block_most_bytes(const GjJoinState *join_state);
 
-/* Makes it one usable row, with no handle yet, which stands for each of a self probe in turn. */
+/* Resets the block to one placeholder row, which a self probe points at each matched row. */
 extern void gj_block_stand_in(GjJoinState *join_state);
 
-/* Sends a usable row of the block for another probe. */
+/* Sends the block's usable row at index for another probe. Loads it into the scan tuple. */
 extern void gj_block_send_again(GjJoinState *join_state, int32 index);
 
 /* Matches the rows sent since the last probe. protocol.h says what k means. */
 extern void gj_block_probe(GjJoinState *join_state, int64 k);
 
-/* The next batch of results, valid until the next gj_block call. 0 is the end. */
+/* Points *rows at the next batch, valid until a gj_block call. Returns its size; 0 at the end. */
 extern int64 gj_block_next(GjJoinState *join_state, const char **rows);
 
-/* After the build. */
+/* After the build, the number of inner rows that are not excluded. */
 static inline int64
 gj_inner_rows(const GjJoinState *join_state)
 {
@@ -257,7 +245,7 @@ gj_join_state_tolerance(const GjJoinState *join_state, const GjOuterRow *row)
 									  row->length * join_state->inner.longest);
 }
 
-/* The store that the handles of outer rows are of. */
+/* The store that holds the outer rows, which in a self probe is the inner one. */
 static inline GjStore *
 gj_outer_store(GjJoinState *join_state)
 {
@@ -282,7 +270,7 @@ gj_join_state_load_nulls(GjJoinState *join_state, GjSide side)
 	memset(join_state->sides[side].nulls, true, join_state->sides[side].store.columns->natts);
 }
 
-/* What the engine asks of the groups and keys of a pair. Neither row may be excluded. */
+/* Tests a pair's groups and keys as the engine would. Neither row may be excluded. */
 static inline bool
 gj_join_state_codes_meet(GjJoinState *join_state, int64 outer_handle, int64 inner_handle)
 {

@@ -14,7 +14,7 @@
 typedef struct GjOperand
 {
 	ExprState *state; /* NULL if there is no such operand */
-	int column;       /* of the scan tuple, if the operand is no more than that, or else -1 */
+	int column;       /* the scan tuple's column, if the operand is just that; else -1 */
 	GjColumn type;    /* only its length is set */
 } GjOperand;
 
@@ -28,7 +28,7 @@ gj_make_operand(Expr *expression, PlanState *node)
 					   {.length = get_typlen(exprType((Node *) expression))}};
 }
 
-/* The scan tuple must be deformed. The value may be in the per-tuple memory. */
+/* Evaluates an operand on the deformed scan tuple. The value may be in per-tuple memory. */
 static inline NullableDatum
 gj_evaluate(const GjOperand *operand, ExprContext *context)
 {

@@ -1,10 +1,10 @@
 /*
  * partners.c
- *		Surveying the outer rows, and searching one side's rows for a partner.
+ *		Prereading the outer rows, and searching one side's rows for a partner.
  *
- * A search tries the rows of its group in a circle, from the one that served last. So under
- * a.id < b.id or a band of time it mostly needs a try or two, whatever order the rows come in. A
- *row with no partner tries them all, as it does in PostgreSQL's own join.
+ * A search goes round the rows of its group, starting at the last partner found. So under a.id <
+ * b.id or a band of time it mostly needs a try or two, whatever order the rows come in. A row with
+ * no partner tries them all, as it does in PostgreSQL's own join.
  */
 #include "postgres.h"
 
@@ -19,7 +19,7 @@ typedef struct GjPartner
 {
 	int64 group;
 	int64 handle;
-	int64 last_found; /* in the first of each group: where its last search ended */
+	int64 last_found; /* in a group's first entry: the index of the last partner found */
 } GjPartner;
 
 #define ST_SORT sort_by_group
@@ -43,16 +43,16 @@ gj_partners_init(GjJoinState *join_state)
 			plan->options.can_fail[side] && (plan->row_guards != NIL || plan->pair_guards != NIL);
 	partners->pacing = ExecInitQual(plan->pacing, &join_state->css.ss.ps);
 	partners->is_guarded[GJ_INNER] &= plan->pacing == NIL;
-	partners->surveyed = (GjStore){.context = AllocSetContextCreate(
-									   CurrentMemoryContext, "gpujoin rows", ALLOCSET_SMALL_SIZES),
-								   .columns = join_state->sides[GJ_OUTER].store.columns,
-								   .limit = join_state->sides[GJ_INNER].store.limit};
+	partners->preread = (GjStore){.context = AllocSetContextCreate(
+									  CurrentMemoryContext, "gpujoin rows", ALLOCSET_SMALL_SIZES),
+								  .columns = join_state->sides[GJ_OUTER].store.columns,
+								  .limit = join_state->sides[GJ_INNER].store.limit};
 }
 
 void
 gj_partners_clear(GjPartners *partners)
 {
-	gj_store_clear(&partners->surveyed);
+	gj_store_clear(&partners->preread);
 	partners->own_rows = NULL;
 	partners->own_count = partners->taken = 0;
 	partners->has_pacer = false;
@@ -74,7 +74,7 @@ make_room(GjJoinState *join_state, void *array, int64 count, size_t item_bytes)
 
 /* Keeps the outer row in the scan tuple for later, and returns whether it passes the row guards. */
 static bool
-survey_row(GjJoinState *join_state)
+preread_row(GjJoinState *join_state)
 {
 	GjPartners *partners = &join_state->partners;
 	GjMatchSide *side = &join_state->sides[GJ_OUTER];
@@ -83,19 +83,19 @@ survey_row(GjJoinState *join_state)
 	partners->own_rows =
 		make_room(join_state, partners->own_rows, partners->own_count, sizeof(int64));
 	partners->own_rows[partners->own_count++] =
-		gj_store_add(&partners->surveyed, passes ? GJ_ROW_USABLE : GJ_ROW_EXCLUDED, side->codes,
+		gj_store_add(&partners->preread, passes ? GJ_ROW_USABLE : GJ_ROW_EXCLUDED, side->codes,
 					 side->values, side->nulls, false);
 	return passes;
 }
 
 bool
-gj_survey_outer_rows(GjJoinState *join_state)
+gj_preread_outer_rows(GjJoinState *join_state)
 {
 	bool found = false;
 
 	while ((!found || join_state->partners.pair_guards != NULL) &&
 		   gj_side_fetch(&join_state->sides[GJ_OUTER]))
-		found |= survey_row(join_state);
+		found |= preread_row(join_state);
 	return found;
 }
 
@@ -105,8 +105,7 @@ has_match(GjJoinState *join_state)
 {
 	GjMatchSide *inner = &join_state->sides[GJ_INNER];
 
-	/* Files cannot be read while they are written, so beyond memory all inner rows count as needed.
-	 */
+	/* Files cannot be read while they are written, so once the store spills the answer is no. */
 	for (GjRowClass class = 0; class <= GJ_ROW_UNSUPPORTED && inner->store.spill == NULL; class ++)
 	{
 		GjChunkCursor cursor = gj_store_scan(&inner->store, class);
@@ -129,8 +128,9 @@ gj_find_pacer(GjJoinState *join_state)
 {
 	GjPartners *partners = &join_state->partners;
 
+	Assert(partners->pacing != NULL);
 	while (!partners->has_pacer && gj_side_fetch(&join_state->sides[GJ_OUTER]))
-		partners->has_pacer = survey_row(join_state) && !has_match(join_state);
+		partners->has_pacer = preread_row(join_state) && !has_match(join_state);
 	return partners->has_pacer;
 }
 
@@ -140,6 +140,7 @@ gj_pace_inner_row(GjJoinState *join_state)
 	GjPartners *partners = &join_state->partners;
 	ExprContext *context = join_state->css.ss.ps.ps_ExprContext;
 
+	Assert(partners->has_pacer);
 	if (!ExecQual(partners->pair_guards, context))
 		return false;
 	partners->has_pacer = !ExecQual(partners->pacing, context);
@@ -152,11 +153,12 @@ gj_fetch_outer_row(GjJoinState *join_state)
 	GjPartners *partners = &join_state->partners;
 	GjMatchSide *side = &join_state->sides[GJ_OUTER];
 
+	Assert(partners->taken <= partners->own_count);
 	if (likely(partners->taken == partners->own_count))
 		return gj_side_fetch(side);
 	CHECK_FOR_INTERRUPTS();
 	ResetExprContext(side->context);
-	(void) gj_store_deform(&partners->surveyed, partners->own_rows[partners->taken++], side->values,
+	(void) gj_store_deform(&partners->preread, partners->own_rows[partners->taken++], side->values,
 						   side->nulls);
 	return true;
 }
@@ -164,7 +166,7 @@ gj_fetch_outer_row(GjJoinState *join_state)
 static GjStore *
 store_of(GjJoinState *join_state, GjSide side)
 {
-	return side == GJ_OUTER ? &join_state->partners.surveyed : &join_state->sides[GJ_INNER].store;
+	return side == GJ_OUTER ? &join_state->partners.preread : &join_state->sides[GJ_INNER].store;
 }
 
 static void
@@ -190,7 +192,7 @@ list_candidates(GjJoinState *join_state, GjSide side)
 	join_state->partners.candidate_counts[side] = count;
 }
 
-/* The first of some rows whose group is above this one or, if or_equal, not below it. */
+/* The index of the first sorted row whose group is above group or, if or_equal, not below it. */
 static int64
 find_group(const GjPartner *rows, int64 count, int64 group, bool or_equal)
 {
@@ -215,15 +217,15 @@ search_group(GjJoinState *join_state, GjSide side, GjPartner *rows, int64 count)
 
 	for (int64 tries = 0; tries < count; tries++)
 	{
-		int64 place = (rows->last_found + tries) % count;
+		int64 index = (rows->last_found + tries) % count;
 
 		CHECK_FOR_INTERRUPTS();
 		ResetExprContext(other->context);
-		(void) gj_store_deform(store_of(join_state, side), rows[place].handle, other->values,
+		(void) gj_store_deform(store_of(join_state, side), rows[index].handle, other->values,
 							   other->nulls);
 		if (ExecQual(join_state->partners.pair_guards, other->context))
 		{
-			rows->last_found = place;
+			rows->last_found = index;
 			return true;
 		}
 	}
@@ -240,6 +242,7 @@ gj_has_partner(GjJoinState *join_state, GjSide which)
 	int64 first;
 	int64 end;
 
+	Assert(partners->is_guarded[which]);
 	if (which == GJ_OUTER && !ExecQual(partners->row_guards, side->context))
 		return false;
 	if (partners->pair_guards == NULL)

@@ -1,6 +1,6 @@
 /*
  * project.h
- *		The last step for each row of a node, which calls nothing if its result is only columns.
+ *		Filtering and projecting a node's result row, by a plain copy if it is only columns.
  */
 #ifndef GPUJOIN_NODES_SHARED_EXEC_PROJECT_H
 #define GPUJOIN_NODES_SHARED_EXEC_PROJECT_H
@@ -10,7 +10,7 @@
 
 #include "nodes/shared/exec/join_state.h"
 
-/* ResetExprContext(), which most rows give nothing to do. */
+/* ResetExprContext(), without the call if nothing has been allocated. */
 static inline void
 gj_reset_row_memory(ExprContext *context)
 {
@@ -29,7 +29,7 @@ gj_join_state_can_copy(const GjJoinState *join_state)
 	return join_state->result_columns != NULL && !TTS_EMPTY(result) && !TTS_SHOULDFREE(result);
 }
 
-/* It writes every column, since a trigger of the parent may have changed the last row in place. */
+/* Copies every result column, since a parent's trigger may have changed the last row in place. */
 static inline TupleTableSlot *
 gj_join_state_copy_result(GjJoinState *join_state)
 {
@@ -38,6 +38,7 @@ gj_join_state_copy_result(GjJoinState *join_state)
 	const TupleTableSlot to = *result;
 	const int *columns = join_state->result_columns;
 
+	Assert(columns != NULL);
 	for (int i = 0; i < to.tts_nvalid; i++)
 	{
 		int column = columns[i];

@@ -1,6 +1,6 @@
 /*
  * records.c
- *		From rows to the engine's records.
+ *		Turning rows into the engine's records, and a threshold's bound into radii.
  */
 #include "postgres.h"
 
@@ -65,7 +65,7 @@ gj_record_begin(GjJoinState *join_state, GjSide which)
 	if (join_state->bound_is_null || (class == GJ_ROW_NULL && bound_kind != GJ_BOUND_NONE))
 		return GJ_ROW_EXCLUDED;
 
-	/* No one pair speaks for inner rows whose bounds differ. */
+	/* One call of the operator cannot decide all degenerate rows if each has its own bound. */
 	return class == GJ_ROW_DEGENERATE && bound_kind == GJ_BOUND_INNER ? GJ_ROW_UNSUPPORTED : class;
 }
 
@@ -77,6 +77,7 @@ gj_record_commit(GjJoinState *join_state, GjSide which, int64 id, double radius)
 	int64 *record = (int64 *) side->writer.record;
 	char *end = side->writer.record + side->writer.record_bytes;
 
+	Assert(side->writer.job != NULL);
 	record[0] = id;
 	if (flags & GJ_GROUPED)
 		record[1] = side->codes.group;

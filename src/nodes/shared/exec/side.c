@@ -1,14 +1,12 @@
 /*
  * side.c
- *		Evaluating a row's position, group, key and bound, and writing them down.
+ *		Evaluating a row's position, groups, key and bound, and storing the row.
  */
 #include "postgres.h"
 
 #include "access/detoast.h"
 #include "common/hashfn.h"
-#include "executor/executor.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/memutils.h"
 
@@ -43,6 +41,7 @@ find_toastables(GjMatchSide *side, Expr *position, int first_column)
 	{
 		int index = lfirst_node(Var, cell)->varattno - 1 - first_column;
 
+		Assert(index >= 0 && index < side->store.columns->natts);
 		if (TupleDescAttr(side->store.columns, index)->attlen == -1)
 			side->toastables[side->toastable_count++] =
 				(GjToastable){index, 0, gj_toast_cursor_create()};
@@ -76,6 +75,7 @@ gj_side_init(GjMatchSide *side, CustomScanState *node, const GjMatchPlan *plan, 
 	gj_position_reader_init(&side->position_reader, &plan->options.distance_expr);
 	find_toastables(side, plan->positions[which], first_column);
 
+	Assert(list_length(plan->groups[!which]) == side->group_count);
 	side->operands = palloc((FIRST_GROUP + side->group_count) * sizeof(GjOperand));
 	side->operands[POSITION] = gj_make_operand(plan->positions[which], &node->ss.ps);
 	side->operands[BOUND] = gj_make_operand(has_bound ? plan->bound : NULL, &node->ss.ps);
@@ -209,7 +209,7 @@ gj_side_store(GjMatchSide *side, GjRowClass class)
 {
 	bool is_draft = false;
 
-	/* A unsupported row is measured against every row of the other side. */
+	/* An unsupported row is compared with every row of the other side, so it stays detoasted. */
 	for (int i = 0; i < side->toastable_count && class != GJ_ROW_UNSUPPORTED; i++)
 	{
 		const GjToastable *column = &side->toastables[i];

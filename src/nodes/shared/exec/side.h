@@ -20,19 +20,19 @@ typedef struct GjMatchSide
 	GjStore store;
 	GjRowWriter writer;
 
-	/* Of the row last examined. */
+	/* The group, key, bound and position of the row last examined. */
 	GjStoredRow codes;
 	double bound;
 	GjPositionReader position_reader;
 
-	/* The rest is for this folder. */
-	bool peeked; /* the child's next row has been taken from it */
+	/* Only the files of this folder use the fields below. */
+	bool peeked; /* next_row holds the child's next row, or shows its end */
 	TupleTableSlot *next_row;
 	const GjMatchOptions *options;
 	ExprContext *context;
 	struct GjOperand *operands; /* the position, the bound, the key, and then the groups */
 	int group_count;
-	bool drafts;         /* a position that is out of line is not fetched again until it is used */
+	bool drafts;         /* store an out-of-line position as its pointer, until it is used */
 	int toastable_count; /* of the position's columns */
 	struct GjToastable *toastables;
 } GjMatchSide;
@@ -43,7 +43,7 @@ extern void gj_side_init(GjMatchSide *side, CustomScanState *node, const GjMatch
 /* Puts the child's next row in the scan tuple, or returns false. Resets the per-tuple memory. */
 extern bool gj_side_fetch(GjMatchSide *side);
 
-/* For a node that takes the columns from the child's slot itself. */
+/* The child's next row, for a node that reads the slot itself instead of the scan tuple. */
 static inline TupleTableSlot *
 gj_side_next_slot(GjMatchSide *side)
 {
@@ -60,18 +60,18 @@ extern bool gj_side_peek(GjMatchSide *side);
 extern bool gj_side_find_codes(GjMatchSide *side);
 
 /*
- * Then evaluates its bound and position. If it is usable so far, *shape is set and the position
- * reader is open. A row that is not wanted is excluded unseen. Call it in the per-tuple memory.
+ * After gj_side_find_codes(), evaluates the row's bound and position, in the per-tuple memory. If
+ * it is usable so far, sets *format and opens the position reader. Unless wanted, it is excluded.
  */
 extern GjRowClass gj_side_examine(GjMatchSide *side, bool wanted, GjValueFormat *format);
 
-/* In place of those two, for a row whose position must not be evaluated yet. */
+/* Finds a row's codes without evaluating its position. The row is unsupported or excluded. */
 extern GjRowClass gj_side_leave_unsupported(GjMatchSide *side);
 
 /* Stores the row last examined, and returns its handle. */
 extern int64 gj_side_store(GjMatchSide *side, GjRowClass class);
 
-/* Replaces the draft that is in these arrays with a row that holds its position. */
+/* Replaces a draft, deformed in values and nulls, with a row whose position is detoasted. */
 extern void gj_side_fetch_position(GjMatchSide *side, int64 draft, Datum *values, bool *nulls);
 
 static inline void
@@ -81,7 +81,7 @@ gj_side_load(GjMatchSide *side, int64 handle, Datum *values, bool *nulls)
 		gj_side_fetch_position(side, handle, values, nulls);
 }
 
-/* Lets go of what reading holds. More may be read afterwards. */
+/* Closes the side's TOAST cursors. More rows may be read afterwards. */
 extern void gj_side_pause(GjMatchSide *side);
 
 /* Evaluates a threshold's bound. Returns false if it is NULL. */

@@ -15,8 +15,9 @@
 #include "utils/memutils.h"
 
 #include "nodes/shared/exec/spill.h"
+#include "support/ensure.h"
 
-/* A file may have 256 TB, and there may be 16,384: more than each worker can have lists. */
+/* A handle has an offset of up to 256 TB, and above it a file's number, below 16,384. */
 #define OFFSET_BITS 48
 
 struct GjSpill
@@ -43,7 +44,7 @@ gj_spill_begin(MemoryContext context, GjSpillFolder *folder)
 
 	*spill = (GjSpill){.context = context, .folder = folder};
 
-	/* After an error the leader may let go first, and the last to do so deletes the files. */
+	/* The last process to detach deletes the files, and after an error that may be a worker. */
 	if (folder != NULL && IsParallelWorker())
 		SharedFileSetAttach(&folder->files, dsm_find_mapping(folder->segment));
 	return spill;
@@ -77,10 +78,11 @@ open_file(GjSpill *spill, int number, bool create)
 }
 
 static BufFile *
-file_of(GjSpill *spill, int64 place)
+file_of(GjSpill *spill, int64 handle)
 {
-	int number = (int) ((place & ~GJ_SPILLED) >> OFFSET_BITS);
+	int number = (int) ((handle & ~GJ_SPILLED) >> OFFSET_BITS);
 
+	Assert(handle & GJ_SPILLED);
 	if (number >= list_length(spill->files) || list_nth(spill->files, number) == NULL)
 		open_file(spill, number, false);
 	return list_nth(spill->files, number);
@@ -89,14 +91,15 @@ file_of(GjSpill *spill, int64 place)
 int64
 gj_spill_create(GjSpill *spill, int number)
 {
+	GJ_ENSURE(number < GJ_SPILLED >> OFFSET_BITS);
 	open_file(spill, number, true);
 	return GJ_SPILLED | (int64) number << OFFSET_BITS;
 }
 
 void
-gj_spill_append(GjSpill *spill, int64 place, void *data, size_t bytes)
+gj_spill_append(GjSpill *spill, int64 handle, void *data, size_t bytes)
 {
-	BufFileWrite(file_of(spill, place), data, bytes);
+	BufFileWrite(file_of(spill, handle), data, bytes);
 }
 
 void
@@ -110,10 +113,10 @@ gj_spill_seal(GjSpill *spill)
 }
 
 bool
-gj_spill_read(GjSpill *spill, int64 place, void *data, size_t bytes, bool may_be_end)
+gj_spill_read(GjSpill *spill, int64 handle, void *data, size_t bytes, bool may_be_end)
 {
-	BufFile *file = file_of(spill, place);
-	bool found = BufFileSeek(file, 0, place & (((int64) 1 << OFFSET_BITS) - 1), SEEK_SET) == 0;
+	BufFile *file = file_of(spill, handle);
+	bool found = BufFileSeek(file, 0, handle & (((int64) 1 << OFFSET_BITS) - 1), SEEK_SET) == 0;
 	size_t got = found ? BufFileRead(file, data, bytes) : 0;
 
 	if (got != bytes && !(found && got == 0 && may_be_end))

@@ -2,7 +2,8 @@
  * store.c
  *		Forming tuples in chunks, and finding them again.
  *
- * A file is one more link in its class's list of chunks: the handle of the next, and then rows.
+ * Each class of rows has a linked list of chunks. A chunk is in local memory, in a dynamic shared
+ * area, in a slab, or a whole file, which holds the handle of the next chunk and then rows.
  */
 #include "postgres.h"
 
@@ -13,7 +14,8 @@
 #include "utils/memutils.h"
 
 #include "nodes/shared/exec/store.h"
-#include "spellings/pack.h"
+#include "support/compat.h"
+#include "support/ensure.h"
 
 /* Each of a process's chunks is twice the size of its last, between these. */
 #define FIRST_CHUNK_BYTES (16 * 1024)
@@ -28,7 +30,7 @@
 /* Left free in /dev/shm, for the first segments of an area. */
 #define SHARED_RESERVE ((int64) 4 << 20)
 
-/* In t_infomask2. Such a tuple ends with the handle of its successor, or 0. */
+/* Marks a draft in t_infomask2. A draft ends with the handle of its replacement, or 0. */
 #define IS_DRAFT HEAP_TUPLE_HAS_MATCH
 
 typedef struct GjStoreChunk
@@ -37,6 +39,9 @@ typedef struct GjStoreChunk
 	size_t used; /* both include this header */
 	size_t size;
 } GjStoreChunk;
+
+StaticAssertDecl((sizeof(GjStoreChunk) | sizeof(GjStoredRow)) % MAXIMUM_ALIGNOF == 0,
+				 "tuples must be aligned");
 
 static MinimalTuple
 tuple_of(GjStoredRow *row)
@@ -125,8 +130,8 @@ gj_free_shared_bytes(void)
 }
 
 /*
- * Returns false if memory has no room. An area that cannot grow raises an error, and it grows by up
- * to half its size at once, so a shared store leaves as much of /dev/shm free as it takes.
+ * Counts bytes against the store's limit, or returns false. An area grows by up to half its size at
+ * once, and raises an error if it cannot, so a store leaves as much of /dev/shm free as it takes.
  */
 static bool
 charge(GjStore *store, int64 bytes, bool for_slab)
@@ -145,17 +150,18 @@ charge(GjStore *store, int64 bytes, bool for_slab)
 	return fits;
 }
 
-/* Both return the handle of new memory, or 0. */
+/* Returns the handle of a new slab, or 0 if the limit or the engine allows none. */
 static int64
 allocate_slab(GjStore *store)
 {
-	int64 handle;
+	int64 number;
 
 	if (!charge(store, GJ_BUFFER_BYTES, true))
 		return 0;
-	if ((handle = gj_slab_add(store->job)) == 0)
-		charge(store, -(int64) GJ_BUFFER_BYTES, true);
-	return handle;
+	if ((number = gj_client_add_slab(store->job)) >= 0)
+		return GJ_IN_SLAB | number * (int64) GJ_BUFFER_BYTES;
+	charge(store, -(int64) GJ_BUFFER_BYTES, true);
+	return 0;
 }
 
 static int64
@@ -173,7 +179,7 @@ allocate(GjStore *store, size_t size)
 							   : (intptr_t) MemoryContextAllocHuge(store->context, size);
 }
 
-/* Returns the handle that was first until now. */
+/* Makes handle the head of a class's list of chunks, and returns the previous head. */
 static int64
 put_first(GjStore *store, GjRowClass class, int64 handle)
 {
@@ -186,7 +192,7 @@ put_first(GjStore *store, GjRowClass class, int64 handle)
 	return next;
 }
 
-/* Returns NULL once this process has turned to files. */
+/* Adds a chunk with room for needed bytes. NULL if memory is full, or this process has spilled. */
 static pg_noinline GjStoreChunk *
 add_chunk(GjStore *store, GjRowClass class, size_t needed)
 {
@@ -203,6 +209,7 @@ add_chunk(GjStore *store, GjRowClass class, size_t needed)
 		size = GJ_BUFFER_BYTES;
 	else if ((handle = allocate(store, size)) == 0)
 		return NULL;
+	GJ_ENSURE(!(handle & GJ_SPILLED));
 	chunk = gj_store_address(store, handle);
 	*chunk = (GjStoreChunk){put_first(store, class, handle), sizeof(GjStoreChunk), size};
 	store->filling_handles[class] = handle;
@@ -250,10 +257,11 @@ static inline int64
 take_room(GjStore *store, GjRowClass class, size_t bytes)
 {
 	store->filling[class]->used += bytes;
+	Assert(store->filling[class]->used <= store->filling[class]->size);
 	return store->filling_handles[class] + (int64) (store->filling[class]->used - bytes);
 }
 
-/* Returns the handle, or 0 if the row would have to be spilled and may not be. */
+/* Stores any row. Returns its handle, or 0 if memory is full and may_spill is false. */
 static pg_noinline int64
 add_row(GjStore *store, GjRowClass class, GjStoredRow codes, Datum *values, bool *nulls,
 		bool is_draft, bool may_spill)
@@ -295,6 +303,40 @@ add_row(GjStore *store, GjRowClass class, GjStoredRow codes, Datum *values, bool
 	return take_room(store, class, bytes);
 }
 
+/* heap_fill_tuple() for the commonest rows. False at a NULL, a long value or the end of room. */
+static inline bool
+pack_plain(TupleDesc columns, const Datum *values, const bool *nulls, char *data, size_t room,
+		   size_t *length)
+{
+	size_t offset = 0;
+
+	for (int i = 0; i < columns->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(columns, i);
+		const char *value = DatumGetPointer(values[i]);
+		size_t bytes = column->attlen;
+
+		if (nulls[i])
+			return false;
+		if (column->attlen > 0)
+			offset = att_align_nominal(offset, column->attalign);
+		else if (column->attlen == -1 && VARATT_IS_SHORT(value) && !VARATT_IS_EXTERNAL(value))
+			bytes = VARSIZE_SHORT(value);
+		else
+			return false;
+		if (offset + bytes > room)
+			return false;
+
+		if (column->attbyval)
+			store_att_byval(data + offset, values[i], column->attlen);
+		else
+			memcpy(data + offset, value, bytes);
+		offset += bytes;
+	}
+	*length = offset;
+	return true;
+}
+
 int64
 gj_store_add(GjStore *store, GjRowClass class, GjStoredRow codes, Datum *values, bool *nulls,
 			 bool is_draft)
@@ -308,8 +350,8 @@ gj_store_add(GjStore *store, GjRowClass class, GjStoredRow codes, Datum *values,
 	if (is_draft || room < row_bytes(header))
 		return add_row(store, class, codes, values, nulls, is_draft, true);
 	row = (GjStoredRow *) ((char *) chunk + chunk->used);
-	if (!gj_pack_plain(store->columns, values, nulls, (char *) tuple_of(row) + header,
-					   room - row_bytes(header), &data))
+	if (!pack_plain(store->columns, values, nulls, (char *) tuple_of(row) + header,
+					room - row_bytes(header), &data))
 		return add_row(store, class, codes, values, nulls, false, true);
 
 	*row = codes;
@@ -335,6 +377,7 @@ gj_store_replace(GjStore *store, int64 draft, Datum *values, bool *nulls)
 	GjStoredRow *row = gj_store_address(store, draft);
 	int64 successor = add_row(store, GJ_ROW_EXCLUDED, *row, values, nulls, false, false);
 
+	Assert(tuple_of(row)->t_infomask2 & IS_DRAFT);
 	store->is_full = successor == 0;
 	if (successor != 0)
 		pg_atomic_exchange_u64(successor_of(tuple_of(row)), (uint64) successor);
@@ -352,9 +395,9 @@ gj_store_seal(GjStore *store)
 	store->spilled_bytes = 0;
 }
 
-/* The bytes of the row at a place in a file, or 0 at its end. */
+/* The size of the spilled row at handle, or 0 at the end of its file. */
 static size_t
-spilled_row_bytes(GjStore *store, int64 place, bool may_be_end)
+spilled_row_bytes(GjStore *store, int64 handle, bool may_be_end)
 {
 	struct
 	{
@@ -362,7 +405,7 @@ spilled_row_bytes(GjStore *store, int64 place, bool may_be_end)
 		uint32 length;
 	} head;
 
-	return gj_spill_read(spill_of(store), place, &head, sizeof(head), may_be_end)
+	return gj_spill_read(spill_of(store), handle, &head, sizeof(head), may_be_end)
 			   ? row_bytes(head.length)
 			   : 0;
 }
@@ -408,6 +451,7 @@ gj_store_deform(GjStore *store, int64 handle, Datum *values, bool *nulls)
 		tuple = latest_form(store, tuple);
 	heap = (HeapTupleData){.t_len = tuple->t_len + MINIMAL_TUPLE_OFFSET,
 						   .t_data = (HeapTupleHeader) ((char *) tuple - MINIMAL_TUPLE_OFFSET)};
+	Assert(HeapTupleHeaderGetNatts(heap.t_data) == store->columns->natts);
 	heap_deform_tuple(&heap, store->columns, values, nulls);
 	return (tuple->t_infomask2 & IS_DRAFT) && !store->is_full;
 }

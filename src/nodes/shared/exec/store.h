@@ -1,11 +1,10 @@
 /*
  * store.h
- *		Rows kept in chunks, in this process's memory or in a parallel query's, and past a
- *		limit in temporary files.
+ *		Rows kept in local or shared memory, and past a limit in temporary files.
  *
- * A handle names a row in every process that shares the store, and is the row's id in the engine.
- * A draft is a row that any process may later replace, for all of them, with an equal one that is
- * quicker to use.
+ * A handle names a row in every process that shares the store, and is an inner row's id in the
+ * engine. It is a pointer, a dsa_pointer, or has GJ_IN_SLAB or GJ_SPILLED set. A draft is a row
+ * with a TOAST pointer, which any process may replace, for all of them, with a detoasted copy.
  */
 #ifndef GPUJOIN_NODES_SHARED_EXEC_STORE_H
 #define GPUJOIN_NODES_SHARED_EXEC_STORE_H
@@ -14,26 +13,29 @@
 #include "storage/spin.h"
 #include "utils/dsa.h"
 
+#include "client/job.h"
 #include "columns/distance_expr.h"
-#include "nodes/shared/exec/slabs.h"
 #include "nodes/shared/exec/spill.h"
 
-/* Excluded rows are never looked for, so they share the last list. */
+/* Marks a handle as an offset into the job's slabs, valid while the process has the job. */
+#define GJ_IN_SLAB ((int64) 1 << 61)
+
+/* A store has one list of chunks for each GjRowClass. */
 #define GJ_STORE_LISTS (GJ_ROW_EXCLUDED + 1)
 
-/* A MinimalTuple follows. */
+/* The header of a stored row: its codes, as the engine compares them. A MinimalTuple follows. */
 typedef struct GjStoredRow
 {
 	int64 group;
 	int64 key;
 } GjStoredRow;
 
-/* What the processes share. */
+/* The part of a store that all its processes share. */
 typedef struct GjStoreIndex
 {
 	slock_t lock;
 	int64 bytes;      /* in memory */
-	int64 slab_bytes; /* of those */
+	int64 slab_bytes; /* the part of bytes that is in slabs */
 	int64 spilled_bytes;
 	int files;
 	int64 chunks[GJ_STORE_LISTS]; /* the handle of each class's latest chunk or file, or 0 */
@@ -52,29 +54,28 @@ typedef struct GjStore
 	dsa_area *area;        /* or NULL */
 	MemoryContext context; /* of the chunks, without an area */
 	TupleDesc columns;
-	int64 limit; /* bytes */
-	GjJobHandle
-		*job; /* counts the memory of a store that has a limit, and lends it slabs; or NULL */
+	int64 limit;      /* bytes */
+	GjJobHandle *job; /* is charged for the memory, and lends slabs; or NULL */
 	struct GjStoreChunk *filling[GJ_STORE_LISTS];
 	int64 filling_handles[GJ_STORE_LISTS];
 	GjSpill *spill;                  /* or NULL until this process needs a file */
-	int64 file_ends[GJ_STORE_LISTS]; /* of those that it writes, or 0 */
+	int64 file_ends[GJ_STORE_LISTS]; /* the end of each file that this process writes, or 0 */
 	int64 spilled_bytes;             /* that the index does not count yet */
-	bool is_full;                    /* so drafts stay as they are */
+	bool is_full;                    /* memory has no room to replace drafts */
 } GjStore;
 
-/* Containers often have only 64 MB in /dev/shm. */
+/* The free space for dynamic shared memory. Containers often have only 64 MB in /dev/shm. */
 extern int64 gj_free_shared_bytes(void);
 
 extern void gj_store_index_init(GjStoreIndex *index);
 
-/* Turns to other rows, and leaves the present ones as they are. A store with a limit ends so. */
+/* Points the store at another index and area, and closes its files. It frees no rows. */
 extern void gj_store_use(GjStore *store, GjStoreIndex *index, dsa_area *area);
 
 /* Frees the chunks, which nobody else may be using, and leaves the store empty. */
 extern void gj_store_clear(GjStore *store);
 
-/* Returns the handle. */
+/* Stores a row in the list of its class, and returns its handle, which is never 0. */
 extern int64 gj_store_add(GjStore *store, GjRowClass class, GjStoredRow codes, Datum *values,
 						  bool *nulls, bool is_draft);
 
@@ -87,12 +88,16 @@ extern void gj_store_replace(GjStore *store, int64 draft, Datum *values, bool *n
 /* Each process that adds to a store with a limit must call this before any reads from it. */
 extern void gj_store_seal(GjStore *store);
 
-/* Only for a row that is not GJ_SPILLED. */
+/* The address of a row or a chunk that is in memory. */
 static inline void *
 gj_store_address(const GjStore *store, int64 handle)
 {
+	uint64 offset = (uint64) (handle & ~GJ_IN_SLAB);
+
+	Assert(!(handle & GJ_SPILLED));
 	if (handle & GJ_IN_SLAB)
-		return gj_slab_address(store->job, handle);
+		return gj_client_slab(store->job, (int64) (offset / GJ_BUFFER_BYTES)) +
+			   offset % GJ_BUFFER_BYTES;
 	return store->area != NULL ? dsa_get_address(store->area, (dsa_pointer) handle)
 							   : (void *) (intptr_t) handle;
 }
@@ -111,10 +116,10 @@ gj_store_prefetch(const GjStore *store, int64 handle)
 
 extern GjStoredRow gj_store_codes(GjStore *store, int64 handle);
 
-/* The values are good until the next call for this store. True for a draft that can be replaced. */
+/* Fills values and nulls, valid until the store's next call. True for a draft to be replaced. */
 extern bool gj_store_deform(GjStore *store, int64 handle, Datum *values, bool *nulls);
 
-/* Goes through the rows of a class, once all are added. The handle after the last is 0. */
+/* Begins a scan of a class's rows. gj_store_next() returns their handles, and then 0. */
 static inline GjChunkCursor
 gj_store_scan(const GjStore *store, GjRowClass class)
 {

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "lib/ilist.h"
-#include "optimizer/planner.h"
 #include "utils/memutils.h"
 
 #include "nodes/shared/plan/aggregate_hook.h"
@@ -21,7 +20,7 @@ typedef struct Note
 	void *content;
 } Note;
 
-/* Planning nests, fails, and under GEQO discards relations, so a note lasts as its memory does. */
+/* Planning can nest, fail or discard relations, so a note is unlinked when its memory is freed. */
 static dlist_head notes = DLIST_STATIC_INIT(notes);
 
 static void
@@ -72,7 +71,7 @@ take_notes(const RelOptInfo *rel)
 	return taken;
 }
 
-/* Returns why no note led to a path, or NULL. */
+/* Calls back each of the notes taken. Returns why none led to a path, or NULL. */
 static const char *
 fuse_each(GjAggregation *aggregation, List *taken)
 {
@@ -97,12 +96,10 @@ gj_add_fused_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
 	GjAggregation aggregation = {.root = root, .input = input, .output = output, .extra = extra};
 	const char *obstacle;
 
-	if (taken != NIL && !IS_DUMMY_REL(input))
-	{
-		obstacle = gj_describe_aggregation(&aggregation);
-		if (obstacle == NULL)
-			obstacle = fuse_each(&aggregation, taken);
-		gj_explain_choice("Fused aggregation", obstacle == NULL, "%s",
-						  obstacle != NULL ? obstacle : "The join need not return its pairs.");
-	}
+	if (taken == NIL || IS_DUMMY_REL(input))
+		return;
+	if ((obstacle = gj_describe_aggregation(&aggregation)) == NULL)
+		obstacle = fuse_each(&aggregation, taken);
+	gj_explain_choice("Fused aggregation", obstacle == NULL, "%s",
+					  obstacle != NULL ? obstacle : "The join need not return its pairs.");
 }

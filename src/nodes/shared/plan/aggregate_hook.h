@@ -10,15 +10,14 @@
 
 #include "nodes/shared/plan/aggregation.h"
 
-/* Adds paths by gj_add_fused_path(), or returns a sentence that says why it cannot. */
+/* Given its note, calls gj_add_fused_path(), or returns a sentence that says why it cannot. */
 typedef const char *(*GjFuse)(GjAggregation *aggregation, void *note);
 
-/* Copies so many bytes of content for fuse, if the relation is what the query aggregates. */
+/* If rel is what the query aggregates, keeps a copy of content to call fuse with later. */
 extern void gj_note_fusable(PlannerInfo *root, RelOptInfo *rel, GjFuse fuse, const void *content,
 							size_t bytes);
 
-/* Calls back those who left a note for input, when the planner comes to aggregate it into output.
- */
+/* Calls back each note left for input, when the planner aggregates input into output. */
 extern void gj_add_fused_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
 							   GroupPathExtraData *extra);
 

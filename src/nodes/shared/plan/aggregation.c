@@ -69,7 +69,7 @@ gj_describe_aggregation(GjAggregation *aggregation)
 			return "The query has GROUPING, or an aggregate with DISTINCT, ORDER BY or FILTER.";
 	}
 
-	/* These would be evaluated less often than there are pairs. */
+	/* A fused node would evaluate these once for many pairs, which could change the result. */
 	columns = (Node *) aggregation->columns->exprs;
 	if (contain_volatile_functions(columns) || contain_subplans(columns) ||
 		expression_returns_set(columns))
@@ -132,6 +132,7 @@ gj_set_fused_target(const GjAggregation *aggregation, Path *path, double rows)
 	List *aggregates = copyObject(aggregation->aggregates);
 	ListCell *cell;
 
+	Assert(aggregation->columns != NULL);
 	path->pathtarget = copy_pathtarget(aggregation->columns);
 	foreach (cell, aggregates)
 	{

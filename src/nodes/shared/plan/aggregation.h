@@ -1,6 +1,6 @@
 /*
  * aggregation.h
- *		What a query aggregates, and the steps that follow a node which has begun that.
+ *		What a query aggregates, and the plan above a node that computes partial aggregates.
  *
  * A fused node's scan tuple ends with the aggregates, in their partial states. It may return a
  * group any number of times, but none that has no row. PostgreSQL's own Agg combines the states,
@@ -24,7 +24,7 @@ typedef struct GjAggregation
 	bool fused;          /* a path has been added */
 } GjAggregation;
 
-/* Fills in the second part. Returns why no join can compute the aggregates, or NULL. */
+/* Fills in columns, aggregates and groups. Returns why no join can fuse them, or NULL. */
 extern const char *gj_describe_aggregation(GjAggregation *aggregation);
 
 /* An aggregate's argument, or NULL if it is count(*) or comes to the same. */
@@ -36,7 +36,7 @@ extern bool gj_only_counts(const GjAggregation *aggregation);
 /* The Vars and PlaceHolderVars of an expression, or of a list of them. */
 extern List *gj_columns_in(void *expressions);
 
-/* Whether a relation returns each of them. */
+/* Whether rel returns every column that the expressions use. */
 extern bool gj_has_columns(const RelOptInfo *rel, void *expressions);
 
 /*
@@ -45,7 +45,7 @@ extern bool gj_has_columns(const RelOptInfo *rel, void *expressions);
  */
 extern List *gj_set_fused_target(const GjAggregation *aggregation, Path *path, double rows);
 
-/* Adds the steps that such a path still needs, and offers the result. */
+/* Puts a Gather, if needed, and the final Agg above a fused path, and offers the result. */
 extern void gj_add_fused_path(GjAggregation *aggregation, Path *path);
 
 #endif

@@ -1,9 +1,9 @@
 /*
  * cost.h
- *		What a match costs, and whether it is worth offering.
+ *		What a node should take in seconds, and whether it is worth offering.
  *
  * Declared costs say little of distance functions: PostGIS's are a hundred times too high, and
- * pgvector's ignore the dimensions. So a node is first compared with its rivals in seconds.
+ * pgvector's ignore the dimensions. So a node is first compared with the native plans in seconds.
  */
 #ifndef GPUJOIN_NODES_SHARED_PLAN_COST_H
 #define GPUJOIN_NODES_SHARED_PLAN_COST_H
@@ -22,25 +22,24 @@ typedef struct GjMatchWork
 /* Seconds. Reading the children and returning rows are not included. */
 typedef struct GjMatchTime
 {
-	double fixed;  /* of reaching the engine */
-	double build;  /* of the backends, shared among the participants */
-	double probe;  /* likewise */
-	double engine; /* with its own threads */
+	double fixed;  /* to reach the engine */
+	double build;  /* to store and send the inner rows, summed over all processes */
+	double probe;  /* the same for the outer rows */
+	double engine; /* elapsed in the engine */
 } GjMatchTime;
 
 /* The dimensions of the positions, by their type or else by their width. */
 extern int32 gj_estimate_dims(PlannerInfo *root, const GjMatchPlan *match);
 
-/* By gpujoin.device, or else if the server can open the driver and no engine has found it useless.
- */
+/* Whether to plan for a GPU: gpujoin.device says so, or one is present and not marked unusable. */
 extern bool gj_expects_gpu(void);
 
 extern GjMatchTime gj_match_time(const GjMatchPlan *match, const GjMatchWork *work);
 
-/* What one call of the query's own distance really takes. */
+/* The seconds that one call of the query's own distance function takes. */
 extern double gj_operator_seconds(const GjDistanceExpr *distance_expr, int32 dims);
 
-/* What an expression takes, with a cap on its declared cost. */
+/* The seconds that an expression takes, from its declared cost but with a cap. */
 extern double gj_expression_seconds(Expr *expression);
 
 /* Whether the types, or a few pages of the tables, show that the positions will be points. */

@@ -1,6 +1,6 @@
 /*
  * orientation.c
- *		The ways round of a join, its conditions, and the joins that no node can make.
+ *		The orientations of a join, its conditions, and the joins that no node can make.
  */
 #include "postgres.h"
 
@@ -10,8 +10,8 @@
 #include "support/settings.h"
 
 /*
- * The planner comes here for each way round of a pair of relations. Its own paths from a later
- * visit may evict ours, so under gpujoin.force each visit stands for all of them.
+ * The planner calls the join hook for each orientation of two relations. Its own paths from a later
+ * call may evict ours, so under gpujoin.force each call considers all orientations.
  */
 void
 gj_consider_orientations(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner,
@@ -59,11 +59,11 @@ List *
 gj_insert_by_cost(PlannerInfo *root, List *clauses, Expr *clause)
 {
 	Cost cost = gj_clause_cost(root, clause);
-	int place = list_length(clauses);
+	int index = list_length(clauses);
 
-	while (place > 0 && gj_clause_cost(root, list_nth(clauses, place - 1)) > cost)
-		place--;
-	return list_insert_nth(clauses, place, clause);
+	while (index > 0 && gj_clause_cost(root, list_nth(clauses, index - 1)) > cost)
+		index--;
+	return list_insert_nth(clauses, index, clause);
 }
 
 void

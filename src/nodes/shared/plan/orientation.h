@@ -7,10 +7,10 @@
 
 #include "nodes/shared/plan/path.h"
 
-/* The estimates are rough, and a plan that is known to work should not change for little. */
+/* A node must be this many times as fast as the native plan, since the estimates are rough. */
 #define GJ_LEAST_GAIN 1.5
 
-/* One way round of a join. */
+/* A join, with its outer and inner sides chosen. */
 typedef struct GjOrientation
 {
 	PlannerInfo *root;
@@ -20,7 +20,7 @@ typedef struct GjOrientation
 	List *restrictions;
 } GjOrientation;
 
-/* Turns a call of the join hook into those ways round that a node should consider. */
+/* Given the join hook's arguments, calls consider for each orientation that a node should try. */
 extern void gj_consider_orientations(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer,
 									 RelOptInfo *inner, JoinType type, JoinPathExtraData *extra,
 									 void (*consider)(const GjOrientation *orientation));
@@ -30,11 +30,11 @@ extern GjJoinSides gj_orientation_sides(const GjOrientation *orientation);
 /* Whether a restriction applies to an outer join's result, and not to its pairs. */
 extern bool gj_is_filter(const GjOrientation *orientation, const RestrictInfo *restriction);
 
-/* Bare clauses, in the order of PostgreSQL's own joins, in which one may guard the next. */
+/* Splits the restrictions into bare conditions and filters, in the order PostgreSQL tests them. */
 extern void gj_sort_restrictions(const GjOrientation *orientation, List **conditions,
 								 List **filters);
 
-/* Adds a clause to such a list, after those that cost no more. */
+/* Inserts a clause into a list that is sorted by cost, after those that cost no more. */
 extern List *gj_insert_by_cost(PlannerInfo *root, List *clauses, Expr *clause);
 
 /* What a clause, or a list of them, costs for one row. */
@@ -43,10 +43,10 @@ extern Cost gj_clause_cost(PlannerInfo *root, void *clause);
 /* Why no node can make the join, as a sentence, or NULL. */
 extern const char *gj_orientation_obstacle(const GjOrientation *orientation);
 
-/* What reading a relation takes, by its cheapest path. */
+/* The seconds that reading a relation takes, by its cheapest path. */
 extern double gj_read_seconds(const RelOptInfo *rel);
 
-/* Says what the node and its best rival should take, and whether the node is offered. */
+/* Reports the seconds of the node (ours) and of the native plan, under gpujoin.explain_choice. */
 extern void gj_explain_estimates(const char *node, bool offered,
 								 RelOptInfo *const rels[GJ_SIDE_COUNT], double ours, double theirs);
 

@@ -1,6 +1,6 @@
 /*
  * path.c
- *		Making the path and the plan of a node that has a matcher.
+ *		Making the path and the plan of a node that has a join state.
  */
 #include "postgres.h"
 
@@ -25,6 +25,8 @@
 #define MOST_PARALLEL_JOINS 32
 
 #define FAST_START_ROWS 1024
+
+uint64 gj_distance_joins_planned;
 
 const char *
 gj_match_obstacle(PlannerInfo *root, RelOptInfo *join)
@@ -87,7 +89,7 @@ gj_partial_input(PlannerInfo *root, RelOptInfo *rel, int workers)
 	return create_seqscan_path(root, rel, NULL, workers);
 }
 
-/* A partial plan runs with as many workers as the node above it has. */
+/* A child path's cost to one process. A partial child gets as many workers as the node has. */
 static Cost
 child_cost(const Path *child, bool partial, int workers)
 {
@@ -173,7 +175,7 @@ gj_shares_column(List *these, List *those)
 	return false;
 }
 
-/* The scan tuple has each column once, and every reference must be marked just as that one is. */
+/* Replaces each Var with its column, since the planner wants their nulling marks to be equal. */
 static Node *
 conform(Node *node, void *columns)
 {
@@ -193,6 +195,7 @@ gj_make_match_plan(CustomPath *path, List *targets, List *children, List *column
 	List *scanned = NIL;
 	ListCell *cell;
 
+	Assert(list_length(children) == GJ_SIDE_COUNT);
 	gj_distance_joins_planned += strcmp(methods->CustomName, GJ_HASH_JOIN_NAME) != 0;
 	foreach (cell, list_concat_copy(((Plan *) linitial(children))->targetlist,
 									((Plan *) lsecond(children))->targetlist))

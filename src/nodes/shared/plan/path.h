@@ -1,6 +1,6 @@
 /*
  * path.h
- *		The paths and plans of nodes that have a matcher.
+ *		The paths and plans of the nodes that have a join state.
  */
 #ifndef GPUJOIN_NODES_SHARED_PLAN_PATH_H
 #define GPUJOIN_NODES_SHARED_PLAN_PATH_H
@@ -13,7 +13,7 @@
 /* What a path is charged for each row that it returns. */
 #define GJ_ROW_COST (cpu_tuple_cost / 2)
 
-/* Why no such node can make this join relation, as a sentence, or NULL. */
+/* Why no node can make this join relation, as a sentence, or NULL. */
 extern const char *gj_match_obstacle(PlannerInfo *root, RelOptInfo *join);
 
 /*
@@ -39,10 +39,10 @@ extern CustomPath *gj_make_match_path(PlannerInfo *root, RelOptInfo *join, Path 
 									  int workers, const CustomPathMethods *methods);
 
 /*
- * The plan of such a path. Columns are Vars that the node computes, for the end of its scan tuple.
- * Its expressions follow the match's in custom_exprs, and may be lists. They and the quals may be
- * from below an outer join that the targets are above. The rest of the path's custom_private
- * follows the match's options in the plan's.
+ * Makes the plan of a path from gj_make_match_path(). columns are Vars that the node computes, for
+ * the end of its scan tuple. expressions, which may be lists, follow the match's in custom_exprs.
+ * They and quals may be from below an outer join that targets are above. The rest of the path's
+ * custom_private follows the match's options in the plan's.
  */
 extern CustomScan *gj_make_match_plan(CustomPath *path, List *targets, List *children,
 									  List *columns, List *expressions, List *quals,
@@ -51,7 +51,7 @@ extern CustomScan *gj_make_match_plan(CustomPath *path, List *targets, List *chi
 /* Whether two lists of Vars and PlaceHolderVars have one in common, however it is marked. */
 extern bool gj_shares_column(List *these, List *those);
 
-/* As the planner reckons a participant's share of a parallel plan. */
+/* By how much the planner divides a partial path's rows, given its number of workers. */
 extern double gj_parallel_divisor(int workers);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * rates.h
- *		What the steps of a distance join and of its rivals take in a backend, in seconds.
+ *		What the steps of a distance join and of the native plans take in a backend, in seconds.
  *
  * "make bench JOBS=costs" reads this file, and prints each figure beside a new measurement. The
  * queries in bench/costs.py say exactly what is included. Only the ratios matter much.
@@ -18,7 +18,7 @@
 #define GJ_ROW_DETOAST_SECONDS 0.5e-6
 #define GJ_MATCH_SECONDS 90e-9
 
-/* GpuKnnJoin. */
+/* GpuKnnJoin: each candidate, each test of a filter, and each neighbour returned. */
 #define GJ_CANDIDATE_SECONDS 27e-9
 #define GJ_FILTER_SECONDS 240e-9
 #define GJ_NEIGHBOR_SECONDS 100e-9
@@ -41,7 +41,7 @@
 #define GJ_BTREE_PROBE_SECONDS 2.8e-6
 #define GJ_SPATIAL_PROBE_SECONDS 24e-6
 
-/* Its lateral subqueries, sorted or from an ordered GiST scan, without the distance. */
+/* PostgreSQL's lateral subqueries, sorted or from an ordered GiST scan, without the distance. */
 #define GJ_RESCAN_SECONDS 2.5e-6
 #define GJ_SORTED_ROW_SECONDS 66e-9
 #define GJ_DESCENT_SECONDS 73e-6
