@@ -4,8 +4,6 @@
  */
 #include "postgres.h"
 
-#include "utils/memutils.h"
-
 #include "nodes/distance/exec/counts.h"
 
 GjRowCounts *

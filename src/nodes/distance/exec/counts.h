@@ -7,11 +7,11 @@
 
 #include "nodes/shared/exec/join_state.h"
 
-/* One aggregate. */
+/* One count(*) or count(column) of the query. */
 typedef struct GjCounter
 {
 	int side;            /* of the column that it counts, or -1 for rows */
-	const bool *is_null; /* that column's, in the scan tuple */
+	const bool *is_null; /* that column's NULL flag, in the scan tuple */
 	int64 total;         /* of the rows taken since the last result */
 } GjCounter;
 
@@ -19,20 +19,20 @@ typedef struct GjRowCounts
 {
 	GjCounter *counters;
 	int count;
-	bool reads[GJ_SIDE_COUNT]; /* whether any counts a column of a side */
-	Datum *values;             /* their part of the scan tuple */
+	bool reads[GJ_SIDE_COUNT]; /* whether any counter counts a column of a side */
+	Datum *values;             /* the counters' part of the scan tuple */
 	bool *nulls;
-	bool has_result;
+	bool has_result; /* some row has been counted since the last result */
 
-	/* For each outer row, its pairs, and then for each counter those of them that have a NULL. */
+	/* For each outer row: its number of pairs, then for each counter how many have a NULL. */
 	int64 *tallies;
 	int32 capacity;
 } GjRowCounts;
 
-/* The arguments are columns of the scan tuple, or NULL for count(*). */
+/* Makes a counter for each argument: a Var of the scan tuple, or NULL for count(*). */
 extern GjRowCounts *gj_row_counts_create(GjJoinState *join_state, List *arguments);
 
-/* Begins a block of so many rows. */
+/* Zeroes the tallies, for a new block with the given number of rows. */
 extern void gj_row_counts_clear(GjRowCounts *counts, int32 rows);
 
 /* Frees the last block's memory. */
@@ -41,10 +41,11 @@ extern void gj_row_counts_release(GjRowCounts *counts);
 static inline int64 *
 gj_row_tally(const GjRowCounts *counts, int64 row)
 {
+	Assert(row >= 0 && row < counts->capacity);
 	return counts->tallies + row * (counts->count + 1);
 }
 
-/* Adds one pair. If reads[GJ_INNER], its inner row must be in the scan tuple. */
+/* Tallies one pair of a row. If reads[GJ_INNER], its inner row must be in the scan tuple. */
 extern void gj_row_counts_add(GjRowCounts *counts, int64 row);
 
 /*
@@ -53,7 +54,7 @@ extern void gj_row_counts_add(GjRowCounts *counts, int64 row);
  */
 extern void gj_row_counts_take(GjRowCounts *counts, int64 row, bool left_join);
 
-/* Puts that result in the scan tuple, or returns false if it has no row. */
+/* Moves the totals to the scan tuple. Returns false if no row was counted since the last call. */
 extern bool gj_row_counts_store(GjRowCounts *counts);
 
 #endif

@@ -12,17 +12,6 @@
 #include "nodes/shared/exec/explain_aggregates.h"
 #include "support/compat.h"
 
-/* The items of custom_exprs. */
-enum
-{
-	KEYS = 1,
-	BEFORE,
-	THRESHOLD,
-	AFTER,
-	NEARNESS,
-	COUNTED
-};
-
 static void
 release_memory(GjJoinState *join_state)
 {
@@ -37,30 +26,32 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 {
 	GjDistanceJoin *join = (GjDistanceJoin *) node;
 	const CustomScan *plan = castNode(CustomScan, node->ss.ps.plan);
+	List *lists = plan->custom_exprs;
 	List *used = list_make2(plan->scan.plan.targetlist, plan->scan.plan.qual);
 	ListCell *cell;
 
 	gj_join_state_begin(&join->join_state, &gj_position_methods, estate, eflags);
 	join->join_state.release_memory = release_memory;
 	join->type = intVal(lsecond(plan->custom_private));
-	join->before = ExecInitQual(list_nth(plan->custom_exprs, BEFORE), &node->ss.ps);
-	join->threshold = ExecInitQual(list_nth(plan->custom_exprs, THRESHOLD), &node->ss.ps);
-	join->after = ExecInitQual(list_nth(plan->custom_exprs, AFTER), &node->ss.ps);
-	join->nearness = ExecInitQual(list_nth(plan->custom_exprs, NEARNESS), &node->ss.ps);
+	join->before = ExecInitQual(list_nth(lists, GJ_DISTANCE_BEFORE), &node->ss.ps);
+	join->threshold = ExecInitQual(list_nth(lists, GJ_DISTANCE_THRESHOLD), &node->ss.ps);
+	join->after = ExecInitQual(list_nth(lists, GJ_DISTANCE_AFTER), &node->ss.ps);
+	join->nearness = ExecInitQual(list_nth(lists, GJ_DISTANCE_NEARNESS), &node->ss.ps);
 	join->match_bytes = gj_result_bytes(join->join_state.plan.options.kind);
 
-	/* For a semi or anti join, one row at a position is as good as all. */
+	/* With no other condition, a semi or anti join needs only one inner row at each position. */
 	if (join->join_state.plan.options.kind == GJ_JOB_NEAREST && join->before == NULL &&
 		join->after == NULL)
 		join->join_state.duplicates_kept = 1;
-	if (list_length(plan->custom_exprs) > COUNTED)
+	if (list_length(lists) > GJ_DISTANCE_COUNTED)
 	{
 		join->counts =
-			gj_row_counts_create(&join->join_state, list_nth(plan->custom_exprs, COUNTED));
+			gj_row_counts_create(&join->join_state, list_nth(lists, GJ_DISTANCE_COUNTED));
+		Assert(join->type == JOIN_INNER || join->type == JOIN_LEFT);
 		join->counts_by_row = boolVal(llast(plan->custom_private));
 	}
 
-	/* Any other join has to know when it has seen all of an outer row's pairs. */
+	/* A self probe spreads a row's pairs over all processes, so nothing may be kept by row. */
 	if (join->type == JOIN_INNER &&
 		(join->counts == NULL || (!join->counts_by_row && !join->counts->reads[GJ_OUTER])))
 		gj_self_join_allow(&join->join_state);
@@ -70,12 +61,6 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 							  join->join_state.sides[GJ_OUTER].store.columns->natts
 						  ? GJ_OUTER
 						  : GJ_INNER] = true;
-}
-
-static TupleTableSlot *
-exec_join(CustomScanState *node)
-{
-	return gj_distance_join_next((GjDistanceJoin *) node);
 }
 
 static void
@@ -95,14 +80,15 @@ explain_join(CustomScanState *node, List *ancestors, ExplainState *es)
 {
 	GjDistanceJoin *join = (GjDistanceJoin *) node;
 	List *lists = castNode(CustomScan, node->ss.ps.plan)->custom_exprs;
+	List *filters =
+		list_concat_copy(list_nth(lists, GJ_DISTANCE_BEFORE), list_nth(lists, GJ_DISTANCE_AFTER));
 
 	gj_explain_join_type(join->type, es);
-	gj_explain_expression(&join->join_state, "Distance Cond", list_nth(lists, THRESHOLD), ancestors,
-						  es);
-	gj_explain_expression(&join->join_state, "Key Cond", list_nth(lists, KEYS), ancestors, es);
-	gj_explain_expression(
-		&join->join_state, "Join Filter",
-		(Node *) list_concat_copy(list_nth(lists, BEFORE), list_nth(lists, AFTER)), ancestors, es);
+	gj_explain_expression(&join->join_state, "Distance Cond",
+						  list_nth(lists, GJ_DISTANCE_THRESHOLD), ancestors, es);
+	gj_explain_expression(&join->join_state, "Key Cond", list_nth(lists, GJ_DISTANCE_KEYS),
+						  ancestors, es);
+	gj_explain_expression(&join->join_state, "Join Filter", (Node *) filters, ancestors, es);
 	gj_explain_aggregates(node, ancestors, es);
 	gj_join_state_explain(&join->join_state, es);
 }
@@ -110,7 +96,7 @@ explain_join(CustomScanState *node, List *ancestors, ExplainState *es)
 static const CustomExecMethods exec_methods = {
 	.CustomName = GJ_DISTANCE_JOIN_NAME,
 	.BeginCustomScan = begin_join,
-	.ExecCustomScan = exec_join,
+	.ExecCustomScan = gj_distance_join_next,
 	.EndCustomScan = gj_join_state_end,
 	.ReScanCustomScan = rescan_join,
 	.ExplainCustomScan = explain_join,
@@ -120,10 +106,10 @@ static const CustomExecMethods exec_methods = {
 static Node *
 create_state(CustomScan *plan)
 {
-	GjDistanceJoin *join = (GjDistanceJoin *) newNode(sizeof(GjDistanceJoin), T_CustomScanState);
+	CustomScanState *node = (CustomScanState *) newNode(sizeof(GjDistanceJoin), T_CustomScanState);
 
-	join->join_state.css.methods = &exec_methods;
-	return (Node *) join;
+	node->methods = &exec_methods;
+	return (Node *) node;
 }
 
 const CustomScanMethods gj_distance_join_methods = {

@@ -4,8 +4,8 @@
  *
  * For each block of outer rows come the engine's matches, then the pairs that the engine cannot
  * see, and then the rows that matched nothing. The query's own expression decides every pair that
- * is not surely within the threshold. With fused counts the pairs give no rows, and the
- * block's counts come last.
+ * is not surely within the threshold. With fused counts the pairs give no rows, and the block's
+ * counts come last.
  */
 #include "postgres.h"
 
@@ -14,8 +14,9 @@
 
 #include "nodes/distance/exec/rows.h"
 #include "nodes/shared/exec/project.h"
+#include "support/ensure.h"
 
-/* When a row's nearest have all been turned down, it asks for so many times as many. */
+/* An outer row whose nearest rows all fail the conditions asks for this many times as many. */
 #define K_GROWTH 32
 
 #define PREFETCH_MATCHES 8
@@ -32,14 +33,14 @@ load(GjDistanceJoin *join, GjSide side, int64 handle)
 	join->loaded[side] = handle;
 }
 
-/* The matcher has put other rows in the scan tuple. */
+/* To be called after filling a block or sending a row again, which overwrite the scan tuple. */
 static void
 forget_loaded(GjDistanceJoin *join)
 {
 	join->loaded[GJ_INNER] = join->loaded[GJ_OUTER] = -1;
 }
 
-/* Returns NULL if a filter rejects the row. An inner handle of 0 stands for NULLs. */
+/* The result for a pair, or NULL if a filter rejects it. An inner handle of 0 stands for NULLs. */
 static TupleTableSlot *
 project(GjDistanceJoin *join, const GjOuterRow *outer, int64 inner)
 {
@@ -51,29 +52,29 @@ project(GjDistanceJoin *join, const GjOuterRow *outer, int64 inner)
 	return gj_join_state_project(&join->join_state);
 }
 
-/* An open verdict is closed if the threshold is evaluated. */
+/* Whether a pair passes the join's conditions. Updates *result if it tests the threshold. */
 static bool
 conditions_hold(GjDistanceJoin *join, const GjOuterRow *outer, int64 inner,
-				GjThresholdResult *verdict)
+				GjThresholdResult *result)
 {
 	ExprContext *context = join->join_state.css.ss.ps.ps_ExprContext;
 
-	if (*verdict == GJ_THRESHOLD_PASS && join->before == NULL && join->after == NULL)
+	if (*result == GJ_THRESHOLD_PASS && join->before == NULL && join->after == NULL)
 		return true;
 	load(join, GJ_OUTER, outer->handle);
 	load(join, GJ_INNER, inner);
 	ResetExprContext(context);
-	if (*verdict == GJ_THRESHOLD_OPEN && !ExecQual(join->nearness, context))
-		*verdict = GJ_THRESHOLD_FAIL;
-	if (*verdict == GJ_THRESHOLD_FAIL || !ExecQual(join->before, context))
+	if (*result == GJ_THRESHOLD_OPEN && !ExecQual(join->nearness, context))
+		*result = GJ_THRESHOLD_FAIL;
+	if (*result == GJ_THRESHOLD_FAIL || !ExecQual(join->before, context))
 		return false;
-	if (*verdict == GJ_THRESHOLD_OPEN)
+	if (*result == GJ_THRESHOLD_OPEN)
 	{
-		*verdict = ExecQual(join->threshold, context) ? GJ_THRESHOLD_PASS : GJ_THRESHOLD_FAIL;
+		*result = ExecQual(join->threshold, context) ? GJ_THRESHOLD_PASS : GJ_THRESHOLD_FAIL;
 		join->join_state.operator_calls++;
 		join->threshold_called = true;
 	}
-	return *verdict == GJ_THRESHOLD_PASS && ExecQual(join->after, context);
+	return *result == GJ_THRESHOLD_PASS && ExecQual(join->after, context);
 }
 
 static inline bool
@@ -82,11 +83,12 @@ needs_no_more(const GjDistanceJoin *join, const GjOuterRow *outer)
 	return outer->settled && (join->type == JOIN_SEMI || join->type == JOIN_ANTI);
 }
 
-/* The row that a pair gives, or NULL. */
+/* Tests a pair, and counts it if counts are fused. Returns its result row, or NULL if none. */
 static TupleTableSlot *
-try_pair(GjDistanceJoin *join, GjOuterRow *outer, int64 inner, GjThresholdResult *verdict)
+try_pair(GjDistanceJoin *join, GjOuterRow *outer, int64 inner, GjThresholdResult *result)
 {
-	if (!conditions_hold(join, outer, inner, verdict))
+	Assert(inner != 0);
+	if (!conditions_hold(join, outer, inner, result))
 		return NULL;
 	outer->settled = true;
 	if (join->counts == NULL)
@@ -97,10 +99,14 @@ try_pair(GjDistanceJoin *join, GjOuterRow *outer, int64 inner, GjThresholdResult
 	return NULL;
 }
 
-/* A count names no inner row, and any will do for the call that next_match() explains. */
+/*
+ * Tallies pairs that the engine has counted. If the threshold has never been evaluated, this does
+ * so with any inner row, to raise any error that does not depend on the pair.
+ */
 static void
 add_count(GjDistanceJoin *join, const GjOuterRow *outer, const GjMatch *count)
 {
+	Assert(join->counts != NULL && count->right_id > 0);
 	if (unlikely(!join->threshold_called))
 	{
 		GjStore *store = &join->join_state.sides[GJ_INNER].store;
@@ -112,7 +118,7 @@ add_count(GjDistanceJoin *join, const GjOuterRow *outer, const GjMatch *count)
 	*gj_row_tally(join->counts, outer - join->join_state.block.rows) += count->right_id;
 }
 
-/* Probes again for the rows that may have more neighbours than they got, if there are any. */
+/* Probes again for unmatched rows that may have more neighbours. Returns false if none may. */
 static bool
 ask_for_more(GjDistanceJoin *join)
 {
@@ -150,22 +156,27 @@ fetch_batch(GjDistanceJoin *join)
 	return true;
 }
 
-/* Whether a neighbour comes for the first time. */
+/* Notes a row that got all k neighbours. Returns false if an earlier probe gave this one. */
 static bool
 note_neighbor(GjDistanceJoin *join, const GjNeighbor *neighbor)
 {
+	Assert(neighbor->rank >= 1 && neighbor->rank <= join->k);
 	if (neighbor->rank == join->k)
 		join->full_rows = lappend_int(join->full_rows, (int) neighbor->match.left_id);
 	return neighbor->rank > join->earlier_k;
 }
 
+/* A match's left id is an index in the block, or in a self probe the handle of an inner row. */
 static inline GjOuterRow *
 outer_row_of(GjJoinState *join_state, const GjMatch *match)
 {
-	if (join_state->self.step != GJ_SELF_PROBING)
-		return &join_state->block.rows[match->left_id];
-	join_state->block.rows[0].handle = match->left_id;
-	return join_state->block.rows;
+	if (join_state->self.step == GJ_SELF_PROBING)
+	{
+		join_state->block.rows[0].handle = match->left_id;
+		return join_state->block.rows;
+	}
+	GJ_ENSURE((uint64) match->left_id < (uint64) join_state->block.count);
+	return &join_state->block.rows[match->left_id];
 }
 
 static inline void
@@ -192,10 +203,10 @@ next_match(GjDistanceJoin *join)
 		const GjMatch *match = (const GjMatch *) join->next;
 		GjOuterRow *outer = outer_row_of(join_state, match);
 
-		/* One call raises any error that does not depend on the pair, such as an unfit SRID. */
-		GjThresholdResult verdict = match->distance < outer->sure && join->threshold_called
-										? GJ_THRESHOLD_PASS
-										: GJ_THRESHOLD_OPEN;
+		/* The first pair is always evaluated, for errors common to all, such as a wrong SRID. */
+		GjThresholdResult result = match->distance < outer->sure && join->threshold_called
+									   ? GJ_THRESHOLD_PASS
+									   : GJ_THRESHOLD_OPEN;
 
 		CHECK_FOR_INTERRUPTS();
 		join->next += join->match_bytes;
@@ -212,12 +223,15 @@ next_match(GjDistanceJoin *join)
 		else
 			prefetch_pair(join, match + PREFETCH_MATCHES);
 		if (!needs_no_more(join, outer))
-			slot = try_pair(join, outer, match->right_id, &verdict);
+			slot = try_pair(join, outer, match->right_id, &result);
 	}
 	return slot;
 }
 
-/* Turns to the inner rows of a class, or to none if the engine or a class itself has ruled. */
+/*
+ * Starts to pair a row of the block with the inner rows of a class. The cursor is left empty if the
+ * row is excluded, or if both are usable, since the engine has matched those.
+ */
 static void
 begin_class(GjDistanceJoin *join, int32 row, GjRowClass class)
 {
@@ -244,11 +258,11 @@ next_unseen_pair(GjDistanceJoin *join)
 	{
 		GjOuterRow *outer = &join_state->block.rows[join->row];
 		GjThresholdResult own = GJ_THRESHOLD_OPEN;
-		GjThresholdResult *verdict =
+		GjThresholdResult *result =
 			outer->class == GJ_ROW_UNSUPPORTED || join->inner_class == GJ_ROW_UNSUPPORTED
 				? &own
 				: &join->degenerate;
-		int64 inner = *verdict == GJ_THRESHOLD_FAIL || needs_no_more(join, outer)
+		int64 inner = *result == GJ_THRESHOLD_FAIL || needs_no_more(join, outer)
 						  ? 0
 						  : gj_store_next(&join_state->sides[GJ_INNER].store, &join->cursor);
 
@@ -258,7 +272,7 @@ next_unseen_pair(GjDistanceJoin *join)
 		else if (inner == 0)
 			begin_class(join, join->row + 1, GJ_ROW_USABLE);
 		else if (gj_join_state_codes_meet(join_state, outer->handle, inner))
-			slot = try_pair(join, outer, inner, verdict);
+			slot = try_pair(join, outer, inner, result);
 	}
 	return slot;
 }
@@ -295,8 +309,8 @@ next_counts(GjDistanceJoin *join)
 	return slot;
 }
 
-/* How many rows of a side may have pairs that the engine cannot see. */
-#define ODD_ROWS(counts) ((counts)[GJ_ROW_DEGENERATE] + (counts)[GJ_ROW_UNSUPPORTED])
+/* Given a side's row counts by class: how many may have pairs that the engine cannot see. */
+#define UNSEEN_ROWS(counts) ((counts)[GJ_ROW_DEGENERATE] + (counts)[GJ_ROW_UNSUPPORTED])
 
 static bool
 begin_block(GjDistanceJoin *join)
@@ -306,7 +320,7 @@ begin_block(GjDistanceJoin *join)
 	if (!gj_join_state_build(join_state))
 		return false;
 	if (!IS_OUTER_JOIN(join->type) &&
-		join_state->inner.rows[GJ_ROW_USABLE] + ODD_ROWS(join_state->inner.rows) == 0)
+		join_state->inner.rows[GJ_ROW_USABLE] + UNSEEN_ROWS(join_state->inner.rows) == 0)
 		return false;
 	join->k = 1;
 	join->earlier_k = 0;
@@ -324,10 +338,12 @@ begin_block(GjDistanceJoin *join)
 }
 
 TupleTableSlot *
-gj_distance_join_next(GjDistanceJoin *join)
+gj_distance_join_next(CustomScanState *node)
 {
+	GjDistanceJoin *join = (GjDistanceJoin *) node;
 	GjJoinState *join_state = &join->join_state;
 	TupleTableSlot *slot;
+	int64 unseen;
 
 	for (;;)
 		switch (join->step)
@@ -340,12 +356,9 @@ gj_distance_join_next(GjDistanceJoin *join)
 			case GJ_STEP_MATCHES:
 				if ((slot = next_match(join)) != NULL)
 					return slot;
-				begin_class(
-					join,
-					ODD_ROWS(join_state->inner.rows) + ODD_ROWS(join_state->block.class_counts) > 0
-						? 0
-						: join_state->block.count,
-					GJ_ROW_USABLE);
+				unseen = UNSEEN_ROWS(join_state->inner.rows) +
+						 UNSEEN_ROWS(join_state->block.class_counts);
+				begin_class(join, unseen > 0 ? 0 : join_state->block.count, GJ_ROW_USABLE);
 				join->step = GJ_STEP_UNSEEN;
 				break;
 			case GJ_STEP_UNSEEN:

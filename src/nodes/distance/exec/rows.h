@@ -9,17 +9,17 @@
 
 typedef enum GjJoinStep
 {
-	GJ_STEP_FILL,
-	GJ_STEP_MATCHES,
-	GJ_STEP_UNSEEN,
-	GJ_STEP_UNMATCHED,
-	GJ_STEP_COUNTS /* takes the place of the last, if they are fused */
+	GJ_STEP_FILL,      /* reading a block of outer rows, and probing with it */
+	GJ_STEP_MATCHES,   /* going through the engine's matches */
+	GJ_STEP_UNSEEN,    /* trying the pairs with a degenerate or unsupported row */
+	GJ_STEP_UNMATCHED, /* returning the rows that had no pair, in a left or anti join */
+	GJ_STEP_COUNTS     /* returning fused counts, in place of GJ_STEP_UNMATCHED */
 } GjJoinStep;
 
 /* What is known of the threshold for a pair, or for all pairs with a degenerate row. */
 typedef enum GjThresholdResult
 {
-	GJ_THRESHOLD_OPEN,
+	GJ_THRESHOLD_OPEN, /* nothing: the query's expression must decide */
 	GJ_THRESHOLD_PASS,
 	GJ_THRESHOLD_FAIL
 } GjThresholdResult;
@@ -28,32 +28,32 @@ typedef struct GjDistanceJoin
 {
 	GjJoinState join_state;
 	JoinType type;
-	ExprState *nearness;
+	ExprState *nearness; /* distance_join.h describes these four */
 	ExprState *before;
 	ExprState *threshold;
 	ExprState *after;
 	bool returns[GJ_SIDE_COUNT]; /* whether the targets or the filters use a side's columns */
-	GjRowCounts *counts;         /* or NULL, unless they are fused */
+	GjRowCounts *counts;         /* NULL unless counts are fused */
 	bool counts_by_row;
 
 	GjJoinStep step;
-	int64 loaded[GJ_SIDE_COUNT]; /* the handles in the scan tuple, or 0 */
-	bool threshold_called;
+	int64 loaded[GJ_SIDE_COUNT]; /* the handles in the scan tuple: 0 for NULLs, -1 if unknown */
+	bool threshold_called;       /* the threshold's expression has been evaluated at least once */
 
 	const char *next; /* what is left of the batch */
 	const char *end;
 	size_t match_bytes;
-	int64 k; /* of this probe for the nearest, and of the one before */
-	int64 earlier_k;
-	List *full_rows; /* the indexes of those that got all k */
+	int64 k;         /* in a search for the nearest: how many a row gets from this probe */
+	int64 earlier_k; /* and how many it got from the probe before */
+	List *full_rows; /* the indexes in the block of the rows that got all k */
 
-	int32 row; /* of the block, after the matches */
-	GjRowClass inner_class;
+	int32 row;              /* the block's current row, in the steps after GJ_STEP_MATCHES */
+	GjRowClass inner_class; /* the class of inner rows that the cursor goes through */
 	GjChunkCursor cursor;
-	GjThresholdResult degenerate;
+	GjThresholdResult degenerate; /* shared by the pairs with a degenerate row */
 } GjDistanceJoin;
 
-/* NULL at the end. */
-extern TupleTableSlot *gj_distance_join_next(GjDistanceJoin *join);
+/* The node's ExecCustomScan: returns its next row, or NULL at the end. */
+extern TupleTableSlot *gj_distance_join_next(CustomScanState *node);
 
 #endif

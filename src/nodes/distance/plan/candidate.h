@@ -11,12 +11,12 @@ typedef struct GjDistanceCandidate
 {
 	PlannerInfo *root;
 	RelOptInfo *join;
-	RelOptInfo *rels[GJ_SIDE_COUNT]; /* as the node reads them */
-	RelOptInfo *const *native_rels;  /* as PostgreSQL does, with all their filters */
+	RelOptInfo *rels[GJ_SIDE_COUNT]; /* without the filters that the node postpones */
+	RelOptInfo *const *native_rels;  /* as PostgreSQL reads them, with all their filters */
 	JoinType type;
 	GjMatchPlan match;
 
-	/* Bare clauses. executor/distance/join.h describes them. */
+	/* Clauses without their RestrictInfo. ../exec/distance_join.h describes the first five. */
 	List *keys;
 	List *nearness;
 	List *before;
@@ -28,10 +28,13 @@ typedef struct GjDistanceCandidate
 	GjMatchTime time;
 } GjDistanceCandidate;
 
-/* Fills in the work and the time. */
+/* Fills in candidate->work and candidate->time. */
 extern void gj_estimate_distance_join(GjDistanceCandidate *candidate);
 
 /* Whether the node should clearly beat PostgreSQL's own plans. It explains its choice. */
 extern bool gj_distance_join_pays(GjDistanceCandidate *candidate);
+
+/* Remembers a path, in case its pairs are only counted. Call it before add_path() can free it. */
+extern void gj_note_distance_path(PlannerInfo *root, const CustomPath *path);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * cost.c
- *		GpuDistanceJoin against a nested loop, a hash join and an index, in seconds.
+ *		Estimating the seconds of GpuDistanceJoin, and of a nested loop, a hash join and an index.
  */
 #include "postgres.h"
 
@@ -12,9 +12,10 @@
 #include "nodes/distance/plan/candidate.h"
 #include "nodes/shared/plan/orientation.h"
 
-/* Statistics know nothing of distances, and people choose a threshold that gives a few matches. */
+/* The matches assumed for a row. Statistics cannot tell, and most thresholds give a few. */
 #define NEIGHBORS 10
 
+/* The fraction of all pairs whose equality keys agree. */
 static double
 group_share(const GjDistanceCandidate *candidate)
 {
@@ -52,8 +53,8 @@ gj_estimate_distance_join(GjDistanceCandidate *candidate)
 	candidate->time = gj_match_time(&candidate->match, work);
 
 	/*
-	 * The engine then looks as far as the largest bound, and the operator decides most pairs. That
-	 * counts as building, because start-up costs are what tell the two join orders apart.
+	 * With a bound on the inner side, the engine looks as far as the largest, and the operator
+	 * decides most pairs. That counts as building, since start-up costs tell the join orders apart.
 	 */
 	if (candidate->match.options.bound_kind == GJ_BOUND_INNER)
 		candidate->time.build +=
@@ -61,7 +62,7 @@ gj_estimate_distance_join(GjDistanceCandidate *candidate)
 			gj_operator_seconds(&candidate->match.options.distance_expr, work->dims);
 }
 
-/* The least of a time and those of the nested loops that probe an index on one side. */
+/* The lesser of least and the time of probing an index on a side. pair is the time of one pair. */
 static double
 index_seconds(const GjDistanceCandidate *candidate, int side, double pair, double least)
 {
@@ -130,7 +131,7 @@ gj_distance_join_pays(GjDistanceCandidate *candidate)
 	}
 	gj_explain_estimates(GJ_DISTANCE_JOIN_NAME, faster, rels, ours, theirs);
 
-	/* A nested loop over long vectors costs far too little, and must not win for that. */
+	/* The planner undercharges a nested loop over long vectors, which must not win for that. */
 	time->fixed =
 		Min(time->fixed, all_pairs(&candidate->work) * cpu_operator_cost * GJ_SECONDS_PER_COST);
 	return faster;

@@ -7,11 +7,8 @@
  */
 #include "postgres.h"
 
-#include "optimizer/cost.h"
-#include "optimizer/optimizer.h"
-
 #include "nodes/distance/exec/distance_join.h"
-#include "nodes/distance/plan/fused.h"
+#include "nodes/distance/plan/candidate.h"
 #include "nodes/shared/plan/aggregate_hook.h"
 #include "nodes/shared/plan/path.h"
 
@@ -21,15 +18,11 @@ enum
 	OPTIONS,
 	MATCH,
 	TYPE,
-	CONDITIONS,
+	CONDITIONS, /* the plan's custom_exprs, without the match that will come first */
 	FILTERS,
 	AGGREGATES,
 	BY_ROW
 };
-
-/* Of the conditions: see executor/distance/join.h. */
-#define BEFORE 1
-#define AFTER 3
 
 static Plan *
 make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, List *clauses,
@@ -82,15 +75,15 @@ find_obstacle(const GjAggregation *aggregation, const CustomPath *path)
 	return NULL;
 }
 
-/* The engine can count only if no condition is left for the node. */
+/* Has the engine count the pairs that surely pass, if the node has no condition to test. */
 static void
 let_engine_count(List *items)
 {
 	GjMatchPlan match = gj_unpack_match(list_nth(items, OPTIONS), list_nth(items, MATCH));
 	List *conditions = list_nth(items, CONDITIONS);
 
-	match.options.counted =
-		list_nth(conditions, BEFORE) == NIL && list_nth(conditions, AFTER) == NIL;
+	match.options.counted = list_nth(conditions, GJ_DISTANCE_BEFORE - 1) == NIL &&
+							list_nth(conditions, GJ_DISTANCE_AFTER - 1) == NIL;
 	linitial(items) = gj_pack_options(&match);
 }
 

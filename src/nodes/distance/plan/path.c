@@ -13,7 +13,6 @@
 
 #include "nodes/distance/exec/distance_join.h"
 #include "nodes/distance/plan/candidate.h"
-#include "nodes/distance/plan/fused.h"
 #include "nodes/distance/plan/path.h"
 #include "nodes/shared/errors/guards.h"
 #include "support/settings.h"
@@ -40,7 +39,7 @@ mentions_distance(Node *node, void *sides)
 							expression_tree_walker(node, mentions_distance, sides));
 }
 
-/* Returns false if no condition is a threshold. */
+/* Takes the first condition that is a threshold. Returns false if there is none. */
 static bool
 find_threshold(GjDistanceCandidate *candidate, const GjOrientation *orientation)
 {
@@ -64,7 +63,7 @@ find_threshold(GjDistanceCandidate *candidate, const GjOrientation *orientation)
 	return candidate->threshold != NULL;
 }
 
-/* Returns why they cannot be evaluated without the risk of a new error, or NULL. */
+/* Sorts the join's conditions into candidate. Returns why they risk a new error, or NULL. */
 static const char *
 sort_conditions(GjDistanceCandidate *candidate, const GjOrientation *orientation)
 {
@@ -105,7 +104,7 @@ choose_options(GjDistanceCandidate *candidate)
 	List *columns = pull_var_clause((Node *) candidate->match.positions[GJ_INNER], flags);
 	bool wants_one = candidate->type == JOIN_SEMI || candidate->type == JOIN_ANTI;
 
-	/* The nearest row settles it, unless some other condition may well turn that one down. */
+	/* One nearest row settles a semi or anti join, unless a condition is likely to reject it. */
 	options->kind = wants_one && options->bound_kind != GJ_BOUND_INNER &&
 							list_length(candidate->before) + list_length(candidate->after) <=
 								list_length(candidate->match.groups[GJ_INNER]) -
@@ -138,8 +137,8 @@ make_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, int wo
 }
 
 /*
- * PostgreSQL takes a third of all pairs to pass a threshold, and so finds its own Gather too dear
- * even where reading the rows is most of the work.
+ * Adds a Gather costed by the node's own estimate of its rows. PostgreSQL assumes that a third of
+ * all pairs pass a threshold, and so finds its own Gather too dear even where reading dominates.
  */
 static void
 add_gather_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, int workers)

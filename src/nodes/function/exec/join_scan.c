@@ -4,8 +4,7 @@
  *
  * Rows go from the engine's buffers straight into a virtual slot. Under a Gather, the leader reads
  * the tables and starts the job before any worker is launched, and then every process takes whole
- * batches from the engine. The leader holds the job until the node ends, which is after
- * its workers.
+ * batches from the engine. The leader holds the job until the node ends, after its workers.
  */
 #include "postgres.h"
 
@@ -28,32 +27,32 @@
 #include "support/compat.h"
 #include "support/privileges.h"
 
-/* A batch comes from the cache of another core. */
+/* How far ahead to prefetch in a batch, which another core has just written. */
 #define PREFETCH_BYTES 1024
 
 typedef struct JoinScan
 {
 	CustomScanState css;
 	const GjFunction *function;
-	Oid declaration;
+	Oid declaration; /* the SQL function that the query calls */
 	List *arguments;
 	Bitmapset *parameters;  /* that the arguments use */
-	bool has_subplan;       /* which may use others */
+	bool has_subplan;       /* the arguments have a subquery, which may use other parameters */
 	GjResultColumn *fields; /* the scan tuple's columns, but for the whole row */
 	int field_count;
 	TupleDesc whole_row_type; /* if the scan tuple ends with the whole row */
 	GjPairCount *count;       /* if the node counts pairs */
 	bool direct;              /* the scan tuple is the result, and takes no memory */
-	bool verbatim;            /* and its values are those of the engine's row, as they are */
+	bool verbatim; /* direct, and each value is eight bytes of the engine's row, unchanged */
 
 	MemoryContext context; /* of the join */
 	GjResultStream *join;
 	GjTicket *ticket; /* in shared memory, while the scan runs in parallel */
 
-	/* The rows so far, once a rescan with the same arguments is likely. It saves joining again. */
+	/* The rows returned so far, kept once a rescan with the same arguments is likely. */
 	Tuplestorestate *replay;
 	TupleTableSlot *replay_slot;
-	bool was_cut_short; /* the join was released before its last row, so they are not all */
+	bool was_cut_short; /* the join was released before its last row, so replay is incomplete */
 } JoinScan;
 
 static void
@@ -71,6 +70,7 @@ map_columns(JoinScan *scan, const CustomScan *plan)
 	{
 		const Var *column = (const Var *) lfirst_node(TargetEntry, cell)->expr;
 
+		Assert(scan->whole_row_type == NULL); /* the whole row comes last */
 		if (IsA(column, Aggref))
 			scan->fields[scan->field_count++] = GJ_PAIR_COUNT_FIELD;
 		else if (column->varattno == InvalidAttrNumber)
@@ -81,12 +81,14 @@ map_columns(JoinScan *scan, const CustomScan *plan)
 	}
 }
 
+/* Starts to keep the rows in scan->replay, unless the scan is parallel. */
 static void
 keep_rows(JoinScan *scan)
 {
 	ScanState *state = &scan->css.ss;
 	MemoryContext outer;
 
+	Assert(scan->replay == NULL);
 	if (state->ps.plan->parallel_aware)
 		return;
 	outer = MemoryContextSwitchTo(state->ps.state->es_query_cxt);
@@ -133,6 +135,7 @@ set_join(JoinScan *scan, GjResultStream *join)
 {
 	const PlanState *state = &scan->css.ss.ps;
 
+	Assert(scan->join == NULL);
 	scan->join = join;
 	scan->direct = state->qual == NULL && state->ps_ProjInfo == NULL && scan->replay == NULL &&
 				   scan->whole_row_type == NULL && join->input.id_maps[GJ_SIDE_BUILD] == NULL;
@@ -222,8 +225,8 @@ next_scan_tuple(JoinScan *scan)
 }
 
 /*
- * ExecScan() would take this node for a pushed-down join during an EvalPlanQual recheck. The node
- * is never planned with a row mark, so under a recheck it is in a subquery, and just runs again.
+ * Does the work of ExecScan(), which would take this node for a pushed-down join in an EvalPlanQual
+ * recheck. The node never has a row mark, so there it is in a subquery, and just runs again.
  */
 static pg_noinline TupleTableSlot *
 next_result(JoinScan *scan)
@@ -261,8 +264,7 @@ exec_scan(CustomScanState *node)
 	if (!scan->verbatim || join->next == join->end || TTS_EMPTY(slot) || TTS_SHOULDFREE(slot))
 		return scan->direct ? fetch_row(scan, slot) : next_result(scan);
 
-	/* The slot holds the last row, which has no NULL and owns nothing, so only the values change.
-	 */
+	/* The slot's last row has no NULL and owns no memory, so only the values need change. */
 	row = gj_results_next(join);
 	__builtin_prefetch(row + PREFETCH_BYTES);
 	for (int i = 0; i < scan->field_count; i++)
@@ -312,11 +314,13 @@ estimate_shared(CustomScanState *node, ParallelContext *parallel)
 	return sizeof(GjTicket);
 }
 
+/* Starts the job in the leader, before the workers are launched, and publishes its ticket. */
 static void
 share_join(CustomScanState *node, ParallelContext *parallel, void *shared)
 {
 	JoinScan *scan = (JoinScan *) node;
 
+	Assert(scan->count == NULL && scan->replay == NULL);
 	end_join(scan);
 	begin_join(scan, true);
 	scan->ticket = shared;
@@ -329,7 +333,7 @@ begin_worker(CustomScanState *node, shm_toc *toc, void *shared)
 	((JoinScan *) node)->ticket = shared;
 }
 
-/* Also called between the fetches of a cursor, and while workers still run, so it ends nothing. */
+/* Ends nothing, as it is also called between a cursor's fetches and while workers still run. */
 static void
 shut_down(CustomScanState *node)
 {

@@ -2,9 +2,9 @@
  * join_scan.h
  *		GpuJoinScan, the plan node that takes the place of a join function's Function Scan.
  *
- * Its custom_exprs is the call, and its custom_scan_tlist the result columns that the query uses.
- * If it has a custom_private, it counts pairs: the columns are then fused counts
- * (planner/aggregate/aggregation.h), after the left id if they are by that.
+ * Its custom_exprs is the call, and its custom_scan_tlist the result columns that the query uses. A
+ * node that counts pairs has a custom_private, which says whether it counts by left id. Its columns
+ * are then that id, if so, and the fused counts (nodes/shared/plan/aggregation.h).
  */
 #ifndef GPUJOIN_NODES_FUNCTION_EXEC_JOIN_SCAN_H
 #define GPUJOIN_NODES_FUNCTION_EXEC_JOIN_SCAN_H
@@ -18,8 +18,7 @@ extern const CustomScanMethods gj_join_scan_methods;
 
 extern bool gj_is_join_scan(const PlanState *node);
 
-/* Ends the join of such a node, whose rows nobody will ask for again. Any workers must have ended.
- */
+/* Ends a GpuJoinScan's join, once nobody will ask for its rows and its workers have ended. */
 extern void gj_join_scan_release(PlanState *node);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "nodes/function/exec/pair_count.h"
 
-/* A count of neighbours is faster where it will do, as it measures only the doubtful pairs. */
+/* GJ_JOB_COUNTS is the faster where it will do: it measures only pairs close to eps. */
 void
 gj_pair_count_request(GjPairCount *count, GjSpec *spec)
 {
@@ -35,6 +35,7 @@ gj_pair_count_next(GjPairCount *count, GjResultStream *join)
 		count->row.left_id = of_neighbors ? neighbors->id : match->left_id;
 		pairs += of_neighbors ? Max(neighbors->neighbors, 0) : match->right_id;
 	}
+	Assert(!count->met_twice || of_neighbors);
 	count->row.right_id = count->met_twice ? pairs / 2 : pairs;
 	return pairs > 0 ? (const char *) &count->row : NULL;
 }

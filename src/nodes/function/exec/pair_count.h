@@ -11,16 +11,16 @@ typedef struct GjPairCount
 {
 	bool by_left_id;
 	bool met_twice; /* the engine counts each pair for both of its rows */
-	GjMatch row;
+	GjMatch row;    /* the last result, with the count in right_id */
 } GjPairCount;
 
-/* Where the rows of gj_pair_count_next() have their number. Their left id is a GjMatch's. */
+/* The column of the count in a row of gj_pair_count_next(). Its left id is as in any GjMatch. */
 #define GJ_PAIR_COUNT_FIELD ((GjResultColumn){GJ_FIELD_NUMBER, offsetof(GjMatch, right_id)})
 
 /* Changes a request for pairs into one for their counts. */
 extern void gj_pair_count_request(GjPairCount *count, GjSpec *spec);
 
-/* As gj_results_next(). No count is zero, and those of one left id add up. */
+/* Returns the next count, which is never 0, or NULL at the end. A left id may get several. */
 extern const char *gj_pair_count_next(GjPairCount *count, GjResultStream *join);
 
 /* The job's figures, with each pair counted once. */

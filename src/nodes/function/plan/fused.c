@@ -1,9 +1,9 @@
 /*
  * fused.c
- *		The path and the plan of a GpuJoinScan that counts.
+ *		The path and the plan of a GpuJoinScan that counts pairs.
  *
- * It returns at most a row for each left id, which is too little work for parallel workers. They
- * still read the tables.
+ * The node returns about a row for each left id, which is too little work for parallel workers. The
+ * tables are still read in parallel.
  */
 #include "postgres.h"
 
@@ -12,7 +12,7 @@
 #include "parser/parsetree.h"
 
 #include "nodes/function/exec/join_scan.h"
-#include "nodes/function/plan/fused.h"
+#include "nodes/function/plan/path.h"
 #include "nodes/shared/plan/aggregate_hook.h"
 
 #define LEFT_ID_COLUMN 1

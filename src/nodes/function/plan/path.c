@@ -23,7 +23,6 @@
 #include "functions/hidden_table.h"
 #include "functions/joins.h"
 #include "nodes/function/exec/join_scan.h"
-#include "nodes/function/plan/fused.h"
 #include "nodes/function/plan/path.h"
 #include "nodes/shared/plan/path.h"
 
@@ -145,7 +144,7 @@ make_path(PlannerInfo *root, RelOptInfo *rel, Cost startup_cost, int workers)
 	return path;
 }
 
-/* Only the leader can turn ranks back into ids, so workers return only bigint ones. */
+/* The number of workers to return rows. Ids must be bigint: only the leader can map others. */
 static int
 choose_workers(PlannerInfo *root, RelOptInfo *rel, FuncExpr *call, const GjFunction *function)
 {

@@ -2,7 +2,7 @@
  * fused.c
  *		Running a GpuHashJoin with fused aggregates.
  *
- * Each participant reads its next block of outer rows while the engine probes with the last.
+ * Each process reads its next block of outer rows while the engine probes with the one before.
  */
 #include "postgres.h"
 
@@ -15,18 +15,19 @@
 #include "nodes/shared/exec/explain_aggregates.h"
 #include "support/compat.h"
 
+/* One aggregate of the query. */
 typedef struct Output
 {
 	const GjAggregateKind *kind;
-	int value; /* among the engine's aggregates */
-	int count;
+	int value; /* the index of the engine's aggregate that has its value */
+	int count; /* and of the one that counts its values, or -1 */
 } Output;
 
 typedef enum Step
 {
 	STEP_BUILD,
-	STEP_PROBE, /* block.last says whether the block that waits for its probe is the last */
-	STEP_LAST_PROBE,
+	STEP_PROBE,      /* a probe is running, and the next block is written */
+	STEP_LAST_PROBE, /* the probe of the last block is running */
 	STEP_DONE
 } Step;
 
@@ -73,6 +74,8 @@ begin_outputs(HashAggregate *node, const CustomScan *plan)
 
 		node->outputs[i] = (Output){gj_aggregate_kind(castNode(Aggref, aggregate)->aggfnoid),
 									list_nth_int(values, i), list_nth_int(counts, i)};
+		Assert(node->outputs[i].kind != NULL);
+		Assert(node->outputs[i].value < node->equality.aggregate_count);
 	}
 }
 
@@ -92,7 +95,7 @@ begin_join(CustomScanState *state, EState *estate, int eflags)
 	begin_outputs(node, plan);
 }
 
-/* A block is one full buffer. */
+/* Writes the next block of outer records, which is as many as fill one buffer. */
 static void
 fill_block(HashAggregate *node)
 {
@@ -155,7 +158,7 @@ widen(GjInt128 value)
 	return (int128) ((uint128) value.high << 64 | value.low);
 }
 
-/* Puts a partial row in the scan tuple. */
+/* Puts one of the engine's rows of groups and partial aggregates in the scan tuple. */
 static void
 load_row(HashAggregate *node, const GjPartialRow *row)
 {

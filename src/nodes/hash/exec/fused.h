@@ -2,9 +2,8 @@
  * fused.h
  *		The form of GpuHashJoin that returns fused aggregates instead of pairs.
  *
- * The match's groups are the parts of its key. The scan tuple ends with the partial aggregates
- * (planner/aggregate/aggregation.h). Of its other columns, a result has only those that are
- * grouped by.
+ * The match's groups are the parts of the key. The scan tuple ends with the partial aggregates
+ * (nodes/shared/plan/aggregation.h). Of its other columns, only those grouped by are set.
  */
 #ifndef GPUJOIN_NODES_HASH_EXEC_FUSED_H
 #define GPUJOIN_NODES_HASH_EXEC_FUSED_H
@@ -17,18 +16,18 @@ enum
 	GJ_FUSED_JOIN_TYPE = 1,
 	GJ_FUSED_KEY_WIDTHS,
 	GJ_FUSED_EQUALITY, /* a bytea that holds a GjEquality */
-	GJ_FUSED_VALUES,   /* for each aggregate, the engine's that has its value */
-	GJ_FUSED_COUNTS    /* and the one that counts its values, or -1 */
+	GJ_FUSED_VALUES,   /* for each aggregate of the query, the index of the engine's */
+	GJ_FUSED_COUNTS    /* likewise, of the engine's count of its values, or -1 */
 };
 
-/* And those of custom_exprs. */
+/* The items of custom_exprs after the match. */
 enum
 {
 	GJ_FUSED_CONDITIONS = 1,
-	GJ_FUSED_COLUMNS /* of the records, a list for each side */
+	GJ_FUSED_COLUMNS /* for each side, the list of columns that its records carry */
 };
 
-/* A plan that returns pairs has fewer items. */
+/* Whether a GpuHashJoin has fused aggregates. One that returns pairs has fewer private items. */
 static inline bool
 gj_hash_plan_is_fused(const CustomScan *plan)
 {

@@ -10,6 +10,8 @@
 
 #include "nodes/hash/exec/fused_feed.h"
 
+StaticAssertDecl((1u << GJ_MAX_COLUMNS) <= GJ_NULL_KEY, "a record has a NULL bit for each column");
+
 /* Whether a plan does nothing but return columns of every visible row of an ordinary table. */
 static bool
 only_scans_table(const PlanState *child)
@@ -60,6 +62,7 @@ gj_feed_init(GjFeed *feed, GjJoinState *join_state, GjSide side, const GjEqualit
 					 .record_bytes = gj_equality_record_bytes(equality, side),
 					 .keeps_null_keys = side == GJ_OUTER && (equality->type == GJ_JOIN_LEFT ||
 															 equality->type == GJ_JOIN_ANTI)};
+	Assert(list_length(columns) == feed->format.column_count);
 	gj_key_packer_init(&feed->packer, parts, widths, &join_state->css.ss.ps);
 	foreach (cell, columns)
 		feed->columns[foreach_current_index(cell)] = lfirst_node(Var, cell)->varattno - 1;
@@ -69,11 +72,12 @@ gj_feed_init(GjFeed *feed, GjJoinState *join_state, GjSide side, const GjEqualit
 	feed->used = palloc(bms_num_members(used) * sizeof(int));
 	for (int column = -1; (column = bms_next_member(used, column)) >= 0;)
 		feed->used[feed->used_count++] = column;
+	Assert(feed->used_count > 0);
 	if (only_scans_table(join_state->sides[side].child))
 		feed->table_columns = find_table_columns(feed, join_state->sides[side].child);
 }
 
-/* Writes what follows the key. The Datum of a narrower integer is extended as an int32 is. */
+/* Writes a record's columns and NULL bits at field. A narrower integer is written as an int32. */
 static inline void
 write_columns(const GjFeed *feed, const TupleTableSlot *row, char *field, uint32 nulls)
 {
@@ -92,7 +96,7 @@ write_columns(const GjFeed *feed, const TupleTableSlot *row, char *field, uint32
 		memcpy(field, &nulls, sizeof(nulls));
 }
 
-/* Takes the row in the scan tuple. Returns whether it gave a record. */
+/* Sends the record of the row in the scan tuple. Returns false if the row needs none. */
 static pg_attribute_always_inline bool
 write_record(const GjFeed *feed, GjRowWriter *writer)
 {
@@ -133,7 +137,7 @@ feed_from_child(const GjFeed *feed, GjMatchSide *side, int64 most_records)
 	return records;
 }
 
-/* A row that is older than a column has that column's first default. */
+/* Reads a column of a heap tuple. A row from before ADD COLUMN has the default given then. */
 static inline Datum
 table_value(HeapTuple tuple, AttrNumber column, TupleDesc columns, bool *is_null)
 {
@@ -143,8 +147,8 @@ table_value(HeapTuple tuple, AttrNumber column, TupleDesc columns, bool *is_null
 }
 
 /*
- * Goes on with the scan that the child has begun. Its slots and its projection would take more time
- * than all the rest. The feed is a copy, which the compiler knows that no record overwrites.
+ * Continues the child's table scan directly, since its slots and projection would take more time
+ * than all the rest. The feed is a copy, so the compiler knows that no record overwrites it.
  */
 static int64
 feed_from_table(GjFeed feed, GjMatchSide *side, int64 most_records)
@@ -177,12 +181,13 @@ gj_feed(const GjFeed *feed, int64 most_records)
 {
 	GjMatchSide *side = &feed->join_state->sides[feed->side];
 
+	Assert(most_records >= 1);
 	if (side->writer.job == NULL)
 		gj_writer_init(&side->writer, feed->join_state->job, feed->side, 0, feed->record_bytes);
 	if (feed->table_columns == NULL)
 		return feed_from_child(feed, side, most_records);
 
-	/* The first row has the child begin its scan, or begin it again. */
+	/* Taking the first row from the child makes it begin its scan, or begin it again. */
 	return feed_from_child(feed, side, 1) == 0 ? 0
 											   : 1 + feed_from_table(*feed, side, most_records - 1);
 }

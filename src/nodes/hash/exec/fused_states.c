@@ -15,7 +15,7 @@
 #define NUMERIC_DIGITS 10 /* of that base, in 128 bits */
 #define NUMERIC_NEGATIVE 0x4000
 
-/* PostgreSQL raises this error too, when it combines sums or counts that have grown so large. */
+/* Narrows a result to bigint. PostgreSQL raises the same error when it combines such results. */
 static int64
 bigint(int128 value)
 {
@@ -24,7 +24,7 @@ bigint(int128 value)
 	return (int64) value;
 }
 
-/* A narrower integer's Datum is the same. */
+/* The state of count, min, max and a narrow sum. Any integer type has the same Datum. */
 static Datum
 integer_state(int128 value, int128 count)
 {
@@ -40,7 +40,7 @@ array_state(int128 sum, int128 count)
 										   FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
 }
 
-/* As int8_avg_serialize() writes it, in the versions that the table allows. */
+/* The state of sum and avg of bigint, as int8_avg_serialize() writes it up to PostgreSQL 18. */
 static Datum
 serialized_state(int128 sum, int128 count)
 {

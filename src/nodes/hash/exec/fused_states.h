@@ -11,13 +11,13 @@ typedef struct GjAggregateKind
 {
 	Oid aggregate;
 	GjAggregateFunction function; /* that the engine computes for it */
-	bool needs_count;             /* of the values, besides */
+	bool needs_count;             /* its state also holds the number of values */
 
-	/* Makes the state, which is not NULL, in the current memory context. */
+	/* Makes the partial state, which is never NULL, in the current memory context. */
 	Datum (*state)(int128 value, int128 count);
 } GjAggregateKind;
 
-/* Returns NULL for any other aggregate. */
+/* Looks up an aggregate function by OID. Returns NULL if the engine cannot compute it. */
 extern const GjAggregateKind *gj_aggregate_kind(Oid aggregate);
 
 #endif

@@ -29,7 +29,7 @@ describe_job(GjJoinState *join_state)
 
 static const GjMatchMethods match_methods = {describe_job, gj_hash_read_inner};
 
-/* Keeps those of a side's columns that some expressions use. */
+/* Prepares a side's key, and lists the side's columns that the expressions use, to be kept. */
 static void
 begin_side(GjHashJoinState *join, GjSide which, List *expressions, List *widths)
 {
@@ -65,6 +65,7 @@ choose_records(GjHashJoinState *join)
 	const GjHashSide *inner = &join->sides[GJ_INNER];
 	bool first_will_do = join->wants_one && join->recheck == NULL && join->join_filter == NULL;
 
+	Assert(inner->packer.key_bytes == join->sides[GJ_OUTER].packer.key_bytes);
 	join->equality = (GjEquality){
 		.type = first_will_do ? GJ_JOIN_SEMI : GJ_JOIN_INNER,
 		.key_bytes = inner->packer.key_bytes,

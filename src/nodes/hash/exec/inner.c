@@ -5,8 +5,11 @@
 #include "postgres.h"
 
 #include "nodes/hash/exec/inner.h"
+#include "support/ensure.h"
 
-/* Returns false unless every kept column, as a signed integer, fits in its share of the id. */
+StaticAssertDecl(sizeof(Datum) * BITS_PER_BYTE == GJ_ID_BITS, "an id is packed from Datums");
+
+/* Packs the kept columns into *id. Returns false if one is NULL or needs more than id_bits. */
 static inline bool
 pack_columns(const GjHashJoinState *join, int64 *id)
 {
@@ -30,19 +33,22 @@ pack_columns(const GjHashJoinState *join, int64 *id)
 	return true;
 }
 
-/* The columns that are not kept become NULL, which takes no space. */
+/* Stores the inner row, with NULLs for the columns that are not kept, and returns its handle. */
 static int64
 store_row(GjHashJoinState *join)
 {
 	const GjHashSide *kept = &join->sides[GJ_INNER];
 	GjMatchSide *side = &join->join_state.sides[GJ_INNER];
+	int64 handle;
 
 	for (int column = 0, i = 0; column < side->store.columns->natts; column++)
 		if (i < kept->count && kept->columns[i] == column)
 			i++;
 		else
 			side->nulls[column] = true;
-	return gj_side_store(side, GJ_ROW_USABLE);
+	handle = gj_side_store(side, GJ_ROW_USABLE);
+	GJ_ENSURE(gj_id_is_handle(handle));
+	return handle;
 }
 
 void

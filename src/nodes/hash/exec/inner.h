@@ -13,7 +13,7 @@
 
 #define GJ_ID_BITS 64
 
-/* The matcher's method. */
+/* GjMatchMethods.read_inner: sends the key and the id of each inner row of this process. */
 extern void gj_hash_read_inner(GjJoinState *join_state);
 
 static inline bool
@@ -22,7 +22,7 @@ gj_id_is_handle(int64 id)
 	return (id & 1) == 0;
 }
 
-/* Puts the row in the scan tuple. The first column is at the top of an id. */
+/* Puts the inner row with an id in the scan tuple. The first column is in an id's top bits. */
 static inline void
 gj_hash_load_inner(GjHashJoinState *join, int64 id)
 {

@@ -1,6 +1,6 @@
 /*
  * key.c
- *		Keys of several parts, and of parts that are narrowed.
+ *		Packing keys of several parts, and keys whose parts are narrower than their type.
  */
 #include "postgres.h"
 
@@ -9,6 +9,8 @@
 
 #include "nodes/hash/exec/key.h"
 #include "tables/keys.h"
+
+StaticAssertDecl(UUID_LEN == GJ_WIDEST_KEY && sizeof(uint128) == GJ_WIDEST_KEY, "widest key");
 
 static int
 total_width(List *widths)
@@ -41,6 +43,7 @@ gj_key_packer_init(GjKeyPacker *packer, List *expressions, List *widths, PlanSta
 	GjKeyPart *parts = palloc(list_length(widths) * sizeof(GjKeyPart));
 	int bytes = gj_key_bytes(widths);
 
+	Assert(widths != NIL && list_length(expressions) == list_length(widths));
 	for (int i = 0; i < list_length(widths); i++)
 		parts[i] =
 			(GjKeyPart){gj_make_operand(list_nth(expressions, i), node), list_nth_int(widths, i)};
@@ -52,7 +55,7 @@ gj_key_packer_init(GjKeyPacker *packer, List *expressions, List *widths, PlanSta
 									 parts->width == bytes && parts->operand.type.length == bytes};
 }
 
-/* Returns false if the value does not fit in the part's width. */
+/* Sets *bits to a part's value, cut to the part's width. Returns false if it does not fit. */
 static inline bool
 part_bits(const GjKeyPart *part, Datum value, uint128 *bits)
 {
@@ -64,6 +67,7 @@ part_bits(const GjKeyPart *part, Datum value, uint128 *bits)
 		memcpy(bits, DatumGetUUIDP(value), UUID_LEN);
 		return true;
 	}
+	Assert(part->width >= 1 && spare >= 0);
 	integer = gj_integer_key(&part->operand.type, value);
 	*bits = (uint64) integer << spare >> spare;
 	return (int64) ((uint64) integer << spare) >> spare == integer;

@@ -3,7 +3,7 @@
  *		Packing a row's join keys into the engine's key of 4, 8 or 16 bytes.
  *
  * Each part is an integer, a uuid or a hash, and has a width in bytes on which both sides agree.
- * Parts that are too wide together are folded into one hash. planner/hash/keys.h finds the parts,
+ * Parts that are too wide together are folded into one hash. ../plan/keys.h finds the parts,
  * and says which equalities must be checked again.
  */
 #ifndef GPUJOIN_NODES_HASH_EXEC_KEY_H
@@ -28,19 +28,20 @@ typedef struct GjKeyPacker
 	bool whole; /* the key is one integer of its own size */
 } GjKeyPacker;
 
-/* Both take a list of integers. */
+/* Given the parts' widths, as a list of integers: whether the key is a hash, and its size. */
 extern bool gj_key_is_folded(List *widths);
 extern int gj_key_bytes(List *widths);
 
-/* The expressions are one side's, and refer to the node's scan tuple. */
+/* Prepares to pack one side's keys. The expressions refer to the node's scan tuple. */
 extern void gj_key_packer_init(GjKeyPacker *packer, List *expressions, List *widths,
 							   PlanState *node);
 
+/* The general case of gj_pack_key(). */
 extern bool gj_pack_parts(const GjKeyPacker *packer, ExprContext *context, char *key);
 
 /*
- * Writes key_bytes, at any alignment, from the deformed scan tuple. Returns false if the row can
- * match nothing: a part is NULL, or beyond the range of the other side's type.
+ * Writes the key of the row in the scan tuple to key, which need not be aligned. Returns false if
+ * the row can match nothing: a part is NULL, or beyond the range of the other side's type.
  */
 static inline bool
 gj_pack_key(const GjKeyPacker *packer, ExprContext *context, char *key)

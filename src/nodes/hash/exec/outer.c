@@ -9,10 +9,10 @@
 
 #include "nodes/hash/exec/outer.h"
 
-/* Enough to fill a GPU, and few enough for the kept columns to stay in a cache. */
+/* The most rows in a block: enough to fill a GPU, and few enough to stay in a cache. */
 #define MOST_ROWS (256 * 1024)
 
-/* A row's record, and its entries in the arrays other than those of its columns. */
+/* The bytes allowed for an outer row apart from its columns: its record, key and flags. */
 #define ROW_BYTES 48
 
 static void *
@@ -63,6 +63,7 @@ keep_row(GjHashJoinState *join, int32 row)
 	const GjMatchSide *side = &join->join_state.sides[GJ_OUTER];
 	size_t first = (size_t) row * kept->count;
 
+	Assert(row < join->outer.capacity);
 	if (!kept->by_value)
 		copy_references(join);
 	for (int i = 0; i < kept->count; i++)
@@ -72,7 +73,7 @@ keep_row(GjHashJoinState *join, int32 row)
 	}
 }
 
-/* The key is in the writer's next record. */
+/* Completes and sends a row's record. Its key must already be in the writer's next record. */
 static inline void
 send_row(GjHashJoinState *join, GjRowWriter *writer, int32 row)
 {
@@ -102,7 +103,7 @@ add_row(GjHashJoinState *join, GjRowWriter *writer)
 	join_state->block.count++;
 }
 
-/* Whether the values that are passed by reference may take more memory, beside the arrays. */
+/* Whether the copies of values passed by reference leave room for another row in the block. */
 static inline bool
 may_copy_more(GjHashJoinState *join, size_t array_bytes, size_t most_bytes)
 {
@@ -121,7 +122,7 @@ gj_hash_fill_block(GjHashJoinState *join)
 	const GjHashSide *kept = &join->sides[GJ_OUTER];
 	GjRowWriter *writer = gj_hash_writer(join, GJ_OUTER);
 
-	/* Half is for the arrays, and half for what they point to. */
+	/* Half of a block's memory is for the arrays, and half for the values that they point to. */
 	size_t bytes = gj_block_most_bytes(join_state) / 2;
 	size_t row_bytes = ROW_BYTES + kept->count * (sizeof(Datum) + sizeof(bool));
 	int32 rows = gj_block_begin(join_state, (int32) Min(bytes / row_bytes, MOST_ROWS));
@@ -163,6 +164,7 @@ gj_hash_send_refused(GjHashJoinState *join)
 	GjRowWriter *writer = gj_hash_writer(join, GJ_OUTER);
 	size_t key_bytes = join->equality.key_bytes;
 
+	Assert(join->probes_again && join->k > 0);
 	for (int32 row = 0; row < join->join_state.block.count; row++)
 	{
 		if (outer->refusals[row] == join->k)

@@ -7,13 +7,13 @@
 
 #include "nodes/hash/exec/state.h"
 
-/* Replaces the block and sends its rows. Returns false if there are no more. */
+/* Reads the next block of outer rows and sends their keys. Returns false if there is no row. */
 extern bool gj_hash_fill_block(GjHashJoinState *join);
 
 /* Frees the last block's memory. */
 extern void gj_hash_release_block(GjJoinState *join_state);
 
-/* Sends the unmatched rows that got all the k matches they asked for. False if there is none. */
+/* Sends again each row whose k matches all failed the conditions. Returns false if none did. */
 extern bool gj_hash_send_refused(GjHashJoinState *join);
 
 /* Puts a row of the block in the scan tuple. */

@@ -11,8 +11,9 @@
 #include "nodes/hash/exec/inner.h"
 #include "nodes/hash/exec/outer.h"
 #include "nodes/shared/exec/project.h"
+#include "support/ensure.h"
 
-/* When a row's matches have all been turned down, it asks for so many times as many. */
+/* An outer row whose matches all fail the conditions asks for this many times as many. */
 #define K_GROWTH 16
 
 /* Stored rows lie anywhere, so they are fetched this many pairs ahead. */
@@ -80,6 +81,7 @@ next_pair(GjHashJoinState *join)
 		int32 row = *(const int32 *) pair;
 
 		CHECK_FOR_INTERRUPTS();
+		GJ_ENSURE((uint32) row < (uint32) join->join_state.block.count);
 		join->next += join->pair_bytes;
 		if (join->wants_one && join->outer.matched[row])
 			continue;

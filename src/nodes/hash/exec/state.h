@@ -14,12 +14,12 @@ typedef struct GjHashSide
 {
 	GjKeyPacker packer;
 	int count;      /* of the columns that are kept for use after matching */
-	int *columns;   /* counted from the side's first */
+	int *columns;   /* their indexes among the side's columns */
 	int16 *lengths; /* of their types, or 0 for one that is passed by value */
-	bool by_value;  /* all are */
+	bool by_value;  /* all the kept columns are passed by value */
 } GjHashSide;
 
-/* The rows of the matcher's block. Forming tuples would cost more than all else that they need. */
+/* The block of outer rows, as arrays. Forming tuples would cost more than the rest together. */
 typedef struct GjOuterRows
 {
 	int32 capacity;
@@ -28,16 +28,16 @@ typedef struct GjOuterRows
 	bool *matched;
 	MemoryContext context; /* of values that are passed by reference */
 
-	/* Only if a row may have to probe again. */
+	/* These two exist only under probes_again. */
 	char *keys;
-	int32 *refusals; /* its pairs in this probe that the conditions turned down */
+	int32 *refusals; /* for each row, how many pairs of this probe failed the conditions */
 } GjOuterRows;
 
 typedef enum GjHashStep
 {
-	GJ_HASH_FILL,
-	GJ_HASH_PAIRS,
-	GJ_HASH_UNMATCHED
+	GJ_HASH_FILL,     /* reading a block of outer rows, and probing with it */
+	GJ_HASH_PAIRS,    /* going through the engine's pairs */
+	GJ_HASH_UNMATCHED /* returning the rows that had no pair, in a left or anti join */
 } GjHashStep;
 
 typedef struct GjHashJoinState
@@ -49,8 +49,8 @@ typedef struct GjHashJoinState
 	int id_bits; /* that each kept inner column has in an id, or 0 if the rows are all stored */
 	ExprState *recheck;
 	ExprState *join_filter;
-	bool wants_one;    /* a row's first match settles it */
-	bool probes_again; /* and so it asks for a few, and for more if they are all turned down */
+	bool wants_one;    /* a semi or anti join: an outer row's first match settles it */
+	bool probes_again; /* a row asks for one match, and for more if the conditions reject it */
 
 	GjOuterRows outer;
 	GjHashStep step;
@@ -58,10 +58,10 @@ typedef struct GjHashJoinState
 	const char *next; /* what is left of the batch */
 	const char *end;
 	size_t pair_bytes;
-	int32 row; /* the next to look at for having no match */
+	int32 row; /* the block's next row, in GJ_HASH_UNMATCHED */
 } GjHashJoinState;
 
-/* The next row, or NULL at the end. */
+/* The node's ExecCustomScan: returns its next row, or NULL at the end. */
 extern TupleTableSlot *gj_hash_join_next(CustomScanState *node);
 
 /* The writer of a side's records, for the job that is now open. */

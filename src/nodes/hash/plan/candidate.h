@@ -13,8 +13,8 @@ typedef struct GjHashCandidate
 	GjOrientation orientation;
 	GjMatchPlan match;
 	GjHashKeys keys;
-	List *filters;     /* bare clauses, of an outer join's result */
-	double fused_rows; /* of partial aggregates that come instead of pairs, or 0 */
+	List *filters;     /* conditions on an outer join's result, without RestrictInfo */
+	double fused_rows; /* the rows of partial aggregates that come instead of pairs, or 0 */
 
 	double pairs;        /* that the engine returns */
 	double stored_bytes; /* of an inner row, or 0 if its id should hold it */
@@ -22,7 +22,7 @@ typedef struct GjHashCandidate
 	int workers;
 } GjHashCandidate;
 
-/* Fills in the rest, after fused_rows. */
+/* Fills in the candidate's pairs, stored_bytes, time and workers. */
 extern void gj_estimate_hash_join(GjHashCandidate *candidate);
 
 /* Whether the inner rows are expected to stay in memory, without spilling. */
@@ -30,8 +30,11 @@ extern bool gj_hash_inner_fits(const GjHashCandidate *candidate, bool shared);
 
 /*
  * Whether the node should clearly beat PostgreSQL's own hash join. It explains its choice, and
- * restates the time so that the two compare in the planner's costs as they do in seconds.
+ * scales candidate->time so that the two compare in the planner's costs as they do in seconds.
  */
 extern bool gj_hash_join_pays(GjHashCandidate *candidate);
+
+/* Remembers a legal join, since fused aggregates may pay even where returning pairs does not. */
+extern void gj_note_hash_candidate(const GjHashCandidate *candidate);
 
 #endif

@@ -23,29 +23,29 @@
 /* The engine may have to start, and the GPU to wake. */
 #define FIXED_SECONDS 100e-3
 
-/* The node's, in a backend. */
+/* The node's times for a row or a pair, in a backend. */
 #define SEND_SECONDS 15e-9
 #define STORE_SECONDS 70e-9
 #define PAIR_SECONDS 20e-9
 #define LOAD_SECONDS 40e-9     /* of a stored row */
 #define PARTIAL_SECONDS 100e-9 /* of a row of fused aggregates */
 
-/* A record or a pair crosses the link, with room for a GPU that others use too. */
+/* The time of a record or a pair on the bus, with room for a GPU that others use too. */
 #define ENGINE_SECONDS 1e-9
 
-/* PostgreSQL's, with a table that is in the cache. */
-#define THEIR_BUILD_SECONDS 50e-9
-#define THEIR_PROBE_SECONDS 25e-9
-#define THEIR_PAIR_SECONDS 25e-9
-#define THEIR_AGGREGATE_SECONDS 15e-9 /* of a pair, which counts only against fused aggregates */
+/* The times of PostgreSQL's own hash join, while its table is in the processor's cache. */
+#define NATIVE_BUILD_SECONDS 50e-9
+#define NATIVE_PROBE_SECONDS 25e-9
+#define NATIVE_PAIR_SECONDS 25e-9
+#define NATIVE_AGGREGATE_SECONDS 15e-9 /* of a pair, which counts only against fused aggregates */
 
-/* And for each row besides, if it is not, and if the join goes in batches. */
+/* What PostgreSQL adds for each row if its table outgrows the cache, and if it needs batches. */
 #define MISS_SECONDS 200e-9
 #define BATCH_SECONDS 150e-9
 #define CACHE_BYTES (16.0 * 1024 * 1024)
 
-/* Its buckets, and the headers of a row. */
-#define THEIR_ROW_BYTES 48
+/* The overhead of a row in PostgreSQL's table: its bucket and its headers. */
+#define NATIVE_ROW_BYTES 48
 
 /* Two columns that are passed by value nearly always fit in an id. */
 #define MOST_ID_COLUMNS 2
@@ -56,7 +56,7 @@ rows_of(const GjHashCandidate *candidate, GjSide side)
 	return candidate->orientation.rels[side]->rows;
 }
 
-/* The join's own estimate is after its other conditions, and has unmatched rows in it. */
+/* The pairs with equal keys. join->rows is after other conditions, and has unmatched rows too. */
 static double
 estimate_pairs(const GjHashCandidate *candidate)
 {
@@ -132,23 +132,24 @@ gj_hash_inner_fits(const GjHashCandidate *candidate, bool shared)
 	return !shared || 3 * rows * candidate->stored_bytes <= (double) gj_free_shared_bytes();
 }
 
-/* PostgreSQL can build on either side of most joins. */
+/* The seconds of PostgreSQL's hash join, over all processes, if it builds on the given side. */
 static double
 native_seconds(const GjHashCandidate *candidate, GjSide built, double processes)
 {
 	double build = rows_of(candidate, built);
 	double probe = rows_of(candidate, !built);
-	double bytes = build * (THEIR_ROW_BYTES + candidate->orientation.rels[built]->reltarget->width);
+	double bytes =
+		build * (NATIVE_ROW_BYTES + candidate->orientation.rels[built]->reltarget->width);
 	double memory = (double) get_hash_memory_limit() * processes;
 	double besides = MISS_SECONDS * Max(1 - CACHE_BYTES / Min(bytes, memory), 0) +
 					 BATCH_SECONDS * Max(1 - memory / bytes, 0);
 
-	return build * (THEIR_BUILD_SECONDS + besides) + probe * (THEIR_PROBE_SECONDS + besides) +
+	return build * (NATIVE_BUILD_SECONDS + besides) + probe * (NATIVE_PROBE_SECONDS + besides) +
 		   candidate->pairs *
-			   (THEIR_PAIR_SECONDS + (candidate->fused_rows > 0 ? THEIR_AGGREGATE_SECONDS : 0));
+			   (NATIVE_PAIR_SECONDS + (candidate->fused_rows > 0 ? NATIVE_AGGREGATE_SECONDS : 0));
 }
 
-/* Less than the planner will put on its own hash join, apart from the inputs. */
+/* A lower bound on the planner's cost for its own hash join, apart from the inputs. */
 static double
 native_cost(const GjHashCandidate *candidate)
 {
@@ -169,10 +170,10 @@ gj_hash_join_pays(GjHashCandidate *candidate)
 	double reading =
 		(gj_read_seconds(rels[GJ_INNER]) + gj_read_seconds(rels[GJ_OUTER])) / processes;
 	double ours = time->fixed + time->engine + (time->build + time->probe) / processes;
-	double rival = Min(native_seconds(candidate, GJ_INNER, processes),
-					   native_seconds(candidate, GJ_OUTER, processes));
-	double theirs = rival / processes;
-	double scale = Min(native_cost(candidate) * GJ_SECONDS_PER_COST / rival, 1);
+	double native = Min(native_seconds(candidate, GJ_INNER, processes),
+						native_seconds(candidate, GJ_OUTER, processes));
+	double theirs = native / processes;
+	double scale = Min(native_cost(candidate) * GJ_SECONDS_PER_COST / native, 1);
 	bool faster = (reading + ours) * GJ_LEAST_GAIN < reading + theirs;
 
 	gj_explain_estimates(GJ_HASH_JOIN_NAME, faster, rels, reading + ours, reading + theirs);

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
 #include "utils/uuid.h"
 
@@ -12,8 +11,8 @@
 #include "nodes/hash/plan/keys.h"
 
 /*
- * The width of the narrower operand, if a function is true just when its operands are the same
- * integer or the same bytes, and otherwise 0. Going by the function takes in domains too.
+ * If an equality function is true just when its operands are the same integer or the same bytes,
+ * returns the narrower one's width, and otherwise 0. Going by the function covers domains too.
  */
 static int
 exact_width(Oid function)

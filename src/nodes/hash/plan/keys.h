@@ -9,14 +9,14 @@
 
 typedef struct GjHashKeys
 {
-	List *parts[GJ_SIDE_COUNT]; /* expressions, for executor/hash/key.h */
-	List *widths;               /* integers, likewise */
+	List *parts[GJ_SIDE_COUNT]; /* each side's expressions, for ../exec/key.h */
+	List *widths;               /* the bytes of each part, as integers */
 	List *equalities;           /* the clauses that they come from */
 	List *rechecks;             /* those of them that equal keys do not prove */
 	List *others;               /* the other clauses, in their order */
 } GjHashKeys;
 
-/* Takes bare clauses. Returns false if none is an equality of one side with the other. */
+/* Sorts clauses into keys and others; those in barred are never keys. False if none is a key. */
 extern bool gj_recognize_hash_keys(const GjJoinSides *sides, List *clauses, List *barred,
 								   GjHashKeys *keys);
 

@@ -8,7 +8,6 @@
 #include "optimizer/paths.h"
 
 #include "nodes/hash/exec/hash_join.h"
-#include "nodes/hash/plan/fused.h"
 #include "nodes/hash/plan/path.h"
 #include "nodes/shared/errors/guards.h"
 #include "support/settings.h"
@@ -36,7 +35,7 @@ make_path(const GjHashCandidate *candidate, Path *outer, Path *inner, int worker
 	Cost conditions = gj_clause_cost(orientation->root,
 									 list_make3(keys->rechecks, keys->others, candidate->filters));
 
-	/* The time already has the pairs in it. */
+	/* candidate->time includes returning the pairs, so take out the usual cost of a row. */
 	path->path.total_cost += (conditions - GJ_ROW_COST) * path->path.rows;
 	path->custom_private = list_concat(
 		path->custom_private,
@@ -79,7 +78,7 @@ has_distance_path(const RelOptInfo *join)
 	return false;
 }
 
-/* Returns why they cannot be evaluated without the risk of a new error, or NULL. */
+/* Finds the keys that are safe to compute. Returns why the join risks a new error, or NULL. */
 static const char *
 guard_conditions(GjHashCandidate *candidate, List *conditions)
 {
@@ -87,8 +86,7 @@ guard_conditions(GjHashCandidate *candidate, List *conditions)
 	GjMatchPlan *match = &candidate->match;
 	GjGuardedJoin guarded = gj_begin_guards(&candidate->orientation, conditions, NULL, match);
 
-	/* The costs know nothing of a filter that has been postponed, or of a key that is not hashed.
-	 */
+	/* The estimates leave out a postponed filter, and an equality that is not hashed. */
 	if (!gj_force && (gj_has_equality(guarded.barred_keys) ||
 					  list_length(guarded.conditions) > list_length(conditions)))
 		return "A key or a filter could fail for rows that PostgreSQL may never compute it for.";

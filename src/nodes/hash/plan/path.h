@@ -7,7 +7,7 @@
 
 #include "nodes/hash/plan/candidate.h"
 
-/* The serial path, and then any partial ones. */
+/* Makes a candidate's serial path and then any partial ones, without adding them to the join. */
 extern List *gj_hash_join_paths(const GjHashCandidate *candidate);
 
 /* Adds the node's paths for one order of a join, or says why not under gpujoin.explain_choice. */

@@ -2,9 +2,10 @@
  * choose.c
  *		From the engine's candidates to the rows that PostgreSQL would return.
  *
- * The engine's distance brackets the query's. Two candidates whose brackets are apart are in the
- * same order by both, so the sort keys are evaluated only within runs of brackets that overlap. A
- * candidate that is apart from the k-th survivor shows that no row unseen can come before it.
+ * The query's distance lies within a tolerance of the engine's. Two candidates are "apart" if those
+ * ranges do not overlap, and are then in the same order by both. So the sort keys are evaluated
+ * only among candidates that are not apart. A survivor is a candidate that passes the conditions.
+ * Any candidate that is apart from the k-th survivor shows that no unseen row can precede that.
  */
 #include "postgres.h"
 
@@ -18,7 +19,7 @@
 #include "nodes/knn/exec/exact.h"
 #include "nodes/knn/exec/knn_join.h"
 
-/* Only columns are sure to be safe to evaluate for rows that no filter has passed. */
+/* Whether all keys are inner columns, which are safe to read for rows that no filter has passed. */
 static bool
 are_inner_columns(const GjJoinState *join_state, List *keys)
 {
@@ -105,7 +106,10 @@ within_threshold(GjChooser *chooser, ExprContext *context)
 	return ExecQual(chooser->threshold, context);
 }
 
-/* One call of each raises any error that does not depend on the pair, such as an unfit SRID. */
+/*
+ * Like survives(), but always evaluates the threshold and the first key. That raises any error that
+ * does not depend on the pair, such as a wrong SRID.
+ */
 static bool
 survives_first_call(GjChooser *chooser, const GjCandidate *candidate)
 {
@@ -133,7 +137,7 @@ survives(GjChooser *chooser, const GjCandidate *candidate)
 	return ExecQual(chooser->filters, context) && (sure || within_threshold(chooser, context));
 }
 
-/* Whether a row at one distance may be put before any row at another, or farther. */
+/* Whether a row at the engine's distance nearer may be put before all at farther or beyond. */
 static inline bool
 apart(const GjChooser *chooser, GjTolerance tolerance, double nearer, double farther)
 {
@@ -143,7 +147,7 @@ apart(const GjChooser *chooser, GjTolerance tolerance, double nearer, double far
 	return chooser->has_tie_breaks ? most < least : most <= least;
 }
 
-/* Whether the first k are at no distance, so that a crowd of duplicates need not all be seen. */
+/* Whether the first k survivors are at distance 0, so that further duplicates need not be seen. */
 static bool
 are_unbeatable(GjChooser *chooser, const GjCandidate *survivors)
 {
@@ -162,7 +166,10 @@ are_unbeatable(GjChooser *chooser, const GjCandidate *survivors)
 	return true;
 }
 
-/* Moves to the front those that may be among the first k, and returns how many, or -1. */
+/*
+ * Moves the survivors that may be among the first k to the front, and returns how many. Returns -1
+ * if the row needs more candidates.
+ */
 static int64
 keep_survivors(GjChooser *chooser, GjTolerance tolerance, GjCandidate *candidates, int64 count,
 			   bool complete)
@@ -183,7 +190,7 @@ keep_survivors(GjChooser *chooser, GjTolerance tolerance, GjCandidate *candidate
 	return kept >= k && are_unbeatable(chooser, candidates) ? k : -1;
 }
 
-/* The pair must be loaded. */
+/* Adds the pair in the scan tuple to the sort, and begins the sort if need be. */
 static void
 add_to_sort(GjChooser *chooser, int64 handle, int64 wanted)
 {
@@ -206,8 +213,10 @@ finish_sort(GjChooser *chooser, GjCandidate *survivors, int64 count, int64 wante
 	return gj_sorter_finish(chooser->sorter, survivors);
 }
 
+/* Sorts each series of survivors that are not apart, up to the k-th. Returns Min(count, k). */
 static int64
-order_runs(GjChooser *chooser, GjTolerance tolerance, GjCandidate *survivors, int64 count)
+order_close_survivors(GjChooser *chooser, GjTolerance tolerance, GjCandidate *survivors,
+					  int64 count)
 {
 	int64 wanted = Min(count, chooser->k);
 
@@ -241,7 +250,7 @@ sorts_last(GjChooser *chooser, GjRowClass class)
 	return chooser->degenerate_is_null ? chooser->nulls_last : chooser->nans_last;
 }
 
-/* For classes of which the engine sees no pair: whether all pairs are at the same distance. */
+/* Whether all pairs of two classes, not both usable, have the same NULL or NaN distance. */
 static bool
 all_tie(GjRowClass outer, GjRowClass inner)
 {
@@ -308,6 +317,8 @@ gj_choose(GjChooser *chooser, const GjOuterRow *row, GjCandidate *candidates, in
 	bool in_order;
 	GjTolerance tolerance = {0};
 
+	Assert(chooser->k >= 1 && !chooser->sorting);
+	Assert(usable || count == 0);
 	if (row->class == GJ_ROW_EXCLUDED)
 		return 0;
 	chooser->row = row;
@@ -332,10 +343,9 @@ gj_choose(GjChooser *chooser, const GjOuterRow *row, GjCandidate *candidates, in
 		add_class(chooser, class);
 	}
 	if (!chooser->sorting)
-		return in_order ? count : order_runs(chooser, tolerance, candidates, count);
+		return in_order ? count : order_close_survivors(chooser, tolerance, candidates, count);
 
-	/* An index would have come to the chosen rows too, and the query's own key would have seen
-	 * them. */
+	/* PostgreSQL would evaluate the unguarded key for the chosen rows, so raise its errors. */
 	count = finish_sort(chooser, candidates, count, chooser->k);
 	for (int64 i = 0; i < count && chooser->has_guarded_key; i++)
 		ExecEvalExprSwitchContext(chooser->first_key, load_pair(chooser, candidates[i].handle),

@@ -12,14 +12,14 @@ typedef struct GjChooser
 	GjJoinState *join_state;
 	int64 k;               /* at least 1, and no more than there are inner rows */
 	bool distance_decides; /* there is no tie-break, and no filter but a threshold */
-	bool engine_orders;    /* its first k are the answer, but for odd rows and tiny distances */
+	bool engine_orders; /* the engine's order of usable rows is the query's, tiny distances aside */
 
 	/* The rest is for choose.c. */
 	ExprState *filters;
 	ExprState *threshold;
 	ExprState *first_key;
 	GjSorter *sorter;
-	GjSorter *tie_sorter; /* if the tie-breaks are columns of the inner row */
+	GjSorter *tie_sorter; /* sorts by the tie-breaks alone, if all are inner columns; or NULL */
 	bool has_guarded_key; /* the sorter's first key raises fewer errors than first_key */
 	bool has_tie_breaks;
 	bool zero_is_least;
@@ -28,9 +28,9 @@ typedef struct GjChooser
 
 	MemoryContext pool_context;
 	GjPool pools[GJ_ROW_EXCLUDED];
-	bool expressions_called;
+	bool expressions_called; /* the threshold and first_key have been evaluated once */
 	bool degenerate_is_known;
-	bool degenerate_is_null;
+	bool degenerate_is_null; /* first_key gives NULL for a degenerate row, and not NaN */
 
 	const GjOuterRow *row;
 	bool row_is_loaded;
@@ -44,9 +44,10 @@ extern void gj_chooser_end(GjChooser *chooser);
 extern void gj_chooser_reset(GjChooser *chooser);
 
 /*
- * Replaces a row's candidates, where there must be room for k, with its neighbours in order, and
- * returns their number. The candidates are the engine's nearest, in its order. If they are not all
- * that it has, and do not settle the answer, this returns -1. A row that is not usable has none.
+ * Replaces an outer row's candidates with its neighbours in order, and returns their number, which
+ * is at most k. The array must have room for k. The candidates are the engine's nearest, in its
+ * order, and a row that is not usable has none. complete says that the engine has no more. If it
+ * has, and these do not settle the answer, this returns -1.
  */
 extern int64 gj_choose(GjChooser *chooser, const GjOuterRow *row, GjCandidate *candidates,
 					   int64 count, bool complete);

@@ -22,7 +22,7 @@
 
 #define LAST_KNOWN_MINOR '6'
 
-/* Each distance changes if either product is fused, if neither is rounded, and under hypot(). */
+/* Pairs of points whose distance changes under a fused product, extra precision or hypot(). */
 static const double trials[][2][2] = {
 	{{943.025, -954.933}, {-127.208, 756.528}},
 	{{155.019, 225.703}, {-620.869, 805.666}},
@@ -60,7 +60,10 @@ is_known_version(PGFunction get_version)
 		   version[2] <= LAST_KNOWN_MINOR && version[3] == '.';
 }
 
-/* By its address, since several SQL names lead to it, and any of them can be replaced. */
+/*
+ * Whether a function is ST_Distance of a known PostGIS. Its address tells, since several SQL names
+ * lead to it and any of them can be replaced.
+ */
 static bool
 is_known_function(const FmgrInfo *function)
 {

@@ -7,13 +7,13 @@
 
 #include "spellings/match_plan.h"
 
-/* Below this, squares underflow, which the engine avoids and other arithmetic does not. */
+/* Below this distance squares underflow, which the engine avoids and PostGIS does not. */
 #define GJ_LEAST_EXACT_DISTANCE 0x1p-400
 
 /* Whether an expression gives the engine's distance wherever gj_is_exact_distance() holds. */
 extern bool gj_is_exact_call(const GjMatchPlan *plan, Expr *expression);
 
-/* False for NaN. */
+/* Whether an engine's distance may stand for an exact call. NaN, for unknown, may not. */
 static inline bool
 gj_is_exact_distance(double distance)
 {

@@ -9,7 +9,7 @@
 #define PREFETCH_NEIGHBORS 48
 #define PREFETCH_ROWS 8
 
-/* The processor's own prefetching stops at each page of a batch, and between two portions. */
+/* How far ahead to prefetch in a batch. The processor's own prefetching stops at each page. */
 #define PREFETCH_BATCH 256
 
 static inline bool
@@ -42,6 +42,7 @@ put_next_in_stretch(GjInbox *inbox)
 	const GjNeighbor *found = inbox->next++;
 	GjCandidate **stretches = inbox->stretches;
 
+	Assert(found->match.left_id >= 0 && found->match.left_id < inbox->join_state->block.count);
 	if (inbox->end - found > 2 * PREFETCH_NEIGHBORS)
 	{
 		const GjNeighbor *soon = found + PREFETCH_NEIGHBORS;
@@ -60,6 +61,7 @@ gj_inbox_collect(GjInbox *inbox)
 		put_next_in_stretch(inbox);
 }
 
+/* If the batch's next inbox->asked results are all of one outer row, copies them and says so. */
 static inline bool
 copy_whole_row(const GjInbox *inbox, GjCandidate *candidates)
 {

@@ -8,29 +8,29 @@
 #include "nodes/knn/exec/sorter.h"
 #include "nodes/shared/exec/join_state.h"
 
-/* Of one probe. Both arrays are by the block's row. */
+/* The results of one probe. Both arrays are indexed by an outer row's index in the block. */
 typedef struct GjInbox
 {
 	GjJoinState *join_state;
-	int64 asked;
-	GjCandidate **stretches; /* where each row's candidates go, in order */
+	int64 asked;             /* candidates for each row */
+	GjCandidate **stretches; /* where each row's candidates go, nearest first */
 	int32 *counts;
 	const GjNeighbor *next; /* what is left of the batch in hand */
 	const GjNeighbor *end;
 } GjInbox;
 
-/* Puts all that are still to come in their stretches. */
+/* Puts all the probe's remaining candidates in their rows' stretches. */
 extern void gj_inbox_collect(GjInbox *inbox);
 
 /*
- * The same, but it stops at a row that comes with all the candidates that were asked for, together.
- * Those go to an array instead. Returns that row, or -1 at the end.
+ * Like gj_inbox_collect(), but stops at a whole row: one whose asked candidates all come together.
+ * Those go to the given array instead. Returns that row's index, or -1 at the end of the probe.
  */
 extern int32 gj_inbox_next_whole(GjInbox *inbox, GjCandidate *candidates);
 
 /*
- * For a self probe, whose batches others take too, and which has no stretches. Returns the handle
- * of the next such row, or 0 at the end. Any other row is deferred by whoever gets its nearest.
+ * In a self probe, copies the next whole row's candidates and returns its handle, or 0 at the end.
+ * Any other row may be split among processes, and the one that gets its nearest defers it.
  */
 extern int64 gj_inbox_next_of_self(GjInbox *inbox, GjCandidate *candidates);
 

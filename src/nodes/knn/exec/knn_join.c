@@ -32,7 +32,7 @@ typedef struct KnnJoin
 	bool k_is_fixed; /* over all rescans */
 	ExprState *join_filter;
 	GjOutputs outputs;
-	bool adds_only_distance; /* to the outer row, for every neighbour */
+	bool adds_only_distance; /* every neighbour gives a row: the outer one and its distance */
 
 	bool started;
 	int64 offset;
@@ -40,9 +40,9 @@ typedef struct KnnJoin
 	int32 next_row;
 	const GjCandidate *next; /* the current row's neighbours that are left */
 	const GjCandidate *end;
-	int32 ahead_row; /* the neighbour to prefetch */
+	int32 ahead_row; /* the row of the portion, and its neighbour, to prefetch next */
 	int64 ahead;
-	bool unmatched;
+	bool unmatched; /* the current row is to be padded with NULLs if no neighbour passes */
 } KnnJoin;
 
 static void
@@ -83,7 +83,7 @@ evaluate_limit(KnnJoin *join, ExprState *expression, int64 if_null)
 	return is_null ? if_null : DatumGetInt64(value);
 }
 
-/* A subquery that is never run raises no error, so a bad limit waits for an outer row. */
+/* Evaluates the limits and builds. A negative limit fails later, and only given an outer row. */
 static void
 start(KnnJoin *join)
 {
@@ -165,6 +165,7 @@ next_row(KnnJoin *join)
 	if (unlikely(count == GJ_KNN_POSTPONED))
 		count = gj_search_postponed_row(&join->search, row);
 
+	Assert(count >= 0 && count <= join->k);
 	first = portion->neighbors + row * portion->stride;
 	join->end = first + count;
 	join->next = first + Min(join->offset, join->end - first);
@@ -235,7 +236,7 @@ next_result(KnnJoin *join)
 	return result != NULL ? result : gj_join_state_finish(&join->join_state);
 }
 
-/* A row's first neighbour always takes the long way, which leaves the scan tuple ready. */
+/* The fast path changes only the distance. next_result() has loaded the row's first neighbour. */
 static TupleTableSlot *
 exec_join(CustomScanState *node)
 {

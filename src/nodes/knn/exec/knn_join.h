@@ -1,6 +1,6 @@
 /*
  * knn_join.h
- *		What the planner tells GpuKnnJoin, beyond the match of executor/match/plan.h.
+ *		What the planner tells GpuKnnJoin, beyond the match of spellings/match_plan.h.
  *
  * The scan tuple ends with the columns of the subquery that the node stands for.
  */
@@ -17,13 +17,12 @@ typedef enum GjKnnExpression
 	GJ_KNN_SORT_KEYS = 1,
 	GJ_KNN_CONDITIONS,  /* all of the subquery's correlated conditions, for EXPLAIN */
 	GJ_KNN_FILTERS,     /* those that the engine does not apply */
-	GJ_KNN_THRESHOLD,   /* a list of the one that it applies to within its tolerance, if any */
-	GJ_KNN_OUTPUTS,     /* of the subquery's columns */
+	GJ_KNN_THRESHOLD,   /* the condition that bounds the distance, as a list; or NIL */
+	GJ_KNN_OUTPUTS,     /* an expression for each of the subquery's columns */
 	GJ_KNN_JOIN_FILTER, /* comes after the limit */
 	GJ_KNN_OFFSET,
 	GJ_KNN_COUNT,
-	GJ_KNN_GUARDED_KEY /* to sort by in place of the first key, which may refuse rows that are far;
-						  or NULL */
+	GJ_KNN_GUARDED_KEY /* sorts in place of the first key, with fewer errors; or NULL */
 } GjKnnExpression;
 
 /* The items of custom_private. */

@@ -34,6 +34,7 @@ gj_outputs_init(GjOutputs *outputs, GjJoinState *join_state)
 	int count = list_length(expressions);
 	int first = scan_tuple->tts_tupleDescriptor->natts - count;
 
+	Assert(first >= join_state->sides[GJ_OUTER].store.columns->natts);
 	*outputs = (GjOutputs){.count = count,
 						   .operands = palloc(count * sizeof(GjOperand)),
 						   .values = scan_tuple->tts_values + first,

@@ -17,15 +17,15 @@ typedef struct GjOutputs
 	GjOperand *operands;
 	Datum *values;
 	bool *nulls;
-	int distance;             /* the column that is an exact call, or -1 */
+	int distance;             /* the column that takes the engine's distance (exact.h), or -1 */
 	bool uses[GJ_SIDE_COUNT]; /* whether the other columns, or the node's own work, need a side */
 } GjOutputs;
 
 extern void gj_outputs_init(GjOutputs *outputs, GjJoinState *join_state);
 
 /*
- * The sides that they use must be loaded. Without an exact distance for the pair, the column that
- * wants one is left to be evaluated like the others, and needs both sides.
+ * Computes the subquery's columns for the pair in the scan tuple. If exact, the distance column
+ * takes the given distance. Otherwise it is evaluated like the others, and needs both sides loaded.
  */
 static inline void
 gj_outputs_compute(GjOutputs *outputs, ExprContext *context, bool exact, double distance)

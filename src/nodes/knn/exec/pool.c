@@ -8,18 +8,19 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/memutils.h"
 
 #include "nodes/knn/exec/pool.h"
+#include "support/ensure.h"
 
-/* A sort costs about as much as this many passes. */
+/* Sorting a pool costs about as much as this many passes over it. */
 #define USES_BEFORE_SORTING 3
 
 static void
-set_row(GjPool *pool, GjStore *store, int64 place, int64 handle)
+set_row(GjPool *pool, GjStore *store, int64 index, int64 handle)
 {
 	CHECK_FOR_INTERRUPTS();
-	pool->rows[place] = (GjPoolRow){gj_store_codes(store, handle).group, handle, place};
+	Assert(handle != 0);
+	pool->rows[index] = (GjPoolRow){gj_store_codes(store, handle).group, handle, index};
 }
 
 static void
@@ -30,25 +31,27 @@ list_rows(GjPool *pool, GjJoinState *join_state, GjRowClass class)
 
 	pool->count = join_state->inner.rows[class];
 	pool->rows = palloc_extended(pool->count * sizeof(GjPoolRow), MCXT_ALLOC_HUGE);
-	for (int64 place = 0; place < pool->count; place++)
-		set_row(pool, store, place, gj_store_next(store, &cursor));
+	for (int64 index = 0; index < pool->count; index++)
+		set_row(pool, store, index, gj_store_next(store, &cursor));
 }
 
 static void
 sort_by_tie_breaks(GjPool *pool, GjJoinState *join_state, GjSorter *tie_breaks)
 {
 	GjCandidate *sorted = palloc_extended(pool->count * sizeof(GjCandidate), MCXT_ALLOC_HUGE);
+	int64 count;
 
 	gj_sorter_begin(tie_breaks, pool->count);
-	for (int64 place = 0; place < pool->count; place++)
+	for (int64 index = 0; index < pool->count; index++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		gj_join_state_load(join_state, GJ_INNER, pool->rows[place].handle);
-		gj_sorter_add(tie_breaks, pool->rows[place].handle);
+		gj_join_state_load(join_state, GJ_INNER, pool->rows[index].handle);
+		gj_sorter_add(tie_breaks, pool->rows[index].handle);
 	}
-	gj_sorter_finish(tie_breaks, sorted);
-	for (int64 place = 0; place < pool->count; place++)
-		set_row(pool, &join_state->sides[GJ_INNER].store, place, sorted[place].handle);
+	count = gj_sorter_finish(tie_breaks, sorted);
+	GJ_ENSURE(count == pool->count);
+	for (int64 index = 0; index < pool->count; index++)
+		set_row(pool, &join_state->sides[GJ_INNER].store, index, sorted[index].handle);
 	pfree(sorted);
 }
 
@@ -60,10 +63,10 @@ compare_rows(const void *left, const void *right, void *unused)
 
 	if (a->group != b->group)
 		return a->group < b->group ? -1 : 1;
-	return (a->place > b->place) - (a->place < b->place);
+	return (a->index > b->index) - (a->index < b->index);
 }
 
-/* How many rows have a smaller group, or else one that is no greater. */
+/* In an arranged pool, counts the rows of smaller groups, and if inclusive of this one too. */
 static int64
 rows_before(const GjPool *pool, int64 group, bool inclusive)
 {

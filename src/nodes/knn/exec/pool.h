@@ -12,10 +12,10 @@ typedef struct GjPoolRow
 {
 	int64 group;
 	int64 handle;
-	int64 place; /* within the pool, before it was put in order of group */
+	int64 index; /* within the pool, before it was put in order of group */
 } GjPoolRow;
 
-/* It begins as zeros. */
+/* A pool starts as all zeros, and is filled at its first use. */
 typedef struct GjPool
 {
 	GjPoolRow *rows;
@@ -25,9 +25,9 @@ typedef struct GjPool
 } GjPool;
 
 /*
- * Rows of a class, among which are all those of a group. The tie-breaks must be of the inner row
- * alone, or NULL. This overwrites the inner part of the scan tuple, and what it allocates must last
- * as long as the pool.
+ * Returns *count inner rows of a class, which include all those of a group. tie_breaks is NULL, or
+ * sorts by columns of the inner row. This overwrites the inner part of the scan tuple, and must be
+ * called in a memory context that lasts as long as the pool.
  */
 extern const GjPoolRow *gj_pool_rows(GjPool *pool, GjJoinState *join_state, GjRowClass class,
 									 GjSorter *tie_breaks, int64 group, int64 *count);

@@ -14,13 +14,22 @@
 #include "postgres.h"
 
 #include <math.h>
+#include <sys/mman.h>
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "nodes/knn/exec/knn_join.h"
 #include "nodes/knn/exec/search.h"
+#include "support/ensure.h"
 
+/* An unsettled row is probed again for this many times as many candidates. */
 #define GROWTH 4
+
+/* How many candidates and neighbours a block may have, unless one row needs more. */
+#define BLOCK_CANDIDATES ((int64) 2 << 20)
+
+#define HUGE_PAGE_BYTES ((size_t) 2 << 20)
 
 /* Under a group or a threshold, a huge k usually stands for "all", of which there are few. */
 #define MOST_ASKED_AT_FIRST 256
@@ -32,14 +41,33 @@
 #define LARGE_BLOCK_CANDIDATES (256 * 1024)
 #define EARLY_CANDIDATES 2048
 
-/* In place of a row's count. */
+/* These stand in inbox.counts for a row that was returned early, or that needs another probe. */
 #define RETURNED (-1)
 #define UNSETTLED (-2)
 
+/* Makes a scratch array at least so large, and returns it. Its contents may be lost. */
 static void *
 reserve(GjSearch *search, GjScratch *scratch, size_t bytes)
 {
-	return gj_scratch_reserve(scratch, search->context, bytes);
+	if (scratch->data == NULL || bytes > scratch->bytes)
+	{
+		scratch->bytes = Max(bytes, scratch->bytes + scratch->bytes / 2);
+		if (scratch->data != NULL)
+			pfree(scratch->data);
+		scratch->data = MemoryContextAllocHuge(search->context, scratch->bytes);
+	}
+	return scratch->data;
+}
+
+/* Saves page faults in an array that is about to be written all over, perhaps only once. */
+static void
+prefer_huge_pages(const GjScratch *scratch)
+{
+	char *first = (char *) TYPEALIGN(HUGE_PAGE_BYTES, scratch->data);
+	char *end = (char *) TYPEALIGN_DOWN(HUGE_PAGE_BYTES, (char *) scratch->data + scratch->bytes);
+
+	if (first < end)
+		madvise(first, end - first, MADV_HUGEPAGE);
 }
 
 void
@@ -61,7 +89,7 @@ usable_rows(const GjSearch *search)
 	return search->chooser.join_state->inner.rows[GJ_ROW_USABLE];
 }
 
-/* Enough that the k-th is seldom within the tolerance of them all, which is widest for float32. */
+/* How many more than k to ask for, so that the last is seldom within the k-th's tolerance. */
 static int64
 spare_candidates(const GjJoinState *join_state, int64 k)
 {
@@ -74,6 +102,7 @@ gj_search_start(GjSearch *search, int64 k, bool k_is_fixed)
 {
 	GjJoinState *join_state = search->chooser.join_state;
 
+	Assert(k >= 1);
 	join_state->duplicates_kept = k_is_fixed && search->chooser.distance_decides ? k : 0;
 	(void) gj_join_state_build(join_state);
 	gj_chooser_reset(&search->chooser);
@@ -109,7 +138,7 @@ choose(GjSearch *search, int32 row, GjCandidate *candidates, int64 count)
 					 count, count < asked || asked >= usable_rows(search));
 }
 
-/* The row's count is of its candidates, and becomes that of its neighbours, or 0 if unsettled. */
+/* Chooses a row's neighbours from its candidates. Returns false if it needs another probe. */
 static bool
 settle(GjSearch *search, int32 row)
 {
@@ -120,13 +149,17 @@ settle(GjSearch *search, int32 row)
 		return true;
 	if (count != UNSETTLED)
 		count = choose(search, row, candidates, count);
+	GJ_ENSURE(count <= search->stride);
 	search->inbox.counts[row] = (int32) Max(count, 0);
 	if (count > 0 && candidates != neighbors_of(search, row))
 		memcpy(neighbors_of(search, row), candidates, count * sizeof(GjCandidate));
 	return count >= 0;
 }
 
-/* Lists the rows left unsettled, which may overwrite those probed, and returns how many. */
+/*
+ * Settles the probed rows, and lists the others in unsettled, which may be the same array as rows.
+ * Returns how many those are.
+ */
 static int32
 finish_probe(GjSearch *search, const int32 *rows, int32 count, int32 *unsettled)
 {
@@ -144,12 +177,12 @@ probe_again(GjSearch *search, int32 *pending, int32 count)
 {
 	GjInbox *inbox = &search->inbox;
 	int64 stride = Max(inbox->asked, search->chooser.k);
-	int32 at_once = (int32) Min(Max(GJ_KNN_BLOCK_CANDIDATES / stride, 1), count);
+	int32 at_once = (int32) Min(Max(BLOCK_CANDIDATES / stride, 1), count);
 	GjCandidate *candidates =
 		reserve(search, &search->candidates, at_once * stride * sizeof(GjCandidate));
 	int32 left = 0;
 
-	gj_scratch_prefer_huge_pages(&search->candidates);
+	prefer_huge_pages(&search->candidates);
 	for (int32 first = 0; first < count; first += at_once)
 	{
 		int32 rows = Min(at_once, count - first);
@@ -172,11 +205,12 @@ settle_usable(GjSearch *search)
 	int32 *pending = search->pending.data;
 	int32 left = finish_probe(search, pending, search->usable, pending);
 
-	/* The next block is likely to be as hard, but a few odd rows must not shrink every block. */
+	/* The next block is likely to be as hard, but a few hard rows must not shrink every block. */
 	if (search->usable >= 64 && left > search->usable / 4)
 		search->asked = Min(2 * search->asked, usable_rows(search));
 	while (left > 0)
 	{
+		Assert(search->inbox.asked < usable_rows(search));
 		search->inbox.asked = Min(GROWTH * search->inbox.asked, usable_rows(search));
 		left = probe_again(search, pending, left);
 	}
@@ -194,7 +228,7 @@ send_block(GjSearch *search)
 	GjJoinState *join_state = search->chooser.join_state;
 	int64 stride = stride_of_next_block(search);
 
-	if (!gj_block_fill(join_state, Max(GJ_KNN_BLOCK_CANDIDATES / stride, 1),
+	if (!gj_block_fill(join_state, Max(BLOCK_CANDIDATES / stride, 1),
 					   stride * (int64) sizeof(GjCandidate)))
 		return false;
 	gj_block_probe(join_state, search->asked);
@@ -232,7 +266,7 @@ begin_block(GjSearch *search)
 	}
 }
 
-/* Both find the next row that comes whole, and its count from gj_choose(), or return false. */
+/* Chooses for the block's next whole row (inbox.h), or returns false at the end of the probe. */
 static inline bool
 next_of_block(GjSearch *search, GjOuterRow *outer, GjCandidate *candidates, int32 *count)
 {
@@ -246,6 +280,7 @@ next_of_block(GjSearch *search, GjOuterRow *outer, GjCandidate *candidates, int3
 	return true;
 }
 
+/* Chooses for a self probe's next whole row, or returns false. An unsettled row is deferred. */
 static inline bool
 next_of_self(GjSearch *search, GjOuterRow *outer, GjCandidate *candidates, int32 *count)
 {
@@ -256,7 +291,7 @@ next_of_self(GjSearch *search, GjOuterRow *outer, GjCandidate *candidates, int32
 		return false;
 	CHECK_FOR_INTERRUPTS();
 
-	/* No row is longer, so none has more tolerance. */
+	/* The row's own length is not known. The longest row's gives a tolerance that covers it. */
 	*outer =
 		(GjOuterRow){handle, GJ_ROW_USABLE, .length = join_state->inner.longest, .sure = INFINITY};
 	*count = (int32) gj_choose(&search->chooser, outer, candidates, search->inbox.asked, false);
@@ -269,7 +304,7 @@ next_of_self(GjSearch *search, GjOuterRow *outer, GjCandidate *candidates, int32
 	return true;
 }
 
-/* Returns false if the engine has sent all. */
+/* Makes a portion of rows that are settled as they come. Returns false once the probe is over. */
 static bool
 take_early_rows(GjSearch *search, bool of_self)
 {
@@ -312,6 +347,7 @@ finish_block(GjSearch *search)
 int32
 gj_search_postponed_row(GjSearch *search, int32 row)
 {
+	Assert(search->portion.counts[row] == GJ_KNN_POSTPONED);
 	return (int32) gj_choose(&search->chooser, &search->portion.rows[row],
 							 neighbors_of(search, row), 0, true);
 }
@@ -332,7 +368,7 @@ gj_search_release(GjSearch *search)
 	gj_chooser_reset(&search->chooser);
 }
 
-/* If most of the deferred rows were unsettled, as many candidates again would be no use. */
+/* Asks for more candidates in blocks, if most rows that a self probe deferred had too few. */
 static void
 follow_self_probe(GjSearch *search)
 {
@@ -355,5 +391,6 @@ gj_search_next_portion(GjSearch *search)
 	}
 	if (!search->returns_early || !take_early_rows(search, false))
 		finish_block(search);
+	Assert(search->portion.count > 0);
 	return true;
 }

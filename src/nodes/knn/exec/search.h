@@ -7,16 +7,22 @@
 
 #include "nodes/knn/exec/choose.h"
 #include "nodes/knn/exec/inbox.h"
-#include "nodes/knn/exec/scratch.h"
 
 #define GJ_KNN_EARLY_ROWS 64
+
+/* An array that is kept from block to block, and only grows. */
+typedef struct GjScratch
+{
+	void *data;
+	size_t bytes;
+} GjScratch;
 
 /* Outer rows whose neighbours are known. */
 typedef struct GjPortion
 {
 	int32 count;
 	const GjOuterRow *rows;
-	const int32 *counts;          /* negative for a row that was in an earlier portion */
+	const int32 *counts; /* of neighbours; or GJ_KNN_POSTPONED; or -1 if returned earlier */
 	const GjCandidate *neighbors; /* those of row i begin at i * stride */
 	int64 stride;
 } GjPortion;
@@ -30,13 +36,13 @@ typedef struct GjSearch
 	GjChooser chooser;
 	GjInbox inbox;
 	MemoryContext context;
-	int64 asked;  /* of the engine, in a block's first probe */
-	int64 stride; /* of the block's neighbours */
-	int64 unsettled_by_self;
-	int32 usable;       /* of its rows, which are listed in pending */
-	bool keeps_order;   /* of the outer rows */
-	bool returns_early; /* the block's rows, as they come from the engine */
-	bool is_ahead;      /* the matcher's block is the next, and is being probed */
+	int64 asked;             /* candidates for each row, in a block's first probe */
+	int64 stride;            /* the room for each row in neighbors */
+	int64 unsettled_by_self; /* rows for which the self probe gave too few candidates */
+	int32 usable;            /* the block's usable rows, which are listed in pending */
+	bool keeps_order;        /* the plan relies on the order of the outer rows */
+	bool returns_early;      /* the block's rows are returned as they come from the engine */
+	bool is_ahead;           /* the join state's block is already the next, and is being probed */
 	GjScratch counts;
 	GjScratch neighbors;
 	GjScratch candidates; /* of rows that are returned early, or probed again */
@@ -46,14 +52,11 @@ typedef struct GjSearch
 	int32 early_counts[GJ_KNN_EARLY_ROWS];
 } GjSearch;
 
-/* How many candidates and neighbours a block may have, unless one row needs more. */
-#define GJ_KNN_BLOCK_CANDIDATES ((int64) 2 << 20)
-
 extern void gj_search_init(GjSearch *search, GjJoinState *join_state);
 
 /*
- * Builds if need be, and prepares to find k >= 1 neighbours a row. False if there is no inner row.
- * Unless k is fixed, a later call may want more of the same build.
+ * Builds if need be, and prepares to find k >= 1 neighbours a row. Returns false if there is no
+ * inner row. Unless k_is_fixed, a rescan may ask for more neighbours from the same build.
  */
 extern bool gj_search_start(GjSearch *search, int64 k, bool k_is_fixed);
 
@@ -61,12 +64,12 @@ extern bool gj_search_start(GjSearch *search, int64 k, bool k_is_fixed);
 extern bool gj_search_next_portion(GjSearch *search);
 
 /*
- * In place of the count of a row that the engine cannot hold. Its distances may raise an error, so
- * they are not computed until the query asks for the row.
+ * Stands in a portion for the count of an unsupported outer row. Its distances may raise an error,
+ * so they are not computed until the query asks for the row.
  */
 #define GJ_KNN_POSTPONED (-3)
 
-/* Finds the neighbours of such a row of the portion, and returns their count. */
+/* Finds the neighbours of a row of the portion that is GJ_KNN_POSTPONED; returns their count. */
 extern int32 gj_search_postponed_row(GjSearch *search, int32 row);
 
 /* Frees the memory of a scan that is over. */

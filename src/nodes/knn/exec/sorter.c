@@ -35,6 +35,7 @@ make_sort(TupleDesc row_type, List *keys, List *clauses)
 	Oid *collations = palloc(count * sizeof(Oid));
 	bool *nulls_first = palloc(count * sizeof(bool));
 
+	Assert(count > 0 && list_length(clauses) == count);
 	for (int i = 0; i < count; i++)
 	{
 		const SortGroupClause *clause = list_nth(clauses, i);
@@ -80,6 +81,7 @@ gj_sorter_destroy(GjSorter *sorter)
 void
 gj_sorter_begin(GjSorter *sorter, int64 wanted)
 {
+	Assert(wanted >= 1);
 	sorter->wanted = wanted;
 	tuplesort_set_bound(sorter->sort, wanted);
 }

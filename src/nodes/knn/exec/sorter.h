@@ -15,17 +15,17 @@ typedef struct GjCandidate
 
 typedef struct GjSorter GjSorter;
 
-/* The keys are expressions of the node's scan tuple, each with a SortGroupClause. */
+/* Makes a sorter by keys: expressions of the node's scan tuple, each with a SortGroupClause. */
 extern GjSorter *gj_sorter_create(PlanState *node, List *keys, List *clauses);
 extern void gj_sorter_destroy(GjSorter *sorter);
 
-/* Starts a sort of which only so many rows are wanted. */
+/* Starts a sort of which only the first wanted rows, at least 1, are needed. */
 extern void gj_sorter_begin(GjSorter *sorter, int64 wanted);
 
-/* Adds the pair of rows that is in the scan tuple. */
+/* Adds an inner row's handle, with the keys of the pair that is in the scan tuple. */
 extern void gj_sorter_add(GjSorter *sorter, int64 handle);
 
-/* Writes the first rows, without their distances, and returns how many there are. */
+/* Ends the sort. Writes the wanted rows, with NaN distances, and returns how many there are. */
 extern int64 gj_sorter_finish(GjSorter *sorter, GjCandidate *rows);
 
 #endif

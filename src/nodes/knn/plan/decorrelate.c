@@ -28,6 +28,7 @@
 #include "nodes/knn/plan/native_plan.h"
 #include "nodes/shared/errors/risk.h"
 #include "nodes/shared/plan/orientation.h"
+#include "support/ensure.h"
 
 typedef struct Lifter
 {
@@ -36,8 +37,7 @@ typedef struct Lifter
 	Index table_index;
 } Lifter;
 
-/* Whether a condition with the outer row can leave out more than the odd row, as b.id <> a.id does.
- */
+/* Whether some correlated condition may reject many rows. One like b.id <> a.id does not. */
 static bool
 has_selective_correlation(Query *subquery)
 {
@@ -159,7 +159,7 @@ output_expression(const RangeTblEntry *entry, const Var *column)
 	return (Node *) row;
 }
 
-/* The planner takes equalities apart, and adds them again after a scan's other conditions. */
+/* Moves equalities to the end, where the planner puts them among a scan's conditions. */
 static List *
 equalities_last(List *conditions)
 {
@@ -251,11 +251,12 @@ gj_knn_plan_table(PlannerInfo *root, const GjKnnQuery *query)
 	ListCell *cell;
 
 	root->parse->rtable = lappend(root->parse->rtable, entry);
+	GJ_ENSURE(list_length(root->parse->rtable) == index);
 	expand_planner_arrays(root, 1);
 	root->simple_rte_array[index] = entry;
 	rel = build_simple_rel(root, index, NULL);
 
-	/* The planner passes over these, as it does over the partitions of a table. */
+	/* The join search ignores relations of this kind, as it does a table's partitions. */
 	rel->reloptkind = RELOPT_OTHER_MEMBER_REL;
 	foreach (cell, query->table->targetList)
 		rel->reltarget->exprs =

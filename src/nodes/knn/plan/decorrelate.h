@@ -17,8 +17,7 @@ typedef struct GjKnnQuery
 {
 	Query *table;
 	Index table_index; /* in the range table, where gj_knn_plan_table() will put it */
-	List *filters;     /* those that mention the outer row, or might fail too early, in PostgreSQL's
-						  order */
+	List *filters;     /* conditions that are correlated or can fail, in PostgreSQL's order */
 	bool spares_rows;  /* PostgreSQL's plan may test only some of the table's rows */
 	List *sort_keys;
 	List *sort_clauses; /* a SortGroupClause for each key */
@@ -28,10 +27,10 @@ typedef struct GjKnnQuery
 	Expr *count;
 } GjKnnQuery;
 
-/* What the query around a subquery asks of its rows, which comes after the limit. */
+/* The conditions of the query around a subquery on its rows. They apply after the limit. */
 extern List *gj_knn_conditions_on(const RelOptInfo *lateral);
 
-/* Takes apart a lateral subquery that has no obstacle. Its target must be plain Vars. */
+/* Takes apart a lateral subquery that gj_knn_obstacle() passes. Its target must be plain Vars. */
 extern GjKnnQuery *gj_knn_decorrelate(PlannerInfo *root, RelOptInfo *lateral);
 
 /* Adds the table to the query as a relation that only the caller knows of, and makes its paths. */

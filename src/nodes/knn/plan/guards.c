@@ -4,8 +4,6 @@
  */
 #include "postgres.h"
 
-#include "nodes/nodeFuncs.h"
-
 #include "nodes/knn/plan/guards.h"
 #include "nodes/knn/plan/native_plan.h"
 #include "nodes/shared/errors/guards.h"
@@ -20,7 +18,9 @@ has_risky_inner_operand(const GjJoinSides *sides, const OpExpr *clause)
 		   gj_can_fail(sides->root, operands[GJ_INNER]);
 }
 
-/* A plain scan computes its first condition for all pairs, and an index its key for each outer row.
+/*
+ * Only the first condition may be a key that can fail: a plain scan tests it on all pairs. An index
+ * computes just its outer operand for every outer row, and only if it is the sole condition.
  */
 List *
 gj_knn_barred_keys(const GjJoinSides *sides, const GjKnnQuery *query, const RelOptInfo *lateral)

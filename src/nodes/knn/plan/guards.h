@@ -2,8 +2,8 @@
  * guards.h
  *		Keeping GpuKnnJoin from errors that the nested loop would not raise.
  *
- * planner/errors/README.md has the rules. Here PostgreSQL's plan for the subquery is known. A
- *function that returns a string returns why the node cannot be used, as a sentence, or NULL.
+ * nodes/shared/errors/README.md has the rules. Here PostgreSQL's plan for the subquery is known. A
+ * function that returns a string returns why the node cannot be used, as a sentence, or NULL.
  */
 #ifndef GPUJOIN_NODES_KNN_PLAN_GUARDS_H
 #define GPUJOIN_NODES_KNN_PLAN_GUARDS_H
@@ -14,11 +14,11 @@
 extern List *gj_knn_barred_keys(const GjJoinSides *sides, const GjKnnQuery *query,
 								const RelOptInfo *lateral);
 
-/* Completes an order that has its match, whatever the subquery is joined to. */
+/* Fills in order's guarded fields, given its match. They do not depend on the outer relation. */
 extern const char *gj_knn_guard_subquery(const GjJoinSides *sides, const GjKnnQuery *query,
 										 const RelOptInfo *lateral, GjKnnOrder *order);
 
-/* For one join of the subquery with an outer relation. */
+/* Checks one join of the subquery with an outer relation. */
 extern const char *gj_knn_guard_join(PlannerInfo *root, RelOptInfo *outer,
 									 const RelOptInfo *lateral, const GjKnnQuery *query,
 									 const GjKnnOrder *order);

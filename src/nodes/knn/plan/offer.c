@@ -3,7 +3,7 @@
  *		Weighing GpuKnnJoin against the nested loop that it would replace.
  *
  * The two are compared in seconds. If the node wins, its cost is put on the scale of the nested
- * loop's, so that the planner comes to the same verdict.
+ * loop's, so that the planner comes to the same choice.
  */
 #include "postgres.h"
 
@@ -19,14 +19,11 @@
 
 #include "nodes/knn/exec/knn_join.h"
 #include "nodes/knn/plan/native_plan.h"
-#include "nodes/knn/plan/offer.h"
-#include "nodes/shared/plan/path.h"
+#include "nodes/knn/plan/plan.h"
+#include "nodes/shared/plan/orientation.h"
 #include "support/settings.h"
 
 #define UNKNOWN_LIMIT 10
-
-/* The estimates are rough, and the plan that the user had is the safe choice. */
-#define LEAST_GAIN 1.5
 
 typedef struct Offer
 {
@@ -49,7 +46,7 @@ look_into_table(Node *node, void *table)
 	return (Node *) get_tle_by_resno(((Query *) table)->targetList, ((Var *) node)->varattno)->expr;
 }
 
-/* The two sides' statistics are in different queries, so each is asked about as a self-join. */
+/* The match with one side's position on both sides, as each has statistics in its own query. */
 static GjMatchPlan
 self_join_of(const Offer *offer, GjSide side)
 {
@@ -82,7 +79,7 @@ share_passing(const Offer *offer, List *clauses)
 	return clauselist_selectivity(offer->root, clauses, 0, JOIN_INNER, &join);
 }
 
-/* The filters that turn candidates away. Hashed equalities, which come first, hardly ever do. */
+/* The node's filters without the hashed equalities, which come first and hardly ever reject. */
 static List *
 backend_filters(const GjKnnQuery *query, const GjKnnOrder *order)
 {
@@ -129,7 +126,7 @@ estimate_time(Offer *offer)
 			  : 0));
 }
 
-/* Without reading the outer rows, which the nested loop does too. */
+/* The node's cost without that of reading the outer rows, which the nested loop does too. */
 static Cost
 own_cost(const Offer *offer)
 {
@@ -200,7 +197,7 @@ add_paths(const Offer *offer, double scale)
 								   offer->inner->cheapest_total_path, 0, scale));
 	if (is_parallel_safe_join(offer))
 	{
-		/* It was only the subquery's LIMIT that kept the planner from saying so. */
+		/* Only the subquery's LIMIT kept the planner from marking the join as parallel safe. */
 		offer->rel->consider_parallel = true;
 		add_parallel_path(offer, scale);
 	}
@@ -239,13 +236,13 @@ gj_knn_offer(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo *
 		gj_explain_choice(GJ_KNN_JOIN_NAME, false, "The inner rows would not fit in memory.");
 	else
 	{
-		bool worthwhile = seconds * LEAST_GAIN < native_seconds;
+		bool worthwhile = seconds * GJ_LEAST_GAIN < native_seconds;
 
 		gj_explain_choice(GJ_KNN_JOIN_NAME, worthwhile,
 						  "It would take about %.2g s, and the nested loop %.2g s.", seconds,
 						  native_seconds);
 
-		/* A higher cost could only call up the JIT, unless it is the first rows that count. */
+		/* Raising the cost would only trigger JIT, unless the query wants its first rows early. */
 		if (worthwhile)
 			add_paths(&offer, root->tuple_fraction > 0 ? scale : Min(scale, 1));
 	}

@@ -11,7 +11,7 @@
 #include "nodes/knn/plan/guards.h"
 #include "nodes/knn/plan/order.h"
 
-/* The spheroid's tolerance covers the sphere's, so geography's ST_DWithin can bound its <->. */
+/* Whether threshold b bounds sort key a's distance. A spheroid's tolerance covers the sphere. */
 static bool
 is_same_distance(const GjMatchPlan *a, const GjMatchPlan *b)
 {
@@ -26,7 +26,10 @@ is_same_distance(const GjMatchPlan *a, const GjMatchPlan *b)
 		   equal(a->positions[GJ_OUTER], b->positions[GJ_OUTER]);
 }
 
-/* The match takes the threshold's measure, with a tolerance that covers the sort key's as well. */
+/*
+ * Looks for a threshold on the sort key's distance. The match then takes the threshold's distance
+ * expression, with a tolerance that covers the sort key's as well.
+ */
 static void
 find_threshold(const GjJoinSides *sides, List *clauses, GjKnnOrder *order)
 {

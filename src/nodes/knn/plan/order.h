@@ -12,9 +12,9 @@ typedef struct GjKnnOrder
 {
 	GjMatchPlan match;
 	List *filters;   /* the conditions left to the node */
-	List *threshold; /* the one in the match, if any */
+	List *threshold; /* the condition that bounds the distance, as a list; or NIL */
 
-	/* What the node evaluates in place of those two and of the first sort key, lest it fail. */
+	/* Forms of filters, threshold and the first sort key that raise no new error. */
 	List *guarded_filters;
 	List *guarded_threshold;
 	Expr *guarded_key; /* NULL if the key will do */
@@ -23,7 +23,7 @@ typedef struct GjKnnOrder
 	bool zero_is_least;
 } GjKnnOrder;
 
-/* Fills in an order that begins as zeros, or says why not in a sentence. */
+/* Fills in *order, which must be all zeros. Returns why the node cannot be used, or NULL. */
 extern const char *gj_knn_recognize_order(const GjJoinSides *sides, const GjKnnQuery *query,
 										  const RelOptInfo *lateral, GjKnnOrder *order);
 

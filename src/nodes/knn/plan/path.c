@@ -9,13 +9,12 @@
 
 #include "catalog/pg_type.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/paths.h"
 #include "utils/memutils.h"
 
 #include "nodes/knn/exec/knn_join.h"
 #include "nodes/knn/plan/guards.h"
 #include "nodes/knn/plan/native_plan.h"
-#include "nodes/knn/plan/offer.h"
+#include "nodes/knn/plan/plan.h"
 #include "nodes/knn/plan/path.h"
 #include "nodes/shared/plan/path.h"
 #include "support/settings.h"
@@ -78,7 +77,7 @@ take_apart(PlannerInfo *root, Subquery *subquery)
 	return gj_knn_recognize_order(&sides, subquery->query, lateral, &subquery->order);
 }
 
-/* The genetic optimizer frees its memory after each trial, so this uses the planner's own. */
+/* Takes a subquery apart once. The result is in its memory context, which outlasts GEQO trials. */
 static const Subquery *
 examine(PlannerInfo *root, RelOptInfo *lateral)
 {

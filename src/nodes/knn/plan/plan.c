@@ -1,6 +1,6 @@
 /*
  * plan.c
- *		Packing a GpuKnnJoin as executor/knn/knn_join.h describes it.
+ *		Packing a GpuKnnJoin as ../exec/knn_join.h describes it.
  */
 #include "postgres.h"
 
@@ -21,6 +21,8 @@ gj_knn_complete_path(CustomPath *path, const GjKnnJoin *join)
 									list_make5(query->outputs, join->join_filter, query->offset,
 											   query->count, order->guarded_key));
 
+	Assert(list_length(options) == GJ_KNN_KEEPS_ORDER);
+	Assert(list_length(expressions) == GJ_KNN_GUARDED_KEY);
 	path->custom_private = lappend(list_concat(path->custom_private, options),
 								   list_make3(query->columns, expressions, join->quals));
 }

@@ -1,6 +1,6 @@
 /*
  * plan.h
- *		From a path of GpuKnnJoin to its plan.
+ *		A legal GpuKnnJoin: offering its paths, and making its plan.
  */
 #ifndef GPUJOIN_NODES_KNN_PLAN_PLAN_H
 #define GPUJOIN_NODES_KNN_PLAN_PLAN_H
@@ -20,7 +20,11 @@ typedef struct GjKnnJoin
 
 extern const CustomPathMethods gj_knn_path_methods;
 
-/* Adds to a path of gj_make_match_path(), which has its pathkeys, what its plan needs. */
+/* Packs a join into a path from gj_make_match_path(), whose pathkeys must be set already. */
 extern void gj_knn_complete_path(CustomPath *path, const GjKnnJoin *join);
+
+/* Adds a join's paths to rel, if they pay. inner is the table of the subquery lateral. */
+extern void gj_knn_offer(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo *lateral,
+						 RelOptInfo *inner, const GjKnnJoin *join);
 
 #endif
