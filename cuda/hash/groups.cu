@@ -12,10 +12,10 @@ namespace gj
 constexpr size_t MOST_GROUPED_BYTES = size_t(1) << 30;
 constexpr size_t MOST_UNGROUPED_BYTES = size_t(128) << 20;
 
-/* In case far more probe rows come than were expected. */
+/* Room for this many entries is worth having, in case far more probe rows come than expected. */
 constexpr size_t USEFUL_CAPACITY = 256 << 10;
 
-/* Half of it takes the smallest slice. This fits in the least device memory that a job may have. */
+/* The fewest entries: half of them take the smallest slice, and all fit in the least budget. */
 constexpr size_t LEAST_CAPACITY = 2 * ALIGNED_ROWS * GJ_SHORT_RUN;
 
 constexpr size_t PLACES_PER_ENTRY = 2;

@@ -26,14 +26,14 @@ struct GroupPass
 	GroupView groups;
 };
 
-/* There must be room for an entry for each row of the join. In groups_kernel.cu. */
+/* Adds a slice to the groups, which need room for an entry per joined row. In groups_kernel.cu. */
 void launch_groups(cudaStream_t stream, const GroupPass &pass);
 
-/* For one thread at a time. hash.h has the contracts. */
+/* The groups of a fused join, for one thread at a time. engine/hash/gpu.h has the contracts. */
 class GroupMatcher
 {
   public:
-	/* The table is built. */
+	/* table must be built already. */
 	explicit GroupMatcher(HashTable &table);
 
 	int64_t probe(GjRun *run, const GjRows &rows);

@@ -30,8 +30,8 @@ append_entry(const GroupPass &pass, const uint64_t *key)
 }
 
 /*
- * The totals of a key's entry. Nobody waits: a thread that makes an entry, and then finds that
- * another was quicker, keeps its own for this once. The host merges them.
+ * The totals of a key's entry, which is made if need be. Nobody waits: a thread that makes an
+ * entry, and then finds that another was quicker, uses its own this once. The host merges them.
  */
 __device__ __forceinline__ Word *
 totals_of(const GroupPass &pass, const uint64_t *key)
@@ -66,7 +66,7 @@ totals_of(const GroupPass &pass, const uint64_t *key)
 									key_words);
 }
 
-/* The lowest lane of each team gets the combination of its states. The whole warp must call. */
+/* Combines state over team, the lanes of one group, into its lowest. The whole warp must call. */
 __device__ __forceinline__ GjInt128
 combine_team(int function, GjInt128 state, uint32_t team)
 {
@@ -104,7 +104,7 @@ combine_atomically(int function, Word *words, GjInt128 state)
 	}
 }
 
-/* The whole warp must call. The row of a lane that is not active has no side. */
+/* Adds each active lane's row to its group. All lanes must call, the others with an empty row. */
 __device__ __forceinline__ void
 add_rows(const GroupPass &pass, const GjJoinedRow &row, bool active)
 {

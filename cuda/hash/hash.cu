@@ -1,6 +1,6 @@
 /*
  * hash.cu
- *		The way into the hash matcher from C.
+ *		The functions of engine/hash/gpu.h, by which C calls the GPU's hash matcher.
  */
 #include <optional>
 
@@ -18,7 +18,7 @@ struct GjGpuHash
 	std::optional<GroupMatcher> groups;
 };
 
-/* Every probe has a new thread, which has yet to choose the device. */
+/* guarded() that first selects the device, since every probe runs on a new thread. */
 template <typename Work>
 static void
 on_device(GjRun *run, Work work)

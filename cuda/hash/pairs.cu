@@ -2,8 +2,8 @@
  * pairs.cu
  *		Gives the pairs kernel slices and result buffers, and publishes what it wrote.
  *
- * Two slices take turns, so that the link stays busy while one's buffers are changed. The match
- * rate so far sizes a slice to its buffers. If they fill up all the same, it is launched again.
+ * Two slices take turns, so that the link between host and GPU stays busy while one's buffers are
+ * changed. The match rate so far sizes a slice to its buffers. If they fill up, it is resumed.
  *
  * A kernel that writes about as much as it reads gets less of the link than two copies do. So the
  * slices of such a probe are copied both ways, if there are enough of them to overlap.
@@ -20,7 +20,7 @@ constexpr size_t MOST_TILES = SLICE_ROWS / (BLOCK * MAX_ROWS_PER_THREAD) + MAX_P
 /* Fewer rows than this would leave much of the GPU idle, and are little to read twice. */
 constexpr size_t USEFUL_ROWS = 64 << 10;
 
-/* Over the estimate, in sizing slices and counting buffers. */
+/* A factor on the estimated pairs, in sizing slices and counting buffers. */
 constexpr double MARGIN = 1.05;
 
 /* A copied slice is small, as nothing overlaps the first one's way in or the last one's way out. */
@@ -218,8 +218,8 @@ class PairMatcher::Turn
 	std::unique_ptr<Lane> lane;
 	GjBuffer *buffers[MAX_OUTPUTS];
 	int buffer_count = 0;
-	bool copied = false; /* by choice, both ways */
-	bool staged = false; /* the pairs are, for whatever reason */
+	bool copied = false; /* the slice and its pairs are both copied, by choice */
+	bool staged = false; /* the pairs go through device memory, for whatever reason */
 	double slice_pairs = 0;
 };
 

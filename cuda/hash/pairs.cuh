@@ -18,7 +18,7 @@ class PairMatcher
   public:
 	explicit PairMatcher(HashTable &table) : table(table) {}
 
-	/* Any number may go on at once. */
+	/* Publishes up to most_per_row pairs for each of rows. Any number may go on at once. */
 	void probe(GjRun *run, const GjRows &rows, uint32_t most_per_row);
 
   private:

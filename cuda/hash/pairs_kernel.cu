@@ -20,7 +20,7 @@ constexpr int TILE_ROWS = BLOCK * MAX_ROWS_PER_THREAD;
 constexpr int CACHE_WORDS = 2048;
 constexpr uint64_t FINISHED = UINT64_MAX;
 
-/* Of one tile in one launch. More would leave the buffers to one block while the others idle. */
+/* The most pairs of a tile in one launch. More would let one block take all the buffers. */
 constexpr uint32_t MOST_TILE_PAIRS = 128 << 10;
 
 /* The matches of a tile that this launch writes. */
@@ -55,7 +55,7 @@ worth_reading(const PairPass &pass)
 	return __syncthreads_or(worth);
 }
 
-/* The sum over the block's threads before this one. It is a barrier. */
+/* The sum of mine over the block's threads before this one. It is a barrier. */
 __device__ __forceinline__ uint64_t
 sum_before(unsigned long long mine, uint64_t *warp_totals)
 {
@@ -105,7 +105,7 @@ look_up(const PairPass &pass, const uint32_t *records, uint32_t rows, Matches &m
 	__syncthreads();
 }
 
-/* For one thread. Whatever was reserved below the capacity is written, so there are no gaps. */
+/* Reserves output for a tile's remaining matches, with no gaps. One thread of the block calls. */
 __device__ __forceinline__ Grant
 reserve(const PairPass &pass, uint64_t total)
 {
@@ -136,7 +136,7 @@ write_pair(const PairPass &pass, const uint32_t *records, const Matches &matches
 	gj_copy_words(pair + 1, matches.ids[row] + rank * id_words, id_words);
 }
 
-/* Each warp stores the words of one 128-byte line at a time. It is a barrier at both ends. */
+/* Copies the cache out, each warp one 128-byte line at a time. It is a barrier at both ends. */
 __device__ __forceinline__ void
 flush(const uint32_t *cache, uint32_t *to, int words)
 {

@@ -19,7 +19,7 @@ struct Output
 	uint32_t capacity; /* of them all */
 };
 
-/* Zeros before each launch. */
+/* What a launch reports back. It must be zeros before each launch. */
 struct PairTally
 {
 	unsigned long long reserved; /* may pass the capacity */
@@ -38,7 +38,7 @@ struct PairPass
 	uint64_t *progress; /* for each tile; zeros before the slice's first launch */
 };
 
-/* A slice is launched again and again, with empty buffers, until the tally is not unfinished. */
+/* Matches a slice. Launch it again, with empty buffers, for as long as tally->unfinished is set. */
 void launch_pairs(cudaStream_t stream, const PairPass &pass);
 
 } // namespace gj

@@ -1,6 +1,6 @@
 /*
  * slice.cuh
- *		The records that one kernel reads, where they lie in the host's buffers.
+ *		A slice: the records that one kernel launch reads, where they lie in the host's buffers.
  *
  * A block takes one tile of a slice. It brings that over the link in whole 16-byte loads, all of
  * them issued before the first is needed, and picks the records apart in shared memory.
@@ -18,8 +18,9 @@ constexpr int MAX_ROWS_PER_THREAD = 4;
 constexpr int MAX_TILE_WORDS = BLOCK * GJ_MAX_RECORD_WORDS;
 constexpr int VECTOR_WORDS = sizeof(uint4) / sizeof(uint32_t);
 
-/* A multiple of this many records is a whole number of vectors. */
+/* A multiple of this many records is a whole number of uint4 vectors. */
 constexpr uint32_t ALIGNED_ROWS = VECTOR_WORDS;
+static_assert(BLOCK % ALIGNED_ROWS == 0, "every tile begins on a whole vector");
 
 struct Piece
 {
@@ -92,13 +93,12 @@ class Feed
 	size_t all_rows() const { return rows.count; }
 	size_t record_bytes() const { return record_words * sizeof(uint32_t); }
 
-	/* Unless it is done. */
+	/* The rows that are in no slice yet. Do not call it once done(). */
 	size_t rows_left() const { return rows.count - rows.chunks[chunk].first - taken; }
 
 	/*
-	 * The next slice, of at most so many rows, which are at least ALIGNED_ROWS, and tiles. Records
-	 * that are not mapped, or all, are copied to stage, which is made if need be, in the share's
-	 * stream.
+	 * The next slice, of at most most_rows (at least ALIGNED_ROWS) and most_tiles. Records that are
+	 * not mapped, or all under copy_all, are copied in share's stream to stage, made if need be.
 	 */
 	Slice next(Share &share, Array<uint4> &stage, size_t most_rows, size_t most_tiles = UINT32_MAX,
 			   bool copy_all = false);
@@ -108,7 +108,7 @@ class Feed
 	const GjRows &rows;
 	const int record_words;
 	int32_t chunk = 0;
-	size_t taken = 0; /* of that chunk */
+	size_t taken = 0; /* rows of that chunk that earlier slices took */
 };
 
 } // namespace gj

@@ -12,10 +12,10 @@ namespace gj
 namespace
 {
 
-/* With less, the arrays of a few probes would not fit beside the table. */
+/* The least device memory for a join. With less, a few probes would not fit beside the table. */
 constexpr size_t LEAST_BUDGET = 512 << 10;
 
-/* Each probe that is going on may need four arrays of this size. */
+/* A staging array takes 1 / this of the spare memory. Each running probe may need four. */
 constexpr size_t STAGES_IN_SPARE = 256;
 constexpr size_t MOST_STAGE_BYTES = 8 * GJ_BUFFER_BYTES;
 
@@ -34,8 +34,8 @@ struct BuildPass
 };
 
 /*
- * Returns the slot if the key was there already, and otherwise null. A thread that owns a busy
- * slot waits for nothing, and since Volta the lanes of a warp progress on their own.
+ * Inserts a record. Returns its key's slot if that existed, or else null. Spinning on a busy slot
+ * is safe: its owner waits for nothing, and since Volta the lanes of a warp progress on their own.
  */
 __device__ __forceinline__ uint32_t *
 insert(const BuildPass &pass, uint64_t hash, const uint32_t *record)
@@ -112,7 +112,7 @@ __launch_bounds__(BLOCK) insert_keys(const BuildPass pass)
 		atomicMax(&pass.census->longest_run, longest);
 }
 
-/* Leaves the end of its run in each slot that has one. It takes no slice. */
+/* Gives each repeated key a run, and puts its end in place of the payload. It takes no slice. */
 __global__ void
 __launch_bounds__(BLOCK) assign_runs(const BuildPass pass)
 {
@@ -157,7 +157,7 @@ __launch_bounds__(BLOCK) fill_runs(const BuildPass pass)
 		});
 }
 
-/* Some of what is free is left to other joins. */
+/* The device memory that a join may take. An eighth of what is free is left to other joins. */
 size_t
 choose_budget(const Share &share)
 {
@@ -183,7 +183,7 @@ HashTable::HashTable(GjRun *run, const GjGpuHashJob &job)
 {
 }
 
-/* Every row may be in a run. */
+/* This assumes the worst: every row has two slots, and a payload in a run. */
 int64_t
 HashTable::room() const
 {

@@ -9,7 +9,7 @@
 namespace gj
 {
 
-/* The link moves a slice of so many narrow rows in a few milliseconds. */
+/* The most rows of a slice. If they are narrow, the link moves them in a few milliseconds. */
 constexpr size_t SLICE_ROWS = 16 << 20;
 
 class HashTable
@@ -20,7 +20,7 @@ class HashTable
 	/* How many build rows fit, beside spare_bytes(). */
 	int64_t room() const;
 
-	/* For staging and for groups. */
+	/* The part of the budget that is kept for staging arrays and for groups. */
 	size_t spare_bytes() const { return budget / 4; }
 
 	void build(const GjRows &rows, GjPartition partition);
@@ -41,7 +41,7 @@ class HashTable
 	Array<uint32_t> runs;
 };
 
-/* A copy in the run's host memory. It is made in pieces, between which a cancel is seen. */
+/* Copies a device array to the run's host memory, in pieces so that a cancel is seen soon. */
 template <typename T>
 T *
 download(GjRun *run, const Share &share, const T *device, size_t count)

@@ -35,7 +35,7 @@ struct Gpu
 	cudaMemPool_t pool; /* once it is open */
 };
 
-/* Listed by the first start that finds any, and again if the first of them fails its check. */
+/* The GPUs that joins may use. They are listed again if the first of them fails its check. */
 Gpu gpus[GJ_MAX_DEVICES];
 std::atomic<int> gpu_count;
 
@@ -149,7 +149,7 @@ open_and_check(Gpu &gpu)
 	return check;
 }
 
-/* Returns the first device, which says why if none is usable. */
+/* Fills gpus[]. Returns CUDA's first device, whose reason explains it if none is usable. */
 GjDeviceInfo
 find_gpus()
 {
@@ -176,7 +176,7 @@ faulted(GjDeviceInfo info)
 					"The GPU has faulted. A new engine takes it up once no join is open.");
 }
 
-/* A device that another process has filled has no room for a context, and is tried again later. */
+/* Opens the first fit GPU. One that is too full for a context is tried again at the next call. */
 GjDeviceInfo
 start()
 {

@@ -9,7 +9,7 @@
 namespace gj
 {
 
-/* The numbers below count. */
+/* An array of the numbers from 0 to count - 1. */
 inline Array<uint32_t>
 count_up(Context &context, uint32_t count)
 {
@@ -20,10 +20,10 @@ count_up(Context &context, uint32_t count)
 	return numbers;
 }
 
-/* Sorts keys by so many low bits, and values with them. It is stable. */
+/* Sorts keys by their lowest bits bits, and values with them. The sort is stable. */
 void sort_pairs(Context &context, Array<uint64_t> &keys, Array<uint32_t> &values, int bits);
 
-/* In place. */
+/* Replaces each of count values with the sum of those before it. */
 void exclusive_sum(Context &context, uint32_t *values, size_t count);
 
 /* The indexes below count that pass a test, in order, followed by count itself. */
@@ -75,7 +75,7 @@ partition_point(uint32_t begin, uint32_t end, Test test)
 	return begin;
 }
 
-/* An integer that sorts as the number does. */
+/* An unsigned integer that sorts as value does. */
 __device__ __forceinline__ uint64_t
 sortable(double value)
 {

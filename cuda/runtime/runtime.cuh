@@ -44,7 +44,7 @@ struct CudaFailure
 	const char *call;
 };
 
-/* Lists a call in engine/stall.h for as long as it lives. */
+/* While it lives, a call to CUDA is known to engine/runtime/stall.h, which notices a hang. */
 class Watch
 {
   public:
@@ -77,7 +77,7 @@ round_up(T value, T step)
 	return ceil_div(value, step) * step;
 }
 
-/* Makes the engine's GPU the calling thread's, and returns its multiprocessors. In device.cu. */
+/* Makes the selected GPU current in this thread, and returns its multiprocessors. In device.cu. */
 int use_device();
 
 /* Notes whether a failure has spoiled the context. In device.cu. */
@@ -111,7 +111,7 @@ guarded(GjRun *run, Work work)
 	}
 }
 
-/* It lies in pinned memory, and lasts as long as the process. */
+/* A CUDA stream and a mailbox for small results. It is pinned, and lasts as long as the process. */
 struct Channel
 {
 	alignas(16) char mailbox[64];
@@ -121,8 +121,8 @@ struct Channel
 };
 
 /*
- * Of the calling thread's device. Its destructor waits for its work, so declare it after the memory
- * that the work uses.
+ * A stream of the calling thread's device, borrowed from a pool. Its destructor waits for its work,
+ * so declare it after the memory that the work uses.
  */
 class Stream
 {
@@ -139,8 +139,8 @@ class Stream
 	void wait_eagerly(const std::function<bool()> &core_is_spare) const;
 
 	/*
-	 * The value once the work before it is done. A copy to pageable memory would wait for that
-	 * inside the driver, and hold up other threads' calls.
+	 * Reads *device once the stream's earlier work is done, through the mailbox. A copy to pageable
+	 * memory would wait for that work inside the driver, and hold up other threads' calls.
 	 */
 	template <typename T>
 	T read(const T *device, const std::function<bool()> &core_is_spare = {}) const
@@ -164,8 +164,7 @@ class Stream
 	mutable std::mutex mailbox_lock;
 };
 
-/* One build's, or one probe's, share of the GPU. Memory is allocated, filled and freed in the order
- * of stream. */
+/* One build's or probe's share of the GPU. Its memory is allocated and freed in stream's order. */
 class Share
 {
   public:
@@ -177,7 +176,7 @@ class Share
 	void *allocate(size_t bytes);
 	void release(void *memory, size_t bytes);
 
-	/* What the join's limit still allows. */
+	/* The bytes of device memory that the join's limit still allows. */
 	size_t room() const { return limit > 0 ? limit - std::min<size_t>(used, limit) : SIZE_MAX; }
 
 	void stop_if_asked() const
@@ -281,12 +280,12 @@ struct Launch
 
 template <typename Argument>
 void
-launch(void (*kernel)(Argument), Launch format, Argument argument)
+launch(void (*kernel)(Argument), Launch config, Argument argument)
 {
 	void *arguments[] = {&argument};
 
-	GJ_CUDA_LOADING(cudaLaunchKernel(kernel, dim3(format.blocks), dim3(format.threads), arguments,
-									 format.shared_bytes, format.stream));
+	GJ_CUDA_LOADING(cudaLaunchKernel(kernel, dim3(config.blocks), dim3(config.threads), arguments,
+									 config.shared_bytes, config.stream));
 }
 
 /* As many blocks of a kernel as the GPU runs at once. */

@@ -19,7 +19,7 @@ using Clock = std::chrono::steady_clock;
 /* Polls any closer would hold up other threads' calls. */
 constexpr std::chrono::microseconds BETWEEN_POLLS{10};
 
-/* Polling outlasts a spare core by so long, as a consumer takes between two requests. */
+/* Polling goes on this long after a core was last spare, to span a consumer's gap in requests. */
 constexpr std::chrono::microseconds GRACE{500};
 
 std::mutex idle_lock;
@@ -88,7 +88,7 @@ Stream::wait_eagerly(const std::function<bool()> &core_is_spare) const
 			last_spare = now;
 	}
 
-	/* Not being ready is no failure of the next launch. */
+	/* Clear cudaErrorNotReady, which would otherwise look like a failure of the next launch. */
 	cudaGetLastError();
 	wait();
 }

@@ -44,7 +44,7 @@ warp_add(unsigned long long *counter, unsigned long long amount)
 		atomicAdd(counter, amount);
 }
 
-/* The sum over this lane and those below it. */
+/* The sum of value over this lane and those below it. */
 __device__ __forceinline__ uint32_t
 warp_running_sum(uint32_t value)
 {

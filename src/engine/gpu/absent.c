@@ -52,14 +52,12 @@ gj_gpu_count(void)
 int64_t
 gj_gpu_free_bytes(int number)
 {
-	(void) number;
 	return 0;
 }
 
 void
 gj_gpu_select(int number)
 {
-	(void) number;
 }
 
 bool

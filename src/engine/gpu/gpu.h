@@ -2,8 +2,8 @@
  * gpu.h
  *		The GPU matcher, as the rest of the engine sees it.
  *
- * This is the only way into cuda/. All calls are thread safe, and no exception leaves them.
- * absent.c answers in a build without nvcc.
+ * This and hash/gpu.h are the only ways into cuda/. All calls are thread safe, and no exception
+ * leaves them. absent.c answers in a build without nvcc.
  */
 #ifndef GPUJOIN_ENGINE_GPU_GPU_H
 #define GPUJOIN_ENGINE_GPU_GPU_H
@@ -22,7 +22,7 @@ extern "C"
 	/* False in a build without nvcc. */
 	extern bool gj_gpu_is_built_in(void);
 
-	/* Describes each GPU, or gives one unusable entry that says why there is none. */
+	/* Describes up to room GPUs, and returns how many. With none, one unusable entry says why. */
 	extern int gj_gpu_list(GjDeviceInfo *list, int room);
 
 	/*
@@ -32,20 +32,19 @@ extern "C"
 	 */
 	extern bool gj_gpu_start(GjDeviceInfo *info);
 
-	/* Whether that check has shown that the GPUs must not use a technique. */
+	/* Whether gj_check_gpu() has shown that the GPUs must not use a technique. */
 	extern bool gj_gpu_leaves_out(GjTechnique technique);
 
 	/* Whether gj_gpu_start() has succeeded. */
 	extern bool gj_gpu_ready(void);
 
 	/*
-	 * After gj_gpu_start(), even one that could not open them: the GPUs that joins may use, which
-	 * are those of the first one's capability. They are numbered from 0.
+	 * How many GPUs joins may use: those of the first one's compute capability, numbered from 0. It
+	 * is known after gj_gpu_start(), even one that could not open them.
 	 */
 	extern int gj_gpu_count(void);
 
-	/* The bytes that a join could get now, or 0 if the GPU is not usable. This opens and checks it.
-	 */
+	/* Opens and checks a GPU. Returns the bytes that a join could get now, or 0 if unusable. */
 	extern int64_t gj_gpu_free_bytes(int number);
 
 	/* Makes the first GPU, or another that is open, the one that this thread's later calls use. */
@@ -54,7 +53,7 @@ extern "C"
 	/* Whether a fault has spoiled the context, which only a new process can mend. */
 	extern bool gj_gpu_broken(void);
 
-	/* Lets the GPU copy a buffer at full speed, if it is ready. Failure only costs speed. */
+	/* Pins a buffer, if the GPU is ready, so that it is copied at full speed. It may do nothing. */
 	extern void gj_gpu_pin(GjBuffer *buffer);
 
 	/* Gives the device memory that no join is using back to the driver. */
@@ -70,14 +69,14 @@ extern "C"
 									const GjPlan *rest_plan);
 
 	/*
-	 * Each publishes its results, unless the run is stopped first. The join may differ from the
-	 * build's in probe and k, and several may go on at once.
+	 * Each matches join's probe rows and publishes the results, unless the run stops. join may
+	 * differ from the index's in probe and k. Several calls may go on at once.
 	 */
 	extern void gj_gpu_probe(GjRun *run, GjGpuIndex *index, const GjJoin *join);
 	extern void gj_gpu_nearest(GjRun *run, GjGpuIndex *index, const GjJoin *join,
 							   GjBacklog *backlog);
 
-	/* Takes NULL. */
+	/* Does nothing for NULL. */
 	extern void gj_gpu_free(GjGpuIndex *index);
 
 #ifdef __cplusplus

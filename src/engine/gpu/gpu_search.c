@@ -1,6 +1,6 @@
 /*
  * gpu_search.c
- *		Opening and listing GPUs, with the marks that this reads and leaves.
+ *		Opens and lists GPUs, and reads and leaves the marks of common/gpu_marks.h.
  */
 #include "engine/gpu/gpu_search.h"
 
@@ -12,7 +12,7 @@ static const GjDeviceInfo hung = {
 	.reason = "The GPU stopped answering, and is left alone for ten times gpujoin.engine_timeout.",
 };
 
-/* A GPU that is full or has faulted is still there, and may well serve the next join. */
+/* Marks the GPU absent or present. One that is full or has faulted may serve the next join. */
 static void
 note_search(bool found_usable)
 {

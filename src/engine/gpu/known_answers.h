@@ -19,11 +19,10 @@ typedef struct GjGpuCheck
 	GjFitness fitness;
 	uint32_t left_out;          /* bit t is set if a fit GPU must not use GjTechnique t */
 	char reason[GJ_TEXT_BYTES]; /* a sentence on what failed, or empty */
-	bool lacks_memory;          /* the host's, which left the fitness unknown */
+	bool lacks_memory;          /* the fitness is unknown because the host had no memory */
 } GjGpuCheck;
 
-/* Runs a few tiny joins on this thread's GPU, which must be open, and compares them with the CPU.
- */
+/* Runs tiny joins on this thread's GPU, which must be open, and compares them with the CPU's. */
 extern GjGpuCheck gj_check_gpu(void);
 
 #endif

@@ -3,7 +3,7 @@
  *		Builds the hash table on CPU threads.
  *
  * One pass inserts the keys and counts their rows. Only if a key repeats, each such key is given a
- * run, and a second pass fills the runs from their ends.
+ * run (table.h), and a second pass fills the runs from their ends.
  */
 #include <sched.h>
 #include <stdatomic.h>
@@ -24,8 +24,8 @@ typedef struct Build
 } Build;
 
 /*
- * The rows of a batch that share a slot, so that a frequent key costs one atomic operation for the
- * batch. Each has a leader, which is one of them, and a rank among those with that leader.
+ * Teams are the rows of a batch that share a slot, so that a frequent key costs one atomic
+ * operation for the batch. Each row has a leader, which is one of its team, and a rank in the team.
  */
 typedef struct Teams
 {
@@ -33,6 +33,9 @@ typedef struct Teams
 	uint32_t ranks[GJ_HASH_BATCH];
 	uint32_t sizes[GJ_HASH_BATCH]; /* 0 but for a leader */
 } Teams;
+
+static_assert(GJ_HASH_BATCH <= UINT8_MAX + 1, "a leader is one byte");
+static_assert(GJ_MAX_ROWS < GJ_SLOT_BUSY, "no key's number of rows looks like a busy slot");
 
 static void
 form_teams(const GjHashBatch *batch, Teams *teams)
@@ -61,7 +64,7 @@ clear_slots(void *context, int thread, int64_t begin, int64_t end)
 	memset(build->table->slots + begin * words, 0, (end - begin) * words * sizeof(uint32_t));
 }
 
-/* Returns the slot if the key was there already, and otherwise NULL. */
+/* Inserts a record, searching from slot. Returns its key's slot if that existed, or else NULL. */
 static uint32_t *
 insert(const GjHashLayout *layout, const GjHashTable *table, uint32_t *slot, const uint32_t *record)
 {
@@ -113,7 +116,7 @@ insert_keys(void *context, int thread, const uint32_t *records, int count)
 		build->repeats = true;
 }
 
-/* Leaves the end of its run in each slot that has one. */
+/* Gives each repeated key a run, and puts the run's end in place of the slot's payload. */
 static void
 assign_runs(void *context, int thread, int64_t begin, int64_t end)
 {
@@ -155,7 +158,7 @@ fill_runs(void *context, int thread, const uint32_t *records, int count)
 	batch.count = repeats;
 	form_teams(&batch, &teams);
 
-	/* All the atomics first: each would wait for the cache miss of a copy before it. */
+	/* All the atomics come first, or each would wait for the cache miss of the copy before it. */
 	for (int i = 0; i < repeats; i++)
 		if (teams.sizes[i] > 0)
 			places[i] =
@@ -180,6 +183,7 @@ gj_hash_cpu_build(const GjHashScan *scan, GjPartition partition, GjHashTable *ta
 	const GjHashLayout *layout = scan->layout;
 	Build build = {.scan = scan, .table = table};
 
+	assert(scan->side == GJ_SIDE_BUILD && partition.bins <= GJ_HASH_BINS);
 	*table = (GjHashTable){.partition = partition, .slot_count = gj_slots_for(partition.rows)};
 	table->slots =
 		gj_run_alloc(scan->run, table->slot_count * layout->slot_words * sizeof(uint32_t));

@@ -8,7 +8,7 @@
 #include "engine/hash/scan.h"
 #include "engine/hash/totals.h"
 
-/* A table of the build rows in a partition, in the run's memory. False if the run has stopped. */
+/* Builds *table from scan's rows in a partition, in the run's memory. False if the run stopped. */
 extern bool gj_hash_cpu_build(const GjHashScan *scan, GjPartition partition, GjHashTable *table);
 
 /* Each matches the probe rows that are in the table's partition, and returns how many those are. */

@@ -1,6 +1,6 @@
 /*
  * deferred.c
- *		Multiplies the totals of deferred probe rows with the runs that they matched.
+ *		Multiplies the totals of deferred probe rows (entry.h) with the runs that they matched.
  *
  * A run is read once, and totalled by the build's group columns. Each of those totals then meets
  * each total of the probe's. So a key costs its rows plus its groups, and not its pairs.
@@ -14,7 +14,7 @@ typedef struct Settlement
 	GjRun *run;
 	const GjHashLayout *layout;
 	const GjGroups *deferred;
-	uint32_t *next; /* for each deferred entry, another of its run from 1, or 0 */
+	uint32_t *next; /* by deferred entry: the next of the same run, numbered from 1, or 0 */
 	GjGroups summary;
 	GjEntrySink sink;
 	void *context;
@@ -30,7 +30,7 @@ scale(GjInt128 state, uint64_t times)
 	return (GjInt128){(uint64_t) product, (int64_t) (product >> 64)};
 }
 
-/* Each of the two has NULLs for the other's columns, and has seen none of its values. */
+/* The entry for all pairs of two entries' rows. Each has NULLs for the other side's columns. */
 static void
 multiply(const GjHashLayout *layout, const uint64_t *const entries[GJ_SIDE_COUNT],
 		 uint64_t *product)
@@ -65,7 +65,7 @@ pass_products_on(Settlement *self)
 	self->product_count = 0;
 }
 
-/* Empties the summary, against the deferred entries that are chained from one. */
+/* Multiplies the summary with the chain of deferred entries from first, and empties it. */
 static void
 multiply_out(Settlement *self, uint32_t first)
 {
@@ -113,23 +113,23 @@ settle_run(Settlement *self, uint32_t first)
 	multiply_out(self, first);
 }
 
-/* Makes the index one of runs: each place that is used has the first entry of a run's chain. */
+/* Reuses the index to list runs: each bucket that is used has the first entry of a run's chain. */
 static void
 chain_by_run(GjGroups *deferred, uint32_t *next)
 {
-	uint32_t places = 2 * deferred->capacity;
-	uint32_t *index = memset(deferred->index, 0, places * sizeof(uint32_t));
+	uint32_t buckets = 2 * deferred->capacity;
+	uint32_t *index = memset(deferred->index, 0, buckets * sizeof(uint32_t));
 
 	for (uint32_t i = 0; i < deferred->count; i++)
 	{
 		uint64_t run = gj_groups_entry(deferred, i)[GJ_ENTRY_RUN];
-		uint32_t place = gj_id_hash((int64_t) run) & (places - 1);
+		uint32_t bucket = gj_id_hash((int64_t) run) & (buckets - 1);
 
-		while (index[place] != 0 &&
-			   gj_groups_entry(deferred, index[place] - 1)[GJ_ENTRY_RUN] != run)
-			place = (place + 1) & (places - 1);
-		next[i] = index[place];
-		index[place] = i + 1;
+		while (index[bucket] != 0 &&
+			   gj_groups_entry(deferred, index[bucket] - 1)[GJ_ENTRY_RUN] != run)
+			bucket = (bucket + 1) & (buckets - 1);
+		next[i] = index[bucket];
+		index[bucket] = i + 1;
 	}
 }
 
@@ -147,9 +147,9 @@ gj_deferred_settle(GjRun *run, GjGroups *deferred, GjEntrySink sink, void *conte
 		(self.next = gj_run_alloc(run, deferred->count * sizeof(uint32_t))) == NULL)
 		return;
 	chain_by_run(deferred, self.next);
-	for (uint32_t place = 0; place < 2 * deferred->capacity && !gj_run_stopped(run); place++)
-		if (deferred->index[place] != 0)
-			settle_run(&self, deferred->index[place]);
+	for (uint32_t bucket = 0; bucket < 2 * deferred->capacity && !gj_run_stopped(run); bucket++)
+		if (deferred->index[bucket] != 0)
+			settle_run(&self, deferred->index[bucket]);
 	pass_products_on(&self);
 
 	gj_run_free(run, self.next);

@@ -1,6 +1,6 @@
 /*
  * deferred.h
- *		Multiplies the totals of deferred probe rows with the runs that they matched.
+ *		Multiplies the totals of deferred probe rows (entry.h) with the runs that they matched.
  */
 #ifndef GPUJOIN_ENGINE_HASH_DEFERRED_H
 #define GPUJOIN_ENGINE_HASH_DEFERRED_H

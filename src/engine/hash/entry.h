@@ -1,6 +1,6 @@
 /*
  * entry.h
- *		The running totals of one group of a fused join, on either device.
+ *		An entry: the running totals of one group of a join with fused aggregates, on either device.
  *
  * An entry is 64-bit words: its key, its number of rows, a bit for each aggregate that has seen a
  * value, and the low and high word of each aggregate.
@@ -13,18 +13,18 @@
 
 #include "engine/hash/table.h"
 
-/* A longer run defers the rows that match it. */
+/* A probe row is deferred if more build rows than this have its key. */
 #define GJ_SHORT_RUN 16
 
-/* The words of a key. */
+/* The words of an entry's key. */
 enum
 {
 	GJ_ENTRY_HEAD, /* a bit for each NULL group column, and in the high half the run's length */
-	GJ_ENTRY_RUN,  /* its address in the host's memory, or 0 */
+	GJ_ENTRY_RUN,  /* the run's address in the host's memory, or 0 if not deferred */
 	GJ_ENTRY_GROUPS
 };
 
-/* And those after it. */
+/* The words of an entry's totals, which follow its key. */
 enum
 {
 	GJ_TOTAL_ROWS,
@@ -35,7 +35,7 @@ enum
 #define GJ_MAX_KEY_WORDS (GJ_ENTRY_GROUPS + GJ_MAX_GROUP_COLUMNS)
 #define GJ_MAX_ENTRY_WORDS (GJ_MAX_KEY_WORDS + GJ_TOTAL_STATES + 2 * GJ_MAX_AGGREGATES)
 
-/* A row of the join, so many times. A side that is absent has only NULLs. */
+/* A row of the join, which counts times times. A side whose pointer is NULL has only NULLs. */
 typedef struct GjJoinedRow
 {
 	const uint32_t *probe;
@@ -88,7 +88,7 @@ gj_join_row(const GjHashLayout *layout, const GjHashTable *table, const uint32_t
 	return 1;
 }
 
-/* False if the column is NULL. */
+/* Reads a column of a joined row into *value. Returns false if it is NULL. */
 GJ_INLINE bool
 gj_read_field(GjField field, const GjJoinedRow *row, int64_t *value)
 {
@@ -134,7 +134,7 @@ gj_function_adds(int function)
 	return function <= GJ_FUNCTION_SUM;
 }
 
-/* The state of no rows. A least or greatest value is in the low word alone. */
+/* An aggregate's state before any row. A least or greatest value is in the low word alone. */
 GJ_INLINE GjInt128
 gj_state_empty(int function)
 {

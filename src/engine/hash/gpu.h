@@ -2,8 +2,8 @@
  * gpu.h
  *		The hash matcher on the GPU, as the rest of the engine sees it.
  *
- * As in gpu.h, no exception leaves a call, and a failure stops the run. Any number of probes for
- * pairs may go on at once. The calls about groups must take turns.
+ * No exception leaves a call, and a failure stops the run. Any number of probes for pairs may go on
+ * at once. Calls to fuse, count entries and drain must take turns.
  */
 #ifndef GPUJOIN_ENGINE_HASH_GPU_H
 #define GPUJOIN_ENGINE_HASH_GPU_H
@@ -26,29 +26,29 @@ extern "C"
 		double expected_probe_rows;
 	} GjGpuHashJob;
 
-	/* Says how many build rows the device has room for. NULL if the run has stopped. */
+	/* Sets *room to the build rows that the device can hold. NULL if the run has stopped. */
 	extern GjGpuHash *gj_gpu_hash_open(GjRun *run, const GjGpuHashJob *job, int64_t *room);
 
-	/* Once, before any probe. */
+	/* Builds the table of the rows in a partition. Call it once, before any probe. */
 	extern void gj_gpu_hash_build(GjGpuHash *hash, const GjRows *rows, GjPartition partition);
 
-	/* Matches the rows that are in the partition. */
+	/* Publishes the pairs of those probe rows that are in the partition. */
 	extern void gj_gpu_hash_pairs(GjRun *run, GjGpuHash *hash, const GjRows *rows,
 								  uint32_t most_per_row);
 
 	/*
-	 * The same, but adds them to groups that stay on the device. Returns how many of the first rows
-	 * it has taken. If that is not all, it takes no more until the groups have been drained.
+	 * Matches probe rows, and adds them to groups that stay on the device. Returns how many of the
+	 * first rows it took. If that is not all, it takes no more until the groups are drained.
 	 */
 	extern int64_t gj_gpu_hash_fuse(GjRun *run, GjGpuHash *hash, const GjRows *rows);
 
-	/* A group may have more than one entry. This cannot fail. */
+	/* The entries on the device, of which a group may have several. This cannot fail. */
 	extern size_t gj_gpu_hash_entry_count(const GjGpuHash *hash);
 
 	/* Moves all the entries to the run's memory. NULL after a failure. */
 	extern const uint64_t *gj_gpu_hash_drain(GjRun *run, GjGpuHash *hash);
 
-	/* Takes NULL. */
+	/* Does nothing for NULL. */
 	extern void gj_gpu_hash_free(GjGpuHash *hash);
 
 #ifdef __cplusplus

@@ -11,7 +11,7 @@
 
 #define LEAST_CAPACITY (2 * GJ_HASH_BATCH)
 
-/* Growing a table of this size is the longest that a cancel waits. */
+/* A table grows no larger than this, since a cancel has to wait while it grows. */
 #define MOST_CAPACITY (4u << 20)
 
 /* A table with more entries than this is not in the cache. */
@@ -40,16 +40,16 @@ keys_equal(const uint64_t *a, const uint64_t *b, int words)
 	return difference == 0;
 }
 
-/* Where the index has the key, or would have it, searching from a place. */
+/* The bucket of the index that has key, or the empty one that would, searching from bucket. */
 static uint32_t *
-find(const GjGroups *groups, const uint64_t *key, uint32_t place)
+find(const GjGroups *groups, const uint64_t *key, uint32_t bucket)
 {
 	int words = gj_entry_key_words(groups->memory->layout);
 
-	while (groups->index[place] != 0 &&
-		   !keys_equal(gj_groups_entry(groups, groups->index[place] - 1), key, words))
-		place = (place + 1) & index_mask(groups);
-	return &groups->index[place];
+	while (groups->index[bucket] != 0 &&
+		   !keys_equal(gj_groups_entry(groups, groups->index[bucket] - 1), key, words))
+		bucket = (bucket + 1) & index_mask(groups);
+	return &groups->index[bucket];
 }
 
 static void
@@ -60,11 +60,11 @@ reindex(GjGroups *groups)
 	memset(groups->index, 0, (mask + (size_t) 1) * sizeof(uint32_t));
 	for (uint32_t i = 0; i < groups->count; i++)
 	{
-		uint32_t place = gj_entry_hash(groups->memory->layout, gj_groups_entry(groups, i)) & mask;
+		uint32_t bucket = gj_entry_hash(groups->memory->layout, gj_groups_entry(groups, i)) & mask;
 
-		while (groups->index[place] != 0)
-			place = (place + 1) & mask;
-		groups->index[place] = i + 1;
+		while (groups->index[bucket] != 0)
+			bucket = (bucket + 1) & mask;
+		groups->index[bucket] = i + 1;
 	}
 }
 
@@ -82,6 +82,7 @@ gj_groups_reserve(GjGroups *groups)
 		 bytes_for(groups, larger.capacity) > __atomic_load_n(&memory->bytes, __ATOMIC_RELAXED)))
 		return false;
 
+	assert((larger.capacity & (larger.capacity - 1)) == 0);
 	larger.entries = gj_run_alloc(memory->run, bytes_for(groups, larger.capacity));
 	if (larger.entries == NULL)
 		return false;
@@ -117,27 +118,28 @@ gj_groups_free(GjGroups *groups)
 	*groups = (GjGroups){.memory = memory};
 }
 
-/* Finds or makes the entry of each key, and gives its totals. The keys are stride words apart. */
+/* Finds or makes the entries of count keys, stride words apart, and points totals at theirs. */
 static void
 locate(GjGroups *groups, const uint64_t *keys, size_t stride, int count, uint64_t **totals)
 {
 	const GjHashLayout *layout = groups->memory->layout;
-	uint32_t places[GJ_HASH_BATCH];
+	uint32_t buckets[GJ_HASH_BATCH];
 
+	assert(count <= GJ_HASH_BATCH && groups->count + count <= groups->capacity);
 	for (int i = 0; i < count; i++)
 	{
-		places[i] = gj_entry_hash(layout, keys + i * stride) & index_mask(groups);
-		__builtin_prefetch(&groups->index[places[i]]);
+		buckets[i] = gj_entry_hash(layout, keys + i * stride) & index_mask(groups);
+		__builtin_prefetch(&groups->index[buckets[i]]);
 	}
 	for (int i = 0; groups->count > CACHED_ENTRIES && i < count; i++)
-		if (groups->index[places[i]] != 0)
+		if (groups->index[buckets[i]] != 0)
 		{
-			__builtin_prefetch(gj_groups_entry(groups, groups->index[places[i]] - 1));
-			__builtin_prefetch(gj_groups_entry(groups, groups->index[places[i]]) - 1);
+			__builtin_prefetch(gj_groups_entry(groups, groups->index[buckets[i]] - 1));
+			__builtin_prefetch(gj_groups_entry(groups, groups->index[buckets[i]]) - 1);
 		}
 	for (int i = 0; i < count; i++)
 	{
-		uint32_t *number = find(groups, keys + i * stride, places[i]);
+		uint32_t *number = find(groups, keys + i * stride, buckets[i]);
 
 		if (*number == 0)
 		{
@@ -155,7 +157,7 @@ combine_into(uint64_t *totals, int aggregate, int function, GjInt128 state)
 				   gj_state_combine(function, gj_state_load(totals, aggregate), state));
 }
 
-/* Compiled for each function. */
+/* Adds one aggregate's argument of each row to its totals. Inlined for each function. */
 GJ_INLINE void
 add_values(GjField argument, int aggregate, int function, const GjJoinedRow *rows, int count,
 		   uint64_t *const *totals)

@@ -8,31 +8,31 @@
 #include "engine/hash/entry.h"
 #include "engine/hash/scan.h"
 
-/* What the tables of a job share. They stop growing once they have taken all of bytes. */
+/* The memory that the tables of a job share. They stop growing once it is used up. */
 typedef struct GjGroupMemory
 {
 	GjRun *run;
 	const GjHashLayout *layout;
-	int64_t bytes; /* atomic */
+	int64_t bytes; /* that they may still take; changed atomically */
 } GjGroupMemory;
 
-/* Empty if all but memory is zeros. */
+/* A table is empty if every field but memory is zero. */
 typedef struct GjGroups
 {
 	GjGroupMemory *memory;
 	uint64_t *entries; /* in the order that they came */
-	uint32_t *index;   /* twice capacity: an entry's number from 1, or 0 */
+	uint32_t *index;   /* 2 * capacity buckets: an entry's number from 1, or 0 */
 	uint32_t count;
 	uint32_t capacity;
 } GjGroups;
 
 /*
- * Makes room for a batch of GJ_HASH_BATCH. If not, the table has to be emptied, after which this
- * fails only if the run has stopped.
+ * Makes room for GJ_HASH_BATCH more entries, or returns false. The caller must then empty the
+ * table, after which this fails only if the run has stopped.
  */
 extern bool gj_groups_reserve(GjGroups *groups);
 
-/* Each takes a batch, for which there must be room. Either all rows are deferred, or none is. */
+/* Add a batch of rows, or of entries, after gj_groups_reserve(). All are deferred, or none is. */
 extern void gj_groups_add(GjGroups *groups, const GjJoinedRow *rows, int count);
 extern void gj_groups_merge(GjGroups *groups, const uint64_t *entries, int count);
 

@@ -9,12 +9,12 @@
  */
 #include "engine/hash/hash.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
 #include "engine/gpu/fallback.h"
 #include "engine/gpu/gpu.h"
-#include "engine/hash/cost.h"
 #include "engine/hash/cpu.h"
 #include "engine/hash/offload.h"
 #include "engine/hash/partition.h"
@@ -22,9 +22,21 @@
 #include "engine/match/match.h"
 #include "engine/runtime/host.h"
 
-/* Of the job's host memory, for the groups that it holds back. */
+/* The groups that a job holds back may take 1 / this of its host memory. */
 #define GROUP_MEMORY_SHARE 8
 #define MOST_GROUP_BYTES ((int64_t) 4 << 30)
+
+/* For choosing the device. The link's rate was measured, and the other figures are estimates. */
+#define LINK_BYTES_PER_SECOND 50e9
+#define GPU_SETUP_SECONDS 1e-3
+
+/* The cost of a probe row on one CPU thread, when the table is in the cache and when it is not. */
+#define CACHE_BYTES 4e6
+#define CACHED_SECONDS 12e-9
+#define UNCACHED_SECONDS 40e-9
+
+/* A build row costs this many probe rows: it clears two slots, and takes one atomically. */
+#define BUILD_ROW_WEIGHT 2
 
 struct GjHashJoin
 {
@@ -84,7 +96,7 @@ gj_hash_open(GjRun *run, const GjSpec *spec, const GjInput *build)
 						 .build_lock = PTHREAD_MUTEX_INITIALIZER};
 	join->totals = gj_totals_pool(run, &join->layout, join->group_bytes);
 
-	/* For a job that never has anything to match. */
+	/* Name a device now, in case the job never has anything to match. */
 	gj_run_note_plan(run, spec->device == GJ_DEVICE_GPU && gj_gpu_start(&gpu) ? &gpu : gj_host(),
 					 GJ_METHOD_HASH, 0, 0);
 	return join->totals != NULL && collect(run, build, GJ_SIDE_BUILD, &join->build) ? join : NULL;
@@ -104,14 +116,29 @@ scan_of_build(const GjHashJoin *join)
 						gj_host_threads(join->spec->cpu_threads)};
 }
 
+/* Seconds that the GPU would save, perhaps negative. Backends are taken to need half the CPU. */
+static double
+gpu_saving(const GjHashScan *build, double probe_rows)
+{
+	const GjHashLayout *layout = build->layout;
+	double build_rows = (double) build->rows->count;
+	double table_bytes = 2 * build_rows * layout->slot_words * sizeof(uint32_t);
+	double link_bytes = sizeof(uint32_t) * (build_rows * layout->record_words[GJ_SIDE_BUILD] +
+											probe_rows * layout->record_words[GJ_SIDE_PROBE]);
+	double on_one_thread = (BUILD_ROW_WEIGHT * build_rows + probe_rows) *
+						   (table_bytes <= CACHE_BYTES ? CACHED_SECONDS : UNCACHED_SECONDS);
+
+	return on_one_thread / fmax(build->threads / 2.0, 1) - GPU_SETUP_SECONDS -
+		   link_bytes / LINK_BYTES_PER_SECOND;
+}
+
 static bool
 wants_gpu(const GjHashJoin *join, double probe_rows)
 {
 	GjHashScan scan = scan_of_build(join);
 
 	return join->spec->device == GJ_DEVICE_GPU ||
-		   (join->spec->device == GJ_DEVICE_AUTO &&
-			gj_gpu_pays(gj_hash_gpu_saving(&scan, probe_rows)));
+		   (join->spec->device == GJ_DEVICE_AUTO && gj_gpu_pays(gpu_saving(&scan, probe_rows)));
 }
 
 static void
@@ -122,6 +149,7 @@ build(GjHashJoin *join, double probe_rows)
 	GjPartition on_gpu = {0};
 	GjDeviceInfo gpu;
 
+	assert(join->gpu == NULL && join->cpu.slots == NULL);
 	gj_run_phase(join->run, GJ_PHASE_PLAN);
 	if (wants_gpu(join, probe_rows) && gj_fallback_start_gpu(join->run, join->spec, &gpu))
 		join->gpu = gj_offload_open(&job, &on_gpu);
@@ -138,7 +166,7 @@ build(GjHashJoin *join, double probe_rows)
 	gj_run_pause(join->run);
 }
 
-/* Builds first if nobody has and there are probe rows. Returns whether there is a table. */
+/* Builds the table if nobody has and there are probe rows. Returns whether there is a table. */
 static bool
 has_table(GjHashJoin *join, int64_t probe_rows)
 {
@@ -155,7 +183,7 @@ has_table(GjHashJoin *join, int64_t probe_rows)
 	return built && !gj_run_stopped(join->run);
 }
 
-/* The GPU's partition comes last, because that may take the input over. */
+/* Matches a probe's rows on both devices. The GPU comes last, as it may take the input over. */
 static void
 match(GjHashJoin *join, const GjHashScan *scan, GjInput *input, int64_t k)
 {

@@ -13,21 +13,21 @@ typedef struct GjHashJoin GjHashJoin;
 extern bool gj_hash_spec_is_valid(const GjSpec *spec);
 extern bool gj_hash_k_is_valid(const GjSpec *spec, int64_t k);
 
-/* spec and build, which is complete, must outlast it. NULL if the run has stopped. */
+/* spec and build, which must be complete, have to outlast the join. NULL if the run has stopped. */
 extern GjHashJoin *gj_hash_open(GjRun *run, const GjSpec *spec, const GjInput *build);
 
-/* After the last probe. Takes NULL. */
+/* Frees the GPU's part of a join, after its last probe. Does nothing for NULL. */
 extern void gj_hash_close(GjHashJoin *join);
 
 /*
- * Any number may go on at once, and the first with a row builds the table. *unfinished is kept for
- * each connection, and is false at first: it has probed a fused job, but not for the last time.
- * The join may take the input over, and then leaves it empty.
+ * Matches the probe rows in input, which it may take over and leave empty. Any number of calls may
+ * go on at once, and the first with a row builds the table. Each connection keeps an *unfinished,
+ * false at first, which is set while it has probed a fused job but not yet with GJ_LAST_PROBE.
  */
 extern void gj_hash_probe(GjRun *run, GjHashJoin *join, GjInput *input, int64_t k, int threads,
 						  bool *unfinished);
 
-/* A probe was dropped, with whatever groups it had, so a fused job can no longer finish. */
+/* Notes that a probe was dropped with whatever groups it had, so a fused job cannot finish. */
 extern void gj_hash_note_dropped_probe(GjHashJoin *join);
 
 #endif

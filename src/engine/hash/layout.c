@@ -1,13 +1,16 @@
 /*
  * layout.c
- *		Checks a client's description of a hash join, and works it out.
+ *		Checks a client's description of a hash join, and works out its offsets and sizes.
  */
 #include "engine/hash/layout.h"
 
 #define WORD_BYTES ((int) sizeof(uint32_t))
 
-/* So that a slot of up to 16 bytes is one load, and lies in one cache line. */
+/* A slot is a multiple of this, so one of 16 bytes is one load and lies in one cache line. */
 #define SLOT_STEP_WORDS 4
+
+static_assert(1u << (GJ_MAX_COLUMNS - 1) < GJ_NULL_KEY, "a column's null bit is not the key's");
+static_assert(GJ_MAX_AGGREGATES <= 32 && GJ_MAX_GROUP_COLUMNS <= 32, "null bits fit in a word");
 
 static bool
 pairs_are_valid(const GjEquality *equality)
@@ -110,6 +113,7 @@ gj_hash_layout(const GjEquality *equality)
 	{
 		layout.nullable[side] = equality->formats[side].nullable;
 		layout.record_words[side] = (int) gj_equality_record_bytes(equality, side) / WORD_BYTES;
+		assert(layout.record_words[side] <= GJ_MAX_RECORD_WORDS);
 	}
 	if (build->id_bytes + build->column_count > 0)
 		layout.payload_words = layout.record_words[GJ_SIDE_BUILD] - layout.key_words;

@@ -11,20 +11,20 @@
 
 #define GJ_MAX_RECORD_WORDS (4 + 2 * GJ_MAX_COLUMNS + 1)
 
-/* A column, within a probe record or a build payload. */
+/* Where a column lies within a probe record or a build payload. */
 typedef struct GjField
 {
 	uint8_t side;
 	uint8_t word;
-	uint8_t wide;
+	uint8_t wide; /* 8 bytes rather than 4 */
 	uint8_t nulls_word;
-	uint32_t null_bit; /* or 0 */
+	uint32_t null_bit; /* in the word at nulls_word, or 0 if the side has no NULLs */
 } GjField;
 
 typedef struct GjHashLayout
 {
 	GjJoinType type;
-	bool fused;
+	bool fused;            /* the join returns aggregates, not pairs */
 	bool keeps_duplicates; /* of a build key; otherwise the first is enough */
 	bool nullable[GJ_SIDE_COUNT];
 	int key_words;

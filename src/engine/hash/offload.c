@@ -18,35 +18,49 @@
 #include "engine/gpu/gpu.h"
 #include "engine/hash/cpu.h"
 #include "engine/hash/gpu.h"
-#include "engine/hash/journal.h"
 #include "engine/hash/partition.h"
 #include "engine/join/rows.h"
 #include "engine/runtime/host.h"
 #include "engine/runtime/ledger/ledger.h"
 
 /*
- * For each buffer that is kept, the pool may have to make and pin another. But a checkpoint costs
- * as much as there are groups. So the journal holds a few buffers, or so many times their bytes.
+ * For each buffer that the journal keeps, the pool may have to make and pin another. But a
+ * checkpoint costs as much as there are groups. So the journal holds up to FEW_BUFFERS, or
+ * KEPT_PER_GROUP_BYTE times the bytes of the groups.
  */
 #define FEW_BUFFERS 4
 #define KEPT_PER_GROUP_BYTE 16
 
+/* Probe rows that outlive their probe, in the buffers that they came in, which stay charged. */
+typedef struct KeptBlock
+{
+	struct KeptBlock *next;
+	GjInput input;
+	GjRows rows; /* some or all of the input's */
+} KeptBlock;
+
+typedef struct Journal
+{
+	KeptBlock *blocks;
+	int64_t buffers;
+} Journal;
+
 struct GjOffload
 {
 	GjOffloadJob job;
-	GjRun *gpu_run; /* an attempt */
+	GjRun *gpu_run; /* a GJ_BRANCH_ATTEMPT of the job's run */
 	GjGpuHash *gpu;
 	GjPartition partition;
 	atomic_bool moved;
 
-	pthread_mutex_t turn_lock; /* of the device's groups and the journal */
-	GjJournal journal;
+	pthread_mutex_t turn_lock; /* guards the device's groups and the journal */
+	Journal journal;
 
 	pthread_mutex_t stand_in_lock;
 	GjHashTable stand_in; /* the partition on the CPU, once a probe needs it */
 };
 
-/* Taking groups in may wait for a consumer, so what a turn drains is held until it has ended. */
+/* One probe's turn at the device. What it drains is merged afterwards, as merging may wait. */
 typedef struct Turn
 {
 	GjOffload *offload;
@@ -55,6 +69,34 @@ typedef struct Turn
 	const uint64_t *entries;
 	size_t entry_count;
 } Turn;
+
+/* Takes over input, of which rows are some, and leaves it empty. Takes nothing if run stops. */
+static void
+journal_keep(GjRun *run, Journal *journal, GjInput *input, const GjRows *rows, size_t stride)
+{
+	KeptBlock *block = gj_run_alloc(run, sizeof(KeptBlock));
+
+	if (block == NULL || !gj_rows_slice(run, rows, stride, 0, rows->count, &block->rows))
+		return;
+	block->next = journal->blocks;
+	block->input = *input;
+	journal->blocks = block;
+	journal->buffers += input->count;
+	*input = (GjInput){0};
+}
+
+static void
+journal_clear(GjRun *run, Journal *journal)
+{
+	for (KeptBlock *block = journal->blocks, *next; block != NULL; block = next)
+	{
+		next = block->next;
+		gj_input_clear(run, &block->input);
+		gj_run_free(run, block->rows.chunks);
+		gj_run_free(run, block);
+	}
+	*journal = (Journal){0};
+}
 
 static bool
 may_move(const GjOffload *self)
@@ -100,7 +142,7 @@ gj_offload_close(GjOffload *offload)
 		return;
 	gj_gpu_hash_free(offload->gpu);
 	gj_run_destroy(offload->gpu_run);
-	gj_journal_clear(offload->job.build.run, &offload->journal);
+	journal_clear(offload->job.build.run, &offload->journal);
 	gj_run_free(offload->job.build.run, offload);
 }
 
@@ -110,7 +152,7 @@ gj_offload_has_moved(const GjOffload *offload)
 	return offload->moved;
 }
 
-/* After a call to the GPU in an attempt of run. If it has not, the join moves or run stops. */
+/* Whether a call to the GPU in an attempt succeeded. If not, the join has moved or run stopped. */
 static bool
 has_succeeded(GjOffload *self, GjRun *run, GjRun *attempt)
 {
@@ -129,7 +171,7 @@ has_succeeded(GjOffload *self, GjRun *run, GjRun *attempt)
 	return false;
 }
 
-/* Builds it first if nobody has. False if the probe has stopped. */
+/* Builds the CPU's table of the GPU's partition, if nobody has. False if the probe has stopped. */
 static bool
 has_stand_in(GjOffload *self, const GjHashScan *probe)
 {
@@ -172,7 +214,7 @@ fuse_on_cpu(GjOffload *self, GjHashScan probe, const GjRows *rows)
 		gj_hash_cpu_fuse(&probe, &self->stand_in, self->job.totals);
 }
 
-/* False, with no turn to end, if the join has moved or the probe has stopped. */
+/* Waits for the device. False, with no turn to end, if the join has moved or the probe stopped. */
 static bool
 begin_turn(GjOffload *self, const GjHashScan *probe, Turn *turn)
 {
@@ -185,17 +227,17 @@ begin_turn(GjOffload *self, const GjHashScan *probe, Turn *turn)
 	return false;
 }
 
-/* The turn in which the GPU has failed makes up for the groups that it had. */
+/* Frees the device, and merges what was drained. If the GPU failed, the CPU totals the journal. */
 static void
 end_turn(Turn *turn)
 {
 	GjOffload *self = turn->offload;
-	GjJournal lost = {0};
+	Journal lost = {0};
 
 	if (self->moved)
 	{
 		lost = self->journal;
-		self->journal = (GjJournal){0};
+		self->journal = (Journal){0};
 	}
 	pthread_mutex_unlock(&self->turn_lock);
 
@@ -203,9 +245,9 @@ end_turn(Turn *turn)
 		gj_totals_absorb(turn->probe->run, self->job.totals, turn->entries, turn->entry_count);
 	gj_run_destroy(turn->attempt);
 
-	for (const GjKeptBlock *block = lost.blocks; block != NULL; block = block->next)
+	for (const KeptBlock *block = lost.blocks; block != NULL; block = block->next)
 		fuse_on_cpu(self, *turn->probe, &block->rows);
-	gj_journal_clear(self->job.build.run, &lost);
+	journal_clear(self->job.build.run, &lost);
 }
 
 /* Either all of the device's groups come to the host and the journal is emptied, or none do. */
@@ -215,6 +257,7 @@ checkpoint(Turn *turn)
 	GjOffload *self = turn->offload;
 	size_t count = gj_gpu_hash_entry_count(self->gpu);
 
+	assert(turn->entry_count == 0);
 	if (count > 0)
 	{
 		turn->entries = gj_gpu_hash_drain(turn->attempt, self->gpu);
@@ -222,11 +265,11 @@ checkpoint(Turn *turn)
 			return false;
 		turn->entry_count = count;
 	}
-	gj_journal_clear(self->job.build.run, &self->journal);
+	journal_clear(self->job.build.run, &self->journal);
 	return true;
 }
 
-/* The journal leaves the job room for its groups and their copies, and others what they need. */
+/* Whether the journal may keep input too, and still leave memory for groups and for other jobs. */
 static bool
 may_keep(const GjOffload *self, const GjInput *input)
 {
@@ -248,19 +291,20 @@ stride_of(const GjHashScan *probe)
 	return probe->layout->record_words[GJ_SIDE_PROBE] * sizeof(uint32_t);
 }
 
-/* Returns how many of the first rows have been dealt with. */
+/* Adds rows to the device's groups, and returns how many of the first have been dealt with. */
 static int64_t
 fuse_on_gpu(Turn *turn, const GjRows *rows, GjInput *input)
 {
 	GjOffload *self = turn->offload;
 	int64_t count = gj_gpu_hash_fuse(turn->attempt, self->gpu, rows);
 
+	assert(count <= rows->count);
 	if (!has_succeeded(self, turn->probe->run, turn->attempt))
 		return 0;
 	if (count < rows->count || (may_move(self) && !may_keep(self, input)))
 		return checkpoint(turn) ? count : 0;
 	if (may_move(self))
-		gj_journal_keep(self->job.build.run, &self->journal, input, rows, stride_of(turn->probe));
+		journal_keep(self->job.build.run, &self->journal, input, rows, stride_of(turn->probe));
 	return count;
 }
 

@@ -2,8 +2,8 @@
  * offload.h
  *		The partition of a hash join that the GPU takes, and its move to the CPU if the GPU fails.
  *
- * Under auto, each call does its work on one device or the other. Otherwise a failure of the GPU
- * stops the job. Any number of probes may go on at once.
+ * Under gpujoin.device = auto, each call does its work on one device or the other. Otherwise a
+ * failure of the GPU stops the job. Any number of probes may go on at once.
  */
 #ifndef GPUJOIN_ENGINE_HASH_OFFLOAD_H
 #define GPUJOIN_ENGINE_HASH_OFFLOAD_H
@@ -24,19 +24,19 @@ typedef struct GjOffloadJob
 	double expected_probe_rows;
 } GjOffloadJob;
 
-/* Builds a table of as many keys as fit. NULL, with an empty partition, if the GPU has none. */
+/* Builds the GPU's table of as many keys as fit, which *partition names. NULL if the GPU fails. */
 extern GjOffload *gj_offload_open(const GjOffloadJob *job, GjPartition *partition);
 
-/* After the last probe. Takes NULL. */
+/* Frees an offload after its last probe. Does nothing for NULL. */
 extern void gj_offload_close(GjOffload *offload);
 
 extern bool gj_offload_has_moved(const GjOffload *offload);
 
-/* Each matches the rows that are in the partition. The second may take their input over. */
+/* Match the probe's rows that are in the partition. gj_offload_fuse() may take input over. */
 extern void gj_offload_pairs(GjOffload *offload, const GjHashScan *probe, uint32_t most_per_row);
 extern void gj_offload_fuse(GjOffload *offload, const GjHashScan *probe, GjInput *input);
 
-/* Leaves the totals of all earlier probes in the job's pool. It ignores this probe's rows. */
+/* Moves the totals of all earlier probes to the job's pool. probe's own rows are ignored. */
 extern void gj_offload_finish(GjOffload *offload, const GjHashScan *probe);
 
 #endif

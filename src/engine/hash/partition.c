@@ -47,7 +47,7 @@ gj_partition_choose(const GjHashScan *build, int64_t most_rows, GjPartition *par
 	size_t bytes = sizeof(uint32_t) * GJ_HASH_BINS * build->threads;
 	Census census = {build->layout, NULL};
 
-	*partition = gj_partition_all(build->rows);
+	*partition = (GjPartition){0, GJ_HASH_BINS, build->rows->count};
 	if (partition->rows <= most_rows)
 		return true;
 	if ((census.counts = gj_run_alloc(build->run, bytes)) == NULL)

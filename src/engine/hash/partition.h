@@ -7,15 +7,10 @@
 
 #include "engine/hash/scan.h"
 
-/* The largest partition with at most so many rows. False if the run has stopped. */
+/* Sets *partition to the largest with at most most_rows rows. False if the run has stopped. */
 extern bool gj_partition_choose(const GjHashScan *build, int64_t most_rows, GjPartition *partition);
 
-static inline GjPartition
-gj_partition_all(const GjRows *build)
-{
-	return (GjPartition){0, GJ_HASH_BINS, build->count};
-}
-
+/* The keys that are not in taken. */
 static inline GjPartition
 gj_partition_rest(const GjRows *build, GjPartition taken)
 {

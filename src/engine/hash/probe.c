@@ -30,7 +30,7 @@ typedef struct Pending
 	GjJoinedRow rows[GJ_HASH_BATCH];
 } Pending;
 
-/* Also starts to fetch the runs that the batch will read. */
+/* Finds the slots of some probe records, and prefetches the build rows that they match. */
 static void
 look_up(const Probe *probe, Worker *worker, const uint32_t *records, int count, GjHashBatch *batch)
 {
@@ -40,7 +40,7 @@ look_up(const Probe *probe, Worker *worker, const uint32_t *records, int count, 
 	worker->rows += batch->count;
 }
 
-/* Compiled for each width of build id. */
+/* Writes the pairs of a batch. Inlined for each width of build id. */
 GJ_INLINE void
 write_pairs(const Probe *probe, Worker *worker, const GjHashBatch *batch, int id_words)
 {
@@ -131,6 +131,7 @@ run_workers(Probe *probe, GjScanBody body)
 	const GjHashScan *scan = probe->scan;
 	int64_t rows = 0;
 
+	assert(scan->side == GJ_SIDE_PROBE && scan->threads <= GJ_MAX_THREADS);
 	for (int i = 0; i < scan->threads; i++)
 		probe->workers[i].writer = gj_writer(scan->run, scan->layout->result_bytes);
 	gj_hash_scan(scan, body, probe);

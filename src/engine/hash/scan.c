@@ -6,7 +6,7 @@
 
 #include "engine/runtime/parallel.h"
 
-/* Enough rows to be worth a thread, and a batch of results of its own. */
+/* The rows that a thread takes at a time: enough to be worth a batch of results of their own. */
 #define GRAIN 32768
 
 typedef struct Loop
@@ -45,7 +45,7 @@ gj_hash_scan(const GjHashScan *scan, GjScanBody body, void *context)
 	return gj_parallel_for(scan->run, scan->threads, scan->rows->count, GRAIN, scan_piece, &loop);
 }
 
-/* Compiled for each width of key. */
+/* Gives records their home slots, or under find their keys' slots. Inlined for each key width. */
 GJ_INLINE void
 fill_batch(const GjHashScan *scan, GjHashTable table, const uint32_t *record, int count,
 		   GjHashBatch *restrict batch, bool find, int key_words)

@@ -2,7 +2,7 @@
  * scan.h
  *		Going through one side's records on CPU threads, a batch at a time.
  *
- * A batch's slots are all asked for before the first is read, so their cache misses overlap.
+ * A batch's slots are all prefetched before the first is read, so their cache misses overlap.
  */
 #ifndef GPUJOIN_ENGINE_HASH_SCAN_H
 #define GPUJOIN_ENGINE_HASH_SCAN_H
@@ -20,7 +20,7 @@ typedef struct GjHashScan
 	int threads;
 } GjHashScan;
 
-/* Those of some records that are in a table's partition, each with a slot. */
+/* The records of a batch that are in a table's partition, each with a slot. */
 typedef struct GjHashBatch
 {
 	int count;
@@ -28,17 +28,17 @@ typedef struct GjHashBatch
 	uint32_t *slots[GJ_HASH_BATCH];
 } GjHashBatch;
 
-/* count is at most GJ_HASH_BATCH. No two concurrent calls share a thread. */
+/* Takes up to GJ_HASH_BATCH records. No two concurrent calls have the same thread. */
 typedef void (*GjScanBody)(void *context, int thread, const uint32_t *records, int count);
 
-/* False if the run has stopped. */
+/* Calls body on all of scan's records. Returns false if the run has stopped. */
 extern bool gj_hash_scan(const GjHashScan *scan, GjScanBody body, void *context);
 
-/* Gives each record its home slot, and starts to fetch that. Leaves out NULL build keys. */
+/* Fills batch with records and their home slots, which it prefetches. Skips NULL build keys. */
 extern void gj_hash_aim(const GjHashScan *scan, const GjHashTable *table, const uint32_t *records,
 						int count, GjHashBatch *batch);
 
-/* The same, but with its key's slot or else an empty one. */
+/* Like gj_hash_aim(), but gives each record its key's slot, or else an empty one. */
 extern void gj_hash_look_up(const GjHashScan *scan, const GjHashTable *table,
 							const uint32_t *records, int count, GjHashBatch *batch);
 

@@ -18,12 +18,12 @@
 
 #define GJ_HASH_BINS 4096u
 
-/* The keys whose hash ends in one of so many bins from the first, wrapping round. */
+/* The keys whose hash, modulo GJ_HASH_BINS, is among the bins from first on, wrapping round. */
 typedef struct GjPartition
 {
 	uint32_t first;
 	uint32_t bins;
-	int64_t rows; /* of the build, at most */
+	int64_t rows; /* the most build rows that have such keys */
 } GjPartition;
 
 typedef struct GjHashTable
@@ -32,10 +32,10 @@ typedef struct GjHashTable
 	uint32_t *slots;
 	uint64_t slot_count;
 	uint32_t *runs;
-	const uint32_t *host_runs; /* runs, or a copy if rows may be deferred (entry.h) */
+	const uint32_t *host_runs; /* runs as the host sees them, if rows may be deferred (entry.h) */
 } GjHashTable;
 
-/* Every bit of a key affects every bit of this, so keys may share their low bits. */
+/* A key's hash. Every bit of the key affects every bit of it, so keys may share their low bits. */
 GJ_INLINE uint64_t
 gj_key_hash(const uint32_t *key, int words)
 {
@@ -66,7 +66,7 @@ gj_slots_for(int64_t rows)
 	return 2 * (uint64_t) rows + 1;
 }
 
-/* Where the search for a key begins. This takes the high bits, and a partition the low ones. */
+/* Where the search for a key begins. This uses the hash's high bits, and a partition the low. */
 GJ_INLINE uint32_t *
 gj_home_slot(const GjHashLayout *layout, const GjHashTable *table, uint64_t hash)
 {

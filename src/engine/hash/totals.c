@@ -102,6 +102,7 @@ write_entry(GjWriter *writer, const GjHashLayout *layout, const uint64_t *entry)
 		*word++ = value.low;
 		*word++ = (uint64_t) value.high;
 	}
+	static_assert(sizeof(head) == sizeof(row[0]), "the head is one word");
 	memcpy(row, &head, sizeof(head));
 	return gj_writer_put(writer, row);
 }
@@ -126,34 +127,29 @@ write_out(GjTotals *totals)
 	gj_groups_clear(&totals->direct);
 }
 
-/* Each of these returns its table with room for a batch, or NULL if the run has stopped. */
+static void merge_direct(void *totals, const uint64_t *entries, int count);
+
+/* The deferred or the direct table, emptied if need be to take a batch. NULL if the run stopped. */
 static GjGroups *
-direct_with_room(GjTotals *totals)
+table_with_room(GjTotals *totals, bool deferred)
 {
-	if (!gj_groups_reserve(&totals->direct))
+	GjGroups *groups = deferred ? &totals->deferred : &totals->direct;
+	bool full = !gj_groups_reserve(groups);
+
+	if (full && deferred)
+		gj_deferred_settle(totals->run, groups, merge_direct, totals);
+	else if (full)
 		write_out(totals);
-	return !gj_run_stopped(totals->run) && gj_groups_reserve(&totals->direct) ? &totals->direct
-																			  : NULL;
+	return !gj_run_stopped(totals->run) && gj_groups_reserve(groups) ? groups : NULL;
 }
 
 static void
 merge_direct(void *totals, const uint64_t *entries, int count)
 {
-	GjGroups *groups = direct_with_room(totals);
+	GjGroups *groups = table_with_room(totals, false);
 
 	if (groups != NULL)
 		gj_groups_merge(groups, entries, count);
-}
-
-static GjGroups *
-table_with_room(GjTotals *totals, bool deferred)
-{
-	if (!deferred)
-		return direct_with_room(totals);
-	if (!gj_groups_reserve(&totals->deferred))
-		gj_deferred_settle(totals->run, &totals->deferred, merge_direct, totals);
-	return !gj_run_stopped(totals->run) && gj_groups_reserve(&totals->deferred) ? &totals->deferred
-																				: NULL;
 }
 
 void

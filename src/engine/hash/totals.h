@@ -15,20 +15,20 @@
 typedef struct GjTotalsPool GjTotalsPool;
 typedef struct GjTotals GjTotals;
 
-/* Its sets take about so many bytes together, from the run. NULL if that has stopped. */
+/* A pool whose sets may take about bytes together from run. NULL if the run has stopped. */
 extern GjTotalsPool *gj_totals_pool(GjRun *run, const GjHashLayout *layout, int64_t bytes);
 
-/* NULL if the pool's run has stopped, which may be given back too. */
+/* Lends a set of totals, or returns NULL if the run has stopped. Giving back NULL does nothing. */
 extern GjTotals *gj_totals_take(GjTotalsPool *pool);
 extern void gj_totals_give_back(GjTotals *totals);
 
-/* From 1 to GJ_HASH_BATCH rows. Either all are deferred, or none is. */
+/* Adds from 1 to GJ_HASH_BATCH joined rows to a set. Either all are deferred, or none is. */
 extern void gj_totals_add(GjRun *run, GjTotals *totals, const GjJoinedRow *rows, int count);
 
-/* Adds entries that were totalled elsewhere. */
+/* Adds entries that the GPU has totalled to one of the pool's sets. */
 extern void gj_totals_absorb(GjRun *run, GjTotalsPool *pool, const uint64_t *entries, size_t count);
 
-/* Combines the sets that nobody has taken, and returns their rows. */
+/* Combines the sets that nobody has taken, and publishes their rows to run. */
 extern void gj_totals_flush(GjRun *run, GjTotalsPool *pool);
 
 #endif

@@ -30,7 +30,7 @@ record_of(const GjJoin *join, int64_t row)
 	return gj_rows_record(&join->build, join->stride, row);
 }
 
-/* Of the group and the position. */
+/* A hash of a build row's group and position. */
 static uint64_t
 hash_of(const GjJoin *join, int64_t row)
 {
@@ -191,7 +191,7 @@ is_needed(const void *context, int64_t id)
 	return census->copies[rank_of(census, id)].earlier <= census->join->k;
 }
 
-/* The part of a self-join lies at the front of the build's buffers, and must not be moved. */
+/* Keeps the probe rows of a self-join's part, which must not move in the build's buffers. */
 static void
 keep_own_part(const Census *census)
 {

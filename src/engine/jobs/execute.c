@@ -85,6 +85,7 @@ gj_execute(GjRun *run, const GjSpec *spec, const GjInput *input)
 	GjSideRows build;
 	GjSideRows probe;
 
+	assert((spec->flags & GJ_STREAMED) == 0 && spec->kind != GJ_JOB_HASH);
 	if (!gj_input_collect(run, spec, input, GJ_SIDE_BUILD, &join, &build) ||
 		!gj_input_collect(run, spec, input, GJ_SIDE_PROBE, &join, &probe))
 		return;
@@ -116,7 +117,7 @@ gj_execute(GjRun *run, const GjSpec *spec, const GjInput *input)
 	if (spec->kind == GJ_JOB_NEAREST && !gj_drop_surplus_duplicates(run, &join))
 		return;
 
-	/* First, because a join can move from the GPU to the CPU only until a row has gone out. */
+	/* Matching comes first, because a join can move to the CPU only until a row has gone out. */
 	gj_match(run, spec, &join);
 	if (spec->kind == GJ_JOB_COUNTS)
 		return_unplaced_counts(run, spec, &build.unplaced);

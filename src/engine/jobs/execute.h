@@ -1,13 +1,13 @@
 /*
  * execute.h
- *		From the input of a job that is not streamed to its last batch.
+ *		Runs a job that is not streamed, from its input to its last batch.
  */
 #ifndef GPUJOIN_ENGINE_JOBS_EXECUTE_H
 #define GPUJOIN_ENGINE_JOBS_EXECUTE_H
 
 #include "engine/join/input.h"
 
-/* May reorder the records within each buffer. */
+/* Publishes all of the job's results to run. It may reorder the records within each buffer. */
 extern void gj_execute(GjRun *run, const GjSpec *spec, const GjInput *input);
 
 #endif

@@ -2,7 +2,7 @@
  * job.c
  *		The list of jobs, and each one's life from its first row to its last connection.
  *
- * execute.c does the work in between.
+ * execute.c and stream.c do the matching.
  */
 #include "engine/jobs/job.h"
 
@@ -17,7 +17,7 @@
 #include "engine/runtime/ledger/ledger.h"
 #include "engine/runtime/parallel.h"
 
-/* Input of this size is likely to want the GPU, and to take as long to read as that to start. */
+/* A job with this much input may well want the GPU, so that is started while the rest is read. */
 #define WARM_UP_BYTES ((int64_t) 8 << 20)
 
 struct GjJob
@@ -28,11 +28,11 @@ struct GjJob
 	int64_t number;
 	GjOwner owner;
 	GjSlabs slabs;
-	_Atomic int64_t client_bytes; /* that backends hold for it, and the ledger counts */
+	_Atomic int64_t client_bytes; /* memory that backends hold for the job, as charged */
 	atomic_int references;
 	GjJob *next; /* guarded by list_lock */
 
-	/* Guards the rest, and is held while a stream waits for memory. The input is fixed at start. */
+	/* Guards the fields below, even while a stream waits for memory. The start fixes the input. */
 	pthread_mutex_t lock;
 	bool started;
 	GjInput input;
@@ -58,7 +58,7 @@ gj_job_create(const GjSpec *spec, GjOwner owner, uint64_t *token)
 	job->token = *token;
 	job->owner = owner;
 	job->references = 1;
-	gj_slabs_init(&job->slabs);
+	pthread_mutex_init(&job->slabs.lock, NULL);
 	pthread_mutex_init(&job->lock, NULL);
 
 	pthread_mutex_lock(&list_lock);
@@ -98,6 +98,7 @@ gj_job_leave(GjJob *job, bool leader)
 			link = &(*link)->next;
 		*link = job->next;
 	}
+	assert(job->references > 0);
 	last = --job->references == 0;
 	pthread_mutex_unlock(&list_lock);
 	if (!last)
@@ -170,7 +171,7 @@ gj_job_slabs(GjJob *job)
 	return &job->slabs;
 }
 
-/* The input is read only as far as the limit, so what all of it would need is an estimate. */
+/* A job fails before all its input is read, so the error can only estimate what it would need. */
 bool
 gj_job_charge_buffer(GjJob *job)
 {

@@ -9,13 +9,7 @@
 #include "engine/runtime/ledger/ledger.h"
 #include "engine/runtime/run_control.h"
 
-void
-gj_slabs_init(GjSlabs *slabs)
-{
-	*slabs = (GjSlabs){.lock = PTHREAD_MUTEX_INITIALIZER};
-}
-
-/* Every buffer takes one. */
+/* Whether buffers, each of which is an open file, use under half of the file descriptors. */
 static bool
 has_spare_descriptors(void)
 {
@@ -26,7 +20,7 @@ has_spare_descriptors(void)
 		   (rlim_t) (memory.held + memory.idle) / GJ_BUFFER_BYTES < files.rlim_cur / 2;
 }
 
-/* They are outside the job's own limit, as the clients have one for them. */
+/* Slabs do not count against the job's own limit, since the clients apply one to them. */
 GjBuffer *
 gj_slabs_add(GjSlabs *slabs, GjRun *run, int64_t *number)
 {
@@ -63,6 +57,7 @@ gj_slabs_find(GjSlabs *slabs, int64_t number)
 		return NULL;
 	while (--count > number)
 		slab = slab->next;
+	assert(slab->is_slab);
 	return slab;
 }
 

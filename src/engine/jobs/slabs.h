@@ -1,8 +1,8 @@
 /*
  * slabs.h
- *		Buffers that a job keeps for its clients' own use, and never reads.
+ *		Slabs: buffers that a job keeps for its clients' own rows, and never reads.
  *
- * All calls but the last are thread safe.
+ * All calls but gj_slabs_free() are thread safe.
  */
 #ifndef GPUJOIN_ENGINE_JOBS_SLABS_H
 #define GPUJOIN_ENGINE_JOBS_SLABS_H
@@ -11,6 +11,7 @@
 
 #include "engine/runtime/run.h"
 
+/* Starts as zeros, with the lock initialized. */
 typedef struct GjSlabs
 {
 	pthread_mutex_t lock;
@@ -18,12 +19,10 @@ typedef struct GjSlabs
 	int64_t count;
 } GjSlabs;
 
-extern void gj_slabs_init(GjSlabs *slabs);
-
-/* NULL, with no wait and no failure, unless memory is plentiful. */
+/* Adds a slab and sets its *number. Unless memory is plentiful, returns NULL at once. */
 extern GjBuffer *gj_slabs_add(GjSlabs *slabs, GjRun *run, int64_t *number);
 
-/* NULL if there is none of that number. */
+/* The slab with this number, or NULL. */
 extern GjBuffer *gj_slabs_find(GjSlabs *slabs, int64_t number);
 
 extern void gj_slabs_free(GjSlabs *slabs);

@@ -19,7 +19,7 @@ struct GjStream
 	pthread_mutex_t build_lock;
 	GjIndex *index;
 	GjIndex *cpu_index; /* once the GPU has failed a probe; others may still be using index */
-	GjHashJoin *hash;   /* in place of the indexes and of join's rows */
+	GjHashJoin *hash;   /* a hash join has this, and no index and no rows in join */
 	atomic_int busy_probes;
 	pthread_mutex_t self_lock;
 	GjProbe *self;
@@ -30,7 +30,7 @@ struct GjProbe
 	GjStream *stream;
 	GjRun *run; /* holds this struct */
 	GjInput rows;
-	bool of_build; /* in place of those */
+	bool of_build; /* a self probe, which matches the build rows and not rows */
 	bool declined;
 	int64_t k;
 	bool *unfinished;
@@ -66,6 +66,7 @@ gj_stream_close(GjStream *stream)
 	if (stream == NULL)
 		return;
 	gj_probe_close(stream->self);
+	assert(stream->busy_probes == 0);
 	gj_index_free(stream->index);
 	gj_index_free(stream->cpu_index);
 	gj_hash_close(stream->hash);
@@ -77,12 +78,12 @@ at_most_all(const GjJoin *join, int64_t k)
 	return k < join->build.count ? k : join->build.count;
 }
 
-/* The index for a probe, or for one that the GPU has just failed. NULL if the run has stopped. */
+/* The index for a probe, built on first use; the CPU's after_failure. NULL if the run stopped. */
 static GjIndex *
 shared_index(GjStream *stream, GjJoin join, bool after_failure)
 {
 	GjSpec spec = *stream->spec;
-	GjIndex **place = &stream->index;
+	GjIndex **kept = &stream->index;
 	GjIndex *index;
 
 	join.k = at_most_all(&join, stream->spec->k);
@@ -90,25 +91,26 @@ shared_index(GjStream *stream, GjJoin join, bool after_failure)
 	pthread_mutex_lock(&stream->build_lock);
 	if (after_failure || stream->cpu_index != NULL)
 	{
-		place = &stream->cpu_index;
+		kept = &stream->cpu_index;
 		spec.device = GJ_DEVICE_CPU;
 	}
-	if (*place == NULL && !gj_run_stopped(stream->run))
+	if (*kept == NULL && !gj_run_stopped(stream->run))
 	{
-		*place = gj_index_build(stream->run, &spec, &join);
+		*kept = gj_index_build(stream->run, &spec, &join);
 		gj_run_pause(stream->run);
 	}
-	index = *place;
+	index = *kept;
 	pthread_mutex_unlock(&stream->build_lock);
 	return index;
 }
 
-/* The job's threads are for all of its probes together. */
+/* The threads for one probe: the job's, divided among the probes that are running. */
 static int
 share_of_threads(const GjStream *stream)
 {
 	int probes = stream->busy_probes;
 
+	assert(probes > 0);
 	return (stream->join.threads + probes - 1) / probes;
 }
 
@@ -208,6 +210,7 @@ gj_self_probe(GjStream *stream, int64_t k)
 {
 	GjProbe *probe;
 
+	assert(stream->hash == NULL);
 	pthread_mutex_lock(&stream->self_lock);
 	if (stream->self == NULL)
 		stream->self = start_probe((GjProbe){.stream = stream, .of_build = true, .k = k});

@@ -10,15 +10,15 @@
 typedef struct GjStream GjStream;
 typedef struct GjProbe GjProbe;
 
-/* spec and build, which is complete, must outlast it. NULL if the run has stopped. */
+/* spec and build, which must be complete, have to outlast the stream. NULL if the run stopped. */
 extern GjStream *gj_stream_open(GjRun *run, const GjSpec *spec, const GjInput *build);
 
-/* After the last probe is closed. Takes NULL. */
+/* Frees the indexes, once every probe is closed. Does nothing for NULL. */
 extern void gj_stream_close(GjStream *stream);
 
 /*
- * Starts to match rows, and takes them over. NULL if the run has stopped. *unfinished is the
- * connection's, for gj_hash_probe().
+ * Starts a thread that matches rows, which it takes over and leaves empty. NULL if the run has
+ * stopped. *unfinished is the connection's flag for gj_hash_probe().
  */
 extern GjProbe *gj_probe_start(GjStream *stream, GjInput *rows, int64_t k, bool *unfinished);
 
@@ -28,13 +28,13 @@ extern GjProbe *gj_probe_start(GjStream *stream, GjInput *rows, int64_t k, bool 
  */
 extern GjProbe *gj_self_probe(GjStream *stream, int64_t k);
 
-/* Of that probe, once its run has ended. */
+/* Whether a self probe matched nothing because the index is split. Ask once its run has ended. */
 extern bool gj_probe_was_declined(const GjProbe *probe);
 
 /* Where the probe's batches are fetched. */
 extern GjRun *gj_probe_run(const GjProbe *probe);
 
-/* Cancels it if need be, and waits for it. Takes NULL. */
+/* Cancels a probe if need be, waits for its thread, and frees it. Does nothing for NULL. */
 extern void gj_probe_close(GjProbe *probe);
 
 #endif

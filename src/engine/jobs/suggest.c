@@ -63,14 +63,14 @@ is_sampled(const void *fraction, int64_t id)
 	return (double) gj_id_hash(id) <= *(const double *) fraction * 0x1p64;
 }
 
-/* Enough rows for a steady mean even of rare pairs, but not so many that their pairs are a load. */
+/* The rows to sample: enough for a steady mean of rare pairs, but not so many that it is slow. */
 static double
 sample_rows(double neighbors)
 {
 	return fmax(64, fmin(fmax(4096, 2048 / neighbors), 1e6 / neighbors));
 }
 
-/* The first rows of each chunk, which are spread over the table as the chunks are. */
+/* Sets *part to a fraction of all: the first rows of each chunk, so it is spread over the table. */
 static bool
 take_fraction(GjRun *run, const GjRows *all, double fraction, GjRows *part)
 {
@@ -136,6 +136,7 @@ gj_suggest(GjRun *run, const GjSpec *spec, const GjJoin *self_join)
 
 	smallest.capacity = llround(
 		fmax(1, (double) join.probe.count * fmin(spec->neighbors, (double) join.build.count - 1)));
+	assert(smallest.capacity > 0);
 	smallest.heap = gj_run_alloc(run, smallest.capacity * sizeof(double));
 	if (smallest.heap == NULL)
 		return;

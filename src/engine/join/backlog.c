@@ -21,7 +21,7 @@
 typedef struct Pace
 {
 	bool has_asked;
-	double since; /* when it took the rows in hand */
+	double since; /* when the taker took the rows in hand */
 	int64_t in_hand;
 	double rate; /* rows a second, or 0 if not known */
 } Pace;
@@ -82,7 +82,7 @@ take_from(Pile *pile, double wanted, int64_t most)
 	return list;
 }
 
-/* Half at a time if there is a CPU, which then gets sparse rows early and fresh ones late. */
+/* Fresh rows for the GPU: half at a time if a CPU helps, so that sparse rows reach it early. */
 static GjRowList
 take_fresh(GjBacklog *backlog, int64_t most)
 {
@@ -91,7 +91,7 @@ take_fresh(GjBacklog *backlog, int64_t most)
 	return take_from(&backlog->fresh, backlog->expect_cpu ? fmax(all / 2, GPU_ROWS) : all, most);
 }
 
-/* As many as lets both devices finish together. */
+/* Passed rows for the GPU: as many as lets both devices finish together. */
 static GjRowList
 take_passed(GjBacklog *backlog, int64_t most)
 {
@@ -106,7 +106,7 @@ take_passed(GjBacklog *backlog, int64_t most)
 	return take_from(&backlog->passed, fmax(all - head_start, 0) * share, most);
 }
 
-/* Fresh rows only if it will be done with them before the GPU is with the rest. */
+/* Rows for the CPU: passed ones, or fresh ones if it will finish them before the GPU is done. */
 static GjRowList
 take_for_cpu(GjBacklog *backlog, int64_t most)
 {
@@ -147,6 +147,7 @@ void
 gj_backlog_pass(GjBacklog *backlog, const uint32_t *rows, int64_t count)
 {
 	pthread_mutex_lock(&backlog->lock);
+	assert(backlog->passed.end + count <= backlog->fresh.end);
 	memcpy(backlog->passed.rows + backlog->passed.end, rows, count * sizeof(uint32_t));
 	backlog->passed.end += count;
 	pthread_cond_signal(&backlog->changed);

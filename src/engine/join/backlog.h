@@ -17,7 +17,7 @@ typedef enum GjTaker
 {
 	GJ_TAKER_GPU_FRESH,
 	GJ_TAKER_GPU_PASSED, /* only after the fresh rows are gone */
-	GJ_TAKER_CPU,        /* either kind */
+	GJ_TAKER_CPU,        /* fresh or passed rows */
 	GJ_TAKER_COUNT
 } GjTaker;
 
@@ -28,15 +28,16 @@ typedef struct GjRowList
 	int64_t count;
 } GjRowList;
 
-/* Lives in the run's memory. NULL if the run has stopped. */
+/* A backlog of rows fresh rows, in the run's memory. NULL if the run has stopped. */
 extern GjBacklog *gj_backlog_create(GjRun *run, int64_t rows, bool expect_cpu);
 
-/* At most so many rows, and none once the taker is done. The CPU waits for rows to be passed. */
+/* Takes up to most rows, and none once the taker is done. The CPU waits for rows to be passed. */
 extern GjRowList gj_backlog_take(GjBacklog *backlog, GjTaker taker, int64_t most);
 
+/* Hands back fresh rows that the GPU's grid did not finish, each at most once. */
 extern void gj_backlog_pass(GjBacklog *backlog, const uint32_t *rows, int64_t count);
 
-/* The GPU will take and pass no more. Returns whether the CPU has ever asked for rows. */
+/* Says that the GPU will take and pass no more. Returns whether the CPU ever asked for rows. */
 extern bool gj_backlog_close(GjBacklog *backlog);
 
 #endif

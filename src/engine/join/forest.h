@@ -16,10 +16,10 @@
 /* A forest is an array of these, by vertex. */
 typedef _Atomic uint32_t GjParent;
 
-/* Every vertex on its own, in memory of the run. NULL if the run has stopped. */
+/* A forest with each vertex in its own set, in the run's memory. NULL if the run has stopped. */
 extern GjParent *gj_forest_create(GjRun *run, int threads, int64_t vertices);
 
-/* Halves the path that it takes. */
+/* The smallest member of a vertex's set. It halves the path to the root on its way. */
 static inline uint32_t
 gj_forest_root(GjParent *forest, uint32_t vertex)
 {
@@ -35,7 +35,7 @@ gj_forest_root(GjParent *forest, uint32_t vertex)
 	}
 }
 
-/* Returns whether it was this call that made one set of two. */
+/* Unites the sets of a and b. Returns false if they were one already. */
 static inline bool
 gj_forest_unite(GjParent *forest, uint32_t a, uint32_t b)
 {

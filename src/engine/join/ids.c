@@ -12,7 +12,7 @@
 
 #define GRAIN 32768
 
-/* The bytes are used while they take no more room than the table would. */
+/* A byte for each value is used up to this many values a row, which the hash table would take. */
 #define MAX_RANGE_PER_ROW 16
 
 typedef struct Search
@@ -21,8 +21,8 @@ typedef struct Search
 	atomic_uchar *seen;      /* by id - min */
 	_Atomic uint64_t *slots; /* id - min + 1, or 0 if empty */
 	uint64_t slot_mask;
-	atomic_bool seen_last; /* the one id for which that wraps to 0 */
-	char *table;           /* whichever of the two is in use */
+	atomic_bool seen_last; /* for the one id whose id - min + 1 wraps to 0 */
+	char *table;           /* the memory of seen or of slots, whichever is in use */
 
 	pthread_mutex_t lock;
 	int64_t min;
@@ -162,6 +162,7 @@ gj_ids_find_repeat(GjRun *run, int threads, const GjIdSource *sources, int count
 	close_together = range < rows * MAX_RANGE_PER_ROW;
 	while (slots < rows + rows / 3 + 1)
 		slots *= 2;
+	assert(slots > rows);
 	bytes = close_together ? range + 1 : slots * sizeof(uint64_t);
 	search.table = gj_run_alloc(run, bytes);
 	search.seen = close_together ? (atomic_uchar *) search.table : NULL;

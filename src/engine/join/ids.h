@@ -25,7 +25,7 @@ gj_id_hash(int64_t id)
 	return bits ^ bits >> 31;
 }
 
-/* Whether any id occurs twice among the sources together, and the smallest that does. */
+/* Whether any id occurs twice in the sources together. If so, *repeated is the smallest. */
 extern bool gj_ids_find_repeat(GjRun *run, int threads, const GjIdSource *sources, int count,
 							   int64_t *repeated);
 

@@ -6,24 +6,18 @@
 
 #include <stdlib.h>
 
+#include "engine/join/condition.h"
 #include "engine/join/rows.h"
 #include "engine/runtime/host.h"
 #include "engine/runtime/ledger/ledger.h"
 #include "engine/runtime/run_control.h"
 
 static size_t
-record_bytes(const GjSpec *spec, int32_t dims)
-{
-	return gj_record_bytes((spec->flags & GJ_GROUPED) != 0, spec->element, dims) +
-		   (dims > 0 ? gj_trailer_bytes(spec->flags) : 0);
-}
-
-static size_t
 rows_bytes(const GjSpec *spec, GjRowsHeader rows)
 {
 	return rows.count * (spec->kind == GJ_JOB_HASH
 							 ? gj_equality_record_bytes(&spec->equality, rows.side)
-							 : record_bytes(spec, rows.dims));
+							 : gj_condition_record_bytes(spec, rows.dims));
 }
 
 static const char *
@@ -76,19 +70,6 @@ gj_input_clear(GjRun *run, GjInput *input)
 	*input = (GjInput){0};
 }
 
-static GjRelation
-relation_of(const GjSpec *spec)
-{
-	bool self = (spec->flags & GJ_SELF_JOIN) != 0;
-
-	if ((spec->flags & GJ_KEYS_LESS) != 0 ||
-		(self && spec->kind == GJ_JOB_PAIRS && (spec->flags & GJ_BOTH_DIRECTIONS) == 0))
-		return GJ_RELATION_LESS;
-	return self || (spec->flags & (GJ_EXCLUDE_SAME_ID | GJ_KEYS_DIFFERENT)) != 0
-			   ? GJ_RELATION_DIFFERENT
-			   : GJ_RELATION_ANY;
-}
-
 GjJoin
 gj_join_of(const GjSpec *spec)
 {
@@ -98,7 +79,7 @@ gj_join_of(const GjSpec *spec)
 		.grouped = (spec->flags & GJ_GROUPED) != 0,
 		.counted = (spec->flags & GJ_COUNTED) != 0,
 		.eps = spec->eps,
-		.relation = relation_of(spec),
+		.relation = gj_condition_relation(spec),
 		.disabled = spec->disabled,
 		.threads = gj_host_threads(spec->cpu_threads),
 		.device_memory_limit = spec->device_memory_limit,
@@ -115,13 +96,7 @@ settle_dims(GjRun *run, const GjSpec *spec, GjJoin *join, int32_t dims)
 		return false;
 	}
 	join->format.dims = dims;
-	join->stride = record_bytes(spec, dims);
-	if ((spec->flags & GJ_KEYED) != 0)
-		join->key_offset = join->stride - gj_trailer_bytes(spec->flags);
-	if ((spec->flags & GJ_ROW_SURE) != 0)
-		join->sure_offset = join->stride - gj_trailer_bytes(spec->flags & ~GJ_KEYED);
-	if ((spec->flags & GJ_ROW_RADIUS) != 0)
-		join->radius_offset = join->stride - sizeof(double);
+	gj_condition_set_offsets(spec, join);
 	return true;
 }
 

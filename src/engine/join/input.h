@@ -8,14 +8,14 @@
 #include "engine/join/join.h"
 #include "engine/runtime/run.h"
 
-/* One PUT_ROWS. */
+/* The buffer of one GJ_OP_PUT_ROWS request. */
 typedef struct GjDelivery
 {
 	GjBuffer *buffer;
 	GjRowsHeader rows;
 } GjDelivery;
 
-/* All zeros when empty. */
+/* The buffers that were put for a job, or for one probe. All zeros when empty. */
 typedef struct GjInput
 {
 	GjDelivery *deliveries;
@@ -32,7 +32,7 @@ typedef struct GjSideRows
 	GjRows unplaced;
 } GjSideRows;
 
-/* Takes over a buffer and returns NULL, or returns a sentence that says why not. */
+/* Adds a buffer to input, which then owns it, and returns NULL. Or returns why it is refused. */
 extern const char *gj_input_add(GjRun *run, const GjSpec *spec, GjInput *input, GjBuffer *buffer,
 								GjRowsHeader rows);
 
@@ -42,7 +42,7 @@ extern void gj_input_clear(GjRun *run, GjInput *input);
 /* The join that a spec asks for, as yet with no rows and no dimensions. */
 extern GjJoin gj_join_of(const GjSpec *spec);
 
-/* Gathers one side, and sets the join's dimensions or checks them. False if the run has stopped. */
+/* Gathers one side of input, and sets or checks join's dimensions. False if the run stopped. */
 extern bool gj_input_collect(GjRun *run, const GjSpec *spec, const GjInput *input, GjSide which,
 							 GjJoin *join, GjSideRows *side);
 

@@ -22,7 +22,7 @@ gj_rows_init(GjRun *run, GjRows *rows, int32_t chunks)
 	return rows->chunks != NULL;
 }
 
-/* Adds count records of a chunk, after skipping so many bytes. */
+/* Appends count records of a chunk to rows, from skipped bytes into the chunk. */
 static void
 append_part(GjRows *rows, const GjChunk *chunk, size_t skipped, int32_t count)
 {

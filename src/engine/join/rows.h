@@ -10,13 +10,13 @@
 
 typedef bool (*GjIdTest)(const void *context, int64_t id);
 
-/* An empty set with room for so many chunks. */
+/* Makes an empty set with room for chunks chunks. Here, false always means the run has stopped. */
 extern bool gj_rows_init(GjRun *run, GjRows *rows, int32_t chunks);
 
 /* Adds the first count records of a buffer. */
 extern void gj_rows_append(GjRows *rows, GjBuffer *buffer, int32_t count);
 
-/* The rows from begin up to end, which are not none. Free its chunks when it is done with. */
+/* Sets *slice to rows [begin, end), which must not be empty. The caller frees slice->chunks. */
 extern bool gj_rows_slice(GjRun *run, const GjRows *rows, size_t stride, int64_t begin, int64_t end,
 						  GjRows *slice);
 
@@ -27,7 +27,7 @@ extern bool gj_rows_slice(GjRun *run, const GjRows *rows, size_t stride, int64_t
 extern bool gj_rows_select(GjRun *run, const GjJoin *join, GjRows *rows, GjIdTest test,
 						   const void *context);
 
-/* The same, and gives the rows that fail the test too. They stay at the back of their buffers. */
+/* gj_rows_select() that also sets *rest to the rows that fail, at the back of their buffers. */
 extern bool gj_rows_split(GjRun *run, const GjJoin *join, GjRows *rows, GjRows *rest, GjIdTest test,
 						  const void *context);
 

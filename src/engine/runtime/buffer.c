@@ -14,7 +14,7 @@
 #include "common/buffer_map.h"
 #include "engine/runtime/host.h"
 
-/* Linux has it from 6.1, and older kernels refuse it. */
+/* Linux has MADV_COLLAPSE from 6.1, and older kernels refuse it. */
 #ifndef MADV_COLLAPSE
 #define MADV_COLLAPSE 25
 #endif
@@ -31,15 +31,16 @@ allocate_pages(const GjBuffer *buffer, size_t offset, size_t bytes)
 }
 
 /*
- * The kernel otherwise finds a page when it is first touched. If it has none, as can happen under
- * vm.overcommit_memory = 2, that is a SIGBUS, and in a backend it restarts the database.
+ * Allocates all of a buffer's pages now. The kernel otherwise finds a page when it is first
+ * touched. If it has none, as can happen under vm.overcommit_memory = 2, that is a SIGBUS, which in
+ * a backend restarts the database.
  */
 static bool
 reserve_pages(const GjBuffer *buffer)
 {
 	if (gj_host_shares_huge_pages())
 	{
-		/* The kernel leaves alone a range that has no page, and copies those that it has. */
+		/* MADV_COLLAPSE skips a range with no page, and copies those it finds: give each one. */
 		for (size_t offset = 0; offset < GJ_BUFFER_BYTES; offset += GJ_HUGE_PAGE_BYTES)
 		{
 			if (!allocate_pages(buffer, offset, 1))

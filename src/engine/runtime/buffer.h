@@ -1,6 +1,6 @@
 /*
  * buffer.h
- *		Memory that the engine shares with backends. ledger.h lends it.
+ *		Memory that the engine shares with backends. Jobs borrow it through ledger/ledger.h.
  */
 #ifndef GPUJOIN_ENGINE_RUNTIME_BUFFER_H
 #define GPUJOIN_ENGINE_RUNTIME_BUFFER_H
@@ -11,7 +11,7 @@ typedef struct GjBuffer
 {
 	char *memory; /* GJ_BUFFER_BYTES */
 	int fd;
-	uint64_t name;
+	uint64_t name; /* never reused, so a client can cache its mapping by it */
 	bool pinned;
 	char *mapped; /* the GPUs' address for it, if it is pinned and has one */
 	bool is_slab;
@@ -21,8 +21,7 @@ typedef struct GjBuffer
 	struct GjBuffer *next; /* in the list of whoever holds it */
 } GjBuffer;
 
-/* All its pages are allocated. NULL with errno set on failure: ENOMEM or ENOSPC for lack of them.
- */
+/* Allocates every page. Returns NULL with errno set, to ENOMEM or ENOSPC for lack of memory. */
 extern GjBuffer *gj_buffer_create(void);
 extern void gj_buffer_destroy(GjBuffer *buffer);
 

@@ -38,7 +38,7 @@ read_line(const char *path, const char *prefix, char *rest, size_t size)
 	return found;
 }
 
-/* MADV_COLLAPSE may compact memory whatever the administrator has chosen, so we have to look. */
+/* Reads the administrator's choice about huge pages, which MADV_COLLAPSE itself would ignore. */
 static bool
 may_wait_for_huge_pages(void)
 {

@@ -10,10 +10,10 @@
 /* The CPU as a device, within the limits of the container if there is one. */
 extern const GjDeviceInfo *gj_host(void);
 
-/* The threads for a join that asks for so many, or for 0. */
+/* The threads that a join gets: those requested, or all for 0, and at most GJ_MAX_THREADS. */
 extern int gj_host_threads(int requested);
 
-/* A hint that spares a large array most of its page faults and TLB misses. */
+/* Asks for huge pages, which spare a large array most of its page faults and TLB misses. */
 extern void gj_host_prefer_huge_pages(void *memory, size_t bytes);
 
 /* Whether the kernel's settings let shared memory be moved to huge pages, by MADV_COLLAPSE. */

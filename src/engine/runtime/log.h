@@ -9,7 +9,7 @@
 
 #include "common/protocol.h"
 
-/* What an administrator may want to know, and what one should look into. */
+/* gj_log() is for what an administrator may want to know, and gj_warn() for what needs a look. */
 #define gj_log(format, ...) fprintf(stderr, GJ_LOG_PREFIX format "\n", ##__VA_ARGS__)
 #define gj_warn(format, ...) fprintf(stderr, GJ_WARNING_PREFIX format "\n", ##__VA_ARGS__)
 

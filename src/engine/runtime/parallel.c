@@ -2,9 +2,9 @@
  * parallel.c
  *		Loops on several threads.
  *
- * Threads are started for each loop rather than pooled. A suspended join keeps its threads
- * waiting, and they would be missing from a pool that other joins need. In a crowd of joins each
- * loop starts with its share of the threads, and takes on more as the crowd thins.
+ * Threads are started for each loop rather than pooled. A suspended join keeps its threads waiting,
+ * and they would be missing from a pool that other joins need. While many joins run, each loop
+ * starts with its share of the threads, and takes on more as other joins end.
  */
 #include "engine/runtime/parallel.h"
 
@@ -13,8 +13,8 @@
 
 #include "engine/runtime/ledger/ledger.h"
 
-/* So many joins get all their threads, since each also spends time reading and returning. */
-#define UNCROWDED_JOBS 2
+/* This many joins get all their threads, since each also spends time reading and returning. */
+#define FULL_SPEED_JOBS 2
 
 #define PROGRESS_STEPS 1024
 
@@ -25,7 +25,7 @@ typedef struct Loop
 	int64_t grain;
 	GjLoopBody body;
 	void *context;
-	double part; /* of the run's matching, or 0 */
+	double part; /* the loop's fraction of the run's matching, or 0 */
 	atomic_int_fast64_t next_piece;
 	atomic_int next_thread;
 } Loop;
@@ -39,7 +39,7 @@ report_progress(const Loop *loop, int64_t begin, int64_t end)
 		gj_run_advance(loop->run, loop->part * (double) steps / PROGRESS_STEPS);
 }
 
-/* Returns false if there was none to take. */
+/* Runs the loop's next piece. Returns false if none is left, or the run has stopped. */
 static bool
 take_piece(Loop *loop, int thread)
 {
@@ -60,6 +60,7 @@ help(void *argument)
 	Loop *loop = argument;
 	int thread = atomic_fetch_add(&loop->next_thread, 1) + 1;
 
+	assert(thread < GJ_MAX_THREADS);
 	while (take_piece(loop, thread))
 		continue;
 	return NULL;
@@ -69,7 +70,7 @@ static bool
 may_add_thread(const Loop *loop, int running, int threads)
 {
 	return running < threads && running < GJ_MAX_THREADS && running * loop->grain < loop->count &&
-		   running * gj_ledger_attended_jobs() < UNCROWDED_JOBS * threads &&
+		   running * gj_ledger_attended_jobs() < FULL_SPEED_JOBS * threads &&
 		   atomic_load(&loop->next_piece) < loop->count;
 }
 
@@ -79,6 +80,7 @@ run_loop(Loop *loop, int threads)
 	pthread_t helpers[GJ_MAX_THREADS];
 	int started = 0;
 
+	assert(loop->grain > 0 || loop->count <= 0);
 	do
 	{
 		/* If the system has no more threads to give, those that it gave do the work. */

@@ -9,7 +9,7 @@
 
 #define GJ_MAX_THREADS 256
 
-/* thread is below the number of threads asked for, and no two concurrent calls share it. */
+/* Does items [begin, end). thread is below the loop's threads, and unique among running calls. */
 typedef void (*GjLoopBody)(void *context, int thread, int64_t begin, int64_t end);
 
 /*
@@ -20,7 +20,7 @@ typedef void (*GjLoopBody)(void *context, int thread, int64_t begin, int64_t end
 extern bool gj_parallel_for(GjRun *run, int threads, int64_t count, int64_t grain, GjLoopBody body,
 							void *context);
 
-/* The same with a grain of 1, for tasks that are such a part of the run's matching. */
+/* gj_parallel_for() with a grain of 1, which adds part to the run's progress as it goes. */
 extern bool gj_parallel_match(GjRun *run, int threads, int64_t count, double part, GjLoopBody body,
 							  void *context);
 

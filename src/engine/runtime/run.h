@@ -2,19 +2,20 @@
  * run.h
  *		What a running join may ask of its job: memory, result buffers, and whether to go on.
  *
- * All calls are thread safe. A call that returns NULL has already stopped the run and recorded
- * why, so the caller only has to unwind.
+ * A run is one execution of a job, or a branch of that: see README.md. All calls are thread safe.
+ * One that returns NULL has already stopped the run and recorded why, so the caller only unwinds.
  */
 #ifndef GPUJOIN_ENGINE_RUNTIME_RUN_H
 #define GPUJOIN_ENGINE_RUNTIME_RUN_H
 
+#include <assert.h>
 #include <pthread.h>
 
 #include "engine/runtime/buffer.h"
 
 typedef struct GjRun GjRun;
 
-/* Cancelled or failed. Cheap; long loops ask every few milliseconds, which also shows they work. */
+/* Whether the run was cancelled or failed. Long loops must ask often, or they look like a stall. */
 extern bool gj_run_stopped(const GjRun *run);
 
 /* Stops the run. The first failure is the one reported. */
@@ -31,13 +32,13 @@ extern void gj_run_free(GjRun *run, void *memory);
 /* The most rows that one batch may hold. */
 extern int64_t gj_run_batch_rows(const GjRun *run);
 
-/* How many of those the next batch had better hold. */
+/* The rows to aim for in the next batch: fewer than the most under gj_run_deal_evenly(). */
 extern int64_t gj_run_next_batch_rows(const GjRun *run);
 
 /* A buffer for results. Waits while the consumers are behind, which is how a join is suspended. */
 extern GjBuffer *gj_run_acquire(GjRun *run);
 
-/* Hands over an acquired buffer. Every one must be, with 0 rows if need be, even after a stop. */
+/* Sends a buffer's rows out. Publish every acquired buffer, if need be empty, even after a stop. */
 extern void gj_run_publish(GjRun *run, GjBuffer *buffer, int64_t rows);
 
 /* Whether a consumer is waiting, so that a batch is worth publishing before it is full. */
@@ -46,14 +47,14 @@ extern bool gj_run_starved(const GjRun *run);
 /* Ends the current phase and begins another. */
 extern void gj_run_phase(GjRun *run, GjPhase phase);
 
-/* Says that so much more of the run's matching is done, which in all is 1. */
+/* Adds part, a fraction of the run's whole matching, to its progress. */
 extern void gj_run_advance(GjRun *run, double part);
 
-/* Adds to the statistics of the same names. */
+/* Add to GjStats.candidates, rechecks and pairs, and to GjStats.suspensions. */
 extern void gj_run_count(GjRun *run, int64_t candidates, int64_t rechecks, int64_t pairs);
 extern void gj_run_count_suspension(GjRun *run);
 
-/* Adds to both pairs and counted. Call it once their counts are on their way. */
+/* Adds to GjStats.pairs and counted, for pairs that go out only as counts or aggregates. */
 extern void gj_run_count_unreturned(GjRun *run, int64_t pairs);
 
 /* Sets GjStats.filter, and raises GjStats.device_bytes. */

@@ -1,6 +1,6 @@
 /*
  * run_control.h
- *		The other end of run.h: owning a run, and consuming its batches.
+ *		What a run's owner does: making it and its branches, and fetching its batches.
  *
  * A job has one run, which may have branches. They all share its memory limit and statistics. A
  * branch stops when its parent does, and a branch's failure is the whole job's.
@@ -12,10 +12,10 @@
 
 typedef enum GjBranch
 {
-	GJ_BRANCH_PROBE,   /* has consumers of its own; the others publish to their parent's */
+	GJ_BRANCH_PROBE,   /* has its own queue; other kinds publish to their parent's */
 	GJ_BRANCH_STEP,    /* only holds memory of its own */
 	GJ_BRANCH_ATTEMPT, /* keeps a failure of the GPU to itself until gj_run_settle() */
-	GJ_BRANCH_HELPER   /* works beside its parent, which the phases and the filter's name are of */
+	GJ_BRANCH_HELPER   /* works beside its parent, and reports no phase or filter */
 } GjBranch;
 
 typedef enum GjFetch
@@ -29,45 +29,44 @@ typedef enum GjFetch
 /* Takes a batch in place of the consumers. Called by one thread at a time. */
 typedef void (*GjBatchSink)(void *context, const void *rows, int64_t count);
 
-/* NULL if out of memory, which for a branch fails the parent. */
+/* Make a job's run, or a branch. NULL if out of memory, which for a branch fails the parent. */
 extern GjRun *gj_run_create(const GjSpec *spec, int32_t pid);
 extern GjRun *gj_run_branch(GjRun *parent, GjBranch kind);
 
-/* For a small task of the engine's own, which jobs wait for, and so must not wait for their memory.
- */
+/* A run outside the ledger, for a small task that jobs wait for, such as the GPU's self-check. */
 extern GjRun *gj_run_create_exempt(const GjSpec *spec);
 
-/* A branch whose batches, of rows of this size, go to sink. That may publish to the parent. */
+/* A branch whose batches go to sink and not to a queue. sink may publish to the parent. */
 extern GjRun *gj_run_collect(GjRun *parent, size_t row_bytes, GjBatchSink sink, void *context);
 
-/* Branches go first. Frees what gj_run_alloc() gave. */
+/* Frees a run and what gj_run_alloc() gave it. Its branches must be destroyed first. */
 extern void gj_run_destroy(GjRun *run);
 
-/* Counts memory that the job holds, or with negative bytes no longer holds, against its limit. */
+/* Adds bytes, perhaps negative, to what the job holds. Beyond the job's limit, fails the run. */
 extern bool gj_run_charge(GjRun *run, int64_t bytes);
 
-/* Whether that limit has room for so many more bytes now. */
+/* Whether the job's own memory limit has room for bytes more. */
 extern bool gj_run_has_room(const GjRun *run, int64_t bytes);
 
-/* The most that the job could hold: that limit, or the server's. */
+/* The most bytes that the job could hold: the lower of its own limit and the ledger's. */
 extern int64_t gj_run_memory_limit(const GjRun *run);
 
-/* The job's standing with the server's limit. */
+/* The job's account in the ledger. */
 extern struct GjAccount *gj_run_account(GjRun *run);
 
-/* Sets what the run's matching counts for in its parent's from now on. It begins as 1. */
+/* Sets the factor, at first 1, by which the run's later progress counts in its parent's. */
 extern void gj_run_weigh(GjRun *run, double weight);
 
 /*
- * Keeps the batches of a run with several consumers small enough that they finish together, and to
- * a multiple of the rows that belong together. The result should have so many rows.
+ * Keeps the batches of a result of about expected_rows small enough that several consumers finish
+ * together. Each batch is a multiple of rows_together, such as the k neighbours of a row.
  */
 extern void gj_run_deal_evenly(GjRun *run, int64_t expected_rows, int64_t rows_together);
 
-/* Stops the clock until the next gj_run_phase(). */
+/* Stops timing the current phase, until the next gj_run_phase(). */
 extern void gj_run_pause(GjRun *run);
 
-/* No more batches will come. */
+/* Tells the run's consumers that no more batches will come. */
 extern void gj_run_end(GjRun *run);
 
 /* Stops a run and its branches, unless it has ended and every batch has been fetched. */
@@ -76,24 +75,24 @@ extern void gj_run_cancel(GjRun *run);
 extern void gj_run_fail_on_id(GjRun *run, GjStatus status, GjSide side, int64_t id);
 
 /*
- * Ends an attempt's privilege. Returns true if the GPU failed before any batch left it, so that
- * the work can be done again elsewhere. A later failure becomes the job's.
+ * Ends a GJ_BRANCH_ATTEMPT. Returns true if the GPU failed before any batch left it, so that the
+ * work can be done again on the CPU. Any other failure of the GPU becomes the job's.
  */
 extern bool gj_run_settle(GjRun *attempt);
 
-/* Sets GjStats.fallback, as that does, for a job that could not even try the GPU. */
+/* Sets GjStats.fallback, for a job that could not even try the GPU. */
 extern void gj_run_note_fallback(GjRun *run, const char *reason);
 
-/* True once, when the job has moved to the CPU. */
+/* Returns true to the first caller after the job has moved to the CPU. */
 extern bool gj_run_announce_fallback(GjRun *run);
 
-/* Whether an attempt ran out of device memory before any batch left it. */
+/* Whether an attempt ran out of device memory before any batch left. If so, resets its counts. */
 extern bool gj_run_outgrew(GjRun *attempt);
 
-/* Whether the run has stopped, and why. */
+/* Whether the run has stopped. If so, *error says why. */
 extern bool gj_run_failed(GjRun *run, GjError *error);
 
-/* Waits at most so long for a batch, which the caller gives back to the pool. */
+/* Waits up to seconds for a batch, which the caller later passes to gj_ledger_give_back(). */
 extern GjFetch gj_run_fetch(GjRun *run, double seconds, GjBuffer **batch);
 
 /* These add to GjStats.rows and GjStats.cpu_rows. */
@@ -108,11 +107,10 @@ extern void gj_run_note_layout(GjRun *run, int devices, int64_t partitions);
 
 extern GjStats gj_run_stats(GjRun *run);
 
-/* How long a client has waited for a job that has shown no sign of work, and has no reason to wait.
- */
+/* How long a client has waited for the job while it showed no work and had no reason to wait. */
 extern double gj_run_quiet_seconds(GjRun *run);
 
-/* Of a job's own run: fills in all but the number, the owner and the kind. */
+/* Fills in a job's row of gpujoin_activity from its top run, but for number, owner and kind. */
 extern void gj_run_describe(GjRun *run, const GjSpec *spec, GjActivity *activity);
 
 #endif

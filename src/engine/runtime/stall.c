@@ -1,6 +1,6 @@
 /*
  * stall.c
- *		The calls to the GPU that are under way, and the CPU time that shows work.
+ *		Tells a stall from work, by the calls to the GPU that are under way and by CPU time.
  */
 #include "engine/runtime/stall.h"
 
@@ -8,11 +8,10 @@
 
 #include "engine/runtime/run.h"
 
-/* A thread that compiles takes this much CPU time between two looks, and one that polls does not.
- */
+/* CPU time between two checks that shows a thread to be compiling a kernel, not just polling. */
 #define COMPILING_STEP_SECONDS 0.02
 
-/* A call that has been busy for longer is spinning. */
+/* A call that has used the CPU for longer than this is spinning, not compiling. */
 #define LONGEST_COMPILE_SECONDS 900
 
 /* An engine that takes this share of a core is at work, if only in a step that shows no sign. */
@@ -56,7 +55,7 @@ gj_device_call_end(GjDeviceCall *call)
 	pthread_mutex_unlock(&lock);
 }
 
-/* With the lock held. A compile holds up the other threads' calls too, so it excuses them all. */
+/* The age of the oldest GPU call, or of the last compile, which holds up all calls. Under lock. */
 static double
 device_seconds(double now)
 {
@@ -75,7 +74,7 @@ device_seconds(double now)
 	return now - fmax(oldest, last_compiling);
 }
 
-/* With the lock held. How long the whole engine has used next to no CPU time, and no GPU. */
+/* How long the whole engine has used next to no CPU time, and no GPU. The caller holds the lock. */
 static double
 resting_seconds(double now)
 {

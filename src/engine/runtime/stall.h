@@ -19,7 +19,7 @@ typedef struct GjDeviceCall
 	double began;
 	bool may_compile;
 	clockid_t clock;    /* of its thread's CPU time, if it may compile */
-	double cpu_seconds; /* that clock when it was last seen to advance */
+	double cpu_seconds; /* the clock's reading when it was last seen to advance */
 } GjDeviceCall;
 
 /*
@@ -29,7 +29,7 @@ typedef struct GjDeviceCall
 extern void gj_device_call_begin(GjDeviceCall *call, bool may_compile);
 extern void gj_device_call_end(GjDeviceCall *call);
 
-/* quiet_seconds is how long some job that is waited for has shown no sign of work. */
+/* How long the engine has been stalled, given the longest gj_run_quiet_seconds() of any job. */
 extern GjStall gj_find_stall(double quiet_seconds);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * writer.h
- *		Returns rows one at a time, for results that are no larger than the input.
+ *		Fills a run's result batches one row at a time.
  */
 #ifndef GPUJOIN_ENGINE_RUNTIME_WRITER_H
 #define GPUJOIN_ENGINE_RUNTIME_WRITER_H
@@ -32,7 +32,7 @@ gj_writer_finish(GjWriter *writer)
 	writer->rows = 0;
 }
 
-/* Returns false if the run has stopped. */
+/* Appends a row, and publishes the batch once it is full. Returns false if the run has stopped. */
 static inline bool
 gj_writer_put(GjWriter *writer, const void *row)
 {

@@ -129,7 +129,7 @@ detach(int parent_fd)
 	}
 }
 
-/* Returns false if this engine is not needed after all. The lock is held until exit. */
+/* Takes the lock file for good. False if another engine is serving, or the parent has gone. */
 static bool
 take_lock(int parent_fd)
 {

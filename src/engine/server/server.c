@@ -2,7 +2,7 @@
  * server.c
  *		Accepts connections, gives each a thread, and decides when the engine exits.
  *
- * What is said on a connection is session.c's business.
+ * session.c answers the requests on a connection.
  */
 #include "engine/server/server.h"
 
@@ -27,7 +27,7 @@
 
 #define TICK_MS 200
 
-/* A series of joins finds its memory waiting, and a finished series does not keep it. */
+/* Idle memory is freed after this long, so the joins of a series can reuse it. */
 #define KEEP_MEMORY_SECONDS 5
 
 typedef struct Connection
@@ -91,7 +91,7 @@ accept_connection(int listener)
 	}
 }
 
-/* Whether there is a connection, with or without those whose clients have already hung up. */
+/* Whether any connection is open. One whose client has hung up counts only if even_closed. */
 static bool
 has_connections(bool even_closed)
 {
@@ -108,7 +108,7 @@ has_connections(bool even_closed)
 	return found;
 }
 
-/* 0 if there is no such program, as in the middle of an installation. */
+/* The inode of the program at path, or 0 if it is missing, as in the middle of an installation. */
 static ino_t
 program_file(const char *path)
 {
@@ -117,7 +117,7 @@ program_file(const char *path)
 	return access(path, X_OK) == 0 && stat(path, &file) == 0 ? file.st_ino : 0;
 }
 
-/* Why a new engine would do better, or NULL. A busy server never lets this one go idle. */
+/* Why this engine should make way for a new one without waiting to go idle, or NULL. */
 static const char *
 reason_to_retire(const char *program, ino_t first_file)
 {
@@ -128,7 +128,7 @@ reason_to_retire(const char *program, ino_t first_file)
 	return file != 0 && file != first_file ? "because its program has been replaced" : NULL;
 }
 
-/* On a thread of its own, because freeing gigabytes would keep new connections waiting. */
+/* Frees idle memory on a thread of its own, as freeing gigabytes would delay new connections. */
 static void *
 release_idle_memory(void *unused)
 {
@@ -147,7 +147,7 @@ release_idle_memory(void *unused)
 	return unused;
 }
 
-/* Returns false once the parent has closed its pipe. */
+/* Reads a new memory limit from the parent's pipe. Returns false once that is closed. */
 static bool
 obey_parent(int parent_fd)
 {
@@ -188,7 +188,7 @@ gj_server_run(int listener, GjServerOptions options)
 			return;
 		}
 
-		/* A client that has just knocked tries again, and starts the next engine. */
+		/* A client that is not yet accepted will try again, and start the next engine. */
 		if ((reason = reason_to_retire(options.program, first_file)) != NULL &&
 			!has_connections(false))
 		{

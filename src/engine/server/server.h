@@ -9,10 +9,10 @@
 
 typedef struct GjServerOptions
 {
-	int parent_fd; /* the pipe of protocol.h, or -1 */
+	int parent_fd; /* the parent's pipe (common/protocol.h), or -1 */
 	double idle_seconds;
 	int64_t memory_limit;
-	const char *socket;  /* of an engine for one join, or NULL */
+	const char *socket;  /* the socket of an engine that serves one join, or NULL */
 	const char *program; /* the path that the engine was started by */
 } GjServerOptions;
 

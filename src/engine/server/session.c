@@ -2,7 +2,7 @@
  * session.c
  *		Checks each request of a connection, and keeps track of the buffers lent to it.
  *
- * What a request does to its job is in job.c.
+ * jobs/job.c has what a request does to its job.
  */
 #include "engine/server/session.h"
 
@@ -23,7 +23,7 @@
 /* How often a wait for a batch looks whether the client is still there. */
 #define HANG_UP_CHECK_SECONDS 0.01
 
-/* More than any machine has, and far from overflowing the ledger's sums. */
+/* The most that a client may charge: beyond any machine, and far from overflowing the ledger. */
 #define MOST_CLIENT_BYTES ((int64_t) 1 << 50)
 
 typedef struct Session
@@ -35,14 +35,14 @@ typedef struct Session
 	GjBuffer *batch;
 	GjInput probe_rows; /* of a streamed job, until the next PROBE */
 	GjProbe *probe;
-	GjProbe *followed; /* whose batches NEXT takes: that one, or the stream's self probe */
+	GjProbe *followed; /* whose batches NEXT takes: probe, or the stream's self probe */
 	bool unfinished;   /* see gj_hash_probe() */
 
 	/* Of the request in hand. */
 	GjRequest request;
 	GjReply reply;
-	GjBuffer *lent;
-	GjBuffer *filled;
+	GjBuffer *lent;   /* goes out with the reply */
+	GjBuffer *filled; /* was put with rows */
 } Session;
 
 typedef enum Role
@@ -65,6 +65,7 @@ handle_devices(Session *session)
 {
 	int gpus = gj_list_gpus(session->reply.devices.list, GJ_MAX_DEVICES - 1);
 
+	assert(gpus < GJ_MAX_DEVICES);
 	session->reply.devices.list[gpus] = *gj_host();
 	session->reply.devices.count = gpus + 1;
 }
@@ -242,6 +243,7 @@ handle_next(Session *session)
 			refuse(session, GJ_ERROR_PROTOCOL, "The connection was shut down.");
 			return;
 		}
+	assert((outcome == GJ_FETCH_BATCH) == (session->batch != NULL));
 	session->lent = session->batch;
 	session->reply.moved = gj_run_announce_fallback(run);
 	session->reply.declined =
@@ -337,12 +339,13 @@ answer(Session *session, ssize_t size)
 		refuse(session, GJ_ERROR_PROTOCOL, "The request is out of turn.");
 	else if (!report_failure(session))
 	{
+		assert(operations[op].handle != NULL);
 		operations[op].handle(session);
 		report_failure(session);
 	}
 }
 
-/* The ledger tells by a job's requests whether anybody will come to free its memory. */
+/* Answers a request, and tells the ledger, which waits only for jobs whose clients are active. */
 static void
 attend(Session *session, ssize_t size)
 {
@@ -364,7 +367,7 @@ leave_job(Session *session)
 	if (session->leader)
 		gj_run_cancel(run);
 
-	/* The memory of a job that was idle is worth waiting for again. */
+	/* Closing counts as a request, so that other jobs wait for the memory that it will free. */
 	gj_account_begin_request(gj_run_account(run));
 	gj_probe_close(session->probe);
 	gj_account_end_request(gj_run_account(run));
@@ -399,7 +402,7 @@ gj_session_serve(int socket)
 						 session.lent != NULL ? session.lent->fd : -1) != 0)
 			break;
 
-		/* While the reader fills its next buffer. */
+		/* This follows the reply, so that it overlaps the client's filling of its next buffer. */
 		if (session.filled != NULL)
 			gj_job_prepare_upload(session.job, session.filled);
 	}

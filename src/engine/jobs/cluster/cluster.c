@@ -5,7 +5,7 @@
  * Counts tell which rows are core. Links among those unite them in a forest. Then each other row
  * that has a neighbour looks for its nearest core row.
  *
- * The records' ids are replaced by their ranks. So a result leads straight to its row's place in
+ * The records' ids are replaced by their ranks. So a result leads straight to its row's entry in
  * the arrays, ties still go to the smaller id, and the root of a tree is its cluster's id.
  *
  * Where positions repeat heavily, only the first two copies of each are clustered, and the rest
@@ -14,15 +14,17 @@
  */
 #include "engine/jobs/cluster/cluster.h"
 
-#include "engine/jobs/cluster/steps.h"
+#include "engine/gpu/fallback.h"
 #include "engine/jobs/duplicates.h"
 #include "engine/join/forest.h"
 #include "engine/join/rows.h"
+#include "engine/match/match.h"
 #include "engine/runtime/parallel.h"
 #include "engine/runtime/run_control.h"
 #include "engine/runtime/writer.h"
 
 #define ROWS_PER_PIECE 65536
+#define RESULTS_PER_PIECE 16384
 #define CLUSTERED_COPIES 2
 
 typedef enum Standing
@@ -36,9 +38,9 @@ typedef enum Standing
 typedef struct Clustering
 {
 	GjRun *run;
-	GjSteps steps;
-	GjJoin join; /* of all rows with themselves */
-	int64_t min_points;
+	GjSpec spec;   /* names the CPU once the GPU has failed */
+	GjStats first; /* the job's statistics after the first join */
+	GjJoin join;   /* of all rows with themselves */
 
 	/* By rank. */
 	GjSortItem *by_id;
@@ -46,6 +48,72 @@ typedef struct Clustering
 	uint8_t *standings;
 	GjParent *forest; /* a border row is a leaf under its nearest core row */
 } Clustering;
+
+/* Takes rows [begin, end) of a batch, on any thread. Getting a row twice must be harmless. */
+typedef void (*TakeRows)(const Clustering *clustering, const void *rows, int64_t begin,
+						 int64_t end);
+
+/* One join, each of whose batches is shared among threads. */
+typedef struct Step
+{
+	Clustering *clustering;
+	const GjJoin *join;
+	TakeRows take;
+	const void *rows; /* of the batch in hand */
+} Step;
+
+static void
+take_piece(void *context, int thread, int64_t begin, int64_t end)
+{
+	const Step *step = context;
+
+	(void) thread;
+	step->take(step->clustering, step->rows, begin, end);
+}
+
+static void
+take_batch(void *context, const void *rows, int64_t count)
+{
+	Step *step = context;
+
+	step->rows = rows;
+	gj_parallel_for(step->clustering->run, step->join->threads, count, RESULTS_PER_PIECE,
+					take_piece, step);
+}
+
+static void
+match(GjRun *run, void *context)
+{
+	Step *step = context;
+
+	gj_match_into(run, &step->clustering->spec, step->join, take_batch, step);
+}
+
+/* EXPLAIN names the plan of the first join. The later ones have fewer rows, and may have none. */
+static void
+keep_first_plan(Clustering *clustering)
+{
+	const GjStats *first = &clustering->first;
+	GjDeviceInfo device = {0};
+
+	if (first->device == GJ_DEVICE_AUTO)
+		clustering->first = gj_run_stats(clustering->run);
+	device.kind = first->device;
+	memcpy(device.name, first->device_name, sizeof(device.name));
+	gj_run_note_plan(clustering->run, &device, first->method, first->indexed_dims,
+					 (double) first->estimated_pairs);
+	gj_run_name_filter(clustering->run, first->filter);
+}
+
+/* Runs one of the three joins, and gives its results to take. False if the run has stopped. */
+static bool
+run_step(Clustering *clustering, const GjJoin *join, TakeRows take)
+{
+	gj_fallback_step(clustering->run, &clustering->spec, match,
+					 &(Step){clustering, join, take, NULL});
+	keep_first_plan(clustering);
+	return !gj_run_stopped(clustering->run);
+}
 
 static void
 write_ranks(void *context, int thread, int64_t begin, int64_t end)
@@ -58,7 +126,7 @@ write_ranks(void *context, int thread, int64_t begin, int64_t end)
 	{
 		memcpy(gj_rows_record(&join->build, join->stride, clustering->by_id[rank].row), &rank,
 			   sizeof(rank));
-		clustering->standings[rank] = clustering->min_points == 1 ? CORE : ALONE;
+		clustering->standings[rank] = clustering->spec.min_points == 1 ? CORE : ALONE;
 	}
 }
 
@@ -90,14 +158,14 @@ join_of(const Clustering *clustering, GjJobKind kind, GjRows probe, GjRows build
 	return join;
 }
 
-/* A row that sees min_points copies is core whether or not it sees more. */
+/* Whether a row takes part in counting. Copies beyond min_points make no further row core. */
 static bool
 is_counted(const void *context, int64_t rank)
 {
 	const Clustering *clustering = context;
 	int64_t earlier = clustering->copies[rank].earlier;
 
-	return earlier < clustering->min_points || earlier < CLUSTERED_COPIES;
+	return earlier < clustering->spec.min_points || earlier < CLUSTERED_COPIES;
 }
 
 static bool
@@ -121,21 +189,20 @@ is_sparse(const void *context, int64_t rank)
 }
 
 static void
-take_counts(void *context, const void *rows, int64_t begin, int64_t end)
+take_counts(const Clustering *clustering, const void *rows, int64_t begin, int64_t end)
 {
-	const Clustering *clustering = context;
 	const GjCount *counts = rows;
 
 	for (const GjCount *count = counts + begin; count < counts + end; count++)
-		clustering->standings[count->id] = count->neighbors + 1 >= clustering->min_points ? CORE
-										   : count->neighbors > 0                         ? SPARSE
-																						  : ALONE;
+		clustering->standings[count->id] = count->neighbors + 1 >= clustering->spec.min_points
+											   ? CORE
+										   : count->neighbors > 0 ? SPARSE
+																  : ALONE;
 }
 
 static void
-take_links(void *context, const void *rows, int64_t begin, int64_t end)
+take_links(const Clustering *clustering, const void *rows, int64_t begin, int64_t end)
 {
-	const Clustering *clustering = context;
 	const GjLink *links = rows;
 
 	for (const GjLink *link = links + begin; link < links + end; link++)
@@ -143,9 +210,8 @@ take_links(void *context, const void *rows, int64_t begin, int64_t end)
 }
 
 static void
-take_borders(void *context, const void *rows, int64_t begin, int64_t end)
+take_borders(const Clustering *clustering, const void *rows, int64_t begin, int64_t end)
 {
-	const Clustering *clustering = context;
 	const GjNeighbor *nearest = rows;
 
 	for (const GjNeighbor *neighbor = nearest + begin; neighbor < nearest + end; neighbor++)
@@ -156,7 +222,7 @@ take_borders(void *context, const void *rows, int64_t begin, int64_t end)
 	}
 }
 
-/* Gives the rows that have to be clustered, of which it settles which are core. */
+/* Sets *clustered to the rows that are not surplus copies, and finds which of them are core. */
 static bool
 find_core_rows(Clustering *clustering, GjRows *clustered)
 {
@@ -170,13 +236,13 @@ find_core_rows(Clustering *clustering, GjRows *clustered)
 	*clustered = counted;
 	if (thinned && !gj_rows_select(run, &clustering->join, clustered, is_clustered, clustering))
 		return false;
-	if (clustering->min_points == 1)
+	if (clustering->spec.min_points == 1)
 		return true;
 
 	/* Counting for all the rows is symmetric, which makes it as quick as counting for half. */
 	join = join_of(clustering, GJ_JOB_COUNTS,
 				   2 * clustered->count < counted.count ? *clustered : counted, counted);
-	return gj_steps_join(&clustering->steps, &join, take_counts, clustering);
+	return run_step(clustering, &join, take_counts);
 }
 
 static bool
@@ -192,8 +258,7 @@ grow_clusters(Clustering *clustering, GjRows clustered)
 		return false;
 	links = join_of(clustering, GJ_JOB_LINKS, core, core);
 	borders = join_of(clustering, GJ_JOB_NEAREST, sparse, core);
-	return gj_steps_join(&clustering->steps, &links, take_links, clustering) &&
-		   gj_steps_join(&clustering->steps, &borders, take_borders, clustering);
+	return run_step(clustering, &links, take_links) && run_step(clustering, &borders, take_borders);
 }
 
 static GjMember
@@ -228,7 +293,7 @@ return_members(void *context, int thread, int64_t begin, int64_t end)
 	gj_writer_finish(&writer);
 }
 
-/* A row with a NULL group counts itself. One with an unusable position does not. */
+/* Returns the rows that meet nothing. One with a NULL group counts itself towards min_points. */
 static void
 return_unplaced(const Clustering *clustering, const GjRows *unplaced)
 {
@@ -237,7 +302,7 @@ return_unplaced(const Clustering *clustering, const GjRows *unplaced)
 	for (int64_t row = 0; row < unplaced->count; row++)
 	{
 		const GjCount *count = (const GjCount *) gj_rows_record(unplaced, sizeof(GjCount), row);
-		bool core = count->neighbors != GJ_NULL_COUNT && clustering->min_points == 1;
+		bool core = count->neighbors != GJ_NULL_COUNT && clustering->spec.min_points == 1;
 
 		if (count->neighbors != GJ_SKIPPED_COUNT &&
 			!gj_writer_put(&writer,
@@ -250,13 +315,12 @@ return_unplaced(const Clustering *clustering, const GjRows *unplaced)
 void
 gj_cluster(GjRun *run, const GjSpec *spec, const GjJoin *self_join, const GjRows *unplaced)
 {
-	Clustering clustering = {.run = run,
-							 .steps = {.run = run, .spec = *spec},
-							 .join = *self_join,
-							 .min_points = spec->min_points};
+	Clustering clustering = {.run = run, .spec = *spec, .join = *self_join};
 	GjRows clustered;
 
-	/* With min_points 1 there is only the join for links, and one of nothing for borders. */
+	assert(spec->min_points > 0 && spec->parts == 1);
+
+	/* Each join is a third of the progress. With min_points 1, only the links take any work. */
 	gj_run_weigh(run, spec->min_points == 1 ? 1 : 1.0 / 3);
 	if (!prepare(&clustering) || !find_core_rows(&clustering, &clustered) ||
 		!grow_clusters(&clustering, clustered))

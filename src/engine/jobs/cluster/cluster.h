@@ -9,8 +9,8 @@
 #include "engine/runtime/run.h"
 
 /*
- * Executes a GJ_JOB_CLUSTERS on the build rows of a self-join, whose ids are distinct and which it
- * overwrites, and on the rows that can meet nothing.
+ * Executes a GJ_JOB_CLUSTERS on self_join's build rows, whose ids must be distinct and are
+ * overwritten. unplaced has the rows that can meet nothing.
  */
 extern void gj_cluster(GjRun *run, const GjSpec *spec, const GjJoin *self_join,
 					   const GjRows *unplaced);

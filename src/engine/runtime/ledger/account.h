@@ -14,18 +14,18 @@ typedef struct GjAccount
 {
 	struct GjAccount *older; /* the list of all accounts begins with the youngest */
 	int32_t pid;             /* of the session, which may have several jobs */
-	int64_t allowance;       /* what it is assumed to need, while it holds less */
+	int64_t allowance;       /* bytes that the job is assumed to need, while it holds less */
 	int64_t held;
-	bool exempt; /* it is in no list, and nothing that it takes is counted */
-	bool admitted;
-	bool overtook; /* it was admitted while another job was blocked */
+	bool exempt;   /* the account is in no list, and its memory is not counted */
+	bool admitted; /* the job has had its turn to start, and may be given memory */
+	bool overtook; /* the job was admitted while another was blocked */
 
-	int waiters; /* threads */
-	int64_t need;
-	double stuck_since; /* when it began to wait, or last freed something itself */
+	int waiters;        /* threads of the job that wait for memory */
+	int64_t need;       /* bytes that one of them is asking for */
+	double stuck_since; /* when the job began to wait, or last freed memory */
 
-	atomic_int requests;         /* that are being answered */
-	_Atomic double last_request; /* when one last began or ended */
+	atomic_int requests;         /* clients' requests that are being answered */
+	_Atomic double last_request; /* when a request last began or ended */
 } GjAccount;
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * ledger.c
- *		Keeps the books and the pool under one lock, so that their sum never passes the limit.
+ *		Keeps the jobs' accounts and the pool of idle buffers, whose sum never passes the limit.
  *
  * The pool is a stack, so busy periods reuse the same pages and the rest sink and expire. Slabs are
  * never pinned, so they have a stack of their own.
@@ -18,16 +18,16 @@
 
 #define BUFFER_BYTES ((int64_t) GJ_BUFFER_BYTES)
 
-/* Kept however long they lie idle: enough for a join of a few million narrow rows. */
+/* Buffers that the pool keeps however long they idle: enough for a few million narrow rows. */
 #define RESERVE_BUFFERS 64
 
-/* A modest job's input, index and queue. Each of its threads also fills a buffer. */
+/* Buffers allowed for a modest job's input, index and queue. Each thread adds one more. */
 #define ALLOWANCE_BUFFERS 8
 
-/* Clients can do without slabs, so those must not take memory that a job may come to need. */
+/* Slabs are given only within 1 / this of the limit, since clients can do without them. */
 #define SLAB_SHARE 4
 
-/* A waiter also has to notice a cancel, a hang-up, and other jobs falling idle. */
+/* A thread that waits for memory wakes this often, to notice a cancel, a hang-up or an idle job. */
 #define RECONSIDER_SECONDS 0.02
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -35,7 +35,7 @@ static pthread_cond_t freed = PTHREAD_COND_INITIALIZER;
 static GjBooks books;
 static GjBuffer *pool;
 static GjBuffer *slab_pool;
-static int64_t pool_bytes; /* of both */
+static int64_t pool_bytes; /* of pool and slab_pool together */
 static int64_t peak_bytes;
 
 static atomic_bool tight;
@@ -52,7 +52,7 @@ destroy_buffers(GjBuffer *list)
 	}
 }
 
-/* With the lock held, as are the next two. NULL if the stack is empty. */
+/* Takes the top buffer off a pool, or returns NULL. The caller holds the lock. */
 static GjBuffer *
 pop_buffer(GjBuffer **stack)
 {
@@ -60,12 +60,13 @@ pop_buffer(GjBuffer **stack)
 
 	if (buffer == NULL)
 		return NULL;
+	assert(pool_bytes >= BUFFER_BYTES);
 	*stack = buffer->next;
 	pool_bytes -= BUFFER_BYTES;
 	return buffer;
 }
 
-/* After any change to the books: frees what the pool has beyond the limit, and unlocks. */
+/* Ends a change to the accounts: unlocks, and frees the idle buffers that exceed the limit. */
 static void
 balance_and_unlock(void)
 {
@@ -86,11 +87,13 @@ balance_and_unlock(void)
 	destroy_buffers(evicted);
 }
 
+/* Takes bytes off an account, and wakes the waiters. The caller holds the lock. */
 static void
 credit(GjAccount *account, int64_t bytes)
 {
 	if (account->exempt)
 		return;
+	assert(account->held <= books.held);
 	account->held -= bytes;
 	books.held -= bytes;
 	if (account->waiters > 0)
@@ -151,6 +154,7 @@ gj_account_close(GjAccount *account)
 	if (account->exempt)
 		return;
 	pthread_mutex_lock(&lock);
+	assert(account->waiters == 0 && account->requests == 0);
 	while (*link != account)
 		link = &(*link)->older;
 	*link = account->older;
@@ -183,6 +187,7 @@ gj_account_begin_request(GjAccount *account)
 void
 gj_account_end_request(GjAccount *account)
 {
+	assert(account->requests > 0);
 	account->last_request = gj_now();
 	if (--account->requests == 0)
 		attended_jobs--;
@@ -214,7 +219,7 @@ is_called_off(const GjRun *run)
 	return gj_run_stopped(run) || (peer.fd >= 0 && poll(&peer, 1, 0) > 0);
 }
 
-/* With the lock held. The verdict is still to wait if the wait was called off. */
+/* Waits, with the lock held, until the policy decides. GJ_VERDICT_WAIT means it was called off. */
 static GjVerdict
 await_verdict(const GjRun *run, GjAccount *account, int64_t bytes)
 {
@@ -244,6 +249,7 @@ refuse(GjRun *run, const GjAccount *account, GjVerdict verdict, int64_t wanted, 
 	};
 	char detail[GJ_TEXT_BYTES];
 
+	assert(verdict != GJ_VERDICT_GRANT);
 	if (gj_run_stopped(run))
 		return;
 	if (verdict == GJ_VERDICT_WAIT)
@@ -258,7 +264,7 @@ refuse(GjRun *run, const GjAccount *account, GjVerdict verdict, int64_t wanted, 
 	gj_log("refused memory to a join of PID %d: %s", account->pid, detail);
 }
 
-/* Returns true with the lock held, or false without. */
+/* Adds bytes to an account, and may wait. Returns true with the lock held, or false without. */
 static bool
 debit(GjRun *run, GjAccount *account, int64_t bytes)
 {
@@ -333,6 +339,7 @@ gj_ledger_take_buffer(GjRun *run, GjAccount *account)
 		gj_ledger_release(account, BUFFER_BYTES);
 		return NULL;
 	}
+	assert(!buffer->is_slab);
 	buffer->account = account;
 	return buffer;
 }

@@ -11,7 +11,7 @@
 #include "engine/runtime/ledger/account.h"
 #include "engine/runtime/run.h"
 
-/* 0 is automatic. Jobs keep what they hold beyond a new limit, and the pool does not. */
+/* The limit, in bytes; 0 sets half the machine's memory. Lowering it shrinks only the pool. */
 extern void gj_ledger_set_limit(int64_t bytes);
 extern int64_t gj_ledger_limit(void);
 
@@ -20,39 +20,40 @@ extern bool gj_ledger_is_tight(void);
 
 extern GjMemoryTotals gj_ledger_totals(void);
 
-/* An account is closed once it holds nothing. */
+/* Opens the account of a job of session pid. It must hold nothing when it is closed. */
 extern void gj_account_open(GjAccount *account, int32_t pid, int threads);
 extern void gj_account_close(GjAccount *account);
+
+/* The bytes that a job holds. Sets *waiting if it is waiting for more. */
 extern int64_t gj_account_held(const GjAccount *account, bool *waiting);
 
 /* These enclose each request of one of the job's connections. */
 extern void gj_account_begin_request(GjAccount *account);
 extern void gj_account_end_request(GjAccount *account);
 
-/* 0 unless a request is in hand, and then the time since one last began or ended. */
+/* Seconds since a request to the job last began or ended, or 0 if none is being answered. */
 extern double gj_account_request_seconds(const GjAccount *account);
 
-/* The jobs that some client is waiting for. */
+/* The number of jobs that some client is waiting for. */
 extern int gj_ledger_attended_jobs(void);
 
-/* From now on, a wait of this thread also ends when the socket's peer hangs up. */
+/* Makes this thread's later waits for memory end when the socket's peer hangs up. */
 extern void gj_ledger_watch(int socket);
 
-/* Both may wait, as policy.c decides. They return false or NULL once the run has stopped. */
+/* Charge bytes, or lend a buffer. Both may wait (policy.c), and fail only if the run stops. */
 extern bool gj_ledger_charge(GjRun *run, GjAccount *account, int64_t bytes);
 extern GjBuffer *gj_ledger_take_buffer(GjRun *run, GjAccount *account);
 
-/* For memory that a job can do without. False at once if the jobs would hold over half the limit.
- */
+/* Charges optional memory, with no wait. False if all jobs would hold over half the limit. */
 extern bool gj_ledger_charge_spare(GjAccount *account, int64_t bytes);
 
-/* NULL at once if any job is waiting, or the jobs could soon hold a quarter of the limit. */
+/* Lends a slab, with no wait. NULL if any job waits, or all could soon hold 1/4 of the limit. */
 extern GjBuffer *gj_ledger_spare_slab(GjAccount *account);
 
 extern void gj_ledger_release(GjAccount *account, int64_t bytes);
 extern void gj_ledger_give_back(GjBuffer *buffer);
 
-/* Frees the buffers that have lain in the pool for so many seconds, but for a small reserve. */
+/* Frees the buffers that have lain in the pool for idle_seconds, but for a small reserve. */
 extern void gj_ledger_trim(double idle_seconds);
 
 #endif

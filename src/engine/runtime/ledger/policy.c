@@ -7,33 +7,35 @@
  * and the job is waiting for memory, and otherwise *idle*, as behind an abandoned cursor or behind
  * another join of the same query. Only busy jobs are waited for, so every wait ends.
  *
- * New jobs are admitted in order of arrival, and only with room for an allowance, so that a crowd
- * of them does not fill the memory with beginnings. One overtakes a blocked job only if that will
- * still fit beside it once the earlier jobs are done, so a large job is not starved by small ones.
+ * New jobs are admitted in order of arrival, and only with room for an allowance, so that many
+ * of them do not fill the memory with beginnings. A new job overtakes a blocked one only if both
+ * will fit once the earlier jobs are done, so a large job is not starved by small ones.
  */
 #include "engine/runtime/ledger/policy.h"
 
+#include <assert.h>
 #include <stddef.h>
 
-/* A client that has sent no request for so long is not counted on. */
+/* A job whose client has sent no request for this long is idle. */
 #define IDLE_SECONDS 5
 
-/* A job's other threads and connections get so long to free something before it fails. */
+/* A waiting job fails only after this long, in which its other threads may free memory. */
 #define STUCK_SECONDS 1
 
-/* Of the accounts other than the one being judged. */
+/* A summary of the accounts other than the one being judged. Claims are sums of claim_of(). */
 typedef struct Census
 {
 	int64_t idle_bytes;
 	int64_t busy_claims;
-	int64_t overtakers_claims; /* a part of those */
+	int64_t overtakers_claims; /* the part of busy_claims that overtook a blocked job */
 	int64_t blocked_claims;
 	bool may_free;        /* some job is busy, or is about to go on */
-	bool younger_blocked; /* which would give way first */
-	bool older_newcomer;
-	bool sibling; /* the same session is using another job */
+	bool younger_blocked; /* a younger job is blocked, and would give way first */
+	bool older_newcomer;  /* an older job is still waiting to be admitted */
+	bool sibling;         /* the same session is using another job */
 } Census;
 
+/* The bytes to reckon with for a job: what it holds and waits for, or at least its allowance. */
 static int64_t
 claim_of(const GjAccount *account)
 {
@@ -102,6 +104,7 @@ gj_policy_judge(const GjBooks *books, GjAccount *account, double now)
 	Census census = take_census(books, account, now);
 	int64_t wanted = account->held + account->need;
 
+	assert(account->waiters > 0 && !account->exempt);
 	if (account->need > books->limit)
 		return GJ_VERDICT_TOO_LARGE;
 	if (!account->admitted)

@@ -20,8 +20,8 @@ typedef enum GjVerdict
 {
 	GJ_VERDICT_GRANT,
 	GJ_VERDICT_WAIT,
-	GJ_VERDICT_TOO_LARGE, /* it would not fit even alone */
-	GJ_VERDICT_HOARDED,   /* idle jobs hold what it needs */
+	GJ_VERDICT_TOO_LARGE, /* the job would not fit even alone */
+	GJ_VERDICT_HOARDED,   /* idle jobs hold what the job needs */
 	GJ_VERDICT_DEADLOCK   /* every other job waits too, and this one has to give way */
 } GjVerdict;
 
@@ -34,7 +34,7 @@ gj_policy_is_easy(const GjBooks *books, const GjAccount *account)
 			(books->waiters == 0 && books->held + books->allowances <= books->limit));
 }
 
-/* Decides on account->need. Before granting the first, it admits the job. */
+/* Decides on a request for account->need bytes. Admits a new job when its turn has come. */
 extern GjVerdict gj_policy_judge(const GjBooks *books, GjAccount *account, double now);
 
 #endif

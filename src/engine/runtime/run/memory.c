@@ -17,6 +17,8 @@ typedef struct GjAllocation
 	int64_t bytes;
 } GjAllocation;
 
+static_assert(sizeof(GjAllocation) <= ALIGNMENT, "the header must fit before the memory");
+
 int64_t
 gj_run_memory_limit(const GjRun *run)
 {
@@ -103,6 +105,7 @@ gj_run_free(GjRun *run, void *memory)
 		return;
 	allocation = (GjAllocation *) ((char *) memory - ALIGNMENT);
 	gj_run_lock(run);
+	assert(*allocation->link == allocation);
 	*allocation->link = allocation->next;
 	if (allocation->next != NULL)
 		allocation->next->link = allocation->link;

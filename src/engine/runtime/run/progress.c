@@ -2,15 +2,15 @@
  * progress.c
  *		How far a job has come, and the rest of what gpujoin_activity shows of it.
  *
- * Each run's work is 1, and counts for its weight in its parent's. An attempt that is given up
- * takes its part back, and the fraction that is shown then stands still until it is caught up.
+ * A run's work goes from 0 to 1, and counts in its parent's times its weight. An attempt that is
+ * given up takes its work back. The fraction shown never falls, but waits for the work to catch up.
  */
 #include <math.h>
 
 #include "engine/runtime/run/state.h"
 
 /* The planner's estimate of a streamed job's rows is believed until it is off by this factor. */
-#define ESTIMATE_SLACK 1.25
+#define ESTIMATE_TOLERANCE 1.25
 
 void
 gj_progress_add(GjRun *run, double part)
@@ -41,7 +41,7 @@ gj_run_weigh(GjRun *run, double weight)
 	gj_run_unlock(run);
 }
 
-/* A streamed job's probes weigh their rows. NaN if there is no telling. */
+/* The job's fraction done, or NaN if unknown. A streamed job's work is counted in probe rows. */
 static double
 fraction_done(const GjRun *run, const GjSpec *spec)
 {
@@ -50,7 +50,7 @@ fraction_done(const GjRun *run, const GjSpec *spec)
 	double expected = spec->expected_probe_rows;
 
 	if ((spec->flags & GJ_STREAMED) != 0)
-		return expected > 0 && rows <= expected * ESTIMATE_SLACK
+		return expected > 0 && rows <= expected * ESTIMATE_TOLERANCE
 				   ? family->done / fmax(expected, rows)
 				   : NAN;
 	if (run->queue.ended && !run->stopped)
@@ -58,7 +58,7 @@ fraction_done(const GjRun *run, const GjSpec *spec)
 	return spec->kind == GJ_JOB_SUGGEST ? NAN : family->done;
 }
 
-/* With the lock held. */
+/* Whether any run of the job is waiting for room in its queue. The caller holds the lock. */
 static bool
 waits_for_consumer(const GjFamily *family)
 {

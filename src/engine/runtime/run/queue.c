@@ -9,26 +9,20 @@
 
 #define QUEUE_BATCHES 8
 
-/* Dealt evenly, a result comes in at least so many batches, unless they would be tiny. */
+/* Under gj_run_deal_evenly(), a result has at least EVEN_BATCHES, unless they would be tiny. */
 #define EVEN_BATCHES 64
 #define LEAST_EVEN_ROWS 1024
 
-/* The last ones shrink to a share of what is left, so that the consumers finish together. */
+/* The last batches shrink to a share of the rows left, so that the consumers finish together. */
 #define SHARES_OF_REST 24
 #define LEAST_SHARE_OF_ALL 512
-
-void
-gj_queue_init(GjQueue *queue)
-{
-	pthread_cond_init(&queue->batch_ready, NULL);
-	pthread_cond_init(&queue->room_free, NULL);
-}
 
 static GjBuffer *
 pop_batch(GjQueue *queue)
 {
 	GjBuffer *batch = queue->first;
 
+	assert(queue->length > 0 && batch->rows > 0);
 	queue->first = batch->next;
 	queue->length--;
 	return batch;
@@ -58,7 +52,7 @@ gj_run_deal_evenly(GjRun *run, int64_t expected_rows, int64_t rows_together)
 	gj_run_unlock(run);
 }
 
-/* If the result outgrows what was expected, so do the batches. */
+/* The rows of the next batch that is dealt evenly. They grow if the result passes its estimate. */
 static int64_t
 even_rows(const GjQueue *queue, int64_t most)
 {
@@ -91,7 +85,7 @@ gj_run_starved(const GjRun *run)
 		   atomic_load_explicit(&run->owner->queue.waiting_consumers, memory_order_relaxed) > 0;
 }
 
-/* While memory is short, a cursor that is abandoned should sit on as little as it can. */
+/* While memory is short the queue holds one batch, so that an abandoned cursor keeps little. */
 static bool
 is_full(const GjQueue *queue)
 {
@@ -110,7 +104,7 @@ wait_for_room(GjRun *run)
 		pthread_cond_wait(&queue->room_free, &run->family->lock);
 	queue->waiting_producers--;
 
-	/* Pass the turn on: this buffer may come back empty, and then no fetch would. */
+	/* Wake the next producer: this one may publish no rows, and then no fetch would wake it. */
 	pthread_cond_signal(&queue->room_free);
 	gj_run_unlock(run);
 }
@@ -164,6 +158,7 @@ gj_run_publish(GjRun *run, GjBuffer *buffer, int64_t rows)
 void
 gj_run_end(GjRun *run)
 {
+	assert(run->owner == run);
 	gj_run_pause(run);
 	gj_run_lock(run);
 	if (!run->stopped)
@@ -191,6 +186,7 @@ gj_run_fetch(GjRun *run, double seconds, GjBuffer **batch)
 	GjFetch outcome;
 	bool timed_out = false;
 
+	assert(run->owner == run);
 	gj_run_lock(run);
 	while ((outcome = try_fetch(run, batch)) == GJ_FETCH_LATER && !timed_out)
 	{

@@ -13,16 +13,14 @@
 static GjRun *
 add_run(GjFamily *family, GjRun *parent)
 {
-	GjRun *run = calloc(1, sizeof(GjRun));
+	GjRun *run = malloc(sizeof(GjRun));
 
 	if (run == NULL)
 		return NULL;
-	run->family = family;
-	run->parent = parent;
-	run->owner = run;
-	run->phase = GJ_PHASE_COUNT;
-	run->weight = 1;
-	gj_queue_init(&run->queue);
+	*run = (GjRun){
+		.family = family, .parent = parent, .owner = run, .phase = GJ_PHASE_COUNT, .weight = 1};
+	pthread_cond_init(&run->queue.batch_ready, NULL);
+	pthread_cond_init(&run->queue.room_free, NULL);
 
 	gj_run_lock(run);
 	run->next = family->runs;
@@ -135,7 +133,7 @@ gj_run_destroy(GjRun *run)
 bool
 gj_run_stopped(const GjRun *run)
 {
-	/* Storing it every time would have the threads fight over its cache line. */
+	/* This is the sign of work. Storing it every time would make threads fight for its line. */
 	if (!atomic_load_explicit(&run->family->looked_up, memory_order_relaxed))
 		atomic_store_explicit(&run->family->looked_up, true, memory_order_relaxed);
 	return atomic_load_explicit(&run->stopped, memory_order_relaxed);
@@ -149,7 +147,7 @@ descends_from(const GjRun *run, const GjRun *ancestor)
 	return run != NULL;
 }
 
-/* With the lock held. */
+/* Stops top and all runs below it, and wakes whoever waits. The caller holds the lock. */
 static void
 stop_with_branches(GjRun *top, const GjError *error)
 {
@@ -171,6 +169,7 @@ is_gpu_failure(const GjError *error)
 	return error->status == GJ_ERROR_GPU || error->status == GJ_ERROR_DEVICE_MEMORY;
 }
 
+/* Stops the whole job, or for a failure of the GPU only the nearest attempt around run. */
 static void
 fail(GjRun *run, const GjError *error)
 {
@@ -211,7 +210,7 @@ gj_run_cancel(GjRun *run)
 	gj_run_unlock(run);
 }
 
-/* With the lock held. */
+/* Takes back the progress and counts of work that will be redone. The caller holds the lock. */
 static void
 forget_work(GjRun *attempt)
 {

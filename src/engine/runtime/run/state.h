@@ -18,15 +18,15 @@ typedef struct GjFamily
 	GjRun *runs; /* a list */
 	int64_t batch_rows;
 	int64_t memory_limit;
-	int64_t memory;    /* what counts against that limit, which batches do not */
+	int64_t memory;    /* bytes held against memory_limit; result batches do not count */
 	GjAccount account; /* the ledger guards it */
 	GjStats stats;
 	bool fallback_announced;
 	GjStage stage;
 	atomic_bool looked_up; /* gj_run_stopped() was asked since the last gj_run_quiet_seconds() */
-	double last_sign;      /* of work, or of a good reason to wait */
-	double done;
-	double shown; /* the largest fraction done that anybody has been told */
+	double last_sign;      /* when the job last worked, or had a good reason to wait */
+	double done;           /* see progress.c */
+	double shown;          /* the largest fraction done that anybody has been told */
 } GjFamily;
 
 typedef struct GjQueue
@@ -40,7 +40,7 @@ typedef struct GjQueue
 	int waiting_producers;
 	atomic_int waiting_consumers;
 	int64_t pushed_rows;
-	int64_t expected_rows; /* this and the next are of gj_run_deal_evenly(), or 0 */
+	int64_t expected_rows; /* this and rows_together are from gj_run_deal_evenly(), or 0 */
 	int64_t rows_together;
 } GjQueue;
 
@@ -60,9 +60,9 @@ struct GjRun
 	GjRun *next;            /* in the family */
 	GjRun *owner;           /* of the queue and the clock in use: this run, or an ancestor */
 	GjCollector *collector; /* this run's, an ancestor's, or NULL */
-	bool holds_gpu_failure;
-	bool helper;
-	bool published; /* a batch has left this run, or has been taken by its own collector */
+	bool holds_gpu_failure; /* a GJ_BRANCH_ATTEMPT that is not yet settled */
+	bool helper;            /* a GJ_BRANCH_HELPER, or a branch of one */
+	bool published;         /* a batch has left this run, or has been taken by its own collector */
 
 	atomic_bool stopped;
 	GjError error;
@@ -87,7 +87,6 @@ gj_run_unlock(const GjRun *run)
 	pthread_mutex_unlock(&run->family->lock);
 }
 
-extern void gj_queue_init(GjQueue *queue);
 extern void gj_queue_destroy(GjQueue *queue);
 extern void gj_run_free_all(GjRun *run);
 

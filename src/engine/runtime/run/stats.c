@@ -8,6 +8,8 @@
 
 #include "engine/runtime/run/state.h"
 
+static_assert(GJ_STAGE_PLAN + GJ_PHASE_MATCH == GJ_STAGE_MATCH, "a phase names its stage");
+
 double
 gj_now(void)
 {
