@@ -4,6 +4,8 @@
  */
 #include "engine/hash/layout.h"
 
+#include <assert.h>
+
 #define WORD_BYTES ((int) sizeof(uint32_t))
 
 /* A slot is a multiple of this, so one of 16 bytes is one load and lies in one cache line. */
