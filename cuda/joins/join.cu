@@ -5,7 +5,7 @@
 #include <mutex>
 #include <new>
 
-#include "cuda/joins/links.cuh"
+#include "cuda/joins/method.cuh"
 #include "cuda/joins/nearest/nearest.cuh"
 #include "cuda/joins/within.cuh"
 
@@ -19,8 +19,7 @@ struct GjGpuIndex
 		context.begin_phase(GJ_PHASE_UPLOAD);
 		table.emplace(context);
 		context.begin_phase(GJ_PHASE_BUILD);
-		index = plan.method == GJ_METHOD_GRID ? make_grid_index(context, *table)
-											  : make_tile_index(context, Side(context, *table));
+		index = method_of(context).build(context, *table);
 		context.stream.wait();
 	}
 
@@ -30,7 +29,7 @@ struct GjGpuIndex
 		std::lock_guard<std::mutex> guard(rest_lock);
 
 		if (rest == nullptr)
-			rest = make_tile_index(rest_context, Side(rest_context, *table));
+			rest = method_of(rest_context).build(rest_context, *table);
 		rest_context.stream.wait();
 		return *rest;
 	}
@@ -105,20 +104,11 @@ probe_nearest(GjRun *run, GjGpuIndex &built, GjJoin join, GjBacklog *backlog)
 	while (
 		(rows = gj_backlog_take(backlog, GJ_TAKER_GPU_FRESH, nearest_rows_at_once(context))).count >
 		0)
-	{
-		auto filter = [&] { return built.index->filter(context, Side(context, table, rows)); };
-
-		if (context.plan.method == GJ_METHOD_GRID)
-			nearest_on_grid(context, *filter(), backlog);
-		else if (rows.count == table.count && suits_triangle(context, table))
-			nearest_on_triangle(context, *built.index, table);
-		else
-			nearest_on_tiles(context, *filter());
-	}
+		method_of(context).probe_nearest(context, *built.index, table, rows, backlog);
 	while ((rows = gj_backlog_take(backlog, GJ_TAKER_GPU_PASSED, nearest_rows_at_once(context)))
 			   .count > 0)
-		nearest_on_tiles(rest_context,
-						 *built.rest_index().filter(rest_context, Side(rest_context, table, rows)));
+		method_of(rest_context)
+			.probe_nearest(rest_context, built.rest_index(), table, rows, backlog);
 }
 
 void

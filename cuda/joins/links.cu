@@ -4,8 +4,6 @@
  *
  * The vertices are the build's places, and then the probe's unless the join is symmetric.
  */
-#include "cuda/joins/links.cuh"
-
 #include "cuda/joins/within.cuh"
 #include "cuda/pipeline/pipeline.cuh"
 #include "cuda/pipeline/recheck.cuh"

@@ -11,6 +11,7 @@ namespace gj
 
 void return_pairs(Context &context, Filter &filter);
 void return_counts(Context &context, Filter &filter);
+void return_links(Context &context, Filter &filter); /* a spanning forest, in links.cu */
 
 /* This probe's share of the plan's estimate. */
 double expected_pairs(const Context &context);

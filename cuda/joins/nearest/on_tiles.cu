@@ -112,7 +112,7 @@ growth_of_rounds(const Context &context)
 {
 	int dims = context.join.format.dims;
 
-	if (context.plan.method == GJ_METHOD_DIRECTORY && dims <= FEW_DIMS)
+	if (context.plan.directory_dims > 0 && dims <= FEW_DIMS)
 		return 32;
 	return dims > MANY_DIMS && context.join.format.element != GJ_ELEMENT_BIT ? 2 : 4;
 }

@@ -180,7 +180,7 @@ run_stages(Context &context, const Index &index, const Table &table)
 bool
 suits_triangle(const Context &context, const Table &table)
 {
-	return context.plan.method == GJ_METHOD_SCAN && gj_join_is_mutual(&context.join) &&
+	return gj_join_is_mutual(&context.join) &&
 		   table.largest_group >= DENSEST_SAMPLE * std::max<int64_t>(2 * context.join.k, TILE_ROWS);
 }
 

@@ -8,8 +8,7 @@
 
 #include <stdio.h>
 
-#include "engine/cpu/epsilon.h"
-#include "engine/cpu/nearest.h"
+#include "engine/cpu/method.h"
 
 /* Images may always take this much, and otherwise as much as the input. */
 #define MIN_IMAGE_BYTES ((int64_t) 16 << 20)
@@ -33,7 +32,7 @@ choose_slab_rows(const GjFrame *frame)
 GjCpuIndex *
 gj_cpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan)
 {
-	static const GjGrid no_grid = {.sort_axis = -1};
+	const GjCpuMethod *method = gj_cpu_method(plan->method);
 	GjCpuIndex *index = gj_run_alloc(run, sizeof(GjCpuIndex));
 	const GjFrame *frame;
 
@@ -42,12 +41,9 @@ gj_cpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan)
 	gj_run_phase(run, GJ_PHASE_BUILD);
 	*index = (GjCpuIndex){.frame = gj_frame(join, plan)};
 	frame = &index->frame;
-	index->grid =
-		plan->method == GJ_METHOD_GRID && join->kind != GJ_JOB_NEAREST ? &plan->grid : &no_grid;
 	index->slab_rows = choose_slab_rows(frame);
-	index->order = gj_order_rows(run, join, plan, index->grid, NULL);
-	if (index->order == NULL ||
-		(frame->box_axes > 0 && !gj_tree_build(run, frame, index->order, &index->tree)))
+	index->order = gj_order_rows(run, join, plan, &plan->grid, NULL);
+	if (index->order == NULL || (method->build != NULL && !method->build(run, index)))
 		return NULL;
 	if (index->slab_rows >= join->build.count)
 	{
@@ -87,7 +83,7 @@ order_probe(const GjCpuProbe *cpu_probe)
 	if (join->symmetric || (join->picks == NULL && join->probe.chunks == join->build.chunks &&
 							join->probe.count == join->build.count))
 		return index->order;
-	order = gj_order_rows(cpu_probe->run, join, frame->plan, index->grid, &guide);
+	order = gj_order_rows(cpu_probe->run, join, frame->plan, &frame->plan->grid, &guide);
 	if (order != NULL && frame->box_axes > 0 && !by_home)
 		gj_tree_build(cpu_probe->run, frame, order, NULL);
 	return order;
@@ -99,6 +95,7 @@ gj_cpu_probe(GjRun *run, const GjCpuIndex *index, const GjJoin *join)
 	GjCpuProbe cpu_probe = {
 		.run = run,
 		.index = index,
+		.method = gj_cpu_method(index->frame.plan->method),
 		.frame = index->frame,
 		.kernels = gj_kernels(&index->frame),
 		.orders = {.build = index->order},

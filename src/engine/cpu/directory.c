@@ -8,7 +8,7 @@
  * For the nearest, each row first meets its home, a node close to it that can fill its heap. The
  * descent then starts with a radius for every row.
  */
-#include "engine/cpu/directory.h"
+#include "engine/cpu/method.h"
 
 #define MASK_WORDS (GJ_MAX_TILE_ROWS / 64)
 
@@ -21,6 +21,14 @@ typedef struct Descent
 	const GjNode *homes; /* by place in the tile */
 	const double *guide; /* the child that is nearer to this image comes first */
 } Descent;
+
+/* Builds the tree, if the plan has axes for one. */
+bool
+gj_directory_build(GjRun *run, GjCpuIndex *index)
+{
+	return index->frame.box_axes == 0 ||
+		   gj_tree_build(run, &index->frame, index->order, &index->tree);
+}
 
 static void
 match_leaf(const Descent *descent, const GjTileMask *mask, GjNode leaf)
@@ -88,7 +96,7 @@ descend(const Descent *descent, const GjTileMask *mask, GjNode node)
 }
 
 void
-gj_directory_match(GjWorker *worker)
+gj_directory_probe(GjWorker *worker)
 {
 	const GjOrder *probe = worker->cpu_probe->orders.probe;
 	const GjTile *tile = &worker->sieve.tile;

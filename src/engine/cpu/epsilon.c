@@ -2,11 +2,9 @@
  * epsilon.c
  *		Cuts a probe for pairs, counts or links into tasks, and hands them to workers.
  */
-#include "engine/cpu/epsilon.h"
-
-#include "engine/cpu/directory.h"
 #include "engine/cpu/grid.h"
 #include "engine/cpu/links.h"
+#include "engine/cpu/method.h"
 
 /* With fewer tasks than this for each thread, the build is cut into slices as well. */
 #define TASKS_PER_THREAD 16
@@ -17,7 +15,6 @@
 typedef struct Job
 {
 	GjCpuProbe *cpu_probe;
-	GjStencil stencil;
 	int64_t slices;
 	int64_t slice_rows;
 	GjCrew crew;
@@ -39,10 +36,7 @@ run_task(void *context, int thread, int64_t task, int64_t next_task)
 	if (begin >= end || (worker = gj_crew_worker(&job->crew, thread)) == NULL)
 		return;
 	gj_worker_begin_task(worker, first_probe, cpu_probe->frame.tile_rows, begin, end);
-	if (cpu_probe->frame.box_axes > 0)
-		gj_directory_match(worker);
-	else
-		gj_grid_match(&job->stencil, worker);
+	cpu_probe->method->probe(worker);
 	gj_worker_end_task(worker);
 }
 
@@ -171,8 +165,10 @@ void
 gj_epsilon_probe(GjCpuProbe *cpu_probe)
 {
 	Job job = {.cpu_probe = cpu_probe, .crew = {.cpu_probe = cpu_probe}};
+	GjStencil stencil;
 
-	gj_stencil_init(&job.stencil, cpu_probe->index->grid, cpu_probe->frame.join->symmetric);
+	gj_stencil_init(&stencil, &cpu_probe->frame.plan->grid, cpu_probe->frame.join->symmetric);
+	cpu_probe->stencil = &stencil;
 	if (cpu_probe->frame.join->kind == GJ_JOB_COUNTS || cpu_probe->frame.join->counted)
 		count_neighbors(&job);
 	else if (cpu_probe->frame.join->kind == GJ_JOB_LINKS)
@@ -180,4 +176,5 @@ gj_epsilon_probe(GjCpuProbe *cpu_probe)
 	else
 		match_slabs(&job);
 	gj_crew_dismiss(&job.crew);
+	cpu_probe->stencil = NULL;
 }

@@ -6,15 +6,15 @@
 
 #include <unistd.h>
 
+#include "engine/cpu/method.h"
+
 #define MIN_TILE_ROWS 16
 
 static GjFold
 choose_fold(GjNorm norm, const GjPlan *plan)
 {
 	if (norm == GJ_NORM_L2)
-		return plan->filter == GJ_FILTER_PRODUCT && plan->method != GJ_METHOD_GRID
-				   ? GJ_FOLD_PRODUCTS
-				   : GJ_FOLD_SQUARES;
+		return plan->filter == GJ_FILTER_PRODUCT ? GJ_FOLD_PRODUCTS : GJ_FOLD_SQUARES;
 	return norm == GJ_NORM_L1     ? GJ_FOLD_GAPS
 		   : norm == GJ_NORM_LINF ? GJ_FOLD_LARGEST
 		   : norm == GJ_NORM_DOT  ? GJ_FOLD_PRODUCTS
@@ -62,8 +62,8 @@ gj_frame(const GjJoin *join, const GjPlan *plan)
 	if (gj_join_uses(join, GJ_TECHNIQUE_SHORTC) && frame.norm != GJ_NORM_DOT)
 		frame.stage_axes = (int) gj_most(products ? 32 : 8, (frame.axes - 1) / GJ_MAX_STAGES + 1);
 	frame.stages = (frame.axes - 1) / frame.stage_axes + 1;
-	frame.box_axes =
-		plan->method == GJ_METHOD_GRID && join->kind != GJ_JOB_NEAREST ? 0 : plan->directory_dims;
+	frame.box_axes = plan->directory_dims;
+	frame.packets = join->kind == GJ_JOB_NEAREST && gj_cpu_method(plan->method)->packets;
 	frame.tile_rows = choose_tile_rows(&frame);
 	frame.outer_radius = gj_frame_radius(&frame, join->eps);
 	frame.zero_radius = gj_frame_radius(&frame, 0);

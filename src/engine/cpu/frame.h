@@ -28,6 +28,7 @@ typedef struct GjFrame
 	GjNorm norm;
 	GjFold fold;
 	bool counting; /* pairs that are surely in are counted without a recheck */
+	bool packets;  /* the tree is searched in packets (search.h) */
 	int slot_bytes;
 	int axes;
 	int stage_axes;

@@ -7,6 +7,8 @@
  */
 #include "engine/cpu/grid.h"
 
+#include "engine/cpu/method.h"
+
 _Static_assert(GJ_MAX_GRID_DIMS <= 6, "GJ_MAX_GRID_LINES is too small");
 
 /* Filtering this many build rows costs about as much as narrowing them along the sort axis. */
@@ -120,8 +122,9 @@ match_cells(GjWorker *worker, int64_t probe, int64_t probe_end, int64_t cell, in
 }
 
 void
-gj_grid_match(const GjStencil *stencil, GjWorker *worker)
+gj_grid_probe(GjWorker *worker)
 {
+	const GjStencil *stencil = worker->cpu_probe->stencil;
 	const GjOrder *probe = worker->cpu_probe->orders.probe;
 	const GjOrder *build = worker->cpu_probe->orders.build;
 	const GjTile *tile = &worker->sieve.tile;
@@ -155,4 +158,10 @@ gj_grid_match(const GjStencil *stencil, GjWorker *worker)
 							gj_least(probe->starts[cell + 1], tile_end), cursors[i], end_cell);
 		}
 	}
+}
+
+void
+gj_grid_nearest(GjWorker *worker, GjPicks picks, GjNode group)
+{
+	worker->cpu_probe->kernels.search(worker, picks, group);
 }

@@ -7,7 +7,7 @@
 #ifndef GPUJOIN_ENGINE_CPU_GRID_H
 #define GPUJOIN_ENGINE_CPU_GRID_H
 
-#include "engine/cpu/worker.h"
+#include "engine/join/join.h"
 
 #define GJ_MAX_GRID_LINES 243 /* 3 ^ (GJ_MAX_GRID_DIMS - 1) */
 
@@ -26,8 +26,5 @@ typedef struct GjStencil
 } GjStencil;
 
 extern void gj_stencil_init(GjStencil *stencil, const GjGrid *grid, bool symmetric);
-
-/* Matches the worker's tile. */
-extern void gj_grid_match(const GjStencil *stencil, GjWorker *worker);
 
 #endif

@@ -56,9 +56,7 @@ measures_bytes(const GjFrame *frame)
 static size_t
 packet_bytes(const GjFrame *frame)
 {
-	bool searching = frame->plan->method == GJ_METHOD_GRID && frame->box_axes > 0;
-
-	return searching ? (size_t) frame->axes * GJ_LINE_BYTES : 0;
+	return frame->packets ? (size_t) frame->axes * GJ_LINE_BYTES : 0;
 }
 
 size_t

@@ -13,7 +13,6 @@
 struct GjCpuIndex
 {
 	GjFrame frame;
-	const GjGrid *grid; /* of no dimensions, unless an epsilon join's method is the grid */
 	GjOrder *order;
 	GjTree tree;     /* if the frame has box axes */
 	GjPanels panels; /* without slots if the images are too large to keep */
@@ -25,6 +24,8 @@ typedef struct GjCpuProbe
 {
 	GjRun *run;
 	const GjCpuIndex *index;
+	const struct GjCpuMethod *method;
+	const struct GjStencil *stencil; /* of the plan's grid; NULL in a kNN join */
 	GjFrame frame;
 	GjKernels kernels;
 	GjOrders orders;
@@ -32,6 +33,10 @@ typedef struct GjCpuProbe
 	_Atomic uint32_t *counts; /* by probe row, for GJ_JOB_COUNTS or a counted join */
 	GjParent *forest;         /* for GJ_JOB_LINKS */
 } GjCpuProbe;
+
+/* Match all the probe rows: for pairs, counts or links within eps, and for the k nearest. */
+extern void gj_epsilon_probe(GjCpuProbe *cpu_probe);
+extern void gj_nearest_probe(GjCpuProbe *cpu_probe);
 
 /* Filtering this many axes takes about as long as starting a few threads. */
 #define GJ_AXES_PER_THREAD 4e6

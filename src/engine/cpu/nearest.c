@@ -5,18 +5,16 @@
  * A task gives each of its probe rows a heap, and ends by returning them. The worker narrows a
  * row's radius to its heap, so the filters of an epsilon join serve unchanged.
  */
-#include "engine/cpu/nearest.h"
-
 #include <pthread.h>
 
-#include "engine/cpu/directory.h"
+#include "engine/cpu/method.h"
 
 /* A task has as many rows as fit in this many entries, and at least one. */
 #define TASK_ENTRIES 65536
 #define TASKS_PER_THREAD 4
 
-/* A scan takes the build in blocks of about this many pairs. */
-#define BLOCK_PAIRS 4096
+/* Threads share an exhaustive search only if a group has about this many rows, or more. */
+#define MIN_SLICED_ROWS 4096
 
 /* In few dimensions, a search takes as long as filtering about this many rows for each neighbor. */
 #define SEARCH_ROWS 1000
@@ -46,38 +44,12 @@ make_heaps(const Job *job, int64_t count)
 	return heaps;
 }
 
-/*
- * If the rows came ever closer, as in a sorted table, every one would enter the heap. So blocks are
- * taken in steps of an odd number near the golden section of a power of two, which reach each once.
- */
 static void
-scan_group(GjWorker *worker, GjPicks picks, GjNode group, int64_t slice, int64_t slices)
+match_groups(GjWorker *worker)
 {
-	int64_t rows = ((int64_t) BLOCK_PAIRS / picks.count / GJ_LEAF_ROWS + 1) * GJ_LEAF_ROWS;
-	int64_t first = group.begin / GJ_LEAF_ROWS * GJ_LEAF_ROWS;
-	int64_t blocks = 1;
-	int64_t step;
-
-	while (first + blocks * rows < group.end)
-		blocks *= 2;
-	step = (int64_t) (0.6180339887 * (double) blocks) | 1;
-	for (int64_t i = blocks * slice / slices; i < blocks * (slice + 1) / slices && !worker->stopped;
-		 i++)
-	{
-		int64_t begin = first + (i * step & (blocks - 1)) * rows;
-
-		gj_worker_match(worker, picks, gj_most(begin, group.begin),
-						gj_least(begin + rows, group.end));
-	}
-}
-
-static void
-match_groups(const Job *job, GjWorker *worker, int64_t slice)
-{
-	const GjCpuProbe *cpu_probe = job->cpu_probe;
+	const GjCpuProbe *cpu_probe = worker->cpu_probe;
 	const GjOrder *probe = cpu_probe->orders.probe;
 	const GjTile *tile = &worker->sieve.tile;
-	GjMethod method = cpu_probe->frame.plan->method;
 
 	for (int64_t cell = gj_order_cell(probe, tile->first);
 		 probe->starts[cell] < tile->first + tile->count && !worker->stopped; cell++)
@@ -85,14 +57,8 @@ match_groups(const Job *job, GjWorker *worker, int64_t slice)
 		GjPicks picks = gj_worker_pick_cell(worker, cell);
 		GjNode group = gj_tree_root(cpu_probe->orders.build, probe->keys[cell]);
 
-		if (group.begin == group.end)
-			continue;
-		if (method == GJ_METHOD_GRID)
-			cpu_probe->kernels.search(worker, picks, group);
-		else if (method == GJ_METHOD_DIRECTORY)
-			gj_directory_nearest(worker, picks, group);
-		else
-			scan_group(worker, picks, group, slice, job->slices);
+		if (group.begin < group.end)
+			cpu_probe->method->probe_nearest(worker, picks, group);
 	}
 }
 
@@ -127,7 +93,9 @@ run_task(void *context, int thread, int64_t task, int64_t next_task)
 	tile = &worker->sieve.tile;
 	gj_worker_begin_task(worker, task / job->slices * job->task_rows, job->task_rows, 0,
 						 job->cpu_probe->panels.end);
-	match_groups(job, worker, task % job->slices);
+	worker->slice = task % job->slices;
+	worker->slices = job->slices;
+	match_groups(worker);
 	gj_worker_recheck(worker);
 	for (int i = 0; i < tile->count && !worker->stopped; i++)
 		if (job->slices > 1)
@@ -161,7 +129,7 @@ gj_nearest_probe(GjCpuProbe *cpu_probe)
 			   gj_least(frame->join->k, builds),
 			   .slices = 1,
 			   .lock = PTHREAD_MUTEX_INITIALIZER};
-	int64_t filtered = frame->plan->method == GJ_METHOD_SCAN || frame->axes > GJ_MAX_GRID_DIMS
+	int64_t filtered = cpu_probe->method->exhaustive || frame->axes > GJ_MAX_GRID_DIMS
 						   ? builds / cpu_probe->orders.build->cell_count
 						   : 0;
 	int threads = gj_matcher_threads(cpu_probe, filtered + job.k * SEARCH_ROWS);
@@ -169,7 +137,7 @@ gj_nearest_probe(GjCpuProbe *cpu_probe)
 	int64_t tiles;
 
 	job.task_rows = (int) gj_least(gj_least(frame->tile_rows, probes), TASK_ENTRIES / job.k + 1);
-	if (frame->plan->method != GJ_METHOD_SCAN || filtered < BLOCK_PAIRS + 4 * job.k * threads)
+	if (!cpu_probe->method->exhaustive || filtered < MIN_SLICED_ROWS + 4 * job.k * threads)
 		job.task_rows = (int) gj_least(job.task_rows, probes / wanted + 1);
 	else
 		job.slices = gj_least(wanted * job.task_rows / probes + 1, threads);

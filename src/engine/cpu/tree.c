@@ -382,7 +382,7 @@ gj_tree_build(GjRun *run, const GjFrame *frame, GjOrder *order, GjTree *tree)
 {
 	int axes = frame->box_axes;
 	int threads = frame->join->threads;
-	bool small_leaves = frame->plan->method == GJ_METHOD_GRID && axes <= CARRIED_AXES;
+	bool small_leaves = frame->packets && axes <= CARRIED_AXES;
 	Builder builder = {run, frame, order,
 					   .tree = {frame->norm, axes,
 								small_leaves ? SEARCH_LEAF_BITS : __builtin_ctz(GJ_LEAF_ROWS),

@@ -19,6 +19,8 @@ typedef struct GjWorker
 	GjOutput output;
 	int64_t build_begin; /* the task's share of the build */
 	int64_t build_end;
+	int64_t slice; /* in a kNN task, which of slices equal parts of each group to search */
+	int64_t slices;
 	bool stopped;
 	int64_t effort; /* since the last look at the run */
 	int64_t candidates;

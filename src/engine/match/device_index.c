@@ -7,6 +7,7 @@
 #include "engine/cpu/cpu.h"
 #include "engine/gpu/gpu.h"
 #include "engine/match/hybrid.h"
+#include "engine/plan/method.h"
 #include "engine/runtime/run_control.h"
 
 struct GjDeviceIndex
@@ -20,24 +21,26 @@ struct GjDeviceIndex
 	GjCpuIndex *cpu;
 };
 
+/* Whether the index, if it is on a GPU, may pass kNN rows on to other methods. */
 static bool
-has_knn_grid(const GjDeviceIndex *index)
+passes_rows_on(const GjDeviceIndex *index)
 {
-	return index->join.kind == GJ_JOB_NEAREST && index->plan.method == GJ_METHOD_GRID;
+	return index->join.kind == GJ_JOB_NEAREST &&
+		   gj_plan_method(index->plan.method)->gpu_rest != GJ_METHOD_AUTO;
 }
 
 static void
 build(GjDeviceIndex *index, const GjEstimates *estimates, GjChoice choice)
 {
 	GjRun *run = index->run;
+	GjMethod rest = gj_plan_method(choice.method)->gpu_rest;
 
 	if (!gj_plan_make(run, estimates, choice, &index->plan))
 		return;
 	if (choice.device == GJ_DEVICE_CPU)
 		index->cpu = gj_cpu_build(run, &index->join, &index->plan);
-	else if (!has_knn_grid(index) ||
-			 gj_plan_make(run, estimates,
-						  gj_plan_choose(estimates, GJ_DEVICE_GPU, GJ_METHOD_DIRECTORY),
+	else if (!passes_rows_on(index) ||
+			 gj_plan_make(run, estimates, gj_plan_choose(estimates, GJ_DEVICE_GPU, rest),
 						  &index->rest_plan))
 	{
 		gj_gpu_select(index->gpu_number);
@@ -83,14 +86,21 @@ gj_device_index_probe(GjRun *run, GjDeviceIndex *index, const GjJoin *join)
 void
 gj_device_index_probe_all(GjDeviceIndex *index, const GjEstimates *estimates, double patience)
 {
-	GjChoice tree = gj_plan_choose(estimates, GJ_DEVICE_CPU, GJ_METHOD_GRID);
-	GjPlan tree_plan;
+	if (index->gpu != NULL && passes_rows_on(index) &&
+		gj_join_uses(&index->join, GJ_TECHNIQUE_HYBRID))
+	{
+		GjMethod rest = gj_plan_method(index->plan.method)->cpu_rest;
+		GjChoice helper = gj_plan_choose(estimates, GJ_DEVICE_CPU, rest);
+		GjPlan plan;
 
-	if (index->gpu == NULL || !has_knn_grid(index) ||
-		!gj_join_uses(&index->join, GJ_TECHNIQUE_HYBRID) || tree.build_seconds > patience)
-		gj_device_index_probe(index->run, index, &index->join);
-	else if (gj_plan_make(index->run, estimates, tree, &tree_plan))
-		gj_hybrid_nearest(index->run, index->gpu, &index->join, &tree_plan);
+		if (helper.build_seconds <= patience)
+		{
+			if (gj_plan_make(index->run, estimates, helper, &plan))
+				gj_hybrid_nearest(index->run, index->gpu, &index->join, &plan);
+			return;
+		}
+	}
+	gj_device_index_probe(index->run, index, &index->join);
 }
 
 void

@@ -13,6 +13,7 @@
 #include "engine/gpu/gpu.h"
 #include "engine/match/device_index.h"
 #include "engine/match/split/split.h"
+#include "engine/plan/method.h"
 #include "engine/runtime/host.h"
 
 #define GPU_START_SECONDS 0.3
@@ -238,7 +239,7 @@ gj_match_nothing(GjRun *run, const GjSpec *spec)
 	GjDeviceInfo gpu;
 
 	gj_run_note_plan(run, spec->device == GJ_DEVICE_GPU && gj_gpu_start(&gpu) ? &gpu : gj_host(),
-					 spec->method == GJ_METHOD_AUTO ? GJ_METHOD_SCAN : spec->method, 0, 0);
+					 spec->method == GJ_METHOD_AUTO ? GJ_UNIVERSAL_METHOD : spec->method, 0, 0);
 }
 
 void

@@ -24,8 +24,28 @@ typedef struct GjRate
 	double per_dim;
 } GjRate;
 
-extern GjCost gj_cpu_cost(const GjEstimates *estimates, GjChoice choice);
-extern GjCost gj_gpu_cost(const GjEstimates *estimates, GjChoice choice);
+/* Nanoseconds of one CPU thread, or of the GPU, to recheck this number of pairs. */
+extern double gj_cpu_rechecking(const GjEstimates *estimates, double rechecks);
+extern double gj_gpu_rechecking(const GjEstimates *estimates, double rechecks);
+
+/* Nanoseconds to recheck this number of candidates for every probe row, and keep the nearest. */
+extern double gj_cpu_ranking(const GjEstimates *estimates, double candidates);
+extern double gj_gpu_ranking(const GjEstimates *estimates, double candidates);
+
+/* The share of all pairs that lie in the leaves that a probe row visits in a CPU tree. */
+extern double gj_cpu_leaf_share(const GjEstimates *estimates);
+
+/*
+ * The cost of a whole CPU join whose matching takes one thread work nanoseconds, and whose index
+ * takes this number of sorts, and maybe a tree.
+ */
+extern GjCost gj_cpu_total(const GjEstimates *estimates, double work, int sorts, bool tree);
+
+/* The cost of uploading both sides to the GPU, and sorting them this number of times. */
+extern GjCost gj_gpu_indexing(const GjEstimates *estimates, int sorts);
+
+/* Nanoseconds that a kNN join on the GPU spends on launching its rounds. */
+#define GJ_GPU_NEAREST_ROUNDS (8 * 150e3)
 
 static inline double
 gj_rate_at(GjRate rate, double dims)
@@ -53,27 +73,6 @@ static inline double
 gj_other_probes(const GjEstimates *estimates)
 {
 	return estimates->join->probe.chunks == estimates->join->build.chunks ? 0 : estimates->probes;
-}
-
-/* The share of pairs that a grid of so many dimensions filters. */
-static inline double
-gj_grid_share(const GjEstimates *estimates, int dims)
-{
-	return gj_join_uses(estimates->join, GJ_TECHNIQUE_SORTIDU) ? estimates->in_window[dims]
-															   : estimates->in_near_cells[dims];
-}
-
-/* How often a run of at most run_rows probe rows of one cell looks at a neighbouring cell. */
-static inline double
-gj_grid_visits(const GjEstimates *estimates, int dims, double run_rows)
-{
-	double neighbours = pow(3, dims);
-	double cells = estimates->groups * neighbours / estimates->in_near_cells[dims];
-
-	/* In skewed data most cells hold far fewer rows than the mean. */
-	double runs = fmin(estimates->probes, estimates->probes / run_rows + cells * exp2(dims / 2.0));
-
-	return runs * (estimates->join->symmetric ? (neighbours + 1) / 2 : neighbours);
 }
 
 /*

@@ -1,88 +1,80 @@
 /*
  * plan.c
- *		Works out what a matcher needs for a choice, above all the edges of the grid's cells.
- *
- * choice.c makes the choice.
+ *		Prices every way to run a join on a device, and turns the cheapest into a GjPlan.
  */
 #include "engine/plan/plan.h"
 
-/* The edges come from a sample with a row for about this many. */
-#define ROWS_PER_EDGE_SAMPLE 256
-#define MIN_EDGE_SAMPLE 128
-#define MAX_EDGE_SAMPLE 65536
+#include <assert.h>
 
-static int
-edge_sample_rows(const GjJoin *join)
+#include "engine/plan/method.h"
+
+/* A filter that lets through this share of all pairs needlessly gives way to a sharper one. */
+#define BLUNT_SHARE 0.02
+
+static _Atomic bool gpu_lacks_products;
+
+void
+gj_plan_without_gpu_products(void)
 {
-	double rows = (double) join->build.count;
-
-	return (int) fmin(fmax(fmin(rows / ROWS_PER_EDGE_SAMPLE, 4 * sqrt(rows)), MIN_EDGE_SAMPLE),
-					  MAX_EDGE_SAMPLE);
-}
-
-int
-gj_grid_max_cells(const GjJoin *join, int dims)
-{
-	double room = floor(exp2((join->grouped ? 30.9 : 61.9) / dims)) - 1;
-
-	return (int) fmin(room, edge_sample_rows(join));
-}
-
-/*
- * Cuts an axis, given sorted coordinates of a sample. A cell is as narrow as the radius allows,
- * unless it has to reach further to hold its share of the sample. Returns the number of cells,
- * and leaves the edges in place of the coordinates.
- */
-static int
-cut_axis(double *values, int count, int max_cells, double radius)
-{
-	int share = (count + max_cells - 1) / max_cells;
-	double edge = values[0];
-	int edges = 0;
-
-	for (int first = 0; first + share <= count && edges < max_cells - 1;)
-	{
-		/* The step past the rounded sum makes the true difference exceed the radius. */
-		edge = nextafter(fmax(edge + radius, values[first + share - 1]), INFINITY);
-		while (first < count && values[first] < edge)
-			first++;
-		if (first < count)
-			values[edges++] = edge;
-	}
-	return edges + 1;
+	gpu_lacks_products = true;
 }
 
 static bool
-plan_grid(GjRun *run, const GjEstimates *estimates, int dims, GjGrid *grid)
+is_blunt(const GjEstimates *estimates, GjChoice choice)
 {
-	const GjJoin *join = estimates->join;
-	int count = edge_sample_rows(join);
-	double *values = gj_run_alloc(run, sizeof(double) * count * dims);
+	const double *passing = estimates->passing[choice.device];
 
-	if (values == NULL)
-		return false;
-	for (int row = 0; row < count && dims > 0; row++)
-	{
-		const char *record = gj_sample_record(join, &join->build, row);
-		GjPoint point = gj_point(join->format, gj_record_position(join->grouped, record));
+	return estimates->norm != GJ_NORM_BITS &&
+		   passing[choice.filter] - passing[GJ_FILTER_DOUBLE] > BLUNT_SHARE;
+}
 
-		for (int k = 0; k < dims; k++)
-			values[k * count + row] = gj_point_at(join->format, &point, estimates->axes[k]);
-	}
+/* Prices a choice, and stores it in *best if it is the first or the cheapest so far. */
+static void
+consider(const GjEstimates *estimates, GjChoice choice, GjChoice *best)
+{
+	const GjPlanMethod *row = gj_plan_method(choice.method);
+	GjCost cost = choice.device == GJ_DEVICE_GPU ? row->gpu_cost(estimates, choice)
+												 : row->cpu_cost(estimates, choice);
 
-	grid->dims = dims;
-	for (int k = 0; k < dims; k++, values += count)
-	{
-		gj_sort_doubles(values, count);
-		grid->axis[k] = estimates->axes[k];
-		grid->edges[k] = values;
-		grid->cells[k] = cut_axis(values, count, gj_grid_max_cells(join, dims),
-								  gj_outer_radius(join->format, estimates->eps));
-	}
-	grid->sort_axis = !gj_join_uses(join, GJ_TECHNIQUE_SORTIDU)
-						  ? -1
-						  : estimates->axes[dims < estimates->dims ? dims : dims - 1];
-	return true;
+	choice.build_seconds = cost.build * 1e-9;
+	choice.seconds = (cost.build + cost.probe) * 1e-9;
+	if (!is_blunt(estimates, choice) &&
+		(best->method == GJ_METHOD_AUTO || choice.seconds < best->seconds))
+		*best = choice;
+}
+
+static void
+consider_method(const GjEstimates *estimates, GjDevice device, GjMethod method, GjChoice *best)
+{
+	const GjPlanMethod *row = gj_plan_method(method);
+	GjDimsRange range = row->dims(estimates, device);
+	bool products = row->products &&
+					(estimates->norm == GJ_NORM_L2 || estimates->norm == GJ_NORM_DOT) &&
+					gj_join_uses(estimates->join, GJ_TECHNIQUE_PRODUCT_FILTER) &&
+					!(device == GJ_DEVICE_GPU && gpu_lacks_products);
+	GjFilter first = products ? GJ_FILTER_PRODUCT : GJ_FILTER_FLOAT;
+	GjFilter last = estimates->norm == GJ_NORM_BITS ? GJ_FILTER_FLOAT : GJ_FILTER_DOUBLE;
+
+	for (int dims = range.least; dims <= range.most; dims++)
+		for (GjFilter filter = first; filter <= last; filter++)
+			consider(estimates, (GjChoice){device, method, filter, .dims = dims}, best);
+}
+
+GjChoice
+gj_plan_choose(const GjEstimates *estimates, GjDevice device, GjMethod method)
+{
+	GjChoice best = {.method = GJ_METHOD_AUTO};
+
+	while (method != GJ_METHOD_AUTO && !gj_plan_method(method)->applies(estimates))
+		method = gj_plan_method(method)->fallback;
+	for (GjMethod each = GJ_METHOD_AUTO + 1; each < GJ_METHOD_COUNT; each++)
+		if ((method == GJ_METHOD_AUTO || method == each) &&
+			gj_plan_method(each)->applies(estimates))
+			consider_method(estimates, device, each, &best);
+
+	/* The last filter of a method is never blunt. */
+	assert(best.method != GJ_METHOD_AUTO);
+	return best;
 }
 
 double
@@ -95,9 +87,9 @@ gj_plan_estimate(const GjEstimates *estimates)
 bool
 gj_plan_make(GjRun *run, const GjEstimates *estimates, GjChoice choice, GjPlan *plan)
 {
-	bool nearest = estimates->join->kind == GJ_JOB_NEAREST;
-	bool grid = choice.method == GJ_METHOD_GRID && !(nearest && choice.device == GJ_DEVICE_CPU);
+	const GjPlanMethod *row = gj_plan_method(choice.method);
 
+	assert(row->products || choice.filter != GJ_FILTER_PRODUCT);
 	*plan = (GjPlan){
 		.method = choice.method,
 		.filter = choice.filter,
@@ -106,9 +98,8 @@ gj_plan_make(GjRun *run, const GjEstimates *estimates, GjChoice choice, GjPlan *
 		.scale = estimates->scale,
 		.balance = gj_estimate_balance(estimates, choice.device, choice.filter),
 		.grid = {.sort_axis = -1},
-		.directory_dims = grid ? estimates->directory_dims : choice.dims,
 		.eps = estimates->eps,
 		.estimated_pairs = gj_plan_estimate(estimates),
 	};
-	return !grid || plan_grid(run, estimates, choice.dims, &plan->grid);
+	return row->complete == NULL || row->complete(run, estimates, choice, plan);
 }

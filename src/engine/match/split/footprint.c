@@ -4,23 +4,18 @@
  *
  * Only speed depends on these figures: a join that outgrows them is done again in smaller blocks.
  */
-#include "engine/match/split/footprint.h"
+#include "engine/match/split/layout.h"
+#include "engine/plan/method.h"
 
 /* Ids, orders, sort keys, cells, tasks, constants and counts. */
 #define ROW_BYTES 160
 #define GROUP_BYTES 24
 
-/* Edges, axes, tallies, and the bookmarks of the grid's warps. */
+/* Edges, axes, tallies and other small arrays. */
 #define SMALL_BYTES (64 << 10)
-#define WARP_BYTES 96
-#define MOST_WARPS 16384
 
 #define TILE_ROWS GJ_ESTIMATED_TILE_ROWS
-#define RUN_ROWS (32 * TILE_ROWS)
-#define GRID_CANDIDATES 4096
 #define LANES 3
-#define ITEM_BYTES 12
-#define MOST_ITEMS (1 << 20)
 
 static double
 round_up(double value, double step)
@@ -42,31 +37,26 @@ image_bytes(GjFormat format, GjFilter filter)
 
 /* The least with which the pipeline makes progress. It takes more if there is room. */
 static double
-buffer_bytes(const GjJoin *join, bool tiles, double builds, double probes)
+buffer_bytes(const GjJoin *join, GjFootprint needs)
 {
 	double lanes = join->kind == GJ_JOB_NEAREST ? 1 : LANES;
 	double copies = join->symmetric && join->relation == GJ_RELATION_DIFFERENT ? 2 : 1;
 	double candidate = 8 + (join->kind == GJ_JOB_COUNTS ? 0 : copies * sizeof(GjMatch));
-	double items = fmin(ceil(probes / TILE_ROWS) * ceil(builds / RUN_ROWS), MOST_ITEMS);
 
-	if (!tiles)
-		return lanes * GRID_CANDIDATES * candidate + fmin(probes, MOST_WARPS) * WARP_BYTES;
-	return lanes * (TILE_ROWS * fmin(round_up(builds, TILE_ROWS), RUN_ROWS) * candidate +
-					items * ITEM_BYTES);
+	return lanes * (needs.candidates * candidate + needs.lane_bytes) + needs.other_bytes;
 }
 
 double
 gj_footprint(const GjJoin *join, GjChoice choice, double builds, double probes)
 {
 	bool nearest = join->kind == GJ_JOB_NEAREST;
-	bool grid = choice.method == GJ_METHOD_GRID;
-
-	/* A kNN grid has a directory beside it. */
-	double image = image_bytes(join->format, choice.filter) * (nearest && grid ? 2 : 1);
+	GjFootprint needs =
+		gj_plan_method(choice.method)->footprint(join, builds, probes > 0 ? probes : builds);
+	double image = image_bytes(join->format, choice.filter) * needs.images;
 	double row = (double) join->stride + image + ROW_BYTES + (join->grouped ? GROUP_BYTES : 0);
 	double staging = fmin(fmax(builds, probes) * (double) join->stride, GJ_BUFFER_BYTES);
 	double bytes = (builds + probes) * row + 2 * TILE_ROWS * image + staging + SMALL_BYTES +
-				   buffer_bytes(join, nearest || !grid, builds, probes > 0 ? probes : builds);
+				   buffer_bytes(join, needs);
 
 	/* The nearest take as many rows at a time as fit in a quarter of what is left. */
 	return nearest ? bytes * 1.25 + 4 * fmin((double) join->k, builds) * sizeof(GjNeighbor) : bytes;

@@ -5,7 +5,6 @@
 #include "engine/match/split/layout.h"
 
 #include "engine/gpu/gpu.h"
-#include "engine/match/split/footprint.h"
 
 /* Every probe row is uploaded once for each partition, so those get most of the memory. */
 #define BATCHES_PER_PARTITION 4

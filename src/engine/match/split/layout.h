@@ -28,6 +28,9 @@ extern GjLayout gj_layout(const GjSpec *spec, const GjEstimates *estimates, GjCh
 extern bool gj_layout_halve(GjLayout *layout, const GjSpec *spec, const GjEstimates *estimates,
 							GjChoice choice);
 
+/* The GPU memory that a join needs, erring high. probes is 0 if the build rows probe themselves. */
+extern double gj_footprint(const GjJoin *join, GjChoice choice, double builds, double probes);
+
 /* Whether a block of two different partitions of a self-join can stand for its mirror image too. */
 static inline bool
 gj_join_halves(const GjJoin *join)
