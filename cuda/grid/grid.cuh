@@ -3,7 +3,7 @@
  *		The sparse grid, and the tasks that probe it.
  *
  * Rows are sorted by cell, and within a cell along one more axis (SORTIDU). Only cells that hold a
- * row exist. A task is a run of up to 32 probe rows of one cell, and is the work of one warp.
+ * row exist. A task is up to 32 consecutive probe rows of one cell, and is the work of one warp.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 namespace gj
 {
 
-/* A thread compares so many candidates at a time, and may read as many past the last. */
+/* A thread compares this many candidates at a time, and may read as many past the last. */
 constexpr int GRID_UNROLL = 4;
 
 /* Images are of floats, unless the plan finds those too coarse. */
@@ -23,7 +23,7 @@ has_double_images(const Context &context)
 	return context.plan.filter == GJ_FILTER_DOUBLE;
 }
 
-/* The values from one image to the next. */
+/* The values in one image, padding included. */
 inline int
 image_width(const Context &context)
 {
@@ -32,7 +32,9 @@ image_width(const Context &context)
 	return dims > 4 || has_double_images(context) ? round_up(dims, 8) : round_up(dims, 2);
 }
 
-/* A probe row's bounds on the filter's sum, which is squared under L2. Exact as floats if need be.
+/*
+ * A probe row's bounds on the filter's sum, which is squared under L2: a pair is out from the
+ * first, and surely in below the second. If images are floats, both are exact as floats.
  */
 struct alignas(16) Limits
 {
@@ -40,7 +42,7 @@ struct alignas(16) Limits
 	double in_below;
 };
 
-/* One side in the grid's order. Every array is by place. */
+/* One side in the grid's order. Every array is by sorted index. */
 struct GridSide
 {
 	GridSide(Context &context, Side unsorted);
@@ -137,7 +139,7 @@ class Tasks
 	const Array<uint32_t> starts;
 	const Array<int64_t> steps;
 	const Array<double> radii;
-	const Array<Limits> limits; /* by place */
+	const Array<Limits> limits; /* by sorted index */
 	Array<uint32_t> queue;      /* the tasks, in the order in which to take them */
 };
 

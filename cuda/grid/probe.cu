@@ -14,7 +14,7 @@ namespace gj
 namespace
 {
 
-/* All zeros before the first slice. */
+/* Where a warp resumes in its next slice. All zeros before the first. */
 struct Bookmark
 {
 	uint32_t tasks_taken;
@@ -84,7 +84,7 @@ low_bits(int count)
 	return count >= WARP ? ALL_LANES : (1u << max(count, 0)) - 1;
 }
 
-/* Of the five bits of a lane's number, those that are not needed to tell so many rows apart. */
+/* Of the five bits of a lane's number, those that are not needed to tell the rows apart. */
 __device__ __forceinline__ int
 spare_lane_bits(int rows)
 {
@@ -113,7 +113,7 @@ class Prober
 		{
 			Range mine = job.tasks.candidates(bookmark.task, first + lane_id());
 
-			/* Later steps lead to later places, so this affects only the step that was left. */
+			/* Later steps lead to later rows, so this affects only the step that was left. */
 			mine.begin = max(mine.begin, bookmark.place);
 			for (uint32_t todo = __ballot_sync(ALL_LANES, mine.begin < mine.end); todo != 0;)
 			{
@@ -146,7 +146,7 @@ class Prober
 	}
 
   private:
-	/* The most that a row keeps in registers. Only then can its image be longer. */
+	/* Whether Head is the most that a row keeps in registers. Only then can its image be longer. */
 	static constexpr bool FULL_HEAD = Head * sizeof(Real) == 64;
 
 	__device__ int width() const { return FULL_HEAD ? job.width : Head == 6 ? 8 : Head; }
@@ -174,7 +174,7 @@ class Prober
 		return sum;
 	}
 
-	/* Returns false, and has no effect, if the candidates do not fit. */
+	/* Filters count build rows from base on. False, with no effect, if the buffer is full. */
 	__device__ bool round(uint32_t base, int count)
 	{
 		int most = round_up(ceil_div(count, 1 << thread_bits), GRID_UNROLL);

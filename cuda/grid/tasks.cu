@@ -55,7 +55,7 @@ list_steps(Context &context)
 	return Array<int64_t>(context, steps.data() + skipped, steps.size() - skipped);
 }
 
-/* A pair that is returned needs its distance, so only a count gains by being sure of it. */
+/* A probe row's Limits. A returned pair needs its distance, so only a count uses in_below. */
 __device__ Limits
 limits_for(GjFormat format, Sure sure, double eps, double scale, double length, bool doubles)
 {

@@ -1,6 +1,6 @@
 /*
  * join.cu
- *		The way in from C: builds an index, and probes it.
+ *		Implements engine/gpu/gpu.h's joins: builds an index, and probes it.
  */
 #include <mutex>
 #include <new>
@@ -23,7 +23,7 @@ struct GjGpuIndex
 		context.stream.wait();
 	}
 
-	/* The directory beside a kNN grid is built when a probe first needs it. */
+	/* The index for kNN rows that the first method passes on. It is built when first needed. */
 	const Index &rest_index()
 	{
 		std::lock_guard<std::mutex> guard(rest_lock);

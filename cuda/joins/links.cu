@@ -2,7 +2,7 @@
  * links.cu
  *		Union-find in the recheck, which keeps only the pairs that connect something new.
  *
- * The vertices are the build's places, and then the probe's unless the join is symmetric.
+ * The vertices are the build's sorted indexes, and then the probe's unless the join is symmetric.
  */
 #include "cuda/joins/within.cuh"
 #include "cuda/pipeline/pipeline.cuh"
@@ -14,7 +14,7 @@ namespace
 {
 
 /*
- * The kernels of all lanes use it at once, with no lock. A root is hooked by compare-and-swap under
+ * A union-find forest that all kernels share, with no lock. Compare-and-swap hooks a root under
  * a vertex that precedes it, so there is no cycle, and a root precedes the rest of its set. The
  * only other stores give a vertex that is not a root an earlier member of its set as its parent.
  * Any value that a thread can read therefore leads to the root, and no fence is needed.
@@ -25,7 +25,7 @@ struct Forest
 
 	/*
 	 * A bijection that puts the vertices in an order like a random one. Thousands of neighbouring
-	 * places are hooked in the same instant, and in their own order would make one long path.
+	 * rows are hooked in the same instant, and in their own order would make one long path.
 	 */
 	static __device__ uint32_t precedence(uint32_t vertex)
 	{
@@ -55,7 +55,7 @@ struct Forest
 		}
 	}
 
-	/* Never wrong if true. The first test spares the root of a large set most of its readers. */
+	/* May miss a new link, but never errs if true. The first test spares a large set's root. */
 	__device__ bool connects(uint32_t a, uint32_t b) const
 	{
 		return parent(a) == parent(b) || root(a) == root(b);
@@ -85,7 +85,7 @@ struct Forest
 struct LinkSink
 {
 	Forest forest;
-	uint32_t first_probe; /* vertex */
+	uint32_t first_probe; /* the vertex of the first probe row */
 	GjLink *links;        /* one for each vertex is enough, as each link ends a root */
 	uint32_t *count;
 

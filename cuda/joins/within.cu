@@ -56,12 +56,15 @@ struct CountSink
 	}
 };
 
-/* Counts a pair for its left id, unless it is doubtful. A symmetric join has no doubts. */
+/*
+ * For a counted join: counts a match for its left id if it is within the sure radius, and returns
+ * it otherwise. A symmetric join has no sure radii, and counts every match.
+ */
 struct SureSink
 {
 	MatchSink doubtful;
 	const double *sure_radii; /* by probe row, or null */
-	uint32_t *counts;         /* by probe place, which in a symmetric join is a build place too */
+	uint32_t *counts;         /* by sorted index of the probe, which if symmetric is the build */
 
 	__device__ void operator()(const Pairing &pairing, Verdict verdict) const
 	{
@@ -82,8 +85,8 @@ struct SureSink
 };
 
 /*
- * A row that meets itself has been counted as its own neighbour, which spares the filters
- * from looking at ids, and that is taken off here.
+ * Publishes a GjCount for each row. A row that meets itself has been counted as its own neighbour,
+ * which spares the filters from looking at ids, and that is taken off here.
  */
 void
 publish_neighbor_counts(Context &context, SideView side, const uint32_t *counts)
@@ -115,7 +118,7 @@ publish_neighbor_counts(Context &context, SideView side, const uint32_t *counts)
 	gj_run_count_unreturned(context.run, int64_t(context.stream.read(pairs)));
 }
 
-/* Of a counted join, for the rows that have any pair. */
+/* Publishes the counts of a counted join, for the rows that have any match. */
 void
 publish_pair_counts(Context &context, SideView side, const uint32_t *counts)
 {

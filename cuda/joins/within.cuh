@@ -1,6 +1,6 @@
 /*
  * within.cuh
- *		The pairs within eps, returned or counted.
+ *		The joins within eps: each runs a filter and a recheck, and publishes the results.
  */
 #pragma once
 
@@ -13,10 +13,10 @@ void return_pairs(Context &context, Filter &filter);
 void return_counts(Context &context, Filter &filter);
 void return_links(Context &context, Filter &filter); /* a spanning forest, in links.cu */
 
-/* This probe's share of the plan's estimate. */
+/* This probe's share of the pairs that the plan expects from all probes. */
 double expected_pairs(const Context &context);
 
-/* The eps of each place of a probe side: its row's own, or else the join's. */
+/* The eps of each probe row, by sorted index: its own radius, or else the join's eps. */
 Array<double> radii_by_place(Context &context, const Side &probe);
 
 } // namespace gj

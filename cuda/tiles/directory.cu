@@ -9,7 +9,7 @@ namespace gj
 namespace
 {
 
-/* The order within each group that suits the join. */
+/* Sorts the rows of a scan, where some order makes the join faster. */
 void
 order_for_scan(Context &context, Side &side, bool builds)
 {
@@ -30,7 +30,7 @@ order_for_scan(Context &context, Side &side, bool builds)
 
 /*
  * Each level sorts the slices of the level above along its own axis, and cuts them into equal
- * slices of whole tiles. A slice is known by its first place, and also ends where a group does.
+ * slices of whole tiles. A slice is known by its first index, and also ends where a group does.
  */
 Side
 sorted(Context &context, Side side, bool builds)
@@ -63,7 +63,7 @@ sorted(Context &context, Side side, bool builds)
 	return side;
 }
 
-/* For each axis, the hulls of every so many of count intervals, given as interval(axis, index). */
+/* For each axis, merges count intervals, `each` at a time. interval(axis, index) gives them. */
 template <typename IntervalOf>
 Array<Interval>
 hulls(Context &context, uint32_t count, uint32_t each, IntervalOf interval)

@@ -2,8 +2,8 @@
  * directory.cuh
  *		The quantile directory, and the work that it leaves for a tile kernel.
  *
- * Both sides are cut into tiles of consecutive places, and the build's tiles into runs. A slot is
- * one probe tile with one run. A scan is a directory with no axis of the space.
+ * Both sides are sorted and cut into tiles. A run, here, is RUN_TILES consecutive build tiles, and
+ * a slot is one probe tile with one run. A scan is a directory that splits on no axis.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ namespace gj
 constexpr uint32_t TILE_ROWS = 128;
 constexpr uint32_t RUN_TILES = 32;
 
-/* The probe rows whose slots come in one stretch. */
+/* Slots are numbered sweep by sweep: all those of this many probe rows, then the next. */
 constexpr uint32_t SWEEP_ROWS = WARP * TILE_ROWS;
 
 /* A slot that has work in it. */
@@ -26,13 +26,16 @@ struct Item
 	uint32_t build_tiles; /* a mask of the run's tiles that may hold a match */
 };
 
+static_assert(RUN_TILES <= 32, "Item::build_tiles has a bit for each tile of a run");
+static_assert(sizeof(Item) == 12, "engine/plan/tiles.c counts on this size");
+
 struct Interval
 {
 	double low;
 	double high;
 };
 
-/* Bounding boxes, by axis and then by box. The axes of the space are followed by these. */
+/* A bounding box has an interval for each axis that the directory splits on, and then these. */
 enum ExtraAxis
 {
 	GROUP_AXIS,
@@ -40,6 +43,7 @@ enum ExtraAxis
 	EXTRA_AXES
 };
 
+/* Bounding boxes, stored axis by axis. */
 struct BoxView
 {
 	const Interval *intervals;
@@ -71,12 +75,12 @@ class Pruner
   public:
 	Pruner(Context &context, const DirectorySide &probe, const DirectorySide &build);
 
-	/* Of the pass aimed at, or else of any. */
+	/* The slots of the pass given to aim(). Before that, the most that any pass has. */
 	uint64_t slot_count() const;
 
 	void aim(const Pass &pass);
 
-	/* Appends the items of so many slots to a list, and adds their number to *listed. */
+	/* Appends to items the slots from first_slot on that have work, and counts them in *listed. */
 	void list(const Stream &stream, uint64_t first_slot, uint32_t slots, Item *items,
 			  uint32_t *listed) const;
 
@@ -87,7 +91,7 @@ class Pruner
 	Context &context;
 	const DirectorySide &probe;
 	const DirectorySide &build;
-	const Array<double> reaches; /* of each probe tile, in the images' units */
+	const Array<double> reaches; /* each probe tile's largest radius, in the images' units */
 	Pass pass = {};
 };
 

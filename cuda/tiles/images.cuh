@@ -31,7 +31,7 @@ widen(Value value)
 		return value;
 }
 
-/* Of the lanes' parts of one image, whose lengths are not yet finished. All lanes must call. */
+/* Adds up the lanes' parts of one image's size, before gj_norm_finish(). All lanes must call. */
 __device__ __forceinline__ ImageSize
 warp_total(GjNorm norm, ImageSize size)
 {
@@ -47,7 +47,7 @@ warp_total(GjNorm norm, ImageSize size)
 	return size;
 }
 
-/* Layout::index(place, axis, width) says where a value goes. */
+/* Makes a side's images. Layout::index(sorted index, axis, width) says where a value goes. */
 template <typename Value, typename Layout>
 TileImages
 make_images(Context &context, const Side &side, int width)

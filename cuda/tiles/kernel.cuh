@@ -10,7 +10,7 @@
 namespace gj
 {
 
-/* What a row's constants are made from. */
+/* The size of an image, from which a row's constants (see Arithmetic) are made. */
 struct ImageSize
 {
 	GjImageSums sums;
@@ -42,7 +42,7 @@ struct Arithmetic
 	double unit;
 };
 
-/* By place. In constants.cu. */
+/* Each row's constant, by sorted index. Defined in constants.cu. */
 Array<char> make_build_constants(Context &context, const Arithmetic &arithmetic,
 								 const TileImages &images);
 Array<char> make_probe_constants(Context &context, const Arithmetic &arithmetic,
@@ -178,7 +178,7 @@ class CandidateQueue
 	int count = 0;
 };
 
-/* Bit i is set unless value(i) is below its threshold(i), for 32 values. */
+/* A mask of 32 bits, in which bit i is set unless value_less_threshold(i) is negative. */
 template <typename Difference>
 __device__ __forceinline__ uint32_t
 mask_of_passes(Difference value_less_threshold)

@@ -37,7 +37,7 @@ struct FragmentLayout
 /* Sums [group][i] belong to column 8 group + 2t + i % 2 and row r + 8 (i / 2), in lane 4r + t. */
 using Sums = float[COLUMN_GROUPS][4];
 
-/* This lane's part of the fragment that begins at a place. Later axes follow every WARP. */
+/* This lane's part of the fragment that begins at a row. Later axes follow every WARP. */
 __device__ __forceinline__ const uint4 *
 fragments_at(const void *values, uint32_t place, int steps)
 {
@@ -192,8 +192,7 @@ filter_narrow(const TileJob &job, CandidateQueue &queue, Item item, uint32_t pro
 	for (int f = 0; f < FRAGMENTS; f++)
 		rows[f].load(job, next, f);
 
-	/* As soon as a fragment is used, its registers get the next tile's. The last is loaded twice.
-	 */
+	/* Once a fragment is used, its registers get the next tile's. The last tile loads twice. */
 	for (bool more = true; more;)
 	{
 		uint32_t build = next;

@@ -43,7 +43,7 @@ aligned_shared_memory()
 	return memory + -shared_address(memory) % 1024;
 }
 
-/* A barrier in shared memory whose phase ends after so many arrivals, and all expected bytes. */
+/* A barrier in shared memory. A phase ends after all its arrivals, and all expected bytes. */
 struct Barrier
 {
 	uint64_t state;
@@ -109,8 +109,7 @@ claim_registers()
 	asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Count));
 }
 
-/* Describes rows of 64 halves with the 128-byte swizzle, in groups of 8 that are 1024 bytes apart.
- */
+/* Describes rows of 64 halves with the 128-byte swizzle, in groups of 8, 1024 bytes apart. */
 __device__ __forceinline__ uint64_t
 swizzled_matrix(const void *start)
 {
@@ -140,7 +139,7 @@ wgmma_commit()
 	asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
-/* Waits until at most so many groups are unfinished. */
+/* Waits until at most Groups groups of products are unfinished. */
 template <int Groups>
 __device__ __forceinline__ void
 wgmma_wait()

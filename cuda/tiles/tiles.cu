@@ -16,7 +16,7 @@ namespace
 constexpr uint64_t MIN_WINDOW = 4096;
 constexpr uint64_t MAX_WINDOW = 1 << 20;
 
-/* Up to here, mma.sync keeps its probe rows in registers and is the faster. */
+/* Up to this many dimensions, mma.sync keeps its probe rows in registers and beats wgmma. */
 constexpr int NARROW_DIMS = 64;
 
 TileKernel
@@ -58,7 +58,7 @@ class TileIndex : public Index
 	const Array<char> constants;
 };
 
-/* Several windows for each lane, if there is enough to go round, so that they finish together. */
+/* The slots in a window. Each lane gets several windows if it can, so that all finish together. */
 uint32_t
 choose_window(const Context &context, uint64_t slots)
 {

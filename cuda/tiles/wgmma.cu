@@ -62,7 +62,7 @@ struct Shared
 
 #if GJ_HAS_WGMMA
 
-/* A place in the ring, which producer and consumers go round at their own pace. */
+/* A cursor in the ring of stages, which producer and consumers go round at their own pace. */
 class Ring
 {
   public:
@@ -143,7 +143,7 @@ produce(const TileJob &job, Shared &shared)
 /* In lane 4r + t, sums[4 group + i] has column 8 group + 2t + i % 2 and row r + 8 (i / 2). */
 using Sums = float[128];
 
-/* The first stage is known to be full. */
+/* Multiplies all the stages of one product. The caller has waited for the first to be full. */
 __device__ __forceinline__ void
 multiply(const TileJob &job, Shared &shared, Ring &ring, int warpgroup, Sums &sums)
 {

@@ -47,7 +47,7 @@ struct OfferSink
 	}
 };
 
-/* For a recheck with no eps of its own. */
+/* Offers a pair to each of its rows whose radius holds it. The recheck applies no eps itself. */
 struct BothWaysSink
 {
 	OfferSink lists;
@@ -150,7 +150,7 @@ sort_heaps(const Stream &stream, HeapsView heaps, uint32_t places)
 			 });
 }
 
-/* The sizes have become the numbers of each place's first result. */
+/* Writes count results from number first on. heaps.sizes must hold each row's first number. */
 void
 write_results(const Stream &stream, HeapsView heaps, SideView probe, size_t first, size_t count,
 			  GjNeighbor *results)

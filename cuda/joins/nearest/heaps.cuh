@@ -15,14 +15,14 @@ struct alignas(16) Neighbor
 	int64_t id;
 };
 
-/* Each place has a heap of at most k, with the last in rank on top. */
+/* Each probe row has a heap of at most k, with the furthest on top. Arrays are by sorted index. */
 struct HeapsView
 {
 	Neighbor *neighbors;
 	uint32_t *sizes;
 	double *radii; /* never grow; a negative one leaves the row out */
 	uint32_t k;
-	const uint32_t *row_at; /* if the neighbours are kept by row, and not by place */
+	const uint32_t *row_at; /* if the neighbours are kept by row, and not by sorted index */
 
 	__device__ Neighbor *heap(uint32_t place) const
 	{
@@ -33,10 +33,10 @@ struct HeapsView
 class Heaps
 {
   public:
-	/* Empty, with radii at the rows' eps. A pass is expected to find so many pairs a row. */
+	/* Empty heaps, with radii at the rows' eps. pairs_per_row is what a pass should find. */
 	Heaps(Context &context, Filter &filter, uint32_t k, double pairs_per_row);
 
-	/* For gather_both_ways(), in the caller's room for the join's k of each row of the table. */
+	/* Heaps for gather_both_ways(), kept in by_row, which has room for k for each table row. */
 	Heaps(Context &context, Filter &filter, Neighbor *by_row, double pairs_per_row);
 
 	HeapsView view() const
@@ -46,23 +46,26 @@ class Heaps
 		return {by_place, sizes, radii, k, nullptr};
 	}
 
-	/* Offers each row the pairs within its radius. No pair may be offered twice. */
+	/*
+	 * Offers each row the pairs within its radius, in the tiles that every and except select (see
+	 * Pass). No pair may be offered twice.
+	 */
 	void gather(uint32_t every = 1, uint32_t except = 0);
 
 	/*
 	 * For a build side that probes itself: offers each pair with a row in Pass::front to both of
-	 * its rows. Within a group, no radius may be larger than the one at the place before.
+	 * its rows. Within a group, no radius may be larger than that of the row before.
 	 */
 	void gather_both_ways(uint32_t front);
 
 	/* Counts for each row the pairs that are surely within a radius. */
 	Array<uint32_t> count_within(double eps);
 
-	/* Ranks and returns all that the heaps of the first so many places hold. Spoils the sizes. */
+	/* Ranks and publishes the neighbours of the first rows in sorted order. Spoils the sizes. */
 	void publish_first(uint32_t places);
 	void publish_all() { publish_first(filter.probe().count()); }
 
-	/* The last thing to do with the heaps. */
+	/* Gives up the radii. The heaps cannot be used afterwards. */
 	Array<double> take_radii() { return std::move(radii); }
 
   private:
@@ -72,8 +75,8 @@ class Heaps
 	const Filter &filter;
 	const uint32_t k;
 	Neighbor *const by_row;
-	Array<Neighbor> by_place; /* unless there is that */
-	Array<uint32_t> sizes;    /* and one more, for their sum */
+	Array<Neighbor> by_place; /* empty if by_row is set */
+	Array<uint32_t> sizes;    /* with one extra entry, for their sum */
 	Array<double> radii;
 	Array<uint32_t> newest_offers;
 	Pipeline pipeline;

@@ -18,13 +18,16 @@ void nearest_on_grid(Context &context, Filter &filter, GjBacklog *backlog);
 /* Publishes every row of a directory's or a scan's probe side. */
 void nearest_on_tiles(Context &context, Filter &filter);
 
-/* By place, a radius that holds k rows: at most that of the nearest in every so many tiles. */
+/*
+ * A radius for each probe row, by sorted index, that holds k rows: at most its k-th distance among
+ * one in `every` of the build's tiles.
+ */
 Array<double> radii_from_sample(Context &context, Filter &filter, uint32_t every, uint32_t k);
 
-/* Whether the next may take the place of nearest_on_tiles(), for all of a table's rows at once. */
+/* Whether a scan may use nearest_on_triangle() for all of the table's rows. */
 bool suits_triangle(const Context &context, const Table &table);
 
-/* Publishes every row of a scan's build side, and looks at most pairs of them only once. */
+/* Publishes every row of a scan's self-join, and computes most distances only once. */
 void nearest_on_triangle(Context &context, const Index &index, const Table &table);
 
 } // namespace gj

@@ -2,10 +2,10 @@
  * on_tiles.cu
  *		The k nearest by the directory or by the scan.
  *
- * Each row gets a first radius from the build rows around its home. The build's tiles are then
- * visited in rounds, each taking in a few times as many as all before it. The radii shrink between
- * rounds, so each round offers a row only a few times k pairs, while the kernels, and their error
- * bounds, are those of any other join.
+ * Each row gets a first radius from the build rows around its home (Filter::find_homes()). The
+ * build's tiles are then visited in rounds, each taking in a few times as many as all before it.
+ * The radii shrink between rounds, so each round offers a row only a few times k pairs, while the
+ * kernels, and their error bounds, are those of any other join.
  */
 #include "cuda/joins/nearest/heaps.cuh"
 #include "cuda/joins/nearest/nearest.cuh"
@@ -17,10 +17,10 @@ namespace gj
 namespace
 {
 
-/* Above this a recheck is so dear that it pays to have more rounds and fewer pairs. */
+/* Above this many dimensions a recheck is so dear that more rounds, and fewer pairs, pay. */
 constexpr int MANY_DIMS = 64;
 
-/* Up to this the rows around a home are nearly the nearest. */
+/* Up to this many dimensions, the rows around a probe row's home are nearly its nearest. */
 constexpr int FEW_DIMS = 3;
 
 struct Seeding
@@ -123,7 +123,7 @@ first_round_rows(uint32_t k)
 	return std::max<uint64_t>(2 * uint64_t(k), TILE_ROWS);
 }
 
-/* The rounds end with one tile in every so many. */
+/* Seeds the radii and runs the rounds, which in all visit one build tile in last_every. */
 void
 visit_in_rounds(Context &context, const Filter &filter, Heaps &heaps, uint32_t last_every)
 {

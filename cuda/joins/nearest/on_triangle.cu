@@ -30,7 +30,7 @@ constexpr uint64_t SAMPLE_BALANCE = 2048;
 constexpr uint32_t MOST_STAGES = 8;
 constexpr int64_t LEAST_STAGE_BATCHES = 2;
 
-/* A guess is the distance of the rank-th nearest in one tile of every so many. */
+/* A row's first radius is its rank-th smallest distance in one build tile out of `every`. */
 struct Sample
 {
 	uint32_t every = DENSEST_SAMPLE;
@@ -48,7 +48,7 @@ struct Sample
 	}
 };
 
-/* What outlasts a stage, by row. */
+/* The heaps and radii that are kept from one stage to the next, by row number. */
 struct Standings
 {
 	Neighbor *neighbors;
@@ -107,7 +107,7 @@ resume(Context &context, HeapsView heaps, uint32_t places, Standings standings)
 			 });
 }
 
-/* A row in front that has too few, and was not searched as far as its eps, returns none yet. */
+/* Saves a stage's heaps. A front row with fewer than k, in less than its eps, is marked MISSED. */
 void
 take_stock(Context &context, HeapsView heaps, const Side &side, uint32_t front, Standings standings)
 {
@@ -127,7 +127,7 @@ take_stock(Context &context, HeapsView heaps, const Side &side, uint32_t front, 
 			 });
 }
 
-/* Publishes at most so many of the rows, and returns the others. */
+/* Finishes at most `most` of the rows, those with the largest radii, and returns the others. */
 Array<uint32_t>
 run_stage(Context &context, Side rows, uint32_t most, Standings standings, double pairs_per_row)
 {

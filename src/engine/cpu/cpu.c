@@ -6,6 +6,7 @@
  */
 #include "engine/cpu/cpu.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 #include "engine/cpu/method.h"
@@ -14,19 +15,20 @@
 #define MIN_IMAGE_BYTES ((int64_t) 16 << 20)
 
 /*
- * Images can be wider than the input, and then each probe makes them a slab at a time. That would
- * take a heap for every probe row, so the nearest keep them all.
+ * How many build rows get their images at a time. Images can be wider than the input, and then each
+ * probe makes them in portions. A kNN join keeps them all, or it would need a heap for every probe
+ * row at once.
  */
 static int64_t
-choose_slab_rows(const GjFrame *frame)
+choose_portion_rows(const GjFrame *frame)
 {
 	int64_t count = frame->join->build.count;
 	int64_t budget = gj_most(count * (int64_t) frame->join->stride / 8 * 9, MIN_IMAGE_BYTES);
-	int64_t slabs = ((int64_t) gj_panels_bytes(frame, count) - 1) / budget + 1;
+	int64_t portions = ((int64_t) gj_panels_bytes(frame, count) - 1) / budget + 1;
 
 	if (frame->join->kind == GJ_JOB_NEAREST)
 		return count;
-	return ((count - 1) / slabs / GJ_LINE_BYTES + 1) * GJ_LINE_BYTES;
+	return ((count - 1) / portions / GJ_LINE_BYTES + 1) * GJ_LINE_BYTES;
 }
 
 GjCpuIndex *
@@ -36,16 +38,17 @@ gj_cpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan)
 	GjCpuIndex *index = gj_run_alloc(run, sizeof(GjCpuIndex));
 	const GjFrame *frame;
 
+	assert(join->build.count > 0);
 	if (index == NULL)
 		return NULL;
 	gj_run_phase(run, GJ_PHASE_BUILD);
 	*index = (GjCpuIndex){.frame = gj_frame(join, plan)};
 	frame = &index->frame;
-	index->slab_rows = choose_slab_rows(frame);
+	index->portion_rows = choose_portion_rows(frame);
 	index->order = gj_order_rows(run, join, plan, &plan->grid, NULL);
 	if (index->order == NULL || (method->build != NULL && !method->build(run, index)))
 		return NULL;
-	if (index->slab_rows >= join->build.count)
+	if (index->portion_rows >= join->build.count)
 	{
 		index->panels.end = join->build.count;
 		index->panels.slots = gj_run_alloc(run, gj_panels_bytes(frame, join->build.count));
@@ -58,7 +61,7 @@ gj_cpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan)
 	return index;
 }
 
-/* Rows that start their search for the nearest in the same place come together. */
+/* The sort key of a kNN probe row: the first row of the tree node at which its search starts. */
 static uint32_t
 locate_home(const void *context, int64_t rank, const GjPoint *point)
 {

@@ -9,12 +9,12 @@
 #include "engine/runtime/run.h"
 
 /*
- * gj_cpu_build() looks at the join's build side alone. The index lives in that run's memory, and
+ * gj_cpu_build() indexes the join's build side. The index lives in the run's memory, and
  * keeps pointers to the join and the plan. It is NULL if the run has stopped.
  *
- * A probe has a run of its own, and a join that may differ from the build's in probe, picks, k and
- * threads. It leaves the index as it is, so several may go on at once, and frees what it allocates.
- * It publishes its whole result, unless its run is stopped first.
+ * gj_cpu_probe() publishes all the matches of a probe side, unless its run is stopped first. Its
+ * join may differ from the build's in probe, picks, k and threads. It leaves the index as it is,
+ * so several may run at once, and frees what it allocates.
  */
 typedef struct GjCpuIndex GjCpuIndex;
 

@@ -1,11 +1,11 @@
 /*
  * directory.c
- *		Taking a tile of probe rows down the build's tree.
+ *		The directory method: takes a tile of probe rows down the tree of build rows (tree.h).
  *
  * Each probe row is tested against each box on its own. In many dimensions the boxes of two tiles
- * nearly always touch, while most of their rows are still out of reach.
+ * nearly always touch, while most of their rows are still too far away.
  *
- * For the nearest, each row first meets its home, a node close to it that can fill its heap. The
+ * In a kNN join, each row first meets its home, a node close to it that can fill its heap. The
  * descent then starts with a radius for every row.
  */
 #include "engine/cpu/method.h"
@@ -17,8 +17,8 @@ typedef struct Descent
 	GjWorker *worker;
 	const GjTree *tree;
 
-	/* For the nearest, else NULL. */
-	const GjNode *homes; /* by place in the tile */
+	/* These two are NULL unless the join is kNN. */
+	const GjNode *homes; /* by row of the tile */
 	const double *guide; /* the child that is nearer to this image comes first */
 } Descent;
 
@@ -39,10 +39,10 @@ match_leaf(const Descent *descent, const GjTileMask *mask, GjNode leaf)
 	for (int word = 0; word < MASK_WORDS; word++)
 		for (uint64_t left = mask->words[word]; left != 0; left &= left - 1)
 		{
-			int place = rows[count] = word * 64 + __builtin_ctzll(left);
+			int tile_index = rows[count] = word * 64 + __builtin_ctzll(left);
 
-			count += descent->homes == NULL || leaf.begin < descent->homes[place].begin ||
-					 leaf.begin >= descent->homes[place].end;
+			count += descent->homes == NULL || leaf.begin < descent->homes[tile_index].begin ||
+					 leaf.begin >= descent->homes[tile_index].end;
 		}
 	if (count > 0)
 		gj_worker_match(descent->worker, (GjPicks){rows, count}, leaf.begin, leaf.end);

@@ -49,7 +49,7 @@ match_panels(Job *job)
 	int64_t probes = cpu_probe->orders.probe->count;
 	int64_t builds = cpu_probe->panels.end - cpu_probe->panels.begin;
 	int64_t tiles = (probes - 1) / frame->tile_rows + 1;
-	int threads = gj_matcher_threads(cpu_probe, builds);
+	int threads = gj_useful_threads(cpu_probe, builds);
 
 	job->slices = threads == 1
 					  ? 1
@@ -61,21 +61,21 @@ match_panels(Job *job)
 							 job);
 }
 
-/* Matches the whole build, making its images a slab at a time if the index has none. */
+/* Matches the whole build, making its images in portions if the index has none. */
 static bool
-match_slabs(Job *job)
+match_portions(Job *job)
 {
 	GjCpuProbe *cpu_probe = job->cpu_probe;
 	GjPanels *panels = &cpu_probe->panels;
 	int64_t count = cpu_probe->orders.build->count;
-	int64_t slab_rows = cpu_probe->index->slab_rows;
+	int64_t portion_rows = cpu_probe->index->portion_rows;
 
 	if (panels->slots != NULL)
 		return match_panels(job);
-	panels->slots = gj_run_alloc(cpu_probe->run, gj_panels_bytes(&cpu_probe->frame, slab_rows));
+	panels->slots = gj_run_alloc(cpu_probe->run, gj_panels_bytes(&cpu_probe->frame, portion_rows));
 	for (; panels->begin < count && !gj_run_stopped(cpu_probe->run); panels->begin = panels->end)
 	{
-		panels->end = gj_least(panels->begin + slab_rows, count);
+		panels->end = gj_least(panels->begin + portion_rows, count);
 		if (gj_panels_fill(cpu_probe->run, &cpu_probe->frame, cpu_probe->orders.build, panels))
 			match_panels(job);
 	}
@@ -83,7 +83,7 @@ match_slabs(Job *job)
 	return !gj_run_stopped(cpu_probe->run);
 }
 
-/* A counted join says nothing of a row with no pair. Returns false if the run was stopped. */
+/* Outputs one count, except a zero in a counted join. Returns false if the run was stopped. */
 static bool
 return_count(const GjJoin *join, GjOutput *output, GjCount count)
 {
@@ -145,7 +145,7 @@ count_neighbors(Job *job)
 	if (cpu_probe->counts != NULL &&
 		gj_parallel_for(cpu_probe->run, threads, rows, 4 * COUNTS_PER_PIECE, clear_counts,
 						(void *) cpu_probe->counts) &&
-		match_slabs(job))
+		match_portions(job))
 		gj_parallel_for(cpu_probe->run, threads, rows, COUNTS_PER_PIECE, return_counts, job);
 	gj_run_free(cpu_probe->run, (void *) cpu_probe->counts);
 }
@@ -157,7 +157,7 @@ link_rows(Job *job)
 
 	cpu_probe->forest = gj_links_forest(cpu_probe);
 	if (cpu_probe->forest != NULL)
-		match_slabs(job);
+		match_portions(job);
 	gj_run_free(cpu_probe->run, (void *) cpu_probe->forest);
 }
 
@@ -174,7 +174,7 @@ gj_epsilon_probe(GjCpuProbe *cpu_probe)
 	else if (cpu_probe->frame.join->kind == GJ_JOB_LINKS)
 		link_rows(&job);
 	else
-		match_slabs(&job);
+		match_portions(&job);
 	gj_crew_dismiss(&job.crew);
 	cpu_probe->stencil = NULL;
 }

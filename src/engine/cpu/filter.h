@@ -1,6 +1,6 @@
 /*
  * filter.h
- *		The filter and the box test, on vectors of REAL, which WHOLE is as wide as.
+ *		The filter and the box test, on vectors of REAL. WHOLE is an integer of the same width.
  *
  * kernel_set.h includes this once for each type. The filter takes a strip of two vectors of build
  * rows, and folds it against a block of a few probe rows at a time, with every sum in a register.
@@ -181,10 +181,10 @@ NAMED(strip_at)(const GjPanels *panels, const GjFrame *frame, int64_t first, int
 
 	EACH_HALF (h)
 	{
-		size_t place = first + h * LANES - panels->begin;
+		size_t row = first + h * LANES - panels->begin;
 
 		strip.slots[h] = (const REAL *) panels->slots +
-						 place / PANEL_ROWS * PANEL_ROWS * frame->build_slots + place % PANEL_ROWS;
+						 row / PANEL_ROWS * PANEL_ROWS * frame->build_slots + row % PANEL_ROWS;
 		for (int lane = 0; lane < LANES; lane++)
 			strip.rows[h][lane] = lane;
 		strip.rows[h] += (WHOLE) (first + h * LANES);
@@ -209,7 +209,7 @@ NAMED(filter_as)(GjFold fold, bool counting, GjSieve *sieve, GjPicks picks, int6
 	{
 		Strip strip = NAMED(strip_at)(sieve->panels, &frame, first, begin, end);
 
-		/* The strip's place in the tile, if a row meets only later rows. */
+		/* The strip's offset from the tile's first row, if a row meets only later rows. */
 		int64_t diagonal = sieve->triangle ? first - sieve->tile.first : INT32_MAX;
 
 		for (int i = 0; i < picks.count && picks.rows[i] < diagonal + 2 * LANES - 1; i += height)
@@ -256,8 +256,8 @@ NAMED(filter)(GjSieve *sieve, GjPicks picks, int64_t begin, int64_t end)
 }
 
 /*
- * Rounding keeps order, so the rounded box holds the rounded images, and the sum for its nearest
- * point is at most that for any of them.
+ * The box test. Rounding keeps order, so the rounded box holds the rounded images, and the sum for
+ * its nearest point is at most that for any of them.
  */
 KERNEL_INLINE void
 NAMED(near_box_as)(GjFold fold, const GjSieve *sieve, const double *box, GjTileMask *mask)

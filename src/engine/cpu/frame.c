@@ -4,6 +4,7 @@
  */
 #include "engine/cpu/frame.h"
 
+#include <assert.h>
 #include <unistd.h>
 
 #include "engine/cpu/method.h"
@@ -71,6 +72,8 @@ gj_frame(const GjJoin *join, const GjPlan *plan)
 
 	frame.build_slots = frame.axes + (products ? frame.stages : 0);
 	frame.probe_slots = frame.axes + frame.stages + frame.counting;
+	assert(frame.stages <= GJ_MAX_STAGES && frame.box_axes <= frame.axes);
+	assert(!frame.packets || (frame.box_axes > 0 && !products));
 	return frame;
 }
 

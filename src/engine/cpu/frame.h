@@ -1,6 +1,6 @@
 /*
  * frame.h
- *		How a join's filter computes, and how many slots its images (images.h) take.
+ *		A plan as the CPU's filter needs it: its arithmetic, and the layout of images (images.h).
  */
 #ifndef GPUJOIN_ENGINE_CPU_FRAME_H
 #define GPUJOIN_ENGINE_CPU_FRAME_H
@@ -27,11 +27,11 @@ typedef struct GjFrame
 	const GjPlan *plan;
 	GjNorm norm;
 	GjFold fold;
-	bool counting; /* pairs that are surely in are counted without a recheck */
-	bool packets;  /* the tree is searched in packets (search.h) */
-	int slot_bytes;
+	bool counting;  /* pairs that are surely in are counted without a recheck */
+	bool packets;   /* the tree is searched in packets (search.h) */
+	int slot_bytes; /* of one value of an image: a float or a double */
 	int axes;
-	int stage_axes;
+	int stage_axes; /* the filter may give up after each stage of this many axes */
 	int stages;
 	int box_axes;        /* the leading axes that the tree bounds, or 0 */
 	int tile_rows;       /* a power of two */
@@ -48,6 +48,8 @@ typedef struct GjFrame
 } GjFrame;
 
 extern GjFrame gj_frame(const GjJoin *join, const GjPlan *plan);
+
+/* The name of the filter's arithmetic, for EXPLAIN. */
 extern const char *gj_frame_arithmetic(const GjFrame *frame);
 
 /* The outer radius of an eps, which may be any number, in the images' units. */

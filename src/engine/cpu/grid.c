@@ -1,15 +1,17 @@
 /*
  * grid.c
- *		Walking the cells around each probe cell.
+ *		The grid method: walks the build cells around each probe cell.
  *
  * Probe cells come in the order of their keys, so the keys that each line of the stencil looks for
  * only grow, and a cursor for each line takes the place of a search.
  */
 #include "engine/cpu/grid.h"
 
+#include <assert.h>
+
 #include "engine/cpu/method.h"
 
-_Static_assert(GJ_MAX_GRID_DIMS <= 6, "GJ_MAX_GRID_LINES is too small");
+static_assert(GJ_MAX_GRID_DIMS <= 6, "GJ_MAX_GRID_LINES is too small");
 
 /* Filtering this many build rows costs about as much as narrowing them along the sort axis. */
 #define NARROW_FROM_ROWS 48
@@ -22,6 +24,7 @@ gj_stencil_init(GjStencil *stencil, const GjGrid *grid, bool symmetric)
 {
 	int combinations = 1;
 
+	assert(grid->dims <= GJ_MAX_GRID_DIMS);
 	stencil->grid = grid;
 	stencil->line_count = 0;
 	for (int i = 0; i + 1 < grid->dims; i++)
@@ -61,25 +64,25 @@ barred_steps(const GjGrid *grid, int64_t key)
 	return barred;
 }
 
-/* The first of rows begin to end that lies past a place on the sort axis. */
+/* The first of rows begin to end whose coordinate on the sort axis is above value, or else end. */
 static int64_t
-first_past(const float *along, int64_t begin, int64_t end, double place)
+first_past(const float *along, int64_t begin, int64_t end, double value)
 {
 	int64_t left = end - begin;
 
 	for (; left > 1; left -= left / 2)
-		begin += along[begin + left / 2 - 1] <= place ? left / 2 : 0;
-	return begin + (left == 1 && along[begin] <= place);
+		begin += along[begin + left / 2 - 1] <= value ? left / 2 : 0;
+	return begin + (left == 1 && along[begin] <= value);
 }
 
-/* Further than this on the sort axis, a row is surely out. The sort axis is a filter too. */
+/* A build row further than this on the sort axis from a probe row at value is surely no match. */
 static double
-reach_from(const GjWorker *worker, float place)
+window_radius(const GjWorker *worker, float value)
 {
-	return gj_gap_out_above(worker->cpu_probe->frame.outer_radius, fabsf(place), 1, GJ_FLOAT_UNIT);
+	return gj_gap_out_above(worker->cpu_probe->frame.outer_radius, fabsf(value), 1, GJ_FLOAT_UNIT);
 }
 
-/* SORTIDU: matches probe rows of one cell with the part of a build cell that is within reach. */
+/* SORTIDU: matches probe rows of one cell with the part of a build cell that is near enough. */
 static void
 match_windows(GjWorker *worker, int64_t probe, int64_t probe_end, int64_t begin, int64_t end)
 {
@@ -88,17 +91,17 @@ match_windows(GjWorker *worker, int64_t probe, int64_t probe_end, int64_t begin,
 
 	while (probe < probe_end)
 	{
-		double reach = reach_from(worker, probes[probe]);
+		double radius = window_radius(worker, probes[probe]);
 		int64_t stop = gj_least(probe + MIN_WINDOW_ROWS, probe_end);
 		float last;
 
 		/* More rows to a window save work for as long as they hardly widen it. */
-		while (stop < probe_end && probes[stop] - probes[probe] < reach / 4)
+		while (stop < probe_end && probes[stop] - probes[probe] < radius / 4)
 			stop = gj_least(stop + MIN_WINDOW_ROWS, probe_end);
 		last = probes[stop - 1];
-		begin = first_past(builds, begin, end, probes[probe] - reach * (1 + GJ_FLOAT_UNIT));
+		begin = first_past(builds, begin, end, probes[probe] - radius * (1 + GJ_FLOAT_UNIT));
 		gj_worker_match(worker, gj_worker_pick_run(worker, probe, stop), begin,
-						first_past(builds, begin, end, last + reach_from(worker, last)));
+						first_past(builds, begin, end, last + window_radius(worker, last)));
 		probe = stop;
 	}
 }

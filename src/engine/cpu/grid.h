@@ -1,8 +1,6 @@
 /*
  * grid.h
- *		Finding candidates in the adjacent cells of a sparse grid.
- *
- * A scan is a grid of no dimensions.
+ *		The stencil of a sparse grid: the cells that are adjacent to any one cell.
  */
 #ifndef GPUJOIN_ENGINE_CPU_GRID_H
 #define GPUJOIN_ENGINE_CPU_GRID_H
@@ -25,6 +23,7 @@ typedef struct GjStencil
 	GjGridLine lines[GJ_MAX_GRID_LINES];
 } GjStencil;
 
+/* A symmetric join gets only the half of the stencil with keys that are not smaller. */
 extern void gj_stencil_init(GjStencil *stencil, const GjGrid *grid, bool symmetric);
 
 #endif

@@ -4,6 +4,7 @@
  */
 #include "engine/cpu/heap.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* Up to here, comparing every two entries without a branch is quicker than sorting. */
@@ -11,6 +12,7 @@
 
 /* Two vectors of ranks are counted at a time. */
 #define RANK_BLOCK 4
+static_assert(COUNTED_RANKS % RANK_BLOCK == 0, "count_ranks() writes whole blocks");
 
 typedef double Distances __attribute__((vector_size(16)));
 typedef int64_t Ranks __attribute__((vector_size(16)));
@@ -21,28 +23,28 @@ precedes(GjEntry a, GjEntry b)
 	return (a.distance < b.distance) | ((a.distance == b.distance) & (a.id < b.id));
 }
 
-/* Puts an entry at a place whose children are in order, or below it. */
+/* Sifts an entry down from a node whose children are heaps. */
 static void
-sink(GjHeap *heap, int64_t place, GjEntry entry)
+sink(GjHeap *heap, int64_t node, GjEntry entry)
 {
 	GjEntry *entries = heap->entries;
 
-	for (int64_t child; (child = 2 * place + 1) < heap->count; place = child)
+	for (int64_t child; (child = 2 * node + 1) < heap->count; node = child)
 	{
 		if (child + 1 < heap->count)
 			child += precedes(entries[child], entries[child + 1]);
 		if (!precedes(entry, entries[child]))
 			break;
-		entries[place] = entries[child];
+		entries[node] = entries[child];
 	}
-	entries[place] = entry;
+	entries[node] = entry;
 }
 
 GjEntry
 gj_heap_last(GjHeap *heap)
 {
-	for (int64_t place = heap->count / 2 - 1; !heap->ordered && place >= 0; place--)
-		sink(heap, place, heap->entries[place]);
+	for (int64_t node = heap->count / 2 - 1; !heap->ordered && node >= 0; node--)
+		sink(heap, node, heap->entries[node]);
 	heap->ordered = true;
 	return heap->entries[0];
 }
@@ -66,7 +68,7 @@ return_entry(GjEntry entry, int64_t rank, int64_t probe_id, GjOutput *output)
 	return neighbor != NULL;
 }
 
-/* Counts the nearer entries for each, and then those that tie with it and have a smaller id. */
+/* Ranks each entry from 0: counts the nearer entries, then those that tie and have a smaller id. */
 static void
 count_ranks(const GjEntry *entries, int count, int64_t *ranks)
 {

@@ -1,6 +1,6 @@
 /*
  * heap.h
- *		The nearest that one probe row has met so far, by distance and then by id.
+ *		The k nearest build rows that one probe row has met so far, by distance and then by id.
  */
 #ifndef GPUJOIN_ENGINE_CPU_HEAP_H
 #define GPUJOIN_ENGINE_CPU_HEAP_H
@@ -13,7 +13,7 @@ typedef struct GjEntry
 	int64_t id;
 } GjEntry;
 
-/* Entries are merely listed until it matters which is the last. Then that one comes first. */
+/* Entries stay unordered until the furthest is needed. From then on they form a max-heap. */
 typedef struct GjHeap
 {
 	GjEntry *entries;
@@ -25,10 +25,10 @@ typedef struct GjHeap
 /* The entry that a full heap would drop. */
 extern GjEntry gj_heap_last(GjHeap *heap);
 
-/* Puts an entry in place of that one, if it comes sooner. Returns whether it did. */
+/* Replaces a full heap's furthest entry, if entry ranks before it. Returns whether it did. */
 extern bool gj_heap_replace(GjHeap *heap, GjEntry entry);
 
-/* Returns whether the entry was kept, and the heap is full. */
+/* Offers an entry. Returns true if it was kept and the heap is full, so the radius may shrink. */
 static inline bool
 gj_heap_offer(GjHeap *heap, GjEntry entry)
 {

@@ -4,11 +4,13 @@
  */
 #include "engine/cpu/images.h"
 
+#include <assert.h>
+
 #include "engine/runtime/parallel.h"
 
 #define PREFETCH_ROWS 8
 
-/* More than there are in making a GjTieBound, narrowing it and using it. */
+/* More roundings than there are in making a GjTieBound, narrowing it and using it. */
 #define TIE_ROUNDINGS 32
 
 /* The slots of one image. */
@@ -48,9 +50,9 @@ columns_bytes(const GjFrame *frame)
 }
 
 static size_t
-measures_bytes(const GjFrame *frame)
+sizes_bytes(const GjFrame *frame)
 {
-	return (size_t) frame->tile_rows * (frame->stages + 1) * sizeof(GjMeasures);
+	return (size_t) frame->tile_rows * (frame->stages + 1) * sizeof(GjImageSize);
 }
 
 static size_t
@@ -62,7 +64,7 @@ packet_bytes(const GjFrame *frame)
 size_t
 gj_tile_bytes(const GjFrame *frame)
 {
-	return packet_bytes(frame) + columns_bytes(frame) + measures_bytes(frame) +
+	return packet_bytes(frame) + columns_bytes(frame) + sizes_bytes(frame) +
 		   (size_t) (frame->tile_rows + 1) * frame->probe_slots * frame->slot_bytes;
 }
 
@@ -72,8 +74,8 @@ gj_tile_at(const GjFrame *frame, char *memory)
 	char *columns = memory + packet_bytes(frame);
 	GjTile tile = {.packet = memory,
 				   .columns = columns,
-				   .measures = (GjMeasures *) (columns + columns_bytes(frame)),
-				   .slots = columns + columns_bytes(frame) + measures_bytes(frame)};
+				   .sizes = (GjImageSize *) (columns + columns_bytes(frame)),
+				   .slots = columns + columns_bytes(frame) + sizes_bytes(frame)};
 	size_t image_bytes = (size_t) frame->probe_slots * frame->slot_bytes;
 
 	/* A slot with every bit set is a NaN. */
@@ -102,17 +104,17 @@ gj_image_axes(const GjFrame *frame, const GjPoint *point, double *values)
 GJ_INLINE double
 put(Slots slots, int slot, double value)
 {
-	char *place = slots.first + slot * slots.stride;
+	char *at = slots.first + slot * slots.stride;
 
-	return slots.wide ? (*(double *) place = value) : (*(float *) place = (float) value);
+	return slots.wide ? (*(double *) at = value) : (*(float *) at = (float) value);
 }
 
 static double
 get(Slots slots, int slot)
 {
-	const char *place = slots.first + slot * slots.stride;
+	const char *at = slots.first + slot * slots.stride;
 
-	return slots.wide ? *(const double *) place : *(const float *) place;
+	return slots.wide ? *(const double *) at : *(const float *) at;
 }
 
 static void
@@ -146,13 +148,13 @@ out_above(const GjFrame *frame, double radius, double length, int axes)
 	return as_sum(frame, gj_gap_out_above(radius, length, axes, unit_of(frame)));
 }
 
-/* Stores axes begin to end, and adds them to the measures. */
+/* Stores axes begin to end of a point's image, and adds them to *size. */
 GJ_INLINE void
 put_axes_as(const GjFrame *frame, GjFormat format, GjPoint point, Slots slots, int begin, int end,
-			GjMeasures *measures)
+			GjImageSize *size)
 {
 	const GjPlan plan = *frame->plan;
-	GjImageSums sums = measures->sums;
+	GjImageSums sums = size->sums;
 	double total = 0;
 	double largest = 0;
 
@@ -167,31 +169,29 @@ put_axes_as(const GjFrame *frame, GjFormat format, GjPoint point, Slots slots, i
 		largest = fabs(value) > largest ? fabs(value) : largest;
 	}
 	sums.clamped |= largest >= GJ_WIDE_LIMIT;
-	measures->sums = sums;
+	size->sums = sums;
 	if (frame->norm == GJ_NORM_L1)
-		measures->length += total;
+		size->length += total;
 	else if (frame->norm == GJ_NORM_LINF)
-		measures->length = largest > measures->length ? largest : measures->length;
+		size->length = largest > size->length ? largest : size->length;
 	else
-		measures->length = sqrt(sums.squared);
+		size->length = sqrt(sums.squared);
 }
 
-/* The same, with the choice of the commonest types taken out of the loop. */
+/* put_axes_as(), with the commonest element types as constants. */
 GJ_INLINE void
 put_axes(const GjFrame *frame, const GjPoint *point, Slots slots, int begin, int end,
-		 GjMeasures *measures)
+		 GjImageSize *size)
 {
 	GjFormat format = frame->join->format;
 	Slots floats = {slots.first, slots.stride, false};
 
 	if (gj_metric_on_sphere(format.metric) || slots.wide || format.element == GJ_ELEMENT_F16)
-		put_axes_as(frame, format, *point, slots, begin, end, measures);
+		put_axes_as(frame, format, *point, slots, begin, end, size);
 	else if (format.element == GJ_ELEMENT_F32)
-		put_axes_as(frame, (GjFormat){.element = GJ_ELEMENT_F32}, *point, floats, begin, end,
-					measures);
+		put_axes_as(frame, (GjFormat){.element = GJ_ELEMENT_F32}, *point, floats, begin, end, size);
 	else
-		put_axes_as(frame, (GjFormat){.element = GJ_ELEMENT_F64}, *point, floats, begin, end,
-					measures);
+		put_axes_as(frame, (GjFormat){.element = GJ_ELEMENT_F64}, *point, floats, begin, end, size);
 }
 
 static int
@@ -207,12 +207,14 @@ product_bound(const GjFrame *frame, int stage)
 							frame->plan->balance};
 }
 
-/* Stores the axes of a row, and leaves the measures of each stage. Returns its point. */
+/*
+ * Stores the axes of a row's image, and in by_stage its size after each stage. Returns its point.
+ */
 GJ_INLINE GjPoint
 put_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots,
-		  GjMeasures *by_stage)
+		  GjImageSize *by_stage)
 {
-	GjMeasures measures = {0};
+	GjImageSize size = {0};
 	GjPoint point;
 
 	if (row + PREFETCH_ROWS < order->count)
@@ -223,9 +225,8 @@ put_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots,
 			   sizeof(uint32_t));
 	for (int stage = 0; frame->fold != GJ_FOLD_BITS && stage < frame->stages; stage++)
 	{
-		put_axes(frame, &point, slots, stage * frame->stage_axes, stage_end(frame, stage),
-				 &measures);
-		by_stage[stage] = measures;
+		put_axes(frame, &point, slots, stage * frame->stage_axes, stage_end(frame, stage), &size);
+		by_stage[stage] = size;
 	}
 	return point;
 }
@@ -233,7 +234,7 @@ put_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots,
 static void
 put_build_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots)
 {
-	GjMeasures measures[GJ_MAX_STAGES];
+	GjImageSize sizes[GJ_MAX_STAGES];
 
 	if (order->images != NULL)
 	{
@@ -241,13 +242,13 @@ put_build_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots s
 			put(slots, i, order->images[row * frame->axes + i]);
 		return;
 	}
-	put_image(frame, order, row, slots, measures);
+	put_image(frame, order, row, slots, sizes);
 	for (int stage = 0; frame->fold == GJ_FOLD_PRODUCTS && stage < frame->stages; stage++)
 		put_below(slots, frame->axes + stage,
-				  gj_build_constant(product_bound(frame, stage), measures[stage].sums));
+				  gj_build_constant(product_bound(frame, stage), sizes[stage].sums));
 }
 
-/* Where the panels keep the row that is so many after their first. */
+/* The slots of row panels->begin + i. */
 static Slots
 panel_slots(const GjFrame *frame, const GjPanels *panels, int64_t i)
 {
@@ -282,6 +283,7 @@ gj_panels_fill(GjRun *run, const GjFrame *frame, const GjOrder *order, GjPanels 
 {
 	PanelWork work = {frame, order, panels};
 
+	assert(panels->begin % GJ_LINE_BYTES == 0 && panels->begin < panels->end);
 	/* Whole panels to a piece, so that threads share no cache line. */
 	return gj_parallel_for(run, frame->join->threads,
 						   padded_rows(frame, panels->end - panels->begin),
@@ -289,28 +291,28 @@ gj_panels_fill(GjRun *run, const GjFrame *frame, const GjOrder *order, GjPanels 
 }
 
 /* Where a tile keeps one row. */
-typedef struct Place
+typedef struct TileRow
 {
 	Slots slots;
 	Slots columns;
-	GjMeasures *measures;
-} Place;
+	GjImageSize *sizes;
+} TileRow;
 
-static Place
-place_in(const GjFrame *frame, const GjTile *tile, int place)
+static TileRow
+tile_row(const GjFrame *frame, const GjTile *tile, int tile_index)
 {
 	size_t bytes = frame->slot_bytes;
 	bool wide = bytes == sizeof(double);
 
-	return (Place){{tile->slots + place * bytes * frame->probe_slots, bytes, wide},
-				   {tile->columns + place * bytes, frame->tile_rows * bytes, wide},
-				   tile->measures + (size_t) place * (frame->stages + 1)};
+	return (TileRow){{tile->slots + tile_index * bytes * frame->probe_slots, bytes, wide},
+					 {tile->columns + tile_index * bytes, frame->tile_rows * bytes, wide},
+					 tile->sizes + (size_t) tile_index * (frame->stages + 1)};
 }
 
 static void
-put_thresholds(const GjFrame *frame, Place place, double radius)
+put_thresholds(const GjFrame *frame, TileRow stored, double radius)
 {
-	Slots slots = place.slots;
+	Slots slots = stored.slots;
 
 	for (int stage = 0; stage < frame->stages; stage++)
 		if (frame->fold == GJ_FOLD_BITS)
@@ -318,43 +320,43 @@ put_thresholds(const GjFrame *frame, Place place, double radius)
 		else if (frame->fold == GJ_FOLD_PRODUCTS)
 			put_below(
 				slots, frame->axes + stage,
-				gj_probe_constant(product_bound(frame, stage), place.measures[stage].sums, radius));
+				gj_probe_constant(product_bound(frame, stage), stored.sizes[stage].sums, radius));
 		else
 			put_above(
 				slots, frame->axes + stage,
-				out_above(frame, radius, place.measures[stage].length, stage_end(frame, stage)));
+				out_above(frame, radius, stored.sizes[stage].length, stage_end(frame, stage)));
 	if (frame->box_axes > 0)
-		put_above(place.columns, frame->box_axes,
-				  out_above(frame, radius, place.measures[frame->stages].length, frame->box_axes));
+		put_above(stored.columns, frame->box_axes,
+				  out_above(frame, radius, stored.sizes[frame->stages].length, frame->box_axes));
 }
 
 static double
-in_below(const GjFrame *frame, Place place)
+in_below(const GjFrame *frame, TileRow stored)
 {
 	if (frame->fold == GJ_FOLD_BITS)
 		return floor(frame->inner_radius) + 0.5;
 	return as_sum(frame,
-				  gj_gap_in_below(frame->inner_radius, place.measures[frame->stages - 1].length,
+				  gj_gap_in_below(frame->inner_radius, stored.sizes[frame->stages - 1].length,
 								  frame->axes, unit_of(frame)));
 }
 
 void
-gj_tile_set_eps(const GjFrame *frame, GjTile *tile, int place, double eps)
+gj_tile_set_eps(const GjFrame *frame, GjTile *tile, int tile_index, double eps)
 {
-	put_thresholds(frame, place_in(frame, tile, place), gj_frame_radius(frame, eps));
+	put_thresholds(frame, tile_row(frame, tile, tile_index), gj_frame_radius(frame, eps));
 }
 
 void
-gj_tile_box_axes(const GjFrame *frame, const GjTile *tile, int place, double *values)
+gj_tile_box_axes(const GjFrame *frame, const GjTile *tile, int tile_index, double *values)
 {
 	for (int i = 0; i < frame->box_axes; i++)
-		values[i] = get(place_in(frame, tile, place).slots, i);
+		values[i] = get(tile_row(frame, tile, tile_index).slots, i);
 }
 
 double
-gj_tile_limit(const GjFrame *frame, const GjTile *tile, int place)
+gj_tile_limit(const GjFrame *frame, const GjTile *tile, int tile_index)
 {
-	return get(place_in(frame, tile, place).slots, frame->axes + frame->stages - 1);
+	return get(tile_row(frame, tile, tile_index).slots, frame->axes + frame->stages - 1);
 }
 
 /*
@@ -375,10 +377,10 @@ gj_tie_bound(const GjFrame *frame)
 }
 
 double
-gj_tile_tie_slack(const GjFrame *frame, const GjTile *tile, int place)
+gj_tile_tie_margin(const GjFrame *frame, const GjTile *tile, int tile_index)
 {
 	double unit = unit_of(frame);
-	double length = place_in(frame, tile, place).measures[frame->stages - 1].length;
+	double length = tile_row(frame, tile, tile_index).sizes[frame->stages - 1].length;
 	double inner = 2 * gj_gap_margin(0, length, frame->axes, unit);
 
 	if (length > GJ_WIDE_LIMIT / 4)
@@ -388,32 +390,32 @@ gj_tile_tie_slack(const GjFrame *frame, const GjTile *tile, int place)
 		   (1 + TIE_ROUNDINGS * unit);
 }
 
-/* Copies the first axes of an image, and measures them for a filter of differences. */
-GJ_INLINE GjMeasures
+/* Copies the first axes of an image, and returns their size for a filter of differences. */
+GJ_INLINE GjImageSize
 copy_axes(GjNorm norm, Slots from, Slots to, int axes)
 {
 	double sum = 0;
 
 	for (int i = 0; i < axes; i++)
 		sum = gj_norm_add(norm, sum, fabs(put(to, i, get(from, i))));
-	return (GjMeasures){.length = gj_norm_finish(norm, sum)};
+	return (GjImageSize){.length = gj_norm_finish(norm, sum)};
 }
 
 static void
-copy_probe_image(const GjFrame *frame, Slots from, Place place)
+copy_probe_image(const GjFrame *frame, Slots from, TileRow stored)
 {
-	place.measures[0] = copy_axes(frame->norm, from, place.slots, frame->axes);
-	place.measures[1] = copy_axes(frame->norm, from, place.columns, frame->box_axes);
+	stored.sizes[0] = copy_axes(frame->norm, from, stored.slots, frame->axes);
+	stored.sizes[1] = copy_axes(frame->norm, from, stored.columns, frame->box_axes);
 }
 
 static void
-put_probe_image(const GjFrame *frame, const GjOrder *order, int64_t row, Place place)
+put_probe_image(const GjFrame *frame, const GjOrder *order, int64_t row, TileRow stored)
 {
-	GjPoint point = put_image(frame, order, row, place.slots, place.measures);
+	GjPoint point = put_image(frame, order, row, stored.slots, stored.sizes);
 
-	place.measures[frame->stages] = (GjMeasures){0};
+	stored.sizes[frame->stages] = (GjImageSize){0};
 	if (frame->box_axes > 0)
-		put_axes(frame, &point, place.columns, 0, frame->box_axes, &place.measures[frame->stages]);
+		put_axes(frame, &point, stored.columns, 0, frame->box_axes, &stored.sizes[frame->stages]);
 }
 
 void
@@ -428,18 +430,18 @@ gj_tile_fill(const GjFrame *frame, GjOrders orders, const GjPanels *panels, GjTi
 
 	for (int i = 0; i < tile->count; i++)
 	{
-		Place place = place_in(frame, tile, i);
+		TileRow stored = tile_row(frame, tile, i);
 		int64_t row = tile->first + i;
 
 		if (copied)
-			copy_probe_image(frame, panel_slots(frame, panels, row), place);
+			copy_probe_image(frame, panel_slots(frame, panels, row), stored);
 		else
-			put_probe_image(frame, order, row, place);
+			put_probe_image(frame, order, row, stored);
 		if (join->radius_offset != 0)
 			gj_tile_set_eps(frame, tile, i, gj_record_eps(join, order->records[row]));
 		else
-			put_thresholds(frame, place, frame->outer_radius);
+			put_thresholds(frame, stored, frame->outer_radius);
 		if (frame->counting)
-			put_below(place.slots, frame->probe_slots - 1, in_below(frame, place));
+			put_below(stored.slots, frame->probe_slots - 1, in_below(frame, stored));
 	}
 }

@@ -2,7 +2,7 @@
  * images.h
  *		Images (bounds.h) and their thresholds, laid out for the kernels.
  *
- * An image is a run of slots, each a float or a double: first its axes in the plan's order, then
+ * An image is a series of slots, each a float or a double: first its axes in the plan's order, then
  * what the filter compares with. A filter may stop after any stage of axes (SHORTC), since the
  * axes so far are the image of a projection, and projecting moves no two points apart.
  *
@@ -23,21 +23,21 @@ typedef struct GjPanels
 } GjPanels;
 
 /* What the thresholds of one stage need to know of the axes so far. */
-typedef struct GjMeasures
+typedef struct GjImageSize
 {
 	GjImageSums sums;
 	double length;
-} GjMeasures;
+} GjImageSize;
 
-/* The images of count probe rows. Place tile_rows holds one that meets nothing, to pad a block. */
+/* The images of count probe rows. An extra one, number tile_rows, meets nothing and pads blocks. */
 typedef struct GjTile
 {
 	char *slots;
 
 	/* For box tests: tile_rows values of each box axis, and then as many thresholds. */
 	char *columns;
-	char *packet;         /* for a search of the tree: a cache line for each axis */
-	GjMeasures *measures; /* of each row: for each stage, and then for the box axes */
+	char *packet;       /* for a search of the tree: a cache line for each axis */
+	GjImageSize *sizes; /* of each row: for each stage, and then for the box axes */
 	int64_t first;
 	int count;
 } GjTile;
@@ -46,36 +46,41 @@ typedef struct GjTile
 extern size_t gj_panels_bytes(const GjFrame *frame, int64_t rows);
 extern size_t gj_tile_bytes(const GjFrame *frame);
 
+/* Lays out an empty tile in gj_tile_bytes() of memory. */
 extern GjTile gj_tile_at(const GjFrame *frame, char *memory);
 
-/* Returns false if the run was stopped. */
+/* Makes the images of the panels' rows. Returns false if the run was stopped. */
 extern bool gj_panels_fill(GjRun *run, const GjFrame *frame, const GjOrder *order,
 						   GjPanels *panels);
+
+/* Makes the images and thresholds of the tile's rows. */
 extern void gj_tile_fill(const GjFrame *frame, GjOrders orders, const GjPanels *panels,
 						 GjTile *tile);
 
-/* Sets the thresholds of the row at a place in the tile for another eps. */
-extern void gj_tile_set_eps(const GjFrame *frame, GjTile *tile, int place, double eps);
+/* Sets the thresholds of one row of the tile for another eps. */
+extern void gj_tile_set_eps(const GjFrame *frame, GjTile *tile, int tile_index, double eps);
 
-/* Of the row at a place in the tile: its box axes. */
-extern void gj_tile_box_axes(const GjFrame *frame, const GjTile *tile, int place, double *values);
+/* Copies to values the coordinates of one row of the tile on the box axes. */
+extern void gj_tile_box_axes(const GjFrame *frame, const GjTile *tile, int tile_index,
+							 double *values);
 
-/* Under a filter of differences, the sum above which a pair with that row is surely out. */
-extern double gj_tile_limit(const GjFrame *frame, const GjTile *tile, int place);
+/* Under a filter of differences, the sum above which a pair with a row of the tile is out. */
+extern double gj_tile_limit(const GjFrame *frame, const GjTile *tile, int tile_index);
 
 /*
- * Take two pairs of one probe row, and their distances as the filter computes them. If the first is
- * d, the second is surely further when it is above d * stretch + the row's slack, unless that is
- * above reach. There is room to work this out, and its square, in the filter's type.
+ * Bounds the filter's rounding between two pairs of one probe row. If the filter computes the
+ * distance d for one, the other is surely further if it computes more than d * stretch +
+ * gj_tile_tie_margin(), unless that is above ceiling. The bound leaves room for working it out, and
+ * its square, in the filter's type.
  */
 typedef struct GjTieBound
 {
 	double stretch;
-	double reach;
+	double ceiling;
 } GjTieBound;
 
 extern GjTieBound gj_tie_bound(const GjFrame *frame);
-extern double gj_tile_tie_slack(const GjFrame *frame, const GjTile *tile, int place);
+extern double gj_tile_tie_margin(const GjFrame *frame, const GjTile *tile, int tile_index);
 
 /* The box axes of a point's image, before their last rounding. */
 extern void gj_image_axes(const GjFrame *frame, const GjPoint *point, double *values);

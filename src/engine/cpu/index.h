@@ -14,9 +14,9 @@ struct GjCpuIndex
 {
 	GjFrame frame;
 	GjOrder *order;
-	GjTree tree;     /* if the frame has box axes */
-	GjPanels panels; /* without slots if the images are too large to keep */
-	int64_t slab_rows;
+	GjTree tree;          /* if the frame has box axes */
+	GjPanels panels;      /* without slots if the images are too large to keep */
+	int64_t portion_rows; /* how many build rows get their images at a time */
 };
 
 /* What the threads of a probe share. */
@@ -41,9 +41,9 @@ extern void gj_nearest_probe(GjCpuProbe *cpu_probe);
 /* Filtering this many axes takes about as long as starting a few threads. */
 #define GJ_AXES_PER_THREAD 4e6
 
-/* The threads that are worth starting to filter every probe row against so many build rows. */
+/* The threads that are worth starting to filter every probe row against builds build rows. */
 static inline int
-gj_matcher_threads(const GjCpuProbe *cpu_probe, int64_t builds)
+gj_useful_threads(const GjCpuProbe *cpu_probe, int64_t builds)
 {
 	double pairs = (double) (cpu_probe->orders.probe->count + 16) * (double) builds;
 

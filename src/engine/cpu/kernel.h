@@ -11,20 +11,20 @@
 
 #include "engine/cpu/tree.h"
 
-/* The most for GjSieve.enough_doubts, which a filter may overshoot by one strip. */
+/* The largest GjSieve.enough_doubts. A filter may overshoot that by one strip of build rows. */
 #define GJ_ENOUGH_DOUBTS 1024
 #define GJ_MAX_DOUBTS (GJ_ENOUGH_DOUBTS + 32 * GJ_MAX_TILE_ROWS + 8)
 
 #define GJ_RECHECK_PAIRS 128
 
-/* A pair that the filter could not decide. */
+/* A pair that the filter could not decide, and that the recheck must. */
 typedef struct GjDoubt
 {
-	uint32_t probe; /* rows, in their orders */
+	uint32_t probe; /* sorted indexes (order.h) */
 	uint32_t build;
 } GjDoubt;
 
-/* Some rows of a tile, by their ascending places in it. */
+/* Some rows of a tile, by their numbers within it, ascending. */
 typedef struct GjPicks
 {
 	const uint16_t *rows;
@@ -49,7 +49,7 @@ typedef struct GjSieve
 	uint32_t tile_counts[GJ_MAX_TILE_ROWS + 1];
 	_Atomic uint32_t *build_counts; /* or NULL */
 
-	/* Empties doubts. It may tighten the tile's thresholds. */
+	/* Rechecks the doubts, once there are enough. It may tighten the tile's thresholds. */
 	void (*settle)(struct GjSieve *sieve);
 	int enough_doubts;
 	int doubt_count;
@@ -68,7 +68,7 @@ typedef struct GjKernels
 	/* Searches the tree of a group for the nearest of the picked rows, which are consecutive. */
 	void (*search)(struct GjWorker *worker, GjPicks picks, GjNode group);
 
-	/* Clears the rows that can meet nothing in a box: box_axes lows, then as many highs. */
+	/* Clears from mask the rows that can match nothing in a box: box_axes lows, then highs. */
 	void (*near_box)(const GjSieve *sieve, const double *box, GjTileMask *mask);
 
 	/* gj_distance() of each of at most GJ_RECHECK_PAIRS doubts. */
@@ -76,7 +76,7 @@ typedef struct GjKernels
 					double *distances);
 } GjKernels;
 
-/* The best that this CPU has and the join allows. */
+/* The kernels for the best instruction set that this CPU has and the join allows. */
 extern GjKernels gj_kernels(const GjFrame *frame);
 
 #ifdef __x86_64__

@@ -44,8 +44,8 @@ bits_by_byte(Bytes bytes)
 }
 
 /*
- * Notes a doubt between each probe row and each build row that has a bit in its lanes. Whole
- * eights are written, and then taken back, to keep the number of bits out of the branches.
+ * Notes a doubt between probe row rows[r] and each build row that has a bit in lanes[r]. Doubts are
+ * written eight at a time, and the excess is overwritten later, which saves branches.
  */
 static TARGET __attribute__((noinline)) void
 add_doubts(GjSieve *sieve, const uint16_t *rows, int height, int64_t first_build,

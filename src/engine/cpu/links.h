@@ -7,7 +7,7 @@
 
 #include "engine/cpu/worker.h"
 
-/* For GjCpuProbe.forest. NULL if the run has stopped. */
+/* Makes GjCpuProbe.forest, with each row in a set of its own. NULL if the run has stopped. */
 extern GjParent *gj_links_forest(const GjCpuProbe *cpu_probe);
 
 /*

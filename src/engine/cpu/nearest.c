@@ -1,15 +1,16 @@
 /*
  * nearest.c
- *		Cuts a probe for the nearest into tasks, and has the scan.
+ *		Cuts a kNN probe into tasks, and hands them to workers.
  *
  * A task gives each of its probe rows a heap, and ends by returning them. The worker narrows a
- * row's radius to its heap, so the filters of an epsilon join serve unchanged.
+ * row's radius to its heap, so the filters of a join within eps serve unchanged.
  */
+#include <assert.h>
 #include <pthread.h>
 
 #include "engine/cpu/method.h"
 
-/* A task has as many rows as fit in this many entries, and at least one. */
+/* A task has as many probe rows as fit in this many heap entries, and at least one. */
 #define TASK_ENTRIES 65536
 #define TASKS_PER_THREAD 4
 
@@ -32,7 +33,7 @@ typedef struct Job
 	pthread_mutex_t lock;
 } Job;
 
-/* Heaps and their entries, in one allocation. */
+/* Makes count empty heaps and their entries, in one allocation. NULL if the run has stopped. */
 static GjHeap *
 make_heaps(const Job *job, int64_t count)
 {
@@ -132,10 +133,11 @@ gj_nearest_probe(GjCpuProbe *cpu_probe)
 	int64_t filtered = cpu_probe->method->exhaustive || frame->axes > GJ_MAX_GRID_DIMS
 						   ? builds / cpu_probe->orders.build->cell_count
 						   : 0;
-	int threads = gj_matcher_threads(cpu_probe, filtered + job.k * SEARCH_ROWS);
+	int threads = gj_useful_threads(cpu_probe, filtered + job.k * SEARCH_ROWS);
 	int64_t wanted = threads > 1 ? threads * TASKS_PER_THREAD : 1;
 	int64_t tiles;
 
+	assert(cpu_probe->panels.slots != NULL && cpu_probe->panels.end == builds);
 	job.task_rows = (int) gj_least(gj_least(frame->tile_rows, probes), TASK_ENTRIES / job.k + 1);
 	if (!cpu_probe->method->exhaustive || filtered < MIN_SLICED_ROWS + 4 * job.k * threads)
 		job.task_rows = (int) gj_least(job.task_rows, probes / wanted + 1);

@@ -2,7 +2,7 @@
  * order.h
  *		The rows of a join, sorted by group, by grid cell, and along one more axis.
  *
- * The records stay where they are. From here on a row is known by its place in this order. With a
+ * The records stay where they are. From here on a row is known by its sorted index. With a
  * grid of no dimensions, each group is one cell.
  */
 #ifndef GPUJOIN_ENGINE_CPU_ORDER_H
@@ -21,10 +21,10 @@ typedef struct GjOrder
 
 	/* The cells that hold rows. A key is the group's rank, then the cell on each axis in turn. */
 	int64_t cell_count;
-	int64_t *keys;    /* ascending, and then INT64_MAX */
-	uint32_t *starts; /* and then count */
+	int64_t *keys;    /* ascending, followed by INT64_MAX */
+	uint32_t *starts; /* each cell's first row, followed by count */
 
-	/* Of a grouped build: the codes, ascending. A group's rank is its place here. */
+	/* Of a grouped build: the codes, ascending. A group's rank is its index here. */
 	uint64_t *groups;
 	int64_t group_count;
 } GjOrder;
@@ -35,7 +35,7 @@ typedef struct GjOrders
 	GjOrder *probe; /* build itself, if the rows are the same */
 } GjOrders;
 
-/* What a probe's order has to go by. */
+/* What is needed to sort probe rows to suit the build's order. */
 typedef struct GjGuide
 {
 	const GjOrder *build;
@@ -86,7 +86,7 @@ gj_order_point(const GjOrder *order, GjFormat format, bool grouped, int64_t row)
 								order->lengths != NULL ? order->lengths[row] : (GjLength){1, 1});
 }
 
-/* How many rows make a piece of a loop that reads each of them whole. */
+/* The rows that a thread takes at a time, in a parallel loop that reads whole records. */
 static inline int64_t
 gj_rows_per_piece(const GjJoin *join)
 {

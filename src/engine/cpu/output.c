@@ -1,10 +1,10 @@
 /*
  * output.c
- *		When a thread's batch is published.
+ *		Decides when a thread's batch of results is published.
  */
 #include "engine/cpu/output.h"
 
-/* Short enough for a LIMIT, long enough that a fast consumer still gets large batches. */
+/* A batch stays open this long: short enough for a LIMIT, long enough to make large batches. */
 #define PATIENCE_SECONDS 0.003
 
 void

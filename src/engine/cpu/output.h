@@ -20,10 +20,10 @@ typedef struct GjOutput
 /* Publishes the batch in hand, if any. */
 extern void gj_output_flush(GjOutput *output);
 
-/* Publishes it if it has been open for a while and a consumer is waiting. */
+/* Publishes the batch in hand if it has been open for a while and a consumer is waiting. */
 extern void gj_output_offer(GjOutput *output);
 
-/* Publishes it and begins another, which may wait. Returns false if the run was stopped. */
+/* Publishes the batch in hand and waits for another buffer. False if the run was stopped. */
 extern bool gj_output_turn(GjOutput *output);
 
 /* Room for one row of the given size, or NULL if the run was stopped. */

@@ -1,11 +1,11 @@
 /*
  * packet.h
- *		Some probe rows in search of their nearest, one to each lane of a vector of REAL.
+ *		A packet: probe rows in search of their nearest, one in each lane of a vector of REAL.
  *
  * For a small k a packet narrows by the filter's own sums, and leaves for the recheck only the rows
  * that their rounding cannot tell from the k smallest. Where that does not narrow it enough, the
- * rows so far are rechecked, and the heaps narrow it. A lane that has no part in something has a
- * sum of NaN there. search.h includes this, and takes the packet down the tree.
+ * rows so far are rechecked, and the heaps narrow it. A lane that must skip a row or a node has a
+ * sum of NaN for it. search.h includes this, and takes the packet down the tree.
  */
 #include "engine/cpu/worker.h"
 
@@ -24,10 +24,10 @@ typedef struct Held
 typedef struct Packet
 {
 	GjWorker *worker;
-	int place; /* of the first lane's row, in the tile */
+	int first; /* the first lane's row, by its number in the tile */
 	int count;
-	Wholes itself; /* the row, if the build has it and it alone is unrelated, or else -1 */
-	bool keyed;    /* otherwise, the keys have to be read */
+	Wholes itself; /* in a self-join, the one build row that a lane must skip; else -1 */
+	bool keyed;    /* the relation has to be tested on the keys */
 	int64_t keys[LANES];
 	Wholes wanted; /* how many more rows a lane has to meet before it has a radius */
 	Reals limit;   /* a row with a larger sum is surely not among the nearest */
@@ -35,9 +35,9 @@ typedef struct Packet
 	int k;                   /* or 0 if it is not small */
 	Reals smallest[SMALL_K]; /* ascending */
 	GjTieBound ties;
-	Reals slack;
+	Reals margin;
 
-	/* The rows that were within some lane's limit of their time. */
+	/* The build rows that were within some lane's limit when they were met. */
 	int held;
 	Held rows[MAX_HELD + GJ_LEAF_ROWS + 1];
 } Packet;
@@ -80,7 +80,7 @@ NAMED(release)(Packet *packet)
 	GjSieve *sieve = &packet->worker->sieve;
 	const char **builds = packet->worker->cpu_probe->orders.build->records;
 	GjDoubt *doubt = sieve->doubts + sieve->doubt_count;
-	uint32_t probe = sieve->tile.first + packet->place;
+	uint32_t probe = sieve->tile.first + packet->first;
 
 	for (int first = 0; first < packet->held; first += 64)
 	{
@@ -110,11 +110,11 @@ NAMED(narrow_by_tile)(Packet *packet)
 	Reals limit = {0};
 
 	for (int lane = 0; lane < packet->count; lane++)
-		limit[lane] = (REAL) gj_tile_limit(sieve->frame, &sieve->tile, packet->place + lane);
+		limit[lane] = (REAL) gj_tile_limit(sieve->frame, &sieve->tile, packet->first + lane);
 	packet->limit = NAMED(smaller)(limit, packet->limit);
 }
 
-/* Takes the held rows from first on into the smallest sums. A NaN passes through them all. */
+/* Merges the held rows from first on into the k smallest sums, ignoring NaNs, and narrows limit. */
 KERNEL_INLINE void
 NAMED(narrow_by_sums)(GjFold fold, Packet *packet, int first)
 {
@@ -144,8 +144,8 @@ NAMED(narrow_by_sums)(GjFold fold, Packet *packet, int first)
 	far = packet->smallest[k - 1];
 	if (fold == GJ_FOLD_SQUARES)
 		far = NAMED(root)(far);
-	far = far * (REAL) packet->ties.stretch + packet->slack;
-	far = NAMED(only)(far <= (REAL) packet->ties.reach, far);
+	far = far * (REAL) packet->ties.stretch + packet->margin;
+	far = NAMED(only)(far <= (REAL) packet->ties.ceiling, far);
 	if (fold == GJ_FOLD_SQUARES)
 		far *= far;
 	packet->limit = NAMED(smaller)(far, packet->limit);
@@ -184,15 +184,15 @@ NAMED(begin_packet)(Packet *packet, bool self)
 
 	for (int lane = 0; lane < LANES; lane++)
 	{
-		int place = packet->place + (lane < packet->count ? lane : 0);
-		const REAL *image = (const REAL *) tile->slots + (size_t) place * frame->probe_slots;
+		int tile_index = packet->first + (lane < packet->count ? lane : 0);
+		const REAL *image = (const REAL *) tile->slots + (size_t) tile_index * frame->probe_slots;
 
 		for (int axis = 0; axis < frame->axes; axis++)
 			((Reals *) tile->packet)[axis][lane] = image[axis];
-		packet->itself[lane] = self ? (WHOLE) (tile->first + place) : -1;
+		packet->itself[lane] = self ? (WHOLE) (tile->first + tile_index) : -1;
 		if (packet->keyed)
-			packet->keys[lane] = gj_record_key(frame->join, probes[tile->first + place]);
-		packet->slack[lane] = (REAL) gj_tile_tie_slack(frame, tile, place);
+			packet->keys[lane] = gj_record_key(frame->join, probes[tile->first + tile_index]);
+		packet->margin[lane] = (REAL) gj_tile_tie_margin(frame, tile, tile_index);
 		sum[lane] = lane < packet->count ? 0 : NAN;
 	}
 	packet->wanted = (Wholes){0} + (WHOLE) gj_least(frame->join->k, INT32_MAX);

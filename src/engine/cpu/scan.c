@@ -8,8 +8,9 @@
 #define BLOCK_PAIRS 4096
 
 /*
- * If the rows came ever closer, as in a sorted table, every one would enter the heap. So blocks are
- * taken in steps of an odd number near the golden section of a power of two, which reach each once.
+ * If the build rows came ever closer, as in a sorted table, every one would enter the heap. So the
+ * blocks, a power of two of them, are taken in an odd step near the golden section of their number.
+ * That visits each once, in a scattered order.
  */
 void
 gj_scan_nearest(GjWorker *worker, GjPicks picks, GjNode group)

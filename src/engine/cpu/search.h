@@ -1,6 +1,6 @@
 /*
  * search.h
- *		Taking packets of probe rows down the tree.
+ *		The kNN search of the k-d tree, which takes a packet of probe rows (packet.h) at a time.
  *
  * kernel_set.h includes this after filter.h, once for each type. Rows that are next in the order
  * are close together, so they want much the same leaves.
@@ -22,8 +22,9 @@ typedef struct Branch
 } Branch;
 
 /*
- * A bit for each row of a strip that one of the lanes may want. If they are few, and there are many
- * axes, it pays to find out one lane at a time, with the build's rows across the vector.
+ * Returns a bit for each build row of a strip that some lane may want. With few lanes and many
+ * axes, it pays to test one lane at a time, with the build rows across the vector. Otherwise every
+ * row gets its bit.
  */
 KERNEL_INLINE uint32_t
 NAMED(sift)(GjFold fold, const Packet *packet, int axes, const Strip *strip, uint32_t lanes)
@@ -114,7 +115,10 @@ NAMED(visit_leaf)(GjFold fold, Packet *packet, GjNode leaf, Wholes lanes)
 	gj_worker_spend(worker, rows * LANES * (axes + 32));
 }
 
-/* As in near_box_as(), the sum for a box is at most that for any row in it. */
+/*
+ * Sets the children of a node, with the sum from each lane to their boxes. As in near_box_as(),
+ * that is at most the sum for any row in the box.
+ */
 KERNEL_INLINE void
 NAMED(branch_out)(GjFold fold, const GjTree *tree, const Reals *probes, GjNode node, int64_t split,
 				  Wholes lanes, Branch children[2])
@@ -199,7 +203,7 @@ NAMED(search)(GjWorker *worker, GjPicks picks, GjNode group)
 	{
 		Branch root = {.node = group};
 
-		packet.place = picks.rows[done];
+		packet.first = picks.rows[done];
 		packet.count = (int) gj_least(picks.count - done, LANES);
 		root.sum = NAMED(begin_packet)(&packet, self);
 		if (frame->fold == GJ_FOLD_SQUARES)

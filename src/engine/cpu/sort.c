@@ -34,7 +34,7 @@ typedef struct Digit
 typedef struct Piece
 {
 	Span span;
-	uint32_t places[MAX_BUCKETS];
+	uint32_t offsets[MAX_BUCKETS];
 } Piece;
 
 /* One pass of all threads. */
@@ -101,34 +101,33 @@ tally(Digit digit, const GjSortItem *items, int64_t count, uint32_t *sizes)
 }
 
 static void
-scatter(Digit digit, const GjSortItem *items, int64_t count, uint32_t *places, GjSortItem *target)
+scatter(Digit digit, const GjSortItem *items, int64_t count, uint32_t *offsets, GjSortItem *target)
 {
 	for (int64_t i = 0; i < count; i++)
-		target[places[bucket_of(digit, items[i])]++] = items[i];
+		target[offsets[bucket_of(digit, items[i])]++] = items[i];
 }
 
-/* source may be target. */
+/* Insertion sort from source into target, which may be the same array. */
 static void
 insert_all(const GjSortItem *source, int64_t count, GjSortItem *target)
 {
 	for (int64_t i = 0; i < count; i++)
 	{
 		GjSortItem item = source[i];
-		int64_t place = i;
+		int64_t at = i;
 
-		for (; place > 0 &&
-			   (target[place - 1].key > item.key ||
-				(target[place - 1].key == item.key && target[place - 1].minor > item.minor));
-			 place--)
-			target[place] = target[place - 1];
-		target[place] = item;
+		for (; at > 0 && (target[at - 1].key > item.key ||
+						  (target[at - 1].key == item.key && target[at - 1].minor > item.minor));
+			 at--)
+			target[at] = target[at - 1];
+		target[at] = item;
 	}
 }
 
 static void
 sort_alone(GjSortItem *items, GjSortItem *spare, int64_t count)
 {
-	uint32_t places[MAX_BUCKETS];
+	uint32_t offsets[MAX_BUCKETS];
 	uint32_t start = 0;
 	Digit digit;
 
@@ -140,21 +139,21 @@ sort_alone(GjSortItem *items, GjSortItem *spare, int64_t count)
 	digit = choose_digit(span_of(items, count), count);
 	if (digit.buckets == 1)
 		return;
-	tally(digit, items, count, places);
+	tally(digit, items, count, offsets);
 	for (int bucket = 0; bucket < digit.buckets; bucket++)
 	{
-		uint32_t size = places[bucket];
+		uint32_t size = offsets[bucket];
 
-		places[bucket] = start;
+		offsets[bucket] = start;
 		start += size;
 	}
-	scatter(digit, items, count, places, spare);
+	scatter(digit, items, count, offsets, spare);
 
 	/* One sweep of insertions on the way back sorts all the small buckets. */
 	start = 0;
-	for (int bucket = 0; bucket < digit.buckets; start = places[bucket++])
-		if (places[bucket] - start > INSERTION_ROWS)
-			sort_alone(spare + start, items + start, places[bucket] - start);
+	for (int bucket = 0; bucket < digit.buckets; start = offsets[bucket++])
+		if (offsets[bucket] - start > INSERTION_ROWS)
+			sort_alone(spare + start, items + start, offsets[bucket] - start);
 	insert_all(spare, count, items);
 }
 
@@ -173,7 +172,7 @@ tally_piece(void *context, int thread, int64_t begin, int64_t end)
 	Pass *pass = context;
 
 	(void) thread;
-	tally(pass->digit, pass->items + begin, end - begin, pass->pieces[begin / PIECE_ROWS].places);
+	tally(pass->digit, pass->items + begin, end - begin, pass->pieces[begin / PIECE_ROWS].offsets);
 }
 
 static void
@@ -182,7 +181,7 @@ scatter_piece(void *context, int thread, int64_t begin, int64_t end)
 	Pass *pass = context;
 
 	(void) thread;
-	scatter(pass->digit, pass->items + begin, end - begin, pass->pieces[begin / PIECE_ROWS].places,
+	scatter(pass->digit, pass->items + begin, end - begin, pass->pieces[begin / PIECE_ROWS].offsets,
 			pass->spare);
 }
 
@@ -229,9 +228,9 @@ sort_together(GjRun *run, int threads, GjSortItem *items, GjSortItem *spare, int
 
 		for (int64_t piece = 0; piece < piece_count; piece++)
 		{
-			uint32_t size = pieces[piece].places[bucket];
+			uint32_t size = pieces[piece].offsets[bucket];
 
-			pieces[piece].places[bucket] = start;
+			pieces[piece].offsets[bucket] = start;
 			start += size;
 		}
 		pass.starts[bucket + 1] = start;

@@ -16,7 +16,7 @@ typedef struct GjSortItem
 	uint32_t row;
 } GjSortItem;
 
-/* Returns false, leaving the items in any state, if the run was stopped. */
+/* Sorts by key, then minor. Returns false, leaving the items in any state, if the run stopped. */
 extern bool gj_sort(GjRun *run, int threads, GjSortItem *items, int64_t count);
 
 /* An integer that orders as the float does, and the way back. */

@@ -1,11 +1,13 @@
 /*
  * tree.c
- *		Building a tree, and finding an image's place in it.
+ *		Builds a tree, and finds the node that is nearest to an image.
  *
  * The tree grows a level at a time, with the nodes of a level shared among the threads, until they
  * are small enough for one thread to finish each.
  */
 #include "engine/cpu/tree.h"
+
+#include <assert.h>
 
 #include "engine/runtime/parallel.h"
 
@@ -16,7 +18,7 @@
 /* Up to this many axes travel with a row, so that splitting never reads a record. */
 #define CARRIED_AXES 3
 
-/* Long loops look at the run once in this many rows. */
+/* Long loops check whether the run has stopped once in this many rows. */
 #define LOOK_ROWS 65536
 
 typedef struct Builder
@@ -61,7 +63,7 @@ gj_tree_home(const GjTree *tree, GjNode node, const double *image, int64_t rows)
 	return node;
 }
 
-/* The box axes of a row, which may be left in room. */
+/* A row's coordinates on the box axes. They are computed into room unless they are carried. */
 static inline const double *
 axes_of(const Builder *builder, int64_t row, double *room)
 {
@@ -391,6 +393,7 @@ gj_tree_build(GjRun *run, const GjFrame *frame, GjOrder *order, GjTree *tree)
 	GjNode *roots = gj_run_alloc(run, (order->count / SUBTREE_ROWS + 1) * sizeof(GjNode));
 	int64_t root_count = 0;
 
+	assert(axes > 0 && axes <= GJ_MAX_DIRECTORY_DIMS);
 	builder.keys = gj_run_alloc(run, order->count * builder.width * sizeof(double));
 	if (tree != NULL)
 	{

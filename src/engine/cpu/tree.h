@@ -1,18 +1,18 @@
 /*
  * tree.h
- *		The quantile directory, and with smaller leaves the k-d tree: the rows of each group, split
- *		again and again along one axis.
+ *		The tree of the directory and, with smaller leaves, the k-d tree: the rows of each group,
+ *		split again and again, each time along one axis.
  *
- * A node is a range of rows, and the root is a group's cell. Splits fall on the roundest row number
- * in a node, so that leaves are whole panels and a tile of probe rows is one compact subtree. Each
- * node splits at a row of its own, which is how it finds its boxes without any pointers.
+ * A node is a range of rows, and the root is a group's cell. A node splits at its row number with
+ * the most trailing zero bits, so leaves are whole panels and a tile of probe rows is one compact
+ * subtree. No two nodes split at the same row, so that number finds a node's boxes.
  */
 #ifndef GPUJOIN_ENGINE_CPU_TREE_H
 #define GPUJOIN_ENGINE_CPU_TREE_H
 
 #include "engine/cpu/images.h"
 
-/* The most that a leaf may hold. */
+/* The most rows that a leaf may hold. */
 #define GJ_LEAF_ROWS 64
 
 typedef struct GjTree
@@ -29,7 +29,7 @@ typedef struct GjNode
 	int64_t end;
 } GjNode;
 
-/* The rows of the group of some rank, in an order without a grid. None if the build lacks it. */
+/* The rows of the group with this rank, in an order without a grid. Empty if the build lacks it. */
 static inline GjNode
 gj_tree_root(const GjOrder *build, int64_t rank)
 {
@@ -54,14 +54,14 @@ gj_tree_child(const GjTree *tree, GjNode node, int child)
 	return child == 0 ? (GjNode){node.begin, split} : (GjNode){split, node.end};
 }
 
-/* The box around the images of a child: its lows, then its highs. */
+/* The bounding box of a child of the node that splits at split: its lows, then its highs. */
 GJ_INLINE double *
 gj_tree_box(const GjTree *tree, int64_t split, int child)
 {
 	return tree->boxes + ((split >> tree->leaf_bits) * 2 + child) * 2 * tree->axes;
 }
 
-/* How far an image is from that box, as a sum under the tree's norm, which may be a constant. */
+/* How far an image is from a child's box, as a sum under norm. Pass a constant norm for speed. */
 GJ_INLINE double
 gj_tree_gap(const GjTree *tree, GjNorm norm, int64_t split, int child, const double *image)
 {
@@ -78,15 +78,15 @@ gj_tree_gap(const GjTree *tree, GjNorm norm, int64_t split, int child, const dou
 	return sum;
 }
 
-/* The child whose box is nearer to an image. */
+/* Which child, 0 or 1, of the node that splits at split has its box nearer to an image. */
 extern int gj_tree_nearer(const GjTree *tree, int64_t split, const double *image);
 
-/* Follows the nearer children down for as long as they hold more than so many rows. */
+/* An image's home: follows the nearer children down while they hold more than rows rows. */
 extern GjNode gj_tree_home(const GjTree *tree, GjNode node, const double *image, int64_t rows);
 
 /*
- * Reorders the rows of each cell and, unless tree is NULL, keeps the boxes and may leave the
- * order with images, for the caller to free. Returns false if the run was stopped.
+ * Reorders each cell's rows into a tree. Unless tree is NULL, it gets the boxes, and order->images
+ * may be set, for the caller to free. Returns false if the run was stopped.
  */
 extern bool gj_tree_build(GjRun *run, const GjFrame *frame, GjOrder *order, GjTree *tree);
 

@@ -4,6 +4,8 @@
  */
 #include "engine/cpu/worker.h"
 
+#include <assert.h>
+
 #include "engine/cpu/links.h"
 
 /* Effort is counted in filtered axes. This much takes well under a millisecond. */
@@ -101,12 +103,12 @@ accept_neighbors(GjWorker *worker, const GjDoubt *doubts, const double *distance
 	{
 		const char *probe = probes[doubts[i].probe];
 		const char *build = builds[doubts[i].build];
-		uint32_t place = doubts[i].probe - worker->sieve.tile.first;
+		uint32_t tile_index = doubts[i].probe - worker->sieve.tile.first;
 
 		if (distances[i] <= gj_record_eps(&join, probe) &&
 			gj_records_related(&join, probe, build) &&
-			gj_heap_offer(&worker->heaps[place], (GjEntry){distances[i], gj_record_id(build)}))
-			worker->narrowed.words[place / 64] |= (uint64_t) 1 << place % 64;
+			gj_heap_offer(&worker->heaps[tile_index], (GjEntry){distances[i], gj_record_id(build)}))
+			worker->narrowed.words[tile_index / 64] |= (uint64_t) 1 << tile_index % 64;
 	}
 }
 
@@ -137,6 +139,9 @@ gj_worker_recheck(GjWorker *worker)
 	sieve->doubt_count = 0;
 }
 
+static_assert(offsetof(GjWorker, sieve) == 0, "settle() casts a sieve to its worker");
+
+/* Rechecks the doubts, and narrows the radius of each row whose heap has changed. */
 static void
 settle(GjSieve *sieve)
 {
@@ -146,10 +151,10 @@ settle(GjSieve *sieve)
 	for (int word = 0; word < GJ_MAX_TILE_ROWS / 64; word++)
 		for (uint64_t *left = &worker->narrowed.words[word]; *left != 0; *left &= *left - 1)
 		{
-			int place = word * 64 + __builtin_ctzll(*left);
+			int tile_index = word * 64 + __builtin_ctzll(*left);
 
-			gj_tile_set_eps(sieve->frame, &sieve->tile, place,
-							gj_heap_last(&worker->heaps[place]).distance);
+			gj_tile_set_eps(sieve->frame, &sieve->tile, tile_index,
+							gj_heap_last(&worker->heaps[tile_index]).distance);
 		}
 }
 
@@ -207,6 +212,7 @@ gj_worker_begin_task(GjWorker *worker, int64_t first_probe, int probes, int64_t 
 	const GjCpuProbe *cpu_probe = worker->cpu_probe;
 	GjTile *tile = &worker->sieve.tile;
 
+	assert(first_probe < cpu_probe->orders.probe->count && probes <= cpu_probe->frame.tile_rows);
 	worker->build_begin = build_begin;
 	worker->build_end = build_end;
 	if (tile->count > 0 && tile->first == first_probe && worker->heaps == NULL)
@@ -217,7 +223,7 @@ gj_worker_begin_task(GjWorker *worker, int64_t first_probe, int probes, int64_t 
 	if (worker->heaps == NULL)
 		return;
 
-	/* Each doubt that waits was let through by a radius that it may be about to narrow. */
+	/* A kNN join rechecks early, since each recheck may narrow a radius and spare later doubts. */
 	worker->sieve.enough_doubts = (int) gj_least(16 + 4 * tile->count, GJ_ENOUGH_DOUBTS);
 	worker->narrowed = (GjTileMask){{0}};
 	for (int i = 0; i < tile->count; i++)

@@ -22,29 +22,29 @@ typedef struct GjWorker
 	int64_t slice; /* in a kNN task, which of slices equal parts of each group to search */
 	int64_t slices;
 	bool stopped;
-	int64_t effort; /* since the last look at the run */
+	int64_t effort; /* spent since the last check of whether the run has stopped */
 	int64_t candidates;
 	int64_t rechecks;
 	int64_t pairs;
-	GjHeap *heaps;       /* for the nearest, by place in the tile; freed with the worker */
+	GjHeap *heaps;       /* in a kNN join, by row of the tile; freed with the worker */
 	GjTileMask narrowed; /* the rows whose heaps have a new last entry */
 	uint16_t every_row[GJ_MAX_TILE_ROWS]; /* 0, 1, 2... */
 } GjWorker;
 
-/* The workers of a probe, each made on first use. Starts with matcher set and the rest zero. */
+/* The workers of a probe, each made on first use. Starts with cpu_probe set and the rest zero. */
 typedef struct GjCrew
 {
 	const GjCpuProbe *cpu_probe;
 	GjWorker *workers[GJ_MAX_THREADS];
 } GjCrew;
 
-/* NULL if the run was stopped. */
+/* The worker of a thread. NULL if the run was stopped. */
 extern GjWorker *gj_crew_worker(GjCrew *crew, int thread);
 
 /* Publishes what the workers still hold, and frees them. */
 extern void gj_crew_dismiss(GjCrew *crew);
 
-/* A task is a tile of at most so many probe rows, against some of the rows in the panels. */
+/* A task is a tile of up to probes rows from first_probe on, against a range of build rows. */
 extern void gj_worker_begin_task(GjWorker *worker, int64_t first_probe, int probes,
 								 int64_t build_begin, int64_t build_end);
 extern void gj_worker_end_task(GjWorker *worker);
@@ -55,17 +55,17 @@ extern void gj_worker_match(GjWorker *worker, GjPicks picks, int64_t begin, int6
 /* Decides the doubts so far. Unlike the sieve's settle(), it leaves the thresholds as they are. */
 extern void gj_worker_recheck(GjWorker *worker);
 
-/* Counts the axes that were filtered, and now and then looks at the run. */
+/* Adds effort, in filtered axes. Now and then it updates stopped, and offers the output. */
 extern void gj_worker_spend(GjWorker *worker, int64_t effort);
 
-/* Probe rows begin to end, which are in the tile. */
+/* Picks probe rows begin to end, which must be in the tile. */
 static inline GjPicks
 gj_worker_pick_run(const GjWorker *worker, int64_t begin, int64_t end)
 {
 	return (GjPicks){worker->every_row + (begin - worker->sieve.tile.first), (int) (end - begin)};
 }
 
-/* The rows of a probe cell that are in the tile. */
+/* Picks the rows of a probe cell that are in the tile. */
 static inline GjPicks
 gj_worker_pick_cell(const GjWorker *worker, int64_t cell)
 {

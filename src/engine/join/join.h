@@ -1,9 +1,9 @@
 /*
  * join.h
- *		A join as the matchers get it: the rows, the condition, and the plan.
+ *		A join as a matcher (the CPU or GPU code) gets it: the rows, the condition and the plan.
  *
- * By now the ids are checked, the part is picked, and the rows that need no matching are
- * returned. Neither side is empty.
+ * The build side is indexed, and each row of the probe side looks for its matches there. The job
+ * has already checked the ids, and dealt with rows that need no matching. Neither side is empty.
  */
 #ifndef GPUJOIN_ENGINE_JOIN_JOIN_H
 #define GPUJOIN_ENGINE_JOIN_JOIN_H
@@ -12,7 +12,7 @@
 #include "engine/bounds/bounds.h"
 #include "engine/runtime/buffer.h"
 
-/* count records within a buffer; the first of them is row number first of its side. */
+/* Consecutive records in one buffer. first is the row number, in its side, of the first. */
 typedef struct GjChunk
 {
 	GjBuffer *buffer;
@@ -39,24 +39,25 @@ typedef enum GjRelation
 typedef struct GjJoin
 {
 	/*
-	 * GJ_JOB_PAIRS: a GjMatch (probe id, build id, distance) for each pair of one group that is
-	 * within eps and in the relation. GJ_JOB_COUNTS: a GjCount of those for each probe row;
-	 * the relation is then ANY, or else DIFFERENT with every probe row also a build row.
-	 * GJ_JOB_NEAREST: a GjNeighbor for the first k of those, by distance and then by build id.
-	 * GJ_JOB_LINKS: a GjLink for each of those pairs in some spanning forest of them. Unless the
-	 * join is symmetric, a probe row and a build row are different vertices whatever their ids.
+	 * A pair matches if its rows are of one group, within eps, and in the relation. The results:
+	 * GJ_JOB_PAIRS: a GjMatch (probe id, build id, distance) for each match.
+	 * GJ_JOB_COUNTS: a GjCount of each probe row's matches. The relation is ANY, or else DIFFERENT
+	 * with every probe row also a build row.
+	 * GJ_JOB_NEAREST: a GjNeighbor for each probe row's first k matches, by distance and build id.
+	 * GJ_JOB_LINKS: a GjLink for each edge of some spanning forest of the matches. Unless the join
+	 * is symmetric, a probe row and a build row are different vertices whatever their ids.
 	 */
 	GjJobKind kind;
 	GjFormat format;
 	bool grouped;
-	bool counted;  /* GJ_JOB_PAIRS: GJ_COUNTED */
-	size_t stride; /* of records */
+	bool counted;  /* GJ_JOB_PAIRS: sure matches are counted, not returned (GJ_COUNTED) */
+	size_t stride; /* bytes from one record to the next */
 	GjRows build;
 	GjRows probe;
 	double eps;
 	int64_t k; /* at most the build's count */
 
-	/* Where a record has these. The key may be the id. A radius that it lacks is at 0. */
+	/* Byte offsets in a record. The key may be the id. The offset of a missing radius is 0. */
 	size_t key_offset;
 	size_t sure_offset;
 	size_t radius_offset;
@@ -69,14 +70,14 @@ typedef struct GjJoin
 	GjRelation relation;
 
 	/*
-	 * probe is build, ids are distinct, and the relation is not ANY, so a matcher need look at each
-	 * unordered pair only once. It then returns the pair smaller id first under LESS, and both
-	 * ways round, or counted for both rows, under DIFFERENT. Never set for the nearest.
+	 * The probe side is the build side, ids are distinct and the relation is not ANY, so a matcher
+	 * need look at each unordered pair only once. It returns the pair smaller id first under LESS,
+	 * and both ways round, or counted for both rows, under DIFFERENT. Never set in a kNN join.
 	 */
 	bool symmetric;
-	uint32_t disabled; /* GjSpec.disabled */
+	uint32_t disabled; /* a bit for each GjTechnique that is switched off */
 	int threads;
-	int64_t device_memory_limit; /* or 0 */
+	int64_t device_memory_limit; /* bytes, or 0 for no limit */
 } GjJoin;
 
 #define GJ_MAX_GRID_DIMS 6
@@ -93,27 +94,27 @@ typedef struct GjGrid
 	int dims; /* may be 0 */
 	int axis[GJ_MAX_GRID_DIMS];
 	int cells[GJ_MAX_GRID_DIMS];
-	const double *edges[GJ_MAX_GRID_DIMS]; /* cells - 1 each */
+	const double *edges[GJ_MAX_GRID_DIMS]; /* cells[k] - 1 edges for indexed axis k */
 	int sort_axis;                         /* SORTIDU: orders the rows of a cell; or -1 */
 } GjGrid;
 
 #define GJ_MAX_DIRECTORY_DIMS 16
 
+/* How to run a join on one device. A plan affects only the speed, never the result. */
 typedef struct GjPlan
 {
-	/* For the nearest, the CPU's grid is a k-d tree. A radius for each row rules out the grid. */
-	GjMethod method; /* GJ_METHOD_SCAN under GJ_NORM_DOT and GJ_NORM_BITS */
-	GjFilter filter; /* never GJ_FILTER_PRODUCT for the grid */
+	GjMethod method; /* one that applies to the join; never GJ_METHOD_AUTO */
+	GjFilter filter; /* one that the method has */
 
-	/* The frame of the images. The arrays have gj_space_dims() entries, and none under BITS. */
+	/* How rows become images (bounds.h). Arrays have gj_space_dims() entries, none under BITS. */
 	const int *axes;      /* REORDER: all axes, the most spread first */
 	const double *centre; /* by axis; zeros under DOT */
 	double scale;
 	double balance; /* GjProductBound.balance */
 
-	GjGrid grid;
-	int directory_dims; /* the directory splits on, and bounds, this many of axes[] */
-	double eps;         /* the join's, or else one that serves most rows; the grid is cut for it */
+	GjGrid grid;        /* no dimensions and no sort axis, unless the method has cells */
+	int directory_dims; /* how many of axes[] a directory or a tree splits on, or 0 */
+	double eps;         /* the join's eps, or one that serves most rows; the grid is cut for it */
 	double estimated_pairs; /* over all the probes */
 } GjPlan;
 
@@ -205,14 +206,14 @@ gj_record_key(const GjJoin *join, const char *record)
 	return *(const int64_t *) (record + join->key_offset);
 }
 
-/* Whether a counted join counts a pair of this probe row, rather than return it. */
+/* In a counted join, whether a match of this probe record is counted instead of returned. */
 GJ_INLINE bool
 gj_record_is_sure(const GjJoin *join, const char *record, double distance)
 {
 	return join->sure_offset == 0 || distance < *(const double *) (record + join->sure_offset);
 }
 
-/* The eps of one probe row. */
+/* The eps of a probe record: its own radius, or else the join's. */
 GJ_INLINE double
 gj_record_eps(const GjJoin *join, const char *record)
 {

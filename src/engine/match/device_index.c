@@ -4,6 +4,8 @@
  */
 #include "engine/match/device_index.h"
 
+#include <assert.h>
+
 #include "engine/cpu/cpu.h"
 #include "engine/gpu/gpu.h"
 #include "engine/match/hybrid.h"
@@ -15,7 +17,7 @@ struct GjDeviceIndex
 	GjRun *run; /* a branch that holds the index's memory, this struct included */
 	GjJoin join;
 	GjPlan plan;
-	GjPlan rest_plan; /* for the rows that a kNN grid on the GPU does not suit */
+	GjPlan rest_plan; /* for the kNN rows that the GPU's first method passes on */
 	int gpu_number;
 	GjGpuIndex *gpu;
 	GjCpuIndex *cpu;
@@ -71,6 +73,7 @@ gj_device_index_build(GjRun *run, const GjEstimates *estimates, GjChoice choice,
 void
 gj_device_index_probe(GjRun *run, GjDeviceIndex *index, const GjJoin *join)
 {
+	assert(join->kind == index->join.kind);
 	if (index->cpu != NULL)
 	{
 		gj_cpu_probe(run, index->cpu, join);

@@ -1,6 +1,6 @@
 /*
  * device_index.h
- *		An index that one device holds whole.
+ *		An index that one device holds whole, for one job.
  */
 #ifndef GPUJOIN_ENGINE_MATCH_DEVICE_INDEX_H
 #define GPUJOIN_ENGINE_MATCH_DEVICE_INDEX_H
@@ -10,26 +10,27 @@
 typedef struct GjDeviceIndex GjDeviceIndex;
 
 /*
- * Indexes the build side of the survey's join, on the CPU or on the GPU of this number. The survey
- * must outlast only the call, but its run the index. NULL if the run has stopped.
+ * Indexes the build side of estimates->join, on the CPU or on GPU number gpu. The estimates are
+ * needed only during the call, but the run that made them must outlast the index. Returns NULL if
+ * the run has stopped.
  */
 extern GjDeviceIndex *gj_device_index_build(GjRun *run, const GjEstimates *estimates,
 											GjChoice choice, int gpu);
 
 /*
- * Any number may go on at once. join may differ from the build's in probe, k, threads, relation
- * and symmetric.
+ * Matches the join's probe side against the index. Any number of probes may run at once, and join
+ * may differ from the build's in probe, k, threads, relation and symmetric.
  */
 extern void gj_device_index_probe(GjRun *run, GjDeviceIndex *index, const GjJoin *join);
 
 /*
- * Probes with the survey's own join. A kNN grid on the GPU is helped by the CPU, unless that would
- * take longer than so many seconds to get ready.
+ * Probes with the join that was indexed. If the method passes kNN rows on, the CPU helps the GPU,
+ * unless building its tree would take longer than patience seconds.
  */
 extern void gj_device_index_probe_all(GjDeviceIndex *index, const GjEstimates *estimates,
 									  double patience);
 
-/* Takes NULL. */
+/* index may be NULL. */
 extern void gj_device_index_free(GjDeviceIndex *index);
 
 #endif

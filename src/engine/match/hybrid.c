@@ -1,9 +1,10 @@
 /*
  * hybrid.c
- *		Runs the two halves of a kNN join side by side. backlog.c says who does which rows.
+ *		Runs a kNN join on the GPU and the CPU at once. join/backlog.c deals out the rows.
  */
 #include "engine/match/hybrid.h"
 
+#include <assert.h>
 #include <pthread.h>
 
 #include "engine/cpu/cpu.h"
@@ -47,6 +48,7 @@ gj_hybrid_nearest(GjRun *run, GjGpuIndex *index, const GjJoin *join, const GjPla
 	pthread_t thread;
 	bool helped;
 
+	assert(join->kind == GJ_JOB_NEAREST);
 	if (helper.backlog == NULL)
 		return;
 	helped = tree_plan != NULL && (helper.run = gj_run_branch(run, GJ_BRANCH_HELPER)) != NULL &&

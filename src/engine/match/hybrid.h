@@ -7,7 +7,7 @@
 
 #include "engine/gpu/gpu.h"
 
-/* The CPU builds a tree by tree_plan, and joins in once it has. With NULL the GPU works alone. */
+/* Probes a GPU index. The CPU builds a tree by tree_plan, unless that is NULL, and then helps. */
 extern void gj_hybrid_nearest(GjRun *run, GjGpuIndex *index, const GjJoin *join,
 							  const GjPlan *tree_plan);
 

@@ -7,6 +7,7 @@
  */
 #include "engine/match/match.h"
 
+#include <assert.h>
 #include <stdatomic.h>
 
 #include "engine/gpu/fallback.h"
@@ -19,8 +20,8 @@
 #define GPU_START_SECONDS 0.3
 
 /*
- * Left to itself, a kNN join enlists the CPU only if its tree takes at most this share of the GPU's
- * time. Building it takes cores from the backends that return the rows.
+ * Unless its method is forced, a kNN join on the GPU enlists the CPU only if building the CPU's
+ * tree takes at most this share of the GPU's time. That takes cores from the backends.
  */
 #define TREE_SHARE 0.25
 
@@ -28,7 +29,7 @@ struct GjIndex
 {
 	GjRun *run; /* an attempt that holds the index's memory, this struct included */
 	GjLayout layout;
-	bool movable; /* to the CPU */
+	bool movable; /* the CPU may take over if the GPU fails */
 
 	/* Either each device has a copy, or each probe builds the partitions again. */
 	GjDeviceIndex *copies[GJ_MAX_DEVICES];
@@ -124,7 +125,7 @@ probe_all(GjIndex *index, const Attempt *attempt)
 									  : INFINITY);
 }
 
-/* Builds, and probes too if asked. The index is returned even if that failed. */
+/* Builds an index, and probes it if probe is set. An index whose run has failed is returned too. */
 static GjIndex *
 try_layout(GjRun *run, const Attempt *attempt, bool probe)
 {
@@ -137,6 +138,7 @@ try_layout(GjRun *run, const Attempt *attempt, bool probe)
 			gj_run_destroy(branch);
 		return NULL;
 	}
+	assert(attempt->layout.devices <= GJ_MAX_DEVICES && attempt->layout.partitions > 0);
 	*index = (GjIndex){branch, attempt->layout, attempt->spec->device == GJ_DEVICE_AUTO,
 					   .turn = PTHREAD_MUTEX_INITIALIZER};
 	gj_run_note_plan(run, &attempt->device, attempt->choice.method, attempt->choice.dims,
@@ -149,7 +151,9 @@ try_layout(GjRun *run, const Attempt *attempt, bool probe)
 	return index;
 }
 
-/* Sets *again if the CPU should take over. */
+/*
+ * Tries ever smaller layouts until one fits. On failure, sets *again if the CPU should take over.
+ */
 static GjIndex *
 try_device(GjRun *run, Attempt *attempt, bool probe, bool *again)
 {

@@ -1,6 +1,6 @@
 /*
  * cost.h
- *		What each way to do a join would take on each device.
+ *		The pieces from which each method's cost on each device is put together.
  *
  * The rates only have to rank the choices, which mostly differ by far more than one machine does
  * from another. `make bench JOBS=auto` shows how well they do.
@@ -53,13 +53,14 @@ gj_rate_at(GjRate rate, double dims)
 	return rate.fixed + rate.per_dim * dims;
 }
 
-/* The dimensions that would take as long to filter, and to recheck, as the join's positions do. */
+/* The dimensions to charge for filtering one pair. Bits are cheaper than coordinates. */
 static inline double
 gj_filter_dims(const GjEstimates *estimates)
 {
 	return estimates->norm == GJ_NORM_BITS ? estimates->join->format.dims / 16.0 : estimates->dims;
 }
 
+/* The dimensions to charge for rechecking one pair. Trigonometry is dear. */
 static inline double
 gj_recheck_dims(const GjEstimates *estimates)
 {
@@ -68,7 +69,7 @@ gj_recheck_dims(const GjEstimates *estimates)
 	return estimates->norm == GJ_NORM_BITS ? estimates->join->format.dims / 32.0 : estimates->dims;
 }
 
-/* The probe rows that are not simply the build's. */
+/* The probe rows that need images of their own: none if they are the build rows. */
 static inline double
 gj_other_probes(const GjEstimates *estimates)
 {
@@ -76,8 +77,8 @@ gj_other_probes(const GjEstimates *estimates)
 }
 
 /*
- * The rechecks after filtering a share of the pairs. A matcher that counts sure pairs, or that
- * seeks the nearest, pays for those within the radius in another way.
+ * The number of rechecks if the filter sees this share of all pairs. only_doubtful leaves out the
+ * true matches, which a count takes from the filter and a kNN join pays for in its ranking.
  */
 static inline double
 gj_rechecks(const GjEstimates *estimates, GjChoice choice, double filtered, bool only_doubtful)

@@ -1,12 +1,13 @@
 /*
  * estimates.c
- *		Draws the sample, and from it chooses the frame of the images.
+ *		Draws the sample, and from it chooses the centre, scale and axis order of the images.
  *
  * Medians and quantiles stand in for means and ranges, so that outliers do not blunt the filter
  * for all other rows. radius.c and shares.c go on to compare pairs of the sample.
  */
 #include "engine/plan/estimates.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "engine/join/ids.h"
@@ -76,7 +77,7 @@ gj_select_rank(double *values, int count, int rank)
 	return values[rank];
 }
 
-/* Leaves points where the images will be. */
+/* Stores the sampled rows' points in sample->images, for make_images() to convert. */
 static void
 draw_points(const GjEstimates *estimates, GjSample *sample)
 {
@@ -152,7 +153,9 @@ compare_spreads(const void *a, const void *b)
 	return first->axis - second->axis;
 }
 
-/* REORDER. A far row counts as a moderately far one, as it makes no axis better to index. */
+/*
+ * REORDER: sorts the axes by variance. Outliers are clamped, as they make no axis better to index.
+ */
 static void
 order_axes(GjEstimates *estimates, const GjSample *sample, Spread *spreads)
 {
@@ -206,22 +209,17 @@ gj_sample_image(const GjEstimates *estimates, const char *record, double *image)
 						estimates->centre[estimates->axes[i]], estimates->scale, GJ_WIDE_LIMIT);
 }
 
-GJ_INLINE double
-distance_as(GjNorm norm, int dims, const double *a, const double *b)
-{
-	double sum = 0;
-
-	for (int i = 0; i < dims; i++)
-		sum = norm == GJ_NORM_DOT ? sum - a[i] * b[i] : gj_norm_add(norm, sum, fabs(a[i] - b[i]));
-	return gj_norm_finish(norm, sum);
-}
-
 double
 gj_sample_distance(const GjEstimates *estimates, const double *a, const double *b)
 {
-	if (estimates->norm == GJ_NORM_L2 && estimates->dims > GJ_PARTIAL_SUMS)
+	GjNorm norm = estimates->norm;
+	double sum = 0;
+
+	if (norm == GJ_NORM_L2 && estimates->dims > GJ_PARTIAL_SUMS)
 		return sqrt(gj_sum(GJ_TERM_SQUARED_GAP, GJ_ELEMENT_F64, estimates->dims, a, b, 1, 1));
-	return distance_as(estimates->norm, estimates->dims, a, b);
+	for (int i = 0; i < estimates->dims; i++)
+		sum = norm == GJ_NORM_DOT ? sum - a[i] * b[i] : gj_norm_add(norm, sum, fabs(a[i] - b[i]));
+	return gj_norm_finish(norm, sum);
 }
 
 bool
@@ -234,11 +232,12 @@ gj_sample_join(GjRun *run, const GjJoin *join, GjEstimates *estimates)
 						: (double) join->probe.count;
 	double all_pairs = probes * (double) join->build.count;
 
-	/* Small enough to be a small part of the cheapest way to do the join. */
+	/* Sampling must cost little beside even the cheapest way to do the join. */
 	double wanted = fmin(sqrt(all_pairs) / 32, fmin(MAX_SIDE_ROWS, MAX_SIDE_VALUES / (dims + 1.0)));
 	GjSample sample = {.side_rows = (int) fmax(wanted, 16)};
 	Spread *scratch = gj_run_alloc(run, dims * sizeof(Spread));
 
+	assert(join->build.count > 0 && join->probe.count > 0);
 	*estimates = (GjEstimates){
 		.join = join,
 		.norm = norm,

@@ -2,7 +2,7 @@
  * estimates.h
  *		What a sample of rows says about a join.
  *
- * A survey decides how fast a join is and never what it returns: any centre, scale and order of
+ * Estimates decide how fast a join is and never what it returns: any centre, scale and order of
  * axes keep the bounds of bounds.h true.
  */
 #ifndef GPUJOIN_ENGINE_PLAN_ESTIMATES_H
@@ -14,7 +14,7 @@
 /* The rows under one bounding box of the directory, for estimates. */
 #define GJ_ESTIMATED_TILE_ROWS 128
 
-/* Images of probe rows, then of as many build rows, before rounding and in the order of axes[]. */
+/* side_rows probe rows, then as many build rows. Images are unrounded, in the order of axes[]. */
 typedef struct GjSample
 {
 	int side_rows;
@@ -28,7 +28,7 @@ typedef struct GjEstimates
 	GjNorm norm;
 	int dims; /* of a point; 0 under BITS */
 
-	/* The frame, as in GjPlan. */
+	/* How rows become images, as in GjPlan. */
 	int *axes;
 	double *centre;
 	double scale;
@@ -38,40 +38,41 @@ typedef struct GjEstimates
 	double radius;     /* of a typical probe row, in the images' units */
 	double probes;     /* rows, in all the probes */
 	double group_rows; /* the build rows in a probe row's group */
-	double k;          /* the nearest that a probe row may get, or 1 in other joins */
+	double k;          /* the neighbours that a probe row may get; 1 unless the join is kNN */
 
-	/* The pairs within groups that a scan would look at. What follows are shares of them. */
+	/* The pairs within groups that a scan would look at. Later fields are shares of this number. */
 	double pairs;
-	double groups; /* how many groups of equal size would give that number */
-	double matching;
-	double passing[GJ_DEVICE_COUNT][GJ_FILTER_COUNT];
-	double in_near_tiles;
-	double in_finest_window; /* in_window[] with all the axes that it has, at the typical radius */
-	int directory_dims;
+	double groups;   /* how many groups of equal size would give that number */
+	double matching; /* within the radius */
+	double passing[GJ_DEVICE_COUNT][GJ_FILTER_COUNT]; /* let through by each filter */
+	double in_near_tiles;    /* in tiles whose boxes are within the radius */
+	double in_finest_window; /* in_window[] with the most axes indexed, at the typical radius */
+	int directory_dims;      /* the axes that a directory should split on */
 
 	/* With k axes indexed: in adjacent cells, and also within the radius on the next axis. */
 	double in_near_cells[GJ_MAX_GRID_DIMS + 1];
 	double in_window[GJ_MAX_GRID_DIMS + 1];
 } GjEstimates;
 
+/* Samples the join, and fills in *estimates. Returns false if the run has stopped. */
 extern bool gj_sample_join(GjRun *run, const GjJoin *join, GjEstimates *estimates);
 
-/* The record of the index-th of a fixed series of random rows. */
+/* The record of a pseudo-random row. The same index always gives the same row. */
 extern const char *gj_sample_record(const GjJoin *join, const GjRows *rows, int64_t index);
 
-/* The most cells that the grid may have along one of so many indexed axes. */
+/* The most cells that a grid of dims indexed axes may have along each. */
 extern int gj_grid_max_cells(const GjJoin *join, int dims);
 
 extern void gj_sort_doubles(double *values, int count);
 
-/* The value that would be at a rank if they were sorted. Reorders them. */
+/* The value that would be at values[rank] if they were sorted. Reorders them. */
 extern double gj_select_rank(double *values, int count, int rank);
 
 /* A record's image as in GjSample, and how far apart two of them are. */
 extern void gj_sample_image(const GjEstimates *estimates, const char *record, double *image);
 extern double gj_sample_distance(const GjEstimates *estimates, const double *a, const double *b);
 
-/* Once the frame is known, these fill in the rest of a survey, in this order. */
+/* Once the sample has its images, these fill in the rest of the estimates, in this order. */
 extern void gj_estimate_groups(GjEstimates *estimates, const GjSample *sample);
 extern bool gj_estimate_radius(GjRun *run, GjEstimates *estimates, const GjSample *sample);
 extern bool gj_estimate_shares(GjRun *run, GjEstimates *estimates, const GjSample *sample);

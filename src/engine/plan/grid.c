@@ -162,7 +162,7 @@ gj_grid_max_cells(const GjJoin *join, int dims)
 
 /*
  * Cuts an axis, given sorted coordinates of a sample. A cell is as narrow as the radius allows,
- * unless it has to reach further to hold its share of the sample. Returns the number of cells,
+ * unless it has to extend further to hold its share of the sample. Returns the number of cells,
  * and leaves the edges in place of the coordinates.
  */
 static int

@@ -8,7 +8,7 @@
 
 #include "engine/plan/method.h"
 
-/* A filter that lets through this share of all pairs needlessly gives way to a sharper one. */
+/* A filter is too blunt to use if it passes this share of all pairs more than doubles would. */
 #define BLUNT_SHARE 0.02
 
 static _Atomic bool gpu_lacks_products;

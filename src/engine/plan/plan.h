@@ -1,6 +1,6 @@
 /*
  * plan.h
- *		From a survey to a plan.
+ *		Chooses how a device runs a join, from the estimates of a sample, and makes the plan.
  */
 #ifndef GPUJOIN_ENGINE_PLAN_PLAN_H
 #define GPUJOIN_ENGINE_PLAN_PLAN_H
@@ -13,21 +13,21 @@ typedef struct GjChoice
 	GjDevice device;
 	GjMethod method;
 	GjFilter filter;
-	int dims; /* indexed */
+	int dims; /* how many dimensions are indexed */
 	double seconds;
-	double build_seconds; /* the part of them that comes before the first probe row */
+	double build_seconds; /* the part of seconds that comes before the first probe row */
 } GjChoice;
 
-/* The cheapest way on a device: by the given method, unless that is automatic or does not apply. */
+/* The cheapest way on a device. A method other than GJ_METHOD_AUTO is forced, if it applies. */
 extern GjChoice gj_plan_choose(const GjEstimates *estimates, GjDevice device, GjMethod method);
 
 /* Keeps every later choice for the GPU from using its tensor cores. */
 extern void gj_plan_without_gpu_products(void);
 
-/* The pairs that all the probes should find. */
+/* The number of pairs that all the probes together are expected to find. */
 extern double gj_plan_estimate(const GjEstimates *estimates);
 
-/* Returns false if the run has stopped. */
+/* Fills in *plan, which points into the estimates' arrays. False if the run has stopped. */
 extern bool gj_plan_make(GjRun *run, const GjEstimates *estimates, GjChoice choice, GjPlan *plan);
 
 #endif

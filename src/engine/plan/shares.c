@@ -58,7 +58,7 @@ pairs_of(const GjEstimates *estimates, const GjSample *sample)
 	double builds = (double) estimates->join->build.count;
 	double values = estimates->dims + 1.0;
 
-	/* A small part of what the rows cost an index, or of what the pairs cost a scan. */
+	/* Comparing pairs must cost little beside indexing the rows, or scanning all pairs. */
 	double worthwhile =
 		fmax((builds + estimates->probes) / 8, builds * estimates->probes * values / 2e5);
 	double affordable =
@@ -87,8 +87,8 @@ static void
 estimate_cells(GjEstimates *estimates, const Pairs *pairs, double radius)
 {
 	int axes = estimates->dims <= GJ_MAX_GRID_DIMS ? estimates->dims : GJ_MAX_GRID_DIMS + 1;
-	int adjacent[GJ_MAX_GRID_DIMS + 1] = {0}; /* on one axis */
-	int near[GJ_MAX_GRID_DIMS + 1] = {0};     /* on every axis up to one */
+	int adjacent[GJ_MAX_GRID_DIMS + 1] = {0}; /* pairs in adjacent cells on axis k */
+	int near[GJ_MAX_GRID_DIMS + 1] = {0};     /* the same on all axes up to k */
 	int within[GJ_MAX_GRID_DIMS + 1] = {0};
 
 	for (int pair = 0; pair < pairs->count; pair++)
@@ -124,8 +124,9 @@ estimate_cells(GjEstimates *estimates, const Pairs *pairs, double radius)
 }
 
 /*
- * Takes the directory for a grid of the sample's own quantiles, which it is if the axes are
- * independent. Each row gets the interval of its slice on each axis.
+ * Estimates the share of pairs in tiles that are near each other. It treats the directory as a grid
+ * of the sample's quantiles, which is right if the axes are independent. Each row gets the interval
+ * of its slice on each axis.
  */
 static bool
 estimate_tiles(GjRun *run, GjEstimates *estimates, const Pairs *pairs)
@@ -208,14 +209,14 @@ gj_estimate_balance(const GjEstimates *estimates, GjDevice device, GjFilter filt
 	return fmin(fmax(rounding * estimates->length / estimates->radius, rounding), 1);
 }
 
-/* An image, clamped to a limit. */
-typedef struct Measures
+/* The size of an image whose coordinates are clamped to some limit. */
+typedef struct ImageSize
 {
 	GjImageSums sums;
 	double length; /* under the norm */
-} Measures;
+} ImageSize;
 
-/* Two of them. */
+/* What a filter knows about a pair of images. */
 typedef struct Comparison
 {
 	double distance;
@@ -230,28 +231,28 @@ clamp(double value, double limit)
 	return value > limit ? limit : value < -limit ? -limit : value;
 }
 
-static Measures
-measure(const GjEstimates *estimates, const double *image, double limit)
+static ImageSize
+size_of(const GjEstimates *estimates, const double *image, double limit)
 {
-	Measures measures = {0};
+	ImageSize size = {0};
 
 	for (int k = 0; k < estimates->dims; k++)
 	{
-		double size = fabs(clamp(image[k], limit));
+		double magnitude = fabs(clamp(image[k], limit));
 
-		measures.length = gj_norm_add(estimates->norm, measures.length, size);
-		measures.sums.squared += size * size;
-		measures.sums.clamped |= size == limit;
+		size.length = gj_norm_add(estimates->norm, size.length, magnitude);
+		size.sums.squared += magnitude * magnitude;
+		size.sums.clamped |= magnitude == limit;
 	}
-	measures.length = gj_norm_finish(estimates->norm, measures.length);
-	return measures;
+	size.length = gj_norm_finish(estimates->norm, size.length);
+	return size;
 }
 
-/* For the few pairs that halves cannot hold. room takes two images. */
+/* Compares two images that are too large for halves, as clamped. room must hold two images. */
 static Comparison
 compare_clamped(const GjEstimates *estimates, const double *a, const double *b, double *room)
 {
-	Measures first = measure(estimates, a, GJ_HALF_LIMIT);
+	ImageSize first = size_of(estimates, a, GJ_HALF_LIMIT);
 
 	for (int k = 0; k < estimates->dims; k++)
 	{
@@ -259,7 +260,7 @@ compare_clamped(const GjEstimates *estimates, const double *a, const double *b, 
 		room[estimates->dims + k] = clamp(b[k], GJ_HALF_LIMIT);
 	}
 	return (Comparison){gj_sample_distance(estimates, room, room + estimates->dims), first.length,
-						first.sums, measure(estimates, b, GJ_HALF_LIMIT).sums};
+						first.sums, size_of(estimates, b, GJ_HALF_LIMIT).sums};
 }
 
 static bool
@@ -286,29 +287,29 @@ static void
 estimate_filters(GjRun *run, GjEstimates *estimates, const Pairs *pairs, double guess)
 {
 	int rows = 2 * pairs->sample->side_rows;
-	Measures *measures =
-		gj_run_alloc(run, rows * sizeof(Measures) + sizeof(double) * 2 * estimates->dims);
+	ImageSize *sizes =
+		gj_run_alloc(run, rows * sizeof(ImageSize) + sizeof(double) * 2 * estimates->dims);
 	int passed[GJ_DEVICE_COUNT][GJ_FILTER_COUNT] = {{0}};
 	int matching = 0;
 
-	if (measures == NULL)
+	if (sizes == NULL)
 		return;
 	for (int row = 0; row < rows; row++)
-		measures[row] = measure(estimates, image(pairs, row), GJ_WIDE_LIMIT);
+		sizes[row] = size_of(estimates, image(pairs, row), GJ_WIDE_LIMIT);
 	for (int pair = 0; pair < pairs->count; pair++)
 	{
 		int left = probe_row(pairs, pair);
 		int right = build_row(pairs, pair);
 		const double *a = image(pairs, left);
 		const double *b = image(pairs, right);
-		Comparison wide = {gj_sample_distance(estimates, a, b), measures[left].length,
-						   measures[left].sums, measures[right].sums};
+		Comparison wide = {gj_sample_distance(estimates, a, b), sizes[left].length,
+						   sizes[left].sums, sizes[right].sums};
 		bool large = wide.a.squared + wide.b.squared >= GJ_HALF_LIMIT * GJ_HALF_LIMIT;
 		Comparison narrow =
-			large ? compare_clamped(estimates, a, b, (double *) (measures + rows)) : wide;
+			large ? compare_clamped(estimates, a, b, (double *) (sizes + rows)) : wide;
 		bool on_tensor_cores = passes(estimates, GJ_DEVICE_GPU, GJ_FILTER_PRODUCT, narrow);
 
-		/* The other filters are sharper. */
+		/* The other filters are sharper than the tensor cores, so they reject the pair too. */
 		if (!on_tensor_cores && (estimates->norm == GJ_NORM_L2 || estimates->norm == GJ_NORM_DOT))
 			continue;
 		passed[GJ_DEVICE_GPU][GJ_FILTER_PRODUCT] += on_tensor_cores;
@@ -316,7 +317,7 @@ estimate_filters(GjRun *run, GjEstimates *estimates, const Pairs *pairs, double 
 			passed[GJ_DEVICE_CPU][filter] += passes(estimates, GJ_DEVICE_CPU, filter, wide);
 		matching += wide.distance <= estimates->radius;
 	}
-	gj_run_free(run, measures);
+	gj_run_free(run, sizes);
 
 	estimates->matching = share(pairs, matching, guess);
 	for (GjFilter filter = 0; filter < GJ_FILTER_COUNT; filter++)

@@ -1,6 +1,6 @@
 /*
  * blocks.c
- *		Deals blocks to devices.
+ *		Deals blocks, each a batch of probe rows against a partition of the build, to devices.
  *
  * A device keeps a partition's index for as long as batches are left for it, and then turns to the
  * partition with the most. So with one partition, every device holds the whole build and takes
@@ -9,6 +9,7 @@
  */
 #include "engine/match/split/blocks.h"
 
+#include <assert.h>
 #include <pthread.h>
 
 #include "engine/join/rows.h"
@@ -61,7 +62,7 @@ is_diagonal(const Schedule *schedule, Block block)
 		   block.probes.begin == partition_rows(schedule, block.partition).begin;
 }
 
-/* Replaces a block with the next, of the same partition if it can. False if none is left. */
+/* Replaces *block with the next to do, of the same partition if possible. False if none is left. */
 static bool
 take_block(Schedule *schedule, Block *block)
 {
@@ -106,7 +107,7 @@ mirror_pairs(void *context, const void *rows, int64_t count)
 	gj_writer_finish(&mirror->writer);
 }
 
-/* The pairs of two different parts of a symmetric join, as that join returns them. */
+/* Matches two different parts of a symmetric join, and returns each pair as the whole would. */
 static void
 probe_mirrored(GjRun *run, GjDeviceIndex *index, const GjJoin *part, GjRelation relation)
 {
@@ -154,7 +155,7 @@ match_block(GjRun *run, const Device *device, GjDeviceIndex *index, GjJoin part)
 	gj_run_free(run, part.probe.chunks);
 }
 
-/* The join of one partition with all the probe rows. False if the run has stopped. */
+/* Sets *part to the join of one partition with all the probe rows. False if the run has stopped. */
 static bool
 describe_partition(GjRun *run, const Schedule *schedule, int64_t partition, GjJoin *part)
 {
@@ -175,7 +176,7 @@ describe_partition(GjRun *run, const Schedule *schedule, int64_t partition, GjJo
 
 /*
  * Matches blocks until the next is of another partition, and returns whether there is one. Each
- * partition has its own survey, because in a sorted table they are nothing like each other.
+ * partition is sampled anew, because in a sorted table they are nothing like each other.
  */
 static bool
 match_partition(GjRun *run, Device *device)
@@ -217,7 +218,7 @@ work(void *argument)
 	return NULL;
 }
 
-/* The first device is left to the calling thread, and the phases are timed by it. */
+/* Starts a thread for a device. The first device needs none: the calling thread works for it. */
 static bool
 start_device(GjRun *run, Device *device)
 {
@@ -240,6 +241,7 @@ gj_match_blocks(GjRun *run, const GjJoin *join, const GjLayout *layout)
 	int count = 0;
 	int started = 1;
 
+	assert(layout->batch_rows > 0 && layout->partitions <= join->build.count);
 	if (schedule.next_rows == NULL)
 		return;
 	for (int64_t partition = 0; partition < layout->partitions; partition++)

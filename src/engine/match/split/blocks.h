@@ -8,8 +8,8 @@
 #include "engine/match/split/layout.h"
 
 /*
- * With several partitions, each gives a probe row its own nearest, and its own count, in which the
- * row itself is included. Other results are those of the whole join.
+ * With several partitions, a probe row gets k nearest rows, or a count that includes the row
+ * itself, from each of them. merge.h combines those. Other results are those of the whole join.
  */
 extern void gj_match_blocks(GjRun *run, const GjJoin *join, const GjLayout *layout);
 

@@ -1,6 +1,6 @@
 /*
  * footprint.c
- *		Adds up what cuda/ allocates.
+ *		Estimates the GPU memory that a join needs, by adding up what cuda/ allocates.
  *
  * Only speed depends on these figures: a join that outgrows them is done again in smaller blocks.
  */
@@ -35,7 +35,7 @@ image_bytes(GjFormat format, GjFilter filter)
 	return (filter == GJ_FILTER_DOUBLE ? 8 : 4) * round_up(dims, 8);
 }
 
-/* The least with which the pipeline makes progress. It takes more if there is room. */
+/* The smallest buffers with which the pipeline makes progress. It takes more if there is room. */
 static double
 buffer_bytes(const GjJoin *join, GjFootprint needs)
 {
@@ -58,6 +58,6 @@ gj_footprint(const GjJoin *join, GjChoice choice, double builds, double probes)
 	double bytes = (builds + probes) * row + 2 * TILE_ROWS * image + staging + SMALL_BYTES +
 				   buffer_bytes(join, needs);
 
-	/* The nearest take as many rows at a time as fit in a quarter of what is left. */
+	/* A kNN join takes as many probe rows at a time as fit in a quarter of what is left. */
 	return nearest ? bytes * 1.25 + 4 * fmin((double) join->k, builds) * sizeof(GjNeighbor) : bytes;
 }

@@ -12,7 +12,7 @@
 /* The launches for a smaller batch take longer than its work. */
 #define USEFUL_BATCH_ROWS 4096
 
-/* So that devices finish together. */
+/* With several batches each, devices finish at about the same time. */
 #define BATCHES_PER_DEVICE 4
 
 #define MIN_PARTITION_ROWS GJ_ESTIMATED_TILE_ROWS
@@ -26,6 +26,7 @@
 /* The most rows that a connection of a streamed job probes with at a time. */
 #define STREAMED_ROWS 131072
 
+/* The fixed cost of one block. */
 #define BLOCK_SECONDS 0.0015
 
 /* A join has to save this much to be worth another GPU's context, and its share of the link. */
@@ -56,8 +57,8 @@ lower_budget(GjLayout *layout, int64_t bytes)
 }
 
 /*
- * Of the first so many GPUs, those that have at least half as much free memory as the emptiest. One
- * that has none may have failed its check, which only the first is known to have passed.
+ * Of GPUs 0 to count - 1, takes those with at least half as much free memory as the emptiest. One
+ * that has none may have failed its check, which only GPU 0 is known to have passed.
  */
 static void
 take_gpus(GjLayout *layout, int count)
@@ -104,8 +105,7 @@ batch_for(const GjEstimates *estimates, double partition_rows)
 	return fmin(ceil(partition_rows / BATCHES_PER_PARTITION), estimates->probes);
 }
 
-/* The most build rows that fit in so many bytes beside their batch, or 0 if they are too few to be
- * of use. */
+/* The most build rows that fit in bytes beside their batch, or 0 if that is too few to use. */
 static int64_t
 largest_partition(const GjEstimates *estimates, GjChoice choice, double bytes)
 {
@@ -123,7 +123,7 @@ largest_partition(const GjEstimates *estimates, GjChoice choice, double bytes)
 	return fitting == count || fitting >= MIN_PARTITION_ROWS ? fitting : 0;
 }
 
-/* In little memory a partition grows by whole tiles of candidates, which leaves room to spare. */
+/* Enlarges a small batch into the room that a partition leaves, as that grows by whole tiles. */
 static double
 largest_batch(const GjEstimates *estimates, GjChoice choice, double partition_rows, double bytes)
 {
@@ -148,7 +148,7 @@ seconds_in_blocks(const GjLayout *layout, const GjEstimates *estimates, GjChoice
 	return whole.build_seconds + (matching + feeding) / layout->devices;
 }
 
-/* Sets the partitions and batches for a footprint of at most so many bytes. False if none fit. */
+/* Sets the partitions and batches so that the footprint is at most bytes. False if none fit. */
 static bool
 cut(GjLayout *layout, const GjEstimates *estimates, GjChoice whole, double bytes)
 {
@@ -172,7 +172,10 @@ cut(GjLayout *layout, const GjEstimates *estimates, GjChoice whole, double bytes
 	return true;
 }
 
-/* A join for which no partition is small enough is left whole, to fail with the true figures. */
+/*
+ * Cuts the layout into blocks if need be. If none is small enough, it stays whole, to fail with the
+ * true figures.
+ */
 static GjLayout
 fit(GjLayout layout, const GjSpec *spec, const GjEstimates *estimates)
 {

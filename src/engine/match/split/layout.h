@@ -1,6 +1,6 @@
 /*
  * layout.h
- *		How a join is cut up, for devices that are too small for it or too many for one piece.
+ *		How a join is cut up, if it is too large for one device or is shared by several.
  *
  * The build side is cut into partitions and the probe side into batches, each of consecutive rows.
  * A block is one batch against one partition.
@@ -20,7 +20,7 @@ typedef struct GjLayout
 	int64_t batch_rows; /* or 0 if each device holds the whole build, and a probe is not cut */
 } GjLayout;
 
-/* For a choice of the GPU, that must be ready, and have so many bytes of memory. */
+/* Lays out a join. If the choice is of the GPU, that must be ready, with device_bytes of memory. */
 extern GjLayout gj_layout(const GjSpec *spec, const GjEstimates *estimates, GjChoice choice,
 						  int64_t device_bytes);
 

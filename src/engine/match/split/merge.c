@@ -1,8 +1,10 @@
 /*
  * merge.c
- *		Keeps a count or a heap for each probe row, found by its id.
+ *		Keeps a count or a heap of neighbours for each probe row, in a hash table by id.
  */
 #include "engine/match/split/merge.h"
+
+#include <assert.h>
 
 #include "engine/cpu/heap.h"
 #include "engine/join/ids.h"
@@ -29,7 +31,7 @@ struct GjMerge
 	GjEntry *entries;
 	uint32_t *slots; /* open addressing: one more than a row's number, or 0 */
 	uint64_t slot_count;
-	int64_t taken; /* pairs that the matchers have put in the statistics, and that do not stand */
+	int64_t taken; /* pairs that the matchers have counted in the statistics, to be taken off */
 };
 
 static int64_t
@@ -81,6 +83,7 @@ gj_merge_open(GjRun *run, const GjJoin *join)
 	int64_t count = join->probe.count;
 	GjMerge *merge = gj_run_alloc(run, sizeof(GjMerge) + count * gj_merge_row_bytes(join));
 
+	assert(join->kind == GJ_JOB_NEAREST || join->kind == GJ_JOB_COUNTS);
 	if (merge == NULL)
 		return NULL;
 	*merge = (GjMerge){run, *join, (Row *) (merge + 1), .slot_count = SLOTS_PER_ROW * count};

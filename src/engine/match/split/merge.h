@@ -13,10 +13,10 @@ typedef struct GjMerge GjMerge;
 /* The bytes that a merge holds for each probe row. */
 extern int64_t gj_merge_row_bytes(const GjJoin *join);
 
-/* For the join's probe rows, whose ids are distinct. NULL if the run has stopped. */
+/* Starts a merge for the join's probe rows, whose ids are distinct. NULL if the run has stopped. */
 extern GjMerge *gj_merge_open(GjRun *run, const GjJoin *join);
 
-/* A GjBatchSink. Counts must include the row itself, if it is within eps of itself. */
+/* A GjBatchSink for partitions' results. A count must include the row itself, if within eps. */
 extern void gj_merge_take(void *merge, const void *rows, int64_t count);
 
 /* Publishes the results, unless the run has stopped, and frees the merge. */
