@@ -8,6 +8,13 @@ from harness import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
+# Only their links are tested. Their code blocks are not run.
+OTHER_PAGES = [
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "CHANGELOG.md",
+    *sorted(page for folder in ("src", "cuda") for page in (ROOT / folder).rglob("README.md")),
+]
+
 # The fences may be indented, as in a list.
 _FENCED = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from pages import PAGES, anchors, links, prose
+from pages import OTHER_PAGES, PAGES, anchors, links, prose
 
 from bench import chart
 from harness import ROOT
@@ -23,7 +23,7 @@ NAMES = {
 }
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + OTHER_PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_resolve(page):
     def resolves(link):
         path, _, anchor = link.partition("#")
