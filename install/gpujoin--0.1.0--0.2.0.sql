@@ -7,7 +7,7 @@ ALTER FUNCTION eps_suggest(regclass, gpujoin_columns, float8, text, gpujoin_colu
 
 DO $$
 BEGIN
-	CREATE FUNCTION gpujoin_check_view(pg_catalog.oid) RETURNS boolean
+	CREATE FUNCTION gpujoin_check_view(pg_catalog.oid) RETURNS integer
 	AS 'MODULE_PATHNAME' LANGUAGE c STRICT;
 EXCEPTION WHEN undefined_function THEN
 	RAISE object_not_in_prerequisite_state
@@ -20,6 +20,7 @@ DECLARE
 	stored record;
 	detail text;
 	hint text;
+	changes integer;
 BEGIN
 	FOR stored IN
 		SELECT DISTINCT c.oid, i.type, i.identity
@@ -34,7 +35,13 @@ BEGIN
 		ORDER BY i.identity
 	LOOP
 		BEGIN
-			IF gpujoin_check_view(stored.oid) THEN
+			changes := gpujoin_check_view(stored.oid);
+			IF changes & 2 <> 0 THEN
+				RAISE WARNING '% % now has other distances', stored.type, stored.identity
+				USING DETAIL = 'The default metric for geography is now spheroid, as in ST_DWithin.',
+					HINT = 'To keep the sphere, add metric => ''haversine''.';
+			END IF;
+			IF changes & 1 <> 0 THEN
 				RAISE WARNING '% % now has other rows', stored.type, stored.identity
 				USING DETAIL = 'A MultiPoint of one member is now a point, and is no longer skipped.',
 					HINT = 'To leave such rows out, join a view that tests GeometryType().';

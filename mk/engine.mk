@@ -16,6 +16,7 @@ ENGINE_CC ?= cc
 ENGINE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O3 -g -pthread -ffp-contract=off -fno-math-errno \
 	-fno-delete-null-pointer-checks \
 	-I$(ROOT)/src -I$(ROOT) -Wall -Wextra -Wshadow -Wmissing-prototypes \
+	-Wno-missing-field-initializers \
 	$(if $(WERROR),-Werror) $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 ENGINE_LIBS := -lm
 

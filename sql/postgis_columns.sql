@@ -11,13 +11,14 @@ SELECT id, ST_Point(x, y) AS plain, ST_Point(x, y, 3857) AS projected, ST_MakePo
 FROM many;
 
 SELECT cols, c.* FROM unnest(ARRAY['plain', 'projected', 'solid', 'measured', 'solid_measured', 'boxed']) cols,
-	compare(format($$ SELECT * FROM eps_selfjoin('mapped', %L, 5) $$, cols), 'TABLE many_within_5') c;
+	compare(format($$ SELECT * FROM eps_selfjoin('mapped', %L, 5, metric => %L) $$, cols,
+		CASE WHEN cols ~ 'solid' THEN 'l2' END), 'TABLE many_within_5') c;
 SELECT gpujoin_distance('POINT(1 2)'::geometry, 'POINT(4 6)'::geometry);
 
--- Geography defaults to metres on the sphere, where height does not count.
-SELECT cols, c.* FROM (VALUES ('globe', NULL), ('high_globe', NULL), ('degrees', 'haversine')) v(cols, metric),
+-- Geography defaults to metres on the spheroid, where height does not count.
+SELECT cols, c.* FROM (VALUES ('globe', NULL), ('high_globe', NULL), ('degrees', 'spheroid')) v(cols, metric),
 	compare(format($$ SELECT * FROM eps_selfjoin('mapped', %L, 100000, metric => %L) $$, cols, metric),
-		$$ SELECT * FROM eps_selfjoin('many', 'x, y', 100000, 'haversine') $$) c;
+		$$ SELECT * FROM eps_selfjoin('many', 'x, y', 100000, 'spheroid') $$) c;
 
 -- Geometry in degrees has no default.
 SELECT failure($$ SELECT * FROM eps_selfjoin('mapped', 'degrees', 5) $$);
@@ -32,7 +33,7 @@ SELECT failure($$ SELECT * FROM eps_join('mapped', 'plain', 'mapped', 'projected
 CREATE TEMP TABLE edges (id int, g geography);
 INSERT INTO edges VALUES (1, 'POINT(179.998 -16)'), (2, 'POINT(-179.997 -16)'), (3, 'POINT(10 -89.998)'),
 	(4, 'POINT(-170 -89.997)'), (5, 'POINT(10 -89.9)');
-SELECT left_id, right_id, round(distance::numeric, 2) AS metres, abs(distance - ST_Distance(a.g, b.g, false)) < 0.01 AS agrees
+SELECT left_id, right_id, round(distance::numeric, 2) AS metres, abs(distance - ST_Distance(a.g, b.g)) < 0.001 AS agrees
 FROM eps_selfjoin('edges', 'g', 600) JOIN edges a ON a.id = left_id JOIN edges b ON b.id = right_id ORDER BY 1;
 
 CREATE TEMP TABLE shapes (id int, g geometry);

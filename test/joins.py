@@ -7,7 +7,7 @@ from harness import explain, reference, tables
 from harness.results import METHODS, call, fetch_pairs, pair_difference
 
 # Nothing can index these, so they are scanned whatever method is asked for.
-SCAN_ONLY = ("inner_product", "hamming")
+SCAN_ONLY = ("inner_product", "hamming", "jaccard")
 
 EXTENSION_OF = {
     "cube": "cube",

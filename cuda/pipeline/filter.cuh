@@ -59,7 +59,7 @@ struct Radii
 	/* Whether a row can be left out, as no distance is below zero. */
 	__device__ bool hopeless(GjFormat format, uint32_t place) const
 	{
-		return format.metric != GJ_METRIC_INNER_PRODUCT && (*this)[place] < 0;
+		return gj_space_norm(format.metric) != GJ_NORM_DOT && (*this)[place] < 0;
 	}
 };
 

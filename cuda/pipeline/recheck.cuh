@@ -13,6 +13,12 @@
 namespace gj
 {
 
+/*
+ * Stands for the element in the kernels that serve a spheroid, which read it from the format. Its
+ * distance needs so many registers that it would slow down the kernels of every other metric.
+ */
+constexpr GjElement ON_SPHEROID = GJ_ELEMENT_COUNT;
+
 /* The two sides of a join, and what a pair of their rows has to satisfy besides its distance. */
 struct Pairing
 {
@@ -32,18 +38,23 @@ struct Pairing
 	template <GjElement Element>
 	__device__ __forceinline__ double distance(RowPair pair) const
 	{
-		if (is_wide<Element>(probe.format))
-			return wide_distance<Element>(probe, build, pair);
+		if constexpr (Element != ON_SPHEROID)
+			if (is_wide<Element>(probe.format))
+				return wide_distance<Element>(probe, build, pair);
 		if (!pair.wanted)
 			return 0;
 
 		const void *a = probe.position(pair.probe);
 		const void *b = build.position(pair.build);
+		GjFormat format = probe.format;
 
-		if (probe.format.metric == GJ_METRIC_COSINE)
-			return gj_cosine(Element, probe.format.dims, a, probe.lengths[pair.probe], b,
+		if constexpr (Element == ON_SPHEROID)
+			return gj_spheroid_distance(format, a, b);
+		else if (gj_metric_is(format.metric, GJ_BY_DIRECTION))
+			return gj_cosine(Element, format.dims, a, probe.lengths[pair.probe], b,
 							 build.lengths[pair.build]);
-		return gj_distance_of(probe.format.metric, Element, probe.format.dims, a, b);
+		else
+			return gj_distance_as(Element, format, a, b);
 	}
 
 	SideView probe;
@@ -56,7 +67,9 @@ template <typename Use>
 void
 with_element(GjFormat format, Use use)
 {
-	if (format.element == GJ_ELEMENT_F32)
+	if (gj_metric_is(format.metric, GJ_ON_SPHEROID))
+		use(std::integral_constant<GjElement, ON_SPHEROID>());
+	else if (format.element == GJ_ELEMENT_F32)
 		use(std::integral_constant<GjElement, GJ_ELEMENT_F32>());
 	else if (format.element == GJ_ELEMENT_F16)
 		use(std::integral_constant<GjElement, GJ_ELEMENT_F16>());

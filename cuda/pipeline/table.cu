@@ -124,7 +124,8 @@ measure_lengths(Context &context, Table &table)
 	const char *positions = table.positions;
 	size_t stride = table.stride;
 
-	table.lengths = Array<GjLength>(context, format.metric == GJ_METRIC_COSINE ? table.count : 0);
+	table.lengths =
+		Array<GjLength>(context, gj_metric_is(format.metric, GJ_BY_DIRECTION) ? table.count : 0);
 
 	GjLength *lengths = table.lengths;
 
@@ -141,16 +142,16 @@ void
 check_rows(Context &context, const Table &table, uint32_t *unusable)
 {
 	GjFormat format = context.join.format;
-	bool on_sphere = gj_metric_on_sphere(format.metric);
+	bool on_globe = gj_metric_on_globe(format.metric);
 	const char *positions = table.positions;
 	size_t stride = table.stride;
 	const GjLength *lengths = table.lengths;
 	const double *radii = table.radii;
 
-	for_each(context.stream, on_sphere || lengths != nullptr || radii != nullptr ? table.count : 0,
+	for_each(context.stream, on_globe || lengths != nullptr || radii != nullptr ? table.count : 0,
 			 [=] __device__(uint32_t row)
 			 {
-				 if ((on_sphere &&
+				 if ((on_globe &&
 					  fabs(gj_coordinate(format.element, positions + row * stride, 1)) > 90) ||
 					 (lengths != nullptr && lengths[row].squared == 0) ||
 					 (radii != nullptr && radii[row] != radii[row]))

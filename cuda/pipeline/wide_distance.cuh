@@ -4,7 +4,7 @@
  *
  * One thread for a pair would have a warp read 64 rows at once, a few bytes from each. Here a team
  * reads 128 bytes of a row with one request, and passes them round through shared memory. Each lane
- * keeps one of distance.h's partial sums, so the bits are the same.
+ * keeps one of sums.h's partial sums, so the bits are the same.
  */
 #pragma once
 
@@ -23,8 +23,7 @@ __device__ __forceinline__ bool
 is_wide(GjFormat format)
 {
 	return Element != GJ_ELEMENT_F64 && format.dims >= 8 * TEAM &&
-		   (format.metric == GJ_METRIC_L2 || format.metric == GJ_METRIC_L1 ||
-			format.metric == GJ_METRIC_COSINE || format.metric == GJ_METRIC_INNER_PRODUCT);
+		   gj_metric_is(format.metric, GJ_ONE_SUM);
 }
 
 /* A lane's own pair of rows. */
@@ -128,14 +127,17 @@ template <GjElement Element>
 __device__ __forceinline__ double
 wide_distance(const SideView &probe, const SideView &build, RowPair pair)
 {
-	if (probe.format.metric == GJ_METRIC_L2)
+	GjNorm norm = gj_space_norm(probe.format.metric);
+	bool by_direction = gj_metric_is(probe.format.metric, GJ_BY_DIRECTION);
+
+	if (norm == GJ_NORM_L2 && !by_direction)
 		return sqrt(team_sum<GJ_TERM_SQUARED_GAP, Element>(probe, build, pair));
-	if (probe.format.metric == GJ_METRIC_L1)
+	if (norm == GJ_NORM_L1)
 		return team_sum<GJ_TERM_GAP, Element>(probe, build, pair);
 
 	double dot = team_sum<GJ_TERM_PRODUCT, Element>(probe, build, pair);
 
-	return probe.format.metric == GJ_METRIC_COSINE && pair.wanted
+	return by_direction && pair.wanted
 			   ? gj_cosine_of_dot(dot, probe.lengths[pair.probe], build.lengths[pair.build])
 			   : 0 - dot;
 }

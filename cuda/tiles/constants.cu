@@ -2,7 +2,7 @@
  * constants.cu
  *		The one number for each row that a tile kernel compares its sums with.
  */
-#include "cuda/tiles/kernel.cuh"
+#include "cuda/tiles/images.cuh"
 
 namespace gj
 {
@@ -33,6 +33,18 @@ make_constants(Context &context, SumType type, uint32_t count, ConstantOf consta
 						 int(ceil(fmin(fmax(constant, -1.0 * GJ_MAX_DIMS), 1.0)));
 			 });
 	return constants;
+}
+
+/* The bits that are set in the image of a bit string. */
+__device__ int
+count_ones(GjFormat format, const uint32_t *words, uint32_t place)
+{
+	int width = int(gj_position_bytes(format.element, format.dims) / sizeof(uint32_t));
+	int ones = 0;
+
+	for (int word = 0; word < width; word++)
+		ones += __popc(words[AxisLayout::index(place, word, width)]);
+	return ones;
 }
 
 GjProductBound
@@ -67,27 +79,28 @@ make_probe_constants(Context &context, const Arithmetic &arithmetic, const TileI
 	GjFormat format = context.join.format;
 	double scale = context.plan.scale;
 	const ImageSize *sizes = images.sizes;
+	auto words = reinterpret_cast<const uint32_t *>(images.values.data());
 	bool products = arithmetic.products;
 	double unit = arithmetic.unit;
 
-	return make_constants(context, arithmetic.sum_type, count,
-						  [=] __device__(uint32_t place) -> double
-						  {
-							  if (eps.hopeless(format, place))
-								  return INFINITY;
-							  if (bound.norm == GJ_NORM_BITS)
-								  return -eps[place];
+	return make_constants(
+		context, arithmetic.sum_type, count,
+		[=] __device__(uint32_t place) -> double
+		{
+			if (eps.hopeless(format, place))
+				return INFINITY;
+			if (bound.norm == GJ_NORM_BITS)
+				return -gj_bit_radius(format, eps[place], count_ones(format, words, place));
 
-							  double radius = gj_image_radius(format, eps[place], scale);
+			double radius = gj_image_radius(format, eps[place], scale);
 
-							  if (products)
-								  return gj_probe_constant(bound, sizes[place].sums, radius);
+			if (products)
+				return gj_probe_constant(bound, sizes[place].sums, radius);
 
-							  double out = gj_gap_out_above(radius, sizes[place].length,
-															gj_space_dims(format), unit);
+			double out = gj_gap_out_above(radius, sizes[place].length, gj_space_dims(format), unit);
 
-							  return bound.norm == GJ_NORM_L2 ? -out * out : -out;
-						  });
+			return bound.norm == GJ_NORM_L2 ? -out * out : -out;
+		});
 }
 
 } // namespace gj

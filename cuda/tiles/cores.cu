@@ -18,14 +18,6 @@ constexpr int QUAD = 4;
 constexpr int SIDE = 2 * QUAD;
 constexpr int THREADS_ACROSS = TILE_ROWS / SIDE;
 
-struct AxisLayout
-{
-	__device__ static size_t index(uint32_t place, int axis, int width)
-	{
-		return (size_t(place / TILE_ROWS) * width + axis) * TILE_ROWS + place % TILE_ROWS;
-	}
-};
-
 __device__ __forceinline__ uint32_t
 row_in_tile(int thread, int i)
 {
@@ -136,7 +128,7 @@ __launch_bounds__(BLOCK, sizeof(Sum) == sizeof(float) ? 2 : 1)
 	queue.flush();
 }
 
-/* Bits are their own images, in words of 32, and the filter's count is the distance. */
+/* Bits are their own images, in words of 32, and the filter counts those that differ. */
 TileImages
 make_bit_images(Context &context, const Side &side, int width)
 {

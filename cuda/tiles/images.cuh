@@ -11,6 +11,16 @@
 namespace gj
 {
 
+/* Where an axis of a row lies in the images for the ordinary cores: axis by axis within each tile.
+ */
+struct AxisLayout
+{
+	__device__ static size_t index(uint32_t place, int axis, int width)
+	{
+		return (size_t(place / TILE_ROWS) * width + axis) * TILE_ROWS + place % TILE_ROWS;
+	}
+};
+
 template <typename Value>
 __device__ __forceinline__ Value
 narrow(double value)

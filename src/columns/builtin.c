@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "port/pg_bswap.h"
 #include "utils/array.h"
 #include "utils/geo_decls.h"
 #include "utils/varbit.h"
@@ -66,4 +67,16 @@ gj_open_bits(const GjColumnType *type, Datum datum, GjValue *value)
 	value->format = (GjValueFormat){VARBITLEN(bits), GJ_NO_SRID};
 	value->data = (const char *) VARBITS(bits);
 	return value->format.dims == 0 ? GJ_FLAW_EMPTY : GJ_FLAW_NONE;
+}
+
+/* The top bit comes first, as in a cast to bit(32) or bit(64). */
+GjFlaw
+gj_open_integer_bits(const GjColumnType *type, Datum datum, GjValue *value)
+{
+	uint64 bits = type->dims == 32 ? (uint64) DatumGetUInt32(datum) << 32 : DatumGetUInt64(datum);
+
+	value->format = (GjValueFormat){type->dims, GJ_NO_SRID};
+	value->scalar = (int64) pg_hton64(bits);
+	value->data = (const char *) &value->scalar;
+	return GJ_FLAW_NONE;
 }

@@ -37,6 +37,11 @@ static const GjColumnType column_types[] = {
 	{"postgis", "geography", InvalidOid, GJ_ENCODING_F64, gj_open_postgis, 0, GJ_METRIC_HAVERSINE},
 };
 
+static const GjColumnType integers_as_bits[] = {
+	{NULL, NULL, INT4OID, GJ_ENCODING_BIT, gj_open_integer_bits, 32, GJ_METRIC_HAMMING},
+	{NULL, NULL, INT8OID, GJ_ENCODING_BIT, gj_open_integer_bits, 64, GJ_METRIC_HAMMING},
+};
+
 const char gj_supported_types_hint[] =
 	"Coordinates can be numbers, arrays of numbers, point, cube, vector, halfvec, geometry, "
 	"geography or bit strings. A view can convert other types.";
@@ -91,6 +96,17 @@ gj_column_type(Oid type)
 		if (column_types[i].oid == stored)
 			return &column_types[i];
 	return NULL;
+}
+
+const GjColumnType *
+gj_column_type_under(GjMetric metric, Oid type)
+{
+	const GjColumnType *found = gj_column_type(type);
+
+	for (size_t i = 0; found != NULL && i < lengthof(integers_as_bits); i++)
+		if (found->oid == integers_as_bits[i].oid && gj_metric_is(metric, GJ_TAKES_INTEGERS))
+			return &integers_as_bits[i];
+	return found;
 }
 
 GjElement

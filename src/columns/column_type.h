@@ -25,7 +25,7 @@ typedef enum GjEncoding
 	GJ_ENCODING_NUMERIC /* as in an array: varlenas aligned to 4 bytes */
 } GjEncoding;
 
-/* What can be wrong with a row. */
+/* What can be wrong with a row. The order matters to gj_flaw_is_invalid(). */
 typedef enum GjFlaw
 {
 	GJ_FLAW_NONE,
@@ -57,7 +57,7 @@ typedef struct GjValueFormat
 	int32 srid; /* or GJ_NO_SRID, for a type that has none */
 } GjValueFormat;
 
-/* One column of one row. */
+/* One column of one row, once it is opened. */
 typedef struct GjValue
 {
 	const char *data; /* may be unaligned */
@@ -78,12 +78,22 @@ struct GjColumnType
 	Oid oid; /* instead, for a built-in type */
 	GjEncoding encoding;
 	GjOpenValue open;
-	int32 dims; /* 0 if each value has its own */
-	GjMetric default_metric;
+	int32 dims;              /* 0 if each value has its own */
+	GjMetric default_metric; /* of gpujoin_distance(), whose stored results must not change */
 };
 
 /* Looks through domains. Returns NULL for a type that holds no coordinates. */
 extern const GjColumnType *gj_column_type(Oid type);
+
+/* The same, as a metric reads the type. Under GJ_TAKES_INTEGERS an integer is a string of bits. */
+extern const GjColumnType *gj_column_type_under(GjMetric metric, Oid type);
+
+/* The metric of a join function that is given none. On the globe it is that of ST_DWithin. */
+static inline GjMetric
+gj_default_join_metric(const GjColumnType *type)
+{
+	return gj_metric_on_globe(type->default_metric) ? GJ_METRIC_SPHEROID : type->default_metric;
+}
 
 /* The narrowest element that holds every value of the type. */
 extern GjElement gj_column_element(const GjColumnType *type);
@@ -99,10 +109,12 @@ gj_column_may_round(const GjColumnType *type)
 extern const char gj_supported_types_hint[];
 extern const char gj_not_a_point_detail[];
 
+/* The GjOpenValue of each kind of type. */
 extern GjFlaw gj_open_number(const GjColumnType *type, Datum datum, GjValue *value);
 extern GjFlaw gj_open_array(const GjColumnType *type, Datum datum, GjValue *value);
 extern GjFlaw gj_open_point(const GjColumnType *type, Datum datum, GjValue *value);
 extern GjFlaw gj_open_bits(const GjColumnType *type, Datum datum, GjValue *value);
+extern GjFlaw gj_open_integer_bits(const GjColumnType *type, Datum datum, GjValue *value);
 extern GjFlaw gj_open_cube(const GjColumnType *type, Datum datum, GjValue *value);
 extern GjFlaw gj_open_pgvector(const GjColumnType *type, Datum datum, GjValue *value);
 extern GjFlaw gj_open_postgis(const GjColumnType *type, Datum datum, GjValue *value);

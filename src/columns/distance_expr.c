@@ -10,6 +10,7 @@
 #include "utils/builtins.h"
 
 #include "columns/distance_expr.h"
+#include "columns/postgis.h"
 #include "common/distance.h"
 
 /* Between these lengths no square overflows a float32, and underflow is lost in the rounding. */
@@ -29,9 +30,10 @@ void
 gj_position_reader_init(GjPositionReader *position_reader, const GjDistanceExpr *distance_expr)
 {
 	*position_reader = (GjPositionReader){.distance_expr = distance_expr};
-	gj_position_init(&position_reader->position, distance_expr->metric,
-					 gj_column_element(gj_column_type(distance_expr->type)), 1,
-					 &distance_expr->type);
+	gj_position_init(
+		&position_reader->position, distance_expr->metric,
+		gj_column_element(gj_column_type_under(distance_expr->metric, distance_expr->type)), 1,
+		&distance_expr->type);
 }
 
 static GjRowClass
@@ -66,6 +68,8 @@ gj_position_reader_open(GjPositionReader *position_reader, NullableDatum value,
 	if (distance_expr->arithmetic == GJ_ARITHMETIC_PLANE)
 		found->dims = 2;
 	*format = *found;
+	if (gj_metric_is(distance_expr->metric, GJ_ON_SPHEROID) && !gj_srid_is_on_wgs84(found->srid))
+		return GJ_ROW_UNSUPPORTED;
 	return gj_dims_are_legal(distance_expr->metric, found->dims) &&
 				   (distance_expr->dims == 0 || found->dims == distance_expr->dims) &&
 				   (distance_expr->arithmetic < GJ_ARITHMETIC_SPHERE ||
@@ -74,7 +78,8 @@ gj_position_reader_open(GjPositionReader *position_reader, NullableDatum value,
 			   : GJ_ROW_UNSUPPORTED;
 }
 
-/* Naming each element lets its loop be compiled for it. */
+/* The length of a vector of floats or halves. Naming each element lets its loop be compiled for it.
+ */
 static double
 length_of(GjElement element, int32 dims, const char *position)
 {
@@ -84,7 +89,8 @@ length_of(GjElement element, int32 dims, const char *position)
 	return sqrt(length.squared) / length.scale;
 }
 
-/* It may overflow or underflow, which is no matter to a comparison with a limit. */
+/* The length of a vector of doubles. It may overflow, which is no matter to a comparison with a
+ * limit. */
 static inline double
 rough_length(int32 dims, const double *position)
 {
@@ -100,7 +106,8 @@ is_trusted_length(const GjDistanceExpr *distance_expr, double length)
 {
 	if (distance_expr->arithmetic == GJ_ARITHMETIC_FLOAT32)
 		return length <= FLOAT32_LONGEST &&
-			   (distance_expr->metric != GJ_METRIC_COSINE || length >= FLOAT32_SHORTEST);
+			   (!gj_metric_is(distance_expr->metric, GJ_BY_DIRECTION) ||
+				length >= FLOAT32_SHORTEST);
 	return length <= (distance_expr->sphere_radius > 0
 						  ? distance_expr->sphere_radius * (1 + SURFACE_TOLERANCE)
 						  : FLOAT64_LONGEST);
@@ -148,11 +155,11 @@ float32_tolerance(GjMetric metric, int32 dims, double lengths)
 	double g = (dims + 4) * 0x1p-24 * 1.01;
 	double lost = 2.0 * dims * FLT_MIN;
 
-	if (metric == GJ_METRIC_COSINE)
+	if (gj_metric_is(metric, GJ_BY_DIRECTION))
 		return (GjTolerance){0, 2 * g};
-	if (metric == GJ_METRIC_INNER_PRODUCT)
+	if (gj_space_norm(metric) == GJ_NORM_DOT)
 		return (GjTolerance){0, g * lengths + lost};
-	return (GjTolerance){g, metric == GJ_METRIC_L2 ? sqrt(lost) : lost};
+	return (GjTolerance){g, gj_space_norm(metric) == GJ_NORM_L2 ? sqrt(lost) : lost};
 }
 
 static GjTolerance

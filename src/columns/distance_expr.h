@@ -4,7 +4,7 @@
  *
  * A plan node must return the rows that the query's own operator selects, and that operator rounds
  * in its own way. So the engine's float64 distance only brackets the query's, to within a
- *tolerance. planner/match/recognize.c finds these distances in expressions.
+ *tolerance. spellings/recognize.c finds these distances in expressions.
  */
 #ifndef GPUJOIN_COLUMNS_DISTANCE_EXPR_H
 #define GPUJOIN_COLUMNS_DISTANCE_EXPR_H
@@ -42,13 +42,14 @@ typedef struct GjDistanceExpr
 	double noise; /* the sum of the sizes of the constants added to D, in its units */
 } GjDistanceExpr;
 
+/* What a plan node can do with a row, as far as its position tells. */
 typedef enum GjRowClass
 {
 	GJ_ROW_USABLE, /* the engine matches it */
 
 	/*
 	 * A zero vector, an empty geometry or a NaN point. The distance of two rows that are usable or
-	 * uniform, not both usable, is always the same NULL or NaN, so one pair speaks for all.
+	 * degenerate, not both usable, is always the same NULL or NaN, so one pair speaks for all.
 	 */
 	GJ_ROW_DEGENERATE,
 	GJ_ROW_UNSUPPORTED, /* only the query's expression knows, for each pair */
@@ -56,10 +57,10 @@ typedef enum GjRowClass
 	GJ_ROW_EXCLUDED     /* a NULL group or key, or no way to pass the threshold: it meets no row */
 } GjRowClass;
 
-/* WGS 84, NAD83 and ETRS89, whose spheroids differ by a tenth of a millimetre. */
+/* Whether an SRID is WGS 84, NAD83 or ETRS89, whose spheroids differ by a tenth of a millimetre. */
 extern bool gj_is_usual_spheroid(int32 srid);
 
-/* Reads the positions of one side of a measure. */
+/* Reads the positions of one side of a distance expression. */
 typedef struct GjPositionReader
 {
 	const GjDistanceExpr *distance_expr;
@@ -71,22 +72,25 @@ typedef struct GjPositionReader
 extern void gj_position_reader_init(GjPositionReader *position_reader,
 									const GjDistanceExpr *distance_expr);
 
-/* Classes a value by its form. If that is usable, *shape is set and gj_position_reader_write()
- * decides. */
+/*
+ * Opens a value, and finds its class as far as its type, dimensions and SRID tell. If it is usable
+ * so far, this sets *format, and gj_position_reader_write() has the last word.
+ */
 extern GjRowClass gj_position_reader_open(GjPositionReader *position_reader, NullableDatum value,
 										  GjValueFormat *format);
 
 /* Copies the open position to 8-aligned memory, and classes it by its coordinates. */
 extern GjRowClass gj_position_reader_write(GjPositionReader *position_reader, char *target);
 
-/* In the engine's units. */
+/* How far the query's distance may be from the engine's, in the engine's units. */
 typedef struct GjTolerance
 {
 	double relative;
 	double absolute;
 } GjTolerance;
 
-/* For usable rows. The product of their lengths, or a bound on it, matters to inner products. */
+/* The tolerance for usable rows. lengths bounds the product of their lengths, for inner products.
+ */
 extern GjTolerance gj_distance_expr_tolerance(const GjDistanceExpr *distance_expr, int32 dims,
 											  double lengths);
 

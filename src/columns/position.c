@@ -22,7 +22,7 @@ gj_position_init(GjPosition *position, GjMetric metric, GjElement element, int c
 	position->values = palloc0(count * sizeof(GjValue));
 	for (int i = 0; i < count; i++)
 	{
-		position->types[i] = gj_column_type(types[i]);
+		position->types[i] = gj_column_type_under(metric, types[i]);
 		if (position->types[i] == NULL)
 			elog(ERROR, "type %u holds no coordinates", types[i]);
 	}
@@ -43,8 +43,8 @@ gj_position_open(GjPosition *position, const NullableDatum *datums, int *column)
 			return flaw;
 		}
 
-		/* As in PostGIS, a place on the sphere has no height. */
-		if (value->format.srid != GJ_NO_SRID && gj_metric_on_sphere(position->metric))
+		/* As in PostGIS, a geometry's Z is ignored on the plane and on the globe. */
+		if (value->format.srid != GJ_NO_SRID && gj_metric_is(position->metric, GJ_TWO_DIMS))
 			value->format.dims = 2;
 	}
 	return GJ_FLAW_NONE;
@@ -155,9 +155,9 @@ check_coordinates(const GjPosition *position, const uint64 *words, size_t count)
 	}
 	if (carries & signs)
 		return GJ_FLAW_NOT_FINITE;
-	if (magnitudes == 0 && position->metric == GJ_METRIC_COSINE)
+	if (magnitudes == 0 && gj_metric_is(position->metric, GJ_BY_DIRECTION))
 		return GJ_FLAW_ZERO_VECTOR;
-	if (gj_metric_on_sphere(position->metric) &&
+	if (gj_metric_on_globe(position->metric) &&
 		fabs(gj_coordinate(position->element, words, 1)) > 90)
 		return GJ_FLAW_LATITUDE;
 	return GJ_FLAW_NONE;
@@ -170,6 +170,7 @@ gj_position_write(const GjPosition *position, int32 dims, char *target)
 	bool bits = position->element == GJ_ELEMENT_BIT;
 	int first = 0;
 
+	Assert(dims > 0 && dims <= GJ_MAX_DIMS);
 	if (bits)
 		memset(target, 0, words * sizeof(uint64));
 	((uint64 *) target)[words - 1] = 0;
@@ -179,6 +180,7 @@ gj_position_write(const GjPosition *position, int32 dims, char *target)
 					 target);
 		first += position->values[i].format.dims;
 	}
+	Assert(first == dims);
 	return bits ? GJ_FLAW_NONE : check_coordinates(position, (const uint64 *) target, words);
 }
 
@@ -218,7 +220,7 @@ gj_rounding_step(const GjPosition *position, int column, const double *written)
 bool
 gj_dims_are_legal(GjMetric metric, int64 dims)
 {
-	return gj_metric_on_sphere(metric) ? dims == 2 : dims <= GJ_MAX_DIMS;
+	return gj_metric_is(metric, GJ_TWO_DIMS) ? dims == 2 : dims <= GJ_MAX_DIMS;
 }
 
 void
@@ -226,11 +228,13 @@ gj_check_dims(GjMetric metric, int64 dims, const char *detail)
 {
 	if (gj_dims_are_legal(metric, dims))
 		return;
-	if (gj_metric_on_sphere(metric))
+	if (gj_metric_is(metric, GJ_TWO_DIMS))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("metric %s needs two dimensions", gj_metrics[metric].name),
 				errdetail_internal("%s", detail),
-				errhint("Give a longitude and then a latitude, in degrees."));
+				gj_metric_on_globe(metric)
+					? errhint("Give a longitude and then a latitude, in degrees.")
+					: errhint("Give only X and Y, or use metric l2."));
 	ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 			errmsg("a position cannot have more than %d dimensions", GJ_MAX_DIMS),
 			errdetail_internal("%s", detail));
@@ -266,8 +270,10 @@ gj_metric_by_name(const char *name)
 void
 gj_check_metric_type(GjMetric metric, const GjColumnType *type, const char *subject)
 {
-	if ((type->encoding == GJ_ENCODING_BIT) != (metric == GJ_METRIC_HAMMING))
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("metric %s cannot measure %s", gj_metrics[metric].name, subject),
-				errhint("Bit strings take metric hamming, and no other type does."));
+	if ((type->encoding == GJ_ENCODING_BIT) != gj_metric_on_bits(metric))
+		ereport(
+			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+			errmsg("metric %s cannot measure %s", gj_metrics[metric].name, subject),
+			errhint(
+				"Bit strings take metric hamming or jaccard. The only other types that take hamming are integer and bigint."));
 }

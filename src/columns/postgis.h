@@ -5,13 +5,23 @@
 #ifndef GPUJOIN_COLUMNS_POSTGIS_H
 #define GPUJOIN_COLUMNS_POSTGIS_H
 
-#include "common/metric.h"
+#include "columns/column_type.h"
 
 /*
  * Raises an error if the metric would mistake the units of an SRID: l2 that nobody asked for on
- * degrees, or a sphere's metric on a projection. The subject names the data, as in: table "t".
+ * degrees, or a metric on the globe on a projection. The subject names the data, as in: table "t".
  */
 extern void gj_check_srid_metric(int32 srid, GjMetric metric, bool metric_given,
 								 const char *subject);
+
+/* Raises an error for a geometry with Z, unless a metric was given that says whether Z counts. */
+extern void gj_check_z_metric(GjValueFormat format, bool metric_given, const char *subject);
+
+/* The spheroid of an SRID in degrees, as a GjFormat has it. It may run queries, or raise an error.
+ */
+extern GjSpheroid gj_srid_spheroid(int32 srid);
+
+/* Whether an SRID, or the lack of one, is known without a query to mean WGS 84. */
+extern bool gj_srid_is_on_wgs84(int32 srid);
 
 #endif

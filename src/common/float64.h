@@ -14,6 +14,15 @@
 
 #include "common/metric.h"
 
+/* Asks that the loop after it be unrolled. */
+#ifdef __CUDA_ARCH__
+#define GJ_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define GJ_UNROLL
+#else
+#define GJ_UNROLL _Pragma("GCC unroll 8")
+#endif
+
 GJ_INLINE double
 gj_mul(double a, double b)
 {
@@ -21,6 +30,16 @@ gj_mul(double a, double b)
 	return __dmul_rn(a, b);
 #else
 	return a * b;
+#endif
+}
+
+GJ_INLINE int
+gj_count_ones(uint64_t word)
+{
+#ifdef __CUDA_ARCH__
+	return __popcll(word);
+#else
+	return __builtin_popcountll(word);
 #endif
 }
 

@@ -167,7 +167,8 @@ typedef struct GjSpec
 {
 	GjJobKind kind;
 	GjMetric metric;
-	GjElement element; /* of both sides */
+	GjElement element;   /* of both sides */
+	GjSpheroid spheroid; /* under GJ_ON_SPHEROID */
 	GjDevice device;
 	GjMethod method;
 	uint32_t flags;

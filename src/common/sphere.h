@@ -11,8 +11,6 @@
 
 #include "common/float64.h"
 
-#define GJ_EARTH_RADIUS 6371008.8
-#define GJ_PI 3.14159265358979323846
 #define GJ_SMALL_TANGENT 0.0625
 
 typedef struct GjSinCos
@@ -141,22 +139,48 @@ gj_half_angle(GjSinCos lon, GjSinCos lat, GjSinCos mean)
 	return half;
 }
 
-/* The angle between two places, in radians. */
-GJ_INLINE double
-gj_sphere_angle(double lon_a, double lat_a, double lon_b, double lat_b)
+/* The sines and cosines that the distance of two places is computed from. */
+typedef struct GjGaps
 {
-	GjSinCos lon = gj_sincos_degrees(gj_mul(gj_longitude_gap(lon_a, lon_b), 0.5));
-	GjSinCos lat = gj_sincos_degrees(gj_mul(fabs(lat_a - lat_b), 0.5));
-	GjSinCos half = gj_half_angle(lon, lat, gj_sincos_degrees(gj_mul(lat_a + lat_b, 0.5)));
+	GjSinCos lon;  /* of half their gap in longitude */
+	GjSinCos lat;  /* of half their gap in latitude */
+	GjSinCos mean; /* of their mean latitude */
+} GjGaps;
 
-	return gj_mul(2.0, gj_first_quadrant_angle(half.sin, half.cos));
+GJ_INLINE GjGaps
+gj_gaps(GjElement element, const void *a, const void *b)
+{
+	double lon_gap = gj_longitude_gap(gj_coordinate(element, a, 0), gj_coordinate(element, b, 0));
+	double lat_a = gj_coordinate(element, a, 1);
+	double lat_b = gj_coordinate(element, b, 1);
+	GjGaps gaps = {gj_sincos_degrees(gj_mul(lon_gap, 0.5)),
+				   gj_sincos_degrees(gj_mul(fabs(lat_a - lat_b), 0.5)),
+				   gj_sincos_degrees(gj_mul(lat_a + lat_b, 0.5))};
+
+	return gaps;
 }
 
-/* What one radian measures under a metric on the sphere. */
+/* The distance of two places on a sphere on which one radian measures so much. */
 GJ_INLINE double
-gj_sphere_unit(GjMetric metric)
+gj_great_circle(double radian, GjElement element, const void *a, const void *b)
 {
-	return metric == GJ_METRIC_HAVERSINE ? GJ_EARTH_RADIUS : 180 / GJ_PI;
+	GjGaps gaps = gj_gaps(element, a, b);
+	GjSinCos half = gj_half_angle(gaps.lon, gaps.lat, gaps.mean);
+
+	return gj_mul(radian, gj_mul(2.0, gj_first_quadrant_angle(half.sin, half.cos)));
+}
+
+/*
+ * The chord of the unit sphere under an angle, widened (side 1) or narrowed (side -1). An angle,
+ * and each point on the sphere, is off by under 2^-47, and the chord moves no faster than the
+ * angle.
+ */
+GJ_INLINE double
+gj_chord_radius(double radians, double side)
+{
+	double degrees = fmin(radians * (180 / GJ_PI), 180.0);
+
+	return 2 * gj_sincos_degrees(degrees / 2).sin * (1 + side * 0x1p-36) + side * 0x1p-44;
 }
 
 #endif

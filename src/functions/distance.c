@@ -24,7 +24,7 @@ PG_FUNCTION_INFO_V1(gpujoin_distance_values);
 PG_FUNCTION_INFO_V1(gpujoin_distance_literals);
 
 /* What a call site keeps, since its type and metric seldom change. */
-typedef struct Measure
+typedef struct CallSite
 {
 	Oid type;
 	const GjColumnType *column_type;
@@ -32,59 +32,60 @@ typedef struct Measure
 	char metric_name[NAMEDATALEN];
 	GjMetric metric;
 	int32 checked_srid;
-} Measure;
+	GjSpheroid spheroid; /* of that SRID, if the metric needs one */
+} CallSite;
 
 static bool
-is_same_metric(const Measure *distance_expr, const text *name)
+is_same_metric(const CallSite *site, const text *name)
 {
-	if (name == NULL || !distance_expr->metric_given)
-		return (name != NULL) == distance_expr->metric_given;
-	return VARSIZE_ANY_EXHDR(name) == strlen(distance_expr->metric_name) &&
-		   memcmp(VARDATA_ANY(name), distance_expr->metric_name, VARSIZE_ANY_EXHDR(name)) == 0;
+	if (name == NULL || !site->metric_given)
+		return (name != NULL) == site->metric_given;
+	return VARSIZE_ANY_EXHDR(name) == strlen(site->metric_name) &&
+		   memcmp(VARDATA_ANY(name), site->metric_name, VARSIZE_ANY_EXHDR(name)) == 0;
 }
 
-static Measure *
-find_distance_expr(FunctionCallInfo fcinfo, Oid type)
+static CallSite *
+find_call_site(FunctionCallInfo fcinfo, Oid type)
 {
 	text *name = PG_ARGISNULL(METRIC_ARGUMENT) ? NULL : PG_GETARG_TEXT_PP(METRIC_ARGUMENT);
-	Measure *kept = fcinfo->flinfo->fn_extra;
-	Measure distance_expr;
+	CallSite *kept = fcinfo->flinfo->fn_extra;
+	CallSite site;
 
 	if (kept != NULL && kept->type == type && is_same_metric(kept, name))
 		return kept;
 
-	distance_expr =
-		(Measure){.type = type, .column_type = gj_column_type(type), .checked_srid = GJ_NO_SRID};
-	if (distance_expr.column_type == NULL)
+	site =
+		(CallSite){.type = type, .column_type = gj_column_type(type), .checked_srid = GJ_NO_SRID};
+	if (site.column_type == NULL)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("gpujoin_distance does not support type %s", format_type_be(type)),
 				errhint("%s", gj_supported_types_hint));
-	distance_expr.metric = distance_expr.column_type->default_metric;
-	distance_expr.metric_given = name != NULL;
+	site.metric = site.column_type->default_metric;
+	site.metric_given = name != NULL;
 	if (name != NULL)
 	{
-		distance_expr.metric = gj_metric_by_name(text_to_cstring(name));
-		text_to_cstring_buffer(name, distance_expr.metric_name, sizeof(distance_expr.metric_name));
+		site.metric = gj_metric_by_name(text_to_cstring(name));
+		text_to_cstring_buffer(name, site.metric_name, sizeof(site.metric_name));
 	}
-	gj_check_metric_type(distance_expr.metric, distance_expr.column_type,
-						 psprintf("type %s", format_type_be(type)));
+	site.column_type = gj_column_type_under(site.metric, type);
+	gj_check_metric_type(site.metric, site.column_type, psprintf("type %s", format_type_be(type)));
 
 	if (kept == NULL)
-		kept = MemoryContextAlloc(fcinfo->flinfo->fn_mcxt, sizeof(Measure));
-	*kept = distance_expr;
+		kept = MemoryContextAlloc(fcinfo->flinfo->fn_mcxt, sizeof(CallSite));
+	*kept = site;
 	fcinfo->flinfo->fn_extra = kept;
 	return kept;
 }
 
 /* Returns NULL for an unusable position. */
 static char *
-make_position(Measure *distance_expr, const NullableDatum *argument, GjValue *value)
+make_position(CallSite *site, const NullableDatum *argument, GjValue *value)
 {
 	GjPosition position = {
-		.metric = distance_expr->metric,
-		.element = gj_column_element(distance_expr->column_type),
+		.metric = site->metric,
+		.element = gj_column_element(site->column_type),
 		.count = 1,
-		.types = &distance_expr->column_type,
+		.types = &site->column_type,
 		.values = value,
 	};
 	int column;
@@ -100,12 +101,15 @@ make_position(Measure *distance_expr, const NullableDatum *argument, GjValue *va
 		return NULL;
 
 	dims = value->format.dims;
-	if (!gj_dims_are_legal(distance_expr->metric, dims))
-		gj_check_dims(distance_expr->metric, dims, psprintf("An argument has %d.", dims));
-	if (value->format.srid != distance_expr->checked_srid)
-		gj_check_srid_metric(value->format.srid, distance_expr->metric, distance_expr->metric_given,
-							 "an argument");
-	distance_expr->checked_srid = value->format.srid;
+	if (!gj_dims_are_legal(site->metric, dims))
+		gj_check_dims(site->metric, dims, psprintf("An argument has %d.", dims));
+	if (value->format.srid != site->checked_srid)
+	{
+		gj_check_srid_metric(value->format.srid, site->metric, site->metric_given, "an argument");
+		if (gj_metric_is(site->metric, GJ_ON_SPHEROID))
+			site->spheroid = gj_srid_spheroid(value->format.srid);
+		site->checked_srid = value->format.srid;
+	}
 
 	coordinates = palloc(gj_position_bytes(position.element, dims));
 	flaw = gj_position_write(&position, dims, coordinates);
@@ -120,11 +124,11 @@ make_position(Measure *distance_expr, const NullableDatum *argument, GjValue *va
 static Datum
 distance(FunctionCallInfo fcinfo, Oid type, const NullableDatum arguments[2])
 {
-	Measure *distance_expr = find_distance_expr(fcinfo, type);
+	CallSite *site = find_call_site(fcinfo, type);
 	GjValue a;
 	GjValue b;
-	const char *position_a = make_position(distance_expr, &arguments[0], &a);
-	const char *position_b = make_position(distance_expr, &arguments[1], &b);
+	const char *position_a = make_position(site, &arguments[0], &a);
+	const char *position_b = make_position(site, &arguments[1], &b);
 	bool dims_differ;
 
 	if (position_a == NULL || position_b == NULL)
@@ -138,10 +142,9 @@ distance(FunctionCallInfo fcinfo, Oid type, const NullableDatum arguments[2])
 						  dims_differ ? a.format.dims : a.format.srid,
 						  dims_differ ? b.format.dims : b.format.srid));
 
-	PG_RETURN_FLOAT8(
-		gj_distance((GjFormat){distance_expr->metric, gj_column_element(distance_expr->column_type),
-							   a.format.dims},
-					position_a, position_b));
+	PG_RETURN_FLOAT8(gj_distance((GjFormat){site->metric, gj_column_element(site->column_type),
+											a.format.dims, site->spheroid},
+								 position_a, position_b));
 }
 
 Datum
@@ -178,7 +181,7 @@ gpujoin_distance_literals(PG_FUNCTION_ARGS)
 {
 	bool bits =
 		!PG_ARGISNULL(METRIC_ARGUMENT) &&
-		gj_metric_by_name(text_to_cstring(PG_GETARG_TEXT_PP(METRIC_ARGUMENT))) == GJ_METRIC_HAMMING;
+		gj_metric_on_bits(gj_metric_by_name(text_to_cstring(PG_GETARG_TEXT_PP(METRIC_ARGUMENT))));
 	NullableDatum arguments[] = {fcinfo->args[0], fcinfo->args[1]};
 
 	for (size_t i = 0; i < lengthof(arguments); i++)

@@ -151,14 +151,15 @@ gj_distance_selectivity(const GjJoinRequest *request)
 {
 	const GjTableRequest *table = &request->tables[GJ_SIDE_BUILD];
 	GjMetric metric = request->spec.metric;
+	GjNorm norm = gj_space_norm(metric);
 	double eps = request->spec.eps;
 	double used[STEPS + 1] = {1};
 	double selectivity = 0;
 	ListCell *cell;
 
-	if (gj_metric_on_sphere(metric))
-		eps *= 180 / GJ_PI / gj_sphere_unit(metric);
-	else if (metric != GJ_METRIC_L2 && metric != GJ_METRIC_L1 && metric != GJ_METRIC_LINF)
+	if (gj_metric_on_globe(metric))
+		eps *= 180 / GJ_PI / gj_radian(metric);
+	else if (norm == GJ_NORM_DOT || norm == GJ_NORM_BITS || gj_metric_is(metric, GJ_BY_DIRECTION))
 		return -1;
 	if (!(eps >= 0) || table->coordinates == NIL || list_length(table->coordinates) > MAX_COLUMNS)
 		return -1;
@@ -169,10 +170,10 @@ gj_distance_selectivity(const GjJoinRequest *request)
 
 		if (!load_distribution(table->relation, lfirst(cell), &distribution))
 			return -1;
-		if (metric == GJ_METRIC_LINF)
+		if (norm == GJ_NORM_LINF)
 			used[0] *= chance_within(&distribution, eps);
 		else
-			add_column(used, &distribution, eps, metric == GJ_METRIC_L1 ? 1 : 2);
+			add_column(used, &distribution, eps, norm == GJ_NORM_L1 ? 1 : 2);
 	}
 	for (int step = 0; step <= STEPS; step++)
 		selectivity += used[step];

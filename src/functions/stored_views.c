@@ -27,6 +27,10 @@
 
 PG_FUNCTION_INFO_V1(gpujoin_check_view);
 
+/* How a view's rows can differ from those of 0.1.0. The upgrade script knows these numbers. */
+#define GAINS_MEMBERS 1     /* on_invalid => 'skip' used to leave out a collection of one point */
+#define MOVES_TO_SPHEROID 2 /* the default for geography used to be haversine */
+
 static bool
 depends_on_query(Node *node, void *unused)
 {
@@ -49,8 +53,8 @@ arguments_in_order(const FuncExpr *call)
 }
 
 /*
- * A number that only the running query knows is left out, and so is its call if it is anything
- * else. Returns false then.
+ * Evaluates a call's arguments. A number or a boolean that only the running query knows becomes
+ * NULL. Returns false if any other argument, such as the table, is not known.
  */
 static bool
 evaluate_arguments(List *arguments, NullableDatum *values, EState *estate)
@@ -91,48 +95,51 @@ read_without_matching(GjJoinRequest request)
 	return join;
 }
 
-/* Returns whether the call gains rows that it used to skip. */
-static bool
+/* Returns the ways in which the call's rows have changed. */
+static int
 check_call(const GjFunction *function, const FuncExpr *call)
 {
 	List *arguments = arguments_in_order(call);
 	NullableDatum *values = palloc(list_length(arguments) * sizeof(NullableDatum));
 	EState *estate = CreateExecutorState();
 	MemoryContext outer = MemoryContextSwitchTo(estate->es_query_cxt);
-	bool gains_rows = false;
+	int changes = 0;
 
 	if (evaluate_arguments(arguments, values, estate))
 	{
 		GjJoinRequest request = gj_guess_call(function, call->funcid, values);
+		GjRequestCheck check;
 
 		if (isnan(request.spec.eps))
 			request.spec.eps = INFINITY;
-		if (gj_check_request(&request) || request.skip_invalid)
-			gains_rows = read_without_matching(request)->input.members > 0 && request.skip_invalid;
+		check = gj_check_request(&request);
+		if (check.depends_on_rows && read_without_matching(request)->input.members > 0 &&
+			request.skip_invalid)
+			changes |= GAINS_MEMBERS;
+		if (!request.metric_given && gj_metric_is(check.metric, GJ_ON_SPHEROID))
+			changes |= MOVES_TO_SPHEROID;
 	}
 	MemoryContextSwitchTo(outer);
 	FreeExecutorState(estate);
-	return gains_rows;
+	return changes;
 }
 
 static bool
-check_calls(Node *node, void *gains_rows)
+check_calls(Node *node, void *changes)
 {
 	const GjFunction *function;
 
 	if (node == NULL)
 		return false;
 	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, check_calls, gains_rows, 0);
+		return query_tree_walker((Query *) node, check_calls, changes, 0);
 	if (IsA(node, FuncExpr) &&
 		(function = gj_find_table_reader(((FuncExpr *) node)->funcid)) != NULL)
-		*(bool *) gains_rows |= check_call(function, (FuncExpr *) node);
-	return expression_tree_walker(node, check_calls, gains_rows);
+		*(int *) changes |= check_call(function, (FuncExpr *) node);
+	return expression_tree_walker(node, check_calls, changes);
 }
 
-/*
- * Raises the error that the view now raises. Otherwise returns whether it now has rows whose
- * position is a collection of one point, which on_invalid => 'skip' used to leave out.
+/* Raises the error that the view now raises. Otherwise returns the ways in which its rows change.
  */
 Datum
 gpujoin_check_view(PG_FUNCTION_ARGS)
@@ -141,7 +148,7 @@ gpujoin_check_view(PG_FUNCTION_ARGS)
 	const RuleLock *rules = view->rd_rules;
 	Oid owner = view->rd_rel->relowner;
 	Query *query = NULL;
-	bool gains_rows = false;
+	int changes = 0;
 	int nest_level = NewGUCNestLevel();
 	Oid caller;
 	int restrictions;
@@ -155,8 +162,8 @@ gpujoin_check_view(PG_FUNCTION_ARGS)
 	SetUserIdAndSecContext(owner, restrictions | SECURITY_LOCAL_USERID_CHANGE |
 									  SECURITY_RESTRICTED_OPERATION);
 	gj_check_stored_hidden_tables(query);
-	(void) check_calls((Node *) query, &gains_rows);
+	(void) check_calls((Node *) query, &changes);
 	AtEOXact_GUC(false, nest_level);
 	SetUserIdAndSecContext(caller, restrictions);
-	PG_RETURN_BOOL(gains_rows);
+	PG_RETURN_INT32(changes);
 }

@@ -32,6 +32,7 @@
 #define WITHIN 0x2  /* it compares the distance with its third argument */
 #define ARC 0x4     /* it returns the arc over the distance */
 
+/* A function that means one of our distances. An operator is known by its function. */
 typedef struct Spelling
 {
 	const char *extension;
@@ -52,6 +53,7 @@ static const Spelling spellings[] = {
 	{"vector", "halfvec_negative_inner_product", NULL, GJ_METRIC_INNER_PRODUCT,
 	 GJ_ARITHMETIC_FLOAT32},
 	{"vector", "hamming_distance", NULL, GJ_METRIC_HAMMING, GJ_ARITHMETIC_EXACT},
+	{"vector", "jaccard_distance", NULL, GJ_METRIC_JACCARD, GJ_ARITHMETIC_EXACT},
 	{"cube", "cube_distance", NULL, GJ_METRIC_L2, GJ_ARITHMETIC_FLOAT64},
 	{"cube", "distance_taxicab", NULL, GJ_METRIC_L1, GJ_ARITHMETIC_FLOAT64},
 	{"cube", "distance_chebyshev", NULL, GJ_METRIC_LINF, GJ_ARITHMETIC_FLOAT64},
@@ -178,8 +180,7 @@ find_spelling(GjCall *call)
 	return NULL;
 }
 
-/* The last argument of gpujoin_distance names a metric, and that of a geography function an Earth.
- */
+/* The last argument of gpujoin_distance is its metric. That of ST_Distance is use_spheroid. */
 static bool
 apply_last_argument(const Const *last, const GjColumnType *type, GjDistanceExpr *distance_expr)
 {
@@ -197,7 +198,8 @@ apply_last_argument(const Const *last, const GjColumnType *type, GjDistanceExpr 
 	distance_expr->metric = type->default_metric;
 	return (last->constisnull ||
 			gj_find_metric(TextDatumGetCString(last->constvalue), &distance_expr->metric)) &&
-		   (type->encoding == GJ_ENCODING_BIT) == (distance_expr->metric == GJ_METRIC_HAMMING);
+		   (gj_column_type_under(distance_expr->metric, distance_expr->type)->encoding ==
+			GJ_ENCODING_BIT) == gj_metric_on_bits(distance_expr->metric);
 }
 
 static int32
@@ -207,10 +209,10 @@ fixed_dims(const GjDistanceExpr *distance_expr, const GjColumnType *type, Expr *
 		return distance_expr->arithmetic == GJ_ARITHMETIC_SPACE ? 3 : 2;
 	if (type->open == gj_open_pgvector || distance_expr->type == BITOID)
 		return Max(exprTypmod((Node *) position), 0);
-	return type->dims;
+	return gj_column_type_under(distance_expr->metric, distance_expr->type)->dims;
 }
 
-/* Completes a measure that has the arithmetic around the call. */
+/* Fills in the positions, the metric and the dimensions, once unwrapping has found the call. */
 static bool
 apply_spelling(const GjJoinSides *sides, const Spelling *spelling, GjCall call, GjMatchPlan *match)
 {

@@ -143,7 +143,7 @@ gj_check_degree_names(const GjJoinRequest *request, GjSide side)
 	const GjSpec *spec = &request->spec;
 
 	/* Equal positions are the same under any metric. */
-	if (request->metric_given ? !gj_metric_on_sphere(spec->metric)
+	if (request->metric_given ? !gj_metric_on_globe(spec->metric)
 							  : spec->eps == 0 && spec->kind != GJ_JOB_SUGGEST)
 		return;
 	for (int first = 0; first < list_length(names); first++)

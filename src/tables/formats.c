@@ -11,6 +11,9 @@
 static const char skip_hint[] =
 	"Fix the rows, filter them in a view, or pass on_invalid => 'skip' to keep the most common kind.";
 
+static const char z_hint[] =
+	"Pass metric => 'planar' to ignore Z, or give every point a Z and pass metric => 'l2'.";
+
 GjRowFormat *
 gj_format_of(const GjPosition *position, const char *table, const char *row)
 {
@@ -95,7 +98,9 @@ gj_check_outline(const GjOutline *outline, const GjOutline *other, GjMetric metr
 				  psprintf("Table \"%s\" has %lld %s.", outline->table, (long long) outline->dims,
 						   outline->row));
 	if (!gj_outlines_agree(outline, other))
-		report_different_tables(outline, other, skip_hint);
+		report_different_tables(
+			outline, other,
+			outline->srid != GJ_NO_SRID && outline->srid == other->srid ? z_hint : skip_hint);
 }
 
 void
@@ -115,7 +120,7 @@ gj_report_mixed_formats(const GjRowFormat *format, const GjRowFormat *first, Oid
 					errdetail("It has %d %s, and %d %s.", dims_differ ? there.dims : there.srid,
 							  first->outline.row, dims_differ ? here.dims : here.srid,
 							  format->outline.row),
-					errhint("%s", skip_hint));
+					errhint("%s", dims_differ && here.srid != GJ_NO_SRID ? z_hint : skip_hint));
 	}
 }
 
@@ -174,6 +179,5 @@ gj_report_lost_table(List *formats, const GjOutline *winner)
 {
 	report_different_tables(
 		&best_partner(formats, &(GjOutline){0})->outline, winner,
-		"Every row of the first would be skipped. Convert one of the tables in a "
-		"view.");
+		"Every row of the first would be skipped. Convert one of the tables in a view.");
 }

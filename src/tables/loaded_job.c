@@ -83,25 +83,45 @@ keep_most_common_format(Loading *loading)
 	read_tables(loading, winners);
 }
 
-static void
-check_srids(const Loading *loading)
+/* Checks that the metric suits each SRID and any Z. Returns an SRID of the rows, or GJ_NO_SRID. */
+static int32
+check_geometries(const Loading *loading)
 {
+	const GjJoinRequest *request = &loading->request;
+	int32 srid = GJ_NO_SRID;
+
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)
 	{
+		const GjSource *source = &loading->sources[side];
 		const GjRowFormat *format = loading->reads[side].format;
 
 		for (int i = 0; format != NULL && i < format->column_count; i++)
-			if (format->columns[i].srid != GJ_NO_SRID)
-			{
-				const GjSource *source = &loading->sources[side];
+		{
+			const GjColumn *column = &source->columns[gj_key_count(&source->layout) + i];
+			const char *subject;
 
-				gj_check_srid_metric(
-					format->columns[i].srid, loading->request.spec.metric,
-					loading->request.metric_given,
-					gj_describe_column(source->relation,
-									   &source->columns[gj_key_count(&source->layout) + i]));
-			}
+			if (format->columns[i].srid == GJ_NO_SRID)
+				continue;
+			srid = format->columns[i].srid;
+			subject = gj_describe_column(source->relation, column);
+			gj_check_srid_metric(srid, request->spec.metric, request->metric_given, subject);
+			gj_check_z_metric(format->columns[i], request->metric_given, subject);
+		}
 	}
+	return srid;
+}
+
+/* A job is created for WGS 84, before any SRID is known. For another spheroid, start again. */
+static void
+use_spheroid(Loading *loading, int32 srid)
+{
+	GjSpec *spec = &loading->request.spec;
+
+	spec->spheroid = gj_srid_spheroid(srid);
+	if (spec->spheroid.radius == 0)
+		return;
+	gj_client_close(loading->job);
+	read_tables(loading, (GjRowFormat *[]){loading->reads[0].format, loading->reads[1].format});
 }
 
 static void
@@ -155,21 +175,29 @@ resolve(Loading *loading)
 	gj_apply_settings(spec);
 }
 
-bool
+GjRequestCheck
 gj_check_request(const GjJoinRequest *request)
 {
 	Loading loading = {.request = *request};
-	bool may_round = false;
+	GjRequestCheck check = {.depends_on_rows = request->skip_invalid};
 
 	resolve(&loading);
+	check.metric = loading.request.spec.metric;
 	for (int side = 0; side < gj_side_count(&request->spec); side++)
 	{
 		const GjSource *source = &loading.sources[side];
 
 		for (int i = gj_key_count(&source->layout); i < gj_column_count(&source->layout); i++)
-			may_round |= gj_column_may_round(gj_column_type(source->columns[i].type));
+		{
+			const GjColumnType *type = gj_column_type_under(check.metric, source->columns[i].type);
+			bool may_have_z =
+				type->open == gj_open_postgis && !gj_metric_is(check.metric, GJ_TWO_DIMS);
+
+			check.depends_on_rows |=
+				gj_column_may_round(type) || (may_have_z && !request->metric_given);
+		}
 	}
-	return may_round;
+	return check;
 }
 
 GjLoadedJob
@@ -181,12 +209,15 @@ gj_load_input(const GjJoinRequest *request)
 	GjLoadedJob input = {.id_memory = AllocSetContextCreate(CurrentMemoryContext, "gpujoin ids",
 															ALLOCSET_DEFAULT_SIZES)};
 	MemoryContext outer;
+	int32 srid;
 
 	resolve(&loading);
 	read_tables(&loading, (GjRowFormat *[GJ_SIDE_COUNT]){NULL});
 	if (request->skip_invalid)
 		keep_most_common_format(&loading);
-	check_srids(&loading);
+	srid = check_geometries(&loading);
+	if (gj_metric_is(spec->metric, GJ_ON_SPHEROID))
+		use_spheroid(&loading, srid);
 	outer = MemoryContextSwitchTo(input.id_memory);
 	gj_rank_keys(loading.job, spec, loading.sources,
 				 (int64[]){loading.reads[0].records, loading.reads[1].records}, ids);

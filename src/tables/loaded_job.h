@@ -16,8 +16,14 @@ typedef struct GjLoadedJob
 	int64 members;                   /* rows whose point is the one member of a collection */
 } GjLoadedJob;
 
-/* Makes the checks that need no row. Returns whether the coordinates' types may be rounded. */
-extern bool gj_check_request(const GjJoinRequest *request);
+typedef struct GjRequestCheck
+{
+	GjMetric metric;      /* the request's, or the default of its columns */
+	bool depends_on_rows; /* a row could still make it an error that it was not in 0.1.0 */
+} GjRequestCheck;
+
+/* Makes the checks that need no row, and raises their errors. */
+extern GjRequestCheck gj_check_request(const GjJoinRequest *request);
 
 /* Checks a request against its tables, creates the job, and reads the tables into it. */
 extern GjLoadedJob gj_load_input(const GjJoinRequest *request);

@@ -145,7 +145,7 @@ can_be_plain(const GjReader *reader)
 		if (reader->order->columns[i].type != FLOAT8OID)
 			return false;
 	return reader->layout.id_mode != GJ_KEY_RANKED && reader->layout.group_mode != GJ_KEY_RANKED &&
-		   reader->position.metric != GJ_METRIC_COSINE;
+		   !gj_metric_is(reader->position.metric, GJ_BY_DIRECTION);
 }
 
 /* Takes up the table's shape, after proposing this one if the table has none yet. */
@@ -237,7 +237,7 @@ add_plain_row(GjReader *reader, const NullableDatum *row)
 		position[i] = DatumGetFloat8(row[key_count + i].value);
 		flawed |= row[key_count + i].isnull | !isfinite(position[i]);
 	}
-	if (flawed || (gj_metric_on_sphere(reader->position.metric) && fabs(position[1]) > 90))
+	if (flawed || (gj_metric_on_globe(reader->position.metric) && fabs(position[1]) > 90))
 		return false;
 
 	write_integer_keys(reader, row, grouped, (int64 *) record);

@@ -2,7 +2,7 @@
  * resolve_positions.c
  *		What the types of the coordinate columns decide, before a row is read.
  *
- * What only the rows can tell is left to shape.c.
+ * What only the rows can tell is left to formats.c.
  */
 #include "postgres.h"
 
@@ -27,14 +27,14 @@ supported_type(Oid relation, const GjColumn *column)
 static void
 take_default_metric(GjSpec *spec, const GjColumnType *type, bool first, const char *subject)
 {
-	if (!first && spec->metric != type->default_metric)
+	if (!first && spec->metric != gj_default_join_metric(type))
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("the columns have different default metrics"),
 				errdetail("The default is %s for %s, and %s for another column.",
-						  gj_metrics[type->default_metric].name, subject,
+						  gj_metrics[gj_default_join_metric(type)].name, subject,
 						  gj_metrics[spec->metric].name),
 				errhint("Choose one with the metric argument."));
-	spec->metric = type->default_metric;
+	spec->metric = gj_default_join_metric(type);
 }
 
 /* Returns the dimensions if the types fix them, and otherwise 0. */
@@ -52,6 +52,7 @@ resolve_side(const GjSource *source, bool metric_given, bool first_side, GjSpec 
 
 		if (!metric_given)
 			take_default_metric(spec, type, first_side && i == 0, subject);
+		type = gj_column_type_under(spec->metric, columns[i].type);
 		gj_check_metric_type(spec->metric, type, subject);
 
 		/* Elements are listed from the widest down. */

@@ -106,6 +106,7 @@ spec_for(GjJobKind kind, GjFormat format, double eps, uint32_t flags)
 	return (GjSpec){.kind = kind,
 					.metric = format.metric,
 					.element = format.element,
+					.spheroid = format.spheroid,
 					.device = options.device,
 					.flags = flags,
 					.eps = eps,

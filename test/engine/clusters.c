@@ -256,13 +256,13 @@ try_metric(GjMetric metric, Random *random)
 									   PATTERN_DUPLICATES, PATTERN_EQUAL,  PATTERN_SORTED};
 	static const Pattern on_sphere[] = {PATTERN_GLOBE, PATTERN_POLES, PATTERN_ANTIMERIDIAN};
 	static const int dims[] = {2, 3, 9, 70};
-	bool sphere = gj_metric_on_sphere(metric);
+	bool sphere = gj_metric_on_globe(metric);
 
 	for (int i = 0; i < (sphere ? COUNT_OF(on_sphere) : COUNT_OF(in_space)); i++)
 	{
 		GjElement element = (GjElement) random_below(random, GJ_ELEMENT_BIT);
-		Data data = {{metric, metric == GJ_METRIC_HAMMING ? GJ_ELEMENT_BIT : element,
-					  sphere ? 2 : PICK(random, dims)},
+		Data data = {{metric, gj_metric_on_bits(metric) ? GJ_ELEMENT_BIT : element,
+					  gj_metric_is(metric, GJ_TWO_DIMS) ? 2 : PICK(random, dims)},
 					 sphere ? on_sphere[i] : in_space[i],
 					 .rows = 401,
 					 .groups = one_in(random, 3) ? 3 : 0,

@@ -22,7 +22,7 @@ static Reference
 on_sphere(GjFormat format, const void *a, const void *b)
 {
 	long double radian = acosl(-1) / 180;
-	long double unit = format.metric == GJ_METRIC_HAVERSINE ? GJ_EARTH_RADIUS : 1 / radian;
+	long double unit = format.metric == GJ_METRIC_ANGULAR ? 1 / radian : GJ_EARTH_RADIUS;
 	long double lon = radian * ((long double) gj_coordinate(format.element, a, 0) -
 								gj_coordinate(format.element, b, 0));
 	long double lat_a = radian * gj_coordinate(format.element, a, 1);
@@ -30,18 +30,26 @@ on_sphere(GjFormat format, const void *a, const void *b)
 	long double across = hypotl(cosl(lat_b) * sinl(lon),
 								cosl(lat_a) * sinl(lat_b) - sinl(lat_a) * cosl(lat_b) * cosl(lon));
 	long double along = sinl(lat_a) * sinl(lat_b) + cosl(lat_a) * cosl(lat_b) * cosl(lon);
+	long double distance = unit * atan2l(across, along);
 
-	return (Reference){unit * atan2l(across, along), unit * 0x1p-47};
+	/* test/property/test_spheroid.py holds the spheroid to far less. */
+	return (Reference){distance, unit * 0x1p-47 +
+									 (format.metric == GJ_METRIC_SPHEROID ? distance * 0.0057 : 0)};
 }
 
 static Reference
 in_bits(GjFormat format, const uint64_t *a, const uint64_t *b)
 {
-	Reference reference = {0, 0};
+	long double differing = 0, either = 0;
 
 	for (int i = 0; i < format.dims; i++)
-		reference.distance += (a[i / 64] >> i % 64 & 1) != (b[i / 64] >> i % 64 & 1);
-	return reference;
+	{
+		differing += (a[i / 64] ^ b[i / 64]) >> i % 64 & 1;
+		either += (a[i / 64] | b[i / 64]) >> i % 64 & 1;
+	}
+	if (format.metric == GJ_METRIC_HAMMING)
+		return (Reference){differing, 0};
+	return (Reference){either > 0 ? differing / either : 1, 0x1p-52};
 }
 
 static Reference
@@ -50,9 +58,9 @@ reference_of(GjFormat format, const void *a, const void *b)
 	long double step = (format.dims + 16) * 0x1p-53L;
 	long double gaps = 0, squares = 0, largest = 0, ab = 0, sizes = 0, aa = 0, bb = 0;
 
-	if (format.metric == GJ_METRIC_HAMMING)
+	if (gj_metric_on_bits(format.metric))
 		return in_bits(format, a, b);
-	if (gj_metric_on_sphere(format.metric))
+	if (gj_metric_on_globe(format.metric))
 		return on_sphere(format, a, b);
 	for (int i = 0; i < format.dims; i++)
 	{
@@ -71,9 +79,9 @@ reference_of(GjFormat format, const void *a, const void *b)
 		return (Reference){1 - ab / sqrtl(aa * bb), 2 * step};
 	if (format.metric == GJ_METRIC_INNER_PRODUCT)
 		return (Reference){-ab, sizes * step + format.dims * 0x1p-1074L};
-	gaps = format.metric == GJ_METRIC_L2   ? sqrtl(squares)
-		   : format.metric == GJ_METRIC_L1 ? gaps
-										   : largest;
+	gaps = gj_space_norm(format.metric) == GJ_NORM_L2 ? sqrtl(squares)
+		   : format.metric == GJ_METRIC_L1            ? gaps
+													  : largest;
 	return (Reference){gaps, gaps * step / 4 + 0x1p-1074L};
 }
 
@@ -90,7 +98,7 @@ check_pair(GjFormat format, const void *a, const void *b)
 		test_fail("%a one way, %a the other", distance, gj_distance(format, b, a));
 	if (distance == 0 && signbit(distance))
 		test_fail("minus zero");
-	if (a == b && format.metric != GJ_METRIC_INNER_PRODUCT && distance != 0)
+	if (a == b && !gj_metric_is(format.metric, GJ_APART_FROM_ITSELF) && distance != 0)
 		test_fail("a row is %a from itself", distance);
 }
 
@@ -117,8 +125,9 @@ check_formats(GjMetric metric, GjElement element)
 		{
 			bool place = pattern >= PATTERN_GLOBE;
 
-			if (gj_metric_on_sphere(metric) ? dims[i] == 2 && (place || pattern <= PATTERN_EQUAL)
-											: !place)
+			if (gj_metric_on_globe(metric)
+					? dims[i] == 2 && (place || pattern <= PATTERN_EQUAL)
+					: !place && (dims[i] == 2 || !gj_metric_is(metric, GJ_TWO_DIMS)))
 				check_pattern((GjFormat){metric, element, dims[i]}, pattern);
 		}
 }
@@ -143,7 +152,7 @@ test_distances(void)
 	/* Where long double is only a double, it is no reference. */
 	for (GjMetric metric = 0; metric < GJ_METRIC_COUNT && LDBL_MAX_EXP > DBL_MAX_EXP; metric++)
 		for (GjElement element = 0; element < GJ_ELEMENT_COUNT; element++)
-			if ((metric == GJ_METRIC_HAMMING) == (element == GJ_ELEMENT_BIT) &&
+			if (gj_metric_on_bits(metric) == (element == GJ_ELEMENT_BIT) &&
 				test_begin("distance %s %s", gj_metrics[metric].name, element_names[element]))
 			{
 				check_formats(metric, element);

@@ -94,7 +94,7 @@ hostile_spec(Random *random)
 	spec.metric = random_below(random, GJ_METRIC_COUNT);
 	do
 		spec.element = random_below(random, GJ_ELEMENT_COUNT);
-	while ((spec.element == GJ_ELEMENT_BIT) != (spec.metric == GJ_METRIC_HAMMING));
+	while ((spec.element == GJ_ELEMENT_BIT) != gj_metric_on_bits(spec.metric));
 	spec.method = random_below(random, GJ_METHOD_COUNT);
 	spec.disabled = one_in(random, 2) ? 0 : random_bits(random);
 	spec.eps = ANY_OF(random, radii);
@@ -120,7 +120,7 @@ hostile_dims(Random *random, const GjSpec *spec)
 {
 	static const int32_t dims[] = {1, 2, 2, 3, 4, 7, 16, 17, 65, 130};
 
-	return gj_metric_on_sphere(spec->metric) ? 2 : ANY_OF(random, dims);
+	return gj_metric_is(spec->metric, GJ_TWO_DIMS) ? 2 : ANY_OF(random, dims);
 }
 
 /* Mostly one of a few hundred, so that there are copies. */

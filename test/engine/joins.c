@@ -17,18 +17,19 @@ static const GjMetric vector_metrics[] = {GJ_METRIC_L2, GJ_METRIC_L1, GJ_METRIC_
 static GjFormat
 format_of(GjMetric metric, GjElement element, int dims)
 {
-	return (GjFormat){metric, metric == GJ_METRIC_HAMMING ? GJ_ELEMENT_BIT : element,
-					  gj_metric_on_sphere(metric) ? 2 : dims};
+	return (GjFormat){metric, gj_metric_on_bits(metric) ? GJ_ELEMENT_BIT : element,
+					  gj_metric_is(metric, GJ_TWO_DIMS) ? 2 : dims};
 }
 
 /* An odd number of rows that brute force gets through in about a hundredth of a second. */
 static int64_t
 affordable_rows(GjFormat format)
 {
-	int cost = gj_metric_on_sphere(format.metric)   ? 250
-			   : format.metric == GJ_METRIC_HAMMING ? 20 + format.dims / 8
-			   : format.metric == GJ_METRIC_COSINE  ? 40 + 3 * format.dims
-													: 20 + format.dims;
+	int cost = format.metric == GJ_METRIC_SPHEROID ? 1500
+			   : gj_metric_on_globe(format.metric) ? 250
+			   : gj_metric_on_bits(format.metric)  ? 20 + format.dims / 8
+			   : format.metric == GJ_METRIC_COSINE ? 40 + 3 * format.dims
+												   : 20 + format.dims;
 
 	return (int64_t) sqrt(2e7 / cost) | 1;
 }
@@ -56,7 +57,7 @@ test_dimensions(void)
 
 	for (int i = 0; i < COUNT_OF(dims); i++)
 		for (GjMetric metric = 0; metric < GJ_METRIC_COUNT; metric++)
-			if (!gj_metric_on_sphere(metric))
+			if (!gj_metric_is(metric, GJ_TWO_DIMS))
 				try_methods("dims",
 							data_of(format_of(metric, real_elements[(i + metric) % 3], dims[i]),
 									PICK(&random, patterns), &random));
@@ -166,9 +167,14 @@ test_patterns(void)
 	for (int i = 0; i < COUNT_OF(on_sphere); i++)
 	{
 		try_pattern(format_of(GJ_METRIC_HAVERSINE, GJ_ELEMENT_F64, 2), on_sphere[i], &random);
+		try_pattern(format_of(GJ_METRIC_SPHEROID, real_elements[i % 3], 2), on_sphere[i], &random);
+		try_pattern((GjFormat){GJ_METRIC_SPHEROID, GJ_ELEMENT_F64, 2, {3396190, GJ_MAX_FLATTENING}},
+					on_sphere[i], &random);
 		try_pattern(format_of(GJ_METRIC_ANGULAR, real_elements[i % 3], 2), on_sphere[i], &random);
 	}
 	try_pattern(format_of(GJ_METRIC_HAMMING, GJ_ELEMENT_BIT, 256), PATTERN_DUPLICATES, &random);
+	try_pattern(format_of(GJ_METRIC_JACCARD, GJ_ELEMENT_BIT, 256), PATTERN_DUPLICATES, &random);
+	try_pattern(format_of(GJ_METRIC_JACCARD, GJ_ELEMENT_BIT, 3), PATTERN_UNIFORM, &random);
 	try_pattern(format_of(GJ_METRIC_HAMMING, GJ_ELEMENT_BIT, 65), PATTERN_EQUAL, &random);
 }
 
@@ -187,7 +193,7 @@ test_radii(void)
 						 radii[i] < 1 ? PATTERN_DUPLICATES : PATTERN_LATTICE, 161,
 						 .rule = EPS_GIVEN, .eps = radii[i]};
 
-			if (gj_metric_on_sphere(metric) && radii[i] >= 1)
+			if (gj_metric_on_globe(metric) && radii[i] >= 1)
 				data.pattern = PATTERN_POLES;
 			if (radii[i] >= 0 || gj_metrics[metric].negative_eps)
 				try_methods("radii", data);

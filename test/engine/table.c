@@ -147,7 +147,7 @@ store(GjFormat format, const double *values, char *position)
 	memset(position, 0, gj_position_bytes(format.element, format.dims));
 	for (int axis = 0; axis < format.dims; axis++)
 	{
-		double limit = gj_metric_on_sphere(format.metric) && axis == 1 ? 90 : most;
+		double limit = gj_metric_on_globe(format.metric) && axis == 1 ? 90 : most;
 		double value = values[axis] > limit ? limit : values[axis] < -limit ? -limit : values[axis];
 
 		zero &= fabs(value) < magnitudes[format.element].least;
@@ -167,9 +167,9 @@ store(GjFormat format, const double *values, char *position)
 double
 shell_distance(GjMetric metric)
 {
-	return metric == GJ_METRIC_INNER_PRODUCT ? -0.9999
-		   : metric == GJ_METRIC_HAVERSINE   ? 100
-											 : 0.001;
+	return metric == GJ_METRIC_INNER_PRODUCT      ? -0.9999
+		   : gj_radian(metric) == GJ_EARTH_RADIUS ? 100
+												  : 0.001;
 }
 
 static void

@@ -156,7 +156,7 @@ static void
 check_stats(const Trial *trial, GjSpec spec, const GjStats *stats)
 {
 	const Oracle *oracle = &trial->oracle;
-	bool indexable = spec.metric != GJ_METRIC_INNER_PRODUCT && spec.metric != GJ_METRIC_HAMMING;
+	bool indexable = spec.metric != GJ_METRIC_INNER_PRODUCT && !gj_metric_on_bits(spec.metric);
 	GjMethod method = indexable ? spec.method : GJ_METHOD_SCAN;
 	int64_t within = oracle->starts[oracle->probe.count];
 	int64_t all = oracle->build.count * stats->rows[GJ_SIDE_PROBE];

@@ -10,7 +10,7 @@
 bool
 is_indexable(GjMetric metric)
 {
-	return metric != GJ_METRIC_INNER_PRODUCT && metric != GJ_METRIC_HAMMING;
+	return metric != GJ_METRIC_INNER_PRODUCT && !gj_metric_on_bits(metric);
 }
 
 Variant

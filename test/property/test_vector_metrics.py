@@ -75,6 +75,43 @@ def test_hamming(joins, rng, dims):
     joins.check_points(bits, "hamming", f"bit({dims})")
 
 
+@pytest.mark.parametrize("dims", [1, 7, 64, 65, 200, 1024])
+@pytest.mark.parametrize("density", [0.03, 0.5])
+def test_jaccard(joins, rng, dims, density):
+    """Among the sparse rows are some with no bit set, which are at 1 even from themselves."""
+    bits = (rng.random((40, dims)) < density)[rng.integers(0, 40, 200 if dims < 9 else 400)]
+    bits ^= rng.random(bits.shape) < density / 10
+    joins.load("t", bits.astype("f8"), f"bit({dims})")
+    both, either = (pick(bits[:, None], bits).sum(-1) for pick in (np.logical_and, np.logical_or))
+    distances = 1 - both / np.maximum(either, 1)
+    joins.check(distances, "jaccard", [*thresholds(distances), 0.0, 1.0])
+
+
+@pytest.mark.parametrize(("sql_type", "dims"), [("int4", 32), ("int8", 64)])
+def test_hamming_on_integers(joins, rng, sql_type, dims):
+    bits = rng.integers(0, 2, (40, dims))[rng.integers(0, 40, 400)] ^ (
+        rng.random((400, dims)) < 0.1
+    )
+    joins.load("strings", bits, f"bit({dims})")
+    joins.db.execute(f"CREATE TABLE t AS SELECT id, v::{sql_type} AS v FROM strings")
+    distances = reference.matrix("hamming", bits, bits)
+    assert np.array_equal(joins.own_distances(len(bits), "hamming"), distances)
+    joins.check(distances, "hamming")
+    across = call("eps_join", "t", "v", "strings", "v", 5, metric="hamming")
+    joins.expect_pairs(across, within(distances, 5))
+
+
+def test_planar_ignores_z(joins, rng):
+    points = rng.normal(size=(400, 3))
+    joins.need_extension("postgis")
+    joins.load("solid", points)
+    joins.db.execute(
+        """CREATE TABLE t AS SELECT id, CASE WHEN id % 2 = 0 THEN ST_MakePoint(v[1], v[2], v[3])
+                                        ELSE ST_MakePoint(v[1], v[2]) END AS v FROM solid"""
+    )
+    joins.check(reference.matrix("l2", points[:, :2], points[:, :2]), "planar")
+
+
 @pytest.mark.parametrize(("left", "right"), [(0, 0), (0, 5), (5, 0), (1, 1), (1, 700), (700, 1)])
 def test_empty_and_lopsided_input(joins, rng, left, right):
     a, b = rng.random((left, 3)), rng.random((right, 3))

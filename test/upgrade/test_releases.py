@@ -124,6 +124,24 @@ def test_the_update_warns_of_each_view_that_now_fails(old_server, tree):
                 db.execute(f"TABLE v{number}")
 
 
+def test_the_update_warns_of_the_new_defaults_for_postgis(old_server, tree):
+    if not old_server.tree.has_extension("postgis"):
+        pytest.skip("postgis is not installed")
+    with old_server.connect() as db:
+        db.execute(
+            """CREATE EXTENSION postgis;
+               CREATE TABLE t AS SELECT 1 AS id, ST_Point(0, 0) AS flat,
+                   ST_MakePoint(0, 0, 1) AS solid, ST_Point(0, 0)::geography AS round;
+               CREATE VIEW flat AS SELECT * FROM eps_count('t', 'flat', 1);
+               CREATE VIEW named AS SELECT * FROM eps_count('t', 'round', 1, metric => 'haversine');
+               CREATE VIEW round AS SELECT * FROM eps_count('t', 'round', 1);
+               CREATE VIEW solid AS SELECT * FROM eps_count('t', 'solid', 1)"""
+        )
+    geography, with_z = update(old_server, tree)
+    assert re.search(r"(?s)public.round now has other distances.*'haversine'", geography)
+    assert re.search(r"(?s)public.solid now fails.*'planar'.*'l2'", with_z)
+
+
 def test_a_session_with_the_old_library_is_told_to_reconnect(old_server, tree):
     with old_server.connect() as db:
         db.execute("LOAD 'gpujoin'")

@@ -2,9 +2,10 @@
  * bounds.h
  *		The error bounds of the filters, on every device.
  *
- * A filter works on images. A row's image is its point (space.h), less a centre, times a power of
- * two, clamped, and rounded to a narrow type. The centre and the scale affect only how sharp the
- * filter is. Clamping moves no two points apart, so an outlier costs rechecks and never a pair.
+ * A filter rules pairs out in fast, narrow arithmetic, and works on images. A row's image is its
+ *point (space.h), less a centre, times a power of two, clamped, and rounded to a narrow type. The
+ *centre and the scale affect only how sharp the filter is. Clamping moves no two points apart, so
+ *an outlier costs rechecks and never a pair.
  *
  * Below, a and b are the images of a probe row and a build row, and R is the outer radius in the
  * images' units. Every bound has room for the float64 roundings of its own evaluation.
@@ -16,7 +17,7 @@
 
 #include "engine/bounds/space.h"
 
-/* In order of cost, and of sharpness. */
+/* The arithmetic that rules pairs out, from the cheapest to the sharpest. */
 typedef enum GjFilter
 {
 	GJ_FILTER_PRODUCT, /* dot products: of halves on tensor cores, of floats on a CPU */
@@ -195,7 +196,7 @@ gj_probe_constant(GjProductBound bound, GjImageSums sums, double radius)
 GJ_INLINE double
 gj_image_radius(GjFormat format, double eps, double scale)
 {
-	if (format.metric == GJ_METRIC_INNER_PRODUCT)
+	if (gj_space_norm(format.metric) == GJ_NORM_DOT)
 		return (fmax(eps, -DBL_MAX) + 0x1p-1022) * scale * scale + GJ_UNDERFLOW;
 	return gj_outer_radius(format, eps) * scale;
 }

@@ -43,7 +43,7 @@ gj_frame_radius(const GjFrame *frame, double eps)
 	if (frame->norm != GJ_NORM_DOT && eps < 0)
 		eps = 0;
 	return frame->norm == GJ_NORM_BITS
-			   ? floor(eps)
+			   ? eps
 			   : gj_image_radius(frame->join->format, eps, frame->plan->scale);
 }
 
@@ -56,7 +56,8 @@ gj_frame(const GjJoin *join, const GjPlan *plan)
 
 	frame.fold = choose_fold(frame.norm, plan);
 	products = frame.fold == GJ_FOLD_PRODUCTS;
-	frame.counting = join->kind == GJ_JOB_COUNTS && !products;
+	frame.counting = join->kind == GJ_JOB_COUNTS && !products &&
+					 !(bits && gj_metric_is(join->format.metric, GJ_APART_FROM_ITSELF));
 	frame.slot_bytes = plan->filter == GJ_FILTER_DOUBLE && !bits ? sizeof(double) : sizeof(float);
 	frame.axes = bits ? (join->format.dims + 63) / 64 * 2 : gj_space_dims(join->format);
 	frame.stage_axes = frame.axes;
@@ -68,7 +69,7 @@ gj_frame(const GjJoin *join, const GjPlan *plan)
 	frame.tile_rows = choose_tile_rows(&frame);
 	frame.outer_radius = gj_frame_radius(&frame, join->eps);
 	frame.zero_radius = gj_frame_radius(&frame, 0);
-	frame.inner_radius = bits ? join->eps : gj_inner_radius(join->format, join->eps) * plan->scale;
+	frame.inner_radius = gj_inner_radius(join->format, join->eps) * (bits ? 1 : plan->scale);
 
 	frame.build_slots = frame.axes + (products ? frame.stages : 0);
 	frame.probe_slots = frame.axes + frame.stages + frame.counting;

@@ -186,7 +186,7 @@ put_axes(const GjFrame *frame, const GjPoint *point, Slots slots, int begin, int
 	GjFormat format = frame->join->format;
 	Slots floats = {slots.first, slots.stride, false};
 
-	if (gj_metric_on_sphere(format.metric) || slots.wide || format.element == GJ_ELEMENT_F16)
+	if (gj_metric_on_globe(format.metric) || slots.wide || format.element == GJ_ELEMENT_F16)
 		put_axes_as(frame, format, *point, slots, begin, end, size);
 	else if (format.element == GJ_ELEMENT_F32)
 		put_axes_as(frame, (GjFormat){.element = GJ_ELEMENT_F32}, *point, floats, begin, end, size);
@@ -309,11 +309,30 @@ tile_row(const GjFrame *frame, const GjTile *tile, int tile_index)
 					 tile->sizes + (size_t) tile_index * (frame->stages + 1)};
 }
 
+/* The most bits in which the image of a bit string can differ from that of a row within eps. */
+static double
+bit_radius(const GjFrame *frame, Slots slots, double eps)
+{
+	int ones = 0;
+
+	for (int i = 0; i < frame->axes; i++)
+	{
+		uint32_t word;
+
+		memcpy(&word, slots.first + i * slots.stride, sizeof(word));
+		ones += gj_count_ones(word);
+	}
+	return gj_bit_radius(frame->join->format, eps, ones);
+}
+
+/* radius is what gj_frame_radius() gives, which for bit strings is still eps. */
 static void
 put_thresholds(const GjFrame *frame, TileRow stored, double radius)
 {
 	Slots slots = stored.slots;
 
+	if (frame->fold == GJ_FOLD_BITS)
+		radius = bit_radius(frame, slots, radius);
 	for (int stage = 0; stage < frame->stages; stage++)
 		if (frame->fold == GJ_FOLD_BITS)
 			put_above(slots, frame->axes + stage, radius);

@@ -261,7 +261,7 @@ gj_order_rows(GjRun *run, const GjJoin *join, const GjPlan *plan, const GjGrid *
 	}
 	sorter.items = gj_run_alloc(run, sorter.count * sizeof(GjSortItem));
 	sorter.first_cells = gj_run_alloc(run, (sorter.count / PIECE_ROWS + 1) * sizeof(int64_t));
-	if (join->format.metric == GJ_METRIC_COSINE)
+	if (gj_metric_is(join->format.metric, GJ_BY_DIRECTION))
 		sorter.lengths = gj_run_alloc(run, sorter.count * sizeof(GjLength));
 	if (!gj_run_stopped(run) && (!join->grouped || rank_groups(&sorter)) &&
 		for_rows(&sorter, gj_rows_per_piece(join), key_by_cell) && sort_items(&sorter))

@@ -3,7 +3,7 @@
  *		gj_distance() of many pairs, bit for bit. kernel_set.h includes this.
  */
 
-/* The shape's metric and element are constants here, so that the distance's loops vectorize. */
+/* Callers pass constants for some of the format, so that the distance's loops vectorize. */
 KERNEL_INLINE void
 recheck_as(GjFormat format, bool grouped, GjOrders orders, const GjDoubt *doubts, int count,
 		   double *distances)
@@ -13,12 +13,12 @@ recheck_as(GjFormat format, bool grouped, GjOrders orders, const GjDoubt *doubts
 		const void *a = gj_record_position(grouped, orders.probe->records[doubts[i].probe]);
 		const void *b = gj_record_position(grouped, orders.build->records[doubts[i].build]);
 
-		if (format.metric == GJ_METRIC_COSINE)
+		if (gj_metric_is(format.metric, GJ_BY_DIRECTION))
 			distances[i] =
 				gj_cosine(format.element, format.dims, a, orders.probe->lengths[doubts[i].probe], b,
 						  orders.build->lengths[doubts[i].build]);
 		else
-			distances[i] = gj_distance_of(format.metric, format.element, format.dims, a, b);
+			distances[i] = gj_distance_as(format.element, format, a, b);
 	}
 }
 
@@ -58,15 +58,35 @@ sines_at(const Angles *angles, int i)
 	return (GjSinCos){angles->sin[i], angles->cos[i]};
 }
 
-/* The steps of gj_sphere_angle(), in loops that vectorize and are short enough to overlap. */
+/* The steps of gj_great_circle() that follow gj_gaps(). */
+KERNEL_INLINE void
+measure_on_sphere(double radian, const Angles *lon, const Angles *lat, const Angles *mean,
+				  int count, double *distances)
+{
+	int64_t large = 0;
+	Angles half;
+
+	for (int i = 0; i < count; i++)
+		put_sines(&half, i, gj_half_angle(sines_at(lon, i), sines_at(lat, i), sines_at(mean, i)));
+	for (int i = 0; i < count; i++)
+	{
+		double tangent = half.sin[i] / half.cos[i];
+
+		large += tangent > GJ_SMALL_TANGENT;
+		distances[i] = radian * (2 * gj_atan_small(tangent));
+	}
+	for (int i = 0; large > 0 && i < count; i++)
+		distances[i] = radian * (2 * gj_first_quadrant_angle(half.sin[i], half.cos[i]));
+}
+
+/* The distances of places, in loops that vectorize and are short enough to overlap. */
 KERNEL_INLINE void
 recheck_places(GjElement element, const GjJoin *join, GjOrders orders, const GjDoubt *doubts,
 			   int count, double *distances)
 {
-	double unit = gj_sphere_unit(join->format.metric);
+	GjSpheroid spheroid = gj_spheroid_of(join->format);
 	bool grouped = join->grouped;
-	int64_t large = 0;
-	Angles lon, lat, mean, half;
+	Angles lon, lat, mean;
 
 	for (int i = 0; i < count; i++)
 	{
@@ -83,32 +103,36 @@ recheck_places(GjElement element, const GjJoin *join, GjOrders orders, const GjD
 	find_sines(&lon, count);
 	find_sines(&lat, count);
 	find_sines(&mean, count);
-	for (int i = 0; i < count; i++)
-		put_sines(&half, i,
-				  gj_half_angle(sines_at(&lon, i), sines_at(&lat, i), sines_at(&mean, i)));
-	for (int i = 0; i < count; i++)
+	if (!gj_metric_is(join->format.metric, GJ_ON_SPHEROID))
 	{
-		double tangent = half.sin[i] / half.cos[i];
-
-		large += tangent > GJ_SMALL_TANGENT;
-		distances[i] = unit * (2 * gj_atan_small(tangent));
+		measure_on_sphere(gj_radian(join->format.metric), &lon, &lat, &mean, count, distances);
+		return;
 	}
-	for (int i = 0; large > 0 && i < count; i++)
-		distances[i] = unit * (2 * gj_first_quadrant_angle(half.sin[i], half.cos[i]));
+	for (int i = 0; i < count; i++)
+		distances[i] = gj_short_geodesic(
+			spheroid, (GjGaps){sines_at(&lon, i), sines_at(&lat, i), sines_at(&mean, i)});
+	for (int i = 0; i < count; i++)
+		if (distances[i] < 0)
+			distances[i] = gj_spheroid_distance(
+				join->format, gj_record_position(grouped, orders.probe->records[doubts[i].probe]),
+				gj_record_position(grouped, orders.build->records[doubts[i].build]));
 }
 
 static TARGET void
 recheck(const GjJoin *join, GjOrders orders, const GjDoubt *doubts, int count, double *distances)
 {
 	GjFormat format = join->format;
+	bool is_euclidean = gj_space_norm(format.metric) == GJ_NORM_L2 &&
+						gj_metric_is(format.metric, GJ_ONE_SUM) &&
+						!gj_metric_is(format.metric, GJ_BY_DIRECTION);
 
 #define RECHECK(...)                                                                               \
 	recheck_as((GjFormat){__VA_ARGS__}, join->grouped, orders, doubts, count, distances)
-	if (gj_metric_on_sphere(format.metric) && format.element == GJ_ELEMENT_F64)
+	if (gj_metric_on_globe(format.metric) && format.element == GJ_ELEMENT_F64)
 		recheck_places(GJ_ELEMENT_F64, join, orders, doubts, count, distances);
-	else if (gj_metric_on_sphere(format.metric))
+	else if (gj_metric_on_globe(format.metric))
 		recheck_places(format.element, join, orders, doubts, count, distances);
-	else if (format.metric == GJ_METRIC_L2 && format.element == GJ_ELEMENT_F64 && format.dims == 2)
+	else if (is_euclidean && format.element == GJ_ELEMENT_F64 && format.dims == 2)
 		RECHECK(GJ_METRIC_L2, GJ_ELEMENT_F64, 2);
 	else if (format.element == GJ_ELEMENT_F32)
 		RECHECK(format.metric, GJ_ELEMENT_F32, format.dims);

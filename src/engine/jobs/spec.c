@@ -31,8 +31,8 @@ gj_spec_is_valid(const GjSpec *spec)
 		   (unsigned) spec->element < GJ_ELEMENT_COUNT &&
 		   (unsigned) spec->device < GJ_DEVICE_COUNT && (unsigned) spec->method < GJ_METHOD_COUNT &&
 		   flags_are_valid(spec) &&
-		   (spec->element == GJ_ELEMENT_BIT) == (spec->metric == GJ_METRIC_HAMMING) &&
-		   (spec->kind != GJ_JOB_NEAREST || spec->k > 0) &&
+		   (spec->element == GJ_ELEMENT_BIT) == gj_metric_on_bits(spec->metric) &&
+		   gj_spheroid_is_valid(spec->spheroid) && (spec->kind != GJ_JOB_NEAREST || spec->k > 0) &&
 		   (spec->kind != GJ_JOB_SUGGEST || spec->neighbors > 0) &&
 		   (spec->kind != GJ_JOB_CLUSTERS || (spec->min_points > 0 && spec->parts == 1)) &&
 		   (spec->eps >= 0 || (spec->eps < 0 && gj_metrics[spec->metric].negative_eps)) &&

@@ -27,7 +27,7 @@ check_rows(const GjSpec *spec, GjRowsHeader rows)
 		(rows.side != GJ_SIDE_PROBE || (spec->flags & GJ_SELF_JOIN) != 0))
 		return "The job has no such side.";
 	if (rows.dims < 0 || rows.dims > GJ_MAX_DIMS ||
-		(gj_metric_on_sphere(spec->metric) && rows.dims != 0 && rows.dims != 2))
+		(gj_metric_is(spec->metric, GJ_TWO_DIMS) && rows.dims != 0 && rows.dims != 2))
 		return "The metric does not take this number of dimensions.";
 	if (rows.count < 0 || rows_bytes(spec, rows) > GJ_BUFFER_BYTES)
 		return "So many rows do not fit in a buffer.";
@@ -75,7 +75,7 @@ gj_join_of(const GjSpec *spec)
 {
 	return (GjJoin){
 		.kind = spec->kind,
-		.format = {spec->metric, spec->element, 0},
+		.format = {spec->metric, spec->element, 0, spec->spheroid},
 		.grouped = (spec->flags & GJ_GROUPED) != 0,
 		.counted = (spec->flags & GJ_COUNTED) != 0,
 		.eps = spec->eps,

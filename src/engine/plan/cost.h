@@ -64,7 +64,7 @@ gj_filter_dims(const GjEstimates *estimates)
 static inline double
 gj_recheck_dims(const GjEstimates *estimates)
 {
-	if (gj_metric_on_sphere(estimates->join->format.metric))
+	if (gj_metric_on_globe(estimates->join->format.metric))
 		return 64;
 	return estimates->norm == GJ_NORM_BITS ? estimates->join->format.dims / 32.0 : estimates->dims;
 }

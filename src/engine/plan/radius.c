@@ -88,11 +88,11 @@ eps_of(const GjEstimates *estimates, double radius)
 	GjMetric metric = estimates->join->format.metric;
 	double gap = radius / estimates->scale;
 
-	if (gj_metric_on_sphere(metric))
-		return 2 * asin(fmin(gap / 2, 1)) * gj_sphere_unit(metric);
-	return metric == GJ_METRIC_COSINE          ? gap * gap / 2
-		   : metric == GJ_METRIC_INNER_PRODUCT ? gap / estimates->scale
-											   : gap;
+	if (gj_metric_on_globe(metric))
+		return 2 * asin(fmin(gap / 2, 1)) * gj_radian(metric);
+	return gj_metric_is(metric, GJ_BY_DIRECTION) ? gap * gap / 2
+		   : estimates->norm == GJ_NORM_DOT      ? gap / estimates->scale
+												 : gap;
 }
 
 static bool

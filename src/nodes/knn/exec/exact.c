@@ -3,7 +3,7 @@
  *		Telling whether the loaded PostGIS measures two points just as the engine does.
  *
  * From 3.0 to 3.6, its planar distance of two points is the root of the sum of two squared
- * differences, with no special case. That is gj_l2(), in operations that IEEE 754 rounds in only
+ * differences, with no special case. That is metric l2, in operations that IEEE 754 rounds in only
  * one way, unless its compiler fused a product with the sum or kept extra precision. Such a build
  * gives itself away on a few chosen pairs. Later versions are left out until somebody has read
  * them, because no number of trials rules out a special case.
@@ -94,7 +94,7 @@ passes_trials(FmgrInfo *function, Oid type)
 	for (size_t i = 0; i < lengthof(trials); i++)
 		if (DatumGetFloat8(FunctionCall2(function, make_point(type, trials[i][0]),
 										 make_point(type, trials[i][1]))) !=
-			gj_l2(GJ_ELEMENT_F64, 2, trials[i][0], trials[i][1]))
+			gj_l2_distance((GjFormat){GJ_METRIC_L2, GJ_ELEMENT_F64, 2}, trials[i][0], trials[i][1]))
 			return false;
 	return true;
 }

@@ -67,7 +67,7 @@ static const Family functions[] = {
 	 " st_area st_contains st_coveredby st_covers st_intersects st_length st_within "},
 	{"vector", SAFE, " binary_quantize l2_norm l2_normalize vector_dims vector_norm "},
 	{"vector", SAFE_IF_ALIKE,
-	 " cosine_distance halfvec_negative_inner_product hamming_distance inner_product l1_distance "
+	 " cosine_distance halfvec_negative_inner_product hamming_distance inner_product jaccard_distance l1_distance "
 	 "l2_distance vector_negative_inner_product "},
 };
 

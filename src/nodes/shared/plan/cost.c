@@ -52,7 +52,7 @@ static const Rates gpu = {1e-9, 0.15e-9, 0.05e-12, 0.003e-12};
 static GjElement
 element_of(const GjDistanceExpr *distance_expr)
 {
-	return gj_column_element(gj_column_type(distance_expr->type));
+	return gj_column_element(gj_column_type_under(distance_expr->metric, distance_expr->type));
 }
 
 static double
@@ -79,7 +79,7 @@ gj_estimate_dims(PlannerInfo *root, const GjMatchPlan *match)
 
 	if (distance_expr->dims > 0)
 		return distance_expr->dims;
-	if (distance_expr->sphere_radius > 0 || gj_metric_on_sphere(distance_expr->metric))
+	if (distance_expr->sphere_radius > 0 || gj_metric_on_globe(distance_expr->metric))
 		return 3;
 
 	/* A value that is out of line is as wide as its pointer. */
@@ -103,7 +103,7 @@ gj_expects_gpu(void)
 static double
 engine_seconds(const GjDistanceExpr *distance_expr, const GjMatchWork *work)
 {
-	double dims = distance_expr->metric == GJ_METRIC_HAMMING ? work->dims / 16.0 : work->dims;
+	double dims = gj_metric_on_bits(distance_expr->metric) ? work->dims / 16.0 : work->dims;
 	double rows = work->rows[GJ_INNER] + work->rows[GJ_OUTER];
 	double pairs = work->rows[GJ_INNER] * work->rows[GJ_OUTER] * work->group_share;
 	GjSpec spec;
@@ -115,7 +115,7 @@ engine_seconds(const GjDistanceExpr *distance_expr, const GjMatchWork *work)
 	if (rates == &cpu_thread)
 		threads = spec.cpu_threads > 0 ? spec.cpu_threads
 									   : (double) Min(sysconf(_SC_NPROCESSORS_ONLN), MOST_THREADS);
-	if (work->dims <= INDEXED_DIMS && distance_expr->metric != GJ_METRIC_INNER_PRODUCT)
+	if (work->dims <= INDEXED_DIMS && gj_space_norm(distance_expr->metric) != GJ_NORM_DOT)
 		pairs = 0;
 	return (rows * rates->row * Max(dims / 16, 1) + work->matches * rates->match +
 			pairs * (rates->pair + dims * rates->pair_dim)) /
