@@ -12,8 +12,9 @@ quote = '$(subst ','\'',$(1))'
 option = $(if $(value $(2)),--$(1)=$(call quote,$(value $(2))))
 
 # $(call run,NEEDS,MODULE)
-run = python=$$($(ROOT)/scripts/install-missing $(1)) && \
-	PYTHONPATH=$(ROOT)/scripts:$(ROOT) exec "$$python" -u -m harness $(2)
+run = python=$$($(ROOT)/scripts/install-missing $(1) psycopg) && \
+	PYTHONPATH="$(ROOT)/scripts:$(ROOT)$${PYTHONPATH:+:$$PYTHONPATH}" \
+	exec "$$python" -u -m harness $(2)
 
 .PHONY: demo test bench lint format dist deb
 .NOTPARALLEL:
@@ -35,7 +36,7 @@ bench:
 		$(call option,sql,SQL) $(call option,shell,RUN)
 
 lint format:
-	@python=$$($(ROOT)/scripts/install-missing postgres linters numpy ruff mypy) && \
+	@python=$$($(ROOT)/scripts/install-missing postgres linters numpy psycopg ruff mypy) && \
 		$(ROOT)/scripts/lint $@ "$$python"
 
 # The source archive for PGXN, of the last commit.

@@ -1,72 +1,45 @@
-"""A small client over libpq, so that nothing but PostgreSQL itself has to be installed."""
+"""A connection to a throw-away server, by psycopg's interface to libpq.
 
-import ctypes
+That interface, unlike a cursor, can send a query and collect its answer later, which the tests
+need in order to cancel or kill a join half-way.
+"""
+
+import contextlib
 import json
 import os
 import select
-from collections.abc import Iterable
-from ctypes import c_char_p, c_int, c_void_p
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from harness.build import pg_config
+import harness.driver  # noqa: F401
+
+# isort: split
+from psycopg import OperationalError, postgres, pq
+from psycopg.pq.abc import PGresult
 
 # libpq would take these for defaults, and some of them lead to other servers.
 for _name in [n for n in os.environ if n.startswith("PG") and n != "PG_CONFIG"]:
     del os.environ[_name]
 
-_own = Path(pg_config("libdir")) / "libpq.so.5"
-_pq = ctypes.CDLL(str(_own) if _own.exists() else _own.name)
-_NoticeProcessor = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
-
-_PROTOTYPES: dict[str, tuple[Any, ...]] = {
-    "PQconnectdb": (c_void_p, c_char_p),
-    "PQstatus": (c_int, c_void_p),
-    "PQerrorMessage": (c_char_p, c_void_p),
-    "PQfinish": (None, c_void_p),
-    "PQsetNoticeProcessor": (c_void_p, c_void_p, _NoticeProcessor, c_void_p),
-    "PQsendQuery": (c_int, c_void_p, c_char_p),
-    "PQsendQueryParams": (c_int, c_void_p, c_char_p, c_int, *[c_void_p] * 4, c_int),
-    "PQsocket": (c_int, c_void_p),
-    "PQisBusy": (c_int, c_void_p),
-    "PQconsumeInput": (c_int, c_void_p),
-    "PQgetResult": (c_void_p, c_void_p),
-    "PQresultStatus": (c_int, c_void_p),
-    "PQresultErrorMessage": (c_char_p, c_void_p),
-    "PQresultErrorField": (c_char_p, c_void_p, c_int),
-    "PQntuples": (c_int, c_void_p),
-    "PQnfields": (c_int, c_void_p),
-    "PQftype": (c_int, c_void_p, c_int),
-    "PQgetisnull": (c_int, c_void_p, c_int, c_int),
-    "PQgetlength": (c_int, c_void_p, c_int, c_int),
-    "PQgetvalue": (c_void_p, c_void_p, c_int, c_int),
-    "PQclear": (None, c_void_p),
-    "PQputCopyData": (c_int, c_void_p, c_char_p, c_int),
-    "PQputCopyEnd": (c_int, c_void_p, c_char_p),
-    "PQgetCancel": (c_void_p, c_void_p),
-    "PQcancel": (c_int, c_void_p, c_char_p, c_int),
-    "PQfreeCancel": (None, c_void_p),
-}
-for _name, (_result, *_arguments) in _PROTOTYPES.items():
-    getattr(_pq, _name).restype = _result
-    getattr(_pq, _name).argtypes = _arguments
-
-_COPY_IN, _FATAL_ERROR = 4, 7
 _COPY_MESSAGE_BYTES = 1 << 20
 
-# By type OID. Any other type comes back as text.
-_PARSERS: dict[int, Any] = {
-    16: lambda text: text == b"t",
-    114: json.loads,
-    **dict.fromkeys((20, 21, 23), int),
-    **dict.fromkeys((700, 701), float),
-    1700: lambda text: int(text) if text.lstrip(b"-").isdigit() else float(text),
+# Any other type comes back as text, so that rows compare as the server prints them.
+_PARSERS: dict[str, Callable[[bytes], Any]] = {
+    "bool": lambda text: text == b"t",
+    "json": json.loads,
+    **dict.fromkeys(("int2", "int4", "int8"), int),
+    **dict.fromkeys(("float4", "float8"), float),
+    "numeric": lambda text: int(text) if text.lstrip(b"-").isdigit() else float(text),
 }
+_PARSER_OF_OID = {postgres.types[name].oid: parser for name, parser in _PARSERS.items()}
 
 Row = tuple[Any, ...]
 
 
 class SqlError(Exception):
+    """Its text has the SQLSTATE, the message, the detail and the hint."""
+
     def __init__(self, message: bytes, sqlstate: bytes | None = None) -> None:
         self.sqlstate = (sqlstate or b"").decode()
         super().__init__(f"[{self.sqlstate}] {message.decode(errors='replace').strip()}")
@@ -81,27 +54,39 @@ def literal(value: object) -> str:
     return "NULL" if value is None else str(value)
 
 
-def _field(result: int, row: int, column: int, binary: bool) -> Any:
-    if _pq.PQgetisnull(result, row, column):
-        return None
-    data = ctypes.string_at(
-        _pq.PQgetvalue(result, row, column), _pq.PQgetlength(result, row, column)
-    )
-    return data if binary else _PARSERS.get(_pq.PQftype(result, column), bytes.decode)(data)
+@contextlib.contextmanager
+def _as_sql_error() -> Iterator[None]:
+    try:
+        yield
+    except OperationalError as error:
+        raise SqlError(str(error).encode()) from None
+
+
+def _column(result: PGresult, column: int) -> list[Any]:
+    parse = _PARSER_OF_OID.get(result.ftype(column), bytes.decode)
+    values = (result.get_value(row, column) for row in range(result.ntuples))
+    if result.fformat(column) == pq.Format.BINARY:
+        return list(values)
+    return [None if value is None else parse(value) for value in values]
+
+
+def _rows(result: PGresult) -> list[Row]:
+    columns = [_column(result, column) for column in range(result.nfields)]
+    return list(zip(*columns, strict=True)) if columns else [()] * result.ntuples
 
 
 class Connection:
     def __init__(self, socket_directory: Path, user: str = "postgres") -> None:
-        self.notices: list[str] = []
-        self._handle = _pq.PQconnectdb(
+        self._connection = pq.PGconn.connect(
             f"host='{socket_directory}' port=5432 user={user} dbname=postgres".encode()
         )
-        if _pq.PQstatus(self._handle) != 0:
-            error = SqlError(_pq.PQerrorMessage(self._handle))
+        if self._connection.status != pq.ConnStatus.OK:
+            error = SqlError(self._connection.error_message)
             self.close()
             raise error
-        self._on_notice = _NoticeProcessor(lambda _, text: self.notices.append(text.decode()))
-        _pq.PQsetNoticeProcessor(self._handle, self._on_notice, None)
+        notices: list[str] = []
+        self._connection.notice_handler = lambda r: notices.append(r.error_message.decode())
+        self.notices = notices  # as psql prints them
 
     def __enter__(self) -> "Connection":
         return self
@@ -110,46 +95,34 @@ class Connection:
         self.close()
 
     def close(self) -> None:
-        _pq.PQfinish(self._handle)
-        self._handle = None
+        self._connection.finish()
 
-    def _check(self, succeeded: int) -> None:
-        if succeeded != 1:
-            raise SqlError(_pq.PQerrorMessage(self._handle))
-
+    @_as_sql_error()
     def send(self, sql: str) -> None:
         """Starts statements whose answer receive() collects."""
-        self._check(_pq.PQsendQuery(self._handle, sql.encode()))
+        self._connection.send_query(sql.encode())
 
-    def _next_result(self) -> int | None:
-        # Waiting here, not in libpq, lets a signal through.
-        while _pq.PQisBusy(self._handle):
-            select.select([_pq.PQsocket(self._handle)], [], [])
-            if not _pq.PQconsumeInput(self._handle):
-                break
-        result: int | None = _pq.PQgetResult(self._handle)
-        return result
+    def _next_result(self) -> PGresult | None:
+        # Waiting here, not in libpq, lets a signal through. A lost connection is the next result.
+        with contextlib.suppress(OperationalError):
+            while self._connection.is_busy():
+                select.select([self._connection.socket], [], [])
+                self._connection.consume_input()
+        return self._connection.get_result()
 
-    def receive(self, binary: bool = False) -> list[Row]:
+    def receive(self) -> list[Row]:
         """The rows of the last statement sent."""
-        rows: list[Row] = []
-        error = None
+        last = error = None
         while result := self._next_result():
-            status = _pq.PQresultStatus(result)
-            if status == _FATAL_ERROR and not error:
-                sqlstate = _pq.PQresultErrorField(result, ord("C"))
-                error = SqlError(_pq.PQresultErrorMessage(result), sqlstate)
-            columns = range(_pq.PQnfields(result))
-            rows = [
-                tuple(_field(result, row, column, binary) for column in columns)
-                for row in range(_pq.PQntuples(result))
-            ]
-            _pq.PQclear(result)
-            if status == _COPY_IN:
+            last = result
+            if result.status == pq.ExecStatus.FATAL_ERROR and not error:
+                sqlstate = result.error_field(pq.DiagnosticField.SQLSTATE)
+                error = SqlError(result.error_message, sqlstate)
+            if result.status == pq.ExecStatus.COPY_IN:
                 break
         if error:
             raise error
-        return rows
+        return _rows(last) if last else []
 
     def execute(self, sql: str) -> list[Row]:
         self.send(sql)
@@ -159,28 +132,25 @@ class Connection:
         ((value,),) = self.execute(sql)
         return value
 
+    @_as_sql_error()
     def binary_value(self, sql: str) -> bytes:
         """The one value of a query in its binary form. NULL is empty."""
-        self._check(_pq.PQsendQueryParams(self._handle, sql.encode(), 0, None, None, None, None, 1))
-        ((value,),) = self.receive(binary=True)
+        self._connection.send_query_params(sql.encode(), None, result_format=pq.Format.BINARY)
+        ((value,),) = self.receive()
         return bytes(value or b"")
 
     def set(self, name: str, value: object) -> None:
         self.execute(f"SET {name} = {literal(str(value))}")
 
+    @_as_sql_error()
     def copy_in(self, statement: str, chunks: Iterable[bytes]) -> None:
         self.execute(statement)
         for chunk in chunks:
             for start in range(0, len(chunk), _COPY_MESSAGE_BYTES):
-                message = chunk[start : start + _COPY_MESSAGE_BYTES]
-                self._check(_pq.PQputCopyData(self._handle, message, len(message)))
-        self._check(_pq.PQputCopyEnd(self._handle, None))
+                self._connection.put_copy_data(chunk[start : start + _COPY_MESSAGE_BYTES])
+        self._connection.put_copy_end()
         self.receive()
 
+    @_as_sql_error()
     def cancel(self) -> None:
-        request = _pq.PQgetCancel(self._handle)
-        message = ctypes.create_string_buffer(256)
-        sent = _pq.PQcancel(request, message, len(message))
-        _pq.PQfreeCancel(request)
-        if not sent:
-            raise SqlError(message.value)
+        self._connection.get_cancel().cancel()

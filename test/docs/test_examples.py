@@ -5,7 +5,6 @@ page does not create, setup/PAGE.sql does.
 """
 
 import functools
-import importlib.util
 import re
 import shlex
 import subprocess
@@ -26,9 +25,11 @@ NOT_RUN = {
     "sh": "builds or installs",
 }
 
-# What shows that an example, and so the rest of its section, needs an extension or a module.
+# What shows that an example, and so the rest of its section, needs an extension.
 EXTENSIONS = {"vector": r"\bvector\b|<=>", "postgis": r"\bpostgis\b|\bST_|\bgeog"}
-MODULES = {"psycopg": r"\bpsycopg\b"}
+
+# Runs a program whose psycopg finds the libpq under test.
+PYTHON = [sys.executable, "-c", "import harness.driver, runpy, sys; runpy.run_path(sys.argv[1])"]
 
 SEPARATOR = "--- next example ---"
 COMPLAINT = re.compile(r"^(ERROR|FATAL|WARNING|invalid command|psql:)", re.MULTILINE)
@@ -44,10 +45,9 @@ def obstacle(example, tree):
         for e in EXAMPLES
         if (e.page, e.section) == (example.page, example.section) and e.line <= example.line
     )
-    for signs, is_present in (EXTENSIONS, tree.has_extension), (MODULES, importlib.util.find_spec):
-        for name, sign in signs.items():
-            if re.search(sign, code) and not is_present(name):
-                return f"needs {name}"
+    for name, sign in EXTENSIONS.items():
+        if re.search(sign, code) and not tree.has_extension(name):
+            return f"{name} is not installed"
     return None
 
 
@@ -57,7 +57,7 @@ def psql_input(example, scratch):
     assert example.language == "python", f"{example}: add its language to NOT_RUN, or run it"
     program = scratch / f"{example.page.stem}_{example.line}.py"
     program.write_text(example.code)
-    return f"\\! {shlex.join([sys.executable, str(program)])} || echo ERROR: exit status $?\n"
+    return f"\\! {shlex.join([*PYTHON, str(program)])} || echo ERROR: exit status $?\n"
 
 
 def preparation(page, chosen):

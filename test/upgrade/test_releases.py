@@ -52,7 +52,8 @@ def release(request, tmp_path_factory):
     source = tmp_path_factory.mktemp("release")
     archive = subprocess.check_output(["git", "archive", RELEASES[request.param]], cwd=ROOT)
     subprocess.run(["tar", "-xC", source], input=archive, check=True)
-    environment = {**os.environ, "PYTHONPATH": str(source / "scripts"), "NVCC": "", "MAKEFLAGS": ""}
+    modules = f"{source / 'scripts'}:{os.environ['PYTHONPATH']}"
+    environment = {**os.environ, "PYTHONPATH": modules, "NVCC": "", "MAKEFLAGS": ""}
     return lambda root: subprocess.check_call(
         [sys.executable, "-c", INSTALL, root], env=environment, cwd=source
     )
