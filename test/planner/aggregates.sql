@@ -12,7 +12,7 @@ CREATE TABLE p0 PARTITION OF p FOR VALUES WITH (MODULUS 2, REMAINDER 0);
 CREATE TABLE p1 PARTITION OF p FOR VALUES WITH (MODULUS 2, REMAINDER 1); INSERT INTO p TABLE b;
 SELECT x.tenant, count(*), avg(y.id) FROM p x JOIN p y USING (n4) GROUP BY 1;
 
--- any: partitionwise joins and aggregates
+-- node: partitionwise joins and aggregates
 CREATE TABLE p (LIKE b) PARTITION BY HASH (n4);
 CREATE TABLE p0 PARTITION OF p FOR VALUES WITH (MODULUS 2, REMAINDER 0);
 CREATE TABLE p1 PARTITION OF p FOR VALUES WITH (MODULUS 2, REMAINDER 1); INSERT INTO p TABLE b;
@@ -48,7 +48,7 @@ SELECT DISTINCT count(*) % 3, generate_series(1, min(b.id) % 3) FROM a JOIN b US
 SELECT (SELECT max(a.id) + c.id FROM b c ORDER BY 1 LIMIT 1) FROM a JOIN b USING (n4) GROUP BY b.tenant
 HAVING sum(b.id) > (SELECT avg(id) FROM a);
 
--- any: an aggregate that is folded away
+-- node: an aggregate that is folded away
 SELECT CASE WHEN false THEN count(*) END FROM a JOIN b USING (n4);
 
 -- node: a constant that the outer join makes NULL
@@ -61,14 +61,17 @@ SELECT count(*), sum(c.id) FROM a JOIN b USING (n4) JOIN a c ON c.id = b.id;
 -- node: one fused join under another
 SELECT max(n), count(*) FROM (SELECT a.id, count(*) AS n FROM a JOIN b USING (n4) GROUP BY 1) s JOIN b USING (id);
 
--- any: a false condition
+-- declined: a false condition
+-- reason: no candidate join
 SELECT count(*), sum(b.id) FROM a JOIN b USING (n4) WHERE false;
 
--- any: an aggregate of the same name
+-- declined: an aggregate of the same name
+-- reason: A hash join can only count, and take the sum, min, max or avg of integers.
 CREATE AGGREGATE {schema}.sum(int) (sfunc = int4larger, stype = int);
 SELECT {schema}.sum(b.id) FROM a JOIN b USING (n4);
 
--- any: an ordered set
+-- declined: an ordered set
+-- reason: The query has GROUPING, or an aggregate with DISTINCT, ORDER BY or FILTER.
 SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY b.id), count(*) FROM a JOIN b USING (n4);
 
 -- node: a distance, by a primary key that WHERE makes constant

@@ -28,7 +28,8 @@ SELECT a.id, b.id, c.id FROM a LEFT JOIN (b LEFT JOIN a c ON b.id = c.n2) ON a.n
 -- node: key that is not NULL for a NULL row
 SELECT a.id, b.id, c.id FROM a LEFT JOIN b ON a.id = b.id + 30 LEFT JOIN a c ON coalesce(b.n4, 0) = c.n4;
 
--- any: full join
+-- declined: full join
+-- reason: It cannot make a full join.
 SELECT a.id, b.id FROM a FULL JOIN b USING (n4);
 
 -- node: full join as an input
@@ -37,7 +38,8 @@ SELECT id, c.n4 FROM (a FULL JOIN b USING (id)) JOIN (SELECT n4 FROM b) c ON coa
 -- node: IN on two columns
 SELECT id FROM a WHERE (n2, tag) IN (SELECT n8, tag FROM b);
 
--- any: NOT IN
+-- declined: NOT IN
+-- reason: no candidate join
 SELECT id FROM a WHERE n4 NOT IN (SELECT n4 FROM b WHERE id < 9);
 
 -- node: key shared by a semi join and a third table
@@ -55,7 +57,8 @@ SELECT a.id, b.id FROM a LEFT JOIN b ON a.n4 = b.n4 AND a.id + random() < b.id;
 -- node: correlated subquery as a condition
 SELECT a.id, b.id FROM a JOIN b ON a.n4 = b.n4 AND a.tenant = (SELECT tenant FROM b c WHERE c.id = b.id + 1);
 
--- any: correlated subquery as a condition of an anti join
+-- declined: correlated subquery as a condition of an anti join
+-- reason: A condition could fail for pairs that PostgreSQL may never come to.
 SELECT a.id FROM a LEFT JOIN b ON a.n4 = b.n4
   AND a.id < (SELECT max(id) FROM b c WHERE c.tenant = b.tenant AND c.id < b.id) WHERE b.n4 IS NULL;
 
@@ -77,26 +80,34 @@ SELECT x, (SELECT sum(id) FROM a WHERE n4 IN (SELECT n4 FROM b) AND id > x) FROM
 -- node: lateral subquery that is a join
 SELECT c.id, j.* FROM a c, LATERAL (SELECT count(*) FROM a JOIN b USING (n4) WHERE b.id < c.id) j WHERE c.id < 9;
 
--- any: lateral reference inside a join that is pulled up
+-- declined: lateral reference inside a join that is pulled up
+-- reason: No condition of the join is an equality of its two sides that can be hashed.
 SELECT c.id, j.* FROM a c LEFT JOIN LATERAL
   (SELECT a.id, coalesce(c.tag, b.tag) FROM a JOIN b ON a.id = b.id + c.id) j ON true WHERE c.id < 5;
 
--- any: lateral function on the inner side
+-- declined: lateral function on the inner side
+-- reason: One side of the join refers to the other.
 SELECT a.id, x FROM a JOIN LATERAL generate_series(0, a.tenant) x ON x = a.n2;
 
--- any: condition on neither side
+-- declined: condition on neither side
+-- reason: One of the join's conditions refers to neither side.
+-- before 17: no candidate join
 SELECT a.id, b.id FROM a LEFT JOIN b ON a.n4 = b.n4 WHERE current_user = 'nobody at all';
 
--- any: condition on neither side, in an outer join
+-- node: condition on neither side, in an outer join
 SELECT a.id, b.id FROM a LEFT JOIN b ON a.n4 = b.n4 AND current_user = 'nobody at all';
 
--- any: key equal to a constant
+-- declined: key equal to a constant
+-- reason: No condition of the join is an equality of its two sides that can be hashed.
+-- before 16: node
 SELECT a.id, b.id FROM a LEFT JOIN b ON a.tenant = b.tenant WHERE a.tenant = 3;
 
--- any: equality that holds for NULLs
+-- declined: equality that holds for NULLs
+-- reason: No condition of the join is an equality of its two sides that can be hashed.
 SELECT a.id, b.id FROM a JOIN b ON a.n4 IS NOT DISTINCT FROM b.n4;
 
--- any: operator that is not strict
+-- declined: operator that is not strict
+-- reason: No condition of the join is an equality of its two sides that can be hashed.
 CREATE FUNCTION same(int, int) RETURNS bool IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN $1 IS NOT DISTINCT FROM $2; END';
 CREATE OPERATOR === (function = same, leftarg = int, rightarg = int, commutator = ===, hashes);
 CREATE OPERATOR CLASS same_ops FOR TYPE int USING hash AS OPERATOR 1 ===, FUNCTION 1 hashint4(int);
@@ -149,7 +160,8 @@ SELECT a.id FROM a JOIN b ON a.n4 = b.n4 AND a.id / (b.id - b.id) > 0;
 -- node: a condition that guards the next
 SELECT a.id, b.id FROM a JOIN b ON a.word = b.word AND 1 / (1 - abs(sign(length(a.word) - length(b.word)))) > 0;
 
--- any: update
+-- declined: update
+-- reason: The query locks or changes rows, which a concurrent update would make it recheck.
 UPDATE a SET tag = 'met' FROM b WHERE a.n4 = b.n4 RETURNING a.id;
 
 -- node: update from a materialized join

@@ -3,37 +3,45 @@
 -- node: OFFSET
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 2 OFFSET 1) n;
 
--- any: WITH TIES
+-- declined: WITH TIES
+-- reason: The subquery has WITH TIES.
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v FETCH FIRST 2 ROWS WITH TIES) n;
 
--- any: limit from the outer row
+-- declined: limit from the outer row
+-- reason: The subquery's LIMIT or OFFSET depends on the outer row.
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT a.id % 3) n;
 
--- any: limit from a subquery
+-- declined: limit from a subquery
+-- reason: Another subquery is in the select list, the order, the limit or a correlated condition.
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT (SELECT 2)) n;
 
 -- node: negative limit
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT -length(current_user)) n;
 
--- any: farthest
+-- declined: farthest
+-- reason: The order does not put the nearest first.
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v DESC NULLS LAST, id LIMIT 7) n;
 
--- any: least similar
+-- declined: least similar
+-- reason: The order does not put the nearest first.
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY 1 - (a.v <-> b.v), id LIMIT 7) n;
 
 -- node: NULLS FIRST
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v NULLS FIRST, id LIMIT 5) n;
 
--- any: another key before the distance
+-- declined: another key before the distance
+-- reason: no candidate join
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY tenant, a.v <-> b.v, id LIMIT 2) n;
 
 -- node: distance lost in a subtraction
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY 1e16 - (a.v <-> b.v) DESC NULLS LAST, id LIMIT 4) n;
 
--- any: distance subtracted from a column
+-- declined: distance subtracted from a column
+-- reason: The first sort key is not a known distance between the outer row and the inner one.
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.radius - (a.v <-> b.v) DESC NULLS LAST, id LIMIT 4) n;
 
--- any: distance rounded
+-- declined: distance rounded
+-- reason: The first sort key is not a known distance between the outer row and the inner one.
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY round(a.v <-> b.v), id LIMIT 2) n;
 
 -- node: ties broken by both sides
@@ -42,29 +50,38 @@ SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v, abs(a.
 -- node: ties broken by text with NULLs first
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v, tag || 'x' DESC NULLS FIRST, id USING > LIMIT 2) n;
 
--- any: DISTINCT
+-- declined: DISTINCT
+-- reason: The subquery has DISTINCT.
 SELECT a.id, n.d FROM a, LATERAL (SELECT DISTINCT a.v <-> b.v AS d FROM b ORDER BY d LIMIT 3) n;
 
--- any: DISTINCT ON
+-- declined: DISTINCT ON
+-- reason: The subquery has DISTINCT.
 SELECT a.id, n.id FROM a, LATERAL (SELECT DISTINCT ON (a.v <-> b.v) id FROM b ORDER BY a.v <-> b.v, id LIMIT 3) n;
 
--- any: GROUP BY
+-- declined: GROUP BY
+-- reason: no candidate join
+-- before 18: The subquery has groups, aggregates or window functions.
 SELECT a.id, n.* FROM a, LATERAL (SELECT count(*) FROM b GROUP BY a.v <-> b.v ORDER BY a.v <-> b.v LIMIT 3) n;
 
--- any: window function
+-- declined: window function
+-- reason: The subquery has groups, aggregates or window functions.
 SELECT a.id, n.* FROM a, LATERAL (SELECT id, count(*) OVER () FROM b ORDER BY a.v <-> b.v, id LIMIT 2) n;
 
--- any: set-returning function
+-- declined: set-returning function
+-- reason: The subquery selects a set-returning function.
 SELECT a.id, n.* FROM a, LATERAL (SELECT id, unnest(ARRAY[7, 7]) FROM b ORDER BY a.v <-> b.v, id LIMIT 3) n;
 
--- any: volatile column
+-- declined: volatile column
+-- reason: The subquery calls a volatile function.
 CREATE SEQUENCE s;
 SELECT count(DISTINCT n.x) FROM a, LATERAL (SELECT nextval('s') AS x FROM b ORDER BY a.v <-> b.v LIMIT 3) n;
 
--- any: aggregate over the nearest
+-- declined: aggregate over the nearest
+-- reason: no candidate join
 SELECT a.id, n.* FROM a, LATERAL (SELECT array_agg(id) FROM (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 3) t) n;
 
--- any: rank of the nearest
+-- declined: rank of the nearest
+-- reason: no candidate join
 SELECT a.id, n.* FROM a, LATERAL (SELECT id, row_number() OVER () FROM (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 3) t) n;
 
 -- node: neighbours arrive nearest first
@@ -101,13 +118,15 @@ WHERE coalesce(n.tenant, 2) = 2;
 -- node: anti join
 SELECT a.id FROM a LEFT JOIN LATERAL (SELECT * FROM b ORDER BY a.v <-> b.v, id LIMIT 2) n ON n.tenant = a.tenant WHERE n.tenant IS NULL;
 
--- any: semi join
+-- node: semi join
+-- before 17: no candidate join
 SELECT id FROM a WHERE tenant IN (SELECT tenant FROM b ORDER BY a.v <-> b.v, id LIMIT 3);
 
 -- node: ON false
 SELECT a.id, n.id FROM a LEFT JOIN LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 2) n ON current_user = 'nobody';
 
--- any: false condition that names no column
+-- node: false condition that names no column
+-- before 17: no candidate join
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 2) n WHERE current_user = 'nobody';
 
 -- node: false condition inside
@@ -121,7 +140,8 @@ SELECT a.id, c.id, n.id FROM a JOIN b c ON c.id = a.id + 1,
 SELECT a.id, c.id, n.* FROM a LEFT JOIN (SELECT *, 1 AS one FROM b) c ON c.id = a.id + 50,
   LATERAL (SELECT id, c.one FROM b ORDER BY coalesce(c.v, point(c.one, 0)) <-> b.v, id LIMIT 2) n;
 
--- any: below the nullable side
+-- declined: below the nullable side
+-- reason: An expression of the query around the subquery has to be computed with it.
 SELECT x, j.* FROM generate_series(60, 80) x LEFT JOIN
   (SELECT a.id, coalesce(n.tag, '?') FROM a, LATERAL (SELECT tag FROM b ORDER BY a.v <-> b.v, id LIMIT 2) n) j ON j.id = x;
 
@@ -144,34 +164,42 @@ SELECT a.id, n.* FROM a, LATERAL (SELECT b.id, m.id FROM b, LATERAL (SELECT id F
 -- node: join inside
 SELECT a.id, n.* FROM a, LATERAL (SELECT id, c.tag FROM b FULL JOIN a c USING (id) ORDER BY a.v <-> b.v, id LIMIT 2) n;
 
--- any: outer column in the ON of a left join inside
+-- declined: outer column in the ON of a left join inside
+-- reason: The subquery's FROM or WITH clause depends on the outer row.
 SELECT a.id, n.* FROM a, LATERAL (SELECT b.id, c.id FROM b LEFT JOIN a c ON c.id = b.id AND c.tenant = a.tenant
   ORDER BY a.v <-> b.v, b.id LIMIT 2) n;
 
--- any: outer column in a subquery inside
+-- declined: outer column in a subquery inside
+-- reason: The subquery's FROM or WITH clause depends on the outer row.
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM (SELECT * FROM b WHERE id > a.id ORDER BY id LIMIT 9) b ORDER BY a.v <-> b.v, id LIMIT 2) n;
 
--- any: outer column in a function inside
+-- declined: outer column in a function inside
+-- reason: The subquery's FROM or WITH clause depends on the outer row.
 SELECT a.id, n.g FROM a, LATERAL (SELECT g FROM generate_series(-2, a.id % 3) g ORDER BY a.v <-> point(g, 0), g LIMIT 2) n;
 
--- any: outer column in an EXISTS inside
+-- declined: outer column in an EXISTS inside
+-- reason: Another subquery is in the select list, the order, the limit or a correlated condition.
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b WHERE NOT EXISTS (SELECT FROM a c WHERE c.id = b.id AND c.tenant = a.tenant)
   ORDER BY a.v <-> b.v, id LIMIT 2) n;
 
--- any: subquery among the columns inside
+-- declined: subquery among the columns inside
+-- reason: Another subquery is in the select list, the order, the limit or a correlated condition.
 SELECT a.id, n.* FROM a, LATERAL (SELECT (SELECT count(*) FROM a c WHERE c.id < b.id AND c.id > a.id) FROM b ORDER BY a.v <-> b.v, id LIMIT 2) n;
 
--- any: UNION ALL inside
+-- declined: UNION ALL inside
+-- reason: no candidate join
 SELECT a.id, n.id FROM a, LATERAL (SELECT id, a.v <-> v AS d FROM b UNION ALL SELECT -id, a.v <-> v FROM a c ORDER BY d, id LIMIT 3) n;
 
 -- node: WITH inside and outside
 WITH c AS MATERIALIZED (TABLE b) SELECT a.id, n.id FROM c a,
   LATERAL (WITH e AS MATERIALIZED (SELECT * FROM c WHERE id > 9) SELECT id FROM e ORDER BY a.v <-> e.v, id LIMIT 2) n;
 
--- any: sample inside
+-- declined: sample inside
+-- reason: The subquery's FROM or WITH clause depends on the outer row.
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b TABLESAMPLE bernoulli (50) REPEATABLE (a.id) ORDER BY a.v <-> b.v, id LIMIT 2) n;
 
--- any: row locks inside
+-- declined: row locks inside
+-- reason: The subquery locks rows.
 CREATE TABLE picked AS SELECT n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 1 FOR UPDATE) n;
 SELECT id FROM b WHERE xmax <> '0';
 
@@ -202,11 +230,11 @@ SELECT a.id FROM a, LATERAL (SELECT FROM b ORDER BY a.v <-> b.v LIMIT 2) n ORDER
 -- node: position that would fail, and no row to compare it with
 SELECT a.id, n.id FROM a LEFT JOIN LATERAL (SELECT id FROM b WHERE id < 0 ORDER BY point(1 / (a.id - 5), 0) <-> b.v LIMIT 1) n ON true;
 
--- any: inner position that fails only in rows with no partner
+-- node: inner position that fails only in rows with no partner
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b WHERE b.tenant = a.tenant ORDER BY point(1 / (b.tenant::int8 - 1), 0) <-> a.v, id LIMIT 1) n
 WHERE a.tenant <> 1;
 
--- any: outer position guarded by a filter
+-- node: outer position guarded by a filter
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b WHERE a.id <> 5 ORDER BY point(9 / (a.id - 5), 0) <-> b.v, id LIMIT 1) n;
 
 -- node: column guarded by a filter
@@ -224,38 +252,46 @@ SELECT x.id, n.id FROM e x, LATERAL (SELECT id FROM e y WHERE (x.id - y.id) % 3 
 CREATE TABLE e AS SELECT id, ARRAY[id % 7 - 3, id % 5 - 2]::vector AS v FROM a;
 SELECT x.id, n.id FROM e x, LATERAL (SELECT id FROM e y ORDER BY inner_product(x.v, y.v) DESC, id LIMIT 3) n;
 
--- any vector: smallest product
+-- declined vector: smallest product
+-- reason: The order does not put the nearest first.
 CREATE TABLE e AS SELECT id, ARRAY[id % 7 - 3, id % 5 - 2]::vector AS v FROM a;
 SELECT x.id, n.id FROM e x, LATERAL (SELECT id FROM e y ORDER BY inner_product(x.v, y.v), id LIMIT 3) n;
 
 -- node: two scalar subqueries and a star
 SELECT *, (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 1), (SELECT tag FROM b WHERE b.tenant = a.tenant ORDER BY a.v <-> b.v, id LIMIT 1) FROM a;
 
--- any: scalar subquery with two rows
+-- declined: scalar subquery with two rows
+-- reason: no candidate join
 SELECT (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 2) FROM a;
 
--- any: scalar subquery guarded by CASE
+-- declined: scalar subquery guarded by CASE
+-- reason: no candidate join
 SELECT id, CASE WHEN id <> 5 THEN (SELECT id FROM b ORDER BY point(9 / (a.id - 5), 0) <-> b.v, id LIMIT 1) END FROM a;
 
--- any: scalar subquery guarded by WHERE
+-- node: scalar subquery guarded by WHERE
 SELECT id, (SELECT id FROM b ORDER BY point(9 / (a.id - 5), 0) <-> b.v, id LIMIT 1) FROM a WHERE id <> 5;
 
--- any: scalar subquery guarded by a join
+-- declined: scalar subquery guarded by a join
+-- reason: The scalar subquery could fail for a row that does not need it.
 SELECT a.id, (SELECT id FROM b ORDER BY point(9 / (a.id - 5), 0) <-> b.v, id LIMIT 1) FROM a JOIN b c ON c.id = a.id + 3 AND c.id <> 8;
 
--- any: scalar subquery guarded by LIMIT
+-- declined: scalar subquery guarded by LIMIT
+-- reason: The scalar subquery could fail for a row that does not need it.
 SELECT id, (SELECT id FROM b ORDER BY point(9 / (a.id - 60), 0) <-> b.v, id LIMIT 1) FROM (TABLE a ORDER BY id) a ORDER BY a.id LIMIT 9;
 
 -- node: scalar subquery inside an aggregate
 SELECT tenant, sum((SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 1)) FROM a GROUP BY tenant;
 
--- any: scalar subquery of a grouped column
+-- declined: scalar subquery of a grouped column
+-- reason: no candidate join
 SELECT tenant, count(*), (SELECT id FROM b ORDER BY point(a.tenant, 0) <-> b.v, id LIMIT 1) FROM a GROUP BY ROLLUP (tenant);
 
--- any: scalar subquery of an aggregate
+-- declined: scalar subquery of an aggregate
+-- reason: no candidate join
 SELECT (SELECT id FROM b ORDER BY point(avg(a.id) / 30, 0) <-> b.v, id LIMIT 1) FROM a GROUP BY tenant;
 
--- any: scalar subquery as the group
+-- declined: scalar subquery as the group
+-- reason: no candidate join
 SELECT (SELECT tag FROM b ORDER BY a.v <-> b.v, id LIMIT 1), count(*) FROM a GROUP BY 1;
 
 -- node: scalar subquery as the order
@@ -265,7 +301,8 @@ ORDER BY (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 1), id;
 -- node: scalar subquery over a full join
 SELECT id, (SELECT n.id FROM b n ORDER BY coalesce(a.v, b.v) <-> n.v, n.id LIMIT 1) FROM a FULL JOIN b USING (id);
 
--- any: scalar subquery in the ON of a left join
+-- declined: scalar subquery in the ON of a left join
+-- reason: no candidate join
 SELECT a.id, c.id FROM a LEFT JOIN b c ON c.id = (SELECT id FROM b WHERE b.tag = a.tag ORDER BY a.v <-> b.v, id LIMIT 1);
 
 -- node: scalar subquery of a whole row
@@ -275,13 +312,15 @@ SELECT id, (SELECT b FROM b WHERE b.tag = a.tag ORDER BY a.v <-> b.v, id LIMIT 1
 CREATE VIEW tagged AS SELECT id, (SELECT 1 FROM b WHERE b.tag = a.tag ORDER BY a.v <-> b.v LIMIT 1) AS one FROM a;
 SELECT x, one FROM generate_series(50, 80) x LEFT JOIN tagged ON id = x;
 
--- any: scalar subquery in UPDATE
+-- declined: scalar subquery in UPDATE
+-- reason: no candidate join
 UPDATE a SET tenant = (SELECT id FROM a b WHERE b.id <> a.id ORDER BY a.v <-> b.v, id LIMIT 1), v = point(0, 0) RETURNING id, tenant;
 
 -- node: scalar subquery in INSERT
 INSERT INTO b (id, v) SELECT (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 1), v FROM a RETURNING id, v;
 
--- any: ARRAY subquery
+-- declined: ARRAY subquery
+-- reason: no candidate join
 SELECT id, ARRAY(SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 1), ARRAY(SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 3) FROM a;
 
 -- node: limit and offset that overflow when added
@@ -297,10 +336,12 @@ SELECT (SELECT id FROM a ORDER BY a.v <-> b.v, id LIMIT 1) FROM b EXCEPT ALL SEL
 -- node: scalar subquery beside a window and a set
 SELECT sum(id) OVER (ORDER BY id), generate_series(1, 2), (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 1) FROM a;
 
--- any: scalar subquery that its caller never reads
+-- declined: scalar subquery that its caller never reads
+-- reason: The scalar subquery could fail for a row that does not need it.
 SELECT id FROM (SELECT id, (SELECT id FROM b ORDER BY point(9 / (a.id - 5), 0) <-> b.v, id LIMIT 1) AS nearest FROM a) s;
 
--- any: scalar subquery guarded by its caller
+-- declined: scalar subquery guarded by its caller
+-- reason: The scalar subquery could fail for a row that does not need it.
 SELECT CASE WHEN id <> 5 THEN nearest END FROM
   (SELECT id, (SELECT id FROM b ORDER BY point(9 / (a.id - 5), 0) <-> b.v, id LIMIT 1) AS nearest FROM a) s;
 
@@ -328,7 +369,7 @@ SELECT c.id, n.id FROM a JOIN a c USING (id), LATERAL (SELECT id FROM b WHERE b.
 ALTER TABLE b ADD w point GENERATED ALWAYS AS (point(id / 30.0, 0)) STORED;
 SELECT a.id, n.* FROM a, LATERAL (SELECT * FROM b ORDER BY a.v <-> b.w, id LIMIT 2) n;
 
--- any: policy with a subquery
+-- node: policy with a subquery
 CREATE ROLE {schema};
 GRANT USAGE ON SCHEMA {schema} TO {schema};
 GRANT SELECT ON a, b TO {schema};

@@ -1,6 +1,8 @@
 -- Threshold joins in awkward company. test_queries.py says how to read this file.
 
--- any: distance in WHERE above a left join on a key
+-- declined: distance in WHERE above a left join on a key
+-- reason: no candidate join
+-- before 16: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a LEFT JOIN b ON a.id = b.id + 40 WHERE coalesce(b.v, point(0, 0)) <-> a.v <= 1;
 
 -- node: key in WHERE above a left join on a distance
@@ -44,16 +46,19 @@ SELECT a.id, b.id, c.id FROM a LEFT JOIN b ON a.id = b.id + 30
 -- node: right join
 SELECT a.id, b.id FROM a RIGHT JOIN b ON a.v <-> b.v <= 0.4;
 
--- any: full join
+-- declined: full join
+-- reason: It cannot make a full join.
 SELECT a.id, b.id FROM a FULL JOIN b ON a.tenant = b.tenant AND a.v <-> b.v <= 0.4;
 
 -- node: full join as an input
 SELECT id, c.v::text FROM (a FULL JOIN b USING (id)) JOIN (SELECT v FROM b) c ON coalesce(a.v, b.v) <-> c.v <= 0.3;
 
--- any: IN with a distance
+-- node: IN with a distance
+-- before 17: no candidate join
 SELECT id FROM a WHERE tenant IN (SELECT tenant FROM b WHERE a.v <-> b.v <= 0.7);
 
--- any: NOT IN with a distance
+-- declined: NOT IN with a distance
+-- reason: no candidate join
 SELECT id FROM a WHERE tenant NOT IN (SELECT tenant FROM b WHERE a.v <-> b.v <= 0.7);
 
 -- node: semi join and anti join together
@@ -80,36 +85,45 @@ SELECT a.id, b.id FROM a LEFT JOIN b ON a.tenant = b.tenant AND a.v <-> b.v <= 1
 SELECT a.id, b.id, c.id FROM a, b, b c
 WHERE a.tenant = b.tenant AND b.tenant = c.tenant AND a.v <-> b.v <= 0.7 AND a.v <-> c.v <= 0.5;
 
--- any: false condition that names no column
+-- declined: false condition that names no column
+-- reason: One of the join's conditions refers to neither side.
+-- before 17: no candidate join
 SELECT a.id, b.id FROM a JOIN b ON a.v <-> b.v <= 1 AND current_user = 'nobody';
 
 -- node: false condition in the ON of a left join
 SELECT a.id, b.id FROM a LEFT JOIN b ON a.v <-> b.v <= 1 AND (SELECT false);
 
--- any: false condition below a left join
+-- node: false condition below a left join
+-- before 16: no candidate join
 SELECT c.id, j.* FROM a c LEFT JOIN
   (SELECT a.id FROM a LEFT JOIN b ON a.v <-> b.v <= 1 WHERE now() < '2000-01-01') j USING (id);
 
 -- node: subquery in the join condition
 SELECT a.id, b.id FROM a JOIN b ON a.v <-> b.v <= 0.7 AND (SELECT count(*) FROM b c WHERE c.id < a.id + b.id) % 2 = 0;
 
--- any: subquery as the position
+-- declined: subquery as the position
+-- reason: no candidate join
 SELECT a.id, b.id FROM a JOIN b ON (SELECT c.v FROM b c WHERE c.id = a.id) <-> b.v <= 0.5;
 
--- any: subquery as the radius of each row
+-- declined: subquery as the radius of each row
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON a.v <-> b.v <= (SELECT c.id / 50.0 FROM b c WHERE c.id = a.id);
 
--- any: volatile radius is drawn for every pair
+-- declined: volatile radius is drawn for every pair
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 CREATE SEQUENCE s;
 SELECT count(*) FROM a JOIN b ON a.v <-> b.v <= 1e200 + nextval('s') UNION ALL SELECT currval('s');
 
--- any: lateral reference from one input to the other
+-- declined: lateral reference from one input to the other
+-- reason: One side of the join refers to the other.
 SELECT a.id, b.id FROM a, LATERAL (SELECT * FROM b WHERE b.id > a.id OFFSET 0) b WHERE a.v <-> b.v <= 0.5;
 
--- any: lateral reference in a pulled-up target list
+-- declined: lateral reference in a pulled-up target list
+-- reason: One side of the join refers to the other.
 SELECT a.id, n.* FROM a LEFT JOIN LATERAL (SELECT b.id, a.id + 1, a.tag FROM b WHERE a.v <-> b.v <= 0.4) n ON true;
 
--- any: lateral reference to a third table
+-- declined: lateral reference to a third table
+-- reason: no candidate join
 SELECT x, j.* FROM generate_series(1, 3) x LEFT JOIN LATERAL
   (SELECT a.id, b.id, x + 1 FROM a JOIN b ON a.v <-> b.v <= x / 5.0) j ON true;
 
@@ -163,29 +177,35 @@ CREATE FUNCTION near(r float8) RETURNS bigint LANGUAGE plpgsql AS
   'DECLARE n bigint = 0; p record; BEGIN FOR p IN SELECT a.id FROM a JOIN b ON a.v <-> b.v <= r LOOP n = n + p.id; END LOOP; RETURN n; END';
 SELECT a.id, near(a.id / 50.0) FROM a JOIN b ON a.v <-> b.v <= 0.2;
 
--- any: MERGE
+-- declined: MERGE
+-- reason: The query locks or changes rows, which a concurrent update would make it recheck.
 MERGE INTO a USING (SELECT * FROM b WHERE id < 9) b ON a.v <-> b.v <= 0.5 WHEN NOT MATCHED THEN INSERT (id) VALUES (-1 - b.id);
 SELECT a.id, b.id FROM a JOIN b ON a.id < 0 AND b.id = 0;
 
 -- node: UPDATE in a WITH clause
 WITH changed AS (UPDATE b SET v = point(0, 0) RETURNING id, v) SELECT c.id, b.id FROM changed c JOIN b ON c.v <-> b.v <= 0.8;
 
--- any: either of two conditions
+-- declined: either of two conditions
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON a.v <-> b.v <= 0.3 OR a.id = b.id;
 
--- any: farther than
+-- declined: farther than
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON a.v <-> b.v > 4 AND 1 - (a.v <-> b.v) < 0;
 
 -- node: not farther than
 SELECT a.id, b.id FROM a JOIN b ON NOT a.v <-> b.v > 0.7;
 
--- any: not known to be farther
+-- declined: not known to be farther
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON (a.v <-> b.v <= 0.3) IS NOT FALSE;
 
--- any: distance rounded to float4
+-- declined: distance rounded to float4
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON (a.v <-> b.v)::float4 <= 0.7::float4 WHERE abs(a.v[0]) BETWEEN 0.1 AND 9 AND abs(b.v[0]) < 9;
 
--- any: distance rounded to an integer
+-- declined: distance rounded to an integer
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON (a.v <-> b.v)::int <= 1 WHERE abs(a.v[0]) < 9 AND abs(b.v[0]) < 9;
 
 -- node: radius of type float4
@@ -197,28 +217,33 @@ SELECT a.id, b.id FROM a JOIN b ON 1e16 - (a.v <-> b.v) >= 1e16;
 -- node: distance lost in an addition
 SELECT a.id, b.id FROM a JOIN b ON (a.v <-> b.v) + 1e16 <= 1e16;
 
--- any: distance subtracted from infinity
+-- declined: distance subtracted from infinity
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON 'Infinity' - (a.v <-> b.v) > 5;
 
 -- node: distance subtracted twice
 SELECT a.id, b.id FROM a JOIN b ON 1 - (2 - (a.v <-> b.v)) < -0.3;
 
--- any: distance times a negative number
+-- declined: distance times a negative number
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON (a.v <-> b.v) * -2 < -7;
 
--- any: distance times zero
+-- declined: distance times zero
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON (a.v <-> b.v) * 0 < 1;
 
 -- node: distance in other units
 SELECT a.id, b.id FROM a JOIN b ON (a.v <-> b.v) / 7 <= 0.1 WHERE a.v[0] <> 1e-300 AND b.v[0] <> 1e-300;
 
--- any: distance subtracted from a column
+-- declined: distance subtracted from a column
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON a.radius - (a.v <-> b.v) >= 0;
 
 -- node: similarity above a column
 SELECT a.id, b.id FROM a LEFT JOIN b ON 1 - (a.v <-> b.v) > a.radius;
 
--- any: radius from both sides
+-- declined: radius from both sides
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON a.v <-> b.v <= a.radius + b.radius;
 
 -- node: a radius on each side
@@ -227,19 +252,23 @@ SELECT a.id, b.id FROM a JOIN b ON a.v <-> b.v <= a.radius AND a.v <-> b.v < b.r
 -- node: two different distances
 SELECT a.id, b.id FROM a JOIN b ON a.v <-> b.v <= 1 AND point(a.id, 0) <-> point(b.id, 0) <= 9;
 
--- any: position from both sides
+-- declined: position from both sides
+-- reason: no candidate join
 SELECT a.id, b.id FROM a JOIN b ON point(a.id, b.id) <-> point(b.id, 7) <= 5;
 
--- any: distance to a line
+-- declined: distance to a line
+-- reason: no candidate join
 SELECT a.id, b.id FROM a JOIN b ON point(a.id, 0) <-> lseg(point(b.id, 1), point(b.id + 5, 0)) <= 0.5;
 
--- any: operator of the user's with a known name
+-- declined: operator of the user's with a known name
+-- reason: no candidate join
 CREATE FUNCTION point_distance(point, point) RETURNS float8 LANGUAGE plpgsql IMMUTABLE STRICT AS 'BEGIN RETURN abs($1[0] - $2[0]); END';
 CREATE OPERATOR <-> (LEFTARG = point, RIGHTARG = point, FUNCTION = {schema}.point_distance);
 CREATE OPERATOR <=> (LEFTARG = point, RIGHTARG = point, FUNCTION = {schema}.point_distance);
 SELECT a.id, b.id FROM a JOIN b ON a.v OPERATOR({schema}.<->) b.v <= 0.1 AND a.v <=> b.v <= 0.1;
 
--- any: comparison of the user's with a known name
+-- declined: comparison of the user's with a known name
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 CREATE OPERATOR < (LEFTARG = float8, RIGHTARG = float8, FUNCTION = float8gt);
 SELECT a.id, b.id FROM a JOIN b ON (a.v <-> b.v) OPERATOR({schema}.<) 4::float8;
 
@@ -247,7 +276,8 @@ SELECT a.id, b.id FROM a JOIN b ON (a.v <-> b.v) OPERATOR({schema}.<) 4::float8;
 CREATE OPERATOR < (LEFTARG = int, RIGHTARG = int, FUNCTION = int4gt);
 SELECT a.id, b.id FROM a JOIN b ON a.v <-> b.v < 0.7 AND a.id OPERATOR({schema}.<) b.id;
 
--- any: position guarded by CASE
+-- declined: position guarded by CASE
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON CASE WHEN a.id <> 5 THEN point(9 / (a.id - 5), 0) <-> b.v <= 1 END;
 
 -- node vector: a dimension for each group
@@ -262,11 +292,13 @@ SELECT x.id, y.id FROM e x LEFT JOIN e y ON x.model = y.model AND x.v <-> y.v <=
 CREATE TABLE e AS SELECT id, ARRAY[id % 7 - 3, id % 5 - 2]::vector AS v FROM a;
 SELECT x.id, y.id FROM e x JOIN e y ON (x.v <#> y.v) * -1 >= 6;
 
--- any vector: inner_product is not negated
+-- declined vector: inner_product is not negated
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 CREATE TABLE e AS SELECT id, ARRAY[id % 7 - 3, id % 5 - 2]::vector AS v FROM a;
 SELECT x.id, y.id FROM e x JOIN e y ON inner_product(x.v, y.v) <= -6;
 
--- any vector: sparse vectors
+-- declined vector: sparse vectors
+-- reason: no candidate join
 CREATE TABLE e AS SELECT id, ARRAY[id % 7, 0, id % 5]::vector::sparsevec AS v FROM a;
 SELECT x.id, y.id FROM e x JOIN e y ON x.v <-> y.v <= 1;
 
@@ -274,7 +306,8 @@ SELECT x.id, y.id FROM e x JOIN e y ON x.v <-> y.v <= 1;
 CREATE TABLE e AS SELECT id, ARRAY[id % 7 - 3, id % 5 - 2, id % 2]::vector AS v FROM a;
 SELECT x.id, y.id FROM e x JOIN e y ON binary_quantize(x.v) <~> binary_quantize(y.v) < 1;
 
--- any: bits joined by another operator
+-- declined: bits joined by another operator
+-- reason: no candidate join
 SELECT a.id, b.id FROM a JOIN b ON bit_count(a.id::bit(9) & b.id::bit(9)) < 1;
 
 -- node: bits against integers of each width
@@ -283,10 +316,12 @@ SELECT a.id, b.id FROM a JOIN b ON bit_count(a.id::bit(9) # b.id::bit(9)) < 2::i
 -- node: bits against a fraction
 SELECT a.id, b.id FROM a JOIN b ON bit_count(a.id::bit(9) # b.id::bit(9)) < 1.5;
 
--- any: bits as a similarity in integers
+-- declined: bits as a similarity in integers
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON 1 - bit_count(a.id::bit(9) # b.id::bit(9)) / 3 > 0;
 
--- any: metric from a column
+-- declined: metric from a column
+-- reason: no candidate join
 SELECT a.id, b.id FROM a JOIN b ON gpujoin_distance(a.v, b.v, CASE WHEN a.id < 30 THEN 'l1' ELSE 'linf' END) <= 0.7;
 
 -- node postgis: an SRID for each group
@@ -302,7 +337,8 @@ SELECT a.id, b.id FROM a JOIN b ON ST_DWithin(ST_Point(a.id, 0), ST_Point(b.id, 
 -- node postgis: measures are not heights
 SELECT a.id, b.id FROM a JOIN b ON ST_3DDWithin(ST_PointM(a.id, 0, a.id * 9), ST_PointZM(b.id, 0, 0.5, b.id), 1.2);
 
--- any postgis: choice of spheroid from a column
+-- declined postgis: choice of spheroid from a column
+-- reason: no candidate join
 SELECT a.id, b.id FROM a JOIN b
   ON ST_DWithin(ST_Point(0, a.id / 9.0)::geography, ST_Point(0, b.id / 9.0)::geography, 12320, a.id < 30);
 
@@ -311,7 +347,8 @@ INSERT INTO spatial_ref_sys (srid, proj4text) VALUES (900000 + pg_backend_pid() 
 CREATE TABLE e AS SELECT id, ST_Point(0, id, 900000 + pg_backend_pid() % 9999)::geography AS g FROM a;
 SELECT x.id, y.id FROM e x JOIN e y ON ST_DWithin(x.g, y.g, 130000);
 
--- any postgis: another ellipsoid
+-- declined postgis: another ellipsoid
+-- reason: no candidate join
 SELECT a.id, b.id FROM a JOIN b ON ST_DistanceSpheroid(ST_Point(0, a.id), ST_Point(0, b.id), 'SPHEROID["small",1000,298]') < 40;
 
 -- node postgis: half way round the Earth
@@ -347,7 +384,8 @@ SELECT a.id, b.id FROM a JOIN b ON ST_DWithin(ST_Point(a.id, 0)::geography, ST_P
 -- node: bit strings of different lengths
 SELECT a.id, b.id FROM a JOIN b ON bit_count(repeat('1', 9 + a.id / 69)::varbit # repeat('0', 9 + 0 * b.id)::varbit) < 1;
 
--- any: unknown metric
+-- declined: unknown metric
+-- reason: no candidate join
 SELECT a.id, b.id FROM a JOIN b ON gpujoin_distance(a.v, b.v, 'nearness') <= 1;
 
 -- node: arrays of different types
@@ -356,13 +394,16 @@ SELECT a.id, b.id FROM a JOIN b ON gpujoin_distance(ARRAY[a.id / 10.0]::float4[]
 -- node: distance as a decimal
 SELECT a.id, b.id FROM a JOIN b ON (a.v <-> b.v)::numeric <= 0.7;
 
--- any: distance as a decimal with one place
+-- declined: distance as a decimal with one place
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON (point(a.id / 99.0, 0) <-> point(b.id / 99.0, 0))::numeric(9, 1) <= 0.1;
 
--- any: radius at which the arithmetic overflows
+-- declined: radius at which the arithmetic overflows
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON (point(a.id, 0) <-> point(b.id, 0)) * 1e300 <= 1e301 AND (point(a.id, 0) <-> point(b.id, 0)) - 1e308 <= 1e308::float8;
 
--- any earthdistance: points in miles
+-- declined earthdistance: points in miles
+-- reason: no candidate join
 SELECT a.id, b.id FROM a JOIN b ON point(a.id, 60) <@> point(b.id, 60) <= 70;
 
 -- node: distances that overflow
