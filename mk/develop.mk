@@ -26,7 +26,8 @@ test:
 	+@$(call run,postgres numpy pytest $(if $(DATA),sklearn),suites) \
 		$(call option,device,DEVICE) $(call option,data,DATA) \
 		$(call option,suites,SUITES) $(call option,keyword,K) \
-		$(call option,workers,WORKERS) $(call option,seed,SEED) $(call option,cases,CASES)
+		$(call option,workers,WORKERS) $(call option,seed,SEED) $(call option,cases,CASES) \
+		$(call option,expected-skips,EXPECTED_SKIPS)
 
 bench:
 	+@$(call run,postgres numpy scipy $(if $(findstring cluster,$(JOBS)),sklearn),bench) \

@@ -13,12 +13,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness import ROOT, build
+from harness import ROOT, build, skips
 from harness.libpq import SqlError
 from harness.server import Server, client_environment, processes, running_server
 from harness.tree import private_tree
@@ -48,7 +49,9 @@ LOG_LINES = 150
 # A test's line from pg_regress before version 16, or in the Test Anything Protocol.
 PASSED = re.compile(r"^ok\b(?!.*# SKIP)|\.\.\. ok\b", re.MULTILINE)
 FAILED = re.compile(r"^not ok\b|\.\.\. FAILED\b", re.MULTILINE)
-SKIPPED = re.compile(r"^ok\b.*# SKIP", re.MULTILINE)
+SKIPPED = re.compile(r"^ok\b.*# SKIP ?([^:\n]*)", re.MULTILINE)
+# From installcheck, for a regress test that it leaves out.
+LEFT_OUT = re.compile(r"^SKIPPED (\w+):", re.MULTILINE)
 
 # What the server logs when one of its processes, or the engine, crashes.
 CRASH = re.compile(r"terminated by signal|PANIC:|TRAP:")
@@ -67,7 +70,7 @@ class Stage:
 class Outcome:
     passed: int
     failed: int
-    skipped: int
+    skipped: Counter[str]  # by reason
     seconds: float
     output: str
 
@@ -86,7 +89,9 @@ def run(stage: Stage, environment: dict[str, str]) -> Outcome:
         )
         log.seek(0)
         output = log.read()
-    passed, failed, skipped = (len(kind.findall(output)) for kind in (PASSED, FAILED, SKIPPED))
+    passed, failed = (len(kind.findall(output)) for kind in (PASSED, FAILED))
+    skipped = Counter(SKIPPED.findall(output))
+    skipped.update(map(skips.of_regress_test, LEFT_OUT.findall(output)))
     output = re.sub(r"^ok\b.*\n", "", output, flags=re.MULTILINE)
     if status != 0:
         failed = max(failed, 1)
@@ -145,17 +150,24 @@ def find_scripts(places: str) -> list[Path]:
     return scripts
 
 
+def words(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
     parser.add_argument("--data", type=lambda path: Path(path).resolve())
     parser.add_argument("--cases", type=find_scripts)
-    parser.add_argument("--suites", type=lambda names: names.replace(",", " ").split())
+    parser.add_argument("--suites", type=words)
     parser.add_argument("--keyword", default="")
     parser.add_argument("--workers", type=int, default=build.cores())
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--expected-skips", type=words, default=list(skips.REASONS))
     args = parser.parse_args()
 
+    if not set(args.expected_skips) <= set(skips.REASONS):
+        parser.error(f"the reasons to skip a test are: {', '.join(skips.REASONS)}")
     if args.data and not (args.data / "answers.tsv").is_file():
         parser.error(f"{args.data} has no answers.tsv")
     absent = {"sanitizer": args.device != "gpu", "data": not args.data, "cases": not args.cases}
@@ -173,7 +185,7 @@ def require_gpu(server: Server) -> None:
         gpus = db.execute("SELECT name, usable, reason FROM gpujoin_devices WHERE device = 'gpu'")
     if not any(usable for _, usable, _ in gpus):
         print("There is no usable GPU.", *(reason for _, _, reason in gpus))
-        print("0 passed, 1 failed")
+        print("0 passed, 1 failed, 0 skipped")
         sys.exit(1)
     print("GPU:", *(name for name, usable, _ in gpus if usable))
 
@@ -204,7 +216,7 @@ def outcomes(
             return
 
 
-def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int]:
+def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int, Counter[str]]:
     environment = client_environment(server.home)
     # Everything is built by now, and the job slots of our own make are not passed on.
     environment["MAKEFLAGS"] = re.sub(r"--jobserver\S+| ?-j\d*", "", os.getenv("MAKEFLAGS", ""))
@@ -213,6 +225,7 @@ def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int]:
     environment["PATH"] += ":/usr/local/cuda/bin"
 
     passed = failed = 0
+    skipped: Counter[str] = Counter()
     culprits = []
     # A stage spends part of its time waiting, so there is room for more than one a core.
     pool = ThreadPoolExecutor(args.workers * 3 // 2)
@@ -220,7 +233,7 @@ def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int]:
         for stage, outcome in outcomes(pool, server, plan_stages(server, args), environment):
             print(
                 f"{stage:16}{outcome.passed:5} ok {outcome.failed:4} not ok "
-                f"{outcome.skipped:4} skipped {outcome.seconds:6.1f} s"
+                f"{outcome.skipped.total():4} skipped {outcome.seconds:6.1f} s"
             )
             if outcome.failed:
                 print(outcome.output)
@@ -228,6 +241,7 @@ def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int]:
                 culprits += names[:8] or [f"not ok - {stage}"]
             passed += outcome.passed
             failed += outcome.failed
+            skipped += outcome.skipped
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         for pid, (name, parent) in processes().items():
@@ -235,7 +249,7 @@ def run_all(server: Server, args: argparse.Namespace) -> tuple[int, int]:
                 os.kill(pid, signal.SIGTERM)
     for culprit in culprits:
         print(culprit)
-    return passed, failed
+    return passed, failed, skipped
 
 
 def main() -> None:
@@ -250,7 +264,7 @@ def main() -> None:
         print(f"Testing on the {args.device}, seed {args.seed}, with:", *present)
         if args.device == "gpu":
             require_gpu(server)
-        passed, failed = run_all(server, args)
+        passed, failed, skipped = run_all(server, args)
 
         log = server.log.read_text(errors="replace").splitlines()
         crashes = [i for i, line in enumerate(log) if CRASH.search(line)]
@@ -258,7 +272,10 @@ def main() -> None:
             failed += 1
             print(f"The server logged {len(crashes)} crashes. The first:")
             print(*log[max(0, crashes[0] - 10) : crashes[0] + 10], sep="\n")
-    print(f"{passed} passed, {failed} failed")
+    for line in skips.table(skipped, args.expected_skips):
+        print(line)
+    failed += skips.unexpected(skipped, args.expected_skips)
+    print(f"{passed} passed, {failed} failed, {skips.summary(skipped)}")
     sys.exit(1 if failed or not passed else 0)
 
 

@@ -32,7 +32,8 @@ def pytest_report_teststatus(report):
     if report.failed:
         print(f"not ok - {report.nodeid}", report.longreprtext, report.capstdout, sep="\n")
     elif report.skipped:
-        print(f"ok - {report.nodeid} # SKIP")
+        _, _, reason = report.longrepr
+        print(f"ok - {report.nodeid} # SKIP {reason.removeprefix('Skipped: ')}")
     elif report.when == "call":
         print(f"ok - {report.nodeid} {report.duration:.2f} s")
     return "", "", ""

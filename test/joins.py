@@ -66,7 +66,7 @@ class Joins:
 
     def need_extension(self, name):
         if name and not self.db.execute(f"SELECT 1 FROM pg_extension WHERE extname = '{name}'"):
-            pytest.skip(f"{name} is not installed")
+            pytest.skip(name)
 
     def load(self, table, points, sql_type="float8[]", **further):
         self.need_extension(EXTENSION_OF.get(sql_type.split("(")[0]))

@@ -126,7 +126,7 @@ def staged_server(tree, settings, contained=False):
     if contained:
         trial = subprocess.run([*_in_namespace(), "true"], capture_output=True, text=True)
         if trial.returncode != 0:
-            pytest.skip(f"no PID namespace: {trial.stderr}")
+            pytest.skip(f"namespaces: {trial.stderr.strip()}")
     # Its tables have to outlast a crash that comes at once.
     settings = {**settings, "synchronous_commit": "on"}
     with empty_server(tree, settings, ContainedServer if contained else StagedServer) as server:

@@ -14,7 +14,7 @@ DEGREES = 0.150000003
 @pytest.fixture
 def cities(request, joins):
     if not (request.config.option.data / "cities.csv.gz").exists():
-        pytest.skip("DATA has no cities")
+        pytest.skip("cities")
     points = read_data_set(request.config.option.data, "cities")[1]
     joins.load("t", points, "point")
     return points
@@ -30,7 +30,7 @@ def ours(joins, eps, min_points, metric):
 
 @pytest.mark.parametrize(("metric", "eps"), [("l2", DEGREES), ("haversine", 16_000)])
 def test_scikit_learn_agrees(joins, cities, metric, eps):
-    dbscan = pytest.importorskip("sklearn.cluster").DBSCAN
+    dbscan = pytest.importorskip("sklearn.cluster", reason="sklearn").DBSCAN
     if metric == "haversine":
         cities = reference.unit_vectors(cities).astype("f8")
     radius = 2 * np.sin(eps / reference.SPHERE_UNITS[metric] / 2) if metric == "haversine" else eps

@@ -37,9 +37,9 @@ PLAN = re.compile(r" +QUERY PLAN\n-+\n(.*?)\n\(\d+ rows?\)", re.DOTALL)
 
 
 def obstacle(example, tree):
-    """Why it cannot run here, if it cannot."""
+    """Why it cannot run here, if it cannot, as harness/skips.py names it."""
     if reason := NOT_RUN.get(example.page.name) or NOT_RUN.get(example.language):
-        return reason
+        return f"example: {reason}"
     code = "".join(
         e.code
         for e in EXAMPLES
@@ -47,7 +47,7 @@ def obstacle(example, tree):
     )
     for name, sign in EXTENSIONS.items():
         if re.search(sign, code) and not tree.has_extension(name):
-            return f"{name} is not installed"
+            return name
     return None
 
 

@@ -72,6 +72,6 @@ def test_a_gpu_that_gets_a_last_bit_wrong_is_not_used(server, db):
 
 def test_a_gpu_without_memory_pools_is_listed_with_the_reason(server, db, gpu):
     if gpu == "mock":
-        pytest.skip("only CUDA knows of pools")
+        pytest.skip("mock: only CUDA knows of pools")
     server.order("no-pools")
     assert_only_the_cpu_serves(db, "no memory pools")

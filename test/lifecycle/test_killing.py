@@ -66,7 +66,7 @@ def cases():
 @pytest.mark.parametrize(("server", "name", "phase"), list(cases()), indirect=["server"])
 def test_a_killed_engine_fails_only_its_joins(server, name, phase, device, seed):
     if phase == "upload" and device != "gpu":
-        pytest.skip("only a GPU has this phase")
+        pytest.skip("gpu: only a GPU has this phase")
     kind, turn = KINDS[name], PHASES.index(phase) + seed
     with server.session() as db, server.session() as other:
         other.execute("BEGIN; CREATE TEMP TABLE kept AS SELECT 1")

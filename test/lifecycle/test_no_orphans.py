@@ -116,7 +116,7 @@ def test_a_killed_process_restarts_the_database_once(server, db, whom):
     """PostgreSQL does that much. An orphan that died badly would cause another restart."""
     if whom == "worker":
         if db.value("SHOW max_worker_processes") == "1":
-            pytest.skip("the server has no workers")
+            pytest.skip("workers")
         JOIN.prepare(db, parallel=True)
     engine = server.stall(db, JOIN.query, "suspended" if whom == "worker" else "match")
     workers = "SELECT min(pid) FROM pg_stat_activity WHERE leader_pid IS NOT NULL"

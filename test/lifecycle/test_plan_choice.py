@@ -42,7 +42,7 @@ def test_cheap_joins_keep_their_plans_and_planning_starts_no_engine(server, db):
 
 def test_postgis_joins_are_taken_only_for_points(server, db):
     if not server.tree.has_extension("postgis"):
-        pytest.skip("postgis is not installed")
+        pytest.skip("postgis")
     db.execute("CREATE EXTENSION postgis; LOAD 'gpujoin'; RESET gpujoin.device")
     point = "ST_Point(random(), random())"
     for value, analyzed, taken in (

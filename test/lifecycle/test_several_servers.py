@@ -48,7 +48,7 @@ def addressed_to(servers):
 @pytest.fixture(scope="module")
 def servers(tree, device, request):
     if not tree.has_extension("postgres_fdw"):
-        pytest.skip("postgres_fdw is not installed")
+        pytest.skip("postgres_fdw")
     points = np.random.default_rng(request.config.option.seed).uniform(0, 10, (ROWS, 2))
     columns = {"id": ("int8", np.arange(ROWS)), "x": ("float8", points[:, 0])}
     settings = {**SETTINGS, "gpujoin.device": device}
@@ -187,7 +187,7 @@ def test_a_standby_says_why_it_cannot_join_an_unlogged_table(servers):
 
 def test_a_lagging_standby_joins_old_rows_until_the_check_passes(tree, servers, db):
     if not can_stream(tree):
-        pytest.skip("this PostgreSQL has no libpqwalreceiver")
+        pytest.skip("walreceiver")
     with servers[2].connect() as lagging:
         lagging.execute("SELECT pg_wal_replay_pause()")
         try:

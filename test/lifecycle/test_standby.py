@@ -110,7 +110,7 @@ def wait_for_replay(writer, watcher):
 @pytest.mark.parametrize("query", ENDLESS)
 def test_a_recovery_conflict_cancels_a_join_and_frees_its_memory(tree, primary, standby, query):
     if not can_stream(tree):
-        pytest.skip("this PostgreSQL has no libpqwalreceiver")
+        pytest.skip("walreceiver")
     with primary.connect() as writer, standby.connect() as db, standby.connect() as watcher:
         writer.execute(
             """CREATE TABLE long AS SELECT id, point(id / 1e6, 0) AS v
@@ -132,7 +132,7 @@ def test_a_recovery_conflict_cancels_a_join_and_frees_its_memory(tree, primary, 
 
 def test_a_base_backup_leaves_out_the_engines_files(tree, settings, primary, expected, device):
     if not os.path.exists(f"{build.pg_config('bindir')}/pg_basebackup"):
-        pytest.skip("this PostgreSQL has no pg_basebackup")
+        pytest.skip("pg_basebackup")
     with primary.connect() as db, empty_server(tree, settings) as copy:
         db.execute(f"{FORCE}; {LITTLE_MEMORY}; BEGIN; DECLARE c CURSOR FOR {SPILLING}; MOVE 1 IN c")
         assert list(primary.data.glob("*gpujoin*"))

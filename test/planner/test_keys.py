@@ -77,7 +77,7 @@ def test_collation_that_ignores_case(both, node):
     both.create("point")
     both.hash_joins = node == HASH
     if not both.db.execute("SELECT FROM pg_collation WHERE collname = 'und-x-icu'"):
-        pytest.skip("PostgreSQL was built without ICU")
+        pytest.skip("icu")
     both.db.execute(
         """CREATE COLLATION blind
            (provider = icu, locale = 'und-u-ks-level2', deterministic = false);

@@ -110,7 +110,7 @@ def test_objects_of_the_same_names_are_never_used(db, schema):
 
 def test_what_a_role_adds_to_a_trusted_extension_is_not_trusted(tree, db, refusal):
     if not tree.has_extension("cube"):
-        pytest.skip("cube is not installed")
+        pytest.skip("cube")
     db.execute(
         f"""GRANT CREATE ON DATABASE postgres TO reader; SET ROLE reader; CREATE EXTENSION cube;
             CREATE TYPE own.cube AS ENUM ('corner'); ALTER EXTENSION cube ADD TYPE own.cube;
