@@ -1,4 +1,4 @@
-# make demo, test, bench, lint, format, dist and deb. docs/development.md lists their options.
+# make demo, test, test-all, bench, lint, format, dist and deb. docs/development.md has their options.
 #
 # Each installs what is missing and then hands over to a script. The scripts that need a server
 # call make again to build the extension, so their recipes begin with + to share the job slots.
@@ -16,14 +16,15 @@ run = python=$$($(ROOT)/scripts/install-missing $(1) psycopg) && \
 	PYTHONPATH="$(ROOT)/scripts:$(ROOT)$${PYTHONPATH:+:$$PYTHONPATH}" \
 	exec "$$python" -u -m harness $(2)
 
-.PHONY: demo test bench lint format dist deb
+.PHONY: demo test test-all bench lint format dist deb
 .NOTPARALLEL:
 
 demo:
 	+@$(call run,postgres $(if $(CITIES),,cities),demo) $(call option,cities,CITIES)
 
-test:
+test test-all:
 	+@$(call run,postgres numpy pytest $(if $(DATA),sklearn),suites) \
+		$(if $(filter test-all,$@),--all) \
 		$(call option,device,DEVICE) $(call option,data,DATA) \
 		$(call option,suites,SUITES) $(call option,keyword,K) \
 		$(call option,workers,WORKERS) $(call option,seed,SEED) $(call option,cases,CASES) \

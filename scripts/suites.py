@@ -1,4 +1,4 @@
-"""make test: runs every suite, whatever fails but the device, and adds up their results.
+"""make test and test-all: run the suites, whatever fails but the device, and add up the results.
 
 The suites share one server, and so one engine, except for the tests that start their own. The
 load suite fills the cores, and the faults suite any GPU under test, so those two run alone.
@@ -39,6 +39,10 @@ SHARES = {
 }
 SUITES = ("regress", "engine", "sanitizer", *SHARES)
 NEED_THE_REPOSITORY = ("packages", "upgrade")  # and run only when named
+# A quick run takes one in so many of a suite's tests, and the engine's smaller ones.
+QUICK_ONE_IN = {"planner": 8, "property": 10, "lifecycle": 12, "faults": 8}
+QUICK_ENGINE = ("ENGINE_WRAPPER=env", "FUZZ_EPISODES=100")
+NOT_QUICK = ("load",)
 SANITIZER = "compute-sanitizer --error-exitcode 99"
 FILLS_THE_GPU = "test/faults/test_full_device.py"
 # Each fault test opens the GPU anew, which holds up every other process that uses it.
@@ -106,6 +110,7 @@ def pytest_stages(suite: str, shards: int, server: Server, args: argparse.Namesp
     command += [f"--server={server.home}", f"--device={args.device}", f"--seed={args.seed}"]
     command += [f"--data={args.data}"] if args.data else []
     command += [f"--cases={script}" for script in args.cases] if suite == "cases" else []
+    command += [f"--sample={QUICK_ONE_IN.get(suite, 1)}"] if args.quick else []
     environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "OPENBLAS_NUM_THREADS": "1"}
     stages = [
         Stage(
@@ -128,7 +133,7 @@ def plan_stages(server: Server, args: argparse.Namespace) -> list[Stage]:
     diffs.unlink(missing_ok=True)
     stages = {
         "sanitizer": [Stage("sanitizer", [*engine_test, f"ENGINE_WRAPPER={SANITIZER}"])],
-        "engine": [Stage("engine", engine_test)],
+        "engine": [Stage("engine", [*engine_test, *(QUICK_ENGINE if args.quick else ())])],
         "regress": [Stage("regress", build.make_command("installcheck"), evidence=diffs)],
     }
     shares = {suite: share for suite, share in SHARES.items() if suite in args.suites}
@@ -156,6 +161,7 @@ def words(text: str) -> list[str]:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--all", action="store_true")
     parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
     parser.add_argument("--data", type=lambda path: Path(path).resolve())
     parser.add_argument("--cases", type=find_scripts)
@@ -174,8 +180,10 @@ def parse_arguments() -> argparse.Namespace:
     possible = [suite for suite in SUITES if not absent.get(suite)]
     if args.suites and not set(args.suites) <= set(possible):
         parser.error(f"with this DEVICE, DATA and CASES the suites are: {', '.join(possible)}")
+    args.quick = not (args.all or args.suites or args.keyword or args.device == "gpu")
     if not args.suites:
-        possible = [suite for suite in possible if suite not in NEED_THE_REPOSITORY]
+        left_out = NEED_THE_REPOSITORY + (NOT_QUICK if args.quick else ())
+        possible = [suite for suite in possible if suite not in left_out]
         args.suites = [s for s in possible if not args.keyword or s not in SUITES[:3]]
     return args
 
@@ -272,6 +280,8 @@ def main() -> None:
             failed += 1
             print(f"The server logged {len(crashes)} crashes. The first:")
             print(*log[max(0, crashes[0] - 10) : crashes[0] + 10], sep="\n")
+    if args.quick:
+        print("This was a sample of the longer suites. make test-all runs them in full.")
     for line in skips.table(skipped, args.expected_skips):
         print(line)
     failed += skips.unexpected(skipped, args.expected_skips)

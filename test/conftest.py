@@ -1,5 +1,7 @@
 """Fixtures and reporting for the tests that go through SQL. `make test` passes the options."""
 
+import itertools
+import math
 import os
 import zlib
 from pathlib import Path
@@ -19,12 +21,22 @@ def pytest_addoption(parser):
     parser.addoption("--cases", type=Path, action="append")
     parser.addoption("--seed", type=int, default=1)
     parser.addoption("--shard", default="0/1", help="i/n runs every nth test from the ith")
+    parser.addoption("--sample", type=int, default=1, help="n runs one in n of each file's tests")
+
+
+def sample(items, one_in):
+    """At least one of each file. They are picked by their names alone, and keep their order."""
+    chosen = set()
+    for _, of_file in itertools.groupby(sorted(items, key=lambda i: i.path), lambda i: i.path):
+        shuffled = sorted(of_file, key=lambda item: zlib.crc32(item.nodeid.encode()))
+        chosen.update(shuffled[: math.ceil(len(shuffled) / one_in)])
+    return [item for item in items if item in chosen]
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     shard, shards = map(int, config.option.shard.split("/"))
-    items[:] = items[shard::shards]
+    items[:] = sample(items, config.option.sample)[shard::shards]
 
 
 def pytest_report_teststatus(report):
