@@ -6,10 +6,14 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from harness import ROOT
+
+_SECONDS_BETWEEN_REPORTS = 4
 
 PG_CONFIG = shutil.which(os.environ.get("PG_CONFIG", "pg_config")) or "pg_config"
 
@@ -81,8 +85,37 @@ def make_command(*arguments: str) -> list[str]:
     return [*command, f"PGXS={_pgxs()}", "with_llvm=no", *arguments]
 
 
-def make(*arguments: str) -> None:
+def _parallel_make_command(*arguments: str) -> list[str]:
     """Uses the job slots of the make that called us, or else every core."""
     jobs = [] if re.search(r"(^| )-j", os.environ.get("MAKEFLAGS", "")) else [f"-j{cores()}"]
-    if subprocess.call(make_command(*jobs, *arguments), close_fds=False) != 0:
+    return make_command(*jobs, *arguments)
+
+
+def make(*arguments: str) -> None:
+    if subprocess.call(_parallel_make_command(*arguments), close_fds=False) != 0:
+        sys.exit("The build failed.")
+
+
+def _report_progress(commands: Iterable[str]) -> None:
+    """Every few seconds, names a source file that one of make's commands starts to compile."""
+    start = reported = time.monotonic()
+    count = 0
+    for command in commands:
+        if source := re.search(r" -c .* (\S+\.cu?)$", command):
+            count += 1
+            if count == 1 or time.monotonic() - reported >= _SECONDS_BETWEEN_REPORTS:
+                reported = time.monotonic()
+                name = source[1].removeprefix(f"{ROOT}/")
+                print(f"{reported - start:5.0f} s  compiling file {count}, {name}", flush=True)
+    if count:
+        print(f"{time.monotonic() - start:5.0f} s  compiled {count} files", flush=True)
+
+
+def make_all() -> None:
+    """The library and the engine, which take long enough to show progress."""
+    command = [word for word in _parallel_make_command("all") if word != "-s"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, close_fds=False) as process:
+        assert process.stdout
+        _report_progress(process.stdout)
+    if process.returncode != 0:
         sys.exit("The build failed.")

@@ -87,7 +87,7 @@ def _complete(tree: Tree) -> None:
 
 def _install_checkout(root: Path) -> None:
     print(f"Building for {build.pg_config('version')}", flush=True)
-    build.make("all")
+    build.make_all()
     build.make("install", f"DESTDIR={root}")
 
 
