@@ -23,6 +23,7 @@ from bench import (
     probe_rate,
     report,
     small_keys,
+    spheroid,
     studies,
     targets,
     unchanged,
@@ -62,6 +63,7 @@ def all_tasks(folder: Path | None) -> Iterator[Task]:
     yield Task("pgbench", unchanged.pgbench)
     for name, job in workloads.HYBRID.items():
         yield Task(f"hybrid:{name}", partial(studies.hybrid, job=job))
+    yield Task("spheroid", spheroid.beside_haversine)
     for name, row in lopsided.ROWS.items():
         yield Task(f"lopsided:{name}", row)
     for name, row in blocks.ROWS.items():

@@ -23,7 +23,7 @@ demo:
 	+@$(call run,postgres $(if $(CITIES),,cities),demo) $(call option,cities,CITIES)
 
 test test-all:
-	+@$(call run,postgres numpy pytest $(if $(DATA),sklearn),suites) \
+	+@$(call run,postgres numpy pytest geographiclib $(if $(DATA),sklearn),suites) \
 		$(if $(filter test-all,$@),--all) \
 		$(call option,device,DEVICE) $(call option,data,DATA) \
 		$(call option,suites,SUITES) $(call option,keyword,K) \

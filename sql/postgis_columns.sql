@@ -12,7 +12,7 @@ FROM many;
 
 SELECT cols, c.* FROM unnest(ARRAY['plain', 'projected', 'solid', 'measured', 'solid_measured', 'boxed']) cols,
 	compare(format($$ SELECT * FROM eps_selfjoin('mapped', %L, 5, metric => %L) $$, cols,
-		CASE WHEN cols ~ 'solid' THEN 'l2' END), 'TABLE many_within_5') c;
+		CASE WHEN cols ~ 'solid|boxed' THEN 'l2' END), 'TABLE many_within_5') c;
 SELECT gpujoin_distance('POINT(1 2)'::geometry, 'POINT(4 6)'::geometry);
 
 -- Geography defaults to metres on the spheroid, where height does not count.

@@ -14,7 +14,6 @@
 static inline int64
 gj_integer_key(const GjColumn *column, Datum value)
 {
-	Assert(column->by_value);
 	if (column->length == sizeof(int64))
 		return DatumGetInt64(value);
 	if (column->length == sizeof(int32))

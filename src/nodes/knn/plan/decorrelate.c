@@ -199,7 +199,7 @@ gj_knn_decorrelate(PlannerInfo *root, RelOptInfo *lateral)
 		query->sort_keys = lappend(query->sort_keys, lift(&lifter, lfirst(cell), false));
 	if (filters != NIL)
 		filters = make_ands_implicit(lift(&lifter, (Node *) make_ands_explicit(filters), true));
-	foreach (cell, equalities_last(filters))
+	foreach (cell, gj_can_fail(root, filters) ? equalities_last(filters) : filters)
 		query->filters = gj_insert_by_cost(root, query->filters, lfirst(cell));
 	query->columns = used_columns(lateral);
 	foreach (cell, query->columns)

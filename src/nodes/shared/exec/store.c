@@ -142,8 +142,8 @@ charge(GjStore *store, int64 bytes, bool for_slab)
 	bool fits;
 
 	SpinLockAcquire(&index->lock);
-	fits = index->bytes + bytes <= store->limit &&
-		   index->bytes - index->slab_bytes + bytes <= most_in_area;
+	fits = bytes < 0 || (index->bytes + bytes <= store->limit &&
+						 index->bytes - index->slab_bytes + bytes <= most_in_area);
 	index->bytes += fits ? bytes : 0;
 	index->slab_bytes += fits && for_slab ? bytes : 0;
 	SpinLockRelease(&index->lock);
