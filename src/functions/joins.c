@@ -15,46 +15,46 @@
 
 static Datum return_next_row(const GjFunction *function, FunctionCallInfo fcinfo);
 
-static const GjResultColumn match_fields[] = {
-	{GJ_FIELD_PROBE_ID, offsetof(GjMatch, left_id)},
-	{GJ_FIELD_BUILD_ID, offsetof(GjMatch, right_id)},
-	{GJ_FIELD_NUMBER, offsetof(GjMatch, distance)},
+static const GjResultColumn match_columns[] = {
+	{GJ_COLUMN_PROBE_ID, offsetof(GjMatch, left_id)},
+	{GJ_COLUMN_BUILD_ID, offsetof(GjMatch, right_id)},
+	{GJ_COLUMN_NUMBER, offsetof(GjMatch, distance)},
 };
 
-static const GjResultColumn neighbor_fields[] = {
-	{GJ_FIELD_PROBE_ID, offsetof(GjNeighbor, match.left_id)},
-	{GJ_FIELD_BUILD_ID, offsetof(GjNeighbor, match.right_id)},
-	{GJ_FIELD_NUMBER, offsetof(GjNeighbor, match.distance)},
-	{GJ_FIELD_NUMBER, offsetof(GjNeighbor, rank)},
+static const GjResultColumn neighbor_columns[] = {
+	{GJ_COLUMN_PROBE_ID, offsetof(GjNeighbor, match.left_id)},
+	{GJ_COLUMN_BUILD_ID, offsetof(GjNeighbor, match.right_id)},
+	{GJ_COLUMN_NUMBER, offsetof(GjNeighbor, match.distance)},
+	{GJ_COLUMN_NUMBER, offsetof(GjNeighbor, rank)},
 };
 
-static const GjResultColumn count_fields[] = {
-	{GJ_FIELD_BUILD_ID, offsetof(GjCount, id)},
-	{GJ_FIELD_COUNT, offsetof(GjCount, neighbors)},
+static const GjResultColumn count_columns[] = {
+	{GJ_COLUMN_BUILD_ID, offsetof(GjCount, id)},
+	{GJ_COLUMN_COUNT, offsetof(GjCount, neighbors)},
 };
 
-static const GjResultColumn member_fields[] = {
-	{GJ_FIELD_BUILD_ID, offsetof(GjMember, id)},
-	{GJ_FIELD_CLUSTER_ID, offsetof(GjMember, cluster_id)},
-	{GJ_FIELD_IS_CORE, offsetof(GjMember, role)},
+static const GjResultColumn member_columns[] = {
+	{GJ_COLUMN_BUILD_ID, offsetof(GjMember, id)},
+	{GJ_COLUMN_CLUSTER_ID, offsetof(GjMember, cluster_id)},
+	{GJ_COLUMN_IS_CORE, offsetof(GjMember, role)},
 };
 
 /* Defines the GjFunction "name" and its C entry point, gpujoin_name(). */
-#define JOIN_FUNCTION(name, kind, flags, fields)                                                   \
+#define JOIN_FUNCTION(name, kind, flags, columns)                                                  \
 	PG_FUNCTION_INFO_V1(gpujoin_##name);                                                           \
-	static const GjFunction name = {gpujoin_##name, kind, flags, lengthof(fields), fields};        \
+	static const GjFunction name = {gpujoin_##name, kind, flags, lengthof(columns), columns};      \
 	Datum gpujoin_##name(PG_FUNCTION_ARGS)                                                         \
 	{                                                                                              \
 		return return_next_row(&name, fcinfo);                                                     \
 	}                                                                                              \
-	StaticAssertDecl(lengthof(fields) <= GJ_MAX_FIELDS, "GJ_MAX_FIELDS is too small")
+	StaticAssertDecl(lengthof(columns) <= GJ_MAX_RESULT_COLUMNS, "too many result columns")
 
-JOIN_FUNCTION(eps_selfjoin, GJ_JOB_PAIRS, GJ_SELF_JOIN, match_fields);
-JOIN_FUNCTION(eps_join, GJ_JOB_PAIRS, 0, match_fields);
-JOIN_FUNCTION(knn_selfjoin, GJ_JOB_NEAREST, GJ_SELF_JOIN, neighbor_fields);
-JOIN_FUNCTION(knn_join, GJ_JOB_NEAREST, 0, neighbor_fields);
-JOIN_FUNCTION(eps_count, GJ_JOB_COUNTS, GJ_SELF_JOIN, count_fields);
-JOIN_FUNCTION(eps_cluster, GJ_JOB_CLUSTERS, GJ_SELF_JOIN, member_fields);
+JOIN_FUNCTION(eps_selfjoin, GJ_JOB_PAIRS, GJ_SELF_JOIN, match_columns);
+JOIN_FUNCTION(eps_join, GJ_JOB_PAIRS, 0, match_columns);
+JOIN_FUNCTION(knn_selfjoin, GJ_JOB_NEAREST, GJ_SELF_JOIN, neighbor_columns);
+JOIN_FUNCTION(knn_join, GJ_JOB_NEAREST, 0, neighbor_columns);
+JOIN_FUNCTION(eps_count, GJ_JOB_COUNTS, GJ_SELF_JOIN, count_columns);
+JOIN_FUNCTION(eps_cluster, GJ_JOB_CLUSTERS, GJ_SELF_JOIN, member_columns);
 
 PG_FUNCTION_INFO_V1(gpujoin_eps_suggest);
 static const GjFunction eps_suggest = {gpujoin_eps_suggest, GJ_JOB_SUGGEST, GJ_SELF_JOIN, 0, NULL};
@@ -96,8 +96,8 @@ static Datum
 return_next_row(const GjFunction *function, FunctionCallInfo fcinfo)
 {
 	FuncCallContext *call;
-	Datum values[GJ_MAX_FIELDS];
-	bool nulls[GJ_MAX_FIELDS];
+	Datum values[GJ_MAX_RESULT_COLUMNS];
+	bool nulls[GJ_MAX_RESULT_COLUMNS];
 	const char *row;
 
 	if (SRF_IS_FIRSTCALL())
@@ -117,7 +117,8 @@ return_next_row(const GjFunction *function, FunctionCallInfo fcinfo)
 	row = gj_results_next(call->user_fctx);
 	if (row == NULL)
 		SRF_RETURN_DONE(call);
-	gj_results_values(call->user_fctx, row, function->fields, function->field_count, values, nulls);
+	gj_results_values(call->user_fctx, row, function->columns, function->column_count, values,
+					  nulls);
 	SRF_RETURN_NEXT(call, HeapTupleGetDatum(heap_form_tuple(call->tuple_desc, values, nulls)));
 }
 

@@ -11,15 +11,15 @@
 
 #include "functions/result_stream.h"
 
-#define GJ_MAX_FIELDS 4
+#define GJ_MAX_RESULT_COLUMNS 4
 
 typedef struct GjFunction
 {
 	PGFunction entry;
 	GjJobKind kind;
 	uint32 flags;
-	int field_count;
-	const GjResultColumn *fields; /* of the result, in order */
+	int column_count;
+	const GjResultColumn *columns; /* of the result, in order */
 } GjFunction;
 
 /* Looks up one of the join functions that return a set. NULL for any other function. */

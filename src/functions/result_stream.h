@@ -11,12 +11,12 @@
 
 typedef enum GjResultColumnKind
 {
-	GJ_FIELD_BUILD_ID = GJ_SIDE_BUILD,
-	GJ_FIELD_PROBE_ID = GJ_SIDE_PROBE,
-	GJ_FIELD_NUMBER,     /* a float8 or a bigint */
-	GJ_FIELD_COUNT,      /* a bigint, or GJ_NULL_COUNT */
-	GJ_FIELD_CLUSTER_ID, /* of a GjMember: a build id, or NULL for noise */
-	GJ_FIELD_IS_CORE     /* a boolean, from a GjRole */
+	GJ_COLUMN_BUILD_ID = GJ_SIDE_BUILD,
+	GJ_COLUMN_PROBE_ID = GJ_SIDE_PROBE,
+	GJ_COLUMN_NUMBER,     /* a float8 or a bigint */
+	GJ_COLUMN_COUNT,      /* a bigint, or GJ_NULL_COUNT */
+	GJ_COLUMN_CLUSTER_ID, /* of a GjMember: a build id, or NULL for noise */
+	GJ_COLUMN_IS_CORE     /* a boolean, from a GjRole */
 } GjResultColumnKind;
 
 /* How to find and decode one result column in the engine's rows. */
@@ -64,27 +64,27 @@ gj_results_next(GjResultStream *join)
 	return join->next - join->row_bytes;
 }
 
-/* Decodes fields of a row. Ids that are not bigint may be allocated in the current context. */
+/* Decodes columns of a row. Ids that are not bigint may be allocated in the current context. */
 static inline void
-gj_results_values(const GjResultStream *join, const char *row, const GjResultColumn *fields,
+gj_results_values(const GjResultStream *join, const char *row, const GjResultColumn *columns,
 				  int count, Datum *values, bool *nulls)
 {
 	for (int i = 0; i < count; i++)
 	{
-		GjResultColumnKind kind = fields[i].kind;
-		int64 value = *(const int64 *) (row + fields[i].offset);
+		GjResultColumnKind kind = columns[i].kind;
+		int64 value = *(const int64 *) (row + columns[i].offset);
 
-		nulls[i] = kind == GJ_FIELD_COUNT && value == GJ_NULL_COUNT;
-		if (unlikely(kind > GJ_FIELD_COUNT))
+		nulls[i] = kind == GJ_COLUMN_COUNT && value == GJ_NULL_COUNT;
+		if (unlikely(kind > GJ_COLUMN_COUNT))
 		{
-			if (kind == GJ_FIELD_IS_CORE)
+			if (kind == GJ_COLUMN_IS_CORE)
 				value = value == GJ_ROLE_CORE;
 			else if (((const GjMember *) row)->role == GJ_ROLE_NOISE)
 				nulls[i] = true;
 			else
-				kind = GJ_FIELD_BUILD_ID;
+				kind = GJ_COLUMN_BUILD_ID;
 		}
-		values[i] = kind <= GJ_FIELD_PROBE_ID && join->input.id_maps[kind] != NULL
+		values[i] = kind <= GJ_COLUMN_PROBE_ID && join->input.id_maps[kind] != NULL
 						? gj_id_map_get(join->input.id_maps[kind], value)
 						: Int64GetDatum(value);
 	}

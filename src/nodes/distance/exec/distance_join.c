@@ -106,10 +106,7 @@ static const CustomExecMethods exec_methods = {
 static Node *
 create_state(CustomScan *plan)
 {
-	CustomScanState *node = (CustomScanState *) newNode(sizeof(GjDistanceJoin), T_CustomScanState);
-
-	node->methods = &exec_methods;
-	return (Node *) node;
+	return gj_join_state_create(sizeof(GjDistanceJoin), &exec_methods);
 }
 
 const CustomScanMethods gj_distance_join_methods = {

@@ -36,10 +36,10 @@ typedef struct JoinScan
 	const GjFunction *function;
 	Oid declaration; /* the SQL function that the query calls */
 	List *arguments;
-	Bitmapset *parameters;  /* that the arguments use */
-	bool has_subplan;       /* the arguments have a subquery, which may use other parameters */
-	GjResultColumn *fields; /* the scan tuple's columns, but for the whole row */
-	int field_count;
+	Bitmapset *parameters;   /* that the arguments use */
+	bool has_subplan;        /* the arguments have a subquery, which may use other parameters */
+	GjResultColumn *columns; /* the scan tuple's columns, but for the whole row */
+	int column_count;
 	TupleDesc whole_row_type; /* if the scan tuple ends with the whole row */
 	GjPairCount *count;       /* if the node counts pairs */
 	bool direct;              /* the scan tuple is the result, and takes no memory */
@@ -60,7 +60,7 @@ map_columns(JoinScan *scan, const CustomScan *plan)
 {
 	ListCell *cell;
 
-	scan->fields = palloc(list_length(plan->custom_scan_tlist) * sizeof(GjResultColumn));
+	scan->columns = palloc(list_length(plan->custom_scan_tlist) * sizeof(GjResultColumn));
 	if (plan->custom_private != NIL)
 	{
 		scan->count = palloc(sizeof(GjPairCount));
@@ -72,12 +72,12 @@ map_columns(JoinScan *scan, const CustomScan *plan)
 
 		Assert(scan->whole_row_type == NULL); /* the whole row comes last */
 		if (IsA(column, Aggref))
-			scan->fields[scan->field_count++] = GJ_PAIR_COUNT_FIELD;
+			scan->columns[scan->column_count++] = GJ_PAIR_COUNT_COLUMN;
 		else if (column->varattno == InvalidAttrNumber)
 			scan->whole_row_type =
 				BlessTupleDesc(get_expr_result_tupdesc(linitial(plan->custom_exprs), false));
 		else
-			scan->fields[scan->field_count++] = scan->function->fields[column->varattno - 1];
+			scan->columns[scan->column_count++] = scan->function->columns[column->varattno - 1];
 	}
 }
 
@@ -141,8 +141,8 @@ set_join(JoinScan *scan, GjResultStream *join)
 				   scan->whole_row_type == NULL && join->input.id_maps[GJ_SIDE_BUILD] == NULL;
 	scan->verbatim =
 		scan->direct && scan->count == NULL && join->input.id_maps[GJ_SIDE_PROBE] == NULL;
-	for (int i = 0; i < scan->field_count; i++)
-		scan->verbatim &= scan->fields[i].kind <= GJ_FIELD_NUMBER;
+	for (int i = 0; i < scan->column_count; i++)
+		scan->verbatim &= scan->columns[i].kind <= GJ_COLUMN_NUMBER;
 }
 
 static void
@@ -190,18 +190,18 @@ fetch_row(JoinScan *scan, TupleTableSlot *slot)
 		gj_results_release(scan->join);
 	if (row == NULL)
 		return NULL;
-	gj_results_values(scan->join, row, scan->fields, scan->field_count, slot->tts_values,
+	gj_results_values(scan->join, row, scan->columns, scan->column_count, slot->tts_values,
 					  slot->tts_isnull);
 	if (unlikely(scan->whole_row_type != NULL))
 	{
-		Datum values[GJ_MAX_FIELDS];
-		bool nulls[GJ_MAX_FIELDS];
+		Datum values[GJ_MAX_RESULT_COLUMNS];
+		bool nulls[GJ_MAX_RESULT_COLUMNS];
 
-		gj_results_values(scan->join, row, scan->function->fields, scan->function->field_count,
+		gj_results_values(scan->join, row, scan->function->columns, scan->function->column_count,
 						  values, nulls);
-		slot->tts_values[scan->field_count] =
+		slot->tts_values[scan->column_count] =
 			HeapTupleGetDatum(heap_form_tuple(scan->whole_row_type, values, nulls));
-		slot->tts_isnull[scan->field_count] = false;
+		slot->tts_isnull[scan->column_count] = false;
 	}
 	return ExecStoreVirtualTuple(slot);
 }
@@ -267,8 +267,8 @@ exec_scan(CustomScanState *node)
 	/* The slot's last row has no NULL and owns no memory, so only the values need change. */
 	row = gj_results_next(join);
 	__builtin_prefetch(row + PREFETCH_BYTES);
-	for (int i = 0; i < scan->field_count; i++)
-		slot->tts_values[i] = Int64GetDatum(*(const int64 *) (row + scan->fields[i].offset));
+	for (int i = 0; i < scan->column_count; i++)
+		slot->tts_values[i] = Int64GetDatum(*(const int64 *) (row + scan->columns[i].offset));
 	return slot;
 }
 

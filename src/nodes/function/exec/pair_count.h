@@ -15,7 +15,7 @@ typedef struct GjPairCount
 } GjPairCount;
 
 /* The column of the count in a row of gj_pair_count_next(). Its left id is as in any GjMatch. */
-#define GJ_PAIR_COUNT_FIELD ((GjResultColumn){GJ_FIELD_NUMBER, offsetof(GjMatch, right_id)})
+#define GJ_PAIR_COUNT_COLUMN ((GjResultColumn){GJ_COLUMN_NUMBER, offsetof(GjMatch, right_id)})
 
 /* Changes a request for pairs into one for their counts. */
 extern void gj_pair_count_request(GjPairCount *count, GjSpec *spec);

@@ -9,7 +9,6 @@
 
 #include "catalog/pg_type.h"
 #include "funcapi.h"
-#include "nodes/makefuncs.h"
 #include "nodes/supportnodes.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
@@ -17,6 +16,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
+#include "optimizer/tlist.h"
 
 #include "functions/citus.h"
 #include "functions/estimate.h"
@@ -74,10 +74,7 @@ scan_targets(RelOptInfo *rel, List *targets, List *quals)
 	}
 	if (whole_row != NULL)
 		columns = lappend(columns, whole_row);
-	foreach (cell, columns)
-		lfirst(cell) = makeTargetEntry(copyObject((Expr *) lfirst(cell)),
-									   (AttrNumber) (foreach_current_index(cell) + 1), NULL, false);
-	return columns;
+	return add_to_flat_tlist(NIL, columns);
 }
 
 /* The call that a relation scans, if that is all it does. */
@@ -136,7 +133,7 @@ make_path(PlannerInfo *root, RelOptInfo *rel, Cost startup_cost, int workers)
 	path->startup_cost = startup_cost + quals.startup + path->pathtarget->cost.startup;
 	path->total_cost =
 		path->startup_cost +
-		(cpu_tuple_cost / 2 + quals.per_tuple) * rel->tuples / gj_parallel_divisor(workers) +
+		(GJ_ROW_COST + quals.per_tuple) * rel->tuples / gj_parallel_divisor(workers) +
 		path->pathtarget->cost.per_tuple * path->rows;
 
 	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;

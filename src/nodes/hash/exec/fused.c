@@ -243,8 +243,5 @@ static const CustomExecMethods exec_methods = {
 Node *
 gj_create_fused_hash_state(void)
 {
-	CustomScanState *state = (CustomScanState *) newNode(sizeof(HashAggregate), T_CustomScanState);
-
-	state->methods = &exec_methods;
-	return (Node *) state;
+	return gj_join_state_create(sizeof(HashAggregate), &exec_methods);
 }

@@ -141,13 +141,9 @@ static const CustomExecMethods exec_methods = {
 static Node *
 create_state(CustomScan *plan)
 {
-	CustomScanState *node;
-
 	if (gj_hash_plan_is_fused(plan))
 		return gj_create_fused_hash_state();
-	node = (CustomScanState *) newNode(sizeof(GjHashJoinState), T_CustomScanState);
-	node->methods = &exec_methods;
-	return (Node *) node;
+	return gj_join_state_create(sizeof(GjHashJoinState), &exec_methods);
 }
 
 const CustomScanMethods gj_hash_join_methods = {

@@ -7,10 +7,8 @@
  */
 #include "postgres.h"
 
-#include "executor/nodeHash.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
@@ -61,15 +59,10 @@ static double
 estimate_pairs(const GjHashCandidate *candidate)
 {
 	const GjOrientation *orientation = &candidate->orientation;
-	SpecialJoinInfo *as_inner = makeNode(SpecialJoinInfo);
-	double each;
+	double each = rows_of(candidate, GJ_INNER) *
+				  gj_pair_share(orientation->root, orientation->rels[GJ_OUTER],
+								orientation->rels[GJ_INNER], candidate->keys.equalities);
 
-	as_inner->min_lefthand = as_inner->syn_lefthand = orientation->rels[GJ_OUTER]->relids;
-	as_inner->min_righthand = as_inner->syn_righthand = orientation->rels[GJ_INNER]->relids;
-	as_inner->jointype = JOIN_INNER;
-	each = rows_of(candidate, GJ_INNER) * clauselist_selectivity(orientation->root,
-																 candidate->keys.equalities, 0,
-																 JOIN_INNER, as_inner);
 	return rows_of(candidate, GJ_OUTER) *
 		   (orientation->type == JOIN_SEMI || orientation->type == JOIN_ANTI ? Min(each, 1) : each);
 }

@@ -47,21 +47,21 @@ make_path(const GjHashCandidate *candidate, Path *outer, Path *inner, int worker
 List *
 gj_hash_join_paths(const GjHashCandidate *candidate)
 {
-	const GjOrientation *orientation = &candidate->orientation;
+	PlannerInfo *root = candidate->orientation.root;
+	RelOptInfo *const *rels = candidate->orientation.rels;
 	int workers = candidate->workers;
-	List *paths = list_make1(make_path(candidate, orientation->rels[GJ_OUTER]->cheapest_total_path,
-									   orientation->rels[GJ_INNER]->cheapest_total_path, 0));
+	List *paths = list_make1(make_path(candidate, rels[GJ_OUTER]->cheapest_total_path,
+									   rels[GJ_INNER]->cheapest_total_path, 0));
 	Path *outer;
 	Path *inner;
 
-	if (!gj_can_share(orientation->join, GJ_HASH_JOIN_NAME, workers,
+	if (!gj_can_share(candidate->orientation.join, GJ_HASH_JOIN_NAME, workers,
 					  gj_hash_inner_fits(candidate, true)) ||
-		(outer = gj_partial_input(orientation->root, orientation->rels[GJ_OUTER], workers)) == NULL)
+		(outer = gj_partial_input(root, rels[GJ_OUTER], workers)) == NULL)
 		return paths;
-	if ((inner = gj_partial_input(orientation->root, orientation->rels[GJ_INNER], workers)) != NULL)
+	if ((inner = gj_partial_input(root, rels[GJ_INNER], workers)) != NULL)
 		paths = lappend(paths, make_path(candidate, outer, inner, workers));
-	if ((inner = get_cheapest_parallel_safe_total_inner(orientation->rels[GJ_INNER]->pathlist)) !=
-		NULL)
+	if ((inner = get_cheapest_parallel_safe_total_inner(rels[GJ_INNER]->pathlist)) != NULL)
 		paths = lappend(paths, make_path(candidate, outer, inner, workers));
 	return paths;
 }

@@ -313,10 +313,7 @@ static const CustomExecMethods exec_methods = {
 static Node *
 create_state(CustomScan *plan)
 {
-	CustomScanState *node = (CustomScanState *) newNode(sizeof(KnnJoin), T_CustomScanState);
-
-	node->methods = &exec_methods;
-	return (Node *) node;
+	return gj_join_state_create(sizeof(KnnJoin), &exec_methods);
 }
 
 const CustomScanMethods gj_knn_join_methods = {

@@ -17,7 +17,6 @@
 #include <sys/mman.h>
 
 #include "miscadmin.h"
-#include "utils/memutils.h"
 
 #include "nodes/knn/exec/knn_join.h"
 #include "nodes/knn/exec/search.h"

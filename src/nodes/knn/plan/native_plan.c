@@ -8,8 +8,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_am.h"
-#include "optimizer/cost.h"
-#include "optimizer/pathnode.h"
 
 #include "nodes/knn/plan/native_plan.h"
 #include "nodes/shared/plan/cost.h"

@@ -69,16 +69,6 @@ estimate_limit(PlannerInfo *root, Expr *limit, double if_null, double if_unknown
 	return value->constisnull ? if_null : (double) Max(DatumGetInt64(value->constvalue), 0);
 }
 
-static double
-share_passing(const Offer *offer, List *clauses)
-{
-	SpecialJoinInfo join = {.type = T_SpecialJoinInfo, .jointype = JOIN_INNER};
-
-	join.min_lefthand = join.syn_lefthand = offer->outer->relids;
-	join.min_righthand = join.syn_righthand = offer->inner->relids;
-	return clauselist_selectivity(offer->root, clauses, 0, JOIN_INNER, &join);
-}
-
 /* The node's filters without the hashed equalities, which come first and hardly ever reject. */
 static List *
 backend_filters(const GjKnnQuery *query, const GjKnnOrder *order)
@@ -104,8 +94,10 @@ estimate_time(Offer *offer)
 				   inner_rows);
 	GjMatchWork work = {.rows = {[GJ_INNER] = inner_rows, [GJ_OUTER] = outer_rows},
 						.dims = offer->dims,
-						.group_share = share_passing(offer, in_engine)};
-	double asked = (k + 2) / Max(share_passing(offer, in_backend), 1e-9);
+						.group_share =
+							gj_pair_share(offer->root, offer->outer, offer->inner, in_engine)};
+	double kept = gj_pair_share(offer->root, offer->outer, offer->inner, in_backend);
+	double asked = (k + 2) / Max(kept, 1e-9);
 
 	asked = Min(asked, Max(inner_rows * work.group_share, 1));
 	work.matches = outer_rows * asked;
@@ -145,15 +137,14 @@ make_path(const Offer *offer, Path *outer, Path *inner, int workers, double scal
 	Path *path = &custom->path;
 	double neighbors = offer->outer->rows * offer->k / gj_parallel_divisor(workers);
 	Cost outer_cost = outer->total_cost;
-	QualCost conditions;
+	Cost conditions = gj_clause_cost(offer->root, list_make2(join->join_filter, join->quals));
 
 	path->pathkeys = build_join_pathkeys(offer->root, offer->rel, join->type, outer->pathkeys);
 	gj_knn_complete_path(custom, join);
 	path->total_cost = outer_cost + (path->total_cost - outer_cost) * scale;
 	path->startup_cost = Min(path->startup_cost * scale, path->total_cost);
 
-	cost_qual_eval(&conditions, list_concat_copy(join->join_filter, join->quals), offer->root);
-	path->total_cost += conditions.per_tuple * Min(neighbors, path->rows);
+	path->total_cost += conditions * Min(neighbors, path->rows);
 	return path;
 }
 

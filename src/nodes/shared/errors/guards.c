@@ -4,12 +4,10 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_class.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
@@ -202,16 +200,6 @@ may_scan_in_part(const GjGuardedJoin *join, GjSide side)
 		   gj_may_stop_early(orientation->root);
 }
 
-static bool
-is_plain_table(PlannerInfo *root, const RelOptInfo *rel)
-{
-	const RangeTblEntry *entry = IS_SIMPLE_REL(rel) ? planner_rt_fetch(rel->relid, root) : NULL;
-
-	return entry != NULL && entry->rtekind == RTE_RELATION && !entry->inh &&
-		   (entry->relkind == RELKIND_RELATION || entry->relkind == RELKIND_MATVIEW) &&
-		   entry->tablesample == NULL && entry->securityQuals == NIL;
-}
-
 /*
  * Replaces a table with a copy that lacks the filters that can fail, and returns those, or NIL if
  * it cannot. The copy has only a sequential scan, and no other join knows of it.
@@ -224,7 +212,8 @@ postpone_filters(PlannerInfo *root, RelOptInfo **input)
 	List *postponed = NIL;
 	ListCell *cell;
 
-	if (!is_plain_table(root, *input))
+	if (!gj_is_plain_table(root, *input) ||
+		planner_rt_fetch((*input)->relid, root)->securityQuals != NIL)
 		return NIL;
 	copy = memcpy(palloc(sizeof(RelOptInfo)), *input, sizeof(RelOptInfo));
 	copy->baserestrictinfo = copy->pathlist = copy->partial_pathlist = NIL;
@@ -334,7 +323,11 @@ gj_guard_positions(const GjJoinSides *sides, List *earlier, bool is_indexed, GjM
 		List *safe = NIL;
 		List *risky = NIL;
 
-		gj_split_by_risk(root, earlier, &safe, &risky);
+		foreach (cell, earlier)
+			if (gj_can_fail(root, lfirst(cell)))
+				risky = lappend(risky, lfirst(cell));
+			else
+				safe = lappend(safe, lfirst(cell));
 		earlier = list_concat(safe, risky);
 	}
 	foreach (cell, earlier)

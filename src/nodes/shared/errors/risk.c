@@ -141,16 +141,3 @@ gj_risk(PlannerInfo *root, void *expression)
 	(void) add_risks(expression, &search);
 	return search.risk;
 }
-
-void
-gj_split_by_risk(PlannerInfo *root, List *expressions, List **safe, List **risky)
-{
-	ListCell *cell;
-
-	foreach (cell, expressions)
-	{
-		List **list = gj_can_fail(root, lfirst(cell)) ? risky : safe;
-
-		*list = lappend(*list, lfirst(cell));
-	}
-}

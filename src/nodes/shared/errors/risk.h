@@ -31,9 +31,6 @@ gj_can_fail(PlannerInfo *root, void *expression)
 	return gj_risk(root, expression) > GJ_RISK_NONE;
 }
 
-/* Appends each of the expressions to *risky if it can fail, and otherwise to *safe. */
-extern void gj_split_by_risk(PlannerInfo *root, List *expressions, List **safe, List **risky);
-
 /* False for an expression, or a list of them, that has one value for all rows. */
 extern bool gj_varies_by_row(void *expression);
 

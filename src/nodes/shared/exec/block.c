@@ -2,7 +2,7 @@
  * block.c
  *		One process's block of outer rows, and its probes.
  *
- * A block is filled, probed, and then probing until gj_block_next() returns 0. The node may then
+ * A block is filled, probed, and then read until gj_block_next() returns 0. The node may then
  * send some rows again for another probe, or fill the next block. A process waits only for the
  * engine, never for another backend.
  */

@@ -119,6 +119,15 @@ plain_columns(List *targets)
 	return columns;
 }
 
+Node *
+gj_join_state_create(Size size, const CustomExecMethods *methods)
+{
+	CustomScanState *node = (CustomScanState *) newNode(size, T_CustomScanState);
+
+	node->methods = methods;
+	return (Node *) node;
+}
+
 void
 gj_join_state_begin(GjJoinState *join_state, const GjMatchMethods *methods, EState *estate,
 					int eflags)

@@ -152,6 +152,9 @@ extern void gj_join_state_begin(GjJoinState *join_state, const GjMatchMethods *m
 /* For ReScanCustomScan. The block is dropped, and the build is kept if nothing changed it. */
 extern void gj_join_state_rescan(GjJoinState *join_state);
 
+/* For CreateCustomScanState: a zeroed node of the given size, which begins with a GjJoinState. */
+extern Node *gj_join_state_create(Size size, const CustomExecMethods *methods);
+
 /* Callbacks for a node's CustomExecMethods. GJ_JOIN_STATE_METHODS lists the parallel ones. */
 extern void gj_join_state_end(CustomScanState *node);
 extern Size gj_join_state_estimate_shared(CustomScanState *node, ParallelContext *parallel);
@@ -222,7 +225,7 @@ extern void gj_block_send_again(GjJoinState *join_state, int32 index);
 /* Matches the rows sent since the last probe. protocol.h says what k means. */
 extern void gj_block_probe(GjJoinState *join_state, int64 k);
 
-/* Points *rows at the next batch, valid until a gj_block call. Returns its size; 0 at the end. */
+/* Points *rows at the next batch, valid until a gj_block_* call. Returns its size; 0 at the end. */
 extern int64 gj_block_next(GjJoinState *join_state, const char **rows);
 
 /* After the build, the number of inner rows that are not excluded. */

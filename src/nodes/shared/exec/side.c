@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "access/detoast.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"

@@ -12,7 +12,6 @@
 #include "access/parallel.h"
 #include "nodes/pg_list.h"
 #include "storage/buffile.h"
-#include "utils/memutils.h"
 
 #include "nodes/shared/exec/spill.h"
 #include "support/ensure.h"

@@ -1,6 +1,6 @@
 /*
  * cost.c
- *		The time of the engine and of the backends, and the memory that a build needs.
+ *		Estimates of a distance or kNN join's time, and of the memory for its inner rows.
  *
  * Planning never starts the engine, so the CPU matcher is assumed unless there is a sign of a GPU.
  */
@@ -10,7 +10,6 @@
 
 #include "access/detoast.h"
 #include "access/heaptoast.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
@@ -21,44 +20,42 @@
 #include "nodes/shared/plan/cost.h"
 #include "support/settings.h"
 
-/* The engine may have to start. A plan that depended on whether it runs would not be stable. */
+/* For starting the engine. It is charged even if the engine runs, so that plans are stable. */
 #define FIXED_SECONDS 50e-3
 
-/* A cap on declared costs. */
+/* The most that one expression is taken to last, whatever its functions' declared costs. */
 #define LONGEST_EXPRESSION_SECONDS 2e-6
 
-/* Of the engine's, for rows on their way in and for a full queue of results. */
+/* The engine's buffers for each backend: for rows on their way in, and a full queue of results. */
 #define BUFFERS_PER_PROCESS 12
 
+/* Assumed if neither the type nor the statistics give the dimensions. */
 #define UNKNOWN_DIMS 16
 
-/* Up to so many dimensions an index leaves few candidates. */
+/* Up to this many dimensions, the engine's index leaves too few pairs to count their time. */
 #define INDEXED_DIMS 4
 
-/* The machine is shared with other queries, and a container may have less of it than it sees. */
+/* The most CPU threads to count on: other queries run too, and a container may limit them. */
 #define MOST_THREADS 4
 
+/* The seconds that one CPU thread, or a GPU, takes in the engine. */
 typedef struct Rates
 {
-	double row; /* on either side */
-	double match;
-	double pair;
-	double pair_dim;
+	double row;      /* for each row of either side */
+	double match;    /* for each match returned */
+	double pair;     /* for each pair compared */
+	double pair_dim; /* and for each dimension of that pair */
 } Rates;
 
 static const Rates cpu_thread = {190e-9, 20e-9, 0.5e-9, 0.04e-9};
 static const Rates gpu = {1e-9, 0.15e-9, 0.05e-12, 0.003e-12};
 
-static GjElement
-element_of(const GjDistanceExpr *distance_expr)
-{
-	return gj_column_element(gj_column_type_under(distance_expr->metric, distance_expr->type));
-}
-
 static double
 position_bytes(const GjDistanceExpr *distance_expr, int32 dims)
 {
-	return (double) gj_position_bytes(element_of(distance_expr), dims);
+	const GjColumnType *type = gj_column_type_under(distance_expr->metric, distance_expr->type);
+
+	return (double) gj_position_bytes(gj_column_element(type), dims);
 }
 
 static double
@@ -82,7 +79,7 @@ gj_estimate_dims(PlannerInfo *root, const GjMatchPlan *match)
 	if (distance_expr->sphere_radius > 0 || gj_metric_on_globe(distance_expr->metric))
 		return 3;
 
-	/* A value that is out of line is as wide as its pointer. */
+	/* For values stored out of line, the statistics give only the TOAST pointer's width. */
 	if (width == TOAST_POINTER_SIZE)
 		width = TOAST_TUPLE_THRESHOLD + 64;
 	return width > 0 ? (int32) Max(64 * width / position_bytes(distance_expr, 64), 1)
@@ -162,6 +159,7 @@ gj_operator_seconds(const GjDistanceExpr *distance_expr, int32 dims)
 		[GJ_ARITHMETIC_SPHEROID] = GJ_CALL_SPHEROID_SECONDS,
 	};
 
+	Assert((size_t) distance_expr->arithmetic < lengthof(seconds));
 	return seconds[distance_expr->arithmetic] +
 		   fetch_seconds(position_bytes(distance_expr, dims), GJ_CALL_BYTE_SECONDS,
 						 GJ_CALL_DETOAST_SECONDS) +

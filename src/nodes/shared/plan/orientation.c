@@ -55,6 +55,16 @@ gj_clause_cost(PlannerInfo *root, void *clause)
 	return cost.per_tuple;
 }
 
+double
+gj_pair_share(PlannerInfo *root, RelOptInfo *outer, RelOptInfo *inner, List *clauses)
+{
+	SpecialJoinInfo join = {.type = T_SpecialJoinInfo, .jointype = JOIN_INNER};
+
+	join.min_lefthand = join.syn_lefthand = outer->relids;
+	join.min_righthand = join.syn_righthand = inner->relids;
+	return clauselist_selectivity(root, clauses, 0, JOIN_INNER, &join);
+}
+
 List *
 gj_insert_by_cost(PlannerInfo *root, List *clauses, Expr *clause)
 {

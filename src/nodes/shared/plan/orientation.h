@@ -40,6 +40,9 @@ extern List *gj_insert_by_cost(PlannerInfo *root, List *clauses, Expr *clause);
 /* What a clause, or a list of them, costs for one row. */
 extern Cost gj_clause_cost(PlannerInfo *root, void *clause);
 
+/* The estimated share of all pairs of two relations' rows that pass a list of clauses. */
+extern double gj_pair_share(PlannerInfo *root, RelOptInfo *outer, RelOptInfo *inner, List *clauses);
+
 /* Why no node can make the join, as a sentence, or NULL. */
 extern const char *gj_orientation_obstacle(const GjOrientation *orientation);
 

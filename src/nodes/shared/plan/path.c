@@ -74,17 +74,23 @@ gj_choose_workers(const PlannerInfo *root, const GjMatchTime *time, RelOptInfo *
 			   : 0;
 }
 
-Path *
-gj_partial_input(PlannerInfo *root, RelOptInfo *rel, int workers)
+bool
+gj_is_plain_table(PlannerInfo *root, const RelOptInfo *rel)
 {
 	const RangeTblEntry *entry = IS_SIMPLE_REL(rel) ? planner_rt_fetch(rel->relid, root) : NULL;
 
+	return entry != NULL && entry->rtekind == RTE_RELATION && !entry->inh &&
+		   (entry->relkind == RELKIND_RELATION || entry->relkind == RELKIND_MATVIEW) &&
+		   entry->tablesample == NULL;
+}
+
+Path *
+gj_partial_input(PlannerInfo *root, RelOptInfo *rel, int workers)
+{
 	if (rel->partial_pathlist != NIL)
 		return linitial(rel->partial_pathlist);
-	if (entry == NULL || entry->rtekind != RTE_RELATION || entry->inh ||
-		(entry->relkind != RELKIND_RELATION && entry->relkind != RELKIND_MATVIEW) ||
-		entry->tablesample != NULL || !rel->consider_parallel || rel->rel_parallel_workers == 0 ||
-		!bms_is_empty(rel->lateral_relids) || IS_DUMMY_REL(rel))
+	if (!gj_is_plain_table(root, rel) || !rel->consider_parallel ||
+		rel->rel_parallel_workers == 0 || !bms_is_empty(rel->lateral_relids) || IS_DUMMY_REL(rel))
 		return NULL;
 	return create_seqscan_path(root, rel, NULL, workers);
 }

@@ -26,6 +26,9 @@ extern bool gj_is_one_of_many(const PlannerInfo *root, const RelOptInfo *rel);
 /* How many workers the backends' share of the work deserves, within the settings. */
 extern int gj_choose_workers(const PlannerInfo *root, const GjMatchTime *time, RelOptInfo *outer);
 
+/* Whether a relation is one ordinary table or materialized view, without TABLESAMPLE. */
+extern bool gj_is_plain_table(PlannerInfo *root, const RelOptInfo *rel);
+
 /* A partial path for a relation, or NULL. A table gets one even if its rows are all in TOAST. */
 extern Path *gj_partial_input(PlannerInfo *root, RelOptInfo *rel, int workers);
 

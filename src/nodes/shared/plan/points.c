@@ -1,8 +1,9 @@
 /*
  * points.c
- *		Whether a column holds points, all of one shape.
+ *		Guessing, at planning time, whether a join's positions are all points of one format.
  *
- * Any other value is measured against every row, where an index would have spared most of them.
+ * The engine takes only such points. The backend compares any other value, such as a polygon, with
+ * every row of the other side, where a native plan with an index would have skipped most of them.
  */
 #include "postgres.h"
 
@@ -26,19 +27,20 @@ static const char *const keepers[] = {"geography", "geometry", "st_setsrid", "st
 static const char *const makers[] = {"st_makepoint", "st_point", "st_pointz", "st_centroid", NULL};
 
 static bool
-is_among(Oid function, const char *const *names)
+is_postgis_function(Oid function, const char *const *names)
 {
 	while (*names != NULL && !gj_function_is(function, "postgis", *names))
 		names++;
 	return *names != NULL;
 }
 
+/* What a few pages of a table show of one column. */
 typedef struct Sample
 {
 	GjPositionReader position_reader;
 	GjValueFormat format; /* of the first point */
 	int points;
-	bool has_other; /* anything but a point of that shape */
+	bool has_other; /* an unsupported row was seen, or a point of another format */
 } Sample;
 
 static void
@@ -72,7 +74,7 @@ sample_page(Sample *sample, Relation table, BlockNumber page, AttrNumber column)
 	ExecDropSingleTupleTableSlot(slot);
 }
 
-/* A view's owner lends the user its privileges, unless a security barrier may hide some rows. */
+/* The role to sample rel as: a view's owner, unless a security barrier may hide some rows. */
 static Oid
 sampling_role(const PlannerInfo *root, const RelOptInfo *rel)
 {
@@ -85,7 +87,10 @@ sampling_role(const PlannerInfo *root, const RelOptInfo *rel)
 	return OidIsValid(rel->userid) ? rel->userid : GetUserId();
 }
 
-/* The plan shows what a sample found, so it is empty unless all of a plain table may be read. */
+/*
+ * Samples a column from evenly spaced pages. The choice of plan reveals what was found, so the
+ * sample is empty unless the column is in a plain table and the role may read all its rows.
+ */
 static Sample
 take_sample(PlannerInfo *root, const Var *column, GjDistanceExpr distance_expr)
 {
@@ -102,7 +107,7 @@ take_sample(PlannerInfo *root, const Var *column, GjDistanceExpr distance_expr)
 		!gj_may_see_all(entry->relid, column->varattno, sampling_role(root, rel)))
 		return sample;
 
-	/* Under a cast, the column's own SRID says nothing. */
+	/* The query casts a column of another metric, so read it as planar and accept any SRID. */
 	if (type->open == gj_open_postgis && type->default_metric != distance_expr.metric)
 		distance_expr = (GjDistanceExpr){.metric = GJ_METRIC_L2, .arithmetic = GJ_ARITHMETIC_PLANE};
 	distance_expr.type = column->vartype;
@@ -116,6 +121,7 @@ take_sample(PlannerInfo *root, const Var *column, GjDistanceExpr distance_expr)
 	return sample;
 }
 
+/* Whether a PostGIS expression gives points, by its typmod, its function or a sample. */
 static bool
 is_point(PlannerInfo *root, Expr *position, const GjDistanceExpr *distance_expr)
 {
@@ -135,10 +141,10 @@ is_point(PlannerInfo *root, Expr *position, const GjDistanceExpr *distance_expr)
 
 		return sample.points > 0 && !sample.has_other;
 	}
-	if (is_among(call.function, keepers))
+	if (is_postgis_function(call.function, keepers))
 		return gj_column_type(exprType(linitial(call.arguments))) != NULL &&
 			   is_point(root, linitial(call.arguments), distance_expr);
-	return is_among(call.function, makers);
+	return is_postgis_function(call.function, makers);
 }
 
 bool
@@ -150,7 +156,7 @@ gj_positions_are_points(PlannerInfo *root, const GjMatchPlan *match)
 	{
 		Expr *position = match->positions[side];
 
-		/* Other types seldom hold anything else, and so get the benefit of the doubt. */
+		/* PostGIS's types must be shown to hold points. Others pass unless a sample objects. */
 		if (distance_expr->arithmetic >= GJ_ARITHMETIC_PLANE
 				? !is_point(root, position, distance_expr)
 				: distance_expr->dims == 0 && IsA(position, Var) &&
