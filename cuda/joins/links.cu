@@ -124,7 +124,7 @@ return_links(Context &context, Filter &filter)
 	auto count = Array<uint32_t>::zeros(context, 1);
 	LinkSink sink = {{parents}, first_probe, links, count};
 	Radii eps = {join.eps, nullptr};
-	Pairing pairing(filter, join.symmetric ? GJ_RELATION_ANY : join.relation);
+	Pairing pairing(filter, gj_join_tested_relation(&join));
 
 	Pipeline(context, filter, expected_pairs(context), 0)
 		.run({eps}, nullptr,

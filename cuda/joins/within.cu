@@ -175,8 +175,8 @@ return_pairs(Context &context, Filter &filter)
 	Array<double> own =
 		join.radius_offset != 0 ? radii_by_place(context, filter.probe()) : Array<double>();
 	Radii eps = {join.eps, own};
-	Pairing pairing(filter, join.symmetric ? GJ_RELATION_ANY : join.relation);
-	int copies = join.symmetric && join.relation == GJ_RELATION_DIFFERENT ? 2 : 1;
+	Pairing pairing(filter, gj_join_tested_relation(&join));
+	int copies = gj_join_results_per_pair(&join);
 	const double *sure_radii = filter.probe().table->sure_radii;
 	auto counts = Array<uint32_t>::zeros(context, join.counted ? filter.probe().count() : 0);
 	bool returns_any = !join.counted || sure_radii != nullptr;

@@ -22,7 +22,7 @@ order_for_scan(Context &context, Side &side, bool builds)
 					 { return gj_id_hash(row) >> 32; });
 
 	/* Half of all pairs of tiles then fail the relation whole. */
-	if (join.kind == GJ_JOB_PAIRS && join.relation == GJ_RELATION_LESS && !join.symmetric)
+	if (join.kind == GJ_JOB_PAIRS && gj_join_prunes_by_key(&join))
 		side.sort_by(context, 64,
 					 [] __device__(const SideView &rows, uint32_t, uint32_t row)
 					 { return uint64_t(rows.keys[row]) ^ uint64_t(1) << 63; });

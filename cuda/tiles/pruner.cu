@@ -170,7 +170,7 @@ Pruner::list(const Stream &stream, uint64_t first_slot, uint32_t slots, Item *it
 					 build.runs(),
 					 reaches,
 					 join.symmetric || pass.triangle,
-					 join.relation == GJ_RELATION_LESS && !join.symmetric,
+					 gj_join_prunes_by_key(&join),
 					 pass.every,
 					 pass.except};
 

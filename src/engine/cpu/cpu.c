@@ -45,7 +45,7 @@ gj_cpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan)
 	*index = (GjCpuIndex){.frame = gj_frame(join, plan)};
 	frame = &index->frame;
 	index->portion_rows = choose_portion_rows(frame);
-	index->order = gj_order_rows(run, join, plan, &plan->grid, NULL);
+	index->order = gj_order_rows(run, join, plan, NULL);
 	if (index->order == NULL || (method->build != NULL && !method->build(run, index)))
 		return NULL;
 	if (index->portion_rows >= join->build.count)
@@ -86,7 +86,7 @@ order_probe(const GjCpuProbe *cpu_probe)
 	if (join->symmetric || (join->picks == NULL && join->probe.chunks == join->build.chunks &&
 							join->probe.count == join->build.count))
 		return index->order;
-	order = gj_order_rows(cpu_probe->run, join, frame->plan, &frame->plan->grid, &guide);
+	order = gj_order_rows(cpu_probe->run, join, frame->plan, &guide);
 	if (order != NULL && frame->box_axes > 0 && !by_home)
 		gj_tree_build(cpu_probe->run, frame, order, NULL);
 	return order;

@@ -10,7 +10,7 @@
 #include "engine/cpu/sort.h"
 #include "engine/runtime/parallel.h"
 
-/* The piece of a loop that does little for each row. */
+/* The rows that a thread takes at a time, in a loop that does little for each. */
 #define PIECE_ROWS 32768
 
 typedef struct Sorter
@@ -18,7 +18,6 @@ typedef struct Sorter
 	GjRun *run;
 	const GjJoin *join;
 	const GjPlan *plan;
-	const GjGrid *grid;
 	const GjGuide *guide; /* NULL for the build */
 	uint64_t *groups;     /* the build's, ascending */
 	int64_t group_count;
@@ -27,8 +26,8 @@ typedef struct Sorter
 	int64_t count;
 	GjSortItem *items;
 	uint32_t *ranks;      /* by original row, if grouped */
-	GjLength *lengths;    /* by original row, under cosine */
-	int64_t *first_cells; /* of each piece */
+	GjLength *lengths;    /* by original row, under GJ_BY_DIRECTION */
+	int64_t *first_cells; /* the number of the first cell that starts in each piece */
 	GjOrder *order;
 } Sorter;
 
@@ -152,8 +151,8 @@ static void
 key_by_cell(void *context, int thread, int64_t begin, int64_t end)
 {
 	Sorter *sorter = context;
-	const GjGrid *grid = sorter->grid;
 	const GjPlan *plan = sorter->plan;
+	const GjGrid *grid = &plan->grid;
 	GjFormat format = sorter->join->format;
 
 	(void) thread;
@@ -232,7 +231,7 @@ make_order(Sorter *sorter)
 	order->starts = gj_run_alloc(run, (order->cell_count + 1) * sizeof(uint32_t));
 	if (sorter->lengths != NULL)
 		order->lengths = gj_run_alloc(run, count * sizeof(GjLength));
-	if (sorter->grid->sort_axis >= 0)
+	if (sorter->plan->grid.sort_axis >= 0)
 		order->along = gj_run_alloc(run, count * sizeof(float));
 	if (gj_run_stopped(run))
 		return NULL;
@@ -244,11 +243,9 @@ make_order(Sorter *sorter)
 }
 
 GjOrder *
-gj_order_rows(GjRun *run, const GjJoin *join, const GjPlan *plan, const GjGrid *grid,
-			  const GjGuide *guide)
+gj_order_rows(GjRun *run, const GjJoin *join, const GjPlan *plan, const GjGuide *guide)
 {
-	Sorter sorter = {
-		run, join, plan, grid, guide, .rows = &join->build, .count = join->build.count};
+	Sorter sorter = {run, join, plan, guide, .rows = &join->build, .count = join->build.count};
 	GjOrder *order = NULL;
 
 	if (guide != NULL)

@@ -8,7 +8,7 @@
 #ifndef GPUJOIN_ENGINE_CPU_ORDER_H
 #define GPUJOIN_ENGINE_CPU_ORDER_H
 
-#include "engine/join/join.h"
+#include "engine/join/condition.h"
 #include "engine/runtime/run.h"
 
 typedef struct GjOrder
@@ -47,7 +47,7 @@ typedef struct GjGuide
 
 /* Orders the join's build or, given a guide, its probe. NULL if the run was stopped. */
 extern GjOrder *gj_order_rows(GjRun *run, const GjJoin *join, const GjPlan *plan,
-							  const GjGrid *grid, const GjGuide *guide);
+							  const GjGuide *guide);
 
 /* Frees a probe's order, which may be NULL. */
 extern void gj_order_free(GjRun *run, GjOrder *order);

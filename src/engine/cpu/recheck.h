@@ -36,7 +36,7 @@ put_sines(Angles *angles, int i, GjSinCos sines)
 	angles->cos[i] = sines.cos;
 }
 
-/* The gaps between near places are small, and need no reducing. */
+/* Sets the sines and cosines of the angles. Those of near places are small and need no reducing. */
 static TARGET __attribute__((noinline)) void
 find_sines(Angles *angles, int count)
 {

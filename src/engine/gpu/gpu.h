@@ -15,8 +15,8 @@ extern "C"
 
 #include "engine/gpu/known_answers.h"
 #include "engine/join/backlog.h"
+#include "engine/join/condition.h"
 #include "engine/join/ids.h"
-#include "engine/join/join.h"
 #include "engine/runtime/stall.h"
 
 	/* False in a build without nvcc. */

@@ -2,7 +2,8 @@
  * condition.h
  *		What a pair must satisfy beside eps: equal groups, a relation of keys, a row's own radii.
  *
- * This turns a job's flags into the GjJoin fields that say so, and places them in the record.
+ * The first functions turn a job's flags into fields of GjJoin. The others read a record's group,
+ * key and radii, test them, and say which shortcuts the condition allows a matcher.
  */
 #ifndef GPUJOIN_ENGINE_JOIN_CONDITION_H
 #define GPUJOIN_ENGINE_JOIN_CONDITION_H
@@ -42,6 +43,75 @@ gj_condition_set_offsets(const GjSpec *spec, GjJoin *join)
 		join->sure_offset = join->stride - gj_trailer_bytes(spec->flags & ~GJ_KEYED);
 	if ((spec->flags & GJ_ROW_RADIUS) != 0)
 		join->radius_offset = join->stride - sizeof(double);
+}
+
+GJ_INLINE int64_t
+gj_record_group(bool grouped, const char *record)
+{
+	return grouped ? ((const int64_t *) record)[1] : 0;
+}
+
+GJ_INLINE int64_t
+gj_record_key(const GjJoin *join, const char *record)
+{
+	return *(const int64_t *) (record + join->key_offset);
+}
+
+/* In a counted join, whether a match of this probe record is counted instead of returned. */
+GJ_INLINE bool
+gj_record_is_sure(const GjJoin *join, const char *record, double distance)
+{
+	return join->sure_offset == 0 || distance < *(const double *) (record + join->sure_offset);
+}
+
+/* The eps of a probe record: its own radius, or else the join's. */
+GJ_INLINE double
+gj_record_eps(const GjJoin *join, const char *record)
+{
+	return join->radius_offset != 0 ? *(const double *) (record + join->radius_offset) : join->eps;
+}
+
+/* GJ_JOB_COUNTS: whether each probe row comes upon itself in the build, and must not count that. */
+GJ_INLINE bool
+gj_join_meets_itself(const GjJoin *join)
+{
+	return !join->symmetric && join->relation == GJ_RELATION_DIFFERENT;
+}
+
+/* GJ_JOB_NEAREST: whether the distance of a pair may be found once, and serve both of its rows. */
+GJ_INLINE bool
+gj_join_is_mutual(const GjJoin *join)
+{
+	return join->probe.chunks == join->build.chunks && join->relation == GJ_RELATION_DIFFERENT &&
+		   gj_join_uses(join, GJ_TECHNIQUE_UNICOMP);
+}
+
+GJ_INLINE bool
+gj_relation_holds(GjRelation relation, int64_t probe_key, int64_t build_key)
+{
+	return relation == GJ_RELATION_LESS ? probe_key < build_key
+										: relation == GJ_RELATION_ANY || probe_key != build_key;
+}
+
+/* How many results one matching pair gives: 2 if it is found once and returned both ways round. */
+GJ_INLINE int
+gj_join_results_per_pair(const GjJoin *join)
+{
+	return join->symmetric && join->relation == GJ_RELATION_DIFFERENT ? 2 : 1;
+}
+
+/* The relation to test on each candidate. A symmetric join meets its own by how it pairs rows. */
+GJ_INLINE GjRelation
+gj_join_tested_relation(const GjJoin *join)
+{
+	return join->symmetric ? GJ_RELATION_ANY : join->relation;
+}
+
+/* Whether a probe row can skip all build rows whose keys are not above its own. */
+GJ_INLINE bool
+gj_join_prunes_by_key(const GjJoin *join)
+{
+	return gj_join_tested_relation(join) == GJ_RELATION_LESS;
 }
 
 #endif

@@ -28,7 +28,7 @@ typedef struct GjRows
 	int64_t count;
 } GjRows;
 
-/* What the keys of a pair must satisfy. */
+/* What the keys of a pair must satisfy. condition.h has the tests. */
 typedef enum GjRelation
 {
 	GJ_RELATION_ANY,
@@ -124,28 +124,6 @@ gj_join_uses(const GjJoin *join, GjTechnique technique)
 	return (join->disabled & (1u << technique)) == 0;
 }
 
-/* GJ_JOB_COUNTS: whether each probe row comes upon itself in the build, and must not count that. */
-GJ_INLINE bool
-gj_join_meets_itself(const GjJoin *join)
-{
-	return !join->symmetric && join->relation == GJ_RELATION_DIFFERENT;
-}
-
-/* GJ_JOB_NEAREST: whether the distance of a pair may be found once, and serve both of its rows. */
-GJ_INLINE bool
-gj_join_is_mutual(const GjJoin *join)
-{
-	return join->probe.chunks == join->build.chunks && join->relation == GJ_RELATION_DIFFERENT &&
-		   gj_join_uses(join, GJ_TECHNIQUE_UNICOMP);
-}
-
-GJ_INLINE bool
-gj_relation_holds(GjRelation relation, int64_t probe_id, int64_t build_id)
-{
-	return relation == GJ_RELATION_LESS ? probe_id < build_id
-										: relation == GJ_RELATION_ANY || probe_id != build_id;
-}
-
 /* The cell of a coordinate along one axis. */
 GJ_INLINE int
 gj_grid_cell(const double *edges, int cells, double coordinate)
@@ -188,36 +166,10 @@ gj_record_id(const char *record)
 	return ((const int64_t *) record)[0];
 }
 
-GJ_INLINE int64_t
-gj_record_group(bool grouped, const char *record)
-{
-	return grouped ? ((const int64_t *) record)[1] : 0;
-}
-
 GJ_INLINE const void *
 gj_record_position(bool grouped, const char *record)
 {
 	return record + gj_position_offset(grouped);
-}
-
-GJ_INLINE int64_t
-gj_record_key(const GjJoin *join, const char *record)
-{
-	return *(const int64_t *) (record + join->key_offset);
-}
-
-/* In a counted join, whether a match of this probe record is counted instead of returned. */
-GJ_INLINE bool
-gj_record_is_sure(const GjJoin *join, const char *record, double distance)
-{
-	return join->sure_offset == 0 || distance < *(const double *) (record + join->sure_offset);
-}
-
-/* The eps of a probe record: its own radius, or else the join's. */
-GJ_INLINE double
-gj_record_eps(const GjJoin *join, const char *record)
-{
-	return join->radius_offset != 0 ? *(const double *) (record + join->radius_offset) : join->eps;
 }
 
 #endif

@@ -8,7 +8,7 @@
 #ifndef GPUJOIN_ENGINE_PLAN_ESTIMATES_H
 #define GPUJOIN_ENGINE_PLAN_ESTIMATES_H
 
-#include "engine/join/join.h"
+#include "engine/join/condition.h"
 #include "engine/runtime/run.h"
 
 /* The rows under one bounding box of the directory, for estimates. */

@@ -4,6 +4,7 @@
  *
  * Only speed depends on these figures: a join that outgrows them is done again in smaller blocks.
  */
+#include "engine/join/condition.h"
 #include "engine/match/split/layout.h"
 #include "engine/plan/method.h"
 
@@ -40,7 +41,7 @@ static double
 buffer_bytes(const GjJoin *join, GjFootprint needs)
 {
 	double lanes = join->kind == GJ_JOB_NEAREST ? 1 : LANES;
-	double copies = join->symmetric && join->relation == GJ_RELATION_DIFFERENT ? 2 : 1;
+	double copies = gj_join_results_per_pair(join);
 	double candidate = 8 + (join->kind == GJ_JOB_COUNTS ? 0 : copies * sizeof(GjMatch));
 
 	return lanes * (needs.candidates * candidate + needs.lane_bytes) + needs.other_bytes;
