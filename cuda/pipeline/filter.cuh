@@ -1,7 +1,7 @@
 /*
  * filter.cuh
- *		What every method is to the pipeline: an index of the build side, which gives for any probe
- *		side a source of candidate pairs, a slice at a time.
+ *		What a method gives the pipeline: an Index of the build side, and for each probe side a
+ *		Filter, which finds candidates a slice (one short kernel launch) at a time.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ constexpr int MAX_LANES = 3;
 /* A kernel takes no new work after about 10 ms, so that joins can share the GPU, and can stop. */
 constexpr long long SLICE_CYCLES = 1 << 24;
 
-/* Places, as in table.cuh. */
+/* A pair to recheck, as two places: the indexes of its rows in the sides' sorted orders. */
 struct alignas(8) Candidate
 {
 	uint32_t probe;
@@ -32,7 +32,7 @@ struct Tally
 	unsigned long long looked_at;
 	unsigned long long rechecks;
 	uint32_t matches; /* written out */
-	uint32_t taken;   /* the filter's own, as is the next */
+	uint32_t taken;   /* taken and flag are for each filter's own use */
 	uint32_t flag;
 };
 
@@ -88,7 +88,7 @@ struct Pass
 	uint32_t front = UINT32_MAX;
 };
 
-/* Slices on different lanes run at the same time, and share the work between them. */
+/* Finds candidates. Its slices run at once on several lanes (streams), which share the work. */
 class Filter
 {
   public:
@@ -116,7 +116,7 @@ class Filter
 	virtual Array<uint32_t> find_homes() const { return {}; }
 };
 
-/* It does not change once it is built, so any number of filters may use it at once. */
+/* An index of the build side. It never changes, so any number of filters may use it at once. */
 class Index
 {
   public:
@@ -126,7 +126,7 @@ class Index
 	virtual std::unique_ptr<Filter> filter(Context &context, std::optional<Side> probe) const = 0;
 };
 
-/* Neighbours are merged into heaps that take one writer, and have no output to overlap. */
+/* The lanes of a join. A kNN join has one: its heaps take one writer, and it has no output yet. */
 inline int
 lane_count(const Context &context)
 {
@@ -134,7 +134,7 @@ lane_count(const Context &context)
 																					 : 1;
 }
 
-/* Each follows the context's plan. */
+/* Each builds an index as the context's plan says. */
 std::unique_ptr<Index> make_grid_index(Context &context, const Table &build);
 std::unique_ptr<Index> make_tile_index(Context &context, Side build);
 

@@ -12,7 +12,7 @@ constexpr uint32_t MAX_CAPACITY = 4 << 20;
 /* Below this, a slice's launches would take longer than its work if the estimate were too low. */
 constexpr uint32_t USEFUL_CAPACITY = 256 << 10;
 
-/* The estimate only sizes the buffers: a slice that fills one stops, and the next goes on. */
+/* How many candidates a lane holds. Too few is safe: a full slice stops, and the next goes on. */
 static uint32_t
 choose_capacity(const Context &context, const Filter &filter, double expected, size_t result_bytes)
 {
@@ -54,7 +54,7 @@ class Odometer
 	{
 	}
 
-	/* Asking may cost a copy from the device, which a short pass is spared. */
+	/* Reports progress, but seldom, since share_done() may cost a copy from the device. */
 	void update(const Stream &stream)
 	{
 		if (gj_now() - asked < SECONDS_BETWEEN)

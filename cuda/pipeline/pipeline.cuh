@@ -19,11 +19,11 @@ namespace gj
 class Pipeline
 {
   public:
-	/* A lane's turn. results is the lane's room for what the recheck makes of its candidates. */
+	/* Callbacks for one slice. results is its lane's room for what the recheck makes. */
 	using Recheck = std::function<void(const Stream &stream, Findings findings, void *results)>;
 	using Drain = std::function<void(const Stream &stream, const Tally &tally, void *results)>;
 
-	/* Declare it after all that its kernels use. result_bytes are kept for each candidate. */
+	/* Declare a Pipeline after all that its kernels use. result_bytes is for each candidate. */
 	Pipeline(Context &context, Filter &filter, double expected_candidates, size_t result_bytes);
 
 	/* Returns when the pass is over. drain, if any, is called when a slice's kernels are done. */

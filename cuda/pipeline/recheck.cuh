@@ -34,7 +34,7 @@ struct Pairing
 				gj_relation_holds(relation, probe.keys[probe_row], build.keys[build_row]));
 	}
 
-	/* All lanes of a warp must call. The result of one that wants none means nothing. */
+	/* The distance of the lane's pair, meaningless unless wanted. The whole warp must call. */
 	template <GjElement Element>
 	__device__ __forceinline__ double distance(RowPair pair) const
 	{
@@ -62,7 +62,7 @@ struct Pairing
 	GjRelation relation;
 };
 
-/* Calls use(element) with the element type as a constant. Bits take the place of float64. */
+/* Calls use(element) with the element type as a constant. Bit strings go as GJ_ELEMENT_F64. */
 template <typename Use>
 void
 with_element(GjFormat format, Use use)
@@ -88,7 +88,7 @@ struct Verdict
 	double distance;
 };
 
-/* All lanes of a warp call sink(pairing, verdict) together. */
+/* The arguments of recheck_kernel(). A whole warp calls sink(pairing, verdict) together. */
 template <typename Sink>
 struct Recheck
 {

@@ -60,8 +60,7 @@ struct Exponents
 	}
 };
 
-/* Splits the records into columns, which aligns the positions for wide loads. Returns the groups.
- */
+/* Uploads records as columns, which aligns positions for wide loads. Returns the group codes. */
 Array<uint64_t>
 upload_rows(Context &context, const GjRows &rows, Table &table, uint32_t *unusable)
 {
@@ -137,7 +136,7 @@ measure_lengths(Context &context, Table &table)
 			 });
 }
 
-/* What can be wrong with a row whose coordinates are finite. */
+/* Sets *unusable for a latitude out of range, a zero vector under cosine, or a NaN radius. */
 void
 check_rows(Context &context, const Table &table, uint32_t *unusable)
 {
@@ -159,7 +158,7 @@ check_rows(Context &context, const Table &table, uint32_t *unusable)
 			 });
 }
 
-/* Returns the groups. */
+/* Uploads and checks rows, and returns their group codes. An unusable row fails the run. */
 Array<uint64_t>
 load_rows(Context &context, const GjRows &rows, Table &table)
 {

@@ -3,7 +3,7 @@
  *		The rows of a join in device memory.
  *
  * A row is known by its number, in the order of upload. An index sorts rows without moving them:
- * a side is some rows of a table in an order, and a place is a position in that order.
+ * a side is some rows of a table in an order, and a place is a row's index in that order.
  */
 #pragma once
 
@@ -28,11 +28,11 @@ struct Table
 	Array<int64_t> ids;
 	Array<int64_t> keys;      /* if they are not the ids */
 	Array<double> radii;      /* if rows have their own */
-	Array<double> sure_radii; /* likewise */
+	Array<double> sure_radii; /* if rows have their own */
 	Array<uint32_t> groups;   /* ranks, up to the build's count; if the join is grouped */
-	Array<GjLength> lengths;  /* under cosine */
+	Array<GjLength> lengths;  /* under GJ_BY_DIRECTION */
 
-	/* Of a build side. */
+	/* These are set only for a build side. */
 	Array<uint64_t> sorted_group_codes;
 	uint32_t largest_group;
 };
@@ -56,7 +56,7 @@ struct SideView
 
 	__device__ uint32_t group(uint32_t row) const { return groups != nullptr ? groups[row] : 0; }
 
-	/* Of a side that is sorted by group. */
+	/* The places of the group with this rank. The side must be sorted by group. */
 	__device__ Range places_of(uint32_t rank) const
 	{
 		if (groups == nullptr)

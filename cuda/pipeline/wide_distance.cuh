@@ -17,7 +17,9 @@ namespace gj
 constexpr int TEAM = GJ_PARTIAL_SUMS;
 constexpr int LINES_IN_FLIGHT = 4;
 
-/* Sums of floats and halves never leave the range of a double, so none has to be done again. */
+static_assert(WARP % TEAM == 0, "a team lies within one warp");
+
+/* Whether wide_distance() applies. Doubles are left out, as their sums may need rescaling. */
 template <GjElement Element>
 __device__ __forceinline__ bool
 is_wide(GjFormat format)
@@ -122,7 +124,7 @@ team_sum(const SideView &probe, const SideView &build, RowPair pair)
 	return own;
 }
 
-/* All lanes must call. The result of one that wants none means nothing. */
+/* The distance of the lane's pair, meaningless unless wanted. The whole warp must call. */
 template <GjElement Element>
 __device__ __forceinline__ double
 wide_distance(const SideView &probe, const SideView &build, RowPair pair)

@@ -9,7 +9,7 @@ namespace gj
 namespace
 {
 
-/* Rounds down, so that a narrower constant passes no fewer pairs. Padding passes none. */
+/* Stores constant_of(place), rounded down so as to lose no pair. Padding passes no pair. */
 template <typename ConstantOf>
 Array<char>
 make_constants(Context &context, SumType type, uint32_t count, ConstantOf constant_of)

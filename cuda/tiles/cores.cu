@@ -3,8 +3,9 @@
  *		The tile filter on the ordinary cores: for norms that are no dot product, and for data that
  *		halves are too coarse for.
  *
- * A block takes an item, and each thread an 8 x 8 part of every pair of tiles. A tile is stored
- * axis by axis, so the block's loads are contiguous and the L1 cache does the sharing.
+ * A block takes an Item (one probe tile and some build tiles), and each thread an 8 x 8 part of
+ * every pair of tiles. A tile is stored axis by axis, so the block's loads are contiguous and the
+ * L1 cache does the sharing.
  */
 #include "cuda/tiles/images.cuh"
 

@@ -69,7 +69,7 @@ gj_open_bits(const GjColumnType *type, Datum datum, GjValue *value)
 	return value->format.dims == 0 ? GJ_FLAW_EMPTY : GJ_FLAW_NONE;
 }
 
-/* The top bit comes first, as in a cast to bit(32) or bit(64). */
+/* Opens an integer as a string of bits, the top bit first as in a cast to bit(32) or bit(64). */
 GjFlaw
 gj_open_integer_bits(const GjColumnType *type, Datum datum, GjValue *value)
 {

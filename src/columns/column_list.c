@@ -18,7 +18,7 @@
 
 PG_FUNCTION_INFO_V1(gpujoin_columns_from_name);
 
-/* A value of type name comes from a catalog, so it is exact too. */
+/* The cast from type name. Such a value comes from a catalog, so its case is kept. */
 Datum
 gpujoin_columns_from_name(PG_FUNCTION_ARGS)
 {
@@ -47,14 +47,14 @@ parse_array(char *literal, List **names)
 bool
 gj_parse_column_list(Datum columns, List **names)
 {
-	char *spelling = TextDatumGetCString(columns);
+	char *literal = TextDatumGetCString(columns);
 
 	*names = NIL;
-	while (scanner_isspace(*spelling))
-		spelling++;
+	while (scanner_isspace(*literal))
+		literal++;
 
 	/* An array whose lower bound is not 1 begins with its bounds. */
-	if (*spelling == '{' || *spelling == '[')
-		return parse_array(spelling, names);
-	return SplitIdentifierString(spelling, ',', names);
+	if (*literal == '{' || *literal == '[')
+		return parse_array(literal, names);
+	return SplitIdentifierString(literal, ',', names);
 }

@@ -1,6 +1,6 @@
 /*
  * column_list.h
- *		The spellings of a list of column names.
+ *		Parsing a list of column names, given as identifiers with commas or as an array.
  */
 #ifndef GPUJOIN_COLUMNS_COLUMN_LIST_H
 #define GPUJOIN_COLUMNS_COLUMN_LIST_H

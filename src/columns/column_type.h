@@ -82,10 +82,10 @@ struct GjColumnType
 	GjMetric default_metric; /* of gpujoin_distance(), whose stored results must not change */
 };
 
-/* Looks through domains. Returns NULL for a type that holds no coordinates. */
+/* The entry for a type, or for a domain's base type. NULL if it holds no coordinates. */
 extern const GjColumnType *gj_column_type(Oid type);
 
-/* The same, as a metric reads the type. Under GJ_TAKES_INTEGERS an integer is a string of bits. */
+/* gj_column_type() as a metric reads it: under GJ_TAKES_INTEGERS an integer is a bit string. */
 extern const GjColumnType *gj_column_type_under(GjMetric metric, Oid type);
 
 /* The metric of a join function that is given none. On the globe it is that of ST_DWithin. */

@@ -78,8 +78,7 @@ gj_position_reader_open(GjPositionReader *position_reader, NullableDatum value,
 			   : GJ_ROW_UNSUPPORTED;
 }
 
-/* The length of a vector of floats or halves. Naming each element lets its loop be compiled for it.
- */
+/* The length of a vector of floats or halves. A constant element specializes each loop. */
 static double
 length_of(GjElement element, int32 dims, const char *position)
 {
@@ -89,8 +88,7 @@ length_of(GjElement element, int32 dims, const char *position)
 	return sqrt(length.squared) / length.scale;
 }
 
-/* The length of a vector of doubles. It may overflow, which is no matter to a comparison with a
- * limit. */
+/* The length of a vector of doubles. It may overflow, and is only compared with a limit. */
 static inline double
 rough_length(int32 dims, const double *position)
 {
@@ -113,7 +111,7 @@ is_trusted_length(const GjDistanceExpr *distance_expr, double length)
 						  : FLOAT64_LONGEST);
 }
 
-/* A point's distance is NaN if a gap is, unless the other gap is infinite. */
+/* Whether a point that is not finite is at distance NaN from all: an infinity would beat a NaN. */
 static bool
 is_nan_point(const double *point)
 {
@@ -176,10 +174,10 @@ operator_tolerance(const GjDistanceExpr *distance_expr, int32 dims, double lengt
 			/* PostGIS's radius is 3 cm short of ours, and it rounds to far under a millimetre. */
 			return (GjTolerance){1e-8, 1e-3};
 		case GJ_ARITHMETIC_SPHEROID:
-			/* Its radii of curvature run from 0.99441 to 1.00449 of our sphere's. */
+			/* The spheroid's radii of curvature are 0.99441 to 1.00449 of our sphere's. */
 			return (GjTolerance){0.0057, 1e-3};
 		default:
-			/* As for float32, but the engine rounds just as much. */
+			/* As in float32_tolerance(), but in float64, and the engine rounds just as much. */
 			return (GjTolerance){(dims + 4) * 0x1p-51, 1e-150};
 	}
 }

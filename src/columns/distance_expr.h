@@ -4,15 +4,14 @@
  *
  * A plan node must return the rows that the query's own operator selects, and that operator rounds
  * in its own way. So the engine's float64 distance only brackets the query's, to within a
- *tolerance. spellings/recognize.c finds these distances in expressions.
+ * tolerance. spellings/recognize.c finds these distances in expressions.
  */
 #ifndef GPUJOIN_COLUMNS_DISTANCE_EXPR_H
 #define GPUJOIN_COLUMNS_DISTANCE_EXPR_H
 
 #include "columns/position.h"
 
-/* How an operator computes, which decides its tolerance and the values that it can be trusted with.
- */
+/* How an operator computes. This decides its tolerance, and the values that it is trusted with. */
 typedef enum GjArithmetic
 {
 	GJ_ARITHMETIC_EXACT,
@@ -65,8 +64,7 @@ typedef struct GjPositionReader
 {
 	const GjDistanceExpr *distance_expr;
 	GjPosition position;
-	double
-		length; /* of the position last written, where the tolerance or the class depends on it */
+	double length; /* of the position last written, if its tolerance or class needs that */
 } GjPositionReader;
 
 extern void gj_position_reader_init(GjPositionReader *position_reader,
@@ -74,7 +72,7 @@ extern void gj_position_reader_init(GjPositionReader *position_reader,
 
 /*
  * Opens a value, and finds its class as far as its type, dimensions and SRID tell. If it is usable
- * so far, this sets *format, and gj_position_reader_write() has the last word.
+ * so far, this sets *format, and gj_position_reader_write() gives the final class.
  */
 extern GjRowClass gj_position_reader_open(GjPositionReader *position_reader, NullableDatum value,
 										  GjValueFormat *format);
@@ -89,14 +87,13 @@ typedef struct GjTolerance
 	double absolute;
 } GjTolerance;
 
-/* The tolerance for usable rows. lengths bounds the product of their lengths, for inner products.
- */
+/* The tolerance for two usable rows. lengths bounds their lengths' product, for inner products. */
 extern GjTolerance gj_distance_expr_tolerance(const GjDistanceExpr *distance_expr, int32 dims,
 											  double lengths);
 
 /*
- * If the engine's distance is d, the query's, in the same units, is within this of d. The converse
- * holds too. Both d plus it and d minus it grow with d.
+ * The most by which the query's distance differs from the engine's, given either one, in the
+ * engine's units. Both distance + this and distance - this grow with distance.
  */
 static inline double
 gj_tolerance_at(GjTolerance tolerance, double distance)

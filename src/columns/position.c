@@ -86,7 +86,7 @@ take_coordinate(GjEncoding encoding, const char **source)
 	}
 }
 
-/* The target is zero from bit "first" on. Bits are counted from the top of each byte. */
+/* Copies bits to target, which is zero from bit "first" on. Each byte's top bit comes first. */
 static void
 append_bits(const GjValue *value, int first, uint8 *target)
 {
@@ -128,8 +128,8 @@ append_value(const GjValue *value, GjEncoding encoding, GjElement element, int f
 }
 
 /*
- * Looks at 64 bits at a time, whatever the element. Adding one to an exponent carries into the
- * sign bit only if the exponent is all ones, which is how NaN and infinity are stored.
+ * Finds any flaw in a written position, 64 bits at a time. Adding one to an exponent carries into
+ * the sign bit only if the exponent is all ones, which is how NaN and infinity are stored.
  */
 static GjFlaw
 check_coordinates(const GjPosition *position, const uint64 *words, size_t count)
@@ -184,7 +184,7 @@ gj_position_write(const GjPosition *position, int32 dims, char *target)
 	return bits ? GJ_FLAW_NONE : check_coordinates(position, (const uint64 *) target, words);
 }
 
-/* From here on float64 leaves out some integers. */
+/* Above this, float64 cannot hold every integer. */
 #define LARGEST_DENSE_INTEGER 0x1p53
 
 static bool
@@ -206,6 +206,7 @@ gj_rounding_step(const GjPosition *position, int column, const double *written)
 	const char *source = position->values[column].data;
 	double step = 0;
 
+	Assert(gj_column_may_round(position->types[column]));
 	for (int i = 0; i < position->values[column].format.dims; i++)
 	{
 		double size = fabs(written[i]);

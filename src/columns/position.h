@@ -25,7 +25,7 @@ extern void gj_position_init(GjPosition *position, GjMetric metric, GjElement el
 /* Finds the coordinates of a row. On a flaw, *column says where it is. */
 extern GjFlaw gj_position_open(GjPosition *position, const NullableDatum *datums, int *column);
 
-/* Copies the open row, of dims in all, to 8-aligned memory, and checks that it is usable. */
+/* Copies the open row's dims coordinates to 8-aligned memory, and checks that they are usable. */
 extern GjFlaw gj_position_write(const GjPosition *position, int32 dims, char *target);
 
 /*
@@ -37,7 +37,7 @@ extern double gj_rounding_step(const GjPosition *position, int column, const dou
 /* Whether a metric can measure positions of so many dimensions. */
 extern bool gj_dims_are_legal(GjMetric metric, int64 dims);
 
-/* Raises an error if it cannot. The detail is a sentence that says what has those dimensions. */
+/* Raises an error unless gj_dims_are_legal(). detail is a sentence on what has those dimensions. */
 extern void gj_check_dims(GjMetric metric, int64 dims, const char *detail);
 
 /* The metric of that name. If there is none, the first returns false and the second raises. */

@@ -13,7 +13,6 @@
 
 #include "executor/spi.h"
 
-#include "columns/column_type.h"
 #include "columns/postgis.h"
 #include "common/metrics/spheroid.h"
 #include "support/compat.h"
@@ -73,7 +72,7 @@ select_text(const char *query)
 							  : SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1);
 }
 
-/* Quoted if need be. It lasts until SPI_finish(). */
+/* The name of PostGIS's schema, quoted if need be. It lasts until SPI_finish(). */
 static const char *
 postgis_schema(void)
 {
@@ -81,7 +80,7 @@ postgis_schema(void)
 					   "WHERE extname OPERATOR(pg_catalog.=) 'postgis'");
 }
 
-/* Returns false for an SRID that spatial_ref_sys does not describe. */
+/* Finds whether an SRID is in degrees. Returns false if spatial_ref_sys does not describe it. */
 static bool
 look_up_srid(int32 srid, bool *in_degrees)
 {
@@ -135,8 +134,7 @@ gj_check_z_metric(GjValueFormat format, bool metric_given, const char *subject)
 				"Pass metric => 'planar' to ignore Z as ST_DWithin does, or metric => 'l2' to measure in three dimensions."));
 }
 
-/* How far PostGIS finds a place, given as in WKT, from where the equator meets the first meridian.
- */
+/* PostGIS's distance from POINT(0 0) to a place, whose coordinates are written as in WKT. */
 static double
 metres_from_origin(int32 srid, const char *place)
 {

@@ -17,8 +17,7 @@ extern void gj_check_srid_metric(int32 srid, GjMetric metric, bool metric_given,
 /* Raises an error for a geometry with Z, unless a metric was given that says whether Z counts. */
 extern void gj_check_z_metric(GjValueFormat format, bool metric_given, const char *subject);
 
-/* The spheroid of an SRID in degrees, as a GjFormat has it. It may run queries, or raise an error.
- */
+/* The spheroid of an SRID in degrees, or zeros for WGS 84. May run queries, or raise an error. */
 extern GjSpheroid gj_srid_spheroid(int32 srid);
 
 /* Whether an SRID, or the lack of one, is known without a query to mean WGS 84. */

@@ -3,16 +3,16 @@
  *		The definition of every distance, for the library, the CPU matcher and the kernels.
  *
  * A pair is in a result exactly when gj_distance() says so; filters only save calls of it. Each
- *metric's header defines two functions:
+ * metric's header defines two functions:
  *
  * gj_STEM_distance() measures two usable positions: finite, not all zero under GJ_BY_DIRECTION, and
- *with latitudes within 90 degrees. It is symmetric, never NaN or minus zero, and the same bit for
- *bit on every device (float64.h).
+ * with latitudes within 90 degrees. It is symmetric, never NaN or minus zero, and the same bit for
+ * bit on every device (float64.h).
  *
  * gj_STEM_radius() turns eps into a radius under the metric's norm, allowing for all that the
- *distance and the points of engine/bounds/space.h may have rounded. The points of a pair within eps
- *are within the outer radius. A pair whose points are within the inner radius, which may be
- *negative, is within eps.
+ * distance and the points of engine/bounds/space.h may have rounded. The points of a pair within
+ * eps are within the outer radius. A pair whose points are within the inner radius, which may be
+ * negative, is within eps.
  */
 #ifndef GPUJOIN_COMMON_DISTANCE_H
 #define GPUJOIN_COMMON_DISTANCE_H
@@ -37,8 +37,8 @@
 		return gj_##stem##_radius(query);
 
 /*
- * gj_distance() for a metric that is not GJ_ON_SPHEROID, whose code is large. The caller passes a
- * constant in place of the format's element, so that the loops specialize.
+ * gj_distance() for every metric but those GJ_ON_SPHEROID, whose code is too large to inline here.
+ * The caller passes a constant in place of the format's element, so that the loops specialize.
  */
 GJ_INLINE double
 gj_distance_as(GjElement element, GjFormat format, const void *a, const void *b)

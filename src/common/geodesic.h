@@ -1,26 +1,23 @@
 /*
  * geodesic.h
- *		The length of the shortest path between any two places on a spheroid, with the same bits
- *everywhere.
+ *		The length of the shortest path between two places on a spheroid, alike on every device.
  *
  * Bessel showed that such a path maps to a great circle of an auxiliary sphere. Solving for the
- *first azimuth, which works for antipodes too, follows Karney, "Algorithms for geodesics" (2013).
+ * first azimuth, which works for antipodes too, follows Karney, "Algorithms for geodesics" (2013).
  */
 #ifndef GPUJOIN_COMMON_GEODESIC_H
 #define GPUJOIN_COMMON_GEODESIC_H
 
 #include "common/sphere.h"
 
-/* Far pairs are rare, and their code would take registers from every loop that it was inlined in.
- */
+/* Far pairs are rare, and inlining their code would take registers from every loop. */
 #ifdef __CUDACC__
 #define GJ_OUT_OF_LINE static __host__ __device__ __noinline__ __attribute__((unused))
 #else
 #define GJ_OUT_OF_LINE static __attribute__((noinline, unused))
 #endif
 
-/* At GJ_MAX_FLATTENING, the first term left out is under a hundredth of a micrometre on the Earth.
- */
+/* At GJ_MAX_FLATTENING, the first term left out is under 0.01 micrometres on the Earth. */
 #define GJ_GEODESIC_TERMS 8
 
 /* Newton's method mostly takes four steps. Where it fails, near antipodes, bisection takes over. */
@@ -48,7 +45,7 @@ gj_direction(double y, double x)
 	return direction;
 }
 
-/* The same, kept just inside the angles from 0 to pi. */
+/* The direction of the point (x, y), kept just inside the angles from 0 to pi. */
 GJ_INLINE GjSinCos
 gj_azimuth(double y, double x)
 {
@@ -84,6 +81,8 @@ typedef struct GjShot
 } GjShot;
 
 /*
+ * Follows a path from latitude "from" to latitude "to", both parametric, at flattening f.
+ *
  * With s the arc on the auxiliary sphere and r = sqrt(1 + k^2 sin^2 s), the length is the integral
  * of (1 - f) r, and the longitude falls short of the sphere's by f clairaut times the integral of
  * (2 - f) / (1 + (1 - f) r). Both integrands are taken as power series in k^2 sin^2 s.
@@ -104,8 +103,7 @@ gj_shoot(double f, GjSinCos from, GjSinCos to, GjSinCos azimuth)
 	double k2 = gj_mul(gj_mul(f, 2 - f) / gj_mul(1 - f, 1 - f),
 					   gj_two_products(from.sin, from.sin, north_from, north_from));
 
-	/* The coefficients of the two series, and the integral of sin^2n s with its terms at the ends.
-	 */
+	/* The two series' coefficients, and the integral of sin^2n s with its terms at the ends. */
 	double root[GJ_GEODESIC_TERMS] = {1};
 	double lag[GJ_GEODESIC_TERMS] = {1};
 	double integral = gj_upper_angle(sin_arc, cosines + sines);
@@ -147,9 +145,10 @@ gj_is_before(GjSinCos one, GjSinCos other)
 }
 
 /*
+ * The distance of any two places, given in degrees.
+ *
  * The places are first mirrored so that the first is the one nearer to a pole, and is in the south.
- * The longitude that a shot covers then grows with its azimuth, so the right azimuth can be
- * bracketed.
+ * The longitude that a shot covers then grows with its azimuth, so that can be bracketed.
  *
  * What the last shot misses by is added along the parallel. That makes the result stationary in the
  * azimuth, so it is right also where the longitude jumps, as it does for two places on the equator.

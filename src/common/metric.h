@@ -1,7 +1,6 @@
 /*
  * metric.h
- *		The list of metrics with their properties, and the format of the positions that they
- *measure.
+ *		The list of metrics with their properties, and the format of a position.
  *
  * To add a metric, write metrics/STEM.h with the two functions that distance.h describes, include
  * it there, and add a row to GJ_METRICS. Other code asks for a property, and names no metric.
@@ -35,11 +34,10 @@ typedef enum GjNorm
 	GJ_NORM_BITS /* the number of differing bits; no index applies either */
 } GjNorm;
 
-/* A position is a longitude and a latitude in degrees. Its point lies on the globe, in three axes.
- */
+/* A position is a longitude and a latitude in degrees. Its point is on the globe, in 3D. */
 #define GJ_ON_GLOBE 0x01u
 
-/* That globe is the spheroid of the GjFormat, and not a sphere. */
+/* With GJ_ON_GLOBE: the globe is the spheroid of the GjFormat, and not a sphere. */
 #define GJ_ON_SPHEROID 0x02u
 
 /* A position has two dimensions, and a geometry's Z is ignored. */
@@ -48,8 +46,7 @@ typedef enum GjNorm
 /* Only a vector's direction counts. Its point has length 1, and a zero vector is unusable. */
 #define GJ_BY_DIRECTION 0x08u
 
-/* The distance is the norm itself, or under GJ_BY_DIRECTION the cosine distance, from one gj_sum().
- */
+/* The distance needs one gj_sum(): it is the norm, or under GJ_BY_DIRECTION the cosine's. */
 #define GJ_ONE_SUM 0x10u
 
 /* A position may be at some other distance than 0 from itself. */
@@ -58,6 +55,7 @@ typedef enum GjNorm
 /* Under GJ_NORM_BITS: integer columns are taken too, as their bits. */
 #define GJ_TAKES_INTEGERS 0x40u
 
+/* The properties of every metric whose positions are places on a globe. */
 #define GJ_PLACES (GJ_ON_GLOBE | GJ_TWO_DIMS)
 
 /*
@@ -131,7 +129,7 @@ typedef struct GjMetricInfo
 
 extern const GjMetricInfo gj_metrics[GJ_METRIC_COUNT];
 
-/* These three are made from the list, since a kernel cannot read gj_metrics[]. */
+/* gj_metric_is(), gj_space_norm() and gj_radian() expand the list: no kernel sees gj_metrics[]. */
 
 #define GJ_METRIC_BIT(id, stem, alias, norm, radian, properties)                                   \
 	| (unsigned) (((properties) &property) != 0) << GJ_METRIC_##id

@@ -4,6 +4,13 @@
  */
 #include "common/protocol.h"
 
+#include <assert.h>
+
+static_assert(offsetof(GjRequest, version) == 0 && offsetof(GjReply, version) == 0,
+			  "programs of any two versions must find each other's version");
+static_assert(GJ_TECHNIQUE_COUNT <= 32, "GjSpec.disabled has a bit for each technique");
+static_assert(offsetof(GjCount, id) == 0, "a GjCount is also a record, which begins with its id");
+
 const char *const gj_device_names[GJ_DEVICE_COUNT] = {
 	[GJ_DEVICE_AUTO] = "auto",
 	[GJ_DEVICE_GPU] = "gpu",

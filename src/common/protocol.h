@@ -15,8 +15,8 @@
  *		(BORROW, PUT_ROWS)..., PROBE, NEXT...
  *
  * The NEXT without a buffer marks the end of those rows, which outer and anti joins need. Every
- * match carries its float64 distance, from which a client tells sure from doubtful by its own
- * operator's rounding. To get the next candidates for some rows, it probes them with a larger k.
+ * match carries its float64 distance, from which a client tells whether its own operator must
+ * decide the pair. To get the next candidates for some rows, it probes them with a larger k.
  *
  * The build rows of a streamed job for pairs or the nearest may also be its probe rows, unsent:
  *
@@ -150,19 +150,18 @@ typedef enum GjTechnique
 #define GJ_GROUPED 0x10u         /* records carry a group */
 #define GJ_CHECK_BUILD_IDS 0x20u /* fail with GJ_ERROR_DUPLICATE_ID if an id repeats */
 #define GJ_CHECK_PROBE_IDS 0x40u
-#define GJ_STREAMED                                                                                \
-	0x80u /* see above; for pairs, nearest or hash; no earlier flag but GJ_GROUPED */
+#define GJ_STREAMED 0x80u /* pairs, nearest or hash; of the flags above, only GJ_GROUPED */
 #define GJ_COUNTED 0x800u /* pairs: see GjMatch */
 #define GJ_ALL_FLAGS 0x1fffu
 
-/* And these, which only a streamed job may have. */
+/* Flags that only a streamed job may have. */
 #define GJ_KEYS_DIFFERENT 0x100u /* records carry a key, and equal keys never meet */
 #define GJ_KEYS_LESS 0x200u  /* records carry a key, and the probe's must be below the build's */
 #define GJ_ROW_RADIUS 0x400u /* records carry a radius, which for a probe row replaces eps */
 #define GJ_ROW_SURE 0x1000u  /* records carry a sure radius, for GJ_COUNTED */
 #define GJ_KEYED (GJ_KEYS_DIFFERENT | GJ_KEYS_LESS)
 
-/* Zero means automatic in each of the last five fields. */
+/* All that a client says of a job. Zero means automatic in each of the last five fields. */
 typedef struct GjSpec
 {
 	GjJobKind kind;
@@ -180,7 +179,7 @@ typedef struct GjSpec
 	int64_t min_points;         /* GJ_JOB_CLUSTERS; counts the row itself */
 	GjEquality equality;        /* GJ_JOB_HASH */
 	double expected_rows; /* of both sides, or 0; only to say how much memory they would need */
-	int64_t part;         /* of parts, which is at least 1 */
+	int64_t part;         /* which share of the probe rows to match: 0 to parts - 1 */
 	int64_t parts;
 	int64_t batch_rows;
 	int64_t device_memory_limit; /* bytes */
@@ -419,7 +418,7 @@ typedef struct GjReply
 	uint32_t version;
 	GjError error;
 	uint64_t token;
-	bool moved;    /* NEXT: GjStats.fallback is news; only one reply of a job says so */
+	bool moved;    /* NEXT: the join has moved to the CPU; only one reply of a job says so */
 	bool declined; /* the NEXT that ends a SELF_PROBE: nothing was matched */
 
 	/*

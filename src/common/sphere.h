@@ -103,7 +103,7 @@ gj_first_quadrant_angle(double y, double x)
 	return y > x ? GJ_PI / 2 - angle : angle;
 }
 
-/* The same meridian, within one turn of zero. fmod() is exact everywhere. */
+/* A longitude of the same meridian, within one turn of zero. fmod() is exact everywhere. */
 GJ_INLINE double
 gj_reduce_longitude(double longitude)
 {
@@ -160,7 +160,7 @@ gj_gaps(GjElement element, const void *a, const void *b)
 	return gaps;
 }
 
-/* The distance of two places on a sphere on which one radian measures so much. */
+/* The distance of places a and b, on a sphere on which an angle of 1 has the length radian. */
 GJ_INLINE double
 gj_great_circle(double radian, GjElement element, const void *a, const void *b)
 {

@@ -27,15 +27,16 @@
 
 typedef struct Parameter Parameter;
 
-/* Returns what the argument must be if it is not, and otherwise NULL. */
+/* Stores an argument in the request. Returns NULL, or for a bad one what it must be instead. */
 typedef const char *(*Setter)(GjJoinRequest *request, const Parameter *parameter, Datum value);
 
 struct Parameter
 {
 	const char *name;
 	Setter set;
-	uint32 target; /* the sides, or the flag */
-	bool nullable; /* NULL stands for the default */
+	uint32 target;      /* the sides, or the flag */
+	bool nullable;      /* NULL stands for the default */
+	size_t list_offset; /* for set_list(): of the list in GjTableRequest */
 };
 
 static const char *
@@ -48,7 +49,7 @@ set_table(GjJoinRequest *request, const Parameter *parameter, Datum value)
 }
 
 static const char *
-set_list(GjJoinRequest *request, const Parameter *parameter, Datum value, size_t offset)
+set_list(GjJoinRequest *request, const Parameter *parameter, Datum value)
 {
 	List *names;
 
@@ -58,26 +59,8 @@ set_list(GjJoinRequest *request, const Parameter *parameter, Datum value, size_t
 		return "at least one column";
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)
 		if (parameter->target & (1u << side))
-			*(List **) ((char *) &request->tables[side] + offset) = names;
+			*(List **) ((char *) &request->tables[side] + parameter->list_offset) = names;
 	return NULL;
-}
-
-static const char *
-set_coordinates(GjJoinRequest *request, const Parameter *parameter, Datum value)
-{
-	return set_list(request, parameter, value, offsetof(GjTableRequest, coordinates));
-}
-
-static const char *
-set_ids(GjJoinRequest *request, const Parameter *parameter, Datum value)
-{
-	return set_list(request, parameter, value, offsetof(GjTableRequest, ids));
-}
-
-static const char *
-set_groups(GjJoinRequest *request, const Parameter *parameter, Datum value)
-{
-	return set_list(request, parameter, value, offsetof(GjTableRequest, groups));
 }
 
 static const char *
@@ -128,7 +111,7 @@ set_on_invalid(GjJoinRequest *request, const Parameter *parameter, Datum value)
 																		: "'error' or 'skip'";
 }
 
-/* Any string picks the overload for text, also one that names another type. */
+/* Any string given as id_type picks the overload for text, so refuse one such as 'uuid'. */
 static const char *
 check_id_type(GjJoinRequest *request, const Parameter *parameter, Datum value)
 {
@@ -166,22 +149,22 @@ static const Parameter parameters[] = {
 	{"tbl", set_table, BOTH, false},
 	{"left_tbl", set_table, LEFT, false},
 	{"right_tbl", set_table, RIGHT, false},
-	{"cols", set_coordinates, BOTH, false},
-	{"left_cols", set_coordinates, LEFT, false},
-	{"right_cols", set_coordinates, RIGHT, false},
+	{"cols", set_list, BOTH, false, offsetof(GjTableRequest, coordinates)},
+	{"left_cols", set_list, LEFT, false, offsetof(GjTableRequest, coordinates)},
+	{"right_cols", set_list, RIGHT, false, offsetof(GjTableRequest, coordinates)},
 	{"eps", set_eps, 0, false},
 	{"max_distance", set_eps, 0, true},
 	{"k", set_k, 0, false},
 	{"min_points", set_min_points, 0, false},
 	{"neighbors", set_neighbors, 0, false},
 	{"metric", set_metric, 0, true},
-	{"id_col", set_ids, BOTH, true},
-	{"left_id_col", set_ids, LEFT, true},
-	{"right_id_col", set_ids, RIGHT, true},
+	{"id_col", set_list, BOTH, true, offsetof(GjTableRequest, ids)},
+	{"left_id_col", set_list, LEFT, true, offsetof(GjTableRequest, ids)},
+	{"right_id_col", set_list, RIGHT, true, offsetof(GjTableRequest, ids)},
 	{"id_type", check_id_type, 0, true},
-	{"group_by", set_groups, BOTH, true},
-	{"left_group_by", set_groups, LEFT, true},
-	{"right_group_by", set_groups, RIGHT, true},
+	{"group_by", set_list, BOTH, true, offsetof(GjTableRequest, groups)},
+	{"left_group_by", set_list, LEFT, true, offsetof(GjTableRequest, groups)},
+	{"right_group_by", set_list, RIGHT, true, offsetof(GjTableRequest, groups)},
 	{"exclude_same_id", set_flag, GJ_EXCLUDE_SAME_ID, false},
 	{"both_directions", set_flag, GJ_BOTH_DIRECTIONS, false},
 	{"include_self", set_flag, GJ_INCLUDE_SELF, false},

@@ -7,11 +7,11 @@
 
 #include "functions/joins.h"
 
-/* Checks the arguments, which are in the order that the declaration with this OID gives them. */
+/* Checks a call's arguments and makes its request. declaration is the function's OID. */
 extern GjJoinRequest gj_parse_call(const GjFunction *function, Oid declaration,
 								   const NullableDatum *arguments);
 
-/* The same for the planner, which passes NULL for what it does not know. */
+/* gj_parse_call() without the checks of ranges, for a caller that passes NULL for unknowns. */
 extern GjJoinRequest gj_guess_call(const GjFunction *function, Oid declaration,
 								   const NullableDatum *arguments);
 

@@ -77,7 +77,7 @@ find_call_site(FunctionCallInfo fcinfo, Oid type)
 	return kept;
 }
 
-/* Returns NULL for an unusable position. */
+/* An argument's coordinates, as gj_distance() takes them, or NULL if they are unusable. */
 static char *
 make_position(CallSite *site, const NullableDatum *argument, GjValue *value)
 {

@@ -17,12 +17,11 @@
 #include "utils/syscache.h"
 
 #include "columns/position.h"
-#include "common/sphere.h"
 #include "functions/estimate.h"
 #include "support/privileges.h"
 
 #define MAX_COLUMNS 32
-#define STEPS 32      /* into which the allowance for the sum of the columns' terms is cut */
+#define STEPS 32      /* into which the convolution cuts eps, or its square under L2 */
 #define MAX_SLICES 32 /* of a histogram */
 #define MAX_COMMON_VALUES 100
 
@@ -40,7 +39,7 @@ typedef struct Distribution
 	Slice slices[MAX_SLICES + MAX_COMMON_VALUES];
 } Distribution;
 
-/* Statistics show values, so they are for those who may read every row. NULL if there are none. */
+/* A column's statistics, or NULL. They show values, so the user must be able to read every row. */
 static HeapTuple
 find_statistics(Oid relation, const char *column)
 {
@@ -55,7 +54,7 @@ find_statistics(Oid relation, const char *column)
 	return tuple;
 }
 
-/* Values that are not finite match nothing, and are left out. */
+/* Adds a slice from low to high, unless one of them is not finite and so matches nothing. */
 static void
 add_slice(Distribution *distribution, Oid type, Datum low, Datum high, double share)
 {
@@ -64,6 +63,7 @@ add_slice(Distribution *distribution, Oid type, Datum low, Datum high, double sh
 	GjPosition position;
 	int column;
 
+	Assert(distribution->count < (int) lengthof(distribution->slices));
 	gj_position_init(&position, GJ_METRIC_L2, GJ_ELEMENT_F64, lengthof(ends), (Oid[]){type, type});
 	if (gj_position_open(&position, ends, &column) == GJ_FLAW_NONE &&
 		gj_position_write(&position, lengthof(ends), (char *) values) == GJ_FLAW_NONE)
@@ -127,7 +127,7 @@ chance_within(const Distribution *distribution, double gap)
 	return chance;
 }
 
-/* used[i] is the chance that the columns so far take i steps of the allowance, rounded. */
+/* Convolves in one column. used[i] is the chance that the columns so far use up i of the STEPS. */
 static void
 add_column(double used[STEPS + 1], const Distribution *distribution, double eps, double power)
 {

@@ -78,7 +78,7 @@ evaluate_arguments(List *arguments, NullableDatum *values, EState *estate)
 	return true;
 }
 
-/* One of so many parts has no row to match, but the engine still looks for an id that repeats. */
+/* Runs a request as one of so many parts that it matches no row. Repeated ids are still found. */
 static GjResultStream *
 read_without_matching(GjJoinRequest request)
 {
@@ -139,8 +139,7 @@ check_calls(Node *node, void *changes)
 	return expression_tree_walker(node, check_calls, changes);
 }
 
-/* Raises the error that the view now raises. Otherwise returns the ways in which its rows change.
- */
+/* Raises any error that the view now would. Otherwise returns the ways in which its rows change. */
 Datum
 gpujoin_check_view(PG_FUNCTION_ARGS)
 {

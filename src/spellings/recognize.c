@@ -149,7 +149,7 @@ gj_split_operands(const GjJoinSides *sides, List *arguments, Expr *operands[GJ_S
 	return true;
 }
 
-/* May replace the call with the one that has the positions. */
+/* A call's spelling, or NULL. For bit_count(a # b), *call becomes the a # b. */
 static const Spelling *
 find_spelling(GjCall *call)
 {

@@ -31,7 +31,7 @@ static const Globe globes[] = {
 	 "degrees on the sky"},
 };
 
-/* No other word holds one so long, so it is known in decimallongitude too. */
+/* A word this long is part of no other, so it needs no boundary, as in decimallongitude. */
 #define UNMISTAKABLE_LETTERS 8
 
 static bool
@@ -46,40 +46,40 @@ is_lower(char c)
 	return (c >= 'a' && c <= 'z') || IS_HIGHBIT_SET(c);
 }
 
-/* Whether a word may begin or end at a place: as in a_lon, lon2, startLon, GPSLon and RAdeg. */
+/* Whether a word may begin or end at an offset: as in a_lon, lon2, startLon, GPSLon and RAdeg. */
 static bool
-is_boundary(const char *name, size_t place)
+is_boundary(const char *name, size_t offset)
 {
-	const char *next = name + place;
+	const char *next = name + offset;
 
-	if (place == 0 || !(is_upper(next[-1]) || is_lower(next[-1])))
+	if (offset == 0 || !(is_upper(next[-1]) || is_lower(next[-1])))
 		return true;
 	if (is_lower(next[0]))
-		return place > 1 && is_upper(next[-1]) && is_upper(next[-2]);
+		return offset > 1 && is_upper(next[-1]) && is_upper(next[-2]);
 	return !is_upper(next[0]) || is_lower(next[-1]) || is_lower(next[1]);
 }
 
-/* What follows the word, if it stands at a place in a name, or NULL. */
+/* What follows the word, if it stands at an offset in a name, or NULL. */
 static const char *
-after_word(const char *name, size_t place, const char *word)
+after_word(const char *name, size_t offset, const char *word)
 {
 	size_t length = strlen(word);
 
-	if (pg_strncasecmp(name + place, word, length) != 0 ||
+	if (pg_strncasecmp(name + offset, word, length) != 0 ||
 		(length < UNMISTAKABLE_LETTERS &&
-		 !(is_boundary(name, place) && is_boundary(name, place + length))))
+		 !(is_boundary(name, offset) && is_boundary(name, offset + length))))
 		return NULL;
-	return name + place + length;
+	return name + offset + length;
 }
 
 static bool
-differ_at(const Globe *globe, const char *longitude, const char *latitude, size_t place)
+differ_at(const Globe *globe, const char *longitude, const char *latitude, size_t offset)
 {
 	for (const char *const *first = globe->longitudes; *first != NULL; first++)
 		for (const char *const *second = globe->latitudes; *second != NULL; second++)
 		{
-			const char *rest = after_word(longitude, place, *first);
-			const char *other = rest != NULL ? after_word(latitude, place, *second) : NULL;
+			const char *rest = after_word(longitude, offset, *first);
+			const char *other = rest != NULL ? after_word(latitude, offset, *second) : NULL;
 
 			if (other != NULL && pg_strcasecmp(rest, other) == 0)
 				return true;
@@ -87,7 +87,7 @@ differ_at(const Globe *globe, const char *longitude, const char *latitude, size_
 	return false;
 }
 
-/* Spares a table of a thousand columns a million comparisons. */
+/* A quick test of one name, which spares a table of 1,000 columns a million comparisons. */
 static bool
 may_be_longitude(const char *name)
 {
@@ -102,10 +102,10 @@ may_be_longitude(const char *name)
 static const Globe *
 find_globe(const char *longitude, const char *latitude)
 {
-	for (size_t place = 0;
-		 longitude[place] != '\0' && pg_strncasecmp(longitude, latitude, place) == 0; place++)
+	for (size_t offset = 0;
+		 longitude[offset] != '\0' && pg_strncasecmp(longitude, latitude, offset) == 0; offset++)
 		for (size_t i = 0; i < lengthof(globes); i++)
-			if (differ_at(&globes[i], longitude, latitude, place))
+			if (differ_at(&globes[i], longitude, latitude, offset))
 				return &globes[i];
 	return NULL;
 }

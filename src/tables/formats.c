@@ -1,6 +1,6 @@
 /*
  * formats.c
- *		Comparing the shapes of rows, and choosing among them.
+ *		Comparing the formats of rows, and choosing among them.
  */
 #include "postgres.h"
 
@@ -33,7 +33,7 @@ gj_format_of(const GjPosition *position, const char *table, const char *row)
 	return format;
 }
 
-/* An order on shapes that depends on nothing but themselves. */
+/* Orders formats by dimensions and SRIDs alone, so that the order of the rows breaks no tie. */
 static int
 compare_formats(const GjRowFormat *a, const GjRowFormat *b)
 {
@@ -46,12 +46,6 @@ compare_formats(const GjRowFormat *a, const GjRowFormat *b)
 	return memcmp(a->columns, b->columns, a->column_count * sizeof(GjValueFormat));
 }
 
-bool
-gj_formats_equal(const GjRowFormat *a, const GjRowFormat *b)
-{
-	return compare_formats(a, b) == 0;
-}
-
 GjRowFormat *
 gj_format_enter(List **formats, const GjRowFormat *format)
 {
@@ -60,7 +54,7 @@ gj_format_enter(List **formats, const GjRowFormat *format)
 	ListCell *cell;
 
 	foreach (cell, *formats)
-		if (gj_formats_equal(lfirst(cell), format))
+		if (compare_formats(lfirst(cell), format) == 0)
 			return lfirst(cell);
 	entry = memcpy(palloc(bytes), format, bytes);
 	entry->rows = 0;
@@ -107,6 +101,7 @@ void
 gj_report_mixed_formats(const GjRowFormat *format, const GjRowFormat *first, Oid relation,
 						const GjColumn *columns)
 {
+	Assert(format->column_count == first->column_count);
 	for (int i = 0; i < format->column_count; i++)
 	{
 		GjValueFormat here = format->columns[i];
@@ -131,9 +126,9 @@ beats(int64 rows, const GjRowFormat *format, int64 best_rows, const GjRowFormat 
 		   (rows == best_rows && compare_formats(format, best) < 0);
 }
 
-/* The most common of a table's shapes that could be joined to an outline. */
+/* The most common of a table's formats that could be joined to an outline. */
 static GjRowFormat *
-best_partner(List *formats, const GjOutline *outline)
+best_counterpart(List *formats, const GjOutline *outline)
 {
 	GjRowFormat *best = NULL;
 	ListCell *cell;
@@ -161,15 +156,15 @@ gj_elect_formats(List *const formats[GJ_SIDE_COUNT], GjRowFormat *winners[GJ_SID
 		foreach (cell, formats[side])
 		{
 			GjRowFormat *format = lfirst(cell);
-			GjRowFormat *partner = best_partner(formats[!side], &format->outline);
-			int64 rows = format->rows + (partner != NULL ? partner->rows : 0);
+			GjRowFormat *counterpart = best_counterpart(formats[!side], &format->outline);
+			int64 rows = format->rows + (counterpart != NULL ? counterpart->rows : 0);
 
 			CHECK_FOR_INTERRUPTS();
 			if (beats(rows, format, best_rows, best))
 			{
 				best = winners[side] = format;
 				best_rows = rows;
-				winners[!side] = partner;
+				winners[!side] = counterpart;
 			}
 		}
 }
@@ -177,7 +172,8 @@ gj_elect_formats(List *const formats[GJ_SIDE_COUNT], GjRowFormat *winners[GJ_SID
 void
 gj_report_lost_table(List *formats, const GjOutline *winner)
 {
+	Assert(formats != NIL);
 	report_different_tables(
-		&best_partner(formats, &(GjOutline){0})->outline, winner,
+		&best_counterpart(formats, &(GjOutline){0})->outline, winner,
 		"Every row of the first would be skipped. Convert one of the tables in a view.");
 }

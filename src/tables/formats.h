@@ -21,7 +21,7 @@ typedef struct GjOutline
 typedef struct GjRowFormat
 {
 	GjOutline outline;
-	int64 rows; /* that have this shape */
+	int64 rows; /* that have this format */
 	int32 column_count;
 	GjValueFormat columns[FLEXIBLE_ARRAY_MEMBER];
 } GjRowFormat;
@@ -42,12 +42,10 @@ gj_format_fits(const GjRowFormat *format, const GjPosition *position)
 	return true;
 }
 
-/* The shape of an open position, with no rows counted. */
+/* The format of an open position, with no rows counted. */
 extern GjRowFormat *gj_format_of(const GjPosition *position, const char *table, const char *row);
 
-extern bool gj_formats_equal(const GjRowFormat *a, const GjRowFormat *b);
-
-/* The list's entry for a shape. A new one is a copy, with no rows counted. */
+/* The list's entry for a format. A new one is a copy, with no rows counted. */
 extern GjRowFormat *gj_format_enter(List **formats, const GjRowFormat *format);
 
 extern bool gj_outlines_agree(const GjOutline *a, const GjOutline *b);
@@ -55,17 +53,18 @@ extern bool gj_outlines_agree(const GjOutline *a, const GjOutline *b);
 /* Raises an error if the metric cannot measure the outline, or if the other table's differs. */
 extern void gj_check_outline(const GjOutline *outline, const GjOutline *other, GjMetric metric);
 
+/* Raises the error for a row whose format differs from first, the format of its table. */
 extern void gj_report_mixed_formats(const GjRowFormat *format, const GjRowFormat *first,
 									Oid relation, const GjColumn *columns);
 
 /*
- * Picks the shape that most rows of both tables have, whatever order they were read in. A table
+ * Picks the format that most rows of both tables have, whatever order they were read in. A table
  * that has no such row gets NULL.
  */
 extern void gj_elect_formats(List *const formats[GJ_SIDE_COUNT],
 							 GjRowFormat *winners[GJ_SIDE_COUNT]);
 
-/* Raises the error for a table with these shapes, none of which goes with the other's winner. */
+/* Raises the error for a table with these formats, none of which goes with the other's winner. */
 extern void gj_report_lost_table(List *formats, const GjOutline *winner);
 
 #endif

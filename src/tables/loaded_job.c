@@ -42,7 +42,7 @@ outline_of(const GjRowFormat *format)
 	return format != NULL ? &format->outline : NULL;
 }
 
-/* Creates a job and reads the tables into it. A side's shape is NULL unless it is decided. */
+/* Creates a job and reads the tables into it. A NULL in formats lets the first row decide. */
 static void
 read_tables(Loading *loading, GjRowFormat *const formats[GJ_SIDE_COUNT])
 {
@@ -59,7 +59,7 @@ read_tables(Loading *loading, GjRowFormat *const formats[GJ_SIDE_COUNT])
 	}
 }
 
-/* Readers keep the first shape that they see. If that was not the most common, start again. */
+/* Readers keep the first format that they see. If another is more common, this reads again. */
 static void
 keep_most_common_format(Loading *loading)
 {

@@ -1,6 +1,6 @@
 /*
  * loaded_job.h
- *		Everything that happens before a job starts.
+ *		Checking a request, and reading its tables into a job that is ready to start.
  */
 #ifndef GPUJOIN_TABLES_LOADED_JOB_H
 #define GPUJOIN_TABLES_LOADED_JOB_H
@@ -11,7 +11,7 @@ typedef struct GjLoadedJob
 {
 	GjJobHandle *job;                /* has all its rows, and is ready to start */
 	GjIdMap *id_maps[GJ_SIDE_COUNT]; /* NULL if ids are returned as the engine gives them */
-	MemoryContext id_memory;         /* that they lie in */
+	MemoryContext id_memory;         /* holds id_maps */
 	int readers;                     /* the most processes that read one table */
 	int64 members;                   /* rows whose point is the one member of a collection */
 } GjLoadedJob;

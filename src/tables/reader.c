@@ -19,13 +19,13 @@
 struct GjReader
 {
 	bool plain;     /* add_plain_row() applies */
-	bool may_round; /* some coordinate's type does */
+	bool may_round; /* a coordinate's type has values that float64 cannot hold */
 	GjRowLayout layout;
 	GjRowWriter matchable;
 	GjRowWriter unmatchable;
 	GjPosition position;
 	GjToastCursor *toast; /* if the position is one column of variable length */
-	GjRowFormat *format;  /* the entry of shapes that rows must have, once it is known */
+	GjRowFormat *format;  /* the entry of formats that rows must have, once it is known */
 	List *formats;
 	Datum *keys; /* the current row's, detoasted */
 	GjReadReport report;
@@ -34,7 +34,10 @@ struct GjReader
 	MemoryContext context;
 };
 
-/* A lock does not stop this session, in which a view or a policy may have called anything since. */
+/*
+ * Raises an error unless the columns still have the types in the order. The table is locked, but a
+ * view or a policy may have called a function that altered it in this very session.
+ */
 static void
 check_types(const GjReadOrder *order, List *delivered)
 {
@@ -110,7 +113,7 @@ report_invalid_row(const GjReader *reader, const NullableDatum *row, GjFlaw flaw
 					"on_invalid => 'skip'."));
 }
 
-/* Rounding puts different values at distance 0, which no option should hide. */
+/* Raises an error if an integer was rounded too coarsely for eps. on_invalid does not hide it. */
 static void
 check_rounding(const GjReader *reader, const NullableDatum *row, const double *written)
 {
@@ -148,7 +151,7 @@ can_be_plain(const GjReader *reader)
 		   !gj_metric_is(reader->position.metric, GJ_BY_DIRECTION);
 }
 
-/* Takes up the table's shape, after proposing this one if the table has none yet. */
+/* Takes up the table's format, after proposing this one if the table has none yet. */
 static void
 adopt_format(GjReader *reader, const GjRowFormat *seen)
 {
@@ -177,7 +180,7 @@ adopt_format(GjReader *reader, const GjRowFormat *seen)
 				   gj_record_bytes(reader->layout.group_count > 0, order->element, dims));
 }
 
-/* Counts the first row, or one of another shape, and returns whether it can stay. */
+/* Counts a row that is the first, or has an unexpected format. Returns whether it can be joined. */
 static bool
 admit_format(GjReader *reader, const NullableDatum *row)
 {
@@ -208,7 +211,7 @@ find_null(const NullableDatum *values, int count)
 	return -1;
 }
 
-/* Keys that will be ranked, or that nobody wants, are zero for now. */
+/* Writes a record's id and group. Those that are unused, or will be ranked later, get zero. */
 static inline void
 write_integer_keys(const GjReader *reader, const NullableDatum *row, bool with_group, int64 *record)
 {
@@ -222,7 +225,7 @@ write_integer_keys(const GjReader *reader, const NullableDatum *row, bool with_g
 						: 0;
 }
 
-/* The common case in one pass: float8 columns, integer keys, and nothing wrong. */
+/* Adds a row of float8 columns and integer keys in one pass. Returns false if it has a flaw. */
 static inline bool
 add_plain_row(GjReader *reader, const NullableDatum *row)
 {
@@ -237,6 +240,7 @@ add_plain_row(GjReader *reader, const NullableDatum *row)
 		position[i] = DatumGetFloat8(row[key_count + i].value);
 		flawed |= row[key_count + i].isnull | !isfinite(position[i]);
 	}
+	Assert(reader->format != NULL);
 	if (flawed || (gj_metric_on_globe(reader->position.metric) && fabs(position[1]) > 90))
 		return false;
 
@@ -276,7 +280,7 @@ commit_record(GjReader *reader, GjRowWriter *writer, RankedKeys keys)
 	gj_writer_commit(writer, keys.bytes);
 }
 
-/* Such a row still has an id that must not repeat, and a count unless it is skipped. */
+/* Adds a row that matches nothing. Its id must still not repeat, and neighbors is its count. */
 static void
 add_unmatchable_row(GjReader *reader, const NullableDatum *row, int64 neighbors)
 {

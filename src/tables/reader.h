@@ -18,6 +18,7 @@
 /* A coordinate may be rounded to float64 if eps is at least so many times the step. */
 #define GJ_LEAST_STEPS_IN_EPS 1000
 
+/* The instructions that every reader of one table follows. They lie in shared memory. */
 typedef struct GjReadOrder
 {
 	uint32 magic;
@@ -36,8 +37,7 @@ typedef struct GjReadOrder
 	slock_t format_lock;
 	GjColumn columns[FLEXIBLE_ARRAY_MEMBER];
 
-	/* Then the table's GjRowFormat. Unless the leader fixes it, the first reader to see one does.
-	 */
+	/* The table's GjRowFormat follows. The leader sets it, or else the first reader of a row. */
 } GjReadOrder;
 
 static inline size_t
@@ -52,7 +52,7 @@ gj_order_format(GjReadOrder *order)
 	return (GjRowFormat *) ((char *) order + gj_order_format_offset(&order->layout));
 }
 
-/* A report is this, and then each GjRowFormat that the reader saw. */
+/* What one reader saw. It is followed by format_count GjRowFormats. */
 typedef struct GjReadReport
 {
 	int64 records;
@@ -63,10 +63,10 @@ typedef struct GjReadReport
 
 typedef struct GjReader GjReader;
 
-/* Takes the types of the columns that will come. The reader lives in the current memory context. */
+/* delivered lists the types of the columns to come. The reader lives in the current context. */
 extern GjReader *gj_reader_begin(GjReadOrder *order, List *delivered);
 
-/* May leave garbage in the current memory context. */
+/* Adds a row to the job. May leave garbage in the current memory context. */
 extern void gj_reader_add(GjReader *reader, const NullableDatum *row);
 
 /* Hands the last buffers to the job, and appends the report. */

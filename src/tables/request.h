@@ -9,7 +9,7 @@
 
 #include "common/protocol.h"
 
-/* The lists hold column names. */
+/* One table of a request. The lists hold column names. */
 typedef struct GjTableRequest
 {
 	Oid relation;

@@ -37,7 +37,7 @@ take_default_metric(GjSpec *spec, const GjColumnType *type, bool first, const ch
 	spec->metric = gj_default_join_metric(type);
 }
 
-/* Returns the dimensions if the types fix them, and otherwise 0. */
+/* Sets spec's metric and element from one table. Returns the dimensions its types fix, or 0. */
 static int32
 resolve_side(const GjSource *source, bool metric_given, bool first_side, GjSpec *spec)
 {

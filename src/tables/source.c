@@ -68,10 +68,10 @@ may_read(Oid relation, List *names)
 }
 
 /*
- * An index promises nothing about inheritance children, about a deferred check, or about a
- * snapshot older than itself. A transaction that has written can also see a key twice: in a row
- * that another has deleted since the snapshot was taken, and in the row that it inserted in its
- * place.
+ * Whether a unique index proves that this scan sees no value of the column twice. An index promises
+ * nothing about inheritance children, a deferred check, or a snapshot older than itself. A
+ * transaction that has written can also see a key twice: in a row that another has deleted since
+ * the snapshot was taken, and in the row that it inserted in its place.
  */
 static bool
 is_provably_unique(Relation table, AttrNumber column)

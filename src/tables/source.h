@@ -63,7 +63,7 @@ gj_column_count(const GjRowLayout *layout)
 /* Whether a join can read this kind of relation. */
 extern bool gj_is_table_kind(char relkind);
 
-/* Locks the table. The key modes are left to gj_resolve_keys(). */
+/* Locks a table and looks up its columns. The key modes are left to gj_resolve_keys(). */
 extern void gj_open_source(GjSource *source, const GjTableRequest *request, bool needs_id);
 
 extern void gj_set_column_type(GjColumn *column, Oid type);

@@ -14,7 +14,7 @@ typedef struct GjLength
 	double squared;
 } GjLength;
 
-/* The squared length lands in [2^-500, 2^500], so that the product of two is safe as well. */
+/* The length of vector a, its square scaled into [2^-500, 2^500] so that two can be multiplied. */
 GJ_INLINE GjLength
 gj_length(GjElement element, int dims, const void *a)
 {

@@ -21,7 +21,7 @@ gj_inner_product_distance(GjFormat format, const void *a, const void *b)
 	return 0 - dot;
 }
 
-/* The bound of the filter of products allows for the rounding. */
+/* eps needs no widening here, since gj_image_radius() and the filters allow for the rounding. */
 GJ_INLINE double
 gj_inner_product_radius(const GjRadiusQuery *query)
 {

@@ -24,13 +24,13 @@ gj_spheroid_of(GjFormat format)
  * branch, so a loop of it vectorizes.
  *
  * The chord is exact. With u and v the mean and half the gap of the parametric latitudes, and x
- *half the gap in longitude, the square of its share of the equator's diameter is
+ * half the gap in longitude, the square of its share of the equator's diameter is
  *
  *		sin^2 v (1 - e^2 cos^2 u)  +  cos(u - v) cos(u + v) sin^2 x.
  *
  * The path is taken as a circular arc over that chord, with the curvature that the spheroid has in
- *the chord's direction half way along. That is right to some micrometres. The gaps are scaled by
- *2^500, so that the squares of tiny ones do not vanish.
+ * the chord's direction half way along. That is right to some micrometres. The gaps are scaled by
+ * 2^500, so that the squares of tiny ones do not vanish.
  */
 GJ_INLINE double
 gj_short_geodesic(GjSpheroid spheroid, GjGaps gaps)
@@ -42,8 +42,7 @@ gj_short_geodesic(GjSpheroid spheroid, GjGaps gaps)
 	double cos_south = gj_two_products(gaps.mean.cos, gaps.lat.cos, gaps.mean.sin, gaps.lat.sin);
 	double cos_north = gj_two_products(gaps.mean.cos, gaps.lat.cos, -gaps.mean.sin, gaps.lat.sin);
 
-	/* A parametric latitude has the cosine cos / w and the sine polar sin / w. This is w times w.
-	 */
+	/* A parametric latitude has cosine cos / w and sine polar sin / w. ww is both w multiplied. */
 	double ww = sqrt(gj_mul(1 - gj_mul(e2, gj_mul(sin_south, sin_south)),
 							1 - gj_mul(e2, gj_mul(sin_north, sin_north))));
 	double inverse = 1 / ww;

@@ -3,9 +3,9 @@
  *		The error bounds of the filters, on every device.
  *
  * A filter rules pairs out in fast, narrow arithmetic, and works on images. A row's image is its
- *point (space.h), less a centre, times a power of two, clamped, and rounded to a narrow type. The
- *centre and the scale affect only how sharp the filter is. Clamping moves no two points apart, so
- *an outlier costs rechecks and never a pair.
+ * point (space.h), less a centre, times a power of two, clamped, and rounded to a narrow type. The
+ * centre and the scale affect only how sharp the filter is. Clamping moves no two points apart, so
+ * an outlier costs rechecks and never a pair.
  *
  * Below, a and b are the images of a probe row and a build row, and R is the outer radius in the
  * images' units. Every bound has room for the float64 roundings of its own evaluation.
@@ -41,9 +41,9 @@ typedef enum GjFilter
 #define GJ_TENSOR_UNIT 0x1p-22
 
 /*
- * They align a subnormal half as if it were the smallest normal one, so the magnitudes may count
- * for this much more than they are. g times this goes into GjImageSums.moved, all of which a build
- * constant allows for.
+ * Tensor cores align a subnormal half as if it were the smallest normal one, so the magnitudes may
+ * count for this much more than they are. gj_summing_error() times this goes into
+ * GjImageSums.moved, all of which a build constant allows for.
  */
 #define GJ_TENSOR_FLOOR 0x1p-28
 

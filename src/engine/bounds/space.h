@@ -3,8 +3,8 @@
  *		The space in which indexes and filters see a metric.
  *
  * Each position maps to a point, and eps to a radius under an ordinary norm. A place becomes a
- *point on the globe, and under cosine a vector becomes a unit vector. Any other position is its own
- *point. Indexes and filters know only points and radii, so they serve every metric.
+ * point on the globe, and under cosine a vector becomes a unit vector. Any other position is its
+ * own point. Indexes and filters know only points and radii, so they serve every metric.
  */
 #ifndef GPUJOIN_ENGINE_BOUNDS_SPACE_H
 #define GPUJOIN_ENGINE_BOUNDS_SPACE_H
@@ -110,8 +110,7 @@ gj_inner_radius(GjFormat format, double eps)
 	return gj_radius(&query);
 }
 
-/* Under GJ_NORM_BITS: the most bits in which a row with so many ones differs from any within eps.
- */
+/* Under GJ_NORM_BITS: the most bits in which a match differs from a row with this many ones. */
 GJ_INLINE double
 gj_bit_radius(GjFormat format, double eps, int ones)
 {

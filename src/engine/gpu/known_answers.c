@@ -9,8 +9,8 @@
  */
 #include "engine/gpu/known_answers.h"
 
+#include <assert.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "engine/gpu/gpu.h"
 #include "engine/runtime/run_control.h"
@@ -20,6 +20,9 @@
 /* Rows on each side: LEVELS for each of four kinds of sum, and as many with subnormal halves. */
 #define LEVELS 16
 #define ROWS (5 * LEVELS)
+
+static_assert(sizeof(double) * (MOST_DIMS + 2) * ROWS * GJ_SIDE_COUNT <= GJ_BUFFER_BYTES,
+			  "the records of a trial fit in one buffer");
 
 #define TECHNIQUE(name) (1u << GJ_TECHNIQUE_##name)
 
@@ -54,10 +57,11 @@ typedef struct Result
 } Result;
 
 /*
- * Every value is a half, so the images are exact and only the allowance for summing is left. The
- * product of two partners has one term of 2^10, first or last, and many small ones. At some level
- * each of those is just under what a short sum can hold beside the large one, so that it is
- * dropped; or it is negative and just over half of that, so that it is doubled.
+ * A coordinate that is hard for tensor cores. Every value is a half, so the images are exact and
+ * only the allowance for summing is left. The product of two rows of the same number has one term
+ * of 2^10, first or last, and many small ones. At some level each of those is just under what a
+ * short sum can hold beside the large one, so that it is dropped; or it is negative and just over
+ * half of that, so that it is doubled.
  */
 static double
 hard_coordinate(GjSide side, int row, int axis, int dims)
@@ -112,6 +116,7 @@ make_join(const Trial *trial, GjBuffer *buffer, GjChunk *chunks)
 				   .disabled = trial->disabled,
 				   .threads = 1};
 
+	assert(trial->dims <= MOST_DIMS);
 	for (GjSide side = 0; side < GJ_SIDE_COUNT; side++)
 		chunks[side] = (GjChunk){buffer, buffer->memory + join.stride * ROWS * side, 0, ROWS};
 	for (int row = 0; row < ROWS; row++)
@@ -147,7 +152,7 @@ take_matches(void *context, const void *rows, int64_t count)
 			result->distances[match->left_id][match->right_id] = match->distance;
 }
 
-/* The images are the positions themselves, and the bound is as tight as it can be made. */
+/* Joins on the GPU, with the positions as their own images and the tightest possible bound. */
 static void
 run_on_gpu(GjRun *run, const Trial *trial, const GjJoin *join, Result *result)
 {

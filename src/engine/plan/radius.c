@@ -24,18 +24,21 @@ typedef struct Neighborhood
 static void
 offer(Neighborhood *near, double distance)
 {
-	int place;
+	int at;
 
 	near->seen++;
 	if (near->count == NEAREST && distance >= near->distances[NEAREST - 1])
 		return;
 	near->count += near->count < NEAREST;
-	for (place = near->count - 1; place > 0 && near->distances[place - 1] > distance; place--)
-		near->distances[place] = near->distances[place - 1];
-	near->distances[place] = distance;
+	for (at = near->count - 1; at > 0 && near->distances[at - 1] > distance; at--)
+		near->distances[at] = near->distances[at - 1];
+	near->distances[at] = distance;
 }
 
-/* With many groups the sample holds too few of each, and they are taken to be spread alike. */
+/*
+ * Fills near[] with the sampled build rows nearest to each of the first sampled probe rows. Groups
+ * are ignored if the sample holds too few rows of each, and are then taken to be spread alike.
+ */
 static void
 find_neighborhoods(const GjEstimates *estimates, const GjSample *sample, int probes,
 				   Neighborhood *near, double *image)
@@ -81,7 +84,7 @@ inverse_dimension(const GjEstimates *estimates, const Neighborhood *near, int pr
 	return fmin(fmax(sum / fmax(count, 1), 1.0 / estimates->dims), 1);
 }
 
-/* The eps whose radius is about this, in the images' units. */
+/* The eps that gives about this radius, which is in the images' units. */
 static double
 eps_of(const GjEstimates *estimates, double radius)
 {
@@ -132,7 +135,7 @@ estimate_nearest(GjRun *run, GjEstimates *estimates, const GjSample *sample)
 	return true;
 }
 
-/* The mean cost of a row is nearer to that of a wide row than to that of the median. */
+/* One eps for rows with their own. It is above their median, as wide radii dominate the cost. */
 static double
 typical_row_eps(const GjJoin *join, const GjSample *sample)
 {
