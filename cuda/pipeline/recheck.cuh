@@ -49,12 +49,12 @@ struct Pairing
 		GjFormat format = probe.format;
 
 		if constexpr (Element == ON_SPHEROID)
-			return gj_spheroid_distance(format, a, b);
-		else if (gj_metric_is(format.metric, GJ_BY_DIRECTION))
+			return gj_distance_as(true, format.element, format, a, b);
+		else if (gj_metric_is(format.metric, GJ_COSINE))
 			return gj_cosine(Element, format.dims, a, probe.lengths[pair.probe], b,
 							 build.lengths[pair.build]);
 		else
-			return gj_distance_as(Element, format, a, b);
+			return gj_distance_as(false, Element, format, a, b);
 	}
 
 	SideView probe;

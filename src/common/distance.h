@@ -31,17 +31,20 @@
 
 #define GJ_DISTANCE_CASE(id, stem, alias, norm, radian, properties)                                \
 	case GJ_METRIC_##id:                                                                           \
-		return ((properties) &GJ_ON_SPHEROID) != 0 ? NAN : gj_##stem##_distance(format, a, b);
+		return gj_metric_is(GJ_METRIC_##id, GJ_ON_SPHEROID) == on_spheroid                         \
+				   ? gj_##stem##_distance(format, a, b)                                            \
+				   : NAN;
 #define GJ_RADIUS_CASE(id, stem, ...)                                                              \
 	case GJ_METRIC_##id:                                                                           \
 		return gj_##stem##_radius(query);
 
 /*
- * gj_distance() for every metric but those GJ_ON_SPHEROID, whose code is too large to inline here.
- * The caller passes a constant in place of the format's element, so that the loops specialize.
+ * gj_distance() for a caller that passes constants, so that the compiler specializes the loops for
+ * an element. It also leaves out the large code of the metrics on a spheroid, or else that of all
+ * others.
  */
 GJ_INLINE double
-gj_distance_as(GjElement element, GjFormat format, const void *a, const void *b)
+gj_distance_as(bool on_spheroid, GjElement element, GjFormat format, const void *a, const void *b)
 {
 	format.element = element;
 	switch (format.metric)
@@ -58,12 +61,12 @@ GJ_INLINE double
 gj_distance(GjFormat format, const void *a, const void *b)
 {
 	if (gj_metric_is(format.metric, GJ_ON_SPHEROID))
-		return gj_spheroid_distance(format, a, b);
+		return gj_distance_as(true, format.element, format, a, b);
 	if (format.element == GJ_ELEMENT_F32)
-		return gj_distance_as(GJ_ELEMENT_F32, format, a, b);
+		return gj_distance_as(false, GJ_ELEMENT_F32, format, a, b);
 	if (format.element == GJ_ELEMENT_F16)
-		return gj_distance_as(GJ_ELEMENT_F16, format, a, b);
-	return gj_distance_as(GJ_ELEMENT_F64, format, a, b);
+		return gj_distance_as(false, GJ_ELEMENT_F16, format, a, b);
+	return gj_distance_as(false, GJ_ELEMENT_F64, format, a, b);
 }
 
 GJ_INLINE double

@@ -55,6 +55,13 @@ typedef enum GjNorm
 /* Under GJ_NORM_BITS: integer columns are taken too, as their bits. */
 #define GJ_TAKES_INTEGERS 0x40u
 
+/* With GJ_ON_GLOBE: the distance is gj_great_circle(), which the CPU computes for many pairs at
+ * once. */
+#define GJ_GREAT_CIRCLE 0x80u
+
+/* The distance is gj_cosine(), which the matchers compute from the lengths that they keep. */
+#define GJ_COSINE (GJ_BY_DIRECTION | GJ_ONE_SUM)
+
 /* The properties of every metric whose positions are places on a globe. */
 #define GJ_PLACES (GJ_ON_GLOBE | GJ_TWO_DIMS)
 
@@ -66,10 +73,10 @@ typedef enum GjNorm
 	ROW(L2, l2, "euclidean", GJ_NORM_L2, 0, GJ_ONE_SUM)                                            \
 	ROW(L1, l1, "manhattan", GJ_NORM_L1, 0, GJ_ONE_SUM)                                            \
 	ROW(LINF, linf, "chebyshev", GJ_NORM_LINF, 0, 0)                                               \
-	ROW(COSINE, cosine, NULL, GJ_NORM_L2, 0, GJ_BY_DIRECTION | GJ_ONE_SUM)                         \
+	ROW(COSINE, cosine, NULL, GJ_NORM_L2, 0, GJ_COSINE)                                            \
 	ROW(INNER_PRODUCT, inner_product, NULL, GJ_NORM_DOT, 0, GJ_ONE_SUM | GJ_APART_FROM_ITSELF)     \
-	ROW(HAVERSINE, haversine, NULL, GJ_NORM_L2, GJ_EARTH_RADIUS, GJ_PLACES)                        \
-	ROW(ANGULAR, angular, NULL, GJ_NORM_L2, 180 / GJ_PI, GJ_PLACES)                                \
+	ROW(HAVERSINE, haversine, NULL, GJ_NORM_L2, GJ_EARTH_RADIUS, GJ_PLACES | GJ_GREAT_CIRCLE)      \
+	ROW(ANGULAR, angular, NULL, GJ_NORM_L2, 180 / GJ_PI, GJ_PLACES | GJ_GREAT_CIRCLE)              \
 	ROW(HAMMING, hamming, NULL, GJ_NORM_BITS, 0, GJ_TAKES_INTEGERS)                                \
 	ROW(SPHEROID, spheroid, NULL, GJ_NORM_L2, GJ_EARTH_RADIUS, GJ_PLACES | GJ_ON_SPHEROID)         \
 	ROW(PLANAR, planar, NULL, GJ_NORM_L2, 0, GJ_TWO_DIMS | GJ_ONE_SUM)                             \
@@ -132,10 +139,11 @@ extern const GjMetricInfo gj_metrics[GJ_METRIC_COUNT];
 /* gj_metric_is(), gj_space_norm() and gj_radian() expand the list: no kernel sees gj_metrics[]. */
 
 #define GJ_METRIC_BIT(id, stem, alias, norm, radian, properties)                                   \
-	| (unsigned) (((properties) &property) != 0) << GJ_METRIC_##id
+	| (unsigned) ((property & (properties)) == property) << GJ_METRIC_##id
 #define GJ_METRIC_NORM(id, stem, alias, norm, ...) metric == GJ_METRIC_##id ? norm:
 #define GJ_METRIC_RADIAN(id, stem, alias, norm, radian, ...) metric == GJ_METRIC_##id ? (radian):
 
+/* Whether a metric has a property, or all of several. */
 GJ_INLINE bool
 gj_metric_is(GjMetric metric, unsigned property)
 {

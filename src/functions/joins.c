@@ -45,7 +45,7 @@ static const GjResultColumn member_columns[] = {
 	static const GjFunction name = {gpujoin_##name, kind, flags, lengthof(columns), columns};      \
 	Datum gpujoin_##name(PG_FUNCTION_ARGS)                                                         \
 	{                                                                                              \
-		return return_next_row(&name, fcinfo);                                                     \
+		return return_next_row(&(name), fcinfo);                                                   \
 	}                                                                                              \
 	StaticAssertDecl(lengthof(columns) <= GJ_MAX_RESULT_COLUMNS, "too many result columns")
 

@@ -5,7 +5,7 @@ import pytest
 
 from harness import reference
 from joins import thresholds
-from places import N, PLACES, globe
+from places import PLACES, N, globe
 
 
 @pytest.mark.parametrize("places", PLACES)

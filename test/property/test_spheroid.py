@@ -1,4 +1,4 @@
-"""Joins on the spheroid. GeographicLib checks gpujoin_distance, which then decides the threshold."""
+"""Joins on the spheroid. GeographicLib checks gpujoin_distance, which decides the threshold."""
 
 import numpy as np
 import pytest

@@ -13,13 +13,19 @@ recheck_as(GjFormat format, bool grouped, GjOrders orders, const GjDoubt *doubts
 		const void *a = gj_record_position(grouped, orders.probe->records[doubts[i].probe]);
 		const void *b = gj_record_position(grouped, orders.build->records[doubts[i].build]);
 
-		if (gj_metric_is(format.metric, GJ_BY_DIRECTION))
+		if (gj_metric_is(format.metric, GJ_COSINE))
 			distances[i] =
 				gj_cosine(format.element, format.dims, a, orders.probe->lengths[doubts[i].probe], b,
 						  orders.build->lengths[doubts[i].build]);
 		else
-			distances[i] = gj_distance_as(format.element, format, a, b);
+			distances[i] = gj_distance_as(false, format.element, format, a, b);
 	}
+}
+
+static __attribute__((noinline)) double
+distance_of_places(GjFormat format, const void *a, const void *b)
+{
+	return gj_distance(format, a, b);
 }
 
 typedef struct Angles
@@ -103,17 +109,19 @@ recheck_places(GjElement element, const GjJoin *join, GjOrders orders, const GjD
 	find_sines(&lon, count);
 	find_sines(&lat, count);
 	find_sines(&mean, count);
-	if (!gj_metric_is(join->format.metric, GJ_ON_SPHEROID))
+	if (gj_metric_is(join->format.metric, GJ_GREAT_CIRCLE))
 	{
 		measure_on_sphere(gj_radian(join->format.metric), &lon, &lat, &mean, count, distances);
 		return;
 	}
+
+	/* This settles the near pairs of metric spheroid. Any other pair is measured on its own. */
 	for (int i = 0; i < count; i++)
 		distances[i] = gj_short_geodesic(
 			spheroid, (GjGaps){sines_at(&lon, i), sines_at(&lat, i), sines_at(&mean, i)});
 	for (int i = 0; i < count; i++)
-		if (distances[i] < 0)
-			distances[i] = gj_spheroid_distance(
+		if (distances[i] < 0 || join->format.metric != GJ_METRIC_SPHEROID)
+			distances[i] = distance_of_places(
 				join->format, gj_record_position(grouped, orders.probe->records[doubts[i].probe]),
 				gj_record_position(grouped, orders.build->records[doubts[i].build]));
 }

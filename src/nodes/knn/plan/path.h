@@ -8,7 +8,7 @@
 #include "nodes/pathnodes.h"
 
 /* Adds the node's paths for one order of a join, or says why not under gpujoin.explain_choice. */
-extern void gj_add_knn_paths(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer,
+extern void gj_add_knn_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
 							 RelOptInfo *inner, JoinType type, JoinPathExtraData *extra);
 
 #endif
