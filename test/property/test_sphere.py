@@ -27,8 +27,8 @@ def test_geography_defaults_to_metres(joins, rng):
     points = globe(rng)
     joins.load("t", points, "geography")
     postgis = joins.db.execute(
-        """SELECT a.id, b.id, ST_Distance(a.v, b.v, false) FROM t a, t b
-           WHERE a.id < b.id AND ST_Distance(a.v, b.v, false) <= 1e6 ORDER BY 1, 2"""
+        """SELECT a.id, b.id, ST_Distance(a.v, b.v) FROM t a, t b
+           WHERE a.id < b.id AND ST_Distance(a.v, b.v) <= 1e6 ORDER BY 1, 2"""
     )
     ours = joins.db.execute("SELECT * FROM eps_selfjoin('t', 'v', 1e6) ORDER BY 1, 2")
     assert len(ours) > 50
