@@ -97,3 +97,16 @@ def test_enough_of_a_crowd_is_kept(both, condition):
     both.compare(NEAREST, top.format("LIMIT 5"), ties_from=top.format(""))
     counted = f"SELECT count(*) FROM ({top.format('LIMIT x')}) j"
     both.compare(NEAREST, f"SELECT x, ({counted}) FROM (VALUES (1), (90)) v(x)")
+
+
+def test_counts_need_no_operator_where_an_index_could_be_used(both, run):
+    """A geometry column of no declared SRID has its pairs tested as its index would test them."""
+    both.joins.need_extension("postgis")
+    both.db.execute(
+        """CREATE TABLE g AS SELECT id, v::geometry AS v FROM t; CREATE INDEX ON g USING gist (v);
+           ANALYZE g"""
+    )
+    query = "SELECT count(*) FROM g a JOIN g b ON ST_DWithin(a.v, b.v, 0.02) AND a.id < b.id"
+    count, figures = run(THRESHOLD, query)
+    assert count > ROWS / 2
+    assert figures["Operator Calls"] < 5

@@ -65,7 +65,10 @@ conditions_hold(GjDistanceJoin *join, const GjOuterRow *outer, int64 inner,
 	load(join, GJ_INNER, inner);
 	ResetExprContext(context);
 	if (*result == GJ_THRESHOLD_OPEN && !ExecQual(join->nearness, context))
+	{
 		*result = GJ_THRESHOLD_FAIL;
+		join->join_state.operator_calls++;
+	}
 	if (*result == GJ_THRESHOLD_FAIL || !ExecQual(join->before, context))
 		return false;
 	if (*result == GJ_THRESHOLD_OPEN)
@@ -114,6 +117,9 @@ add_count(GjDistanceJoin *join, const GjOuterRow *outer, const GjMatch *count)
 		GjThresholdResult ignored = GJ_THRESHOLD_OPEN;
 
 		conditions_hold(join, outer, gj_store_next(store, &cursor), &ignored);
+
+		/* Also if the pair was too far apart to get that far, or each count would try another. */
+		join->threshold_called = true;
 	}
 	*gj_row_tally(join->counts, outer - join->join_state.block.rows) += count->right_id;
 }
