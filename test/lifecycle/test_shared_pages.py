@@ -1,11 +1,13 @@
 """Shared pages are reserved before use, so that a shortage is an error and never a SIGBUS."""
 
+import contextlib
 import os
 from pathlib import Path
 
 import pytest
 
 from harness.libpq import SqlError
+from harness.server import wait_until
 from kinds import KINDS
 from staged import assert_freed, staged_server, stop_engine, watched
 
@@ -44,11 +46,24 @@ def test_a_shortage_in_the_middle_of_a_join(server, db, phase):
         db.receive()
 
 
+def buffers_of(engine):
+    """The status of each shared buffer that the engine has open."""
+    found = []
+    for file in Path(f"/proc/{engine}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if "memfd:gpujoin" in os.readlink(file):
+                found.append(file.stat())
+    return found
+
+
 def test_no_buffer_has_a_hole(server, db):
-    engine = server.stall(db, KINDS["pairs"].query, "return")
-    files = Path(f"/proc/{engine}/fd").iterdir()
-    buffers = [file.stat() for file in files if "memfd:gpujoin" in os.readlink(file)]
-    assert buffers
-    assert all(buffer.st_blocks * 512 >= buffer.st_size for buffer in buffers)
+    """A buffer that is still being made has holes, but nobody can touch it yet."""
+
+    def are_whole():
+        buffers = buffers_of(engine)
+        return buffers and all(buffer.st_blocks * 512 >= buffer.st_size for buffer in buffers)
+
+    engine = server.stall(db, KINDS["pairs"].query, "suspended")
+    wait_until(are_whole, "every page of every buffer to be allocated", 20)
     server.resume()
     assert db.receive() == KINDS["pairs"].answer
