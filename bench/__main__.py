@@ -13,6 +13,7 @@ from pathlib import Path
 
 from bench import (
     blocks,
+    cases,
     cluster,
     costs,
     data,
@@ -20,6 +21,7 @@ from bench import (
     keys,
     lopsided,
     parts,
+    pings,
     probe_rate,
     report,
     small_keys,
@@ -29,6 +31,7 @@ from bench import (
     unchanged,
     workloads,
 )
+from bench.generated import run as generated
 from bench.session import Options, Session, Unavailable, WrongResult, open_session
 from harness import build
 from harness.libpq import SqlError
@@ -52,13 +55,17 @@ class Task:
         )
 
 
-def all_tasks(folder: Path | None) -> Iterator[Task]:
+def all_tasks(args: argparse.Namespace) -> Iterator[Task]:
     for name, job in workloads.JOBS.items():
         yield Task(name, partial(targets.job_row, job=job), job.two_cores)
     for query in workloads.UNCHANGED:
         yield Task(query.name, partial(unchanged.query_row, query=query))
     yield Task("cluster", cluster.row)
     yield Task("unharmed", unchanged.unharmed)
+    for name, row in cases.rows(args.slowdowns, args.missed):
+        yield Task(name, row)
+    yield Task("28", pings.row)
+    yield Task("generated", generated.rows)
     yield Task("costs", costs.costs)
     yield Task("pgbench", unchanged.pgbench)
     for name, job in workloads.HYBRID.items():
@@ -77,7 +84,7 @@ def all_tasks(folder: Path | None) -> Iterator[Task]:
     yield Task("hash:few", small_keys.rows)
     for name, line in targets.LINES.items():
         yield Task(name, line)
-    for name, job in studies.auto_jobs(folder).items():
+    for name, job in studies.auto_jobs(args.data).items():
         yield Task(f"auto:{name}", partial(studies.auto, job=job), job.two_cores)
     for name in workloads.TRIALS:
         yield Task(f"techniques:{name}", partial(studies.technique, name=name))
@@ -133,11 +140,23 @@ def words(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
 
+def numbers(text: str) -> list[int]:
+    """Such as 7, or 0-39,52."""
+    ranges = [[int(end) for end in word.split("-", 1)] for word in words(text)]
+    if not ranges or any(ends[0] > ends[-1] for ends in ranges):
+        raise ValueError(text)
+    return [number for ends in ranges for number in range(ends[0], ends[-1] + 1)]
+
+
 def parse_arguments() -> tuple[argparse.Namespace, list[Task]]:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=words)
     parser.add_argument("--device", choices=("auto", "cpu", "gpu"), default="auto")
     parser.add_argument("--data", type=Path)
+    parser.add_argument("--slowdowns", type=Path)
+    parser.add_argument("--missed", type=Path)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--joins", type=numbers, default=[])
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--peers", type=int, default=1)
     parser.add_argument("--phases", type=int, default=0)
@@ -147,8 +166,11 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Task]]:
     args = parser.parse_args()
     if args.data and not (args.data / "answers.tsv").is_file():
         parser.error(f"{args.data} has no answers.tsv")
+    for folder in (args.slowdowns, args.missed):
+        if folder and not any(folder.glob("*.sql")):
+            parser.error(f"{folder} has no .sql file")
 
-    known, tasks = list(all_tasks(args.data)), []
+    known, tasks = list(all_tasks(args)), []
     for word in args.jobs or words("" if args.sql or args.shell else DEFAULT_JOBS):
         named = [task for task in known if task.answers_to(word)]
         if not named:
@@ -159,7 +181,15 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Task]]:
 
 def main() -> None:
     args, tasks = parse_arguments()
-    options = Options(args.device, args.data, args.scale, bool(args.peers), bool(args.phases))
+    options = Options(
+        args.device,
+        args.data,
+        args.scale,
+        bool(args.peers),
+        bool(args.phases),
+        args.seed,
+        args.joins,
+    )
     unpinned = [task for task in tasks if not task.two_cores]
     pinned = [task for task in tasks if task.two_cores]
     succeeded = True

@@ -39,6 +39,8 @@ class Options:
     scale: float
     peers: bool
     phases: bool
+    seed: int  # of the generated joins
+    joins: list[int]  # which of them to run; all if empty
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,8 @@ bench:
 		$(call option,device,DEVICE) $(call option,data,DATA) \
 		$(call option,jobs,JOBS) $(call option,peers,PEERS) \
 		$(call option,phases,PHASES) $(call option,scale,SCALE) $(call option,load,LOAD) \
+		$(call option,slowdowns,SLOWDOWNS) $(call option,missed,MISSED) \
+		$(call option,seed,SEED) $(call option,joins,JOINS) \
 		$(call option,sql,SQL) $(call option,shell,RUN)
 
 lint format:

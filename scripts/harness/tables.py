@@ -23,6 +23,7 @@ _SCALARS = {
     "int8": (20, ">i8"),
     "float4": (700, ">f4"),
     "float8": (701, ">f8"),
+    "timestamptz": (1184, ">i8"),  # microseconds since the year 2000
 }
 _HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 _TRAILER = b"\xff\xff"

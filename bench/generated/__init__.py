@@ -1,0 +1,1 @@
+"""Seeded joins of many kinds, which show where the planner chooses badly."""
