@@ -26,6 +26,9 @@
 /* Enough for a few float64 operations, or for a cast to numeric, which keeps 15 digits. */
 #define FEW_ROUNDINGS 2e-14
 
+/* A relative tolerance must stay under 1/2. This much allows a flattening of about 0.22. */
+#define WIDEST_SPREAD 0.35
+
 void
 gj_position_reader_init(GjPositionReader *position_reader, const GjDistanceExpr *distance_expr)
 {
@@ -48,12 +51,6 @@ class_of_flaw(GjArithmetic arithmetic, GjFlaw flaw)
 	return GJ_ROW_UNSUPPORTED;
 }
 
-bool
-gj_is_usual_spheroid(int32 srid)
-{
-	return srid == 4326 || srid == 4269 || srid == 4258;
-}
-
 GjRowClass
 gj_position_reader_open(GjPositionReader *position_reader, NullableDatum value,
 						GjValueFormat *format)
@@ -71,11 +68,54 @@ gj_position_reader_open(GjPositionReader *position_reader, NullableDatum value,
 	if (gj_metric_is(distance_expr->metric, GJ_ON_SPHEROID) && !gj_srid_is_on_wgs84(found->srid))
 		return GJ_ROW_UNSUPPORTED;
 	return gj_dims_are_legal(distance_expr->metric, found->dims) &&
-				   (distance_expr->dims == 0 || found->dims == distance_expr->dims) &&
-				   (distance_expr->arithmetic < GJ_ARITHMETIC_SPHERE ||
-					gj_is_usual_spheroid(found->srid))
+				   (distance_expr->dims == 0 || found->dims == distance_expr->dims)
 			   ? GJ_ROW_USABLE
 			   : GJ_ROW_UNSUPPORTED;
+}
+
+/*
+ * By what share a distance on a measured globe's spheroid can differ from that on its sphere. The
+ * same latitudes and longitudes stretch every path by a radius of curvature over the sphere's
+ * radius, and those radii lie between b^2 / a and a^2 / b. The hundredth covers the geodesic's
+ * series, whose error grows with the flattening. The last term covers what a and b may be off by.
+ */
+static double
+spheroid_spread(GjGlobe globe)
+{
+	double a = globe.equator_radius / globe.mean_radius;
+	double b = 3 - 2 * a;
+
+	if (!(a > 0 && b > 0))
+		return INFINITY;
+	return 1.01 * Max(fabs(1 - b * b / a), fabs(a * a / b - 1)) +
+		   32 * GJ_GLOBE_PRECISION / globe.mean_radius;
+}
+
+GjGlobe
+gj_position_reader_globe(GjPositionReader *position_reader, GjValueFormat format)
+{
+	const GjDistanceExpr *distance_expr = position_reader->distance_expr;
+	GjGlobe globe;
+
+	if (distance_expr->arithmetic < GJ_ARITHMETIC_SPHERE)
+		return (GjGlobe){GJ_GLOBE_USUAL};
+	if (format.srid > 0 && format.srid == position_reader->globe_srid)
+		return position_reader->globe;
+
+	globe = gj_measure_globe(distance_expr->type, format.srid);
+	if (globe.kind == GJ_GLOBE_MEASURED && distance_expr->arithmetic == GJ_ARITHMETIC_SPHEROID &&
+		spheroid_spread(globe) > WIDEST_SPREAD)
+		globe.kind = GJ_GLOBE_UNKNOWN;
+	position_reader->globe_srid = format.srid;
+	position_reader->globe = globe;
+	return globe;
+}
+
+/* The engine measures all geography on the Earth's sphere. This many of its metres make one. */
+static double
+engine_units(GjGlobe globe)
+{
+	return globe.kind == GJ_GLOBE_MEASURED ? GJ_EARTH_RADIUS / globe.mean_radius : 1;
 }
 
 /* The length of a vector of floats or halves. A constant element specializes each loop. */
@@ -125,6 +165,10 @@ gj_position_reader_write(GjPositionReader *position_reader, char *target)
 	int32 dims = position_reader->position.values[0].format.dims;
 	GjFlaw flaw = gj_position_write(&position_reader->position, dims, target);
 
+	if (distance_expr->arithmetic >= GJ_ARITHMETIC_SPHERE &&
+		distance_expr->globe.kind != GJ_GLOBE_MEASURED &&
+		!gj_is_usual_spheroid(position_reader->position.values[0].format.srid))
+		return GJ_ROW_UNSUPPORTED;
 	if (flaw == GJ_FLAW_NOT_FINITE && distance_expr->arithmetic == GJ_ARITHMETIC_FLOAT64 &&
 		position_reader->position.types[0]->oid == POINTOID &&
 		is_nan_point((const double *) target))
@@ -160,9 +204,23 @@ float32_tolerance(GjMetric metric, int32 dims, double lengths)
 	return (GjTolerance){g, gj_space_norm(metric) == GJ_NORM_L2 ? sqrt(lost) : lost};
 }
 
+/*
+ * PostGIS rounds its angles as on the Earth, which is far under a millimetre in the engine's units,
+ * and its result to 1e-8 of the globe's own metres.
+ */
+static GjTolerance
+globe_tolerance(GjGlobe globe, GjArithmetic arithmetic)
+{
+	return (GjTolerance){1e-8 + GJ_GLOBE_PRECISION / globe.mean_radius +
+							 (arithmetic == GJ_ARITHMETIC_SPHEROID ? spheroid_spread(globe) : 0),
+						 1e-3 + GJ_GLOBE_PRECISION * engine_units(globe)};
+}
+
 static GjTolerance
 operator_tolerance(const GjDistanceExpr *distance_expr, int32 dims, double lengths)
 {
+	if (distance_expr->globe.kind == GJ_GLOBE_MEASURED)
+		return globe_tolerance(distance_expr->globe, distance_expr->arithmetic);
 	switch (distance_expr->arithmetic)
 	{
 		case GJ_ARITHMETIC_EXACT:
@@ -191,7 +249,8 @@ gj_distance_expr_tolerance(const GjDistanceExpr *distance_expr, int32 dims, doub
 	if (distance_expr->rounded)
 	{
 		tolerance.relative += FEW_ROUNDINGS;
-		tolerance.absolute += FEW_ROUNDINGS * distance_expr->noise + 1e-150;
+		tolerance.absolute +=
+			FEW_ROUNDINGS * distance_expr->noise * engine_units(distance_expr->globe) + 1e-150;
 	}
 
 	/* Chords a little longer than the diameter all give the same arc. */
@@ -226,7 +285,8 @@ gj_number_value(Oid type, Datum number)
 double
 gj_distance_expr_invert(const GjDistanceExpr *distance_expr, double value)
 {
-	double distance = (value - distance_expr->offset) / distance_expr->factor;
+	double distance = (value - distance_expr->offset) / distance_expr->factor *
+					  engine_units(distance_expr->globe);
 	double diameter = 2 * distance_expr->sphere_radius;
 
 	return diameter > 0 && distance > 0 ? diameter * sin(Min(distance / diameter, GJ_PI / 2))

@@ -9,6 +9,7 @@
 #ifndef GPUJOIN_COLUMNS_DISTANCE_EXPR_H
 #define GPUJOIN_COLUMNS_DISTANCE_EXPR_H
 
+#include "columns/globe.h"
 #include "columns/position.h"
 
 /* How an operator computes. This decides its tolerance, and the values that it is trusted with. */
@@ -37,8 +38,9 @@ typedef struct GjDistanceExpr
 	double offset;
 	double factor; /* never 0; negative for a similarity */
 	double sphere_radius;
-	bool rounded; /* something was computed from D, so different distances may become equal */
-	double noise; /* the sum of the sizes of the constants added to D, in its units */
+	bool rounded;  /* something was computed from D, so different distances may become equal */
+	double noise;  /* the sum of the sizes of the constants added to D, in its units */
+	GjGlobe globe; /* of the usable rows' SRID; zeros until the executor has seen a row */
 } GjDistanceExpr;
 
 /* What a plan node can do with a row, as far as its position tells. */
@@ -56,15 +58,14 @@ typedef enum GjRowClass
 	GJ_ROW_EXCLUDED     /* a NULL group or key, or no way to pass the threshold: it meets no row */
 } GjRowClass;
 
-/* Whether an SRID is WGS 84, NAD83 or ETRS89, whose spheroids differ by a tenth of a millimetre. */
-extern bool gj_is_usual_spheroid(int32 srid);
-
 /* Reads the positions of one side of a distance expression. */
 typedef struct GjPositionReader
 {
 	const GjDistanceExpr *distance_expr;
 	GjPosition position;
-	double length; /* of the position last written, if its tolerance or class needs that */
+	double length;    /* of the position last written, if its tolerance or class needs that */
+	int32 globe_srid; /* the SRID that was last measured, or 0 */
+	GjGlobe globe;
 } GjPositionReader;
 
 extern void gj_position_reader_init(GjPositionReader *position_reader,
@@ -76,6 +77,12 @@ extern void gj_position_reader_init(GjPositionReader *position_reader,
  */
 extern GjRowClass gj_position_reader_open(GjPositionReader *position_reader, NullableDatum value,
 										  GjValueFormat *format);
+
+/*
+ * The globe on which the expression measures rows of a format. Put it in the GjDistanceExpr before
+ * such a row is written, and before a tolerance or an inverse is taken for one.
+ */
+extern GjGlobe gj_position_reader_globe(GjPositionReader *position_reader, GjValueFormat format);
 
 /* Copies the open position to 8-aligned memory, and classes it by its coordinates. */
 extern GjRowClass gj_position_reader_write(GjPositionReader *position_reader, char *target);

@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "columns/globe.h"
 #include "nodes/shared/errors/srid.h"
 #include "spellings/recognize.h"
 #include "support/privileges.h"
@@ -99,7 +100,8 @@ gj_is_point_in_degrees(Node *expression)
 {
 	int32 srid = gj_has_srid(expression) ? fixed_srid(expression) : ANY_SRID;
 
-	return (srid == 0 || gj_is_usual_spheroid(srid)) && gj_is_typed_point(expression);
+	return srid != ANY_SRID && gj_is_typed_point(expression) &&
+		   (srid == 0 || gj_srid_is_geographic(exprType(expression), srid));
 }
 
 /* A call of the PostGIS function of that name in type's schema. NULL without the privilege. */
