@@ -60,15 +60,22 @@ describe_positions(GjJoinState *join_state)
 void
 gj_join_state_find_bound(GjJoinState *join_state)
 {
-	const GjMatchOptions *options = &join_state->plan.options;
-	const GjDistanceExpr *distance_expr = &options->distance_expr;
-	double distance;
-
 	Assert(join_state->fixed_bound != NULL);
 	join_state->bound_is_null = !gj_evaluate_bound(
 		join_state->fixed_bound, join_state->css.ss.ps.ps_ExprContext, &join_state->bound);
 	join_state->knows_bound = true;
-	if (join_state->bound_is_null || (join_state->spec.flags & GJ_ROW_RADIUS) != 0)
+}
+
+/* Sets spec.eps from a fixed bound, once the inner rows have told which globe it is measured on. */
+static void
+find_eps(GjJoinState *join_state)
+{
+	const GjMatchOptions *options = &join_state->plan.options;
+	const GjDistanceExpr *distance_expr = &options->distance_expr;
+	double distance;
+
+	if (join_state->fixed_bound == NULL || !join_state->knows_bound || join_state->bound_is_null ||
+		(join_state->spec.flags & GJ_ROW_RADIUS) != 0)
 		return;
 
 	/* eps must be the same in every process, so it cannot depend on the rows that one has seen. */
@@ -322,8 +329,10 @@ static void
 learn_build(GjJoinState *join_state)
 {
 	join_state->inner = join_state->shared->inner;
+	join_state->plan.options.distance_expr.globe = join_state->inner.globe;
 	if (!join_state->knows_bound && gj_inner_rows(join_state) > 0)
 		gj_join_state_find_bound(join_state);
+	find_eps(join_state);
 }
 
 /* The first probe builds the index, so this process sends a short block while others read on. */

@@ -29,6 +29,7 @@ typedef struct GjInnerSummary
 {
 	int64 rows[GJ_STORE_LISTS]; /* by class */
 	GjValueFormat format;       /* of usable and degenerate rows; 0 dims if there is none */
+	GjGlobe globe;              /* of that format, as the first process to meet it measured it */
 	double longest;             /* the greatest length of a usable position */
 	double least_bound; /* under GJ_BOUND_INNER, in the engine's units; infinite after a NaN */
 	double greatest_bound;

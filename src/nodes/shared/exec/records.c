@@ -15,10 +15,16 @@ adopt_format(GjJoinState *join_state, GjSide side, GjValueFormat format)
 
 	if (side == GJ_INNER)
 	{
+		GjGlobe globe = gj_position_reader_globe(&join_state->sides[side].position_reader, format);
+
 		SpinLockAcquire(&shared->lock);
 		if (shared->inner.format.dims == 0)
+		{
 			shared->inner.format = format;
+			shared->inner.globe = globe;
+		}
 		format = shared->inner.format;
+		join_state->plan.options.distance_expr.globe = shared->inner.globe;
 		SpinLockRelease(&shared->lock);
 	}
 	join_state->inner.format = format;

@@ -29,7 +29,7 @@ extern GjRadii gj_row_radii(const GjJoinState *join_state, const GjOuterRow *row
 /* Creates the job, and makes join_state->shared ready for a build. */
 extern void gj_join_state_open_job(GjJoinState *join_state);
 
-/* Evaluates the fixed bound and sets spec.eps. It can fail, so call it only once a row needs it. */
+/* Evaluates the fixed bound. It can fail, so call it only once a row needs it. */
 extern void gj_join_state_find_bound(GjJoinState *join_state);
 
 #endif
