@@ -23,13 +23,16 @@ constexpr GjElement ON_SPHEROID = GJ_ELEMENT_COUNT;
 struct Pairing
 {
 	Pairing(const Filter &filter, GjRelation relation)
-		: probe(filter.probe().view()), build(filter.build().view()), relation(relation)
+		: probe(filter.probe().view()), build(filter.build().view()), relation(relation),
+		  probe_bands(filter.probe().table->bands), build_bands(filter.build().table->bands)
 	{
 	}
 
 	__device__ bool allows(uint32_t probe_row, uint32_t build_row) const
 	{
-		return probe.group(probe_row) == build.group(build_row) &&
+		return (probe_bands == nullptr ||
+				gj_band_holds(&probe_bands[probe_row], &build_bands[build_row])) &&
+			   probe.group(probe_row) == build.group(build_row) &&
 			   (relation == GJ_RELATION_ANY ||
 				gj_relation_holds(relation, probe.keys[probe_row], build.keys[build_row]));
 	}
@@ -60,6 +63,8 @@ struct Pairing
 	SideView probe;
 	SideView build;
 	GjRelation relation;
+	const GjBand *probe_bands; /* by row; both are null if the join has no band */
+	const GjBand *build_bands;
 };
 
 /* Calls use(element) with the element type as a constant. Bit strings go as GJ_ELEMENT_F64. */

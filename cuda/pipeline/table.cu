@@ -13,6 +13,7 @@ namespace
 {
 
 constexpr size_t WORD = sizeof(int64_t);
+constexpr uint32_t BAND_WORDS = sizeof(GjBand) / WORD;
 
 /* Where each word of a record goes. */
 struct Columns
@@ -20,12 +21,14 @@ struct Columns
 	uint32_t record_words;
 	uint32_t first_position_word;
 	uint32_t position_words;
+	uint32_t band_word;
 	uint32_t key_word;
 	uint32_t sure_word;
 	size_t position_stride;
 	int64_t *ids;
 	int64_t *codes;
 	int64_t *positions;
+	int64_t *bands; /* or null */
 	int64_t *keys;
 	int64_t *sure_radii;
 	int64_t *radii;
@@ -36,6 +39,8 @@ struct Columns
 			return (word == 0 ? ids : codes)[row];
 		if (word < first_position_word + position_words)
 			return positions[row * position_stride + word - first_position_word];
+		if (bands != nullptr && word - band_word < BAND_WORDS)
+			return bands[row * BAND_WORDS + (word - band_word)];
 		return (word == key_word ? keys : word == sure_word ? sure_radii : radii)[row];
 	}
 };
@@ -74,6 +79,7 @@ upload_rows(Context &context, const GjRows &rows, Table &table, uint32_t *unusab
 	table.stride = round_up<size_t>(position_bytes, 16);
 	table.positions = Array<char>(context, rows.count * table.stride);
 	table.ids = Array<int64_t>(context, rows.count);
+	table.bands = Array<GjBand>(context, join.band_offset != 0 ? rows.count : 0);
 	table.keys = Array<int64_t>(context, join.key_offset != 0 ? rows.count : 0);
 	table.sure_radii = Array<double>(context, join.sure_offset != 0 ? rows.count : 0);
 	table.radii = Array<double>(context, join.radius_offset != 0 ? rows.count : 0);
@@ -83,12 +89,14 @@ upload_rows(Context &context, const GjRows &rows, Table &table, uint32_t *unusab
 	Columns columns = {uint32_t(join.stride / WORD),
 					   uint32_t(gj_position_offset(join.grouped) / WORD),
 					   uint32_t(position_bytes / WORD),
+					   uint32_t(join.band_offset / WORD),
 					   uint32_t(join.key_offset / WORD),
 					   uint32_t(join.sure_offset / WORD),
 					   table.stride / WORD,
 					   table.ids,
 					   reinterpret_cast<int64_t *>(codes.data()),
 					   reinterpret_cast<int64_t *>(table.positions.data()),
+					   reinterpret_cast<int64_t *>(table.bands.data()),
 					   table.keys,
 					   reinterpret_cast<int64_t *>(table.sure_radii.data()),
 					   reinterpret_cast<int64_t *>(table.radii.data())};

@@ -27,6 +27,7 @@ struct Table
 	Array<char> positions;
 	Array<int64_t> ids;
 	Array<int64_t> keys;      /* if they are not the ids */
+	Array<GjBand> bands;      /* if the join has a band */
 	Array<double> radii;      /* if rows have their own */
 	Array<double> sure_radii; /* if rows have their own */
 	Array<uint32_t> groups;   /* ranks, up to the build's count; if the join is grouped */

@@ -9,6 +9,7 @@
 static_assert(offsetof(GjRequest, version) == 0 && offsetof(GjReply, version) == 0,
 			  "programs of any two versions must find each other's version");
 static_assert(GJ_TECHNIQUE_COUNT <= 32, "GjSpec.disabled has a bit for each technique");
+static_assert(sizeof(GjBand) == 4 * sizeof(int64_t), "a record is copied word by word");
 static_assert(offsetof(GjCount, id) == 0, "a GjCount is also a record, which begins with its id");
 
 const char *const gj_device_names[GJ_DEVICE_COUNT] = {
@@ -40,6 +41,7 @@ const char *const gj_technique_names[GJ_TECHNIQUE_COUNT] = {
 	[GJ_TECHNIQUE_UVA] = "uva",
 	[GJ_TECHNIQUE_RESULT_CACHE] = "result_cache",
 	[GJ_TECHNIQUE_SELF_PROBE] = "self_probe",
+	[GJ_TECHNIQUE_BANDS] = "bands",
 };
 
 const char *const gj_phase_names[GJ_PHASE_COUNT] = {

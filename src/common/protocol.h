@@ -51,7 +51,7 @@
 #include "common/equality.h"
 
 /* Changes with any struct here. It is the first field of both messages in every version. */
-#define GJ_PROTOCOL_VERSION 0x676a0004u
+#define GJ_PROTOCOL_VERSION 0x676a0005u
 
 /* Relative to the data directory. Backups skip names that begin with pgsql_tmp. */
 #define GJ_SOCKET_NAME "pgsql_tmp.gpujoin.sock"
@@ -139,6 +139,7 @@ typedef enum GjTechnique
 	GJ_TECHNIQUE_UVA,          /* hash join kernels read and write host memory, with no copy */
 	GJ_TECHNIQUE_RESULT_CACHE, /* they gather matches in shared memory first */
 	GJ_TECHNIQUE_SELF_PROBE,   /* a plan node reads a table that is on both of its sides once */
+	GJ_TECHNIQUE_BANDS,        /* a plan node has the engine apply a band */
 	GJ_TECHNIQUE_COUNT
 } GjTechnique;
 
@@ -152,13 +153,14 @@ typedef enum GjTechnique
 #define GJ_CHECK_PROBE_IDS 0x40u
 #define GJ_STREAMED 0x80u /* pairs, nearest or hash; of the flags above, only GJ_GROUPED */
 #define GJ_COUNTED 0x800u /* pairs: see GjMatch */
-#define GJ_ALL_FLAGS 0x1fffu
+#define GJ_ALL_FLAGS 0x3fffu
 
 /* Flags that only a streamed job may have. */
 #define GJ_KEYS_DIFFERENT 0x100u /* records carry a key, and equal keys never meet */
 #define GJ_KEYS_LESS 0x200u  /* records carry a key, and the probe's must be below the build's */
 #define GJ_ROW_RADIUS 0x400u /* records carry a radius, which for a probe row replaces eps */
 #define GJ_ROW_SURE 0x1000u  /* records carry a sure radius, for GJ_COUNTED */
+#define GJ_BANDED 0x2000u    /* records carry a GjBand */
 #define GJ_KEYED (GJ_KEYS_DIFFERENT | GJ_KEYS_LESS)
 
 /* All that a client says of a job. Zero means automatic in each of the last five fields. */
@@ -189,10 +191,24 @@ typedef struct GjSpec
 } GjSpec;
 
 /*
+ * Under GJ_BANDED, a pair matches only if its records are of one bucket, and the build's value is
+ * from the probe's low to its high. That alone rules no candidate out. To prune, a client makes the
+ * bucket part of the group, and sends a build row once for each bucket whose probe rows may want
+ * it. Those records may share an id, since no probe row meets two of them.
+ */
+typedef struct GjBand
+{
+	int64_t bucket;
+	int64_t value;
+	int64_t low; /* above high in a record that is to match nothing in a self probe */
+	int64_t high;
+} GjBand;
+
+/*
  * The records at the start of a buffer. Each is an int64 id, an int64 group if the job is
- * grouped, and a usable position (distance.h) with its padding zeroed. An int64 key follows if the
- * job is keyed, then a float64 sure radius under GJ_ROW_SURE, and then a float64 radius under
- * GJ_ROW_RADIUS. Neither is NaN. All positions of a job have the same dims.
+ * grouped, and a usable position (distance.h) with its padding zeroed. A GjBand follows under
+ * GJ_BANDED, then an int64 key if the job is keyed, a float64 sure radius under GJ_ROW_SURE, and a
+ * float64 radius under GJ_ROW_RADIUS. Neither is NaN. All positions of a job have the same dims.
  *
  * Rows that can meet nothing come in buffers of their own, with dims 0. Their records are
  * GjCount: the id takes part in the check for repeats, and a GJ_JOB_COUNTS returns the record.
@@ -287,9 +303,24 @@ gj_record_bytes(bool grouped, GjElement element, int32_t dims)
 GJ_INLINE size_t
 gj_trailer_bytes(uint32_t flags)
 {
-	return ((flags & GJ_KEYED) != 0 ? sizeof(int64_t) : 0) +
+	return ((flags & GJ_BANDED) != 0 ? sizeof(GjBand) : 0) +
+		   ((flags & GJ_KEYED) != 0 ? sizeof(int64_t) : 0) +
 		   ((flags & GJ_ROW_SURE) != 0 ? sizeof(double) : 0) +
 		   ((flags & GJ_ROW_RADIUS) != 0 ? sizeof(double) : 0);
+}
+
+/* How far before the end of a record its key begins. */
+GJ_INLINE size_t
+gj_key_from_end(uint32_t flags)
+{
+	return gj_trailer_bytes(flags & ~GJ_BANDED);
+}
+
+/* How far before the end of a record its sure radius begins. */
+GJ_INLINE size_t
+gj_sure_from_end(uint32_t flags)
+{
+	return gj_trailer_bytes(flags & ~(GJ_BANDED | GJ_KEYED));
 }
 
 /* The size of one row of a job's batches. A hash join's depends on its spec. */

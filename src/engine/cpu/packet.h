@@ -29,6 +29,8 @@ typedef struct Packet
 	Wholes itself; /* in a self-join, the one build row that a lane must skip; else -1 */
 	bool keyed;    /* the relation has to be tested on the keys */
 	int64_t keys[LANES];
+	bool banded;
+	GjBand bands[LANES];
 	Wholes wanted; /* how many more rows a lane has to meet before it has a radius */
 	Reals limit;   /* a row with a larger sum is surely not among the nearest */
 
@@ -173,6 +175,26 @@ NAMED(drop_unrelated)(Packet *packet, int first)
 	}
 }
 
+/* Takes the held rows from first on out of the lanes whose bands rule them out. */
+static TARGET void
+NAMED(drop_out_of_band)(Packet *packet, int first)
+{
+	const GjJoin *join = packet->worker->sieve.frame->join;
+	const char **builds = packet->worker->cpu_probe->orders.build->records;
+
+	for (int i = first; i < packet->held; i++)
+	{
+		GjBand band = *gj_record_band(join, builds[packet->rows[i].row]);
+		WHOLE inside[LANES];
+		Wholes lanes;
+
+		for (int lane = 0; lane < LANES; lane++)
+			inside[lane] = -(WHOLE) gj_band_holds(&packet->bands[lane], &band);
+		memcpy(&lanes, inside, sizeof(lanes));
+		packet->rows[i].sum = NAMED(only)(lanes, packet->rows[i].sum);
+	}
+}
+
 /* Puts the rows of a packet in their lanes, and returns their sums for the root. */
 KERNEL_INLINE Reals
 NAMED(begin_packet)(Packet *packet, bool self)
@@ -192,6 +214,8 @@ NAMED(begin_packet)(Packet *packet, bool self)
 		packet->itself[lane] = self ? (WHOLE) (tile->first + tile_index) : -1;
 		if (packet->keyed)
 			packet->keys[lane] = gj_record_key(frame->join, probes[tile->first + tile_index]);
+		if (packet->banded)
+			packet->bands[lane] = *gj_record_band(frame->join, probes[tile->first + tile_index]);
 		packet->margin[lane] = (REAL) gj_tile_tie_margin(frame, tile, tile_index);
 		sum[lane] = lane < packet->count ? 0 : NAN;
 	}

@@ -99,6 +99,8 @@ NAMED(visit_leaf)(GjFold fold, Packet *packet, GjNode leaf, Wholes lanes)
 	packet->wanted -= lanes & (packet->wanted > 0) & (WHOLE) rows;
 	if (packet->keyed)
 		NAMED(drop_unrelated)(packet, first);
+	if (packet->banded)
+		NAMED(drop_out_of_band)(packet, first);
 	if (held > first && packet->k > 0)
 		NAMED(narrow_by_sums)(fold, packet, first);
 	if (held > MAX_HELD)
@@ -196,6 +198,7 @@ NAMED(search)(GjWorker *worker, GjPicks picks, GjNode group)
 
 	packet.worker = worker;
 	packet.keyed = !self && frame->join->relation != GJ_RELATION_ANY;
+	packet.banded = frame->join->band_offset != 0;
 	packet.k = frame->join->k <= SMALL_K ? (int) frame->join->k : 0;
 	packet.ties = gj_tie_bound(frame);
 	packet.held = 0;

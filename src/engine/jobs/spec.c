@@ -9,7 +9,7 @@
 static bool
 flags_are_valid(const GjSpec *spec)
 {
-	uint32_t only_streamed = GJ_STREAMED | GJ_KEYED | GJ_ROW_RADIUS | GJ_ROW_SURE;
+	uint32_t only_streamed = GJ_STREAMED | GJ_KEYED | GJ_ROW_RADIUS | GJ_ROW_SURE | GJ_BANDED;
 
 	if (spec->kind == GJ_JOB_HASH)
 		return gj_hash_spec_is_valid(spec);

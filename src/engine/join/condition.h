@@ -1,9 +1,9 @@
 /*
  * condition.h
- *		What a pair must satisfy beside eps: equal groups, a relation of keys, a row's own radii.
+ *		What a pair must satisfy beside eps: equal groups, related keys, a band, a row's own radii.
  *
  * The first functions turn a job's flags into fields of GjJoin. The others read a record's group,
- * key and radii, test them, and say which shortcuts the condition allows a matcher.
+ * key, band and radii, test them, and say which shortcuts the condition allows a matcher.
  */
 #ifndef GPUJOIN_ENGINE_JOIN_CONDITION_H
 #define GPUJOIN_ENGINE_JOIN_CONDITION_H
@@ -37,10 +37,12 @@ static inline void
 gj_condition_set_offsets(const GjSpec *spec, GjJoin *join)
 {
 	join->stride = gj_condition_record_bytes(spec, join->format.dims);
+	if ((spec->flags & GJ_BANDED) != 0)
+		join->band_offset = join->stride - gj_trailer_bytes(spec->flags);
 	if ((spec->flags & GJ_KEYED) != 0)
-		join->key_offset = join->stride - gj_trailer_bytes(spec->flags);
+		join->key_offset = join->stride - gj_key_from_end(spec->flags);
 	if ((spec->flags & GJ_ROW_SURE) != 0)
-		join->sure_offset = join->stride - gj_trailer_bytes(spec->flags & ~GJ_KEYED);
+		join->sure_offset = join->stride - gj_sure_from_end(spec->flags);
 	if ((spec->flags & GJ_ROW_RADIUS) != 0)
 		join->radius_offset = join->stride - sizeof(double);
 }
@@ -55,6 +57,13 @@ GJ_INLINE int64_t
 gj_record_key(const GjJoin *join, const char *record)
 {
 	return *(const int64_t *) (record + join->key_offset);
+}
+
+/* The band of a record. The join's band_offset must not be 0. */
+GJ_INLINE const GjBand *
+gj_record_band(const GjJoin *join, const char *record)
+{
+	return (const GjBand *) (record + join->band_offset);
 }
 
 /* In a counted join, whether a match of this probe record is counted instead of returned. */
@@ -83,7 +92,7 @@ GJ_INLINE bool
 gj_join_is_mutual(const GjJoin *join)
 {
 	return join->probe.chunks == join->build.chunks && join->relation == GJ_RELATION_DIFFERENT &&
-		   gj_join_uses(join, GJ_TECHNIQUE_UNICOMP);
+		   join->band_offset == 0 && gj_join_uses(join, GJ_TECHNIQUE_UNICOMP);
 }
 
 GJ_INLINE bool
@@ -91,6 +100,14 @@ gj_relation_holds(GjRelation relation, int64_t probe_key, int64_t build_key)
 {
 	return relation == GJ_RELATION_LESS ? probe_key < build_key
 										: relation == GJ_RELATION_ANY || probe_key != build_key;
+}
+
+/* Has no branch, since among the candidates of a bucket one would go either way at random. */
+GJ_INLINE bool
+gj_band_holds(const GjBand *probe, const GjBand *build)
+{
+	return (probe->bucket == build->bucket) & (probe->low <= build->value) &
+		   (build->value <= probe->high);
 }
 
 /* How many results one matching pair gives: 2 if it is found once and returned both ways round. */

@@ -39,7 +39,7 @@ typedef enum GjRelation
 typedef struct GjJoin
 {
 	/*
-	 * A pair matches if its rows are of one group, within eps, and in the relation. The results:
+	 * A pair matches if its rows are of one group, within eps, in the relation and in any band.
 	 * GJ_JOB_PAIRS: a GjMatch (probe id, build id, distance) for each match.
 	 * GJ_JOB_COUNTS: a GjCount of each probe row's matches. The relation is ANY, or else DIFFERENT
 	 * with every probe row also a build row.
@@ -57,7 +57,8 @@ typedef struct GjJoin
 	double eps;
 	int64_t k; /* at most the build's count */
 
-	/* Byte offsets in a record. The key may be the id. The offset of a missing radius is 0. */
+	/* Byte offsets in a record. The key may be the id. Any other missing field's is 0. */
+	size_t band_offset;
 	size_t key_offset;
 	size_t sure_offset;
 	size_t radius_offset;
