@@ -18,7 +18,8 @@ enum
 	POSITIONS,
 	GROUPS = POSITIONS + GJ_SIDE_COUNT,
 	KEYS = GROUPS + GJ_SIDE_COUNT,
-	BOUND = KEYS + GJ_SIDE_COUNT,
+	BANDS = KEYS + GJ_SIDE_COUNT,
+	BOUND = BANDS + GJ_SIDE_COUNT,
 	ROW_GUARDS,
 	PAIR_GUARDS,
 	PACING
@@ -52,10 +53,12 @@ gj_pack_options(const GjMatchPlan *match)
 List *
 gj_pack_expressions(const GjMatchPlan *match)
 {
-	return list_concat(list_make5(match->positions[0], match->positions[1], match->groups[0],
-								  match->groups[1], match->keys[0]),
-					   list_make5(match->keys[1], match->bound, match->row_guards,
-								  match->pair_guards, match->pacing));
+	List *of_sides = list_concat(
+		list_make4(match->positions[0], match->positions[1], match->groups[0], match->groups[1]),
+		list_make4(match->keys[0], match->keys[1], match->bands[0], match->bands[1]));
+
+	return list_concat(
+		of_sides, list_make4(match->bound, match->row_guards, match->pair_guards, match->pacing));
 }
 
 GjMatchPlan
@@ -73,6 +76,7 @@ gj_unpack_match(Node *options, List *expressions)
 		match.positions[side] = list_nth(expressions, POSITIONS + side);
 		match.groups[side] = list_nth(expressions, GROUPS + side);
 		match.keys[side] = list_nth(expressions, KEYS + side);
+		match.bands[side] = list_nth(expressions, BANDS + side);
 	}
 	return match;
 }

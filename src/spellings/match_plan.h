@@ -13,6 +13,7 @@
 
 #include "columns/distance_expr.h"
 #include "common/protocol.h"
+#include "spellings/band_plan.h"
 
 #define GJ_INNER GJ_SIDE_BUILD
 #define GJ_OUTER GJ_SIDE_PROBE
@@ -34,8 +35,9 @@ typedef struct GjMatchOptions
 	bool negative_bound_fails; /* with an error, which the query must get the chance to raise */
 	uint32 key_relation;       /* GJ_KEYS_DIFFERENT, GJ_KEYS_LESS or 0 */
 	bool keys_inverted;        /* the outer key must be the greater */
-	GjJobKind kind;            /* GJ_JOB_PAIRS, GJ_JOB_NEAREST or GJ_JOB_HASH */
-	bool counted;              /* the engine only counts the pairs that surely pass */
+	GjBandPlan band;
+	GjJobKind kind; /* GJ_JOB_PAIRS, GJ_JOB_NEAREST or GJ_JOB_HASH */
+	bool counted;   /* the engine only counts the pairs that surely pass */
 	int64 typical_k;
 	bool detoast;          /* the positions' columns are used again, so keep them detoasted */
 	bool inner_is_needed;  /* nearly every inner row is expected to be in a pair */
@@ -55,6 +57,7 @@ typedef struct GjMatchPlan
 	Expr *positions[GJ_SIDE_COUNT];
 	List *groups[GJ_SIDE_COUNT]; /* integers; one is compared exactly, and several are hashed */
 	Expr *keys[GJ_SIDE_COUNT];   /* integers, if there is a key_relation */
+	Expr *bands[GJ_SIDE_COUNT];  /* the values that options.band compares, if it has an axis */
 	Expr *bound;                 /* a number: the distance expression's value at the threshold */
 
 	/* A row must pass these, in some pair, before a position that can fail is evaluated for it. */

@@ -54,6 +54,16 @@ extern bool gj_recognize_threshold(const GjJoinSides *sides, Expr *clause, GjMat
 extern List *gj_recognize_keys(const GjJoinSides *sides, List *clauses, List *barred,
 							   GjMatchPlan *match);
 
+/* Whether an expression, or a list of them, can raise an error for some rows. */
+typedef bool (*GjCanFail)(PlannerInfo *root, void *expression);
+
+/*
+ * Sets the band from the first two conditions that make one, if its values cannot fail. match must
+ * have its positions and bound. Returns the conditions, less the band's if that is exact.
+ */
+extern List *gj_recognize_band(const GjJoinSides *sides, List *clauses, GjCanFail can_fail,
+							   GjMatchPlan *match);
+
 /* Replaces the operands of a strict, hashable equality with their hashes, or returns false. */
 extern bool gj_hash_operands(const OpExpr *clause, Expr *operands[GJ_SIDE_COUNT]);
 

@@ -7,6 +7,10 @@
 #include <math.h>
 
 #include "nodes/shared/exec/records.h"
+#include "support/ensure.h"
+
+/* A reach spans two buckets, or three where floats are coarse. */
+#define MOST_BUCKETS 8
 
 static void
 adopt_format(GjJoinState *join_state, GjSide side, GjValueFormat format)
@@ -75,6 +79,55 @@ gj_record_begin(GjJoinState *join_state, GjSide which)
 	return class == GJ_ROW_DEGENERATE && bound_kind == GJ_BOUND_INNER ? GJ_ROW_UNSUPPORTED : class;
 }
 
+/* Completes the writer's next record, which lacks only its group and its GjBand, and sends it. */
+static void
+commit_to_bucket(GjMatchSide *side, uint32 flags, int64 bucket, GjReach reach)
+{
+	char *record = side->writer.record;
+
+	((int64 *) record)[1] = gj_bucket_group(side->codes.group, bucket);
+	*(GjBand *) (record + side->writer.record_bytes - gj_trailer_bytes(flags)) =
+		(GjBand){bucket, side->band.code, reach.low, reach.high};
+	gj_writer_commit(&side->writer, 0);
+}
+
+/*
+ * Sends an inner row's record to each bucket whose outer rows may meet it. For a self probe it is
+ * also the record of an outer row, but only in the row's own bucket, so that it probes once.
+ */
+static void
+commit_to_buckets(GjJoinState *join_state, GjMatchSide *side)
+{
+	const GjBuckets *buckets = &side->buckets;
+	uint32 flags = join_state->spec.flags;
+	size_t bytes = side->writer.record_bytes;
+	GjReach wanted_by = gj_band_reach(buckets, GJ_INNER, side->band);
+	bool probes = join_state->self.may_probe;
+	int64 first = gj_bucket_of(buckets, wanted_by.low);
+	int64 last = wanted_by.low > wanted_by.high ? first - 1 : gj_bucket_of(buckets, wanted_by.high);
+	int64 own = probes ? gj_bucket_of(buckets, side->band.code) : first;
+
+	GJ_ENSURE(last - first < MOST_BUCKETS);
+	if (first != own || last != own)
+	{
+		/* The width of a record may change when the join is built again. */
+		if (side->spare_bytes < bytes)
+		{
+			side->spare_record = MemoryContextAlloc(side->context->ecxt_per_query_memory, bytes);
+			side->spare_bytes = bytes;
+		}
+		memcpy(side->spare_record, side->writer.record, bytes);
+	}
+	commit_to_bucket(side, flags, own,
+					 probes ? gj_band_reach(buckets, GJ_OUTER, side->band) : GJ_NO_REACH);
+	for (int64 bucket = first; bucket <= last; bucket++)
+		if (bucket != own)
+		{
+			memcpy(gj_writer_reserve(&side->writer, 0), side->spare_record, bytes);
+			commit_to_bucket(side, flags, bucket, GJ_NO_REACH);
+		}
+}
+
 void
 gj_record_commit(GjJoinState *join_state, GjSide which, int64 id, double radius)
 {
@@ -88,13 +141,19 @@ gj_record_commit(GjJoinState *join_state, GjSide which, int64 id, double radius)
 	if (flags & GJ_GROUPED)
 		record[1] = side->codes.group;
 	if (flags & GJ_KEYED)
-		*(int64 *) (end - gj_trailer_bytes(flags)) = side->codes.key;
+		*(int64 *) (end - gj_key_from_end(flags)) = side->codes.key;
 	if (flags & GJ_ROW_SURE)
-		*(double *) (end - gj_trailer_bytes(flags & ~GJ_KEYED)) =
+		*(double *) (end - gj_sure_from_end(flags)) =
 			join_state->inner.has_nulls ? -INFINITY : join_state->block.radii.sure;
 	if (flags & GJ_ROW_RADIUS)
 		((double *) end)[-1] = radius;
-	gj_writer_commit(&side->writer, 0);
+	if (!(flags & GJ_BANDED))
+		gj_writer_commit(&side->writer, 0);
+	else if (which == GJ_INNER)
+		commit_to_buckets(join_state, side);
+	else
+		commit_to_bucket(side, flags, gj_bucket_of(&side->buckets, side->band.code),
+						 gj_band_reach(&side->buckets, GJ_OUTER, side->band));
 }
 
 double

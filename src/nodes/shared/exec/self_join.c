@@ -61,8 +61,8 @@ what_decides(const GjJoinState *join_state, GjSide side)
 {
 	const GjMatchPlan *plan = &join_state->plan;
 
-	return list_make4(join_state->sides[side].child->plan->qual, plan->positions[side],
-					  plan->groups[side], plan->keys[side]);
+	return list_make5(join_state->sides[side].child->plan->qual, plan->positions[side],
+					  plan->groups[side], plan->keys[side], plan->bands[side]);
 }
 
 /* The index of the target entry in among that computes wanted, or -1. */

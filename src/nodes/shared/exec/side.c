@@ -1,6 +1,6 @@
 /*
  * side.c
- *		Evaluating a row's position, groups, key and bound, and storing the row.
+ *		Evaluating a row's position, groups, key, band value and bound, and storing the row.
  */
 #include "postgres.h"
 
@@ -19,6 +19,7 @@ enum
 	POSITION,
 	BOUND,
 	KEY,
+	BAND,
 	FIRST_GROUP
 };
 
@@ -79,6 +80,13 @@ gj_side_init(GjMatchSide *side, CustomScanState *node, const GjMatchPlan *plan, 
 	side->operands[POSITION] = gj_make_operand(plan->positions[which], &node->ss.ps);
 	side->operands[BOUND] = gj_make_operand(has_bound ? plan->bound : NULL, &node->ss.ps);
 	side->operands[KEY] = gj_make_operand(plan->keys[which], &node->ss.ps);
+	side->operands[BAND] = gj_make_operand(plan->bands[which], &node->ss.ps);
+	if (plan->bands[which] != NULL)
+	{
+		side->buckets = gj_buckets_of(&plan->options.band);
+		side->band_type = exprType((Node *) plan->bands[which]);
+		side->store.band = plan->options.band.is_exact ? &side->band.code : NULL;
+	}
 	foreach (cell, plan->groups[which])
 		side->operands[FIRST_GROUP + foreach_current_index(cell)] =
 			gj_make_operand(lfirst(cell), &node->ss.ps);
@@ -128,6 +136,27 @@ gj_evaluate_bound(ExprState *bound, ExprContext *context, double *value)
 	return !is_null;
 }
 
+/* Evaluates the band value of the row in the scan tuple. Returns false if it is NULL. */
+static bool
+find_band_value(GjMatchSide *side)
+{
+	const GjOperand *band = &side->operands[BAND];
+	NullableDatum datum = gj_evaluate(band, side->context);
+	MemoryContext outer;
+
+	if (datum.isnull)
+		return false;
+	if (side->buckets.band.axis != GJ_AXIS_REAL)
+	{
+		side->band.code = gj_integer_key(&band->type, datum.value);
+		return true;
+	}
+	outer = MemoryContextSwitchTo(side->context->ecxt_per_tuple_memory);
+	side->band = gj_real_band_value(&side->buckets, gj_number_value(side->band_type, datum.value));
+	MemoryContextSwitchTo(outer);
+	return true;
+}
+
 bool
 gj_side_find_codes(GjMatchSide *side)
 {
@@ -149,6 +178,8 @@ gj_side_find_codes(GjMatchSide *side)
 				   : (int64) hash_bytes_extended((const unsigned char *) &code, sizeof(code),
 												 (uint64) side->codes.group);
 	}
+	if (side->operands[BAND].state != NULL && !find_band_value(side))
+		return false;
 	if (key->state == NULL)
 		return true;
 	datum = gj_evaluate(key, side->context);
@@ -240,6 +271,17 @@ gj_side_fetch_position(GjMatchSide *side, int64 draft, Datum *values, bool *null
 		if (values[column->index] != column->stored)
 			pfree(DatumGetPointer(values[column->index]));
 	gj_store_deform(&side->store, draft, values, nulls);
+}
+
+bool
+gj_sides_meet_in_band(const GjMatchSide *outer, GjStore *outer_store, int64 outer_handle,
+					  GjStore *inner_store, int64 inner_handle)
+{
+	GjBandValue value = {gj_store_band(outer_store, outer_handle)};
+	GjReach reach = gj_band_reach(&outer->buckets, GJ_OUTER, value);
+	int64 code = gj_store_band(inner_store, inner_handle);
+
+	return reach.low <= code && code <= reach.high;
 }
 
 void

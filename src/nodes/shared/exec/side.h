@@ -9,6 +9,7 @@
 
 #include "client/row_writer.h"
 #include "columns/toast_cursor.h"
+#include "nodes/shared/exec/buckets.h"
 #include "nodes/shared/exec/store.h"
 #include "spellings/match_plan.h"
 
@@ -20,8 +21,9 @@ typedef struct GjMatchSide
 	GjStore store;
 	GjRowWriter writer;
 
-	/* The group, key, bound and position of the row last examined. */
+	/* The group, key, band value, bound and position of the row last examined. */
 	GjStoredRow codes;
+	GjBandValue band;
 	double bound;
 	GjPositionReader position_reader;
 
@@ -30,7 +32,11 @@ typedef struct GjMatchSide
 	TupleTableSlot *next_row;
 	const GjMatchOptions *options;
 	ExprContext *context;
-	struct GjOperand *operands; /* the position, the bound, the key, and then the groups */
+	struct GjOperand *operands; /* the position, the bound, the key, the band, and the groups */
+	GjBuckets buckets;          /* if there is a band */
+	Oid band_type;
+	char *spare_record; /* holds a record while it is sent to several buckets; or NULL */
+	size_t spare_bytes;
 	int group_count;
 	bool drafts;         /* store an out-of-line position as its pointer, until it is used */
 	int toastable_count; /* of the position's columns */
@@ -56,7 +62,7 @@ gj_side_next_slot(GjMatchSide *side)
 /* Whether gj_side_fetch() would return a row. */
 extern bool gj_side_peek(GjMatchSide *side);
 
-/* Evaluates the groups and the key of the row in the scan tuple. Returns false if one is NULL. */
+/* Evaluates the groups, key and band value of the row in the scan tuple. False if one is NULL. */
 extern bool gj_side_find_codes(GjMatchSide *side);
 
 /*
@@ -80,6 +86,10 @@ gj_side_load(GjMatchSide *side, int64 handle, Datum *values, bool *nulls)
 	if (unlikely(gj_store_deform(&side->store, handle, values, nulls)))
 		gj_side_fetch_position(side, handle, values, nulls);
 }
+
+/* Whether two stored rows are within an exact band. The node's conditions test any other. */
+extern bool gj_sides_meet_in_band(const GjMatchSide *outer, GjStore *outer_store,
+								  int64 outer_handle, GjStore *inner_store, int64 inner_handle);
 
 /* Closes the side's TOAST cursors. More rows may be read afterwards. */
 extern void gj_side_pause(GjMatchSide *side);

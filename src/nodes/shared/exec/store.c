@@ -56,9 +56,18 @@ successor_of(MinimalTuple draft)
 }
 
 static size_t
-row_bytes(size_t tuple_bytes)
+row_bytes(const GjStore *store, size_t tuple_bytes)
 {
-	return sizeof(GjStoredRow) + MAXALIGN(tuple_bytes);
+	return sizeof(GjStoredRow) + MAXALIGN(tuple_bytes) + (store->band != NULL ? sizeof(int64) : 0);
+}
+
+/* Writes what a row of so many bytes has beside its tuple. */
+static inline void
+write_codes(const GjStore *store, GjStoredRow *row, size_t bytes, GjStoredRow codes)
+{
+	*row = codes;
+	if (store->band != NULL)
+		((int64 *) ((char *) row + bytes))[-1] = *store->band;
 }
 
 void
@@ -82,7 +91,7 @@ gj_store_use(GjStore *store, GjStoreIndex *index, dsa_area *area)
 {
 	if (store->spill != NULL)
 		gj_spill_end(store->spill);
-	*store = (GjStore){index, area, store->context, store->columns, store->limit};
+	*store = (GjStore){index, area, store->context, store->columns, store->limit, store->band};
 }
 
 static int64
@@ -271,7 +280,7 @@ add_row(GjStore *store, GjRowClass class, GjStoredRow codes, Datum *values, bool
 	size_t header = MAXALIGN(SizeofMinimalTupleHeader + (has_null ? BITMAPLEN(count) : 0));
 	size_t data = heap_compute_data_size(store->columns, values, nulls);
 	size_t length = is_draft ? MAXALIGN(header + data) + sizeof(pg_atomic_uint64) : header + data;
-	size_t bytes = row_bytes(length);
+	size_t bytes = row_bytes(store, length);
 	GjStoreChunk *chunk = store->filling[class];
 	GjStoredRow *row;
 	MinimalTuple tuple;
@@ -286,7 +295,7 @@ add_row(GjStore *store, GjRowClass class, GjStoredRow codes, Datum *values, bool
 		return 0;
 	row = likely(chunk != NULL) ? (void *) ((char *) chunk + chunk->used)
 								: gj_spill_buffer(spill_of(store), bytes);
-	*row = codes;
+	write_codes(store, row, bytes, codes);
 
 	/* Padding must be zero, or it would be taken for a short varlena. */
 	tuple = memset(tuple_of(row), 0, MAXALIGN(length));
@@ -347,16 +356,16 @@ gj_store_add(GjStore *store, GjRowClass class, GjStoredRow codes, Datum *values,
 	GjStoredRow *row;
 	size_t data;
 
-	if (is_draft || room < row_bytes(header))
+	if (is_draft || room < row_bytes(store, header))
 		return add_row(store, class, codes, values, nulls, is_draft, true);
 	row = (GjStoredRow *) ((char *) chunk + chunk->used);
 	if (!pack_plain(store->columns, values, nulls, (char *) tuple_of(row) + header,
-					room - row_bytes(header), &data))
+					room - row_bytes(store, header), &data))
 		return add_row(store, class, codes, values, nulls, false, true);
 
-	*row = codes;
+	write_codes(store, row, row_bytes(store, header + data), codes);
 	begin_tuple(store, tuple_of(row), header, header + data);
-	return take_room(store, class, row_bytes(header + data));
+	return take_room(store, class, row_bytes(store, header + data));
 }
 
 /* A shared store that has had to turn from slabs to its area may soon fill /dev/shm. */
@@ -406,7 +415,7 @@ spilled_row_bytes(GjStore *store, int64 handle, bool may_be_end)
 	} head;
 
 	return gj_spill_read(spill_of(store), handle, &head, sizeof(head), may_be_end)
-			   ? row_bytes(head.length)
+			   ? row_bytes(store, head.length)
 			   : 0;
 }
 
@@ -429,6 +438,23 @@ gj_store_codes(GjStore *store, int64 handle)
 		return *(GjStoredRow *) gj_store_address(store, handle);
 	gj_spill_read(spill_of(store), handle, &codes, sizeof(codes), false);
 	return codes;
+}
+
+int64
+gj_store_band(GjStore *store, int64 handle)
+{
+	GjStoredRow *row;
+	int64 code;
+
+	Assert(store->band != NULL);
+	if (unlikely(handle & GJ_SPILLED))
+	{
+		handle += (int64) (spilled_row_bytes(store, handle, false) - sizeof(code));
+		gj_spill_read(spill_of(store), handle, &code, sizeof(code), false);
+		return code;
+	}
+	row = gj_store_address(store, handle);
+	return ((int64 *) ((char *) row + row_bytes(store, tuple_of(row)->t_len)))[-1];
 }
 
 static MinimalTuple
@@ -470,7 +496,8 @@ bytes_at(GjStore *store, GjChunkCursor *cursor)
 	chunk = gj_store_address(store, cursor->chunk);
 	cursor->offset = Max(cursor->offset, sizeof(GjStoreChunk));
 	return cursor->offset < chunk->used
-			   ? row_bytes(tuple_of((GjStoredRow *) ((char *) chunk + cursor->offset))->t_len)
+			   ? row_bytes(store,
+						   tuple_of((GjStoredRow *) ((char *) chunk + cursor->offset))->t_len)
 			   : 0;
 }
 

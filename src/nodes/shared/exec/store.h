@@ -54,8 +54,9 @@ typedef struct GjStore
 	dsa_area *area;        /* or NULL */
 	MemoryContext context; /* of the chunks, without an area */
 	TupleDesc columns;
-	int64 limit;      /* bytes */
-	GjJobHandle *job; /* is charged for the memory, and lends slabs; or NULL */
+	int64 limit;       /* bytes */
+	const int64 *band; /* if set, the code that is stored after the tuple of each row added */
+	GjJobHandle *job;  /* is charged for the memory, and lends slabs; or NULL */
 	struct GjStoreChunk *filling[GJ_STORE_LISTS];
 	int64 filling_handles[GJ_STORE_LISTS];
 	GjSpill *spill;                  /* or NULL until this process needs a file */
@@ -115,6 +116,9 @@ gj_store_prefetch(const GjStore *store, int64 handle)
 }
 
 extern GjStoredRow gj_store_codes(GjStore *store, int64 handle);
+
+/* The code of a row's band value, in a store whose band is set. */
+extern int64 gj_store_band(GjStore *store, int64 handle);
 
 /* Fills values and nulls, valid until the store's next call. True for a draft to be replaced. */
 extern bool gj_store_deform(GjStore *store, int64 handle, Datum *values, bool *nulls);
