@@ -80,7 +80,8 @@ sort_conditions(GjDistanceCandidate *candidate, const GjOrientation *orientation
 		return "A key could fail for rows that PostgreSQL may never compute it for.";
 	memcpy(candidate->rels, guarded.orientation.rels, sizeof(candidate->rels));
 
-	rest = gj_recognize_keys(&sides, guarded.conditions, guarded.barred_keys, match);
+	rest = gj_recognize_band(&sides, guarded.conditions, gj_can_fail, match);
+	rest = gj_recognize_keys(&sides, rest, guarded.barred_keys, match);
 	candidate->keys = list_difference_ptr(guarded.conditions, rest);
 	foreach (cell, rest)
 		if (lfirst(cell) == candidate->threshold)
@@ -107,7 +108,8 @@ choose_options(GjDistanceCandidate *candidate)
 	options->kind = wants_one && options->bound_kind != GJ_BOUND_INNER &&
 							list_length(candidate->before) + list_length(candidate->after) <=
 								list_length(candidate->match.groups[GJ_INNER]) -
-									(list_length(candidate->keys) - (options->key_relation != 0))
+									(list_length(candidate->keys) - (options->key_relation != 0) -
+									 options->band.conditions)
 						? GJ_JOB_NEAREST
 						: GJ_JOB_PAIRS;
 	options->typical_k = 1;

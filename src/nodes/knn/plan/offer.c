@@ -74,7 +74,8 @@ static List *
 backend_filters(const GjKnnQuery *query, const GjKnnOrder *order)
 {
 	int exact = list_length(query->filters) - list_length(order->threshold) -
-				list_length(order->filters) - (order->match.options.key_relation != 0);
+				list_length(order->filters) - (order->match.options.key_relation != 0) -
+				order->match.options.band.conditions;
 
 	return list_copy_tail(order->filters, list_length(order->match.groups[GJ_INNER]) - exact);
 }

@@ -10,6 +10,7 @@
 
 #include "nodes/knn/plan/guards.h"
 #include "nodes/knn/plan/order.h"
+#include "nodes/shared/errors/risk.h"
 
 /* Whether threshold b bounds sort key a's distance. A spheroid's tolerance covers the sphere. */
 static bool
@@ -72,7 +73,9 @@ gj_knn_recognize_order(const GjJoinSides *sides, const GjKnnQuery *query, const 
 						   !gj_metrics[distance_expr->metric].negative_eps;
 
 	find_threshold(sides, query->filters, order);
-	order->filters = gj_recognize_keys(sides, list_difference_ptr(query->filters, order->threshold),
+	order->filters = gj_recognize_band(sides, list_difference_ptr(query->filters, order->threshold),
+									   gj_can_fail, &order->match);
+	order->filters = gj_recognize_keys(sides, order->filters,
 									   gj_knn_barred_keys(sides, query, lateral), &order->match);
 	order->match.options.kind = GJ_JOB_NEAREST;
 	order->match.options.detoast = true;

@@ -49,6 +49,7 @@ describe_positions(GjJoinState *join_state)
 	spec->element = join_state->sides[GJ_INNER].position_reader.position.element;
 	spec->flags |=
 		options->key_relation | (join_state->plan.groups[GJ_INNER] != NIL ? GJ_GROUPED : 0);
+	spec->flags |= options->band.axis != GJ_AXIS_NONE ? GJ_BANDED | GJ_GROUPED : 0;
 	spec->flags |= options->counted ? GJ_COUNTED | GJ_ROW_SURE : 0;
 	spec->eps = INFINITY;
 	spec->k = Max(options->typical_k, 1);
@@ -173,7 +174,7 @@ is_surplus(GjJoinState *join_state, GjDuplicateFilter **duplicates)
 	const GjMatchSide *side = &join_state->sides[GJ_INNER];
 	const GjSpec *spec = &join_state->spec;
 
-	if (join_state->duplicates_kept == 0 || (spec->flags & GJ_KEYS_LESS))
+	if (join_state->duplicates_kept == 0 || (spec->flags & (GJ_KEYS_LESS | GJ_BANDED)))
 		return false;
 	if (unlikely(*duplicates == NULL))
 		*duplicates = gj_duplicate_filter_create(

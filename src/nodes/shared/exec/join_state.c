@@ -154,8 +154,9 @@ gj_join_state_begin(GjJoinState *join_state, const GjMatchMethods *methods, ESta
 	gj_partners_init(join_state);
 	if (plan->options.bound_kind == GJ_BOUND_FIXED)
 		join_state->fixed_bound = ExecInitExpr(plan->bound, state);
-	join_state->build_parameters = pull_paramids((Expr *) list_make4(
-		plan->positions[GJ_INNER], plan->groups[GJ_INNER], plan->keys[GJ_INNER], plan->bound));
+	join_state->build_parameters = pull_paramids(
+		(Expr *) list_make5(plan->positions[GJ_INNER], plan->groups[GJ_INNER], plan->keys[GJ_INNER],
+							plan->bands[GJ_INNER], plan->bound));
 	join_state->job_context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpujoin join", ALLOCSET_SMALL_SIZES);
 	gj_nodes_begun++;
@@ -328,6 +329,10 @@ gj_join_state_finish(GjJoinState *join_state)
 void
 gj_join_state_explain(GjJoinState *join_state, ExplainState *es)
 {
+	const GjBandPlan *band = &join_state->plan.options.band;
+
+	if (band->axis != GJ_AXIS_NONE)
+		ExplainPropertyText("Band", band->is_exact ? "exact" : "rechecked", es);
 	if (!es->analyze || !join_state->has_stats)
 		return;
 	gj_explain_job(&join_state->stats, join_state->readers, join_state->read_seconds, es);

@@ -274,7 +274,7 @@ gj_join_state_load_nulls(GjJoinState *join_state, GjSide side)
 	memset(join_state->sides[side].nulls, true, join_state->sides[side].store.columns->natts);
 }
 
-/* Tests a pair's groups and keys as the engine would. Neither row may be excluded. */
+/* Tests a pair's groups, keys and exact band as the engine would. Neither row may be excluded. */
 static inline bool
 gj_join_state_codes_meet(GjJoinState *join_state, int64 outer_handle, int64 inner_handle)
 {
@@ -284,7 +284,10 @@ gj_join_state_codes_meet(GjJoinState *join_state, int64 outer_handle, int64 inne
 
 	return outer.group == inner.group &&
 		   (relation == GJ_KEYS_LESS ? outer.key < inner.key
-									 : relation == 0 || outer.key != inner.key);
+									 : relation == 0 || outer.key != inner.key) &&
+		   (!join_state->plan.options.band.is_exact ||
+			gj_sides_meet_in_band(&join_state->sides[GJ_OUTER], gj_outer_store(join_state),
+								  outer_handle, &join_state->sides[GJ_INNER].store, inner_handle));
 }
 
 #endif

@@ -179,6 +179,9 @@ gj_inner_fits(const RelOptInfo *inner, int32 dims, const GjMatchPlan *match, boo
 							  : (double) GJ_BUFFER_BYTES * BUFFERS_PER_PROCESS *
 									(shared ? max_parallel_workers_per_gather + 1 : 1);
 
+	/* Under a band a row may have two records. */
+	if (match->options.band.axis != GJ_AXIS_NONE)
+		engine = 2 * (engine + sizeof(GjBand));
 	return Max(inner->rows * tuple, inner->rows * engine + buffers) <=
 			   (double) gj_host_memory_limit() &&
 		   (!shared || 3 * inner->rows * tuple <= (double) gj_free_shared_bytes());
