@@ -159,12 +159,20 @@ radii_by_place(Context &context, const Side &probe)
 	Array<double> radii(context, probe.count());
 	const uint32_t *row_at = probe.row_at;
 	const double *own = probe.table->radii;
+	const GjBand *bands = probe.table->bands;
 	double common = context.join.eps;
 	double *radius = radii;
 
 	for_each(context.stream, radii.size(),
 			 [=] __device__(uint32_t place)
-			 { radius[place] = own != nullptr ? own[row_at[place]] : common; });
+			 {
+				 uint32_t row = row_at[place];
+
+				 if (bands != nullptr && gj_band_is_empty(&bands[row]))
+					 radius[place] = -INFINITY;
+				 else
+					 radius[place] = own != nullptr ? own[row] : common;
+			 });
 	return radii;
 }
 
@@ -172,8 +180,9 @@ void
 return_pairs(Context &context, Filter &filter)
 {
 	const GjJoin &join = context.join;
-	Array<double> own =
-		join.radius_offset != 0 ? radii_by_place(context, filter.probe()) : Array<double>();
+	Array<double> own = join.radius_offset != 0 || join.band_offset != 0
+							? radii_by_place(context, filter.probe())
+							: Array<double>();
 	Radii eps = {join.eps, own};
 	Pairing pairing(filter, gj_join_tested_relation(&join));
 	int copies = gj_join_results_per_pair(&join);

@@ -110,8 +110,17 @@ compare_ranks(const void *a, const void *b)
 }
 
 static bool
+is_in_band(GjBand probe, GjBand build)
+{
+	return probe.bucket == build.bucket && build.value >= probe.low && build.value <= probe.high;
+}
+
+static bool
 may_meet(const Oracle *oracle, int64_t left, int64_t right)
 {
+	if ((oracle->probe.trailer & GJ_BANDED) &&
+		!is_in_band(table_band(&oracle->probe, left), table_band(&oracle->build, right)))
+		return false;
 	if (oracle->probe.trailer & GJ_KEYS_LESS)
 		return table_key(&oracle->probe, left) < table_key(&oracle->build, right);
 	if (oracle->probe.trailer & GJ_KEYS_DIFFERENT)

@@ -156,7 +156,9 @@ try_variants(Data data)
 		{GJ_JOB_PAIRS, .batch_rows = 500},
 		{GJ_JOB_PAIRS, .flags = GJ_KEYS_LESS},
 		{GJ_JOB_PAIRS, .flags = GJ_KEYS_DIFFERENT | GJ_COUNTED | GJ_ROW_SURE},
+		{GJ_JOB_PAIRS, .flags = GJ_BANDED | GJ_KEYS_DIFFERENT | GJ_COUNTED | GJ_ROW_SURE},
 		{GJ_JOB_NEAREST, .batch_rows = 500},
+		{GJ_JOB_NEAREST, .flags = GJ_BANDED | GJ_KEYS_DIFFERENT},
 		{GJ_JOB_NEAREST, .flags = GJ_KEYS_DIFFERENT, .batch_rows = 500},
 		{GJ_JOB_NEAREST, .flags = GJ_KEYS_DIFFERENT | GJ_ROW_RADIUS},
 	};

@@ -159,17 +159,22 @@ try_variant(Trial *trial, Variant variant, int seed)
 static void
 try_variants(Data data)
 {
-	static const uint32_t trailers[] = {0, GJ_KEYS_DIFFERENT, GJ_KEYS_LESS, GJ_ROW_RADIUS,
-										GJ_ROW_RADIUS | GJ_KEYS_LESS};
+	static const uint32_t trailers[] = {0,
+										GJ_KEYS_DIFFERENT,
+										GJ_KEYS_LESS,
+										GJ_ROW_RADIUS,
+										GJ_ROW_RADIUS | GJ_KEYS_LESS,
+										GJ_BANDED,
+										GJ_BANDED | GJ_ROW_RADIUS | GJ_KEYS_LESS};
 	static const GjJobKind kinds[] = {GJ_JOB_PAIRS, GJ_JOB_NEAREST};
 	Trial trial = trial_begin("stream", data);
 
 	for (int i = 0; i < COUNT_OF(kinds) * COUNT_OF(trailers) * (GJ_METHOD_COUNT - 1); i++)
 	{
-		Variant variant = {kinds[i % 2], 1 + i % 3, trailers[i % 5], .batch_rows = i % 4 ? 0 : 500};
+		Variant variant = {kinds[i % 2], 1 + i % 3, trailers[i % 7], .batch_rows = i % 4 ? 0 : 500};
 
 		try_variant(&trial, variant, i);
-		variant.flags |= GJ_COUNTED | (i % 7 ? GJ_ROW_SURE : 0);
+		variant.flags |= GJ_COUNTED | (i % 5 ? GJ_ROW_SURE : 0);
 		if (variant.kind == GJ_JOB_PAIRS)
 			try_variant(&trial, variant, i);
 	}
@@ -186,6 +191,8 @@ try_layouts(void)
 	static const Variant variants[] = {
 		{GJ_JOB_PAIRS, GJ_METHOD_DIRECTORY, .flags = GJ_ROW_RADIUS | GJ_KEYS_LESS},
 		{GJ_JOB_PAIRS, GJ_METHOD_SCAN, .flags = GJ_COUNTED | GJ_ROW_SURE},
+		{GJ_JOB_PAIRS, GJ_METHOD_SCAN, .flags = GJ_BANDED},
+		{GJ_JOB_NEAREST, GJ_METHOD_GRID, .flags = GJ_BANDED},
 		{GJ_JOB_NEAREST, GJ_METHOD_GRID, .flags = GJ_KEYS_DIFFERENT}};
 
 	for (int i = 0; i < 2 * COUNT_OF(variants); i++)

@@ -282,6 +282,14 @@ table_with_trailer(const Table *table, uint32_t flags, double eps)
 	{
 		char *end = mempcpy(table_record(&copy, row), table_record(table, row), table->stride);
 
+		if (flags & GJ_BANDED)
+		{
+			int64_t low = random_below(&random, 9) - 6;
+			GjBand band = {random_below(&random, 5) / 4, random_below(&random, 9) - 4, low,
+						   low + random_below(&random, 10) - 1};
+
+			end = mempcpy(end, &band, sizeof(band));
+		}
 		if (flags & GJ_KEYED)
 			*(int64_t *) end = group_code(random_below(&random, 7));
 		if (flags & GJ_ROW_SURE)

@@ -84,14 +84,21 @@ table_group(const Table *table, int64_t row)
 static inline int64_t
 table_key(const Table *table, int64_t row)
 {
-	return *(const int64_t *) (table_record(table, row + 1) - gj_trailer_bytes(table->trailer));
+	return *(const int64_t *) (table_record(table, row + 1) - gj_key_from_end(table->trailer));
+}
+
+/* The table's trailer must have GJ_BANDED. */
+static inline GjBand
+table_band(const Table *table, int64_t row)
+{
+	return *(const GjBand *) (table_record(table, row + 1) - gj_trailer_bytes(table->trailer));
 }
 
 /* Without a sure radius, every pair is sure. */
 static inline bool
 table_is_sure(const Table *table, int64_t row, double distance)
 {
-	const char *sure = table_record(table, row + 1) - gj_trailer_bytes(table->trailer & ~GJ_KEYED);
+	const char *sure = table_record(table, row + 1) - gj_sure_from_end(table->trailer);
 
 	return (table->trailer & GJ_ROW_SURE) == 0 || distance < *(const double *) sure;
 }

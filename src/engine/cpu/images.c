@@ -456,7 +456,9 @@ gj_tile_fill(const GjFrame *frame, GjOrders orders, const GjPanels *panels, GjTi
 			copy_probe_image(frame, panel_slots(frame, panels, row), stored);
 		else
 			put_probe_image(frame, order, row, stored);
-		if (join->radius_offset != 0)
+		if (join->band_offset != 0 && gj_band_is_empty(gj_record_band(join, order->records[row])))
+			gj_tile_set_eps(frame, tile, i, -INFINITY);
+		else if (join->radius_offset != 0)
 			gj_tile_set_eps(frame, tile, i, gj_record_eps(join, order->records[row]));
 		else
 			put_thresholds(frame, stored, frame->outer_radius);

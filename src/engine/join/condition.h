@@ -110,6 +110,13 @@ gj_band_holds(const GjBand *probe, const GjBand *build)
 		   (build->value <= probe->high);
 }
 
+/* Whether a probe record can match nothing, so that a matcher may give it the least radius. */
+GJ_INLINE bool
+gj_band_is_empty(const GjBand *probe)
+{
+	return probe->low > probe->high;
+}
+
 /* How many results one matching pair gives: 2 if it is found once and returned both ways round. */
 GJ_INLINE int
 gj_join_results_per_pair(const GjJoin *join)
