@@ -143,6 +143,18 @@ def test_days_and_months_in_a_time_zone(both, zone, start, step, on):
     compare_all(both, on, "rechecked")
 
 
+def test_a_cursor_uses_the_time_zone_of_its_first_fetch(both):
+    create(both, "timestamptz", "timestamptz '2011-03-13' + n * interval '1 h'")
+    query = LEFT.format(on="b.t BETWEEN a.t + interval '1 day' AND a.t + interval '1 day'")
+    both.db.execute("SET timezone = 'America/New_York'")
+    both.compare(THRESHOLD, query)
+    both.db.execute(f"SET timezone = 'UTC'; BEGIN; DECLARE pairs CURSOR FOR {query}")
+    assert "Band: rechecked" in str(both.db.execute(f"EXPLAIN DECLARE c CURSOR FOR {query}"))
+    rows = both.db.execute("SET timezone = 'America/New_York'; FETCH ALL FROM pairs")
+    both.db.execute("COMMIT")
+    assert sorted(rows, key=str) == sorted(both.db.execute("TABLE expected"), key=str)
+
+
 def test_days_without_a_time_zone_are_exact(both):
     create(both, "timestamp", "timestamp '2011-03-13' + n * interval '6 h'")
     compare_all(both, AROUND.format(w="interval '1 day'"), "exact")

@@ -83,13 +83,19 @@ gj_side_init(GjMatchSide *side, CustomScanState *node, const GjMatchPlan *plan, 
 	side->operands[BAND] = gj_make_operand(plan->bands[which], &node->ss.ps);
 	if (plan->bands[which] != NULL)
 	{
-		side->buckets = gj_buckets_of(&plan->options.band);
 		side->band_type = exprType((Node *) plan->bands[which]);
 		side->store.band = plan->options.band.is_exact ? &side->band.code : NULL;
 	}
 	foreach (cell, plan->groups[which])
 		side->operands[FIRST_GROUP + foreach_current_index(cell)] =
 			gj_make_operand(lfirst(cell), &node->ss.ps);
+}
+
+void
+gj_sides_cut_buckets(GjMatchSide sides[GJ_SIDE_COUNT])
+{
+	sides[GJ_INNER].buckets = sides[GJ_OUTER].buckets =
+		gj_buckets_of(&sides[GJ_INNER].options->band);
 }
 
 bool
@@ -144,6 +150,7 @@ find_band_value(GjMatchSide *side)
 	NullableDatum datum = gj_evaluate(band, side->context);
 	MemoryContext outer;
 
+	Assert(side->buckets.width > 0);
 	if (datum.isnull)
 		return false;
 	if (side->buckets.band.axis != GJ_AXIS_REAL)

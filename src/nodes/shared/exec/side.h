@@ -46,6 +46,9 @@ typedef struct GjMatchSide
 extern void gj_side_init(GjMatchSide *side, CustomScanState *node, const GjMatchPlan *plan,
 						 GjSide which, PlanState *child, int first_column);
 
+/* Call before each build of a join with a band. A cursor's time zone may be set after it opens. */
+extern void gj_sides_cut_buckets(GjMatchSide sides[GJ_SIDE_COUNT]);
+
 /* Puts the child's next row in the scan tuple, or returns false. Resets the per-tuple memory. */
 extern bool gj_side_fetch(GjMatchSide *side);
 
