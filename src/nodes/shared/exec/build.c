@@ -49,7 +49,11 @@ describe_positions(GjJoinState *join_state)
 	spec->element = join_state->sides[GJ_INNER].position_reader.position.element;
 	spec->flags |=
 		options->key_relation | (join_state->plan.groups[GJ_INNER] != NIL ? GJ_GROUPED : 0);
-	spec->flags |= options->band.axis != GJ_AXIS_NONE ? GJ_BANDED | GJ_GROUPED : 0;
+	if (options->band.axis != GJ_AXIS_NONE)
+	{
+		spec->flags |= GJ_BANDED | GJ_GROUPED;
+		gj_sides_cut_buckets(join_state->sides);
+	}
 	spec->flags |= options->counted ? GJ_COUNTED | GJ_ROW_SURE : 0;
 	spec->eps = INFINITY;
 	spec->k = Max(options->typical_k, 1);
