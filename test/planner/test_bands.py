@@ -123,6 +123,18 @@ def test_other_spellings(both, kind, on, band):
     compare_all(both, on, band)
 
 
+@pytest.mark.parametrize(
+    ("kind", "middle"),
+    [("float4", 2**power) for power in (18, 21, 22, 24, 30)]
+    + [("float8", 2**power) for power in (45, 48, 49, 53, 60)],
+)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_floats_as_coarse_as_the_band(both, kind, middle, sign):
+    """Around a power of two, where the spacing of floats doubles, sums round across the limits."""
+    create(both, kind, f"{sign * middle} + n / 4.0")
+    compare_all(both, f"b.t >= a.t + 0.3::{kind} AND b.t - 1.3::{kind} <= a.t", "rechecked")
+
+
 @pytest.mark.parametrize("zone", ["UTC", "America/New_York", "Pacific/Apia", "AAA5BBB-9"])
 @pytest.mark.parametrize(
     ("start", "step", "on"),
