@@ -21,6 +21,7 @@ LIBRARY: Stack = [
     ["src/tables"],
     ["src/spellings", "src/functions"],
     ["src/nodes/shared"],
+    ["src/nodes/adaptive"],
     [f"src/nodes/{node}" for node in ("distance", "knn", "hash", "function")] + ["src/rewrites"],
     ["src"],
 ]

@@ -5,12 +5,16 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "jit/jit.h"
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
 
 #include "functions/citus.h"
 #include "functions/hidden_table.h"
 #include "hooks.h"
+#include "nodes/adaptive/exec/consumers.h"
+#include "nodes/adaptive/exec/input.h"
+#include "nodes/adaptive/plan/native_join.h"
 #include "nodes/distance/exec/distance_join.h"
 #include "nodes/distance/plan/path.h"
 #include "nodes/function/exec/join_scan.h"
@@ -39,6 +43,7 @@ typedef struct PlanNode
 /* Nodes are asked in this order. The hash join is last, since it gives way to the others' paths. */
 static const PlanNode nodes[] = {
 	{&gj_join_scan_methods, .add_scan_paths = gj_add_join_scan_paths},
+	{&gj_join_input_methods},
 	{&gj_distance_join_methods, &gj_enable_distance_join, gj_add_distance_paths},
 	{&gj_knn_join_methods, &gj_enable_distance_join, gj_add_knn_paths},
 	{&gj_hash_join_methods, &gj_enable_hash_join, gj_add_hash_paths},
@@ -67,6 +72,7 @@ plan_statement(Query *statement, const char *text, int options, ParamListInfo pa
 {
 	const char *outer_text = gj_planned_text;
 	bool outer_forbids_nodes = gj_citus_forbids_nodes;
+	uint64 paying_joins = gj_paying_joins_planned;
 	PlannedStmt *plan = NULL;
 
 	if (has_citus)
@@ -82,6 +88,10 @@ plan_statement(Query *statement, const char *text, int options, ParamListInfo pa
 		gj_citus_forbids_nodes = outer_forbids_nodes;
 	}
 	PG_END_TRY();
+
+	/* Such a join is charged like PostgreSQL's own, which would ask for far too much compiling. */
+	if (gj_paying_joins_planned != paying_joins)
+		plan->jitFlags = PGJIT_NONE;
 	return plan;
 }
 
@@ -109,6 +119,8 @@ static void
 add_join_paths(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner,
 			   JoinType type, JoinPathExtraData *extra)
 {
+	if (gj_is_native_join(outer))
+		return;
 	if (next_join_paths != NULL)
 		next_join_paths(root, join, outer, inner, type, extra);
 	for (const PlanNode *node = nodes; node < nodes + lengthof(nodes); node++)
@@ -132,8 +144,10 @@ start_executor(QueryDesc *query, int flags)
 	uint64 before = gj_nodes_begun;
 
 	next_executor_start(query, flags);
-	if (gj_nodes_begun != before && query->planstate != NULL)
-		gj_plan_releases(query);
+	if (gj_nodes_begun == before || query->planstate == NULL)
+		return;
+	gj_find_consumers(query);
+	gj_plan_releases(query);
 }
 
 void

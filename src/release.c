@@ -41,13 +41,6 @@ typedef struct Walk
 /* The wrappers of all running queries, with the most recently used first. */
 static dlist_head wrappers = DLIST_STATIC_INIT(wrappers);
 
-static bool
-has_join_state(const PlanState *node)
-{
-	return IsA(node, CustomScanState) &&
-		   ((const CustomScanState *) node)->methods->ShutdownCustomScan == gj_join_state_shut_down;
-}
-
 static void
 release_joins(Wrapper *wrapper)
 {
@@ -58,7 +51,7 @@ release_joins(Wrapper *wrapper)
 	/* This ends any parallel workers below. */
 	(void) ExecShutdownNode(wrapper->node);
 	foreach (cell, wrapper->joins)
-		if (has_join_state(lfirst(cell)))
+		if (gj_has_join_state(lfirst(cell)))
 			gj_join_state_release(lfirst(cell));
 		else
 			gj_join_scan_release(lfirst(cell));
@@ -164,9 +157,9 @@ visit(PlanState *node, void *context)
 	bool is_branch = parent != NULL && (IsA(parent, AppendState) || IsA(parent, MergeAppendState));
 
 	(void) planstate_tree_walker(node, visit, &walk);
-	if (has_join_state(node))
+	if (gj_has_join_state(node))
 		((GjJoinState *) node)->runs_once = !walk.is_rescanned;
-	if (has_join_state(node) || gj_is_join_scan(node))
+	if (gj_has_join_state(node) || gj_is_join_scan(node))
 		walk.joins = lappend(walk.joins, node);
 
 	if (walk.joins != NIL && above->may_wrap && !walk.is_rescanned &&

@@ -23,11 +23,14 @@
 #include "client/watch.h"
 #include "common/buffer_map.h"
 #include "common/wire.h"
+#include "support/settings.h"
 
 /* Results come in the same few buffers again and again, so their mappings are worth keeping. */
 #define MAPPINGS 16
 
 #define POLL_MILLISECONDS 2
+
+#define CANNOT_MAP "could not map a buffer of the gpujoin engine"
 
 /* A buffer that stays mapped until the connection closes. */
 typedef struct LastingMapping
@@ -44,7 +47,9 @@ struct GjConnection
 	GjWatch watch;     /* on the engine's progress, while a request waits */
 	bool waited_long;  /* the last request waited for GJ_WATCH_MILLISECONDS or more */
 	const char *stall; /* why we gave up on the engine, or NULL if it closed the connection */
-	GjOwnEngine own_engine;
+	bool is_soft;
+	const char *failure; /* of a soft connection, or NULL */
+	int requests;        /* made so far */
 	ResourceOwner owner;
 	dlist_node node; /* in open_connections until it has ended */
 	bool ended;
@@ -98,7 +103,6 @@ gj_disconnect(GjConnection *connection)
 	connection->ended = true;
 	dlist_delete(&connection->node);
 	close_socket(connection);
-	gj_own_engine_stop(&connection->own_engine);
 }
 
 static void
@@ -125,7 +129,7 @@ disconnect_on_release(ResourceReleasePhase phase, bool is_commit, bool is_top_le
 }
 
 static GjConnection *
-new_connection(GjSocketName name)
+new_connection(GjSocketName name, bool is_soft)
 {
 	static bool watching_owners = false;
 	GjConnection *connection = palloc0(sizeof(GjConnection));
@@ -136,6 +140,7 @@ new_connection(GjSocketName name)
 
 	connection->socket = -1;
 	connection->name = name;
+	connection->is_soft = is_soft;
 	connection->watch.question = -1;
 	connection->owner = CurrentResourceOwner;
 	connection->on_reset.func = disconnect_on_reset;
@@ -143,6 +148,34 @@ new_connection(GjSocketName name)
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &connection->on_reset);
 	dlist_push_head(&open_connections, &connection->node);
 	return connection;
+}
+
+void
+gj_connection_fail(GjConnection *connection, GjFailure failure)
+{
+	if (!connection->is_soft)
+		ereport(ERROR, errcode(failure.sqlstate), errmsg_internal("%s", failure.message),
+				failure.detail != NULL ? errdetail_internal("%s", failure.detail) : 0,
+				failure.hint != NULL ? errhint("%s", failure.hint) : 0);
+	if (connection->failure == NULL)
+		connection->failure = MemoryContextStrdup(
+			GetMemoryChunkContext(connection),
+			psprintf("%s.%s%s", failure.message, failure.detail != NULL ? " " : "",
+					 failure.detail != NULL ? failure.detail : ""));
+}
+
+const char *
+gj_connection_failure(const GjConnection *connection)
+{
+	return connection->failure;
+}
+
+/* Fails for the reason in errno, and returns false. */
+static bool
+fail_with_errno(GjConnection *connection, int sqlstate, const char *message)
+{
+	gj_connection_fail(connection, (GjFailure){sqlstate, psprintf("%s: %m", message)});
+	return false;
 }
 
 /* Waits for an event on the socket or, with no event, for a moment. */
@@ -185,9 +218,13 @@ open_socket(GjConnection *connection)
 {
 	Assert(connection->socket < 0 && !connection->ended);
 	if (!AcquireExternalFD())
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_RESOURCES),
-				errmsg("too many joins are open in this session"),
-				errhint("Close some cursors, or raise max_files_per_process."));
+	{
+		gj_connection_fail(connection,
+						   (GjFailure){ERRCODE_INSUFFICIENT_RESOURCES,
+									   "too many joins are open in this session", NULL,
+									   "Close some cursors, or raise max_files_per_process."});
+		return false;
+	}
 	ReleaseExternalFD();
 
 	/* EAGAIN means that the engine is there, with its backlog full. */
@@ -201,8 +238,8 @@ open_socket(GjConnection *connection)
 			return false;
 	}
 	if (connection->socket < 0 && errno != ENOENT && errno != ECONNREFUSED)
-		ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR),
-				errmsg("could not connect to the gpujoin engine: %m"));
+		fail_with_errno(connection, ERRCODE_SYSTEM_ERROR,
+						"could not connect to the gpujoin engine");
 	if (connection->socket < 0)
 		return false;
 
@@ -225,8 +262,8 @@ should_retry(GjConnection *connection, int event, GjOp op)
 		return is_worth_waiting(connection);
 	}
 	if (errno != EPIPE && errno != ECONNRESET)
-		ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR),
-				errmsg("could not communicate with the gpujoin engine: %m"));
+		fail_with_errno(connection, ERRCODE_SYSTEM_ERROR,
+						"could not communicate with the gpujoin engine");
 	return false;
 }
 
@@ -237,6 +274,11 @@ try_exchange(GjConnection *connection, GjRequest *request, GjReply *reply, int *
 	ssize_t size;
 
 	CHECK_FOR_INTERRUPTS();
+	if (connection->is_soft && ++connection->requests == gj_debug_lose_engine)
+		gj_connection_fail(connection,
+						   (GjFailure){ERRCODE_SYSTEM_ERROR, "gpujoin.debug_lose_engine is set"});
+	if (connection->failure != NULL)
+		return false;
 	request->version = GJ_PROTOCOL_VERSION;
 	connection->watch = gj_watch_begin(connection->name.text);
 	connection->waited_long = false;
@@ -252,31 +294,38 @@ try_exchange(GjConnection *connection, GjRequest *request, GjReply *reply, int *
 	{
 		if (descriptor != NULL && *descriptor >= 0)
 			close(*descriptor);
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the gpujoin engine and library are of different versions"),
-				errhint("After an upgrade, reconnect, or restart the server if the library is "
-						"preloaded. An old engine exits once its joins have ended."));
+		gj_connection_fail(
+			connection,
+			(GjFailure){ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+						"the gpujoin engine and library are of different versions", NULL,
+						"After an upgrade, reconnect, or restart the server if the library is "
+						"preloaded. An old engine exits once its joins have ended."});
+		return false;
 	}
 	return size > 0;
 }
 
+/* Fails because a request got no answer, and empties its reply. */
 static void
-report_lost_engine(const GjConnection *connection)
+lose_engine(GjConnection *connection, GjReply *reply)
 {
-	if (connection->stall != NULL)
-		ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR),
-				errmsg("the gpujoin engine stopped making progress"),
-				errdetail_internal("%s", connection->stall),
-				errhint("The next join starts a new engine."));
-	ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR), errmsg("the gpujoin engine stopped unexpectedly"),
-			errhint("The server log may say why. The next join starts a new engine."));
+	gj_connection_fail(
+		connection,
+		connection->stall != NULL
+			? (GjFailure){ERRCODE_SYSTEM_ERROR, "the gpujoin engine stopped making progress",
+						  connection->stall, "The next join starts a new engine."}
+			: (GjFailure){ERRCODE_SYSTEM_ERROR, "the gpujoin engine stopped unexpectedly", NULL,
+						  "The server log may say why. The next join starts a new engine."});
+	gj_watch_end(&connection->watch);
+	memset(reply, 0, sizeof(*reply));
 }
 
 GjConnection *
-gj_connect(GjRequest *request, GjReply *reply, bool own_engine_ok)
+gj_connect(GjRequest *request, GjReply *reply, bool is_soft)
 {
-	GjConnection *connection = new_connection((GjSocketName){GJ_SOCKET_NAME});
-	GjLaunch launch = {GetCurrentTimestamp(), own_engine_ok ? &connection->own_engine : NULL};
+	GjConnection *connection = new_connection((GjSocketName){GJ_SOCKET_NAME}, is_soft);
+	GjLaunch launch = {GetCurrentTimestamp(), is_soft};
+	const GjFailure *failure;
 
 	/* An engine that is exiting may accept a connection and never answer it. */
 	while (!open_socket(connection) || !try_exchange(connection, request, reply, NULL))
@@ -288,9 +337,13 @@ gj_connect(GjRequest *request, GjReply *reply, bool own_engine_ok)
 			launch.began = GetCurrentTimestamp();
 		connection->waited_long = false;
 		connection->stall = NULL;
-		gj_launch_advance(&launch);
-		if (connection->own_engine.pid != 0)
-			connection->name = connection->own_engine.socket;
+		if (connection->failure == NULL && (failure = gj_launch_advance(&launch)) != NULL)
+			gj_connection_fail(connection, *failure);
+		if (connection->failure != NULL)
+		{
+			lose_engine(connection, reply);
+			break;
+		}
 		wait_for(PGINVALID_SOCKET, 0, GJ_WAIT_START);
 	}
 	return connection;
@@ -303,49 +356,40 @@ gj_socket_name(const GjConnection *connection)
 }
 
 GjConnection *
-gj_connect_again(GjSocketName name, GjRequest *request, GjReply *reply)
+gj_connect_again(GjSocketName name, GjRequest *request, GjReply *reply, bool is_soft)
 {
-	GjConnection *connection = new_connection(name);
+	GjConnection *connection = new_connection(name, is_soft);
 
 	if (!open_socket(connection) || !try_exchange(connection, request, reply, NULL))
-		report_lost_engine(connection);
+		lose_engine(connection, reply);
 	return connection;
 }
 
 bool
 gj_ask_once(GjSocketName name, GjRequest *request, GjReply *reply)
 {
-	GjConnection *connection = new_connection(name);
+	GjConnection *connection = new_connection(name, false);
 	bool answered = open_socket(connection) && try_exchange(connection, request, reply, NULL);
 
 	if (connection->stall != NULL)
 		ereport(WARNING, errmsg("a gpujoin engine is left out because it does not answer"));
 	gj_disconnect(connection);
-	return answered;
+	return answered && reply->error.status == GJ_OK;
 }
 
-static void
-report_mapping_failure(void)
-{
-	ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY),
-			errmsg("could not map a buffer of the gpujoin engine: %m"));
-}
-
-/* Maps a buffer. The mapping takes over the descriptor, which is closed on failure. */
+/* Maps a buffer, and takes over its descriptor. After a failure, the mapping is all zeros. */
 static GjMapping
-map_anew(uint64 name, int descriptor)
+map_anew(GjConnection *connection, uint64 name, int descriptor)
 {
 	char *data = gj_buffer_map(descriptor);
+	int failure = errno;
 
-	if (data == NULL)
-	{
-		int failure = errno;
-
-		close_descriptor(&descriptor);
-		errno = failure;
-		report_mapping_failure();
-	}
-	return (GjMapping){.name = name, .data = data, .descriptor = descriptor};
+	if (data != NULL)
+		return (GjMapping){.name = name, .data = data, .descriptor = descriptor};
+	close_descriptor(&descriptor);
+	errno = failure;
+	fail_with_errno(connection, ERRCODE_OUT_OF_MEMORY, CANNOT_MAP);
+	return (GjMapping){0};
 }
 
 /* Finds a buffer's mapping, or makes one in a slot that is not held. Takes over the descriptor. */
@@ -367,7 +411,7 @@ map_buffer(GjConnection *connection, uint64 name, int descriptor)
 		mapping = &connection->mappings[connection->next_slot++ % MAPPINGS];
 	while (mapping->held);
 	unmap(mapping);
-	*mapping = map_anew(name, descriptor);
+	*mapping = map_anew(connection, name, descriptor);
 	return mapping;
 }
 
@@ -377,10 +421,13 @@ exchange(GjConnection *connection, GjRequest *request, GjReply *reply)
 {
 	int descriptor = -1;
 
-	if (connection->socket < 0)
+	if (connection->socket < 0 && connection->failure == NULL)
 		elog(ERROR, "the connection to the gpujoin engine is closed");
 	if (!try_exchange(connection, request, reply, &descriptor))
-		report_lost_engine(connection);
+	{
+		lose_engine(connection, reply);
+		return -1;
+	}
 	if (descriptor >= 0)
 		ReserveExternalFD();
 	if (reply->error.status != GJ_OK || reply->buffer == 0)
@@ -399,8 +446,8 @@ gj_exchange(GjConnection *connection, GjRequest *request, GjReply *reply)
 	if (descriptor < 0)
 		return NULL;
 	mapping = map_buffer(connection, reply->buffer, descriptor);
-	mapping->held = true;
-	return mapping;
+	mapping->held = mapping->data != NULL;
+	return mapping->held ? mapping : NULL;
 }
 
 char *
@@ -410,12 +457,13 @@ gj_exchange_for_slab(GjConnection *connection, GjRequest *request, GjReply *repl
 		MemoryContextAlloc(GetMemoryChunkContext(connection), sizeof(LastingMapping));
 	int descriptor = exchange(connection, request, reply);
 
-	if (descriptor < 0)
+	if (descriptor >= 0)
+		lasting->mapping = map_anew(connection, reply->buffer, descriptor);
+	if (descriptor < 0 || lasting->mapping.data == NULL)
 	{
 		pfree(lasting);
 		return NULL;
 	}
-	lasting->mapping = map_anew(reply->buffer, descriptor);
 	slist_push_head(&connection->lasting, &lasting->node);
 	gj_prefault(&lasting->mapping, GJ_BUFFER_BYTES);
 	return lasting->mapping.data;
@@ -432,6 +480,6 @@ gj_prefault(GjMapping *mapping, size_t bytes)
 	if (bytes > 0 &&
 		mmap(mapping->data, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE,
 			 mapping->descriptor, 0) == MAP_FAILED)
-		report_mapping_failure();
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg(CANNOT_MAP ": %m"));
 	close_descriptor(&mapping->descriptor);
 }

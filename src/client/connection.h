@@ -5,6 +5,10 @@
  * A connection belongs to the memory context and the resource owner that were current when it was
  * opened, and closes when either is released, so error paths need no cleanup. Every wait can be
  * interrupted, and ends if the engine makes no progress. job.h wraps the individual requests.
+ *
+ * When the engine is lost or refuses, an ordinary connection raises an error. A *soft* one, whose
+ * user has another way to do the join, keeps the failure. From then on it answers every request
+ * with an empty reply, and its buffers stay mapped until it closes.
  */
 #ifndef GPUJOIN_CLIENT_CONNECTION_H
 #define GPUJOIN_CLIENT_CONNECTION_H
@@ -22,23 +26,27 @@ typedef struct GjMapping
 	bool held;      /* in use, so its slot is not given to another buffer */
 } GjMapping;
 
-/*
- * Connects, starting the engine if none is running, and exchanges the first message. If no worker
- * slot is free to start it, raises an error or, with own_engine_ok, starts this backend's own.
- */
-extern GjConnection *gj_connect(GjRequest *request, GjReply *reply, bool own_engine_ok);
+/* Connects, starting the engine if none is running, and exchanges the first message. */
+extern GjConnection *gj_connect(GjRequest *request, GjReply *reply, bool is_soft);
+
+/* Raises the failure as an error, or keeps it if it is the first of a soft connection. */
+extern void gj_connection_fail(GjConnection *connection, GjFailure failure);
+
+/* The failure that a soft connection has kept, in words, or NULL. */
+extern const char *gj_connection_failure(const GjConnection *connection);
 
 extern GjSocketName gj_socket_name(const GjConnection *connection);
 
-/* Like gj_connect(), for a request about an existing job: raises an error if its engine is gone. */
-extern GjConnection *gj_connect_again(GjSocketName name, GjRequest *request, GjReply *reply);
+/* Like gj_connect(), for a request about an existing job: it fails if the job's engine is gone. */
+extern GjConnection *gj_connect_again(GjSocketName name, GjRequest *request, GjReply *reply,
+									  bool is_soft);
 
 /* Connects, exchanges one message and disconnects. Returns false if no engine answers at name. */
 extern bool gj_ask_once(GjSocketName name, GjRequest *request, GjReply *reply);
 
 /*
  * Sends a request and waits for the reply. Returns the reply's buffer, marked as held, or NULL if
- * it has none. The caller must check reply->error. Raises an error if the engine is lost.
+ * it has none. The caller must check reply->error. It fails if the engine is lost.
  */
 extern GjMapping *gj_exchange(GjConnection *connection, GjRequest *request, GjReply *reply);
 

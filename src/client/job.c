@@ -17,36 +17,29 @@
 /* Below this many bytes, faulting a batch in costs less than mapping it again. */
 #define LARGE_BATCH_BYTES (128 * 1024)
 
-typedef struct Failure
-{
-	int sqlstate;
-	const char *message;
-	const char *hint;
-} Failure;
-
-static const Failure failures[GJ_STATUS_COUNT] = {
+static const GjFailure failures[GJ_STATUS_COUNT] = {
 	[GJ_ERROR_VERSION] = {ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-						  "the gpujoin engine refused this version of the library", NULL},
-	[GJ_ERROR_PROTOCOL] = {ERRCODE_INTERNAL_ERROR, "the gpujoin engine refused a request", NULL},
-	[GJ_ERROR_NO_JOB] = {ERRCODE_SYSTEM_ERROR, "the gpujoin engine no longer has this join",
+						  "the gpujoin engine refused this version of the library"},
+	[GJ_ERROR_PROTOCOL] = {ERRCODE_INTERNAL_ERROR, "the gpujoin engine refused a request"},
+	[GJ_ERROR_NO_JOB] = {ERRCODE_SYSTEM_ERROR, "the gpujoin engine no longer has this join", NULL,
 						 "The server log may say why."},
-	[GJ_ERROR_NO_GPU] = {ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "no GPU is usable",
+	[GJ_ERROR_NO_GPU] = {ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "no GPU is usable", NULL,
 						 "See the view gpujoin_devices, or set gpujoin.device to auto."},
-	[GJ_ERROR_GPU] = {ERRCODE_SYSTEM_ERROR, "the join failed on the GPU",
+	[GJ_ERROR_GPU] = {ERRCODE_SYSTEM_ERROR, "the join failed on the GPU", NULL,
 					  "Try again, or set gpujoin.device to cpu."},
-	[GJ_ERROR_DEVICE_MEMORY] = {ERRCODE_OUT_OF_MEMORY, "the join does not fit in GPU memory",
+	[GJ_ERROR_DEVICE_MEMORY] = {ERRCODE_OUT_OF_MEMORY, "the join does not fit in GPU memory", NULL,
 								"Raise gpujoin.device_memory_limit, see whether another program "
 								"has filled the GPU, or set gpujoin.device to cpu."},
-	[GJ_ERROR_HOST_MEMORY] = {ERRCODE_OUT_OF_MEMORY, "the join does not fit in host memory",
+	[GJ_ERROR_HOST_MEMORY] = {ERRCODE_OUT_OF_MEMORY, "the join does not fit in host memory", NULL,
 							  "Raise gpujoin.host_memory_limit, or join fewer rows at a time."},
-	[GJ_ERROR_TOO_MANY_ROWS] = {ERRCODE_PROGRAM_LIMIT_EXCEEDED, "the join has too many rows",
+	[GJ_ERROR_TOO_MANY_ROWS] = {ERRCODE_PROGRAM_LIMIT_EXCEEDED, "the join has too many rows", NULL,
 								"Join fewer rows at a time, through a view."},
-	[GJ_ERROR_SYSTEM] = {ERRCODE_SYSTEM_ERROR, "the gpujoin engine could not run the join", NULL},
+	[GJ_ERROR_SYSTEM] = {ERRCODE_SYSTEM_ERROR, "the gpujoin engine could not run the join"},
 	[GJ_ERROR_TOTAL_MEMORY] =
-		{ERRCODE_OUT_OF_MEMORY, "the join does not fit in the memory for all joins",
+		{ERRCODE_OUT_OF_MEMORY, "the join does not fit in the memory for all joins", NULL,
 		 "See gpujoin_activity for what holds it, try again later, or raise gpujoin.total_memory_limit."},
 	[GJ_ERROR_SYSTEM_MEMORY] =
-		{ERRCODE_OUT_OF_MEMORY, "the system has no memory left for the join",
+		{ERRCODE_OUT_OF_MEMORY, "the system has no memory left for the join", NULL,
 		 "Try again later, or lower gpujoin.total_memory_limit so that joins "
 		 "wait for each other."},
 };
@@ -60,30 +53,34 @@ gj_report_duplicate_id(const GjSideLabel *label, const char *id)
 			errhint("Name columns that are unique in id_col."));
 }
 
+/* Fails the connection if a reply has an error. */
 static void
-report_failure(GjError *error)
+check_status(GjConnection *connection, GjError *error)
 {
-	const Failure *failure =
-		&failures[(unsigned) error->status < GJ_STATUS_COUNT ? error->status : GJ_ERROR_SYSTEM];
+	GjFailure failure =
+		failures[(unsigned) error->status < GJ_STATUS_COUNT ? error->status : GJ_ERROR_SYSTEM];
 
-	Assert(failure->message != NULL);
+	if (error->status == GJ_OK)
+		return;
+	Assert(failure.message != NULL);
 	error->detail[GJ_TEXT_BYTES - 1] = '\0';
-	ereport(ERROR, errcode(failure->sqlstate), errmsg_internal("%s", failure->message),
-			error->detail[0] != '\0' ? errdetail_internal("%s", error->detail) : 0,
-			failure->hint != NULL ? errhint("%s", failure->hint) : 0);
+	failure.detail = error->detail[0] != '\0' ? error->detail : NULL;
+	gj_connection_fail(connection, failure);
 }
 
 static void
-check_reply(const GjJobHandle *job, GjReply *reply)
+check_reply(GjJobHandle *job, GjReply *reply)
 {
 	if (reply->error.status == GJ_ERROR_DUPLICATE_ID)
 		gj_report_duplicate_id(&job->ticket.labels[reply->error.side == GJ_SIDE_PROBE],
 							   psprintf(INT64_FORMAT, (int64) reply->error.id));
-	if (reply->error.status != GJ_OK)
-		report_failure(&reply->error);
+	check_status(job->connection, &reply->error);
+	job->failure = gj_connection_failure(job->connection);
+	if (job->failure != NULL)
+		memset(reply, 0, sizeof(*reply));
 }
 
-/* Makes a request and raises its error, if any. Returns the reply's buffer, held, or NULL. */
+/* Makes a request and checks its reply. Returns the reply's buffer, held, or NULL. */
 static GjMapping *
 call(GjJobHandle *job, GjRequest request, GjReply *reply)
 {
@@ -113,23 +110,34 @@ this_session(void)
 	};
 }
 
-GjJobHandle *
-gj_client_create(const GjSpec *spec, const GjSideLabel labels[GJ_SIDE_COUNT])
+static GjJobHandle *
+create_job(const GjSpec *spec, const GjSideLabel labels[GJ_SIDE_COUNT], bool is_soft)
 {
 	GjJobHandle *job = palloc0(sizeof(GjJobHandle));
 	GjRequest request = {.op = GJ_OP_CREATE, .spec = *spec, .owner = this_session()};
 	GjReply reply;
 
 	memcpy(job->ticket.labels, labels, sizeof(job->ticket.labels));
-
-	/* A streamed job is a plan node's. Unless forced, it must not fail for want of a worker. */
-	job->connection = gj_connect(&request, &reply, (spec->flags & GJ_STREAMED) != 0 && !gj_force);
+	request.owner.is_shared = job->ticket.is_soft = is_soft;
+	job->connection = gj_connect(&request, &reply, is_soft);
 	check_reply(job, &reply);
 	job->ticket.socket = gj_socket_name(job->connection);
 	job->ticket.token = reply.token;
 	job->ticket.kind = spec->kind;
 	job->ticket.result_bytes = gj_spec_result_bytes(spec);
 	return job;
+}
+
+GjJobHandle *
+gj_client_create(const GjSpec *spec, const GjSideLabel labels[GJ_SIDE_COUNT])
+{
+	return create_job(spec, labels, false);
+}
+
+GjJobHandle *
+gj_client_create_soft(const GjSpec *spec)
+{
+	return create_job(spec, (GjSideLabel[GJ_SIDE_COUNT]){0}, true);
 }
 
 GjJobHandle *
@@ -140,7 +148,7 @@ gj_client_attach(const GjTicket *ticket)
 	GjReply reply;
 
 	job->ticket = *ticket;
-	job->connection = gj_connect_again(ticket->socket, &request, &reply);
+	job->connection = gj_connect_again(ticket->socket, &request, &reply, ticket->is_soft);
 	check_reply(job, &reply);
 	return job;
 }
@@ -158,9 +166,15 @@ gj_client_borrow(GjJobHandle *job)
 	GjReply reply;
 	GjMapping *buffer = call(job, (GjRequest){.op = GJ_OP_BORROW}, &reply);
 
-	if (buffer == NULL)
+	if (buffer != NULL)
+		return buffer;
+	if (job->failure == NULL)
 		elog(ERROR, "the gpujoin engine lent no buffer");
-	return buffer;
+	if (job->scrap.data == NULL)
+		job->scrap =
+			(GjMapping){.data = MemoryContextAlloc(GetMemoryChunkContext(job), GJ_BUFFER_BYTES),
+						.descriptor = -1};
+	return &job->scrap;
 }
 
 void
@@ -289,7 +303,7 @@ gj_client_map_slab(GjJobHandle *job, int64 number)
 	char *slab = gj_exchange_for_slab(job->connection, &request, &reply);
 
 	check_reply(job, &reply);
-	GJ_ENSURE(slab != NULL);
+	GJ_ENSURE(slab != NULL || job->failure != NULL);
 	return slabs_of(job)[number] = slab;
 }
 
@@ -307,10 +321,10 @@ gj_list_devices(GjDeviceInfo devices[GJ_MAX_DEVICES])
 {
 	GjRequest request = {.op = GJ_OP_DEVICES};
 	GjReply reply;
+	GjConnection *connection = gj_connect(&request, &reply, false);
 
-	gj_disconnect(gj_connect(&request, &reply, false));
-	if (reply.error.status != GJ_OK)
-		report_failure(&reply.error);
+	gj_disconnect(connection);
+	check_status(connection, &reply.error);
 	memcpy(devices, reply.devices.list, sizeof(reply.devices.list));
 	return Min(reply.devices.count, GJ_MAX_DEVICES);
 }
@@ -323,8 +337,6 @@ gj_ask_activity(GjSocketName engine, int64 below, GjActivityReport *report)
 
 	if (!gj_ask_once(engine, &request, &reply))
 		return false;
-	if (reply.error.status != GJ_OK)
-		report_failure(&reply.error);
 	*report = reply.activity;
 	return true;
 }

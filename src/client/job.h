@@ -1,6 +1,9 @@
 /*
  * job.h
  *		The engine's requests as calls that succeed or raise an error.
+ *
+ * A soft job raises no error for the engine's sake. It sets its failure, and from then on takes any
+ * rows and gives no results, so the caller need only look at that before it trusts an end.
  */
 #ifndef GPUJOIN_CLIENT_JOB_H
 #define GPUJOIN_CLIENT_JOB_H
@@ -21,6 +24,7 @@ typedef struct GjTicket
 {
 	GjSocketName socket;
 	uint64 token;
+	bool is_soft;
 	GjJobKind kind;
 	size_t result_bytes;
 	GjSideLabel labels[GJ_SIDE_COUNT];
@@ -30,14 +34,20 @@ typedef struct GjJobHandle
 {
 	GjConnection *connection;
 	GjTicket ticket;
-	GjMapping *batch; /* the results being read, or NULL */
-	bool declined;    /* the engine declined the self probe that has just ended */
-	char **slabs;     /* by number, those that this process has mapped; NULL before the first */
+	GjMapping *batch;    /* the results being read, or NULL */
+	bool declined;       /* the engine declined the self probe that has just ended */
+	const char *failure; /* of a soft job, in words; or NULL */
+	GjMapping scrap;     /* takes the rows that are written after a failure */
+	char **slabs;        /* by number, those that this process has mapped; NULL before the first */
 } GjJobHandle;
 
-/* The job ends with the connection that created it. connection.h says when that closes. */
+/*
+ * A job ends with the connection that created it or, if it is soft, with its last connection.
+ * connection.h says when one closes.
+ */
 extern GjJobHandle *gj_client_create(const GjSpec *spec, const GjSideLabel labels[GJ_SIDE_COUNT]);
 extern GjJobHandle *gj_client_attach(const GjTicket *ticket);
+extern GjJobHandle *gj_client_create_soft(const GjSpec *spec);
 extern void gj_client_close(GjJobHandle *job);
 
 /* Borrow an empty buffer from the engine, and hand it back with rows. See row_writer.h. */
@@ -77,7 +87,7 @@ extern int64 gj_client_add_slab(GjJobHandle *job);
 /* The slow path of gj_client_slab(). */
 extern char *gj_client_map_slab(GjJobHandle *job, int64 number);
 
-/* The address of a slab that any process has added. It is valid until the connection closes. */
+/* The address of any process's slab, until the connection closes. NULL if a soft job fails. */
 static inline char *
 gj_client_slab(GjJobHandle *job, int64 number)
 {

@@ -1,9 +1,6 @@
 /*
  * launch.h
- *		Getting an engine started when a connection finds none.
- *
- * Normally a supervisor (supervisor.h) starts the engine that the whole server shares. If no worker
- * slot is free for one, a backend can start its own engine, which serves a single join.
+ *		Getting a supervisor (supervisor.h) to start the engine when a connection finds none.
  */
 #ifndef GPUJOIN_CLIENT_LAUNCH_H
 #define GPUJOIN_CLIENT_LAUNCH_H
@@ -19,27 +16,27 @@ typedef struct GjSocketName
 	char text[GJ_NAME_BYTES];
 } GjSocketName;
 
-/* An engine that is a child of this backend. It is all zeros until it is started. */
-typedef struct GjOwnEngine
+/* Why the engine cannot do a join, as the parts of an error. The detail and the hint may be NULL.
+ */
+typedef struct GjFailure
 {
-	pid_t pid;    /* 0 if there is no process to reap */
-	int lifeline; /* a pipe; the engine exits when it closes, as it does if the backend dies */
-	GjSocketName socket;
-} GjOwnEngine;
+	int sqlstate;
+	const char *message;
+	const char *detail;
+	const char *hint;
+} GjFailure;
 
-/* One connection's attempts. The caller sets began and own_engine, and zeroes the rest. */
+/* One connection's attempts. The caller sets began and is_hurried, and zeroes the rest. */
 typedef struct GjLaunch
 {
 	TimestampTz began;
-	GjOwnEngine *own_engine; /* started if no worker slot is free; NULL to raise an error instead */
+	bool
+		is_hurried; /* the caller can do without the engine, so it hardly waits for a worker slot */
 	BackgroundWorkerHandle *supervisor;
 	int count; /* of supervisors registered so far */
 } GjLaunch;
 
-/* Makes sure that an engine is starting, or raises an error. Call it until an engine answers. */
-extern void gj_launch_advance(GjLaunch *launch);
-
-/* Stops and reaps the engine, if it was started. Raises no error. */
-extern void gj_own_engine_stop(GjOwnEngine *engine);
+/* Makes sure that an engine is starting, or returns why not. Call it until an engine answers. */
+extern const GjFailure *gj_launch_advance(GjLaunch *launch);
 
 #endif

@@ -9,12 +9,13 @@
 
 #define GJ_MAX_ACTIVITIES 48
 
-/* A job's session. The engine only reports it, and treats jobs with one pid as one session's. */
+/* A job's session. The engine reports it, and treats jobs with one pid as one session's. */
 typedef struct GjOwner
 {
 	int64_t started; /* a TimestampTz */
 	int32_t pid;
 	uint32_t role;
+	int64_t is_shared; /* not 0 if the job lasts until the last of its connections closes */
 } GjOwner;
 
 typedef enum GjStage

@@ -15,6 +15,7 @@ StaticAssertDecl(GJ_SIDE_COUNT == 2 && GJ_OUTER == !GJ_INNER, "!side must be the
 
 enum
 {
+	NATIVE_COLUMNS,
 	POSITIONS,
 	GROUPS = POSITIONS + GJ_SIDE_COUNT,
 	KEYS = GROUPS + GJ_SIDE_COUNT,
@@ -58,7 +59,8 @@ gj_pack_expressions(const GjMatchPlan *match)
 		list_make4(match->keys[0], match->keys[1], match->bands[0], match->bands[1]));
 
 	return list_concat(
-		of_sides, list_make4(match->bound, match->row_guards, match->pair_guards, match->pacing));
+		lcons(match->native_columns, of_sides),
+		list_make4(match->bound, match->row_guards, match->pair_guards, match->pacing));
 }
 
 GjMatchPlan
@@ -71,6 +73,7 @@ gj_unpack_match(Node *options, List *expressions)
 
 	Assert(list_length(expressions) == PACING + 1);
 	gj_unpack_bytes(options, &match.options, sizeof(match.options));
+	match.native_columns = list_nth(expressions, NATIVE_COLUMNS);
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)
 	{
 		match.positions[side] = list_nth(expressions, POSITIONS + side);

@@ -2,8 +2,9 @@
  * match_plan.h
  *		What the planner tells the executor about a join node.
  *
- * Such a node's custom_plans are the outer plan and then the inner one. Its scan tuple is their
- * columns in that order, and then any of the node's own. The first item of custom_private and of
+ * Such a node's custom_plans are the outer plan, the inner one and, unless the node is forced,
+ * PostgreSQL's own plan for the join. Its scan tuple is the columns of the first two, in that
+ * order, and then any of the node's own. The first item of custom_private and of
  * custom_exprs is a packed GjMatchPlan, and the rest are the node's.
  */
 #ifndef GPUJOIN_SPELLINGS_MATCH_PLAN_H
@@ -27,6 +28,20 @@ typedef enum GjBoundKind
 	GJ_BOUND_INNER
 } GjBoundKind;
 
+/* What the planner expects, in seconds of one process. The executor measures what it can. */
+typedef struct GjForecast
+{
+	double build;        /* to read and send the inner rows */
+	double engine_row;   /* for each outer row that goes through the engine */
+	double stray_pair;   /* what each unsupported inner row adds to that */
+	double native_start; /* before PostgreSQL's plan can deal with its first outer row */
+	double native_row;   /* for each outer row in PostgreSQL's plan */
+	bool pays;           /* the engine should be clearly faster */
+	bool is_sure;        /* it pays, and the tables' sizes alone show that the join takes a while */
+	bool shares_inner;   /* the inner plan cannot be run twice, so both ways read one copy */
+	bool is_for_cursor;  /* the client may stop fetching at any row */
+} GjForecast;
+
 /* The part of a GjMatchPlan that holds no pointers. */
 typedef struct GjMatchOptions
 {
@@ -48,6 +63,7 @@ typedef struct GjMatchOptions
 	bool peeks_inner_first;
 	double outer_rows; /* of all participants */
 	int32 first_block_rows;
+	GjForecast forecast;
 } GjMatchOptions;
 
 /* The arrays are indexed by GJ_INNER and GJ_OUTER. A hash job has only groups: its key's parts. */
@@ -64,6 +80,8 @@ typedef struct GjMatchPlan
 	List *row_guards; /* of the outer row alone */
 	List *pair_guards;
 	List *pacing; /* all conditions, if inner rows are read only while an outer row needs them */
+
+	List *native_columns; /* for each column of PostgreSQL's own plan, that of the scan tuple */
 } GjMatchPlan;
 
 /* Copies a struct that holds no pointers into a bytea Const, and back. */

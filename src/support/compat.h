@@ -44,6 +44,14 @@ gj_inherit_disabled_nodes(Path *join, const Path *outer, const Path *inner)
 #endif
 }
 
+static inline void
+gj_copy_disabled_nodes(Path *to, const Path *from)
+{
+#if PG_VERSION_NUM >= 180000
+	to->disabled_nodes = from->disabled_nodes;
+#endif
+}
+
 /* The items of GROUP BY that an Agg compares. */
 static inline List *
 gj_group_clauses(const PlannerInfo *root)

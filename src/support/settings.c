@@ -27,6 +27,8 @@ bool gj_enable_hash_join;
 bool gj_enable_aggregates = true;
 bool gj_force;
 bool gj_explain_choices;
+int gj_debug_switch_rows;
+int gj_debug_lose_engine;
 
 static int device = GJ_DEVICE_AUTO;
 static int method = GJ_METHOD_AUTO;
@@ -158,6 +160,13 @@ gj_define_settings(void)
 	define_automatic("gpujoin.debug_devices",
 					 "Makes the GPUs, or the CPU, act as so many GPUs, to test the scheduler.",
 					 &logical_devices, GJ_MAX_DEVICES - 1, PGC_SUSET, 0);
+	define_number("gpujoin.debug_switch_rows",
+				  "Makes a forced plan node alternate with PostgreSQL's plan after so many rows.",
+				  "With -1 the node starts in the engine, and leaves it only if it must.",
+				  &gj_debug_switch_rows, -1, INT_MAX, PGC_USERSET, 0);
+	define_number("gpujoin.debug_lose_engine",
+				  "Makes a plan node act as if the engine were lost at this request of a join.",
+				  "Zero means never.", &gj_debug_lose_engine, 0, INT_MAX, PGC_USERSET, 0);
 	DefineCustomStringVariable(
 		"gpujoin.debug_disable", "Lists techniques to switch off, to measure what they buy.", NULL,
 		&disabled_techniques, "", PGC_USERSET, GUC_LIST_INPUT, check_techniques, NULL, NULL);

@@ -15,6 +15,8 @@ extern bool gj_enable_hash_join;
 extern bool gj_enable_aggregates;
 extern bool gj_force;
 extern bool gj_explain_choices;
+extern int gj_debug_switch_rows;
+extern int gj_debug_lose_engine;
 
 extern void gj_define_settings(void);
 

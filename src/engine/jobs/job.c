@@ -30,7 +30,8 @@ struct GjJob
 	GjSlabs slabs;
 	_Atomic int64_t client_bytes; /* memory that backends hold for the job, as charged */
 	atomic_int references;
-	GjJob *next; /* guarded by list_lock */
+	int connections; /* this and next are guarded by list_lock */
+	GjJob *next;
 
 	/* Guards the fields below, even while a stream waits for memory. The start fixes the input. */
 	pthread_mutex_t lock;
@@ -40,7 +41,7 @@ struct GjJob
 };
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
-static GjJob *jobs; /* those that have a leader, the youngest first */
+static GjJob *jobs; /* those that have not ended, the youngest first */
 static int64_t last_number;
 
 GjJob *
@@ -57,7 +58,7 @@ gj_job_create(const GjSpec *spec, GjOwner owner, uint64_t *token)
 	job->spec = *spec;
 	job->token = *token;
 	job->owner = owner;
-	job->references = 1;
+	job->references = job->connections = 1;
 	pthread_mutex_init(&job->slabs.lock, NULL);
 	pthread_mutex_init(&job->lock, NULL);
 
@@ -79,18 +80,23 @@ gj_job_attach(uint64_t token)
 	while (job != NULL && job->token != token)
 		job = job->next;
 	if (job != NULL)
+	{
 		job->references++;
+		job->connections++;
+	}
 	pthread_mutex_unlock(&list_lock);
 	return job;
 }
 
-void
-gj_job_leave(GjJob *job, bool leader)
+bool
+gj_job_depart(GjJob *job, bool leader)
 {
-	bool last;
+	bool ends;
 
 	pthread_mutex_lock(&list_lock);
-	if (leader)
+	job->connections--;
+	ends = job->owner.is_shared ? job->connections == 0 : leader;
+	if (ends)
 	{
 		GjJob **link = &jobs;
 
@@ -98,6 +104,16 @@ gj_job_leave(GjJob *job, bool leader)
 			link = &(*link)->next;
 		*link = job->next;
 	}
+	pthread_mutex_unlock(&list_lock);
+	return ends;
+}
+
+void
+gj_job_leave(GjJob *job)
+{
+	bool last;
+
+	pthread_mutex_lock(&list_lock);
 	assert(job->references > 0);
 	last = --job->references == 0;
 	pthread_mutex_unlock(&list_lock);
@@ -266,7 +282,7 @@ execute_job(void *argument)
 	gj_run_phase(job->run, GJ_PHASE_PLAN);
 	gj_execute(job->run, &job->spec, &job->input);
 	gj_run_end(job->run);
-	gj_job_leave(job, false);
+	gj_job_leave(job);
 	return NULL;
 }
 
@@ -290,7 +306,7 @@ gj_job_start(GjJob *job, const double *eps)
 	if (first && !streamed && !gj_thread_start(execute_job, job))
 	{
 		gj_run_fail(job->run, GJ_ERROR_SYSTEM, "Could not start a thread.");
-		gj_job_leave(job, false);
+		gj_job_leave(job);
 	}
 	return first;
 }

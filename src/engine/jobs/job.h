@@ -17,13 +17,20 @@ typedef struct GjJob GjJob;
 extern GjJob *gj_job_create(const GjSpec *spec, GjOwner owner, uint64_t *token);
 extern GjJob *gj_job_attach(uint64_t token);
 
-/* Drops a reference, and frees the job with the last. Once the leader has left, none can attach. */
-extern void gj_job_leave(GjJob *job, bool leader);
+/*
+ * Notes that a connection has closed, and returns whether that ends the job, so that none can
+ * attach any more. A job ends with its leader or, if its owner is_shared, with its last connection.
+ */
+extern bool gj_job_depart(GjJob *job, bool leader);
 
-/* Counts the jobs that have a leader into an empty report, and lists those numbered under below. */
+/* Drops a reference, and frees the job with the last. A connection must have departed first. */
+extern void gj_job_leave(GjJob *job);
+
+/* Counts the jobs that have not ended into an empty report, and lists those numbered under below.
+ */
 extern void gj_job_list(int64_t below, GjActivityReport *report);
 
-/* The longest gj_run_quiet_seconds() of the jobs that have a leader. */
+/* The longest gj_run_quiet_seconds() of the jobs that have not ended. */
 extern double gj_job_quiet_seconds(void);
 
 extern GjRun *gj_job_run(GjJob *job);

@@ -364,7 +364,7 @@ leave_job(Session *session)
 	GjRun *run = gj_job_run(session->job);
 
 	/* First, so that a probe that is building the index for everyone stops too. */
-	if (session->leader)
+	if (gj_job_depart(session->job, session->leader))
 		gj_run_cancel(run);
 
 	/* Closing counts as a request, so that other jobs wait for the memory that it will free. */
@@ -381,7 +381,7 @@ leave_job(Session *session)
 		gj_ledger_give_back(buffer);
 		gj_run_charge(run, -(int64_t) GJ_BUFFER_BYTES);
 	}
-	gj_job_leave(session->job, session->leader);
+	gj_job_leave(session->job);
 }
 
 bool

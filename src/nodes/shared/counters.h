@@ -11,4 +11,7 @@ extern uint64 gj_nodes_begun;
 /* How many joins on a distance this process has put in plans. */
 extern uint64 gj_distance_joins_planned;
 
+/* How many joins this process has put in plans that it expects the engine to do. */
+extern uint64 gj_paying_joins_planned;
+
 #endif

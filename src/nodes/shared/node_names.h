@@ -9,5 +9,6 @@
 #define GJ_DISTANCE_JOIN_NAME "GpuDistanceJoin"
 #define GJ_KNN_JOIN_NAME "GpuKnnJoin"
 #define GJ_HASH_JOIN_NAME "GpuHashJoin"
+#define GJ_JOIN_INPUT_NAME "JoinInput"
 
 #endif

@@ -83,6 +83,15 @@ gj_row_counts_take(GjRowCounts *counts, int64 row, bool left_join)
 	}
 }
 
+void
+gj_row_counts_take_joined(GjRowCounts *counts)
+{
+	counts->has_result = true;
+	for (int i = 0; i < counts->count; i++)
+		counts->counters[i].total +=
+			counts->counters[i].is_null == NULL || !*counts->counters[i].is_null;
+}
+
 bool
 gj_row_counts_store(GjRowCounts *counts)
 {

@@ -54,6 +54,9 @@ extern void gj_row_counts_add(GjRowCounts *counts, int64 row);
  */
 extern void gj_row_counts_take(GjRowCounts *counts, int64 row, bool left_join);
 
+/* Adds a row of the join's result, which is in the scan tuple, to the next result. */
+extern void gj_row_counts_take_joined(GjRowCounts *counts);
+
 /* Moves the totals to the scan tuple. Returns false if no row was counted since the last call. */
 extern bool gj_row_counts_store(GjRowCounts *counts);
 

@@ -7,9 +7,11 @@
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
 
+#include "nodes/adaptive/exec/switch.h"
 #include "nodes/distance/exec/distance_join.h"
 #include "nodes/distance/exec/rows.h"
 #include "nodes/shared/exec/explain_aggregates.h"
+#include "nodes/shared/exec/project.h"
 #include "support/compat.h"
 
 static void
@@ -19,6 +21,40 @@ release_memory(GjJoinState *join_state)
 
 	if (join->counts != NULL)
 		gj_row_counts_release(join->counts);
+}
+
+static TupleTableSlot *
+flush_native_counts(GjJoinState *join_state)
+{
+	return gj_row_counts_store(((GjDistanceJoin *) join_state)->counts)
+			   ? gj_join_state_project(join_state)
+			   : NULL;
+}
+
+static TupleTableSlot *
+count_native_row(GjJoinState *join_state)
+{
+	GjDistanceJoin *join = (GjDistanceJoin *) join_state;
+
+	gj_row_counts_take_joined(join->counts);
+	return join->counts_by_row ? flush_native_counts(join_state) : NULL;
+}
+
+static const GjNativeResults native_counts = {count_native_row, flush_native_counts};
+
+static void
+begin_switch(GjDistanceJoin *join, int eflags)
+{
+	GjJoinState *join_state = &join->join_state;
+	GjFallback *fallback = &join_state->fallback;
+
+	if (!fallback->exists)
+		return;
+	fallback->diverts_strays = true;
+	fallback->holds_matches = join->counts == NULL && !gj_wants_one_match(join);
+	fallback->drops_matches = join->before != NULL || join->after != NULL;
+	gj_switch_begin(join_state, join->counts != NULL ? &native_counts : NULL,
+					join_state->self.columns != NULL && !fallback->drops_matches, eflags);
 }
 
 static void
@@ -61,6 +97,7 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 							  join->join_state.sides[GJ_OUTER].store.columns->natts
 						  ? GJ_OUTER
 						  : GJ_INNER] = true;
+	begin_switch(join, eflags);
 }
 
 static void
@@ -73,6 +110,8 @@ rescan_join(CustomScanState *node)
 	join->next = join->end = NULL;
 	list_free(join->full_rows);
 	join->full_rows = NIL;
+	if (join->counts != NULL)
+		(void) gj_row_counts_store(join->counts);
 }
 
 static void

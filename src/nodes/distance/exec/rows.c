@@ -83,7 +83,7 @@ conditions_hold(GjDistanceJoin *join, const GjOuterRow *outer, int64 inner,
 static inline bool
 needs_no_more(const GjDistanceJoin *join, const GjOuterRow *outer)
 {
-	return outer->settled && (join->type == JOIN_SEMI || join->type == JOIN_ANTI);
+	return outer->settled && gj_wants_one_match(join);
 }
 
 /* Tests a pair, and counts it if counts are fused. Returns its result row, or NULL if none. */
@@ -102,6 +102,18 @@ try_pair(GjDistanceJoin *join, GjOuterRow *outer, int64 inner, GjThresholdResult
 	return NULL;
 }
 
+/* A join that only counts has not mapped the slabs ahead. If that fails, the batch is dropped. */
+static inline bool
+can_read(GjDistanceJoin *join, const GjOuterRow *outer, int64 inner)
+{
+	const GjStore *store = &join->join_state.sides[GJ_INNER].store;
+
+	if (gj_store_can_read(store, outer->handle) && gj_store_can_read(store, inner))
+		return true;
+	join->next = join->end;
+	return false;
+}
+
 /*
  * Tallies pairs that the engine has counted. If the threshold has never been evaluated, this does
  * so with any inner row, to raise any error that does not depend on the pair.
@@ -116,6 +128,8 @@ add_count(GjDistanceJoin *join, const GjOuterRow *outer, const GjMatch *count)
 		GjChunkCursor cursor = gj_store_scan(store, GJ_ROW_USABLE);
 		GjThresholdResult ignored = GJ_THRESHOLD_OPEN;
 
+		if (!can_read(join, outer, cursor.chunk))
+			return;
 		conditions_hold(join, outer, gj_store_next(store, &cursor), &ignored);
 
 		/* Also if the pair was too far apart to get that far, or each count would try another. */
@@ -155,7 +169,7 @@ fetch_batch(GjDistanceJoin *join)
 	int64 count;
 
 	while ((count = gj_block_next(&join->join_state, &rows)) == 0)
-		if (!ask_for_more(join))
+		if (join->join_state.block.is_abandoned || !ask_for_more(join))
 			return false;
 	join->next = rows;
 	join->end = rows + count * join->match_bytes;
@@ -190,7 +204,7 @@ prefetch_pair(GjDistanceJoin *join, const GjMatch *match)
 {
 	const GjStore *store = &join->join_state.sides[GJ_INNER].store;
 
-	if ((const char *) match >= join->end || gj_match_is_count(match))
+	if ((const char *) match >= join->end || join->join_state.plan.options.counted)
 		return;
 	if (join->returns[GJ_INNER])
 		gj_store_prefetch(store, match->right_id);
@@ -226,12 +240,25 @@ next_match(GjDistanceJoin *join)
 			if (!note_neighbor(join, (const GjNeighbor *) match))
 				continue;
 		}
+		else if (join_state->plan.options.counted && !can_read(join, outer, match->right_id))
+			continue;
 		else
 			prefetch_pair(join, match + PREFETCH_MATCHES);
 		if (!needs_no_more(join, outer))
 			slot = try_pair(join, outer, match->right_id, &result);
 	}
 	return slot;
+}
+
+static GjGroupedRows
+rows_of_group(GjJoinState *join_state, GjRowClass class, const GjOuterRow *outer)
+{
+	GjGroupedRows *all = &join_state->inner_by_group[class];
+
+	if (all->rows == NULL)
+		*all = gj_list_by_group(&join_state->sides[GJ_INNER].store, class, class,
+								join_state->job_context);
+	return gj_rows_of_group(*all, gj_store_codes(gj_outer_store(join_state), outer->handle).group);
 }
 
 /*
@@ -249,9 +276,23 @@ begin_class(GjDistanceJoin *join, int32 row, GjRowClass class)
 		join->degenerate = GJ_THRESHOLD_OPEN;
 	join->row = row;
 	join->inner_class = class;
-	join->cursor = outer == GJ_ROW_EXCLUDED || (outer == GJ_ROW_USABLE && class == GJ_ROW_USABLE)
-					   ? (GjChunkCursor){0}
-					   : gj_store_scan(&join_state->sides[GJ_INNER].store, class);
+	join->cursor = (GjChunkCursor){0};
+	join->group.count = 0;
+	if (outer == GJ_ROW_EXCLUDED || (outer == GJ_ROW_USABLE && class == GJ_ROW_USABLE) ||
+		join_state->inner.rows[class] == 0)
+		return;
+	if (join_state->plan.groups[GJ_INNER] != NIL)
+		join->group = rows_of_group(join_state, class, &join_state->block.rows[row]);
+	else
+		join->cursor = gj_store_scan(&join_state->sides[GJ_INNER].store, class);
+}
+
+static int64
+next_of_class(GjDistanceJoin *join)
+{
+	if (join->group.count > 0)
+		return join->group.rows[--join->group.count].handle;
+	return gj_store_next(&join->join_state.sides[GJ_INNER].store, &join->cursor);
 }
 
 static TupleTableSlot *
@@ -268,9 +309,8 @@ next_unseen_pair(GjDistanceJoin *join)
 			outer->class == GJ_ROW_UNSUPPORTED || join->inner_class == GJ_ROW_UNSUPPORTED
 				? &own
 				: &join->degenerate;
-		int64 inner = *result == GJ_THRESHOLD_FAIL || needs_no_more(join, outer)
-						  ? 0
-						  : gj_store_next(&join_state->sides[GJ_INNER].store, &join->cursor);
+		int64 inner =
+			*result == GJ_THRESHOLD_FAIL || needs_no_more(join, outer) ? 0 : next_of_class(join);
 
 		CHECK_FOR_INTERRUPTS();
 		if (inner == 0 && join->inner_class < GJ_ROW_UNSUPPORTED)
@@ -323,7 +363,7 @@ begin_block(GjDistanceJoin *join)
 {
 	GjJoinState *join_state = &join->join_state;
 
-	if (!gj_join_state_build(join_state))
+	if (join_state->fallback.stop != GJ_NATIVE_NONE || !gj_join_state_build(join_state))
 		return false;
 	if (!IS_OUTER_JOIN(join->type) &&
 		join_state->inner.rows[GJ_ROW_USABLE] + UNSEEN_ROWS(join_state->inner.rows) == 0)
@@ -341,6 +381,23 @@ begin_block(GjDistanceJoin *join)
 	forget_loaded(join);
 	join->degenerate = GJ_THRESHOLD_OPEN;
 	return true;
+}
+
+/* Gives back an abandoned block's rows, but for those that a semi or anti join has settled. */
+static void
+give_back_block(GjDistanceJoin *join)
+{
+	GjBlock *block = &join->join_state.block;
+
+	for (int32 row = 0; row < block->count; row++)
+		if (!needs_no_more(join, &block->rows[row]))
+		{
+			ResetExprContext(join->join_state.css.ss.ps.ps_ExprContext);
+			gj_join_state_load(&join->join_state, GJ_OUTER, block->rows[row].handle);
+			gj_give_back_row(&join->join_state);
+		}
+	list_free(join->full_rows);
+	join->full_rows = NIL;
 }
 
 TupleTableSlot *
@@ -362,6 +419,12 @@ gj_distance_join_next(CustomScanState *node)
 			case GJ_STEP_MATCHES:
 				if ((slot = next_match(join)) != NULL)
 					return slot;
+				if (join_state->block.is_abandoned)
+				{
+					give_back_block(join);
+					join->step = GJ_STEP_FILL;
+					break;
+				}
 				unseen = UNSEEN_ROWS(join_state->inner.rows) +
 						 UNSEEN_ROWS(join_state->block.class_counts);
 				begin_class(join, unseen > 0 ? 0 : join_state->block.count, GJ_ROW_USABLE);

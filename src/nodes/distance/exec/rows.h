@@ -50,8 +50,15 @@ typedef struct GjDistanceJoin
 	int32 row;              /* the block's current row, in the steps after GJ_STEP_MATCHES */
 	GjRowClass inner_class; /* the class of inner rows that the cursor goes through */
 	GjChunkCursor cursor;
+	GjGroupedRows group; /* in its place, the rows of that class that are left in the row's group */
 	GjThresholdResult degenerate; /* shared by the pairs with a degenerate row */
 } GjDistanceJoin;
+
+static inline bool
+gj_wants_one_match(const GjDistanceJoin *join)
+{
+	return join->type == JOIN_SEMI || join->type == JOIN_ANTI;
+}
 
 /* The node's ExecCustomScan: returns its next row, or NULL at the end. */
 extern TupleTableSlot *gj_distance_join_next(CustomScanState *node);

@@ -5,14 +5,14 @@
 #ifndef GPUJOIN_NODES_DISTANCE_PLAN_CANDIDATE_H
 #define GPUJOIN_NODES_DISTANCE_PLAN_CANDIDATE_H
 
-#include "nodes/shared/plan/cost.h"
+#include "nodes/shared/plan/orientation.h"
 
 typedef struct GjDistanceCandidate
 {
 	PlannerInfo *root;
 	RelOptInfo *join;
 	RelOptInfo *rels[GJ_SIDE_COUNT]; /* without the filters that the node postpones */
-	RelOptInfo *const *native_rels;  /* as PostgreSQL reads them, with all their filters */
+	const GjOrientation *native;     /* the join as PostgreSQL has it, with all the filters */
 	JoinType type;
 	GjMatchPlan match;
 
@@ -26,13 +26,15 @@ typedef struct GjDistanceCandidate
 
 	GjMatchWork work;
 	GjMatchTime time;
+	GjForecast forecast;
+	Path *native_join; /* over the cheapest outer path; NULL if the node is to have none */
 } GjDistanceCandidate;
 
 /* Fills in candidate->work and candidate->time. */
 extern void gj_estimate_distance_join(GjDistanceCandidate *candidate);
 
-/* Whether the node should clearly beat PostgreSQL's own plans. It explains its choice. */
-extern bool gj_distance_join_pays(GjDistanceCandidate *candidate);
+/* Fills in candidate->forecast, given its native join. Returns whether the node could ever pay. */
+extern bool gj_forecast_distance_join(GjDistanceCandidate *candidate);
 
 /* Remembers a path, in case its pairs are only counted. Call it before add_path() can free it. */
 extern void gj_note_distance_path(PlannerInfo *root, const CustomPath *path);

@@ -1,15 +1,14 @@
 /*
  * cost.c
- *		Estimating the seconds of GpuDistanceJoin, and of a nested loop, a hash join and an index.
+ *		Estimating the seconds of GpuDistanceJoin, in the engine and in PostgreSQL's own plan.
  */
 #include "postgres.h"
 
 #include "optimizer/optimizer.h"
 #include "utils/selfuncs.h"
 
-#include "nodes/distance/exec/distance_join.h"
+#include "nodes/adaptive/plan/forecast.h"
 #include "nodes/distance/plan/candidate.h"
-#include "nodes/shared/plan/orientation.h"
 
 /* The matches assumed for a row. Statistics cannot tell, and most thresholds give a few. */
 #define NEIGHBORS 10
@@ -61,77 +60,25 @@ gj_estimate_distance_join(GjDistanceCandidate *candidate)
 			gj_operator_seconds(&candidate->match.options.distance_expr, work->dims);
 }
 
-/* The lesser of least and the time of probing an index on a side. pair is the time of one pair. */
-static double
-index_seconds(const GjDistanceCandidate *candidate, int side, double pair, double least)
+bool
+gj_forecast_distance_join(GjDistanceCandidate *candidate)
 {
-	const RelOptInfo *other = candidate->native_rels[!side];
-	bool spatial = candidate->match.options.distance_expr.arithmetic >= GJ_ARITHMETIC_PLANE;
-	ListCell *cell;
-
-	foreach (cell, candidate->native_rels[side]->pathlist)
-	{
-		const Path *path = lfirst(cell);
-		double probe = spatial ? GJ_SPATIAL_PROBE_SECONDS + Min(path->rows, NEIGHBORS) * pair
-							   : GJ_BTREE_PROBE_SECONDS + path->rows * pair;
-
-		if (bms_overlap(PATH_REQ_OUTER(path), other->relids))
-			least = Min(least, gj_read_seconds(other) + other->rows * probe);
-	}
-	return least;
-}
-
-static double
-native_seconds(const GjDistanceCandidate *candidate)
-{
-	RelOptInfo *const *rels = candidate->native_rels;
+	RelOptInfo *const *rels = candidate->rels;
 	const GjMatchPlan *match = &candidate->match;
 	const GjMatchWork *work = &candidate->work;
-	const PlannerInfo *root = candidate->root;
+	GjForecast *forecast = &candidate->forecast;
 	double pair = GJ_LOOP_PAIR_SECONDS +
 				  gj_operator_seconds(&match->options.distance_expr, work->dims) +
 				  gj_expression_seconds(match->positions[GJ_INNER]) +
 				  gj_expression_seconds(match->positions[GJ_OUTER]);
-	bool stops_early = candidate->type == JOIN_SEMI || candidate->type == JOIN_ANTI;
-	double pairs = rels[GJ_INNER]->rows * rels[GJ_OUTER]->rows * work->group_share;
-	double seconds = gj_read_seconds(rels[GJ_INNER]) + gj_read_seconds(rels[GJ_OUTER]) +
-					 pairs * pair / (stops_early ? NEIGHBORS : 1);
 
-	seconds = index_seconds(candidate, GJ_INNER, pair, seconds);
-	if (candidate->type == JOIN_INNER)
-		seconds = index_seconds(candidate, GJ_OUTER, pair, seconds);
-	if (root->limit_tuples > 0 && root->parse->sortClause == NIL)
-		seconds *= Min(root->limit_tuples / work->matches, 1);
-	return seconds;
-}
-
-bool
-gj_distance_join_pays(GjDistanceCandidate *candidate)
-{
-	RelOptInfo *const *rels = candidate->rels;
-	GjMatchTime *time = &candidate->time;
-	double reading = gj_read_seconds(rels[GJ_INNER]) + gj_read_seconds(rels[GJ_OUTER]);
-	bool parallel =
-		rels[GJ_INNER]->partial_pathlist != NIL || rels[GJ_OUTER]->partial_pathlist != NIL;
-	double processes = gj_parallel_divisor(
-		parallel ? gj_choose_workers(candidate->root, time, rels[GJ_OUTER]) : 0);
-	double ours =
-		time->fixed + time->engine +
-		(reading + time->build + time->probe + candidate->work.matches * GJ_MATCH_SECONDS) /
-			processes;
-	double theirs = native_seconds(candidate) / processes;
-	bool faster = ours * GJ_LEAST_GAIN < theirs;
-
-	if (faster && !gj_positions_are_points(candidate->root, &candidate->match))
-	{
-		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, false,
-						  "Neither the types nor a sample show that both sides are points.");
-		return false;
-	}
-	gj_explain_estimates(GJ_DISTANCE_JOIN_NAME, faster, rels, ours, theirs);
-
-	/* The planner undercharges a nested loop over long vectors, which must not win for that. */
-	time->fixed =
-		Min(time->fixed, all_pairs(&candidate->work) * cpu_operator_cost * GJ_SECONDS_PER_COST);
-	return faster;
+	gj_forecast_native_join(forecast, candidate->native_join, work->group_share, pair);
+	gj_forecast_engine(forecast, candidate->root, rels[GJ_OUTER], rels[GJ_INNER], &candidate->time);
+	forecast->stray_pair = work->group_share * pair;
+	return gj_native_seconds(forecast, rels[GJ_OUTER]) *
+			   gj_row_slack(candidate->root, rels[GJ_OUTER]) *
+			   (((JoinPath *) candidate->native_join)->innerjoinpath->param_info != NULL
+					? 1
+					: gj_row_slack(candidate->root, rels[GJ_INNER])) >=
+		   GJ_LEAST_NATIVE_SECONDS;
 }

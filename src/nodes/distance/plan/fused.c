@@ -11,6 +11,7 @@
 #include "nodes/distance/plan/candidate.h"
 #include "nodes/shared/plan/aggregate_hook.h"
 #include "nodes/shared/plan/path.h"
+#include "support/settings.h"
 
 /* The items of the path's custom_private. The last two are added here. */
 enum
@@ -102,8 +103,9 @@ fuse(GjAggregation *aggregation, void *note)
 		return obstacle;
 	let_engine_count(items);
 
-	/* This much of the join's cost was for returning its pairs. */
-	path->total_cost -= (GJ_ROW_COST + path->pathtarget->cost.per_tuple) * path->rows;
+	/* This much of a forced join's cost was for returning its pairs. */
+	if (gj_force)
+		path->total_cost -= (GJ_ROW_COST + path->pathtarget->cost.per_tuple) * path->rows;
 	items = lappend(items, gj_set_fused_target(aggregation, path, by_row ? rows : 1));
 	custom->custom_private = lappend(items, makeBoolean(by_row));
 	custom->methods = &path_methods;

@@ -10,6 +10,8 @@
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 
+#include "nodes/adaptive/plan/forecast.h"
+#include "nodes/adaptive/plan/native_join.h"
 #include "nodes/distance/exec/distance_join.h"
 #include "nodes/distance/plan/candidate.h"
 #include "nodes/distance/plan/path.h"
@@ -104,29 +106,36 @@ choose_options(GjDistanceCandidate *candidate)
 	List *columns = pull_var_clause((Node *) candidate->match.positions[GJ_INNER], flags);
 	bool wants_one = candidate->type == JOIN_SEMI || candidate->type == JOIN_ANTI;
 
-	/* One nearest row settles a semi or anti join, unless a condition is likely to reject it. */
-	options->kind = wants_one && options->bound_kind != GJ_BOUND_INNER &&
-							list_length(candidate->before) + list_length(candidate->after) <=
-								list_length(candidate->match.groups[GJ_INNER]) -
-									(list_length(candidate->keys) - (options->key_relation != 0) -
-									 options->band.conditions)
-						? GJ_JOB_NEAREST
-						: GJ_JOB_PAIRS;
+	/* The nearest rows are tried first, and one that passes the conditions settles the outer row.
+	 */
+	options->kind =
+		wants_one && options->bound_kind != GJ_BOUND_INNER ? GJ_JOB_NEAREST : GJ_JOB_PAIRS;
 	options->typical_k = 1;
 	options->detoast = options->bound_kind == GJ_BOUND_INNER ||
 					   gj_shares_column(columns, pull_var_clause((Node *) used, flags));
 }
 
+/* A path with the given native join, or with none if that is NULL. */
 static Path *
-make_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, int workers)
+make_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, Path *native, int workers)
 {
 	CustomPath *path =
 		gj_make_match_path(candidate->root, candidate->join, outer, inner, &candidate->match,
 						   &candidate->time, workers, &path_methods);
 	Cost conditions = gj_clause_cost(
 		candidate->root, list_make3(candidate->before, candidate->after, candidate->filters));
+	GjForecast forecast = candidate->forecast;
 
 	path->path.total_cost += conditions * path->path.rows;
+	if (inner->parallel_workers > 0)
+		forecast.build /= gj_parallel_divisor(workers);
+	if (native != NULL)
+		gj_attach_native_join(candidate->root, path, native, forecast);
+
+	/* The other orientation suits the engine better than one with the bound on its inner side. */
+	if (!gj_force)
+		gj_cost_like_native(path, forecast.pays && !gj_may_stop_early(candidate->root) &&
+									  candidate->match.options.bound_kind != GJ_BOUND_INNER);
 	path->custom_private = list_concat(
 		path->custom_private,
 		list_make3(makeInteger(candidate->type),
@@ -142,7 +151,8 @@ make_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, int wo
  * all pairs pass a threshold, and so finds its own Gather too dear even where reading dominates.
  */
 static void
-add_gather_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, int workers)
+add_gather_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, Path *native,
+				int workers)
 {
 	RelOptInfo *join = candidate->join;
 	double rows = candidate->work.matches;
@@ -153,7 +163,8 @@ add_gather_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, 
 	if (rows >= join->rows ||
 		saved / GJ_SECONDS_PER_COST <= parallel_setup_cost + rows * parallel_tuple_cost)
 		return;
-	gather = create_gather_path(candidate->root, join, make_path(candidate, outer, inner, workers),
+	gather = create_gather_path(candidate->root, join,
+								make_path(candidate, outer, inner, native, workers),
 								join->reltarget, NULL, &rows);
 	gather->path.rows = join->rows;
 	add_path(join, &gather->path);
@@ -162,35 +173,71 @@ add_gather_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, 
 static void
 add_parallel_path(const GjDistanceCandidate *candidate)
 {
+	PlannerInfo *root = candidate->root;
 	RelOptInfo *const *rels = candidate->rels;
-	int workers = gj_choose_workers(candidate->root, &candidate->time, rels[GJ_OUTER]);
+	const GjForecast *forecast = &candidate->forecast;
+	int workers = gj_force ? gj_choose_workers(root, &candidate->time, rels[GJ_OUTER])
+						   : gj_forecast_workers(forecast, root, rels[GJ_OUTER], &candidate->time);
+	Path *native = NULL;
 	Path *outer;
 	Path *inner;
 
 	if (candidate->match.pacing != NIL ||
-		!gj_can_share(candidate->join, GJ_DISTANCE_JOIN_NAME, workers,
-					  gj_inner_fits(rels[GJ_INNER], candidate->work.dims, &candidate->match, true)))
+		!gj_can_share(
+			candidate->join, GJ_DISTANCE_JOIN_NAME, workers,
+			gj_inner_fits(rels[GJ_INNER], candidate->work.dims, &candidate->match, true)) ||
+		(outer = gj_partial_input(root, rels[GJ_OUTER], workers)) == NULL)
 		return;
-	outer = gj_partial_input(candidate->root, rels[GJ_OUTER], workers);
-	inner = gj_partial_input(candidate->root, rels[GJ_INNER], workers);
-	if (outer != NULL && inner != NULL)
+	if (candidate->native_join != NULL &&
+		(native = gj_plan_native_join(candidate->native, outer, workers, forecast->shares_inner)) ==
+			NULL)
+		return;
+
+	inner = forecast->shares_inner ? NULL : gj_partial_input(root, rels[GJ_INNER], workers);
+	if (inner != NULL)
 	{
-		add_partial_path(candidate->join, make_path(candidate, outer, inner, workers));
-		add_gather_path(candidate, outer, inner, workers);
+		add_partial_path(candidate->join, make_path(candidate, outer, inner, native, workers));
+		if (gj_force || (forecast->is_sure && !gj_may_stop_early(root)))
+			add_gather_path(candidate, outer, inner, native, workers);
 	}
-	inner = get_cheapest_parallel_safe_total_inner(rels[GJ_INNER]->pathlist);
-	if (outer != NULL && inner != NULL)
-		add_partial_path(candidate->join, make_path(candidate, outer, inner, workers));
+	if ((inner == NULL || gj_force) &&
+		(inner = get_cheapest_parallel_safe_total_inner(rels[GJ_INNER]->pathlist)) != NULL)
+		add_partial_path(candidate->join, make_path(candidate, outer, inner, native, workers));
+}
+
+/* Plans PostgreSQL's own join for the node. Returns why the node is not to be offered, or NULL. */
+static const char *
+add_native_join(GjDistanceCandidate *candidate)
+{
+	RelOptInfo *const *rels = candidate->rels;
+	RelOptInfo *const *native_rels = candidate->native->rels;
+	bool shares_inner = !gj_is_repeatable(candidate->root, native_rels[GJ_INNER]);
+
+	if (!gj_force && gj_joins_shapes(&candidate->match))
+		return "The type of one side says that it has no points.";
+	if (!gj_force && !gj_inner_fits(rels[GJ_INNER], candidate->work.dims, &candidate->match, false))
+		return "The inner rows may not fit in gpujoin.host_memory_limit.";
+
+	/* PostgreSQL's join gets its rows from the node's children, so those must have all their
+	 * filters. */
+	if (rels[GJ_OUTER] != native_rels[GJ_OUTER] ||
+		(shares_inner && rels[GJ_INNER] != native_rels[GJ_INNER]))
+		return "A filter could fail for rows that PostgreSQL may never compute it for.";
+	candidate->native_join = gj_plan_native_join(
+		candidate->native, rels[GJ_OUTER]->cheapest_total_path, 0, shares_inner);
+	if (candidate->native_join == NULL)
+		return "PostgreSQL has no nested loop or hash join for this order of the sides.";
+	candidate->forecast.shares_inner = shares_inner;
+	return gj_forecast_distance_join(candidate) ? NULL
+												: "The join is too small to repay the engine.";
 }
 
 static void
 consider(const GjOrientation *orientation)
 {
 	RelOptInfo *join = orientation->join;
-	GjDistanceCandidate candidate = {.root = orientation->root,
-									 .join = join,
-									 .native_rels = orientation->rels,
-									 .type = orientation->type};
+	GjDistanceCandidate candidate = {
+		.root = orientation->root, .join = join, .native = orientation, .type = orientation->type};
 	RelOptInfo *const *rels = candidate.rels;
 	const char *obstacle;
 
@@ -203,9 +250,10 @@ consider(const GjOrientation *orientation)
 	{
 		choose_options(&candidate);
 		gj_estimate_distance_join(&candidate);
-		if (!gj_force &&
-			!gj_inner_fits(rels[GJ_INNER], candidate.work.dims, &candidate.match, false))
-			obstacle = "The inner rows may not fit in gpujoin.host_memory_limit.";
+		if (!gj_force)
+			obstacle = add_native_join(&candidate);
+		else if (gj_wants_native_join())
+			(void) add_native_join(&candidate);
 	}
 	if (obstacle != NULL)
 	{
@@ -217,10 +265,12 @@ consider(const GjOrientation *orientation)
 
 	if (gj_force)
 		gj_force_node(join, &path_methods);
-	else if (!gj_distance_join_pays(&candidate))
-		return;
+	else
+		gj_explain_estimates(GJ_DISTANCE_JOIN_NAME, true, rels,
+							 gj_engine_seconds(&candidate.forecast, rels[GJ_OUTER]),
+							 gj_native_seconds(&candidate.forecast, rels[GJ_OUTER]));
 	add_path(join, make_path(&candidate, rels[GJ_OUTER]->cheapest_total_path,
-							 rels[GJ_INNER]->cheapest_total_path, 0));
+							 rels[GJ_INNER]->cheapest_total_path, candidate.native_join, 0));
 	add_parallel_path(&candidate);
 }
 

@@ -3,11 +3,17 @@
  *		Running a GpuHashJoin with fused aggregates.
  *
  * Each process reads its next block of outer rows while the engine probes with the one before.
+ *
+ * No outer row is kept, so a node that can fall back is all or nothing. Each process holds its
+ * results until all have theirs. If one has failed, all drop them, and one joins every outer row
+ * again by PostgreSQL's own plan.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/tuplestore.h"
 
+#include "nodes/adaptive/exec/switch.h"
 #include "nodes/hash/exec/fused.h"
 #include "nodes/hash/exec/fused_feed.h"
 #include "nodes/hash/exec/fused_states.h"
@@ -42,6 +48,8 @@ typedef struct HashAggregate
 	Step step;
 	const char *next; /* what is left of the batch */
 	const char *end;
+	Tuplestorestate *held; /* the results of a node that can fall back; or NULL */
+	TupleTableSlot *held_row;
 } HashAggregate;
 
 static void
@@ -79,6 +87,51 @@ begin_outputs(HashAggregate *node, const CustomScan *plan)
 	}
 }
 
+/* The partial state of one aggregate over the single row of the join that is in the scan tuple. */
+static NullableDatum
+state_of_row(const HashAggregate *node, const Output *output)
+{
+	const TupleTableSlot *slot = node->join_state.css.ss.ss_ScanTupleSlot;
+	const GjAggregate *aggregate = &node->equality.aggregates[output->value];
+	int column = node->feeds[aggregate->of.side].columns[aggregate->of.column];
+	Datum value;
+
+	if (aggregate->function == GJ_FUNCTION_COUNT_ROWS)
+		return (NullableDatum){output->kind->state(1, 1)};
+	if (aggregate->function == GJ_FUNCTION_COUNT_VALUES)
+		return (NullableDatum){output->kind->state(!slot->tts_isnull[column], 1)};
+	if (slot->tts_isnull[column])
+		return (NullableDatum){.isnull = true};
+	value = slot->tts_values[column];
+	return (NullableDatum){output->kind->state(
+		TupleDescAttr(slot->tts_tupleDescriptor, column)->attlen == sizeof(int64)
+			? DatumGetInt64(value)
+			: DatumGetInt32(value),
+		1)};
+}
+
+static TupleTableSlot *
+aggregate_native_row(GjJoinState *join_state)
+{
+	HashAggregate *node = (HashAggregate *) join_state;
+	PlanState *state = &join_state->css.ss.ps;
+	TupleTableSlot *slot = join_state->css.ss.ss_ScanTupleSlot;
+	int first = slot->tts_tupleDescriptor->natts - node->output_count;
+	MemoryContext caller = MemoryContextSwitchTo(state->ps_ExprContext->ecxt_per_tuple_memory);
+
+	for (int i = 0; i < node->output_count; i++)
+	{
+		NullableDatum partial = state_of_row(node, &node->outputs[i]);
+
+		slot->tts_values[first + i] = partial.value;
+		slot->tts_isnull[first + i] = partial.isnull;
+	}
+	MemoryContextSwitchTo(caller);
+	return ExecProject(state->ps_ProjInfo);
+}
+
+static const GjNativeResults native_states = {aggregate_native_row};
+
 static void
 begin_join(CustomScanState *state, EState *estate, int eflags)
 {
@@ -93,6 +146,13 @@ begin_join(CustomScanState *state, EState *estate, int eflags)
 					 list_nth(list_nth(plan->custom_exprs, GJ_FUSED_COLUMNS), side),
 					 list_nth(plan->custom_private, GJ_FUSED_KEY_WIDTHS));
 	begin_outputs(node, plan);
+	if (!node->join_state.fallback.exists)
+		return;
+	node->held = tuplestore_begin_heap(false, false, work_mem);
+	node->held_row =
+		ExecInitExtraTupleSlot(estate, ExecGetResultType(&state->ss.ps), &TTSOpsMinimalTuple);
+	node->join_state.fallback.is_all_or_nothing = true;
+	gj_switch_begin(&node->join_state, &native_states, true, eflags);
 }
 
 /* Writes the next block of outer records, which is as many as fill one buffer. */
@@ -118,9 +178,8 @@ probe(HashAggregate *node)
 }
 
 static void
-build(HashAggregate *node)
+start_probing(HashAggregate *node)
 {
-	(void) gj_join_state_build(&node->join_state);
 	node->step = STEP_DONE;
 	if (node->join_state.inner.rows[GJ_ROW_USABLE] == 0 && !node->feeds[GJ_OUTER].keeps_null_keys)
 		return;
@@ -131,8 +190,6 @@ build(HashAggregate *node)
 static bool
 fetch_batch(HashAggregate *node)
 {
-	if (node->step == STEP_BUILD)
-		build(node);
 	while (node->step != STEP_DONE)
 	{
 		const char *rows;
@@ -144,7 +201,7 @@ fetch_batch(HashAggregate *node)
 			node->end = rows + count * node->join_state.job->ticket.result_bytes;
 			return true;
 		}
-		if (node->step == STEP_LAST_PROBE)
+		if (node->step == STEP_LAST_PROBE || gj_job_has_failed(&node->join_state))
 			node->step = STEP_DONE;
 		else
 			probe(node);
@@ -187,21 +244,81 @@ load_row(HashAggregate *node, const GjPartialRow *row)
 }
 
 static TupleTableSlot *
-exec_join(CustomScanState *state)
+next_result(HashAggregate *node)
 {
-	HashAggregate *node = (HashAggregate *) state;
+	CustomScanState *state = &node->join_state.css;
 	ExprContext *context = state->ss.ps.ps_ExprContext;
 	MemoryContext caller;
 
 	CHECK_FOR_INTERRUPTS();
 	if (node->next == node->end && !fetch_batch(node))
-		return gj_join_state_finish(&node->join_state);
+		return NULL;
 	ResetExprContext(context);
 	caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
 	load_row(node, (const GjPartialRow *) node->next);
 	MemoryContextSwitchTo(caller);
 	node->next += node->join_state.job->ticket.result_bytes;
 	return ExecProject(state->ss.ps.ps_ProjInfo);
+}
+
+/* Probes with all of this process's outer rows, and keeps the results only if no process fails. */
+static void
+hold_results(HashAggregate *node)
+{
+	GjJoinState *join_state = &node->join_state;
+	GjVote *vote = &join_state->shared->vote;
+	bool is_elected;
+
+	if (join_state->shared == &join_state->own)
+		gj_vote_init(vote);
+	node->step = STEP_DONE;
+	if (!gj_vote_enter(vote))
+		return;
+	start_probing(node);
+	for (TupleTableSlot *slot; (slot = next_result(node)) != NULL;)
+		tuplestore_puttupleslot(node->held, slot);
+	is_elected = gj_vote_cast(vote, !gj_is_stopped(join_state));
+	if (!vote->failed)
+		return;
+
+	tuplestore_clear(node->held);
+	gj_stop(join_state, GJ_NATIVE_REFUSED);
+	if (is_elected)
+		gj_row_queue_start_over(&join_state->fallback.queue);
+	else
+		gj_row_queue_close(&join_state->fallback.queue);
+}
+
+static TupleTableSlot *
+next_held_result(HashAggregate *node)
+{
+	return tuplestore_gettupleslot(node->held, true, false, node->held_row)
+			   ? ExecCopySlot(node->join_state.css.ss.ps.ps_ResultTupleSlot, node->held_row)
+			   : NULL;
+}
+
+static TupleTableSlot *
+exec_join(CustomScanState *state)
+{
+	HashAggregate *node = (HashAggregate *) state;
+	TupleTableSlot *slot;
+
+	if (node->step == STEP_BUILD && !gj_join_state_build(&node->join_state))
+		node->step = STEP_DONE;
+	else if (node->step == STEP_BUILD && node->held != NULL)
+		hold_results(node);
+	else if (node->step == STEP_BUILD)
+		start_probing(node);
+	slot = node->held != NULL ? next_held_result(node) : next_result(node);
+	return slot != NULL ? slot : gj_join_state_finish(&node->join_state);
+}
+
+static void
+end_join(CustomScanState *state)
+{
+	if (((HashAggregate *) state)->held != NULL)
+		tuplestore_end(((HashAggregate *) state)->held);
+	gj_join_state_end(state);
 }
 
 static void
@@ -215,6 +332,8 @@ rescan_join(CustomScanState *state)
 	gj_join_state_rescan(&node->join_state);
 	node->step = STEP_BUILD;
 	node->next = node->end = NULL;
+	if (node->held != NULL)
+		tuplestore_clear(node->held);
 }
 
 static void
@@ -234,7 +353,7 @@ static const CustomExecMethods exec_methods = {
 	.CustomName = GJ_HASH_JOIN_NAME,
 	.BeginCustomScan = begin_join,
 	.ExecCustomScan = exec_join,
-	.EndCustomScan = gj_join_state_end,
+	.EndCustomScan = end_join,
 	.ReScanCustomScan = rescan_join,
 	.ExplainCustomScan = explain_join,
 	GJ_JOIN_STATE_METHODS,

@@ -7,6 +7,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/memutils.h"
 
+#include "nodes/adaptive/exec/switch.h"
 #include "nodes/hash/exec/fused.h"
 #include "nodes/hash/exec/hash_join.h"
 #include "nodes/hash/exec/inner.h"
@@ -97,11 +98,19 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 	/* A second probe may bring the same pairs, and a volatile condition must see each once. */
 	join->probes_again =
 		join->wants_one && conditions != NIL && !contain_volatile_functions((Node *) conditions);
-	begin_side(join, GJ_OUTER, used, widths);
+
+	/* An outer row that is given back needs its keys too. */
+	begin_side(join, GJ_OUTER,
+			   join->join_state.fallback.exists
+				   ? list_make2(used, list_nth(plan->custom_exprs, EQUALITIES))
+				   : used,
+			   widths);
 	begin_side(join, GJ_INNER, join->type == JOIN_ANTI ? conditions : used, widths);
 	choose_records(join);
 	join->outer.context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpujoin outer rows", ALLOCSET_DEFAULT_SIZES);
+	join->join_state.fallback.holds_matches = !join->wants_one;
+	gj_switch_begin(&join->join_state, NULL, true, eflags);
 }
 
 static void

@@ -59,7 +59,7 @@ gj_hash_read_inner(GjJoinState *join_state)
 	GjRowWriter *writer = gj_hash_writer(join, GJ_INNER);
 	ExprContext *context = join_state->css.ss.ps.ps_ExprContext;
 
-	while (gj_side_fetch(&join_state->sides[GJ_INNER]))
+	while (!gj_job_has_failed(join_state) && gj_side_fetch(&join_state->sides[GJ_INNER]))
 	{
 		char *record = gj_writer_reserve(writer, 0);
 		int64 id;

@@ -127,7 +127,7 @@ gj_hash_fill_block(GjHashJoinState *join)
 	size_t row_bytes = ROW_BYTES + kept->count * (sizeof(Datum) + sizeof(bool));
 	int32 rows = gj_block_begin(join_state, (int32) Min(bytes / row_bytes, MOST_ROWS));
 
-	if (block->last)
+	if (block->last || rows == 0)
 		return false;
 	if (!gj_block_may_hold(join_state, (int64) (rows * row_bytes)))
 		rows = (int32) ((GJ_BLOCK_FREE_BYTES + join_state->block_bytes) / 2 / row_bytes);
@@ -139,13 +139,26 @@ gj_hash_fill_block(GjHashJoinState *join)
 			add_row(join, writer);
 		else
 			block->last = true;
-	while (!block->last && block->count < rows &&
+	while (!block->last && block->count < rows && !gj_job_has_failed(join_state) &&
 		   (kept->by_value || block->count == 0 || may_copy_more(join, rows * row_bytes, bytes)));
 
 	memset(outer->matched, false, block->count);
 	if (join->probes_again)
 		memset(outer->refusals, 0, block->count * sizeof(int32));
+	(void) gj_is_stopped(join_state);
 	return block->count > 0;
+}
+
+void
+gj_hash_give_back_block(GjHashJoinState *join)
+{
+	gj_join_state_load_nulls(&join->join_state, GJ_OUTER);
+	for (int32 row = 0; row < join->join_state.block.count; row++)
+		if (!join->outer.matched[row])
+		{
+			gj_hash_load_outer(join, row);
+			gj_give_back_row(&join->join_state);
+		}
 }
 
 void

@@ -10,6 +10,9 @@
 /* Reads the next block of outer rows and sends their keys. Returns false if there is no row. */
 extern bool gj_hash_fill_block(GjHashJoinState *join);
 
+/* Gives back the rows of an abandoned block that have had no match. */
+extern void gj_hash_give_back_block(GjHashJoinState *join);
+
 /* Frees the last block's memory. */
 extern void gj_hash_release_block(GjJoinState *join_state);
 

@@ -58,7 +58,7 @@ fetch_batch(GjHashJoinState *join)
 
 	while ((count = gj_block_next(join_state, &pairs)) == 0)
 	{
-		if (join->k == 0 || !gj_hash_send_refused(join))
+		if (join->k == 0 || join_state->block.is_abandoned || !gj_hash_send_refused(join))
 			return false;
 		join->k =
 			join->k * K_GROWTH < join_state->inner.rows[GJ_ROW_USABLE] ? join->k * K_GROWTH : 0;
@@ -121,7 +121,7 @@ begin_block(GjHashJoinState *join)
 {
 	GjJoinState *join_state = &join->join_state;
 
-	if (!gj_join_state_build(join_state) ||
+	if (join_state->fallback.stop != GJ_NATIVE_NONE || !gj_join_state_build(join_state) ||
 		(!IS_OUTER_JOIN(join->type) && join_state->inner.rows[GJ_ROW_USABLE] == 0) ||
 		!gj_hash_fill_block(join))
 		return false;
@@ -143,7 +143,11 @@ gj_hash_join_next(CustomScanState *node)
 				return slot;
 			gj_join_state_load_nulls(&join->join_state, GJ_INNER);
 			join->row = 0;
-			join->step = IS_OUTER_JOIN(join->type) ? GJ_HASH_UNMATCHED : GJ_HASH_FILL;
+			join->step = GJ_HASH_FILL;
+			if (join->join_state.block.is_abandoned)
+				gj_hash_give_back_block(join);
+			else if (IS_OUTER_JOIN(join->type))
+				join->step = GJ_HASH_UNMATCHED;
 		}
 		else if (join->step == GJ_HASH_UNMATCHED)
 		{

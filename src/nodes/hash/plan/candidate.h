@@ -11,6 +11,7 @@
 typedef struct GjHashCandidate
 {
 	GjOrientation orientation;
+	GjOrientation native; /* the same, but with no filter postponed */
 	GjMatchPlan match;
 	GjHashKeys keys;
 	List *filters;     /* conditions on an outer join's result, without RestrictInfo */
@@ -19,10 +20,11 @@ typedef struct GjHashCandidate
 	double pairs;        /* that the engine returns */
 	double stored_bytes; /* of an inner row, or 0 if its id should hold it */
 	GjMatchTime time;
+	GjForecast forecast;
 	int workers;
 } GjHashCandidate;
 
-/* Fills in the candidate's pairs, stored_bytes, time and workers. */
+/* Fills in the candidate's pairs, stored_bytes, time, forecast and workers. */
 extern void gj_estimate_hash_join(GjHashCandidate *candidate);
 
 /* Whether the inner rows are expected to stay in memory, without spilling. */

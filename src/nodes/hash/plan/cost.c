@@ -12,6 +12,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
+#include "nodes/adaptive/plan/forecast.h"
 #include "nodes/hash/exec/hash_join.h"
 #include "nodes/hash/exec/key.h"
 #include "nodes/hash/plan/candidate.h"
@@ -90,6 +91,31 @@ stored_bytes(const GjHashCandidate *candidate)
 					 MAXALIGN(inner->width));
 }
 
+/* The seconds of PostgreSQL's hash join, over all processes, if it builds on the given side. */
+static GjForecast
+native_forecast(const GjHashCandidate *candidate, GjSide built, double processes)
+{
+	double build = rows_of(candidate, built);
+	double bytes =
+		build * (NATIVE_ROW_BYTES + candidate->orientation.rels[built]->reltarget->width);
+	double memory = (double) get_hash_memory_limit() * processes;
+	double besides = MISS_SECONDS * Max(1 - CACHE_BYTES / Min(bytes, memory), 0) +
+					 BATCH_SECONDS * Max(1 - memory / bytes, 0);
+	double pair = NATIVE_PAIR_SECONDS + (candidate->fused_rows > 0 ? NATIVE_AGGREGATE_SECONDS : 0);
+
+	return (GjForecast){.native_start = build * (NATIVE_BUILD_SECONDS + besides),
+						.native_row = NATIVE_PROBE_SECONDS + besides +
+									  candidate->pairs / rows_of(candidate, !built) * pair};
+}
+
+static double
+native_seconds(const GjHashCandidate *candidate, GjSide built, double processes)
+{
+	GjForecast forecast = native_forecast(candidate, built, processes);
+
+	return gj_native_seconds(&forecast, candidate->orientation.rels[!built]);
+}
+
 void
 gj_estimate_hash_join(GjHashCandidate *candidate)
 {
@@ -106,6 +132,11 @@ gj_estimate_hash_join(GjHashCandidate *candidate)
 											   : pairs * (PAIR_SECONDS + stores * LOAD_SECONDS)),
 		.engine = (inner + outer + pairs) * ENGINE_SECONDS,
 	};
+	candidate->forecast = native_forecast(candidate, GJ_INNER, 1);
+	candidate->forecast.native_start += gj_read_seconds(candidate->orientation.rels[GJ_INNER]);
+	gj_forecast_engine(&candidate->forecast, candidate->orientation.root,
+					   candidate->orientation.rels[GJ_OUTER], candidate->orientation.rels[GJ_INNER],
+					   &candidate->time);
 	candidate->workers = gj_choose_workers(candidate->orientation.root, &candidate->time,
 										   candidate->orientation.rels[GJ_OUTER]);
 }
@@ -123,23 +154,6 @@ gj_hash_inner_fits(const GjHashCandidate *candidate, bool shared)
 
 	/* A shared area may be twice what it holds. */
 	return !shared || 3 * rows * candidate->stored_bytes <= (double) gj_free_shared_bytes();
-}
-
-/* The seconds of PostgreSQL's hash join, over all processes, if it builds on the given side. */
-static double
-native_seconds(const GjHashCandidate *candidate, GjSide built, double processes)
-{
-	double build = rows_of(candidate, built);
-	double probe = rows_of(candidate, !built);
-	double bytes =
-		build * (NATIVE_ROW_BYTES + candidate->orientation.rels[built]->reltarget->width);
-	double memory = (double) get_hash_memory_limit() * processes;
-	double besides = MISS_SECONDS * Max(1 - CACHE_BYTES / Min(bytes, memory), 0) +
-					 BATCH_SECONDS * Max(1 - memory / bytes, 0);
-
-	return build * (NATIVE_BUILD_SECONDS + besides) + probe * (NATIVE_PROBE_SECONDS + besides) +
-		   candidate->pairs *
-			   (NATIVE_PAIR_SECONDS + (candidate->fused_rows > 0 ? NATIVE_AGGREGATE_SECONDS : 0));
 }
 
 /* A lower bound on the planner's cost for its own hash join, apart from the inputs. */

@@ -7,6 +7,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
+#include "nodes/adaptive/plan/native_join.h"
 #include "nodes/hash/exec/hash_join.h"
 #include "nodes/hash/plan/path.h"
 #include "nodes/shared/errors/guards.h"
@@ -24,8 +25,31 @@ static const CustomPathMethods path_methods = {
 	.PlanCustomPath = make_plan,
 };
 
-static Path *
-make_path(const GjHashCandidate *candidate, Path *outer, Path *inner, int workers)
+/* Gives a path PostgreSQL's own join, and returns false if that cannot be done. */
+static bool
+attach_native_join(const GjHashCandidate *candidate, CustomPath *path, Path *outer, Path *inner)
+{
+	const GjOrientation *native = &candidate->native;
+	int workers = path->path.parallel_workers;
+	GjForecast forecast = candidate->forecast;
+	Path *join;
+
+	/* Fused aggregates keep no outer row, so after a failure the outer plan is run again. */
+	forecast.shares_inner = !gj_is_repeatable(native->root, native->rels[GJ_INNER]);
+	if (memcmp(native->rels, candidate->orientation.rels, sizeof(native->rels)) != 0 ||
+		(forecast.shares_inner && inner->parallel_workers > 0) ||
+		(candidate->fused_rows > 0 && !gj_is_repeatable(native->root, native->rels[GJ_OUTER])) ||
+		(join = gj_plan_native_join(native, outer, workers, forecast.shares_inner)) == NULL)
+		return false;
+	if (inner->parallel_workers > 0)
+		forecast.build /= gj_parallel_divisor(workers);
+	gj_attach_native_join(native->root, path, join, forecast);
+	return true;
+}
+
+/* Adds a path to a list, unless the node could not fall back on PostgreSQL's own join. */
+static List *
+append_path(List *paths, const GjHashCandidate *candidate, Path *outer, Path *inner, int workers)
 {
 	const GjOrientation *orientation = &candidate->orientation;
 	const GjHashKeys *keys = &candidate->keys;
@@ -35,13 +59,16 @@ make_path(const GjHashCandidate *candidate, Path *outer, Path *inner, int worker
 	Cost conditions = gj_clause_cost(orientation->root,
 									 list_make3(keys->rechecks, keys->others, candidate->filters));
 
+	if (gj_wants_native_join() && !attach_native_join(candidate, path, outer, inner) && !gj_force)
+		return paths;
+
 	/* candidate->time includes returning the pairs, so take out the usual cost of a row. */
 	path->path.total_cost += (conditions - GJ_ROW_COST) * path->path.rows;
 	path->custom_private = list_concat(
 		path->custom_private,
 		list_make4(makeInteger(orientation->type), keys->widths,
 				   list_make3(keys->equalities, keys->rechecks, keys->others), candidate->filters));
-	return &path->path;
+	return lappend(paths, path);
 }
 
 List *
@@ -50,8 +77,8 @@ gj_hash_join_paths(const GjHashCandidate *candidate)
 	PlannerInfo *root = candidate->orientation.root;
 	RelOptInfo *const *rels = candidate->orientation.rels;
 	int workers = candidate->workers;
-	List *paths = list_make1(make_path(candidate, rels[GJ_OUTER]->cheapest_total_path,
-									   rels[GJ_INNER]->cheapest_total_path, 0));
+	List *paths = append_path(NIL, candidate, rels[GJ_OUTER]->cheapest_total_path,
+							  rels[GJ_INNER]->cheapest_total_path, 0);
 	Path *outer;
 	Path *inner;
 
@@ -60,9 +87,9 @@ gj_hash_join_paths(const GjHashCandidate *candidate)
 		(outer = gj_partial_input(root, rels[GJ_OUTER], workers)) == NULL)
 		return paths;
 	if ((inner = gj_partial_input(root, rels[GJ_INNER], workers)) != NULL)
-		paths = lappend(paths, make_path(candidate, outer, inner, workers));
+		paths = append_path(paths, candidate, outer, inner, workers);
 	if ((inner = get_cheapest_parallel_safe_total_inner(rels[GJ_INNER]->pathlist)) != NULL)
-		paths = lappend(paths, make_path(candidate, outer, inner, workers));
+		paths = append_path(paths, candidate, outer, inner, workers);
 	return paths;
 }
 
@@ -121,7 +148,7 @@ find_obstacle(GjHashCandidate *candidate, List *conditions)
 static void
 consider(const GjOrientation *orientation)
 {
-	GjHashCandidate candidate = {*orientation, .match.options.kind = GJ_JOB_HASH};
+	GjHashCandidate candidate = {*orientation, *orientation, .match.options.kind = GJ_JOB_HASH};
 	GjJoinSides sides = gj_orientation_sides(orientation);
 	List *conditions;
 	const char *obstacle;

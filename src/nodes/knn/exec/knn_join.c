@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 #include "optimizer/clauses.h"
 
+#include "nodes/adaptive/exec/switch.h"
 #include "nodes/knn/exec/knn_join.h"
 #include "nodes/knn/exec/outputs.h"
 #include "nodes/knn/exec/search.h"
@@ -71,6 +72,8 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 							   join->join_filter == NULL && state->qual == NULL &&
 							   join->outputs.count == 1 && join->outputs.distance == 0 &&
 							   !join->outputs.uses[GJ_INNER];
+	join->join_state.fallback.drops_matches = join->search.chooser.filters != NULL;
+	gj_switch_begin(&join->join_state, NULL, join->join_state.self.columns != NULL, eflags);
 }
 
 static int64
@@ -157,11 +160,17 @@ next_row(KnnJoin *join)
 	if (unlikely(!join->started))
 		start(join);
 	if (join->k == 0)
-		return next_row_without_neighbors(join);
+		return join_state->fallback.stop == GJ_NATIVE_NONE && next_row_without_neighbors(join);
 	do
 		if (join->next_row >= portion->count && !next_portion(join))
 			return false;
 	while ((count = portion->counts[row = join->next_row++]) < 0 && count != GJ_KNN_POSTPONED);
+	if (unlikely(count == GJ_KNN_POSTPONED) && join_state->fallback.exists)
+	{
+		gj_join_state_load(join_state, GJ_OUTER, portion->rows[row].handle);
+		gj_divert_row(join_state);
+		return false;
+	}
 	if (unlikely(count == GJ_KNN_POSTPONED))
 		count = gj_search_postponed_row(&join->search, row);
 

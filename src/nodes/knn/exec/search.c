@@ -88,6 +88,12 @@ usable_rows(const GjSearch *search)
 	return search->chooser.join_state->inner.rows[GJ_ROW_USABLE];
 }
 
+static bool
+is_abandoned(const GjSearch *search)
+{
+	return search->chooser.join_state->block.is_abandoned;
+}
+
 /* How many more than k to ask for, so that the last is seldom within the k-th's tolerance. */
 static int64
 spare_candidates(const GjJoinState *join_state, int64 k)
@@ -103,7 +109,8 @@ gj_search_start(GjSearch *search, int64 k, bool k_is_fixed)
 
 	Assert(k >= 1);
 	join_state->duplicates_kept = k_is_fixed && search->chooser.distance_decides ? k : 0;
-	(void) gj_join_state_build(join_state);
+	if (!gj_join_state_build(join_state))
+		return false;
 	gj_chooser_reset(&search->chooser);
 	k = search->chooser.k = Min(k, gj_inner_rows(join_state));
 	search->portion.count = 0;
@@ -165,7 +172,7 @@ finish_probe(GjSearch *search, const int32 *rows, int32 count, int32 *unsettled)
 	int32 left = 0;
 
 	gj_inbox_collect(&search->inbox);
-	for (int32 i = 0; i < count; i++)
+	for (int32 i = 0; i < count && !is_abandoned(search); i++)
 		if (!settle(search, rows[i]))
 			unsettled[left++] = rows[i];
 	return left;
@@ -182,7 +189,7 @@ probe_again(GjSearch *search, int32 *pending, int32 count)
 	int32 left = 0;
 
 	prefer_huge_pages(&search->candidates);
-	for (int32 first = 0; first < count; first += at_once)
+	for (int32 first = 0; first < count && !is_abandoned(search); first += at_once)
 	{
 		int32 rows = Min(at_once, count - first);
 
@@ -207,7 +214,7 @@ settle_usable(GjSearch *search)
 	/* The next block is likely to be as hard, but a few hard rows must not shrink every block. */
 	if (search->usable >= 64 && left > search->usable / 4)
 		search->asked = Min(2 * search->asked, usable_rows(search));
-	while (left > 0)
+	while (left > 0 && !is_abandoned(search))
 	{
 		Assert(search->inbox.asked < usable_rows(search));
 		search->inbox.asked = Min(GROWTH * search->inbox.asked, usable_rows(search));
@@ -326,6 +333,22 @@ take_early_rows(GjSearch *search, bool of_self)
 	return taken > 0;
 }
 
+/* Gives back the rows of an abandoned block that have not been returned early. */
+static void
+give_back_block(GjSearch *search)
+{
+	GjJoinState *join_state = search->chooser.join_state;
+
+	for (int32 row = 0; row < join_state->block.count; row++)
+		if (search->inbox.counts[row] != RETURNED)
+		{
+			ResetExprContext(join_state->css.ss.ps.ps_ExprContext);
+			gj_join_state_load(join_state, GJ_OUTER, join_state->block.rows[row].handle);
+			gj_give_back_row(join_state);
+		}
+	search->portion.count = 0;
+}
+
 static void
 finish_block(GjSearch *search)
 {
@@ -336,7 +359,9 @@ finish_block(GjSearch *search)
 	search->portion = (GjPortion){block->count, block->rows, search->inbox.counts,
 								  search->neighbors.data, search->stride};
 	search->returns_early = search->is_ahead = false;
-	if (block->rows_before + block->count >= ROWS_BEFORE_READING_AHEAD)
+	if (block->is_abandoned)
+		give_back_block(search);
+	else if (block->rows_before + block->count >= ROWS_BEFORE_READING_AHEAD)
 	{
 		gj_block_set_aside(join_state);
 		search->is_ahead = send_block(search);
@@ -384,12 +409,12 @@ gj_search_next_portion(GjSearch *search)
 	follow_self_probe(search);
 	if (!search->returns_early)
 	{
+		search->portion.count = 0;
 		if (!search->is_ahead && !send_block(search))
 			return false;
 		begin_block(search);
 	}
 	if (!search->returns_early || !take_early_rows(search, false))
 		finish_block(search);
-	Assert(search->portion.count > 0);
-	return true;
+	return search->portion.count > 0;
 }

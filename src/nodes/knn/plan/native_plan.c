@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_am.h"
+#include "nodes/nodeFuncs.h"
 
 #include "nodes/knn/plan/native_plan.h"
 #include "nodes/shared/plan/cost.h"
@@ -98,6 +99,47 @@ bool
 gj_native_plan_is_indexed(const RelOptInfo *lateral)
 {
 	return !scans_all_rows(lateral->cheapest_total_path);
+}
+
+/* Whether a path is known to have no Gather. */
+static bool
+is_serial(Path *path)
+{
+	bool sorted = false;
+	ListCell *cell;
+
+	path = source_of(path, &sorted);
+	if (IsA(path, MaterialPath) || IsA(path, MemoizePath))
+		return is_serial(IsA(path, MaterialPath) ? ((MaterialPath *) path)->subpath
+												 : ((MemoizePath *) path)->subpath);
+	if (IsA(path, NestPath) || IsA(path, HashPath) || IsA(path, MergePath))
+		return is_serial(((JoinPath *) path)->outerjoinpath) &&
+			   is_serial(((JoinPath *) path)->innerjoinpath);
+	if (!IsA(path, AppendPath) && !IsA(path, MergeAppendPath))
+		return IsA(path, Path) || IsA(path, IndexPath) || IsA(path, BitmapHeapPath);
+	foreach (cell, IsA(path, AppendPath) ? ((AppendPath *) path)->subpaths
+										 : ((MergeAppendPath *) path)->subpaths)
+		if (!is_serial(lfirst(cell)))
+			return false;
+	return true;
+}
+
+static bool
+has_subplan(Node *node, void *unused)
+{
+	Query *query = (Query *) node;
+
+	if (node == NULL || !IsA(node, Query))
+		return node != NULL && expression_tree_walker(node, has_subplan, NULL);
+	return query->hasSubLinks || query->cteList != NIL ||
+		   query_tree_walker(query, has_subplan, NULL, 0);
+}
+
+bool
+gj_native_plan_suits_workers(PlannerInfo *root, const RelOptInfo *lateral)
+{
+	return is_serial(lateral->cheapest_total_path) &&
+		   !has_subplan((Node *) root->simple_rte_array[lateral->relid]->subquery, NULL);
 }
 
 double

@@ -16,6 +16,9 @@ extern bool gj_native_plan_is_ordered(const RelOptInfo *lateral);
 /* Whether the plan is more than a plain scan, and so may apply some conditions before others. */
 extern bool gj_native_plan_is_indexed(const RelOptInfo *lateral);
 
+/* Whether a parallel worker can run the plan. Its LIMIT keeps the planner from saying so. */
+extern bool gj_native_plan_suits_workers(PlannerInfo *root, const RelOptInfo *lateral);
+
 /* The plan's seconds for one outer row, given k and the time of one call of the distance. */
 extern double gj_native_plan_seconds(const RelOptInfo *lateral, double k, double operator_seconds);
 

@@ -1,9 +1,6 @@
 /*
  * offer.c
- *		Weighing GpuKnnJoin against the nested loop that it would replace.
- *
- * The two are compared in seconds. If the node wins, its cost is put on the scale of the nested
- * loop's, so that the planner comes to the same choice.
+ *		Estimating GpuKnnJoin and the nested loop that it keeps at hand, and adding its paths.
  */
 #include "postgres.h"
 
@@ -17,6 +14,8 @@
 #include "optimizer/paths.h"
 #include "parser/parsetree.h"
 
+#include "nodes/adaptive/plan/forecast.h"
+#include "nodes/adaptive/plan/native_join.h"
 #include "nodes/knn/exec/knn_join.h"
 #include "nodes/knn/plan/native_plan.h"
 #include "nodes/knn/plan/plan.h"
@@ -33,6 +32,8 @@ typedef struct Offer
 	RelOptInfo *inner;
 	const GjKnnJoin *join;
 	GjMatchPlan match;
+	const GjOrientation *native; /* the join with the subquery; NULL if the node is to have none */
+	GjForecast forecast;
 	int32 dims;
 	double k;
 	GjMatchTime time;
@@ -104,6 +105,9 @@ estimate_time(Offer *offer)
 	work.matches = outer_rows * asked;
 
 	offer->k = k;
+	offer->forecast.stray_pair =
+		work.group_share * (GJ_SORTED_ROW_SECONDS +
+							gj_operator_seconds(&order->match.options.distance_expr, offer->dims));
 	offer->match.options.inner_is_needed = work.matches >= 2 * inner_rows;
 	offer->match.options.typical_k = (int64) ceil(asked);
 	offer->time = gj_match_time(&offer->match, &work);
@@ -126,9 +130,11 @@ own_cost(const Offer *offer)
 	const GjMatchTime *time = &offer->time;
 
 	return offer->inner->cheapest_total_path->total_cost +
-		   (time->fixed + time->build + time->probe + time->engine) / GJ_SECONDS_PER_COST;
+		   (time->build + time->probe + time->engine) / GJ_SECONDS_PER_COST;
 }
 
+/* scale applies to the costs of a forced node. Returns NULL if there is no native join to be had.
+ */
 static Path *
 make_path(const Offer *offer, Path *outer, Path *inner, int workers, double scale)
 {
@@ -139,6 +145,8 @@ make_path(const Offer *offer, Path *outer, Path *inner, int workers, double scal
 	double neighbors = offer->outer->rows * offer->k / gj_parallel_divisor(workers);
 	Cost outer_cost = outer->total_cost;
 	Cost conditions = gj_clause_cost(offer->root, list_make2(join->join_filter, join->quals));
+	GjForecast forecast = offer->forecast;
+	Path *native;
 
 	path->pathkeys = build_join_pathkeys(offer->root, offer->rel, join->type, outer->pathkeys);
 	gj_knn_complete_path(custom, join);
@@ -146,6 +154,16 @@ make_path(const Offer *offer, Path *outer, Path *inner, int workers, double scal
 	path->startup_cost = Min(path->startup_cost * scale, path->total_cost);
 
 	path->total_cost += conditions * Min(neighbors, path->rows);
+	if (offer->native == NULL)
+		return path;
+
+	if ((native = gj_plan_native_join(offer->native, outer, workers, false)) == NULL)
+		return NULL;
+	if (inner->parallel_workers > 0)
+		forecast.build /= gj_parallel_divisor(workers);
+	gj_attach_native_join(offer->root, custom, native, forecast);
+	if (!gj_force)
+		gj_cost_like_native(custom, forecast.pays && !gj_may_stop_early(offer->root));
 	return path;
 }
 
@@ -157,6 +175,8 @@ is_parallel_safe_join(const Offer *offer)
 		list_make5(query->sort_keys, query->filters, query->outputs, query->offset, query->count);
 
 	return offer->outer->consider_parallel && offer->inner->consider_parallel &&
+		   (offer->native == NULL ||
+			gj_native_plan_suits_workers(offer->root, offer->native->rels[GJ_INNER])) &&
 		   is_parallel_safe(offer->root,
 							(Node *) list_make4(of_subquery, offer->join->join_filter,
 												offer->join->quals, offer->rel->reltarget->exprs));
@@ -168,6 +188,7 @@ add_parallel_path(const Offer *offer, double scale)
 	int workers = gj_choose_workers(offer->root, &offer->time, offer->outer);
 	Path *outer;
 	Path *inner;
+	Path *path;
 
 	if (workers == 0 || !gj_inner_fits(offer->inner, offer->dims, &offer->match, true))
 		return;
@@ -175,19 +196,26 @@ add_parallel_path(const Offer *offer, double scale)
 	inner = gj_partial_input(offer->root, offer->inner, workers);
 	if (inner == NULL)
 		inner = get_cheapest_parallel_safe_total_inner(offer->inner->pathlist);
-	if (outer != NULL && inner != NULL)
-		add_partial_path(offer->rel, make_path(offer, outer, inner, workers, scale));
+	if (outer != NULL && inner != NULL &&
+		(path = make_path(offer, outer, inner, workers, scale)) != NULL)
+		add_partial_path(offer->rel, path);
 }
 
 static void
 add_paths(const Offer *offer, double scale)
 {
+	Path *path = make_path(offer, offer->outer->cheapest_total_path,
+						   offer->inner->cheapest_total_path, 0, scale);
+
+	if (path == NULL)
+		return;
 	if (gj_force)
 		offer->rel->pathlist = offer->rel->partial_pathlist = NIL;
+	add_path(offer->rel, path);
 
-	add_path(offer->rel, make_path(offer, offer->outer->cheapest_total_path,
-								   offer->inner->cheapest_total_path, 0, scale));
-	if (is_parallel_safe_join(offer))
+	/* PostgreSQL's own plan never has workers, so they must be sure to repay their launch. */
+	if ((gj_force || (offer->forecast.is_sure && !gj_may_stop_early(offer->root))) &&
+		is_parallel_safe_join(offer))
 	{
 		/* Only the subquery's LIMIT kept the planner from marking the join as parallel safe. */
 		offer->rel->consider_parallel = true;
@@ -195,47 +223,50 @@ add_paths(const Offer *offer, double scale)
 	}
 }
 
-void
-gj_knn_offer(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo *lateral,
-			 RelOptInfo *inner, const GjKnnJoin *join)
+static void
+forecast(Offer *offer, const RelOptInfo *lateral)
 {
-	Offer offer = {root, rel, outer, inner, join, join->order->match};
-	Cost native_cost = outer->rows * lateral->cheapest_total_path->total_cost;
-	GjMatchPlan of_inner = self_join_of(&offer, GJ_INNER);
-	GjMatchPlan of_outer = self_join_of(&offer, GJ_OUTER);
-	double seconds;
-	double native_seconds;
-	double scale;
+	GjForecast *forecast = &offer->forecast;
 
+	forecast->native_row = gj_native_plan_seconds(
+		lateral, offer->k, gj_operator_seconds(&offer->match.options.distance_expr, offer->dims));
+
+	/* A subquery that sorts gives no row before it has seen them all. */
+	if (!gj_native_plan_is_indexed(lateral))
+		forecast->native_start = forecast->native_row;
+	gj_forecast_engine(forecast, offer->root, offer->outer, offer->inner, &offer->time);
+}
+
+void
+gj_knn_offer(const GjOrientation *native, RelOptInfo *inner, const GjKnnJoin *join)
+{
+	RelOptInfo *outer = native->rels[GJ_OUTER];
+	RelOptInfo *lateral = native->rels[GJ_INNER];
+	Offer offer = {native->root, native->join, outer, inner, join, join->order->match};
+	GjMatchPlan of_inner = self_join_of(&offer, GJ_INNER);
+	Cost native_cost = outer->rows * lateral->cheapest_total_path->total_cost;
+
+	if (gj_wants_native_join() && !gj_native_plan_is_approximate(lateral))
+		offer.native = native;
 	offer.dims = gj_estimate_dims(inner->subroot, &of_inner);
 	estimate_time(&offer);
-	seconds = own_cost(&offer) * GJ_SECONDS_PER_COST;
-	native_seconds =
-		outer->rows *
-		gj_native_plan_seconds(lateral, offer.k,
-							   gj_operator_seconds(&offer.match.options.distance_expr, offer.dims));
-	scale = native_cost * GJ_SECONDS_PER_COST / native_seconds;
+	forecast(&offer, lateral);
 
 	if (gj_force)
 	{
 		gj_explain_choice(GJ_KNN_JOIN_NAME, true, "gpujoin.force is on.");
 		add_paths(&offer, Min(native_cost / (2 * own_cost(&offer)), 1));
 	}
-	else if (!gj_positions_are_points(inner->subroot, &of_inner) ||
-			 !gj_positions_are_points(root, &of_outer))
-		gj_explain_choice(GJ_KNN_JOIN_NAME, false, "The positions are not known to be points.");
+	else if (gj_joins_shapes(&offer.match))
+		gj_explain_choice(GJ_KNN_JOIN_NAME, false,
+						  "The type of one side says that it has no points.");
 	else if (!gj_inner_fits(inner, offer.dims, &offer.match, false))
 		gj_explain_choice(GJ_KNN_JOIN_NAME, false, "The inner rows would not fit in memory.");
 	else
 	{
-		bool worthwhile = seconds * GJ_LEAST_GAIN < native_seconds;
-
-		gj_explain_choice(GJ_KNN_JOIN_NAME, worthwhile,
-						  "It would take about %.2g s, and the nested loop %.2g s.", seconds,
-						  native_seconds);
-
-		/* Raising the cost would only trigger JIT, unless the query wants its first rows early. */
-		if (worthwhile)
-			add_paths(&offer, root->tuple_fraction > 0 ? scale : Min(scale, 1));
+		gj_explain_choice(
+			GJ_KNN_JOIN_NAME, true, "It would take about %.2g s, and the nested loop %.2g s.",
+			gj_engine_seconds(&offer.forecast, outer), gj_native_seconds(&offer.forecast, outer));
+		add_paths(&offer, 1);
 	}
 }

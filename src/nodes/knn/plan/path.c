@@ -11,6 +11,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/memutils.h"
 
+#include "nodes/adaptive/plan/forecast.h"
 #include "nodes/knn/exec/knn_join.h"
 #include "nodes/knn/plan/guards.h"
 #include "nodes/knn/plan/native_plan.h"
@@ -18,9 +19,6 @@
 #include "nodes/knn/plan/path.h"
 #include "nodes/shared/plan/path.h"
 #include "support/settings.h"
-
-/* A nested loop that takes less is kept without a closer look. */
-#define LEAST_SECONDS 50e-3
 
 /* More than a call of any distance takes, on all but the longest vectors. */
 #define SLOW_OPERATOR_SECONDS 2e-6
@@ -132,14 +130,15 @@ describe_join(const RelOptInfo *rel, const Subquery *subquery, JoinType type, Li
 }
 
 static const char *
-reason_to_keep_native_plan(const RelOptInfo *outer, const RelOptInfo *lateral)
+reason_to_keep_native_plan(PlannerInfo *root, RelOptInfo *outer, const RelOptInfo *lateral)
 {
 	if (gj_force)
 		return NULL;
 	if (gj_native_plan_is_approximate(lateral))
 		return "The subquery uses an approximate index, which may return other rows.";
-	if (outer->rows * gj_native_plan_seconds(lateral, lateral->rows, SLOW_OPERATOR_SECONDS) <
-		LEAST_SECONDS)
+	if (outer->rows * gj_row_slack(root, outer) *
+			gj_native_plan_seconds(lateral, lateral->rows, SLOW_OPERATOR_SECONDS) <
+		GJ_LEAST_NATIVE_SECONDS)
 		return "The nested loop takes less time than reaching the engine.";
 	return NULL;
 }
@@ -147,27 +146,33 @@ reason_to_keep_native_plan(const RelOptInfo *outer, const RelOptInfo *lateral)
 /* Returns why the join cannot be offered, or NULL once offer.c has had its say. */
 static const char *
 try_join(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo *lateral, JoinType type,
-		 List *conditions)
+		 JoinPathExtraData *extra)
 {
 	const char *obstacle = gj_match_obstacle(root, rel);
 	const Subquery *subquery;
 	GjKnnJoin join;
 
 	if (obstacle == NULL)
-		obstacle = reason_to_keep_native_plan(outer, lateral);
+		obstacle = reason_to_keep_native_plan(root, outer, lateral);
 	if (obstacle != NULL)
 		return obstacle;
 	subquery = examine(root, lateral);
 	if (subquery->obstacle != NULL)
 		return subquery->obstacle;
 
-	join = describe_join(rel, subquery, type, conditions);
+	join = describe_join(rel, subquery, type, extra->restrictlist);
 	if (outer->cheapest_total_path->param_info != NULL ||
 		!has_all_columns(rel, outer, subquery, &join))
 		return "The join needs a value that neither of its inputs has.";
 	obstacle = gj_knn_guard_join(root, outer, lateral, subquery->query, &subquery->order);
 	if (obstacle == NULL)
-		gj_knn_offer(root, rel, outer, lateral, subquery->table, &join);
+		gj_knn_offer(&(GjOrientation){root,
+									  rel,
+									  {[GJ_OUTER] = outer, [GJ_INNER] = lateral},
+									  type,
+									  extra->restrictlist,
+									  *extra->sjinfo},
+					 subquery->table, &join);
 	return obstacle;
 }
 
@@ -189,7 +194,7 @@ gj_add_knn_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptIn
 
 	if (!is_nearest_join(root, outer, inner, type))
 		return;
-	obstacle = try_join(root, rel, outer, inner, type, extra->restrictlist);
+	obstacle = try_join(root, rel, outer, inner, type, extra);
 	if (obstacle != NULL)
 		gj_explain_choice(GJ_KNN_JOIN_NAME, false, "%s", obstacle);
 }

@@ -8,6 +8,7 @@
 #include "nodes/extensible.h"
 
 #include "nodes/knn/plan/order.h"
+#include "nodes/shared/plan/orientation.h"
 
 typedef struct GjKnnJoin
 {
@@ -23,8 +24,7 @@ extern const CustomPathMethods gj_knn_path_methods;
 /* Packs a join into a path from gj_make_match_path(), whose pathkeys must be set already. */
 extern void gj_knn_complete_path(CustomPath *path, const GjKnnJoin *join);
 
-/* Adds a join's paths to rel, if they pay. inner is the table of the subquery lateral. */
-extern void gj_knn_offer(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo *lateral,
-						 RelOptInfo *inner, const GjKnnJoin *join);
+/* Adds the paths for a join with a lateral subquery, whose table is inner. */
+extern void gj_knn_offer(const GjOrientation *native, RelOptInfo *inner, const GjKnnJoin *join);
 
 #endif

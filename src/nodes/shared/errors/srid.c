@@ -95,6 +95,16 @@ gj_is_typed_point(Node *expression)
 	return is_maker(call);
 }
 
+/* The kinds are, from 0: any, a point, a line, a polygon, many points, and then other shapes. */
+bool
+gj_is_typed_shape(Node *expression)
+{
+	int32 typmod = exprTypmod(expression);
+
+	return typmod >= 0 && gj_has_srid(expression) && GJ_TYPMOD_KIND(typmod) > 1 &&
+		   GJ_TYPMOD_KIND(typmod) != 4;
+}
+
 bool
 gj_is_point_in_degrees(Node *expression)
 {

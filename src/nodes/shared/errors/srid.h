@@ -9,15 +9,17 @@
 
 /* A type modifier has the SRID from bit 8, the kind of geometry from bit 2, and Z in bit 1. */
 #define GJ_TYPMOD_SRID(typmod) ((typmod) >> 8 & 0xfffff)
-#define GJ_TYPMOD_IS_POINT(typmod) (((typmod) >> 2 & 0x3f) == 1)
+#define GJ_TYPMOD_KIND(typmod) ((typmod) >> 2 & 0x3f)
+#define GJ_TYPMOD_IS_POINT(typmod) (GJ_TYPMOD_KIND(typmod) == 1)
 #define GJ_TYPMOD_HAS_Z(typmod) (((typmod) &2) != 0)
 
 /* Whether an expression is a geometry or a geography. */
 extern bool gj_has_srid(Node *expression);
 
-/* Each of these three tests is true only if the expressions make it certain for every row. */
+/* Each of these four tests is true only if the expressions make it certain for every row. */
 extern bool gj_have_same_srid(Node *one, Node *other);
 extern bool gj_is_typed_point(Node *expression);
+extern bool gj_is_typed_shape(Node *expression); /* a line, a polygon or many of them */
 extern bool gj_is_point_in_degrees(Node *expression);
 
 /*

@@ -51,6 +51,11 @@ add_row(GjJoinState *join_state)
 											 : (handle = gj_self_join_fetch(join_state)) == 0)
 		return false;
 	class = gj_record_begin(join_state, GJ_OUTER);
+	if (unlikely(class == GJ_ROW_UNSUPPORTED) && join_state->fallback.diverts_strays)
+	{
+		gj_divert_row(join_state);
+		return true;
+	}
 	if (handle == 0)
 		handle = gj_side_store(side, class);
 	if (unlikely(block->count == block->capacity))
@@ -71,10 +76,14 @@ int32
 gj_block_begin(GjJoinState *join_state, int32 most_rows)
 {
 	GjBlock *block = &join_state->block;
+	bool may_fill = gj_may_fill_block(join_state);
 	int32 limit = block->next_limit;
 
 	block->rows_before += block->count;
 	block->count = 0;
+	block->is_abandoned = false;
+	if (!may_fill)
+		return 0;
 	block->next_limit = (int32) Min((int64) limit * GROWTH, PG_INT32_MAX);
 	return Max(Min(most_rows, limit), 1);
 }
@@ -102,6 +111,7 @@ gj_block_fill(GjJoinState *join_state, int64 most_rows, int64 node_row_bytes)
 	GjBlock *block = &join_state->block;
 	GjMatchSide *side = &join_state->sides[GJ_OUTER];
 	int32 rows = gj_block_begin(join_state, (int32) Min(most_rows, MOST_ROWS));
+	const int64 *diverted = &join_state->fallback.diverted;
 	int64 bytes = gj_block_most_bytes(join_state);
 	int64 row_bytes = (int64) sizeof(GjOuterRow) + node_row_bytes;
 	size_t position_bytes =
@@ -110,11 +120,12 @@ gj_block_fill(GjJoinState *join_state, int64 most_rows, int64 node_row_bytes)
 	rows = (int32) Min((size_t) rows, MOST_RECORD_BYTES / Max(position_bytes, 1));
 	gj_store_clear(&side->store);
 	memset(block->class_counts, 0, sizeof(block->class_counts));
-	while (!block->last && block->count < rows &&
+	while (!block->last && block->count + *diverted < rows && !gj_job_has_failed(join_state) &&
 		   block->store.bytes + (int64) (block->sent * side->writer.record_bytes) <= bytes &&
 		   gj_block_may_hold(join_state, block->store.bytes + block->count * row_bytes))
 		block->last = !add_row(join_state);
 	gj_side_pause(side);
+	(void) gj_is_stopped(join_state);
 	return block->count > 0;
 }
 
@@ -170,8 +181,12 @@ gj_block_probe(GjJoinState *join_state, int64 k)
 int64
 gj_block_next(GjJoinState *join_state, const char **rows)
 {
-	int64 count = join_state->block.probing ? gj_client_next(join_state->job, rows) : 0;
+	int64 count = 0;
 
+	if (join_state->block.probing && join_state->fallback.exists)
+		return gj_fallback_next(join_state, rows);
+	if (join_state->block.probing)
+		count = gj_client_next(join_state->job, rows);
 	join_state->block.probing = count > 0;
 	if (join_state->self.step == GJ_SELF_PROBING)
 		gj_self_join_advance(join_state, count == 0);

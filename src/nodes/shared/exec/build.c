@@ -4,18 +4,19 @@
  *
  * The build goes through the phases below. At the end of each, a process waits on a barrier for all
  * that have attached; a latecomer joins the current phase. Every wait is over before a process
- * returns its first row, so none waits for one that is blocked on a full tuple queue.
+ * returns another row, so none waits for one that is blocked on a full tuple queue. If one process
+ * must give the build up, all go through the remaining phases idly, and are then stopped.
  */
 #include "postgres.h"
 
 #include <math.h>
 
 #include "access/parallel.h"
-#include "portability/instr_time.h"
 #include "utils/wait_event.h"
 
 #include "nodes/shared/exec/duplicates.h"
 #include "nodes/shared/exec/records.h"
+#include "support/clock.h"
 #include "support/settings.h"
 
 /* The first block of the process that starts a parallel job. See start_job(). */
@@ -23,11 +24,12 @@
 
 enum
 {
+	PHASE_CREATE,      /* the first process to come creates the job, unless the leader has */
 	PHASE_PEEK,        /* look for a row on one side */
 	PHASE_PEEK_SECOND, /* if there is one, look for a row on the other side */
 	PHASE_PREREAD,     /* store outer rows ahead, if partners.h needs them */
 	PHASE_READ,        /* store and send the inner rows */
-	PHASE_START,       /* one elected process starts the job */
+	PHASE_START,       /* one elected process starts the job, and all map the slabs */
 	PHASE_PROBE        /* all have detached, and probe on their own */
 };
 
@@ -108,39 +110,91 @@ describe_job(GjJoinState *join_state)
 }
 
 void
-gj_join_state_open_job(GjJoinState *join_state)
+gj_build_init(GjSharedBuild *shared)
 {
-	GjSharedBuild *shared = join_state->shared;
-	GjSideLabel labels[GJ_SIDE_COUNT] = {0};
-	MemoryContext outer = MemoryContextSwitchTo(join_state->job_context);
-
 	BarrierInit(&shared->barrier, 0);
+	gj_vote_init(&shared->vote);
+	pg_atomic_init_flag(&shared->job_taken);
 	pg_atomic_init_flag(&shared->inner_taken);
 	pg_atomic_init_u64(&shared->operator_calls, 0);
 	SpinLockInit(&shared->lock);
 	gj_store_index_init(&shared->store);
 	gj_store_index_init(&shared->preread);
 	shared->has_row[GJ_INNER] = shared->has_row[GJ_OUTER] = shared->has_partner = false;
+	shared->is_wanted = shared->probed_itself = shared->has_stats = false;
+	shared->refusal = shared->native_reason = GJ_NATIVE_NONE;
+	shared->slabs = shared->native_rows = 0;
 	shared->inner = no_rows;
-	shared->probed_itself = false;
+	shared->self_progress = (GjSelfProgress){0};
+}
 
-	describe_job(join_state);
-	join_state->job = gj_client_create(&join_state->spec, labels);
-	join_state->sides[GJ_INNER].store.job = join_state->partners.preread.job = join_state->job;
-	shared->ticket = join_state->job->ticket;
-	MemoryContextSwitchTo(outer);
+/* Whether the build has been given up. Tells the other processes if that happened here. */
+static bool
+is_given_up(GjJoinState *join_state)
+{
+	if (gj_is_stopped(join_state) && join_state->shared->refusal == GJ_NATIVE_NONE)
+		join_state->shared->refusal = join_state->fallback.stop;
+	return join_state->shared->refusal != GJ_NATIVE_NONE;
 }
 
 static void
-attach_job(GjJoinState *join_state)
+open_job(GjJoinState *join_state, bool creates)
 {
 	MemoryContext outer = MemoryContextSwitchTo(join_state->job_context);
 
-	Assert(IsParallelWorker());
 	describe_job(join_state);
-	join_state->job = gj_client_attach(&join_state->shared->ticket);
+	if (!creates)
+		join_state->job = gj_client_attach(&join_state->shared->ticket);
+	else if (join_state->fallback.is_soft)
+		join_state->job = gj_client_create_soft(&join_state->spec);
+	else
+		join_state->job = gj_client_create(&join_state->spec, (GjSideLabel[GJ_SIDE_COUNT]){0});
 	join_state->sides[GJ_INNER].store.job = join_state->partners.preread.job = join_state->job;
 	MemoryContextSwitchTo(outer);
+}
+
+void
+gj_build_create_job(GjJoinState *join_state)
+{
+	if (!pg_atomic_test_set_flag(&join_state->shared->job_taken))
+		return;
+	open_job(join_state, true);
+	join_state->shared->ticket = join_state->job->ticket;
+	(void) is_given_up(join_state);
+}
+
+/* Attaches to the job, unless this process has it already. */
+static void
+join_job(GjJoinState *join_state)
+{
+	if (join_state->job == NULL)
+		open_job(join_state, false);
+	gj_self_join_prepare(join_state);
+}
+
+/* A lost engine lends no slabs, so a process that may outlive it maps them before it needs them. */
+static void
+map_slabs(GjJoinState *join_state, int64 count)
+{
+	for (int64 number = 0; join_state->fallback.is_soft && number < count; number++)
+		(void) gj_client_slab(join_state->job, number);
+}
+
+static int64
+count_slabs(const GjStoreIndex *index)
+{
+	return index->slab_bytes / (int64) GJ_BUFFER_BYTES;
+}
+
+/* Whether the node will read most of the inner rows. One that only counts checks each that it does.
+ */
+static bool
+reads_inner_rows(const GjJoinState *join_state)
+{
+	const GjInnerSummary *inner = &join_state->shared->inner;
+
+	return !join_state->plan.options.counted || join_state->partners.is_guarded[GJ_OUTER] ||
+		   inner->rows[GJ_ROW_DEGENERATE] + inner->rows[GJ_ROW_UNSUPPORTED] > 0;
 }
 
 static void
@@ -213,6 +267,17 @@ send_position(GjJoinState *join_state, int64 handle)
 	}
 }
 
+/* Whether comparing an outer row with the unsupported rows so far takes longer than the native
+ * plan. */
+static bool
+has_too_many_strays(const GjJoinState *join_state)
+{
+	return join_state->fallback.exists && !gj_force &&
+		   (double) join_state->inner.rows[GJ_ROW_UNSUPPORTED] *
+				   join_state->plan.options.forecast.stray_pair >
+			   join_state->fallback.native_row;
+}
+
 static void
 read_positions(GjJoinState *join_state)
 {
@@ -240,6 +305,11 @@ read_positions(GjJoinState *join_state)
 			send_position(join_state, handle);
 		else if (defers)
 			gj_self_join_defer(&join_state->self, handle);
+		if (unlikely(class == GJ_ROW_UNSUPPORTED) && has_too_many_strays(join_state))
+			gj_stop(join_state, GJ_NATIVE_STRAY_BUILD);
+		if (unlikely(gj_job_has_failed(join_state) || join_state->fallback.stop != GJ_NATIVE_NONE ||
+					 join_state->shared->refusal != GJ_NATIVE_NONE))
+			break;
 	}
 	if (duplicates != NULL)
 		gj_duplicate_filter_destroy(duplicates);
@@ -314,6 +384,16 @@ work_in_phase(GjJoinState *join_state, int phase)
 {
 	GjSide first = join_state->plan.options.peeks_inner_first ? GJ_INNER : GJ_OUTER;
 
+	if (phase == PHASE_CREATE)
+	{
+		gj_build_create_job(join_state);
+		return;
+	}
+	if (phase == PHASE_READ)
+		map_slabs(join_state, count_slabs(&join_state->shared->preread));
+	if (gj_job_has_failed(join_state))
+		return;
+
 	if (phase == PHASE_PEEK)
 		peek(join_state, first);
 	else if (phase == PHASE_PEEK_SECOND && may_have_rows(join_state, first))
@@ -327,6 +407,12 @@ work_in_phase(GjJoinState *join_state, int phase)
 	}
 	else if (phase == PHASE_READ && takes_inner(join_state))
 		read_inner(join_state);
+	else if (phase == PHASE_START)
+	{
+		join_state->shared->slabs =
+			count_slabs(&join_state->shared->store) + count_slabs(&join_state->shared->preread);
+		map_slabs(join_state, reads_inner_rows(join_state) ? join_state->shared->slabs : 0);
+	}
 }
 
 /* Takes the summary of all inner rows, and evaluates the bound if there are any. */
@@ -351,36 +437,77 @@ start_job(GjJoinState *join_state)
 		join_state->block.next_limit = Min(join_state->block.next_limit, FIRST_PROBE_ROWS);
 }
 
+/* Takes part in the phases that are left. Returns the first of them. */
+static int
+go_through_phases(GjJoinState *join_state)
+{
+	Barrier *barrier = &join_state->shared->barrier;
+	int first = BarrierAttach(barrier);
+
+	for (int phase = first; phase < PHASE_PROBE; phase++)
+	{
+		if (phase == Max(first, PHASE_PEEK) && !is_given_up(join_state))
+			join_job(join_state);
+		if (!is_given_up(join_state))
+			work_in_phase(join_state, phase);
+		(void) is_given_up(join_state);
+		if (BarrierArriveAndWait(barrier, PG_WAIT_EXTENSION) && phase == PHASE_READ &&
+			!is_given_up(join_state))
+			start_job(join_state);
+	}
+	Assert(BarrierPhase(barrier) == PHASE_PROBE);
+	BarrierDetach(barrier);
+	return first;
+}
+
+/* Whether the build left out inner rows, for want of outer rows that a latecomer had read ahead. */
+static bool
+misses_own_rows(const GjJoinState *join_state, int first_phase)
+{
+	return (first_phase > PHASE_PREREAD && join_state->partners.is_guarded[GJ_INNER]) ||
+		   (first_phase > PHASE_PEEK && !may_have_rows(join_state, GJ_OUTER));
+}
+
+/* Joins a build that others have finished. Those will read any outer rows that are left. */
+static void
+join_late(GjJoinState *join_state)
+{
+	join_job(join_state);
+	map_slabs(join_state, reads_inner_rows(join_state) ? join_state->shared->slabs : 0);
+	if (gj_is_stopped(join_state) && join_state->fallback.starts_in_engine)
+		gj_row_queue_close(&join_state->fallback.queue);
+}
+
 bool
 gj_join_state_build(GjJoinState *join_state)
 {
 	GjSharedBuild *shared = join_state->shared;
-	instr_time began;
-	instr_time elapsed;
+	GjFallback *fallback = &join_state->fallback;
+	double began;
+	int first_phase;
 
 	if (join_state->built || join_state->is_finished)
 		return join_state->built;
-	INSTR_TIME_SET_CURRENT(began);
+	began = gj_seconds();
 	if (shared == &join_state->own)
-		gj_join_state_open_job(join_state);
-	else if (join_state->job == NULL)
-		attach_job(join_state);
-	gj_self_join_prepare(join_state);
+		gj_build_init(shared);
+	shared->is_wanted = true;
 	join_state->takes_inner = false;
+	first_phase = go_through_phases(join_state);
 
-	for (int phase = BarrierAttach(&shared->barrier); phase < PHASE_PROBE; phase++)
-	{
-		work_in_phase(join_state, phase);
-		if (BarrierArriveAndWait(&shared->barrier, PG_WAIT_EXTENSION) && phase == PHASE_READ)
-			start_job(join_state);
-	}
-	Assert(BarrierPhase(&shared->barrier) == PHASE_PROBE);
-	BarrierDetach(&shared->barrier);
+	if (shared->refusal != GJ_NATIVE_NONE)
+		gj_stop(join_state, shared->refusal);
+	else if (fallback->queue.count > 0 && misses_own_rows(join_state, first_phase))
+		gj_stop(join_state, GJ_NATIVE_NO_BUILD);
+	else if (first_phase == PHASE_PROBE)
+		join_late(join_state);
+	if (gj_is_stopped(join_state))
+		return false;
 
 	learn_build(join_state);
+	fallback->engine_row += (double) join_state->inner.rows[GJ_ROW_UNSUPPORTED] *
+							join_state->plan.options.forecast.stray_pair;
 	join_state->built = true;
-	INSTR_TIME_SET_CURRENT(elapsed);
-	INSTR_TIME_SUBTRACT(elapsed, began);
-	join_state->read_seconds = INSTR_TIME_GET_DOUBLE(elapsed);
+	join_state->read_seconds = gj_seconds() - began;
 	return true;
 }

@@ -7,8 +7,8 @@
  *	built    -> finished  gj_join_state_release() frees the job and the rows
  *	finished -> unbuilt   any rescan
  *
- * In a parallel query the leader creates the job before any worker is launched, and holds it until
- * the workers have ended. Its Gather does that waiting; nothing here waits for another process.
+ * If a parallel join is sure to use the engine, the leader creates the job before any worker is
+ * launched. Otherwise the first process that wants it does. Nothing here waits for another process.
  */
 #include "postgres.h"
 
@@ -59,6 +59,8 @@ drop_build(GjJoinState *join_state)
 {
 	gj_store_clear(&join_state->sides[GJ_INNER].store);
 	gj_partners_clear(&join_state->partners);
+	gj_fallback_release(&join_state->fallback);
+	memset(join_state->inner_by_group, 0, sizeof(join_state->inner_by_group));
 	MemoryContextReset(join_state->job_context);
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)
 		join_state->sides[side].writer = (GjRowWriter){0};
@@ -71,14 +73,14 @@ static void
 begin_sides(GjJoinState *join_state, EState *estate, int eflags)
 {
 	CustomScanState *node = &join_state->css;
+	List *plans = castNode(CustomScan, node->ss.ps.plan)->custom_plans;
 	int first_column = 0;
-	ListCell *cell;
 
 	/* Only the outer plan is sure to be read again on a rescan. */
-	foreach (cell, castNode(CustomScan, node->ss.ps.plan)->custom_plans)
+	for (int index = 0; index < GJ_SIDE_COUNT; index++)
 	{
-		GjSide side = foreach_current_index(cell) == 0 ? GJ_OUTER : GJ_INNER;
-		PlanState *child = ExecInitNode(lfirst(cell), estate,
+		GjSide side = index == 0 ? GJ_OUTER : GJ_INNER;
+		PlanState *child = ExecInitNode(list_nth(plans, index), estate,
 										side == GJ_INNER ? eflags & ~EXEC_FLAG_REWIND : eflags);
 
 		node->custom_ps = lappend(node->custom_ps, child);
@@ -139,6 +141,7 @@ gj_join_state_begin(GjJoinState *join_state, const GjMatchMethods *methods, ESta
 
 	check_privileges(scan);
 	join_state->methods = methods;
+	join_state->fallback.exists = list_length(scan->custom_plans) > GJ_SIDE_COUNT;
 	*plan = gj_unpack_match(linitial(scan->custom_private), linitial(scan->custom_exprs));
 	state->ps_ExprContext->ecxt_scantuple = ExecStoreAllNullTuple(slot);
 
@@ -165,24 +168,25 @@ gj_join_state_begin(GjJoinState *join_state, const GjMatchMethods *methods, ESta
 	join_state->block.spare = (GjSpareBlock){
 		palloc(FIRST_CAPACITY * sizeof(GjOuterRow)), FIRST_CAPACITY,
 		AllocSetContextCreate(CurrentMemoryContext, "gpujoin rows", ALLOCSET_DEFAULT_SIZES)};
-	pg_atomic_init_u64(&join_state->own.operator_calls, 0);
 	use_memory(join_state, NULL, NULL);
 	drop_block(join_state);
 }
 
 /* With changed parameters, the child's next row does the rescan. */
 static void
-rescan_child(PlanState *child)
+rescan_side(GjMatchSide *side)
 {
-	if (child->chgParam == NULL)
-		ExecReScan(child);
+	if (side->source != NULL)
+		side->source->rescan(side->source);
+	else if (side->child->chgParam == NULL)
+		ExecReScan(side->child);
 }
 
 void
 gj_join_state_rescan(GjJoinState *join_state)
 {
 	Bitmapset *changed = join_state->css.ss.ps.chgParam;
-	PlanState *inner = join_state->sides[GJ_INNER].child;
+	GjMatchSide *inner = &join_state->sides[GJ_INNER];
 
 	for (int side = 0; changed != NULL && side < GJ_SIDE_COUNT; side++)
 		UpdateChangedParamSet(join_state->sides[side].child, changed);
@@ -191,16 +195,16 @@ gj_join_state_rescan(GjJoinState *join_state)
 	join_state->partners.taken = join_state->partners.own_count;
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)
 		join_state->sides[side].peeked = false;
-	rescan_child(join_state->sides[GJ_OUTER].child);
+	rescan_side(&join_state->sides[GJ_OUTER]);
 
 	/* gj_join_state_share_again() drops a shared build, and may have done so already. */
 	if (join_state->shared != &join_state->own)
-		rescan_child(inner);
-	else if (!join_state->built || join_state->serves_one_scan || inner->chgParam != NULL ||
+		rescan_side(inner);
+	else if (!join_state->built || join_state->serves_one_scan || inner->child->chgParam != NULL ||
 			 bms_overlap(changed, join_state->build_parameters))
 	{
 		drop_build(join_state);
-		rescan_child(inner);
+		rescan_side(inner);
 	}
 }
 
@@ -222,6 +226,21 @@ gj_join_state_estimate_shared(CustomScanState *node, ParallelContext *parallel)
 	return sizeof(GjSharedBuild);
 }
 
+/* Readies the shared memory for a scan, and creates the job if that scan is sure to need it. */
+static void
+prepare_shared(GjJoinState *join_state)
+{
+	GjSharedBuild *shared = join_state->shared;
+
+	gj_build_init(shared);
+	shared->is_read_whole = join_state->is_read_whole;
+	shared->starts_in_engine = join_state->fallback.starts_in_engine;
+	if (join_state->fallback.stop >= GJ_NATIVE_NO_BUILD)
+		shared->refusal = join_state->fallback.stop;
+	else if (!join_state->fallback.is_soft || shared->starts_in_engine)
+		gj_build_create_job(join_state);
+}
+
 void
 gj_join_state_share(CustomScanState *node, ParallelContext *parallel, void *shared)
 {
@@ -238,7 +257,7 @@ gj_join_state_share(CustomScanState *node, ParallelContext *parallel, void *shar
 	gj_spill_folder_init(&join_state->shared->store.folder, parallel->seg);
 	if (join_state->partners.is_guarded[GJ_INNER])
 		gj_spill_folder_init(&join_state->shared->preread.folder, parallel->seg);
-	gj_join_state_open_job(join_state);
+	prepare_shared(join_state);
 }
 
 void
@@ -249,13 +268,26 @@ gj_join_state_share_again(CustomScanState *node, ParallelContext *parallel, void
 	if (join_state->shared == &join_state->own)
 		return;
 	drop_build(join_state);
-	gj_join_state_open_job(join_state);
+	prepare_shared(join_state);
 }
 
 void
 gj_join_state_begin_worker(CustomScanState *node, shm_toc *toc, void *shared)
 {
-	use_memory((GjJoinState *) node, shared, node->ss.ps.state->es_query_dsa);
+	GjJoinState *join_state = (GjJoinState *) node;
+
+	use_memory(join_state, shared, node->ss.ps.state->es_query_dsa);
+	join_state->is_read_whole = join_state->shared->is_read_whole;
+	join_state->fallback.starts_in_engine = join_state->shared->starts_in_engine;
+}
+
+static bool
+ask_for_stats(GjJoinState *join_state, GjStats *stats)
+{
+	if (join_state->job == NULL || join_state->css.ss.ps.instrument == NULL)
+		return false;
+	gj_client_stats(join_state->job, stats);
+	return !gj_job_has_failed(join_state);
 }
 
 /* Copies what EXPLAIN ANALYZE shows, before the job and the shared memory go. */
@@ -263,16 +295,43 @@ static void
 take_stats(GjJoinState *join_state)
 {
 	GjSharedBuild *shared = join_state->shared;
+	GjStats stats;
+	bool has_own = ask_for_stats(join_state, &stats);
 
-	Assert(join_state->job != NULL);
-	gj_client_stats(join_state->job, &join_state->stats);
-	join_state->has_stats = true;
 	SpinLockAcquire(&shared->lock);
-	join_state->readers = shared->inner.readers;
-	join_state->probed_itself = shared->probed_itself;
-	join_state->stored_bytes = shared->store.bytes;
-	join_state->spilled_bytes = shared->store.spilled_bytes;
+	if (has_own || shared->has_stats)
+	{
+		join_state->has_stats = true;
+		join_state->stats = has_own ? stats : shared->stats;
+		join_state->readers = shared->inner.readers;
+		join_state->probed_itself = shared->probed_itself;
+		join_state->stored_bytes = shared->store.bytes;
+		join_state->spilled_bytes = shared->store.spilled_bytes;
+	}
+	join_state->native_rows += shared->native_rows;
+	join_state->native_reason = Max(join_state->native_reason, shared->native_reason);
+	shared->native_rows = 0;
 	SpinLockRelease(&shared->lock);
+	join_state->operator_calls += (int64) pg_atomic_exchange_u64(&shared->operator_calls, 0);
+}
+
+/* Moves a worker's figures to the shared memory. */
+static void
+leave_stats(GjJoinState *join_state)
+{
+	GjSharedBuild *shared = join_state->shared;
+	GjStats stats;
+	bool has_stats = join_state->fallback.is_soft && ask_for_stats(join_state, &stats);
+
+	SpinLockAcquire(&shared->lock);
+	if (has_stats)
+		shared->stats = stats;
+	shared->has_stats |= has_stats;
+	shared->native_rows += join_state->native_rows;
+	shared->native_reason = Max(shared->native_reason, join_state->native_reason);
+	SpinLockRelease(&shared->lock);
+	pg_atomic_fetch_add_u64(&shared->operator_calls, join_state->operator_calls);
+	join_state->operator_calls = join_state->native_rows = 0;
 }
 
 /* PostgreSQL also calls this between a cursor's fetches and while workers run, so the job stays. */
@@ -280,19 +339,38 @@ void
 gj_join_state_shut_down(CustomScanState *node)
 {
 	GjJoinState *join_state = (GjJoinState *) node;
-	GjSharedBuild *shared = join_state->shared;
 
-	if (IsParallelWorker())
-		pg_atomic_fetch_add_u64(&shared->operator_calls, join_state->operator_calls);
-	else if (shared != &join_state->own)
+	if (join_state->shared == &join_state->own)
+	{
+		if (join_state->built)
+			take_stats(join_state);
+	}
+	else if (IsParallelWorker())
+		leave_stats(join_state);
+	else
 	{
 		take_stats(join_state);
-		join_state->operator_calls += (int64) pg_atomic_read_u64(&shared->operator_calls);
 		use_memory(join_state, NULL, NULL);
 		join_state->built = false;
 	}
-	else if (join_state->built && (join_state->block.last || node->ss.ps.instrument != NULL))
-		take_stats(join_state);
+}
+
+/* Other processes may still read a shared store's rows, so those stay until the query ends. */
+void
+gj_join_state_abandon(GjJoinState *join_state)
+{
+	if (join_state->shared == &join_state->own)
+	{
+		gj_join_state_shut_down(&join_state->css);
+		drop_build(join_state);
+	}
+	else if (join_state->job != NULL && join_state->fallback.is_soft)
+	{
+		gj_client_close(join_state->job);
+		join_state->job = NULL;
+		use_memory(join_state, join_state->shared, join_state->css.ss.ps.state->es_query_dsa);
+	}
+	drop_block(join_state);
 }
 
 void
@@ -303,8 +381,6 @@ gj_join_state_release(GjJoinState *join_state)
 	if (join_state->job == NULL)
 		return;
 	gj_join_state_shut_down(&join_state->css);
-	if (IsParallelWorker())
-		join_state->operator_calls = 0; /* they are in the shared count */
 	use_memory(join_state, NULL, NULL);
 	drop_build(join_state);
 	drop_block(join_state);
@@ -321,6 +397,8 @@ gj_join_state_release(GjJoinState *join_state)
 TupleTableSlot *
 gj_join_state_finish(GjJoinState *join_state)
 {
+	if (join_state->fallback.stop != GJ_NATIVE_NONE || join_state->fallback.diverted > 0)
+		return NULL;
 	if (join_state->runs_once && (join_state->shared == &join_state->own || IsParallelWorker()))
 		gj_join_state_release(join_state);
 	return NULL;

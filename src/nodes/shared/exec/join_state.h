@@ -13,8 +13,10 @@
 #include "nodes/extensible.h"
 #include "storage/barrier.h"
 
+#include "nodes/shared/exec/fallback.h"
 #include "nodes/shared/exec/partners.h"
 #include "nodes/shared/exec/self_join.h"
+#include "nodes/shared/exec/self_recovery.h"
 #include "nodes/shared/exec/side.h"
 
 /* Threshold radii: pairs beyond "possible" fail the threshold, and those below "sure" pass. */
@@ -43,17 +45,31 @@ typedef struct GjSharedBuild
 {
 	GjTicket ticket;
 	Barrier barrier;
+	GjVote vote;
+	pg_atomic_flag job_taken; /* some process creates the job */
 	pg_atomic_flag inner_taken;
 	GjStoreIndex store;
 	GjStoreIndex preread;
 
 	/* These flags are only ever set, and are final after the barrier that ends their phase. */
 	volatile bool has_row[GJ_SIDE_COUNT];
-	volatile bool has_partner; /* some preread row has passed the row guards */
+	volatile bool has_partner;       /* some preread row has passed the row guards */
+	volatile bool is_wanted;         /* some process has begun the build */
+	volatile GjNativeReason refusal; /* why the build was given up, or GJ_NATIVE_NONE */
+	int64 slabs;                     /* that the build took */
+
+	/* The leader sets these for all, before it launches the workers. */
+	bool starts_in_engine;
+	bool is_read_whole;
 
 	slock_t lock; /* protects the fields below */
 	GjInnerSummary inner;
 	bool probed_itself;
+	GjSelfProgress self_progress;
+	bool has_stats; /* a worker has left them for EXPLAIN */
+	GjStats stats;
+	GjNativeReason native_reason;
+	int64 native_rows;
 	pg_atomic_uint64 operator_calls;
 } GjSharedBuild;
 
@@ -86,6 +102,7 @@ typedef struct GjBlock
 	GjRadii radii;     /* of the row last sent */
 	bool last;         /* the outer plan has ended */
 	bool probing;      /* the engine has batches to give */
+	bool is_abandoned; /* the node was stopped before the probe's end, so must give rows back */
 	GjStoreIndex store;
 	GjSpareBlock spare;
 } GjBlock;
@@ -112,8 +129,15 @@ typedef struct GjJoinState
 	GjMatchPlan plan;
 	GjMatchSide sides[GJ_SIDE_COUNT];
 	GjInnerSummary inner;
+	GjGroupedRows
+		inner_by_group[GJ_STORE_LISTS]; /* by class, for the node to fill in job_context */
 	GjBlock block;
 	GjSelfJoin self;
+	GjFallback fallback;
+	struct GjAdaptive *adaptive; /* if the fallback exists */
+	int64 native_rows; /* outer rows that went through PostgreSQL's own plan, for EXPLAIN */
+	GjNativeReason native_reason;
+	bool is_read_whole;    /* whoever reads the join's first row will read its last */
 	int64 operator_calls;  /* pairs that the node decided by the query's expression, for EXPLAIN */
 	int64 duplicates_kept; /* the k of duplicates.h, if the node sets it before the build; else 0 */
 	bool runs_once;        /* no rescan is expected, so the build need not outlast the scan */
@@ -146,6 +170,12 @@ typedef struct GjJoinState
 	bool probed_itself;
 } GjJoinState;
 
+static inline bool
+gj_job_has_failed(const GjJoinState *join_state)
+{
+	return join_state->job != NULL && join_state->job->failure != NULL;
+}
+
 /* For BeginCustomScan. Starts the children, and makes sure that ps_ProjInfo is set. */
 extern void gj_join_state_begin(GjJoinState *join_state, const GjMatchMethods *methods,
 								EState *estate, int eflags);
@@ -172,17 +202,28 @@ extern void gj_join_state_shut_down(CustomScanState *node);
 	.InitializeWorkerCustomScan = gj_join_state_begin_worker,                                      \
 	.ShutdownCustomScan = gj_join_state_shut_down
 
+static inline bool
+gj_has_join_state(const PlanState *node)
+{
+	return IsA(node, CustomScanState) &&
+		   ((const CustomScanState *) node)->methods->ShutdownCustomScan == gj_join_state_shut_down;
+}
+
 /* Lines of EXPLAIN: the join type, ANALYZE's figures, and an expression or a list of them. */
 extern void gj_explain_join_type(JoinType type, struct ExplainState *es);
 extern void gj_join_state_explain(GjJoinState *join_state, struct ExplainState *es);
 extern void gj_explain_expression(GjJoinState *join_state, const char *label, Node *expression,
 								  List *ancestors, struct ExplainState *es);
 
-/* Runs or waits for the build, once, and fills in join_state->inner. False if is_finished. */
+/* Runs or waits for the build, once, and fills in join_state->inner. False if finished or stopped.
+ */
 extern bool gj_join_state_build(GjJoinState *join_state);
 
-/* Call when the node has no more rows. Releases the join if it runs once, and returns NULL. */
+/* Call when the node has no more rows or gives way. Releases a join that is over; returns NULL. */
 extern TupleTableSlot *gj_join_state_finish(GjJoinState *join_state);
+
+/* Frees the job and this process's rows, after the engine has been given up for good. */
+extern void gj_join_state_abandon(GjJoinState *join_state);
 
 /* Frees the job and rows of a join that nobody will read again. Any workers must have ended. */
 extern void gj_join_state_release(GjJoinState *join_state);
@@ -211,8 +252,8 @@ gj_block_may_hold(GjJoinState *join_state, int64 bytes)
 extern void gj_block_set_aside(GjJoinState *join_state);
 
 /*
- * For a node that fills the block itself: empties it, and returns how many rows it may take, from 1
- * to most_rows. The node keeps count, sent and last up to date.
+ * For a node that fills the block itself: empties it, and returns how many rows it may take: up to
+ * most_rows, and 0 only if it must give way. The node keeps count, sent and last up to date.
  */
 extern int32 gj_block_begin(GjJoinState *join_state, int32 most_rows);
 extern int64 gj_block_most_bytes(const GjJoinState *join_state);

@@ -15,21 +15,6 @@
 
 #define FIRST_CAPACITY 64
 
-typedef struct GjPartner
-{
-	int64 group;
-	int64 handle;
-	int64 last_found; /* in a group's first entry: the index of the last partner found */
-} GjPartner;
-
-#define ST_SORT sort_by_group
-#define ST_ELEMENT_TYPE GjPartner
-#define ST_COMPARE(a, b) (((a)->group > (b)->group) - ((a)->group < (b)->group))
-#define ST_CHECK_FOR_INTERRUPTS
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
-
 void
 gj_partners_init(GjJoinState *join_state)
 {
@@ -169,55 +154,15 @@ store_of(GjJoinState *join_state, GjSide side)
 	return side == GJ_OUTER ? &join_state->partners.preread : &join_state->sides[GJ_INNER].store;
 }
 
-static void
-list_candidates(GjJoinState *join_state, GjSide side)
-{
-	GjStore *store = store_of(join_state, side);
-	GjPartner *rows = make_room(join_state, NULL, 0, sizeof(GjPartner));
-	int64 count = 0;
-
-	for (GjRowClass class = 0; class < GJ_ROW_EXCLUDED; class ++)
-	{
-		GjChunkCursor cursor = gj_store_scan(store, class);
-
-		for (int64 handle; (handle = gj_store_next(store, &cursor)) != 0; count++)
-		{
-			CHECK_FOR_INTERRUPTS();
-			rows = make_room(join_state, rows, count, sizeof(GjPartner));
-			rows[count] = (GjPartner){gj_store_codes(store, handle).group, handle};
-		}
-	}
-	sort_by_group(rows, count);
-	join_state->partners.candidates[side] = rows;
-	join_state->partners.candidate_counts[side] = count;
-}
-
-/* The index of the first sorted row whose group is above group or, if or_equal, not below it. */
-static int64
-find_group(const GjPartner *rows, int64 count, int64 group, bool or_equal)
-{
-	int64 low = 0;
-
-	while (low < count)
-	{
-		int64 middle = low + (count - low) / 2;
-
-		if (rows[middle].group > group || (or_equal && rows[middle].group == group))
-			count = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
-}
-
+/* The note of a group's first row is the index of the last partner found. */
 static bool
-search_group(GjJoinState *join_state, GjSide side, GjPartner *rows, int64 count)
+search_group(GjJoinState *join_state, GjSide side, GjGroupedRow *rows, int64 count)
 {
 	GjMatchSide *other = &join_state->sides[side];
 
 	for (int64 tries = 0; tries < count; tries++)
 	{
-		int64 index = (rows->last_found + tries) % count;
+		int64 index = (rows->note + tries) % count;
 
 		CHECK_FOR_INTERRUPTS();
 		ResetExprContext(other->context);
@@ -225,7 +170,7 @@ search_group(GjJoinState *join_state, GjSide side, GjPartner *rows, int64 count)
 							   other->nulls);
 		if (ExecQual(join_state->partners.pair_guards, other->context))
 		{
-			rows->last_found = index;
+			rows->note = index;
 			return true;
 		}
 	}
@@ -238,19 +183,17 @@ gj_has_partner(GjJoinState *join_state, GjSide which)
 {
 	GjPartners *partners = &join_state->partners;
 	const GjMatchSide *side = &join_state->sides[which];
-	GjPartner *rows;
-	int64 first;
-	int64 end;
+	GjGroupedRows *others = &partners->candidates[!which];
+	GjGroupedRows group;
 
 	Assert(partners->is_guarded[which]);
 	if (which == GJ_OUTER && !ExecQual(partners->row_guards, side->context))
 		return false;
 	if (partners->pair_guards == NULL)
 		return true;
-	if (unlikely(partners->candidates[!which] == NULL))
-		list_candidates(join_state, !which);
-	rows = partners->candidates[!which];
-	first = find_group(rows, partners->candidate_counts[!which], side->codes.group, true);
-	end = find_group(rows, partners->candidate_counts[!which], side->codes.group, false);
-	return search_group(join_state, !which, rows + first, end - first);
+	if (unlikely(others->rows == NULL))
+		*others = gj_list_by_group(store_of(join_state, !which), 0, GJ_ROW_EXCLUDED - 1,
+								   join_state->job_context);
+	group = gj_rows_of_group(*others, side->codes.group);
+	return search_group(join_state, !which, group.rows, group.count);
 }

@@ -10,7 +10,7 @@
 #ifndef GPUJOIN_NODES_SHARED_EXEC_PARTNERS_H
 #define GPUJOIN_NODES_SHARED_EXEC_PARTNERS_H
 
-#include "nodes/shared/exec/store.h"
+#include "nodes/shared/exec/groups.h"
 
 struct GjJoinState;
 
@@ -27,8 +27,7 @@ typedef struct GjPartners
 	int64 own_count;
 	int64 taken;    /* how many of own_rows have been fetched again */
 	bool has_pacer; /* the outer row in the scan tuple has matched no inner row so far */
-	struct GjPartner *candidates[GJ_SIDE_COUNT]; /* a side's rows by group, once they are needed */
-	int64 candidate_counts[GJ_SIDE_COUNT];
+	GjGroupedRows candidates[GJ_SIDE_COUNT]; /* a side's rows, once they are needed */
 } GjPartners;
 
 extern void gj_partners_init(struct GjJoinState *join_state);

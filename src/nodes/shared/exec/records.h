@@ -26,8 +26,11 @@ extern GjRadii gj_threshold_radii(const GjDistanceExpr *distance_expr, GjToleran
 /* The radii of the usable outer row last examined. Without GJ_ROW_RADIUS all rows' are equal. */
 extern GjRadii gj_row_radii(const GjJoinState *join_state, const GjOuterRow *row);
 
-/* Creates the job, and makes join_state->shared ready for a build. */
-extern void gj_join_state_open_job(GjJoinState *join_state);
+/* Makes the memory that a join's processes share ready for a build. */
+extern void gj_build_init(GjSharedBuild *shared);
+
+/* Creates the job, unless some process has done so since gj_build_init(). */
+extern void gj_build_create_job(GjJoinState *join_state);
 
 /* Evaluates the fixed bound. It can fail, so call it only once a row needs it. */
 extern void gj_join_state_find_bound(GjJoinState *join_state);

@@ -132,7 +132,9 @@ gj_self_join_prepare(GjJoinState *join_state)
 {
 	GjSelfJoin *self = &join_state->self;
 
-	self->may_probe = self->columns != NULL && (join_state->spec.flags & GJ_ROW_RADIUS) == 0 &&
+	self->may_probe = self->columns != NULL &&
+					  (!join_state->fallback.exists || join_state->fallback.starts_in_engine) &&
+					  (join_state->spec.flags & GJ_ROW_RADIUS) == 0 &&
 					  (join_state->spec.kind != GJ_JOB_NEAREST || may_meet_any_other(join_state)) &&
 					  (join_state->spec.disabled & (1u << GJ_TECHNIQUE_SELF_PROBE)) == 0;
 	self->deferred_count = self->taken = 0;
@@ -167,6 +169,8 @@ gj_self_join_probe(GjJoinState *join_state, int64 k)
 	if (!may_probe || join_state->sides[GJ_INNER].store.index->files > 0 ||
 		!(join_state->spec.kind == GJ_JOB_NEAREST ? suits_nearest(join_state, k)
 												  : suits_pairs(&join_state->inner)))
+		return false;
+	if (join_state->fallback.exists && !gj_self_join_enter(join_state))
 		return false;
 	gj_client_self_probe(join_state->job, k);
 	self->step = GJ_SELF_PROBING;

@@ -102,7 +102,7 @@ bool
 gj_side_peek(GjMatchSide *side)
 {
 	if (!side->peeked)
-		side->next_row = ExecProcNode(side->child);
+		side->next_row = gj_side_next_slot(side);
 	side->peeked = true;
 	return !TupIsNull(side->next_row);
 }

@@ -13,10 +13,18 @@
 #include "nodes/shared/exec/store.h"
 #include "spellings/match_plan.h"
 
+/* Stands between a side and its child, for rows that PostgreSQL's own plan may read too. */
+typedef struct GjRowSource
+{
+	TupleTableSlot *(*next)(struct GjRowSource *source);
+	void (*rescan)(struct GjRowSource *source);
+} GjRowSource;
+
 typedef struct GjMatchSide
 {
 	PlanState *child;
-	Datum *values; /* this side's part of the scan tuple */
+	GjRowSource *source; /* or NULL */
+	Datum *values;       /* this side's part of the scan tuple */
 	bool *nulls;
 	GjStore store;
 	GjRowWriter writer;
@@ -57,7 +65,7 @@ static inline TupleTableSlot *
 gj_side_next_slot(GjMatchSide *side)
 {
 	if (likely(!side->peeked))
-		return ExecProcNode(side->child);
+		return side->source != NULL ? side->source->next(side->source) : ExecProcNode(side->child);
 	side->peeked = TupIsNull(side->next_row); /* a child that has ended is not asked again */
 	return side->next_row;
 }

@@ -33,6 +33,9 @@
 /* Marks a draft in t_infomask2. A draft ends with the handle of its replacement, or 0. */
 #define IS_DRAFT HEAP_TUPLE_HAS_MATCH
 
+/* gj_store_mark()'s bit of t_infomask, which a minimal tuple has no use for. */
+#define IS_MARKED HEAP_XMAX_INVALID
+
 typedef struct GjStoreChunk
 {
 	int64 next;
@@ -112,7 +115,7 @@ gj_store_clear(GjStore *store)
 	{
 		int64 handle = store->index->chunks[list];
 
-		while (store->area != NULL && handle != 0)
+		while (store->area != NULL && handle != 0 && gj_store_can_read(store, handle))
 		{
 			int64 next = next_chunk(store, handle);
 
@@ -429,6 +432,18 @@ read_row(GjStore *store, int64 handle)
 	return row;
 }
 
+void
+gj_store_mark(GjStore *store, int64 handle)
+{
+	tuple_of(gj_store_address(store, handle))->t_infomask |= IS_MARKED;
+}
+
+bool
+gj_store_is_marked(GjStore *store, int64 handle)
+{
+	return (tuple_of(gj_store_address(store, handle))->t_infomask & IS_MARKED) != 0;
+}
+
 GjStoredRow
 gj_store_codes(GjStore *store, int64 handle)
 {
@@ -463,7 +478,9 @@ latest_form(const GjStore *store, MinimalTuple draft)
 	int64 successor = (int64) pg_atomic_read_u64(successor_of(draft));
 
 	pg_read_barrier();
-	return successor != 0 ? tuple_of(gj_store_address(store, successor)) : draft;
+	return successor != 0 && gj_store_can_read(store, successor)
+			   ? tuple_of(gj_store_address(store, successor))
+			   : draft;
 }
 
 bool

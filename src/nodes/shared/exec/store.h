@@ -103,6 +103,15 @@ gj_store_address(const GjStore *store, int64 handle)
 							   : (void *) (intptr_t) handle;
 }
 
+/* Maps a row's slab, if it has one. Returns false if the engine cannot lend that any more. */
+static inline bool
+gj_store_can_read(const GjStore *store, int64 handle)
+{
+	return !(handle & GJ_IN_SLAB) ||
+		   (store->job != NULL &&
+			gj_client_slab(store->job, (handle & ~GJ_IN_SLAB) / (int64) GJ_BUFFER_BYTES) != NULL);
+}
+
 static inline void
 gj_store_prefetch(const GjStore *store, int64 handle)
 {
@@ -114,6 +123,10 @@ gj_store_prefetch(const GjStore *store, int64 handle)
 	__builtin_prefetch(row + sizeof(GjStoredRow));
 	__builtin_prefetch(row + sizeof(GjStoredRow) + 64);
 }
+
+/* A mark that one process may set on a row in memory, for others to read after a lock. */
+extern void gj_store_mark(GjStore *store, int64 handle);
+extern bool gj_store_is_marked(GjStore *store, int64 handle);
 
 extern GjStoredRow gj_store_codes(GjStore *store, int64 handle);
 

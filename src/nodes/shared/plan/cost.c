@@ -16,12 +16,10 @@
 #include "utils/lsyscache.h"
 
 #include "common/gpu_marks.h"
+#include "nodes/shared/errors/srid.h"
 #include "nodes/shared/exec/store.h"
 #include "nodes/shared/plan/cost.h"
 #include "support/settings.h"
-
-/* For starting the engine. It is charged even if the engine runs, so that plans are stable. */
-#define FIXED_SECONDS 50e-3
 
 /* The most that one expression is taken to last, whatever its functions' declared costs. */
 #define LONGEST_EXPRESSION_SECONDS 2e-6
@@ -136,7 +134,6 @@ gj_match_time(const GjMatchPlan *match, const GjMatchWork *work)
 								 GJ_ROW_DETOAST_SECONDS);
 
 	return (GjMatchTime){
-		.fixed = gj_force ? 0 : FIXED_SECONDS,
 		.build = work->rows[GJ_INNER] *
 				 (GJ_INNER_ROW_SECONDS + fetch + gj_expression_seconds(match->positions[GJ_INNER])),
 		.probe = work->rows[GJ_OUTER] *
@@ -164,6 +161,13 @@ gj_operator_seconds(const GjDistanceExpr *distance_expr, int32 dims)
 		   fetch_seconds(position_bytes(distance_expr, dims), GJ_CALL_BYTE_SECONDS,
 						 GJ_CALL_DETOAST_SECONDS) +
 		   (distance_expr->sphere_radius > 0 ? GJ_CALL_ARC_SECONDS : 0);
+}
+
+bool
+gj_joins_shapes(const GjMatchPlan *match)
+{
+	return gj_is_typed_shape((Node *) match->positions[GJ_INNER]) ||
+		   gj_is_typed_shape((Node *) match->positions[GJ_OUTER]);
 }
 
 bool

@@ -25,11 +25,19 @@ gj_consider_orientations(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer,
 		written == JOIN_INNER || bms_is_subset(extra->sjinfo->min_lefthand, inner->relids);
 
 	if (as_written && (type == written || gj_force))
-		consider(&(GjOrientation){
-			root, join, {[GJ_OUTER] = outer, [GJ_INNER] = inner}, written, extra->restrictlist});
+		consider(&(GjOrientation){root,
+								  join,
+								  {[GJ_OUTER] = outer, [GJ_INNER] = inner},
+								  written,
+								  extra->restrictlist,
+								  *extra->sjinfo});
 	if (reversed && gj_force)
-		consider(&(GjOrientation){
-			root, join, {[GJ_OUTER] = inner, [GJ_INNER] = outer}, written, extra->restrictlist});
+		consider(&(GjOrientation){root,
+								  join,
+								  {[GJ_OUTER] = inner, [GJ_INNER] = outer},
+								  written,
+								  extra->restrictlist,
+								  *extra->sjinfo});
 }
 
 GjJoinSides

@@ -18,6 +18,7 @@ typedef struct GjOrientation
 	RelOptInfo *rels[GJ_SIDE_COUNT];
 	JoinType type; /* as the query has it: inner, left, full, semi or anti */
 	List *restrictions;
+	SpecialJoinInfo description;
 } GjOrientation;
 
 /* Given the join hook's arguments, calls consider for each orientation that a node should try. */

@@ -27,6 +27,7 @@
 #define FAST_START_ROWS 1024
 
 uint64 gj_distance_joins_planned;
+uint64 gj_paying_joins_planned;
 
 const char *
 gj_match_obstacle(PlannerInfo *root, RelOptInfo *join)
@@ -201,7 +202,9 @@ gj_make_match_plan(CustomPath *path, List *targets, List *children, List *column
 	List *scanned = NIL;
 	ListCell *cell;
 
-	Assert(list_length(children) == GJ_SIDE_COUNT);
+	gj_paying_joins_planned +=
+		gj_unpack_match(linitial(path->custom_private), lsecond(path->custom_private))
+			.options.forecast.pays;
 	gj_distance_joins_planned += strcmp(methods->CustomName, GJ_HASH_JOIN_NAME) != 0;
 	foreach (cell, list_concat_copy(((Plan *) linitial(children))->targetlist,
 									((Plan *) lsecond(children))->targetlist))

@@ -1,0 +1,32 @@
+/*
+ * native_join.h
+ *		Planning PostgreSQL's own way to do a join, over outer rows that a node hands it.
+ */
+#ifndef GPUJOIN_NODES_ADAPTIVE_PLAN_NATIVE_JOIN_H
+#define GPUJOIN_NODES_ADAPTIVE_PLAN_NATIVE_JOIN_H
+
+#include "nodes/shared/plan/orientation.h"
+
+/* Whether a relation's plan may be made and run twice, and gives the same rows each time. */
+extern bool gj_is_repeatable(PlannerInfo *root, RelOptInfo *rel);
+
+/*
+ * The cheapest nested loop or hash join in an orientation, with a JoinInput in the place of the
+ * outer path, and with shares_inner in the place of the inner side too. With workers, it is for one
+ * of the processes that share a partial outer path. Returns NULL if there is none.
+ */
+extern Path *gj_plan_native_join(const GjOrientation *orientation, Path *outer, int workers,
+								 bool shares_inner);
+
+/* Whether the join hook is being called from within gj_plan_native_join(). */
+extern bool gj_is_native_join(const RelOptInfo *outer);
+
+/* Makes a native join the third child of a path from gj_make_match_path(). */
+extern void gj_attach_native_join(PlannerInfo *root, CustomPath *path, Path *native,
+								  GjForecast forecast);
+
+/* Whether nodes are to have a native join: always, but under gpujoin.force only to test the switch.
+ */
+extern bool gj_wants_native_join(void);
+
+#endif

@@ -1,0 +1,118 @@
+/*
+ * self_recovery.c
+ *		The vote on a self probe's pairs, and the marks on the rows whose neighbours have come.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "nodes/shared/exec/join_state.h"
+
+static bool
+is_nearest(const GjJoinState *join_state)
+{
+	return join_state->spec.kind == GJ_JOB_NEAREST;
+}
+
+bool
+gj_self_join_enter(GjJoinState *join_state)
+{
+	GjSharedBuild *shared = join_state->shared;
+	GjSelfProgress *progress = &shared->self_progress;
+	bool enters;
+	bool is_off;
+
+	if (is_nearest(join_state))
+	{
+		SpinLockAcquire(&shared->lock);
+		is_off = progress->is_off;
+		enters = !is_off && !progress->is_over;
+		progress->members += enters;
+		SpinLockRelease(&shared->lock);
+	}
+	else
+	{
+		enters = gj_vote_enter(&shared->vote);
+		is_off = !enters && shared->vote.failed;
+	}
+	if (!enters)
+		join_state->self.step = is_off ? GJ_SELF_OFF : GJ_SELF_DEFERRED;
+	return enters;
+}
+
+static int64
+secure_pairs(GjJoinState *join_state, int64 count)
+{
+	GjVote *vote = &join_state->shared->vote;
+
+	if (join_state->block.probing && !vote->failed)
+		return count;
+	(void) gj_vote_cast(vote,
+						count >= 0 && !gj_is_stopped(join_state) && !join_state->job->declined);
+	join_state->block.probing = false;
+	if (vote->failed)
+	{
+		join_state->self.step = GJ_SELF_OFF;
+		join_state->block.count = 0;
+	}
+	else if (count == 0)
+		gj_self_join_advance(join_state, true);
+	return vote->failed ? 0 : count;
+}
+
+static void
+defer_unmarked_rows(GjJoinState *join_state)
+{
+	GjStore *store = &join_state->sides[GJ_INNER].store;
+	GjChunkCursor cursor = gj_store_scan(store, GJ_ROW_USABLE);
+
+	for (int64 handle; (handle = gj_store_next(store, &cursor)) != 0;)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (!gj_store_is_marked(store, handle))
+			gj_self_join_defer(&join_state->self, handle);
+	}
+}
+
+static int64
+secure_neighbors(GjJoinState *join_state, const GjNeighbor *neighbors, int64 count)
+{
+	GjSharedBuild *shared = join_state->shared;
+	GjSelfProgress *progress = &shared->self_progress;
+	bool failed = count == 0 && gj_is_stopped(join_state);
+	bool is_off;
+	bool sweeps = false;
+
+	SpinLockAcquire(&shared->lock);
+	progress->is_off |= !progress->has_begun && (failed || join_state->job->declined);
+	is_off = progress->is_off;
+	progress->has_begun = !is_off;
+	progress->failed |= failed;
+	if (count == 0 && --progress->members == 0)
+	{
+		progress->is_over = true;
+		sweeps = progress->failed && !is_off;
+	}
+	SpinLockRelease(&shared->lock);
+
+	if (is_off)
+	{
+		join_state->self.step = GJ_SELF_OFF;
+		join_state->block.probing = false;
+		return 0;
+	}
+	for (int64 i = 0; i < count; i++)
+		if (neighbors[i].rank == 1)
+			gj_store_mark(&join_state->sides[GJ_INNER].store, neighbors[i].match.left_id);
+	if (sweeps)
+		defer_unmarked_rows(join_state);
+	gj_self_join_advance(join_state, count == 0);
+	return count;
+}
+
+int64
+gj_self_join_secure(GjJoinState *join_state, const char **rows, int64 count)
+{
+	return is_nearest(join_state) ? secure_neighbors(join_state, (const GjNeighbor *) *rows, count)
+								  : secure_pairs(join_state, count);
+}
