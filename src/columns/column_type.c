@@ -6,13 +6,12 @@
 
 #include "access/htup_details.h"
 #include "access/transam.h"
-#include "catalog/dependency.h"
 #include "catalog/pg_type.h"
-#include "commands/extension.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "columns/column_type.h"
+#include "support/extension_of.h"
 
 static const GjColumnType column_types[] = {
 	{NULL, NULL, FLOAT8OID, GJ_ENCODING_F64, gj_open_number, 1, GJ_METRIC_L2},
@@ -66,8 +65,7 @@ stored_type(Oid type)
 static const GjColumnType *
 extension_type(Oid type)
 {
-	Oid extension_oid = getExtensionOfObject(TypeRelationId, type);
-	const char *extension = OidIsValid(extension_oid) ? get_extension_name(extension_oid) : NULL;
+	const char *extension = gj_extension_of(TypeRelationId, type);
 	const GjColumnType *found = NULL;
 	HeapTuple tuple;
 

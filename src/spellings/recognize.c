@@ -11,11 +11,9 @@
 #include "access/htup_details.h"
 #include "access/stratnum.h"
 #include "access/transam.h"
-#include "catalog/dependency.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
-#include "commands/extension.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -27,6 +25,7 @@
 #include "utils/typcache.h"
 
 #include "spellings/unwrap.h"
+#include "support/extension_of.h"
 
 #define NEGATED 0x1 /* the function returns minus the distance */
 #define WITHIN 0x2  /* it compares the distance with its third argument */
@@ -106,9 +105,9 @@ comes_from_superuser(Oid function)
 static bool
 belongs_to(Oid function, const char *extension)
 {
-	Oid owner = getExtensionOfObject(ProcedureRelationId, function);
+	const char *owner = gj_extension_of(ProcedureRelationId, function);
 
-	return OidIsValid(owner) && owner == get_extension_oid(extension, true) &&
+	return owner != NULL && strcmp(owner, extension) == 0 &&
 		   comes_from_superuser(function);
 }
 

@@ -190,7 +190,9 @@ gj_apply_settings(GjSpec *spec)
 	spec->host_memory_limit = (int64) host_memory_kilobytes * 1024;
 	spec->cpu_threads = cpu_threads;
 	spec->logical_devices = logical_devices;
-	(void) parse_techniques(disabled_techniques, &spec->disabled);
+	spec->disabled = 0;
+	if (*disabled_techniques != '\0')
+		(void) parse_techniques(disabled_techniques, &spec->disabled);
 }
 
 /* The total limit defaults to half of the machine's memory, and backends may fill half of it. */

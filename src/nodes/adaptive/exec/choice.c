@@ -47,7 +47,7 @@ build_seconds(const GjJoinState *join_state)
 
 /* Leaves at least so many rows to the native plan without timing them. Returns false. */
 static bool
-stay_native(GjChoice *choice, const GjJoinState *join_state, GjNativeReason reason, double rows)
+stay_native(GjTrial *choice, const GjJoinState *join_state, GjNativeReason reason, double rows)
 {
 	choice->reason = reason;
 	choice->is_timing = false;
@@ -59,7 +59,7 @@ stay_native(GjChoice *choice, const GjJoinState *join_state, GjNativeReason reas
 /* Decides from the seconds of a row each way. rest is the untimed stretch if nothing sets another.
  */
 static bool
-weigh(GjChoice *choice, GjJoinState *join_state, double rest)
+weigh(GjTrial *choice, GjJoinState *join_state, double rest)
 {
 	GjFallback *fallback = &join_state->fallback;
 	double start = choice->has_begun ? 0 : join_state->plan.options.forecast.native_start;
@@ -85,7 +85,7 @@ weigh(GjChoice *choice, GjJoinState *join_state, double rest)
 /* Whether the timed stretch tells what a row takes. The plan's first row does only if it is slow.
  */
 static bool
-has_timed_enough(GjChoice *choice, const GjJoinState *join_state)
+has_timed_enough(GjTrial *choice, const GjJoinState *join_state)
 {
 	if (choice->long_enough == 0 && choice->seconds >= LEAST_TIMED_SECONDS)
 		choice->long_enough = TIMED_SHARE * build_seconds(join_state);
@@ -102,7 +102,7 @@ has_timed_enough(GjChoice *choice, const GjJoinState *join_state)
 }
 
 static bool
-weigh_timed_stretch(GjChoice *choice, GjJoinState *join_state)
+weigh_timed_stretch(GjTrial *choice, GjJoinState *join_state)
 {
 	double rows = (double) choice->rows;
 
@@ -115,7 +115,7 @@ weigh_timed_stretch(GjChoice *choice, GjJoinState *join_state)
 
 /* Under gpujoin.debug_switch_rows the native plan gets that many rows, and then the engine does. */
 static bool
-is_engines_turn(GjChoice *choice)
+is_engines_turn(GjTrial *choice)
 {
 	choice->reason = GJ_NATIVE_DEBUG;
 	if (choice->rows++ > 0 || gj_debug_switch_rows < 0)
@@ -125,7 +125,7 @@ is_engines_turn(GjChoice *choice)
 }
 
 bool
-gj_engine_pays(GjChoice *choice, GjJoinState *join_state)
+gj_engine_pays(GjTrial *choice, GjJoinState *join_state)
 {
 	const GjForecast *forecast = &join_state->plan.options.forecast;
 
@@ -147,7 +147,7 @@ gj_engine_pays(GjChoice *choice, GjJoinState *join_state)
 }
 
 void
-gj_choice_resume(GjChoice *choice, GjNativeReason reason)
+gj_choice_resume(GjTrial *choice, GjNativeReason reason)
 {
 	choice->reason = reason;
 	choice->untimed_rows = reason >= GJ_NATIVE_NO_BUILD ? PG_INT64_MAX : 0;
@@ -157,7 +157,7 @@ gj_choice_resume(GjChoice *choice, GjNativeReason reason)
 }
 
 bool
-gj_kept_build_pays(GjChoice *choice, GjJoinState *join_state)
+gj_kept_build_pays(GjTrial *choice, GjJoinState *join_state)
 {
 	return !gj_force && join_state->built && choice->untimed_rows == 0 &&
 		   weigh(choice, join_state, UNTIMED_RATIO);

@@ -9,7 +9,7 @@
 #include "nodes/shared/exec/join_state.h"
 
 /* The native plan is timed on a stretch of rows, and then left alone for a longer one. */
-typedef struct GjChoice
+typedef struct GjTrial
 {
 	int64 untimed_rows; /* that the native plan gets before gj_engine_pays() is asked again */
 	bool is_timing;
@@ -22,19 +22,19 @@ typedef struct GjChoice
 	bool is_warm;       /* and has finished that row */
 	double spent;       /* in the native plan, in all */
 	double long_enough; /* for a timed stretch; 0 until it is needed */
-} GjChoice;
+} GjTrial;
 
 /*
  * Call before each outer row for the native plan, once untimed_rows is used up. It may read outer
  * rows ahead. If it returns false, the row is the native plan's.
  */
-extern bool gj_engine_pays(GjChoice *choice, GjJoinState *join_state);
+extern bool gj_engine_pays(GjTrial *choice, GjJoinState *join_state);
 
 /* Call when the engine gives way. */
-extern void gj_choice_resume(GjChoice *choice, GjNativeReason reason);
+extern void gj_choice_resume(GjTrial *choice, GjNativeReason reason);
 
 /* Call at a rescan. Returns true if a build that is kept should serve the new outer rows at once.
  */
-extern bool gj_kept_build_pays(GjChoice *choice, GjJoinState *join_state);
+extern bool gj_kept_build_pays(GjTrial *choice, GjJoinState *join_state);
 
 #endif

@@ -46,7 +46,7 @@ typedef struct GjAdaptive
 	PlanState *native;
 	int *columns; /* for each of the native plan's, the index in the scan tuple */
 	GjInnerCopy *inner_copy;
-	GjChoice choice;
+	GjTrial choice;
 
 	State state;
 	bool native_has_run; /* since its last rescan */

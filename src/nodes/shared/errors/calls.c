@@ -10,10 +10,8 @@
 #include <math.h>
 
 #include "access/transam.h"
-#include "catalog/dependency.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
-#include "commands/extension.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_coerce.h"
 #include "utils/lsyscache.h"
@@ -21,6 +19,7 @@
 #include "nodes/shared/errors/risk.h"
 #include "nodes/shared/errors/srid.h"
 #include "spellings/recognize.h"
+#include "support/extension_of.h"
 
 typedef enum Rule
 {
@@ -85,12 +84,12 @@ is_among(const char *name, const char *names)
 static const char *
 extension_of(Oid function)
 {
-	Oid extension;
+	const char *extension;
 
 	if (function < FirstNormalObjectId)
 		return NULL;
-	extension = getExtensionOfObject(ProcedureRelationId, function);
-	return OidIsValid(extension) ? get_extension_name(extension) : "";
+	extension = gj_extension_of(ProcedureRelationId, function);
+	return extension != NULL ? extension : "";
 }
 
 static bool

@@ -10,6 +10,7 @@
 
 #include "access/detoast.h"
 #include "access/heaptoast.h"
+#include "access/xact.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
@@ -84,15 +85,37 @@ gj_estimate_dims(PlannerInfo *root, const GjMatchPlan *match)
 					 : UNKNOWN_DIMS;
 }
 
+/* The files are looked at once for each statement from the client, which may plan many joins. */
+static bool
+sees_usable_gpu(void)
+{
+	static TimestampTz looked;
+	static bool is_there;
+
+	if (looked != GetCurrentStatementStartTimestamp())
+		is_there = access("/dev/nvidiactl", R_OK | W_OK) == 0 && !gj_gpu_is_marked_absent() &&
+				   !gj_gpu_is_marked_hung();
+	looked = GetCurrentStatementStartTimestamp();
+	return is_there;
+}
+
 bool
 gj_expects_gpu(void)
 {
 	GjSpec spec;
 
 	gj_apply_settings(&spec);
-	return spec.device == GJ_DEVICE_GPU ||
-		   (spec.device == GJ_DEVICE_AUTO && access("/dev/nvidiactl", R_OK | W_OK) == 0 &&
-			!gj_gpu_is_marked_absent() && !gj_gpu_is_marked_hung());
+	return spec.device == GJ_DEVICE_GPU || (spec.device == GJ_DEVICE_AUTO && sees_usable_gpu());
+}
+
+static double
+usual_threads(void)
+{
+	static long cores;
+
+	if (cores == 0)
+		cores = sysconf(_SC_NPROCESSORS_ONLN);
+	return (double) Min(cores, MOST_THREADS);
 }
 
 static double
@@ -109,7 +132,7 @@ engine_seconds(const GjDistanceExpr *distance_expr, const GjMatchWork *work)
 	rates = gj_expects_gpu() ? &gpu : &cpu_thread;
 	if (rates == &cpu_thread)
 		threads = spec.cpu_threads > 0 ? spec.cpu_threads
-									   : (double) Min(sysconf(_SC_NPROCESSORS_ONLN), MOST_THREADS);
+									   : usual_threads();
 	if (work->dims <= INDEXED_DIMS && gj_space_norm(distance_expr->metric) != GJ_NORM_DOT)
 		pairs = 0;
 	return (rows * rates->row * Max(dims / 16, 1) + work->matches * rates->match +
