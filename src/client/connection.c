@@ -42,7 +42,6 @@ typedef struct LastingMapping
 struct GjConnection
 {
 	int socket; /* -1 once closed */
-	GjSocketName name;
 	ino_t socket_file; /* its inode, which changes when the engine is replaced */
 	GjWatch watch;     /* on the engine's progress, while a request waits */
 	bool waited_long;  /* the last request waited for GJ_WATCH_MILLISECONDS or more */
@@ -129,7 +128,7 @@ disconnect_on_release(ResourceReleasePhase phase, bool is_commit, bool is_top_le
 }
 
 static GjConnection *
-new_connection(GjSocketName name, bool is_soft)
+new_connection(bool is_soft)
 {
 	static bool watching_owners = false;
 	GjConnection *connection = palloc0(sizeof(GjConnection));
@@ -139,7 +138,6 @@ new_connection(GjSocketName name, bool is_soft)
 	watching_owners = true;
 
 	connection->socket = -1;
-	connection->name = name;
 	connection->is_soft = is_soft;
 	connection->watch.question = -1;
 	connection->owner = CurrentResourceOwner;
@@ -191,11 +189,11 @@ wait_for(int socket, int event, GjWait wait)
 
 /* Returns the inode of the socket's file, or 0 if there is no such file. */
 static ino_t
-find_socket_file(const GjConnection *connection)
+find_socket_file(void)
 {
 	struct stat file;
 
-	return stat(connection->name.text, &file) == 0 ? file.st_ino : 0;
+	return stat(GJ_SOCKET_NAME, &file) == 0 ? file.st_ino : 0;
 }
 
 /*
@@ -209,7 +207,7 @@ is_worth_waiting(GjConnection *connection)
 		return true;
 	connection->waited_long = true;
 	connection->stall = gj_watch_step(&connection->watch);
-	return connection->stall == NULL && find_socket_file(connection) == connection->socket_file;
+	return connection->stall == NULL && find_socket_file() == connection->socket_file;
 }
 
 /* Connects the socket. Returns false if no engine listens. */
@@ -228,9 +226,9 @@ open_socket(GjConnection *connection)
 	ReleaseExternalFD();
 
 	/* EAGAIN means that the engine is there, with its backlog full. */
-	connection->socket_file = find_socket_file(connection);
-	connection->watch = gj_watch_begin(connection->name.text);
-	while ((connection->socket = gj_wire_connect(connection->name.text, SOCK_NONBLOCK)) < 0 &&
+	connection->socket_file = find_socket_file();
+	connection->watch = gj_watch_begin();
+	while ((connection->socket = gj_wire_connect(GJ_SOCKET_NAME, SOCK_NONBLOCK)) < 0 &&
 		   errno == EAGAIN)
 	{
 		wait_for(PGINVALID_SOCKET, 0, GJ_WAIT_START);
@@ -245,7 +243,7 @@ open_socket(GjConnection *connection)
 
 	ReserveExternalFD();
 	gj_watch_end(&connection->watch);
-	connection->socket_file = find_socket_file(connection);
+	connection->socket_file = find_socket_file();
 	return true;
 }
 
@@ -280,7 +278,7 @@ try_exchange(GjConnection *connection, GjRequest *request, GjReply *reply, int *
 	if (connection->failure != NULL)
 		return false;
 	request->version = GJ_PROTOCOL_VERSION;
-	connection->watch = gj_watch_begin(connection->name.text);
+	connection->watch = gj_watch_begin();
 	connection->waited_long = false;
 	while (gj_wire_send(connection->socket, request, sizeof(*request), -1) != 0)
 		if (!should_retry(connection, WL_SOCKET_WRITEABLE, request->op))
@@ -323,7 +321,7 @@ lose_engine(GjConnection *connection, GjReply *reply)
 GjConnection *
 gj_connect(GjRequest *request, GjReply *reply, bool is_soft)
 {
-	GjConnection *connection = new_connection((GjSocketName){GJ_SOCKET_NAME}, is_soft);
+	GjConnection *connection = new_connection(is_soft);
 	GjLaunch launch = {GetCurrentTimestamp(), is_soft};
 	const GjFailure *failure;
 
@@ -349,16 +347,10 @@ gj_connect(GjRequest *request, GjReply *reply, bool is_soft)
 	return connection;
 }
 
-GjSocketName
-gj_socket_name(const GjConnection *connection)
-{
-	return connection->name;
-}
-
 GjConnection *
-gj_connect_again(GjSocketName name, GjRequest *request, GjReply *reply, bool is_soft)
+gj_connect_again(GjRequest *request, GjReply *reply, bool is_soft)
 {
-	GjConnection *connection = new_connection(name, is_soft);
+	GjConnection *connection = new_connection(is_soft);
 
 	if (!open_socket(connection) || !try_exchange(connection, request, reply, NULL))
 		lose_engine(connection, reply);
@@ -366,13 +358,13 @@ gj_connect_again(GjSocketName name, GjRequest *request, GjReply *reply, bool is_
 }
 
 bool
-gj_ask_once(GjSocketName name, GjRequest *request, GjReply *reply)
+gj_ask_once(GjRequest *request, GjReply *reply)
 {
-	GjConnection *connection = new_connection(name, false);
+	GjConnection *connection = new_connection(false);
 	bool answered = open_socket(connection) && try_exchange(connection, request, reply, NULL);
 
 	if (connection->stall != NULL)
-		ereport(WARNING, errmsg("a gpujoin engine is left out because it does not answer"));
+		ereport(WARNING, errmsg("the gpujoin engine does not answer"));
 	gj_disconnect(connection);
 	return answered && reply->error.status == GJ_OK;
 }

@@ -14,6 +14,7 @@
 #define GPUJOIN_CLIENT_CONNECTION_H
 
 #include "client/launch.h"
+#include "common/protocol.h"
 
 typedef struct GjConnection GjConnection;
 
@@ -35,14 +36,11 @@ extern void gj_connection_fail(GjConnection *connection, GjFailure failure);
 /* The failure that a soft connection has kept, in words, or NULL. */
 extern const char *gj_connection_failure(const GjConnection *connection);
 
-extern GjSocketName gj_socket_name(const GjConnection *connection);
-
 /* Like gj_connect(), for a request about an existing job: it fails if the job's engine is gone. */
-extern GjConnection *gj_connect_again(GjSocketName name, GjRequest *request, GjReply *reply,
-									  bool is_soft);
+extern GjConnection *gj_connect_again(GjRequest *request, GjReply *reply, bool is_soft);
 
-/* Connects, exchanges one message and disconnects. Returns false if no engine answers at name. */
-extern bool gj_ask_once(GjSocketName name, GjRequest *request, GjReply *reply);
+/* Connects, exchanges one message and disconnects. Returns false if no engine answers. */
+extern bool gj_ask_once(GjRequest *request, GjReply *reply);
 
 /*
  * Sends a request and waits for the reply. Returns the reply's buffer, marked as held, or NULL if

@@ -121,7 +121,6 @@ create_job(const GjSpec *spec, const GjSideLabel labels[GJ_SIDE_COUNT], bool is_
 	request.owner.is_shared = job->ticket.is_soft = is_soft;
 	job->connection = gj_connect(&request, &reply, is_soft);
 	check_reply(job, &reply);
-	job->ticket.socket = gj_socket_name(job->connection);
 	job->ticket.token = reply.token;
 	job->ticket.kind = spec->kind;
 	job->ticket.result_bytes = gj_spec_result_bytes(spec);
@@ -148,7 +147,7 @@ gj_client_attach(const GjTicket *ticket)
 	GjReply reply;
 
 	job->ticket = *ticket;
-	job->connection = gj_connect_again(ticket->socket, &request, &reply, ticket->is_soft);
+	job->connection = gj_connect_again(&request, &reply, ticket->is_soft);
 	check_reply(job, &reply);
 	return job;
 }
@@ -330,12 +329,12 @@ gj_list_devices(GjDeviceInfo devices[GJ_MAX_DEVICES])
 }
 
 bool
-gj_ask_activity(GjSocketName engine, int64 below, GjActivityReport *report)
+gj_ask_activity(int64 below, GjActivityReport *report)
 {
 	GjRequest request = {.op = GJ_OP_ACTIVITY, .index = below};
 	GjReply reply;
 
-	if (!gj_ask_once(engine, &request, &reply))
+	if (!gj_ask_once(&request, &reply))
 		return false;
 	*report = reply.activity;
 	return true;

@@ -22,7 +22,6 @@ typedef struct GjSideLabel
 /* All that another process needs to take part in a job. It holds no pointers. */
 typedef struct GjTicket
 {
-	GjSocketName socket;
 	uint64 token;
 	bool is_soft;
 	GjJobKind kind;
@@ -102,8 +101,8 @@ extern void gj_client_stats(GjJobHandle *job, GjStats *stats);
 /* Lists the engine's devices, starting it if necessary, and returns their number. */
 extern int gj_list_devices(GjDeviceInfo devices[GJ_MAX_DEVICES]);
 
-/* Lists an engine's youngest jobs with a number under "below". False if it is not running. */
-extern bool gj_ask_activity(GjSocketName engine, int64 below, GjActivityReport *report);
+/* Lists the engine's youngest jobs with a number under "below". False if it is not running. */
+extern bool gj_ask_activity(int64 below, GjActivityReport *report);
 
 extern void gj_report_duplicate_id(const GjSideLabel *label, const char *id);
 

@@ -8,14 +8,6 @@
 #include "datatype/timestamp.h"
 #include "postmaster/bgworker.h"
 
-#include "common/protocol.h"
-
-/* The path of an engine's socket, relative to the data directory. */
-typedef struct GjSocketName
-{
-	char text[GJ_NAME_BYTES];
-} GjSocketName;
-
 /* Why the engine cannot do a join, as the parts of an error. The detail and the hint may be NULL.
  */
 typedef struct GjFailure

@@ -133,8 +133,9 @@ spawn(pid_t *pid, char **arguments, int output, int lifeline)
 	return failure;
 }
 
-pid_t
-gj_spawn_engine(char *socket, int output, int *lifeline)
+/* The engine logs to the descriptor "output", and exits when the pipe *lifeline is closed. */
+static pid_t
+spawn_program(int output, int *lifeline)
 {
 	char *arguments[] = {engine_path(),
 						 "--parent-fd",
@@ -143,8 +144,6 @@ gj_spawn_engine(char *socket, int output, int *lifeline)
 						 psprintf("%d", gj_engine_idle_seconds),
 						 "--memory-limit",
 						 psprintf(INT64_FORMAT, (int64) gj_total_memory_kilobytes * 1024),
-						 socket != NULL ? "--socket" : NULL,
-						 socket,
 						 NULL};
 	int ends[2];
 	pid_t pid = 0;
@@ -164,10 +163,7 @@ gj_spawn_engine(char *socket, int output, int *lifeline)
 	return pid;
 }
 
-/*
- * Stops an engine, and returns its wait status, or -1 if it cannot be killed. It is safe in a
- * signal handler, even one that has interrupted another call of this function.
- */
+/* Stops an engine, and returns its wait status, or -1 if it cannot be killed. */
 static int
 reap(pid_t pid, int lifeline)
 {
@@ -185,8 +181,9 @@ reap(pid_t pid, int lifeline)
 	return status;
 }
 
-bool
-gj_stop_engine(pid_t pid, int lifeline)
+/* Logs the status unless the engine exited normally. Returns false if it cannot be killed. */
+static bool
+stop_engine(pid_t pid, int lifeline)
 {
 	int status;
 
@@ -197,7 +194,7 @@ gj_stop_engine(pid_t pid, int lifeline)
 	else if (status != 0)
 		ereport(LOG,
 				errmsg("gpujoin engine (PID %d) failed: %s", (int) pid, wait_result_to_str(status)),
-				errdetail("Its joins fail with an error, and the next join starts a new engine."));
+				errdetail("The next join starts a new engine."));
 	return status != -1;
 }
 
@@ -208,11 +205,11 @@ spawn_engine(Engine *engine)
 
 	if (pipe2(output, O_CLOEXEC) != 0)
 		report_spawn_failure();
-	engine->pid = gj_spawn_engine(NULL, output[1], &engine->lifeline);
+	engine->pid = spawn_program(output[1], &engine->lifeline);
 	close(output[1]);
 	engine->output = output[0];
 	engine->total_memory_kilobytes = gj_total_memory_kilobytes;
-	engine->watch = gj_watch_begin(GJ_SOCKET_NAME);
+	engine->watch = gj_watch_begin();
 	engine->steps_since_kill = -1;
 }
 
@@ -337,7 +334,7 @@ gpujoin_supervisor_main(Datum argument)
 	spawn_engine(&engine);
 	running = &engine;
 	watch_engine(&engine);
-	if (gj_stop_engine(engine.pid, engine.lifeline))
+	if (stop_engine(engine.pid, engine.lifeline))
 		while (relay_output(&engine))
 			continue;
 }

@@ -18,9 +18,9 @@
 #define HUNG_TIMEOUTS 10
 
 GjWatch
-gj_watch_begin(const char *socket)
+gj_watch_begin(void)
 {
-	return (GjWatch){.socket = socket, .question = -1, .last_step = GetCurrentTimestamp()};
+	return (GjWatch){.question = -1, .last_step = GetCurrentTimestamp()};
 }
 
 bool
@@ -46,7 +46,7 @@ ask(GjWatch *watch)
 {
 	GjRequest request = {.version = GJ_PROTOCOL_VERSION, .op = GJ_OP_ACTIVITY};
 
-	watch->question = gj_wire_connect(watch->socket, SOCK_NONBLOCK);
+	watch->question = gj_wire_connect(GJ_SOCKET_NAME, SOCK_NONBLOCK);
 	if (watch->question < 0)
 		return;
 	(void) gj_wire_send(watch->question, &request, sizeof(request), -1);

@@ -2,7 +2,7 @@
  * watch.h
  *		Finding out whether an engine still makes progress, for gpujoin.engine_timeout.
  *
- * The supervisor watches its engine all the time, and a backend watches the one that it waits for.
+ * The supervisor watches the engine all the time, and a backend does while it waits for it.
  * At each step, the watcher sends GJ_OP_ACTIVITY on a connection of its own. It never waits for the
  * answer, but looks for it at the next step.
  */
@@ -16,13 +16,12 @@
 
 typedef struct GjWatch
 {
-	const char *socket;
 	int question; /* the connection whose answer is due, or -1 */
 	TimestampTz last_step;
 	int64 silent_milliseconds;
 } GjWatch;
 
-extern GjWatch gj_watch_begin(const char *socket);
+extern GjWatch gj_watch_begin(void);
 
 /* Whether it is time for another step. */
 extern bool gj_watch_is_due(const GjWatch *watch);

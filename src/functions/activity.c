@@ -1,6 +1,6 @@
 /*
  * activity.c
- *		gpujoin_activity() and gpujoin_engine(), which ask the running engines and start none.
+ *		gpujoin_activity() and gpujoin_engine(), which ask the engine if it runs, and never start it.
  */
 #include "postgres.h"
 
@@ -9,7 +9,6 @@
 #include "catalog/pg_authid.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "storage/fd.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
@@ -101,11 +100,11 @@ put_job(ReturnSetInfo *result, const GjActivity *job)
 }
 
 static void
-put_jobs(ReturnSetInfo *result, GjSocketName engine)
+put_jobs(ReturnSetInfo *result)
 {
 	GjActivityReport report;
 
-	for (int64 below = PG_INT64_MAX; gj_ask_activity(engine, below, &report);
+	for (int64 below = PG_INT64_MAX; gj_ask_activity(below, &report);
 		 below = report.list[GJ_MAX_ACTIVITIES - 1].number)
 	{
 		for (int i = 0; i < report.count; i++)
@@ -116,12 +115,12 @@ put_jobs(ReturnSetInfo *result, GjSocketName engine)
 }
 
 static void
-put_engine(ReturnSetInfo *result, GjSocketName engine)
+put_engine(ReturnSetInfo *result)
 {
 	GjActivityReport report;
 	Row row = {0};
 
-	if (!gj_ask_activity(engine, 0, &report))
+	if (!gj_ask_activity(0, &report))
 		return;
 	add_value(&row, Int32GetDatum(report.engine_pid), true);
 	add_value(&row, Int32GetDatum(report.jobs), true);
@@ -132,35 +131,18 @@ put_engine(ReturnSetInfo *result, GjSocketName engine)
 	put_row(result, &row, reads_all_stats());
 }
 
-/* Calls put() for each engine's socket: the server's, and any that a backend has for one join. */
-static Datum
-ask_each_engine(FunctionCallInfo fcinfo, void (*put)(ReturnSetInfo *result, GjSocketName engine))
-{
-	const struct dirent *entry;
-	DIR *directory;
-
-	InitMaterializedSRF(fcinfo, 0);
-	directory = AllocateDir(".");
-	while ((entry = ReadDir(directory, ".")) != NULL)
-	{
-		GjSocketName engine;
-
-		if (strncmp(entry->d_name, GJ_SOCKET_NAME, strlen(GJ_SOCKET_NAME)) == 0 &&
-			strlcpy(engine.text, entry->d_name, sizeof(engine.text)) < sizeof(engine.text))
-			put((ReturnSetInfo *) fcinfo->resultinfo, engine);
-	}
-	FreeDir(directory);
-	return (Datum) 0;
-}
-
 Datum
 gpujoin_activity(PG_FUNCTION_ARGS)
 {
-	return ask_each_engine(fcinfo, put_jobs);
+	InitMaterializedSRF(fcinfo, 0);
+	put_jobs((ReturnSetInfo *) fcinfo->resultinfo);
+	return (Datum) 0;
 }
 
 Datum
 gpujoin_engine(PG_FUNCTION_ARGS)
 {
-	return ask_each_engine(fcinfo, put_engine);
+	InitMaterializedSRF(fcinfo, 0);
+	put_engine((ReturnSetInfo *) fcinfo->resultinfo);
+	return (Datum) 0;
 }

@@ -1,7 +1,7 @@
 /*
  * main.c
  *		gpujoin-engine: cuts its ties to the server that started it, and becomes the one engine of
- *		the current directory unless it is given another socket. server.c takes over from there.
+ *		the current directory. server.c takes over from there.
  */
 #include <dirent.h>
 #include <errno.h>
@@ -40,7 +40,6 @@ parse_arguments(int argc, char **argv)
 	static const struct option known[] = {{"parent-fd", required_argument, NULL, 'p'},
 										  {"idle-seconds", required_argument, NULL, 'i'},
 										  {"memory-limit", required_argument, NULL, 'm'},
-										  {"socket", required_argument, NULL, 's'},
 										  {0}};
 	GjServerOptions options = {
 		.parent_fd = -1, .idle_seconds = DEFAULT_IDLE_SECONDS, .program = argv[0]};
@@ -57,15 +56,12 @@ parse_arguments(int argc, char **argv)
 			options.idle_seconds = strtod(optarg, &end);
 		else if (option == 'm')
 			options.memory_limit = strtoll(optarg, &end, 10);
-		else if (option == 's')
-			options.socket = optarg;
-		valid = option == 's' || (end != NULL && end != optarg && *end == '\0');
+		valid = end != NULL && end != optarg && *end == '\0';
 	}
 	if (!valid || optind < argc)
 	{
 		fputs("PostgreSQL starts this program when a join needs it\n"
-			  "usage: gpujoin-engine [--parent-fd N] [--idle-seconds S] [--memory-limit BYTES] "
-			  "[--socket NAME]\n",
+			  "usage: gpujoin-engine [--parent-fd N] [--idle-seconds S] [--memory-limit BYTES]\n",
 			  stderr);
 		exit(2);
 	}
@@ -155,19 +151,18 @@ int
 main(int argc, char **argv)
 {
 	GjServerOptions options = parse_arguments(argc, argv);
-	const char *socket = options.socket != NULL ? options.socket : GJ_SOCKET_NAME;
 	int listener;
 
 	detach(options.parent_fd);
-	if (options.socket == NULL && !take_lock(options.parent_fd))
+	if (!take_lock(options.parent_fd))
 		return 0;
 
-	unlink(socket);
-	listener = gj_wire_listen(socket);
+	unlink(GJ_SOCKET_NAME);
+	listener = gj_wire_listen(GJ_SOCKET_NAME);
 	if (listener < 0)
 		die("listen at its socket");
 	gj_server_run(listener, options);
-	unlink(socket);
+	unlink(GJ_SOCKET_NAME);
 
 #ifdef __SANITIZE_ADDRESS__
 	__lsan_do_leak_check();

@@ -169,9 +169,8 @@ gj_server_run(int listener, GjServerOptions options)
 	const char *reason;
 
 	gj_ledger_set_limit(options.memory_limit);
-	if (options.socket == NULL)
-		gj_log("started as PID %d, with %d CPU threads and %lld kB for all joins together",
-			   (int) getpid(), gj_host()->units, (long long) gj_ledger_limit() / 1024);
+	gj_log("started as PID %d, with %d CPU threads and %lld kB for all joins together",
+		   (int) getpid(), gj_host()->units, (long long) gj_ledger_limit() / 1024);
 	gj_begin_gpu_search();
 	last_used = gj_now();
 	if (!gj_thread_start(release_idle_memory, NULL))
@@ -183,8 +182,7 @@ gj_server_run(int listener, GjServerOptions options)
 			continue;
 		if (watched[1].revents != 0 && !obey_parent(options.parent_fd))
 		{
-			if (options.socket == NULL)
-				gj_log("exiting because its supervisor is stopping");
+			gj_log("exiting because its supervisor is stopping");
 			return;
 		}
 

@@ -12,7 +12,6 @@ typedef struct GjServerOptions
 	int parent_fd; /* the parent's pipe (common/protocol.h), or -1 */
 	double idle_seconds;
 	int64_t memory_limit;
-	const char *socket;  /* the socket of an engine that serves one join, or NULL */
 	const char *program; /* the path that the engine was started by */
 } GjServerOptions;
 
