@@ -142,12 +142,6 @@ def _nodes(meter: Meter) -> Iterator[Rate]:
     yield "ROW_DETOAST", meter.stored_row("long", "v") - outer - 4 * LONG * byte
 
     some = "(SELECT * FROM spread WHERE id % 10 = 0)"
-    pairs = (
-        f"SELECT count(a.id + b.id) FROM {some} a LEFT JOIN spread b ON ST_DWithin(a.g, b.g, {{}})"
-    )
-    none, many = (meter.seconds(pairs.format(r), "GpuDistanceJoin") for r in (0, 0.25))
-    yield "MATCH", (many - none) / meter.db.value(pairs.format(0.25))
-
     first, last, filtered, every = (
         meter.lateral(some, "spread", f"{where} ORDER BY b.g <-> a.g, b.id {limit}", "GpuKnnJoin")
         for where, limit in (

@@ -16,7 +16,7 @@ extern void gj_check_execute(Oid function);
 /* Calls gj_check_execute() on each function, operator and aggregate in an expression or a list. */
 extern void gj_check_calls(Node *expression);
 
-/* Whether a role may see a column in every row, as it must to be shown statistics or a sample. */
+/* Whether a role may see a column in every row, as it must to be shown its statistics. */
 extern bool gj_may_see_all(Oid relation, AttrNumber column, Oid role);
 
 #endif

@@ -11,12 +11,11 @@
 /* One unit of the planner's costs, in a scan. */
 #define GJ_SECONDS_PER_COST 4e-6
 
-/* A node's rows: each of either side, what a long position adds, and each pair returned. */
+/* A node's rows: each of either side, and what a long position adds. */
 #define GJ_OUTER_ROW_SECONDS 160e-9
 #define GJ_INNER_ROW_SECONDS 130e-9
 #define GJ_ROW_BYTE_SECONDS 0.65e-9
 #define GJ_ROW_DETOAST_SECONDS 0.5e-6
-#define GJ_MATCH_SECONDS 90e-9
 
 /* GpuKnnJoin: each candidate, each test of a filter, and each neighbour returned. */
 #define GJ_CANDIDATE_SECONDS 27e-9
