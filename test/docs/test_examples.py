@@ -23,6 +23,7 @@ EXAMPLES = [example for page in PAGES for example in examples(page)]
 NOT_RUN = {
     "several-servers.md": "needs other servers; see test/lifecycle/test_several_servers.py",
     "sh": "builds or installs",
+    "text": "shows the form of a file",
 }
 
 # What shows that an example, and so the rest of its section, needs an extension.
