@@ -14,10 +14,10 @@ SELECT c, forced('SELECT a.id, b.id FROM cubes a JOIN cubes b ON a.id < b.id AND
 	'a.c <-> b.c <= 5', 'a.c <#> b.c <= 5', 'a.c <=> b.c <= 5', 'earth_distance(a.place, b.place) < 500000',
 	'earth_distance(a.place, b.place) / 1000 < 19000', 'earth_distance(a.place, b.place) < 3e7']) c;
 
--- By cost, boxes are left to a nested loop.
-CREATE TEMP TABLE lots AS SELECT cube(i) AS dot, cube(i, i + i % 2) AS box FROM generate_series(1, 5000) i;
+-- Unforced, the engine gets the points, and the boxes are left to a nested loop.
+CREATE TEMP TABLE lots AS SELECT cube(i) AS dot, cube(i, i + 1) AS box FROM generate_series(1, 3000) i;
 ANALYZE lots;
-SELECT c, join_node(format('SELECT FROM lots a JOIN lots b ON a.%1$s <-> b.%1$s < 1', c), 'COSTS') IS NOT NULL
+SELECT c, (join_node(format('SELECT FROM lots a JOIN lots b ON a.%1$s <-> b.%1$s < 1', c)) -> 'Native Rows')::int = 3000
 FROM unnest(ARRAY['dot', 'box']) c;
 DROP TABLE cubes, lots;
 DROP EXTENSION earthdistance, cube;

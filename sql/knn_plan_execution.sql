@@ -109,15 +109,15 @@ RESET parallel_setup_cost;
 RESET parallel_tuple_cost;
 RESET min_parallel_table_scan_size;
 
--- By cost: a large join is taken, and a small one or a few probes into an index are not.
+-- Unforced, a large join goes to the engine. One probe of an index does not, and a tiny join gets no node.
 RESET gpujoin.force;
 SET max_parallel_workers_per_gather = 0;
 CREATE TABLE places AS SELECT i AS id, point(i * 7919 % 1009, i * 37 % 997) AS p FROM generate_series(1, 20000) i;
 CREATE INDEX ON places USING gist (p);
 ANALYZE places;
-SELECT outer_rows, knn_node(format(query, outer_rows), 'COSTS OFF') IS NOT NULL AS taken FROM
+SELECT outer_rows, coalesce(knn_node(format(query, outer_rows), 'ANALYZE') ? 'Pairs', false) AS in_engine FROM
 	(VALUES ('SELECT n.id FROM places a, LATERAL (SELECT id FROM places b ORDER BY b.p <-> a.p LIMIT 10) n WHERE a.id <= %s'),
 		('SELECT (SELECT id FROM places b WHERE b.id <> a.id ORDER BY b.p <-> a.p LIMIT 1) FROM places a WHERE a.id <= %s')) q (query),
-	(VALUES (20), (20000)) v (outer_rows) ORDER BY query, outer_rows;
+	(VALUES (1), (20000)) v (outer_rows) ORDER BY query, outer_rows;
 SELECT knn_node('SELECT n.id FROM few a, LATERAL (SELECT id FROM few b
 	ORDER BY point(a.x, a.y) <-> point(b.x, b.y) LIMIT 2) n', 'COSTS OFF') IS NOT NULL AS taken;

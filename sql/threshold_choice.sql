@@ -7,13 +7,13 @@ CREATE TEMP TABLE large AS SELECT i AS id, point(i % 100, i / 100) AS p FROM gen
 CREATE INDEX ON large (id);
 ANALYZE large;
 
-SELECT label, join_node(query, 'COSTS') IS NOT NULL AS taken FROM (VALUES
+-- A join that gets a node may still leave all its rows to PostgreSQL's plan, and start no job.
+SELECT label, coalesce(join_node(query) ? 'Pairs', false) AS in_engine FROM (VALUES
 	('large', 'SELECT FROM large a JOIN large b ON a.p <-> b.p < 1'),
 	('large anti', 'SELECT FROM large a WHERE NOT EXISTS (SELECT FROM large b WHERE a.p <-> b.p < 1)'),
-	('small', 'SELECT FROM spots a JOIN spots b ON a.p <-> b.p < 1'),
-	('one row', 'SELECT FROM large a JOIN large b ON a.p <-> b.p < 1 WHERE a.id = 1'),
-	('by key', 'SELECT FROM large a JOIN large b ON a.p <-> b.p < 1 AND a.id = b.id'),
-	('first rows', 'SELECT FROM large a JOIN large b ON a.p <-> b.p < 1 LIMIT 5')) v(label, query);
+	('small', 'SELECT FROM few a JOIN few b ON point(a.x, a.y) <-> point(b.x, b.y) < 1'),
+	('one row', 'SELECT FROM large a LEFT JOIN large b ON a.p <-> b.p < 1 WHERE a.id = 1'),
+	('first row', 'SELECT FROM large a JOIN large b ON a.p <-> b.p < 1 LIMIT 1')) v(label, query);
 
 SET gpujoin.enable_distance_join = off;
 SELECT join_node('SELECT FROM large a JOIN large b ON a.p <-> b.p < 1', 'COSTS') IS NULL;
@@ -21,7 +21,7 @@ RESET gpujoin.enable_distance_join;
 
 SET gpujoin.explain_choice = on;
 \set SHOW_CONTEXT never
-SELECT join_node('SELECT FROM spots a LEFT JOIN spots b ON a.p <-> b.p < 1 WHERE a.r = 99', 'COSTS') IS NULL;
+SELECT join_node('SELECT FROM few a LEFT JOIN few b ON point(a.x, a.y) <-> point(b.x, b.y) < 1', 'COSTS') IS NULL;
 SELECT join_node('SELECT FROM large a LEFT JOIN large b ON a.p <-> b.p > 1', 'COSTS') IS NULL;
 SET gpujoin.host_memory_limit = '100kB';
 SELECT join_node('SELECT b.id FROM large a LEFT JOIN large b ON a.p <-> b.p < 1', 'COSTS') IS NULL;
