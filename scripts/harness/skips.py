@@ -32,7 +32,6 @@ REASONS = {
     "cities": Reason("DATA has no cities", "give DATA", "cities.csv.gz"),
     "namespaces": Reason("unshare cannot make a PID namespace", "allow", "PID namespaces"),
     "mock": Reason("the mock GPU cannot show it; with DEVICE=gpu the real one does"),
-    "workers": Reason("the test kills a parallel worker, and this case's server has none"),
     "example": Reason("the manual's example builds, installs or needs other servers"),
 }
 

@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from harness.server import client_environment
+from harness.server import client_environment, running_server
+from joins import Joins
 
 # What the header "node" may say, and what the plan of a forced run must then show.
 NODES = {
@@ -22,13 +23,31 @@ def header(script, key):
     return re.findall(rf"^-- {key}: (.*)", script.read_text(), re.MULTILINE)[0]
 
 
+def changes_the_server(script):
+    return "ALTER SYSTEM" in script.read_text()
+
+
 def pytest_generate_tests(metafunc):
-    scripts = metafunc.config.option.cases
-    metafunc.parametrize("script", scripts, ids=[f"{s.parent.name}/{s.stem}" for s in scripts])
+    """A script that changes the server starves the engine, which a forced node does not survive."""
+    runs = [
+        pytest.param(script, forced, id=f"{script.parent.name}/{script.stem}-{name}")
+        for script in metafunc.config.option.cases
+        for name, forced in (("forced", True), ("unforced", False))
+        if not (forced and changes_the_server(script))
+    ]
+    metafunc.parametrize(("script", "forced"), runs)
 
 
-@pytest.mark.parametrize("forced", [True, False], ids=["forced", "unforced"])
-def test_case(request, joins, script, forced):
+def test_case(request, tree, joins, script, forced):
+    if not changes_the_server(script):
+        check_case(request.config.option.server, joins, script, forced)
+        return
+    with running_server(tree, {}) as server, server.connect() as db:
+        server.create_extensions()
+        check_case(server.home, Joins(db, joins.device), script, forced)
+
+
+def check_case(home, joins, script, forced):
     node = header(script, "node")
     assert node in NODES, f"{script} names a node that this suite does not know"
     for name in set(re.findall(r"\w+", header(script, "needs"))) - {"nothing"}:
@@ -51,7 +70,7 @@ def test_case(request, joins, script, forced):
     )
     run = subprocess.run(
         ["psql", "-XAtq", "-P", "null=NULL", "-U", role, "-c", setup, "-f", script],
-        env=client_environment(request.config.option.server),
+        env=client_environment(home),
         capture_output=True,
         text=True,
     )
