@@ -81,7 +81,7 @@ def row(session: Session) -> None:
 
     with session.settings({"statement_timeout": f"{2 * LONGEST}s"}):
         nodes = explain.our_nodes(explain.analyze(session.db, QUERY, session.options.phases))
-    figures = next((node for node in nodes if "Device" in node), None)
+    figures = next((node for node in nodes if "Device" in node), {})
     report.row(
         "28",
         f"pings within {METRES} m and {WINDOW} s",
@@ -90,7 +90,7 @@ def row(session: Session) -> None:
         must_reach=duration(MUST_REACH),
         goal=duration(GOAL),
         verdict=report.verdict(warm.median, MUST_REACH, GOAL) if session.options.scale == 1 else "",
-        ran_on=report.ran_on(figures) if figures else "its own plan",
+        ran_on=report.ran_on(figures),
         notes=f"{expected:,} pairs of {places.size // 2:,} pings",
     )
     if figures and session.options.phases:

@@ -53,7 +53,8 @@ def describe(job: Job) -> str:
 
 
 def ran_on(figures: Node) -> str:
-    return f"{figures['Device']} {figures['Method']}"
+    """A node shows no device if it has left every row to PostgreSQL's own plan."""
+    return f"{figures['Device']} {figures['Method']}" if "Device" in figures else "its own plan"
 
 
 def peer(name: str, theirs: float, sampled: bool, ours: float) -> str:

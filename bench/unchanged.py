@@ -108,7 +108,7 @@ def pgbench(session: Session) -> None:
 
 
 def unharmed(session: Session) -> None:
-    """Joins near the size at which a node begins to pay, with the nodes allowed and without."""
+    """Joins near the size at which the engine begins to pay, with the nodes allowed and without."""
     session.need("postgis")
     session.index_points(data.UNIF2D)
     session.warm_up()
@@ -127,13 +127,13 @@ def unharmed(session: Session) -> None:
                 if len(times["off"]) >= 9 and sum(times["on"] + times["off"]) > 0.5:
                     break
             ours, stock = min(times["on"]), min(times["off"])
-            taken = explain.our_nodes(explain.planned(session.db, query))
+            nodes = explain.our_nodes(explain.analyze(session.db, query, timing=False))
             report.row(
                 "unharmed",
                 name.format(f"{rows:,}"),
                 result=f"{ours / stock:.2f}x",
                 must_reach="1.1x",
                 verdict=report.verdict(ours / stock, 1.1),
-                ran_on="a node" if taken else "its own plan",
+                ran_on=report.ran_on(nodes[0] if nodes else {}),
                 notes=f"{duration(ours)}; without the nodes {duration(stock)}",
             )
