@@ -1,7 +1,4 @@
-"""No engine outlives its server, and none makes a postmaster that is PID 1 restart the database.
-
-With no worker slot, a node runs an engine of its own, as a child of its backend.
-"""
+"""No engine outlives its server, and none makes a postmaster that is PID 1 restart the database."""
 
 import signal
 
@@ -13,7 +10,6 @@ from harness.server import processes, wait_until
 from kinds import Kind
 from staged import LOST_ENGINE, await_exit, staged_server, watched
 
-# Large enough for the node to be chosen by cost.
 IDS = range(1, 20_001)
 TABLE = f"""CREATE TABLE line WITH (parallel_workers = 2) AS
             SELECT id, point(id, 0) AS p FROM generate_series(1, {len(IDS)}) id; ANALYZE line"""
@@ -22,19 +18,17 @@ JOIN = Kind(
     "SELECT a.id, b.id FROM line a JOIN line b ON a.p <-> b.p <= 0.5",
     [(i, i) for i in IDS],
 )
-SETUPS = ("plain-shared", "plain-own", "contained-shared", "contained-own")
 
 
-def own_sockets(server):
-    return list(server.data.glob("pgsql_tmp.gpujoin.sock.*"))
-
-
-@pytest.fixture(scope="module", params=SETUPS)
+@pytest.fixture(scope="module", params=["plain", "contained"])
 def running(request, tree, device):
-    settings = {"gpujoin.device": device, "max_parallel_workers_per_gather": 0}
-    if request.param.endswith("own"):
-        settings["max_worker_processes"] = 1  # which the logical replication launcher takes
-    with staged_server(tree, settings, request.param.startswith("contained")) as server:
+    """The node is forced, so it starts in the engine, and fails if that is lost."""
+    settings = {
+        "gpujoin.device": device,
+        "gpujoin.force": "on",
+        "max_parallel_workers_per_gather": 0,
+    }
+    with staged_server(tree, settings, request.param == "contained") as server:
         with server.connect() as db:
             db.execute(TABLE)
             explain.join_node(explain.planned(db, JOIN.query), JOIN.node)
@@ -49,7 +43,6 @@ def server(running):
         running.resume()
         with running.session() as db:
             assert db.execute(JOIN.query) == JOIN.answer
-        assert not own_sockets(running)
 
 
 @pytest.fixture
@@ -85,20 +78,15 @@ def test_a_smart_shutdown_lets_the_join_finish(server):
 )
 def test_no_engine_outlives_the_server(server, db, how):
     engine = server.stall(db, JOIN.query, "match")
-    is_shared = parent_of(engine) != server.outer_pid(db.backend_pid)
-    is_contained = server.outer_pid(db.backend_pid) != db.backend_pid
     family, before = server.descendants(), deaths(server)
     server.stop(how)
-    if how == signal.SIGINT or (how == signal.SIGQUIT and is_shared):
+    if how != signal.SIGKILL:
         assert engine not in processes()
     for process in family:
         await_exit(process)
     with pytest.raises(SqlError):
         db.receive()
     assert deaths(server) == before
-    # When PID 1 ends, the kernel kills whatever is left before it can tidy up.
-    for socket in own_sockets(server) if is_contained and how != signal.SIGINT else ():
-        socket.unlink()
     server.resume()
     server.start()
 
@@ -115,8 +103,6 @@ def test_an_engine_that_hangs_does_not_hold_up_a_shutdown(server, db):
 def test_a_killed_process_restarts_the_database_once(server, db, whom):
     """PostgreSQL does that much. An orphan that died badly would cause another restart."""
     if whom == "worker":
-        if db.value("SHOW max_worker_processes") == "1":
-            pytest.skip("workers")
         JOIN.prepare(db, parallel=True)
     engine = server.stall(db, JOIN.query, "suspended" if whom == "worker" else "match")
     workers = "SELECT min(pid) FROM pg_stat_activity WHERE leader_pid IS NOT NULL"

@@ -1,4 +1,4 @@
-"""With every worker slot taken, a node that was chosen by cost runs an engine of its own."""
+"""With every worker slot taken, the engine cannot start, and a node runs PostgreSQL's own plan."""
 
 import contextlib
 
@@ -9,7 +9,7 @@ from harness.libpq import SqlError
 from harness.server import running_server, wait_until
 
 NO_SLOT = "53400"
-ROWS = 20_000
+ROWS = 4000  # enough for a node to want the engine
 
 # The rows lie on a line, one apart.
 QUERIES = {
@@ -19,13 +19,12 @@ QUERIES = {
         3 * ROWS,
     ),
 }
-PAIRS, PAIR_COUNT = QUERIES["GpuDistanceJoin"]
+PAIRS, _ = QUERIES["GpuDistanceJoin"]
 
 
 @pytest.fixture(scope="module")
-def server(tree, device):
+def server(tree):
     settings = {
-        "gpujoin.device": device,
         "session_preload_libraries": "gpujoin",
         "max_worker_processes": 1,
         "max_logical_replication_workers": 0,
@@ -58,35 +57,17 @@ def slot_taken(server):
                 hog.receive()
 
 
-def assert_nothing_left(server):
-    wait_until(lambda: not server.engines(), "the engine to go", 10)
-    wait_until(lambda: not list(server.data.glob("pgsql_tmp.gpujoin.sock*")), "its socket", 10)
-
-
 @pytest.mark.parametrize("node", QUERIES)
-def test_a_node_chosen_by_cost_goes_on(server, db, device, node):
+def test_a_node_chosen_by_cost_goes_on(server, db, node):
     query, rows = QUERIES[node]
+    db.set("gpujoin.device", "auto")
     with slot_taken(server):
-        assert explain.join_node(explain.analyze(db, query), node)["Device"] == device
+        figures = explain.join_node(explain.analyze(db, query), node)
+        assert figures["Native Rows"] == ROWS
+        assert "refused" in figures["Native Reason"]
         assert len(db.execute(query)) == rows
-    assert_nothing_left(server)
-
-
-def test_its_engine_ends_with_it_however_it_ends(server, db):
-    with slot_taken(server):
-        with pytest.raises(SqlError, match="division by zero"):
-            db.execute(f"SELECT 1 / (20 - row_number() OVER ()) FROM ({PAIRS}) j")
-        assert_nothing_left(server)
-
-        with server.connect() as doomed:
-            backend = doomed.value("SELECT pg_backend_pid()")
-            for session in (db, doomed):
-                session.execute(f"BEGIN; DECLARE c CURSOR FOR {PAIRS}; MOVE 1 IN c")
-            assert len(server.engines()) == 2
-            assert db.value(f"SELECT pg_terminate_backend({backend}, 10000)")
-        assert len(db.execute("FETCH ALL FROM c")) == PAIR_COUNT - 1
-        db.execute("COMMIT")
-        assert_nothing_left(server)
+    assert server.engines() == []
+    assert "No background worker slot is free" in server.log.read_text()
 
 
 def test_who_asks_for_the_engine_is_told(server, db):
@@ -94,6 +75,7 @@ def test_who_asks_for_the_engine_is_told(server, db):
         for statement in (
             "SELECT count(*) FROM eps_selfjoin('t', 'p', 1)",
             f"SET gpujoin.force = on; {PAIRS}",
+            f"SET gpujoin.device = gpu; {PAIRS}",
         ):
             with pytest.raises(SqlError, match=f"{NO_SLOT}(?s:.*)max_worker_processes"):
                 db.execute(statement)

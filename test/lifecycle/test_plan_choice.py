@@ -1,4 +1,4 @@
-"""With default settings, large joins get the nodes and cheap ones keep their plans."""
+"""With default settings, large joins get the nodes and cheap ones never start the engine."""
 
 import pytest
 
@@ -9,7 +9,7 @@ NEAREST = "SELECT count(*) FROM {} a, LATERAL (SELECT FROM {} b ORDER BY b.p <->
 CIRCLE = WITHIN + " AND b.p <@ circle(a.p, 0.001)"
 
 
-def test_cheap_joins_keep_their_plans_and_planning_starts_no_engine(server, db):
+def test_neither_cheap_joins_nor_planning_start_the_engine(server, db):
     db.execute("LOAD 'gpujoin'; RESET gpujoin.device; SET gpujoin.explain_choice = on")
     for table, rows in (("few", 10), ("many", 50_000), ("indexed", 50_000)):
         db.execute(
@@ -25,7 +25,8 @@ def test_cheap_joins_keep_their_plans_and_planning_starts_no_engine(server, db):
         NEAREST.format("few", "indexed"),
     ):
         db.notices.clear()
-        assert not explain.our_nodes(explain.analyze(db, query)), query
+        for node in explain.our_nodes(explain.analyze(db, query)):
+            assert node["Native Rows"] == 10, query
         assert db.notices, f"explain_choice is silent about {query}"
 
     for query, node in ((WITHIN, "GpuDistanceJoin"), (NEAREST, "GpuKnnJoin")):
@@ -40,26 +41,38 @@ def test_cheap_joins_keep_their_plans_and_planning_starts_no_engine(server, db):
         assert not explain.our_nodes(explain.planned(db, query.format("many", "many"))), query
 
 
-def test_postgis_joins_are_taken_only_for_points(server, db):
+def test_postgis_joins_are_taken_unless_the_type_rules_points_out(server, db):
     if not server.tree.has_extension("postgis"):
         pytest.skip("postgis")
     db.execute("CREATE EXTENSION postgis; LOAD 'gpujoin'; RESET gpujoin.device")
     point = "ST_Point(random(), random())"
-    for value, analyzed, taken in (
-        (f"{point}::geometry(Point)", False, True),
-        (point, True, True),
-        (f"ST_MakeLine({point}, {point})", True, False),
-        (f"ST_Collect(ARRAY[{point}])", True, True),
-        (f"ST_Collect({point}, {point})", True, False),
+    line = f"ST_MakeLine({point}, {point})"
+    for value, taken in (
+        (f"{point}::geometry(Point)", True),
+        (point, True),
+        (line, True),
+        (f"{line}::geometry(LineString)", False),
     ):
         db.execute(
             f"""DROP TABLE IF EXISTS t;
-                CREATE TABLE t AS SELECT {value} AS p FROM generate_series(1, 20000);
-                {"ANALYZE t" * analyzed}"""
+                CREATE TABLE t AS SELECT {value} AS p FROM generate_series(1, 20000); ANALYZE t"""
         )
         for query in (WITHIN, NEAREST):
             nodes = explain.our_nodes(explain.planned(db, query.format("t", "t")))
             assert bool(nodes) == taken, (value, query)
+
+
+def test_lines_in_an_untyped_column_are_left_to_postgresql(server, db):
+    if not server.tree.has_extension("postgis"):
+        pytest.skip("postgis")
+    db.execute(
+        """CREATE EXTENSION postgis; LOAD 'gpujoin'; RESET gpujoin.device;
+           CREATE TABLE t AS SELECT id, ST_MakeLine(ST_Point(id, 0), ST_Point(id, 1)) AS p
+           FROM generate_series(1, 1000) id; ANALYZE t"""
+    )
+    query = "SELECT a.id, b.id FROM t a JOIN t b ON a.p <-> b.p <= 0.5"
+    node = explain.join_node(explain.analyze(db, query), "GpuDistanceJoin")
+    assert (node["Actual Rows"], node["Native Rows"]) == (1000, 1000)
 
 
 def test_hash_joins_need_a_gpu_and_a_large_table(server, db):

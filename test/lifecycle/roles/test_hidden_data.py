@@ -125,7 +125,7 @@ def told_about(db, query, role):
     return list(db.notices)
 
 
-SAMPLED = [
+PLAIN_JOINS = [
     "SELECT 1 FROM c, c d WHERE gpujoin_distance(c.v, d.v) < 1",
     """SELECT 1 FROM c, LATERAL
        (SELECT 1 FROM c d ORDER BY gpujoin_distance(c.v, d.v) LIMIT 1) n""",
@@ -158,14 +158,10 @@ def rewritten(column, value):
     return f"ALTER TABLE c ALTER {column} TYPE {value}; ANALYZE c"
 
 
-NO_POINT = rewritten("v", "float8[] USING CASE id WHEN 1 THEN '{1,2,3}' ELSE v END")
-
-
 @pytest.mark.usefixtures("spread")
 @pytest.mark.parametrize("limit", LIMITS)
 def test_plans_do_not_depend_on_hidden_values(db, limit):
     db.execute(LIMITS[limit])
-    assert_tells_only_the_owner(db, SAMPLED, NO_POINT)
     estimated = [
         "SELECT * FROM eps_selfjoin('c', 'x', 1)",
         "SELECT * FROM eps_selfjoin('c', 'v', 1, group_by => 'x')",
@@ -174,11 +170,12 @@ def test_plans_do_not_depend_on_hidden_values(db, limit):
 
 
 @pytest.mark.usefixtures("spread")
-def test_a_security_barrier_keeps_its_owners_sample_from_the_plan(db):
-    view = f"""CREATE VIEW fenced WITH (security_barrier) AS {SAMPLED[0]} AND c.id > 9 AND d.id > 9;
-               GRANT SELECT ON fenced TO reader"""
-    db.execute(view)
-    assert_tells_only_the_owner(db, ["SELECT FROM fenced"], f"DROP VIEW fenced; {NO_POINT}; {view}")
+def test_planning_a_node_reads_no_row(db):
+    """So it cannot tell any role of a value that the engine would not take."""
+    before = [told_about(db, query, "NONE") for query in PLAIN_JOINS]
+    assert all("Custom Scan (Gpu" in "".join(told) for told in before)
+    db.execute(rewritten("v", "float8[] USING CASE id WHEN 1 THEN '{1,2,3}' ELSE v END"))
+    assert [told_about(db, query, "NONE") for query in PLAIN_JOINS] == before
 
 
 def test_a_view_over_a_function_lends_no_privilege(db, expected, refusal):
