@@ -41,7 +41,7 @@ typedef struct LastingMapping
 
 struct GjConnection
 {
-	int socket; /* -1 once closed */
+	int socket;        /* -1 once closed */
 	ino_t socket_file; /* its inode, which changes when the engine is replaced */
 	GjWatch watch;     /* on the engine's progress, while a request waits */
 	bool waited_long;  /* the last request waited for GJ_WATCH_MILLISECONDS or more */

@@ -1,6 +1,6 @@
 /*
  * activity.c
- *		gpujoin_activity() and gpujoin_engine(), which ask the engine if it runs, and never start it.
+ *		gpujoin_activity() and gpujoin_engine(), which ask a running engine and never start one.
  */
 #include "postgres.h"
 

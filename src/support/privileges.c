@@ -1,6 +1,6 @@
 /*
  * privileges.c
- *		Checking EXECUTE on functions that gpujoin replaces, and SELECT on columns that it samples.
+ *		Checking EXECUTE on functions that gpujoin replaces, and SELECT before it uses statistics.
  */
 #include "postgres.h"
 
