@@ -460,11 +460,19 @@ go_through_phases(GjJoinState *join_state)
 	return first;
 }
 
-/* Whether the build left out inner rows, for want of outer rows that a latecomer had read ahead. */
+/*
+ * Whether the build may have left out inner rows, for want of outer rows that only a latecomer can
+ * read: those in its queue, and the rest of the pages that its scan has claimed.
+ */
 static bool
 misses_own_rows(const GjJoinState *join_state, int first_phase)
 {
-	return (first_phase > PHASE_PREREAD && join_state->partners.is_guarded[GJ_INNER]) ||
+	const GjPartners *partners = &join_state->partners;
+
+	if (join_state->fallback.queue.count == 0 && join_state->native_rows == 0)
+		return false;
+	return (first_phase > PHASE_PREREAD && partners->is_guarded[GJ_INNER] &&
+			(partners->pair_guards != NULL || !join_state->shared->has_partner)) ||
 		   (first_phase > PHASE_PEEK && !may_have_rows(join_state, GJ_OUTER));
 }
 
@@ -497,7 +505,7 @@ gj_join_state_build(GjJoinState *join_state)
 
 	if (shared->refusal != GJ_NATIVE_NONE)
 		gj_stop(join_state, shared->refusal);
-	else if (fallback->queue.count > 0 && misses_own_rows(join_state, first_phase))
+	else if (!fallback->starts_in_engine && misses_own_rows(join_state, first_phase))
 		gj_stop(join_state, GJ_NATIVE_NO_BUILD);
 	else if (first_phase == PHASE_PROBE)
 		join_late(join_state);
