@@ -419,14 +419,17 @@ gj_distance_join_next(CustomScanState *node)
 			case GJ_STEP_MATCHES:
 				if ((slot = next_match(join)) != NULL)
 					return slot;
+				unseen = UNSEEN_ROWS(join_state->inner.rows) +
+						 UNSEEN_ROWS(join_state->block.class_counts);
+				if (unseen > 0 && join_state->plan.options.counted &&
+					!gj_build_map_slabs(join_state))
+					join_state->block.is_abandoned = gj_is_stopped(join_state);
 				if (join_state->block.is_abandoned)
 				{
 					give_back_block(join);
 					join->step = GJ_STEP_FILL;
 					break;
 				}
-				unseen = UNSEEN_ROWS(join_state->inner.rows) +
-						 UNSEEN_ROWS(join_state->block.class_counts);
 				begin_class(join, unseen > 0 ? 0 : join_state->block.count, GJ_ROW_USABLE);
 				join->step = GJ_STEP_UNSEEN;
 				break;

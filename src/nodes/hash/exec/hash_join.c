@@ -43,6 +43,10 @@ begin_side(GjHashJoinState *join, GjSide which, List *expressions, List *widths)
 
 	foreach (cell, pull_var_clause((Node *) expressions, 0))
 		used = bms_add_member(used, lfirst_node(Var, cell)->varattno - 1);
+
+	/* PostgreSQL's plan may join a row that is given back by any column that equals the key. */
+	if (which == GJ_OUTER && join_state->fallback.exists)
+		used = bms_add_range(used, 0, columns->natts - 1);
 	side->columns = palloc(columns->natts * sizeof(int));
 	side->lengths = palloc(columns->natts * sizeof(int16));
 	side->by_value = true;
@@ -99,12 +103,7 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 	join->probes_again =
 		join->wants_one && conditions != NIL && !contain_volatile_functions((Node *) conditions);
 
-	/* An outer row that is given back needs its keys too. */
-	begin_side(join, GJ_OUTER,
-			   join->join_state.fallback.exists
-				   ? list_make2(used, list_nth(plan->custom_exprs, EQUALITIES))
-				   : used,
-			   widths);
+	begin_side(join, GJ_OUTER, used, widths);
 	begin_side(join, GJ_INNER, join->type == JOIN_ANTI ? conditions : used, widths);
 	choose_records(join);
 	join->outer.context =

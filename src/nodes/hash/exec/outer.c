@@ -152,7 +152,6 @@ gj_hash_fill_block(GjHashJoinState *join)
 void
 gj_hash_give_back_block(GjHashJoinState *join)
 {
-	gj_join_state_load_nulls(&join->join_state, GJ_OUTER);
 	for (int32 row = 0; row < join->join_state.block.count; row++)
 		if (!join->outer.matched[row])
 		{

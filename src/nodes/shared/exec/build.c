@@ -180,6 +180,13 @@ map_slabs(GjJoinState *join_state, int64 count)
 		(void) gj_client_slab(join_state->job, number);
 }
 
+bool
+gj_build_map_slabs(GjJoinState *join_state)
+{
+	map_slabs(join_state, join_state->shared->slabs);
+	return !gj_job_has_failed(join_state);
+}
+
 static int64
 count_slabs(const GjStoreIndex *index)
 {

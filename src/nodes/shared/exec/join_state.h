@@ -219,6 +219,9 @@ extern void gj_explain_expression(GjJoinState *join_state, const char *label, No
  */
 extern bool gj_join_state_build(GjJoinState *join_state);
 
+/* Lets a join that only counts read every inner row. Returns false if the job has failed. */
+extern bool gj_build_map_slabs(GjJoinState *join_state);
+
 /* Call when the node has no more rows or gives way. Releases a join that is over; returns NULL. */
 extern TupleTableSlot *gj_join_state_finish(GjJoinState *join_state);
 
