@@ -112,6 +112,7 @@ make_input_rel(const Path *path, int workers)
 	input->path = *path;
 	input->path.type = T_CustomPath;
 	input->path.pathtype = T_CustomScan;
+	input->path.parent = rel;
 	input->path.pathtarget = copy_pathtarget(path->pathtarget);
 	input->path.parallel_aware = false;
 	input->path.parallel_workers = 0;
@@ -177,6 +178,8 @@ gj_plan_native_join(const GjOrientation *orientation, Path *outer, int workers, 
 	RelOptInfo *inner = orientation->rels[GJ_INNER];
 	Path *inner_path = workers > 0 ? get_cheapest_parallel_safe_total_inner(inner->pathlist)
 								   : inner->cheapest_total_path;
+	Path *cheapest = inner->cheapest_total_path;
+	List *candidates = inner->cheapest_parameterized_paths;
 	bool must_be_safe = workers > 0 && bms_is_empty(inner->lateral_relids);
 	ListCell *cell;
 
@@ -191,14 +194,15 @@ gj_plan_native_join(const GjOrientation *orientation, Path *outer, int workers, 
 	/* PostgreSQL joins a partial outer path to the cheapest inner one that workers may run. */
 	if (shares_inner)
 		inner = make_input_rel(inner_path, 0);
-	else if (must_be_safe && inner_path != NULL && inner_path != inner->cheapest_total_path)
+	else if (must_be_safe && inner_path != NULL && inner_path != cheapest)
 	{
-		inner = memcpy(makeNode(RelOptInfo), inner, sizeof(RelOptInfo));
+		/* A Material or a Memoize must get the very relation of its path, so no copy will do. */
 		inner->cheapest_total_path = inner_path;
-		inner->cheapest_parameterized_paths =
-			lcons(inner_path, list_copy(inner->cheapest_parameterized_paths));
+		inner->cheapest_parameterized_paths = lcons(inner_path, list_copy(candidates));
 	}
 	add_native_paths(orientation, join, make_input_rel(outer, workers), inner);
+	orientation->rels[GJ_INNER]->cheapest_total_path = cheapest;
+	orientation->rels[GJ_INNER]->cheapest_parameterized_paths = candidates;
 
 	/* The list is in the order of cost. */
 	foreach (cell, join->pathlist)
