@@ -261,19 +261,32 @@ next_result(HashAggregate *node)
 	return ExecProject(state->ss.ps.ps_ProjInfo);
 }
 
-/* Probes with all of this process's outer rows, and keeps the results only if no process fails. */
+/*
+ * Builds, probes with all of this process's outer rows, and keeps the results only if no process
+ * fails. The vote is entered first, since the build may take an outer row to see if there is one.
+ */
 static void
 hold_results(HashAggregate *node)
 {
 	GjJoinState *join_state = &node->join_state;
 	GjVote *vote = &join_state->shared->vote;
+	bool is_shared = join_state->shared != &join_state->own;
 	bool is_elected;
 
-	if (join_state->shared == &join_state->own)
-		gj_vote_init(vote);
 	node->step = STEP_DONE;
-	if (!gj_vote_enter(vote))
+	if (is_shared && !gj_vote_enter(vote))
 		return;
+	if (!gj_join_state_build(join_state))
+	{
+		if (is_shared)
+			gj_vote_abstain(vote);
+		return;
+	}
+	if (!is_shared)
+	{
+		gj_vote_init(vote);
+		(void) gj_vote_enter(vote);
+	}
 	start_probing(node);
 	for (TupleTableSlot *slot; (slot = next_result(node)) != NULL;)
 		tuplestore_puttupleslot(node->held, slot);
@@ -284,7 +297,8 @@ hold_results(HashAggregate *node)
 	tuplestore_clear(node->held);
 	gj_stop(join_state, GJ_NATIVE_REFUSED);
 	if (is_elected)
-		gj_row_queue_start_over(&join_state->fallback.queue);
+		gj_row_queue_start_over(&join_state->fallback.queue,
+								join_state->css.ss.ps.plan->parallel_aware);
 	else
 		gj_row_queue_close(&join_state->fallback.queue);
 }
@@ -303,10 +317,10 @@ exec_join(CustomScanState *state)
 	HashAggregate *node = (HashAggregate *) state;
 	TupleTableSlot *slot;
 
-	if (node->step == STEP_BUILD && !gj_join_state_build(&node->join_state))
-		node->step = STEP_DONE;
-	else if (node->step == STEP_BUILD && node->held != NULL)
+	if (node->step == STEP_BUILD && node->held != NULL)
 		hold_results(node);
+	else if (node->step == STEP_BUILD && !gj_join_state_build(&node->join_state))
+		node->step = STEP_DONE;
 	else if (node->step == STEP_BUILD)
 		start_probing(node);
 	slot = node->held != NULL ? next_held_result(node) : next_result(node);

@@ -115,7 +115,7 @@ gj_may_fill_block(GjJoinState *join_state)
 			gj_stop(join_state, GJ_NATIVE_FASTER);
 	}
 	if (gj_force && gj_debug_switch_rows > 0)
-		block->next_limit = gj_debug_switch_rows;
+		block->next_limit = Min(block->next_limit, gj_debug_switch_rows);
 	fallback->blocks++;
 	fallback->block_seconds = 0;
 	return fallback->stop == GJ_NATIVE_NONE;
@@ -235,6 +235,12 @@ gj_vote_enter(GjVote *vote)
 		return true;
 	BarrierDetach(&vote->barrier);
 	return false;
+}
+
+void
+gj_vote_abstain(GjVote *vote)
+{
+	BarrierDetach(&vote->barrier);
 }
 
 bool

@@ -98,4 +98,7 @@ extern void gj_vote_init(GjVote *vote);
 extern bool gj_vote_enter(GjVote *vote);
 extern bool gj_vote_cast(GjVote *vote, bool succeeded);
 
+/* Leaves the vote without waiting, for a process that has had no part in the step. */
+extern void gj_vote_abstain(GjVote *vote);
+
 #endif

@@ -165,13 +165,22 @@ gj_row_queue_close(GjRowQueue *queue)
 	queue->plan_has_ended = true;
 }
 
-/* A parallel node that was never given its shared memory returns all rows. */
+/*
+ * A partial plan gets a second instance, which has no shared memory and so returns all rows. Any
+ * other is rescanned: it may have a Gather, and the executor shuts down only those that it knows.
+ */
 void
-gj_row_queue_start_over(GjRowQueue *queue)
+gj_row_queue_start_over(GjRowQueue *queue, bool is_partial)
 {
-	MemoryContext caller = enter_query_memory(queue);
+	MemoryContext caller;
 
+	if (!is_partial)
+	{
+		rescan(&queue->source);
+		return;
+	}
 	gj_row_queue_clear(queue);
+	caller = enter_query_memory(queue);
 	queue->plan = ExecInitNode(queue->plan->plan, queue->plan->state, 0);
 	MemoryContextSwitchTo(caller);
 }

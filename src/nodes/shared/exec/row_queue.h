@@ -38,7 +38,7 @@ extern void gj_row_queue_publish(GjRowQueue *queue);
 extern void gj_row_queue_close(GjRowQueue *queue);
 
 /* Empties the queue, and goes on with every row of the plan, also if that is a partial one. */
-extern void gj_row_queue_start_over(GjRowQueue *queue);
+extern void gj_row_queue_start_over(GjRowQueue *queue, bool is_partial);
 
 /* Frees the rows, and any second instance of the plan. */
 extern void gj_row_queue_clear(GjRowQueue *queue);
