@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "executor/execPartition.h"
 #include "miscadmin.h"
 #include "utils/tuplestore.h"
 
@@ -166,6 +167,35 @@ gj_row_queue_close(GjRowQueue *queue)
 }
 
 /*
+ * From PostgreSQL 18, all instances of an Append share one state of pruning, which each renumbers
+ * as it starts if it is to prune later. So a second instance must leave that to its scans' filters.
+ */
+static PlanState *
+begin_second_instance(const PlanState *first)
+{
+#if PG_VERSION_NUM >= 180000
+	List *suspended = NIL;
+	PlanState *second;
+	ListCell *cell;
+
+	foreach (cell, first->state->es_part_prune_states)
+	{
+		PartitionPruneState *pruning = lfirst(cell);
+
+		if (pruning->do_exec_prune)
+			suspended = lappend(suspended, pruning);
+		pruning->do_exec_prune = false;
+	}
+	second = ExecInitNode(first->plan, first->state, 0);
+	foreach (cell, suspended)
+		((PartitionPruneState *) lfirst(cell))->do_exec_prune = true;
+	return second;
+#else
+	return ExecInitNode(first->plan, first->state, 0);
+#endif
+}
+
+/*
  * A partial plan gets a second instance, which has no shared memory and so returns all rows. Any
  * other is rescanned: it may have a Gather, and the executor shuts down only those that it knows.
  */
@@ -181,7 +211,7 @@ gj_row_queue_start_over(GjRowQueue *queue, bool is_partial)
 	}
 	gj_row_queue_clear(queue);
 	caller = enter_query_memory(queue);
-	queue->plan = ExecInitNode(queue->plan->plan, queue->plan->state, 0);
+	queue->plan = begin_second_instance(queue->plan);
 	MemoryContextSwitchTo(caller);
 }
 
