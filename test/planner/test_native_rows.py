@@ -9,7 +9,9 @@ from switching import IN_ENGINE, Switching, go_parallel, reasons, set_switches
 STRAY_OUTER = "the engine cannot hold some outer rows"
 STRAY_INNER = "the engine cannot hold some inner rows"
 MANY_MATCHES = "a row has too many matches to hold"
-BOXES = "CASE WHEN id % {} = 0 THEN cube(ARRAY[id, 0], ARRAY[id + 3, 1]) ELSE cube(ARRAY[id, 0]) END"
+BOXES = (
+    "CASE WHEN id % {} = 0 THEN cube(ARRAY[id, 0], ARRAY[id + 3, 1]) ELSE cube(ARRAY[id, 0]) END"
+)
 ON_CUBES = {
     THRESHOLD: "SELECT a.id, b.id FROM a LEFT JOIN b ON a.v <-> b.v <= 1",
     NEAREST: """SELECT a.id, n.id FROM a,
@@ -75,7 +77,8 @@ def test_a_row_given_back_keeps_every_column_that_equals_its_key(both):
     )
     both.hash_joins = True
     for key in "ac":
-        query = f"SELECT b.x FROM a JOIN c ON c.id = a.id LEFT JOIN b ON b.id = {key}.id"
+        partner = f"SELECT FROM b WHERE b.id = {key}.id AND b.x < -2"
+        query = f"SELECT count(*) FROM (SELECT FROM a JOIN c ON c.id = a.id WHERE EXISTS ({partner}) OFFSET 0) j"
         assert Switching(both, query, HASH).lose_at_each_request(IN_ENGINE) > 3
 
 

@@ -193,9 +193,11 @@ def test_a_late_worker_keeps_off_a_build_that_missed_its_rows(both):
            CREATE TABLE b AS SELECT id, v::text FROM a"""
     )
     prepare(both, True)
-    outer = "(SELECT * FROM a WHERE pg_sleep(id / 100 * 0.3) IS NOT NULL) a"
+    outer = "(SELECT * FROM a WHERE pg_sleep(id / 100 * 0.2) IS NOT NULL) a"
     on = "a.id + b.id > 2 * b.id AND a.v <-> b.v::point <= 1"
-    switching = Switching(both, f"SELECT a.id, b.id FROM {outer} LEFT JOIN b ON {on}", THRESHOLD)
+    holds_the_job = "pg_sleep((a.id = 1)::int * 0.3)::text"
+    query = f"SELECT a.id, b.id, {holds_the_job} FROM {outer} LEFT JOIN b ON {on}"
+    switching = Switching(both, query, THRESHOLD)
     (node,) = switching.run(1)
     assert node["Parallel Aware"]
     assert node["Native Rows"]
@@ -206,7 +208,9 @@ def test_a_rescanned_gather(both, name):
     both.create("point", rows=(30, 40))
     prepare(both, True)
     both.db.execute("SET enable_material = off")
-    query = f"SELECT * FROM generate_series(1, 3) i LEFT JOIN ({POINT_JOINS[name]} OFFSET 0) j ON true"
+    query = (
+        f"SELECT * FROM generate_series(1, 3) i LEFT JOIN ({POINT_JOINS[name]} OFFSET 0) j ON true"
+    )
     switching = Switching(both, query)
     (node,) = switching.run(2)
     assert node["Parallel Aware"]
@@ -248,7 +252,10 @@ def test_partitioned_tables(both, partitionwise, workers):
         both.go_parallel("pa1", "pa2", "pb1", "pb2")
     both.db.set("enable_partitionwise_join", partitionwise)
     join = f"FROM pa a LEFT JOIN pb b ON a.tenant = b.tenant AND {NEAR}"
-    for query in (f"SELECT a::text, b::text {join}", f"SELECT a.tag, count(b.id) {join} GROUP BY 1"):
+    for query in (
+        f"SELECT a::text, b::text {join}",
+        f"SELECT a.tag, count(b.id) {join} GROUP BY 1",
+    ):
         switching = Switching(both, query)
         assert used_both_ways(switching.run(2))
         for lost_at in (2, 5, 8):

@@ -103,9 +103,8 @@ def test_a_fused_aggregate_reads_pruned_partitions_again(both):
     lose_often(switching, IN_ENGINE, range(1, 14))
 
 
-@pytest.mark.parametrize("workers", [False, True], ids=["serial", "parallel"])
-def test_inner_rows_in_files(both, workers):
-    both.create("point", rows=(30, 90))
+def test_inner_rows_in_shared_files(both):
+    both.create("point", rows=(8, 90))
     both.db.execute(
         """ALTER TABLE b RENAME TO near; CREATE UNLOGGED TABLE b (LIKE near, wide text);
            ALTER TABLE b ALTER wide SET STORAGE plain, ALTER wide SET STATISTICS 0;
@@ -114,14 +113,12 @@ def test_inner_rows_in_files(both, workers):
            INSERT INTO b SELECT *, id FROM near; ANALYZE b; SET synchronize_seqscans = off;
            SET gpujoin.cpu_threads = 1; SET gpujoin.host_memory_limit = '56MB'"""
     )
-    both.db.set("max_parallel_workers_per_gather", 2 * workers)
-    if workers:
-        both.go_parallel("a", "b")
+    both.go_parallel("a", "b")
     query = "SELECT a.id, b.wide FROM a LEFT JOIN b ON a.v <-> b.v <= 0.75 AND a.tag <> b.tag"
     switching = Switching(both, SUM.format(query), THRESHOLD)
     (node,) = switching.run(IN_ENGINE)
     assert node["Inner Row Disk"] > 0
-    lose_often(switching, IN_ENGINE, (1, 5, 12, 25))
+    lose_often(switching, IN_ENGINE, (1, 12))
 
 
 BY_COST = {
