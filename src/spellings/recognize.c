@@ -24,6 +24,7 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "spellings/bound.h"
 #include "spellings/unwrap.h"
 #include "support/extension_of.h"
 
@@ -118,8 +119,8 @@ gj_function_is(Oid function, const char *extension, const char *name)
 		   belongs_to(function, extension);
 }
 
-static bool
-can_be_evaluated_early(Expr *expression)
+bool
+gj_can_be_evaluated_early(Expr *expression)
 {
 	return !contain_volatile_functions((Node *) expression) &&
 		   !contain_subplans((Node *) expression);
@@ -132,7 +133,7 @@ gj_side_of(const GjJoinSides *sides, Expr *expression)
 
 	for (int side = 0; side < GJ_SIDE_COUNT && !bms_is_empty(relids); side++)
 		if (bms_is_subset(relids, sides->relids[side]))
-			return can_be_evaluated_early(expression) ? side : -1;
+			return gj_can_be_evaluated_early(expression) ? side : -1;
 	return -1;
 }
 
@@ -262,26 +263,6 @@ gj_recognize_distance_expr(const GjJoinSides *sides, Expr *expression, GjMatchPl
 	return false;
 }
 
-static bool
-is_number(Oid type)
-{
-	return type == FLOAT8OID || type == FLOAT4OID || type == NUMERICOID || type == INT8OID ||
-		   type == INT4OID || type == INT2OID;
-}
-
-static bool
-recognize_bound(const GjJoinSides *sides, Expr *bound, GjMatchPlan *match)
-{
-	int side = gj_side_of(sides, bound);
-
-	match->bound = bound;
-	match->options.bound_kind = side == GJ_INNER   ? GJ_BOUND_INNER
-								: side == GJ_OUTER ? GJ_BOUND_OUTER
-												   : GJ_BOUND_FIXED;
-	return is_number(exprType((Node *) bound)) &&
-		   (side >= 0 || (!contain_var_clause((Node *) bound) && can_be_evaluated_early(bound)));
-}
-
 int
 gj_comparison_strategy(Oid operator, Oid type)
 {
@@ -293,7 +274,7 @@ static bool
 recognize_comparison(const GjJoinSides *sides, OpExpr *clause, GjMatchPlan *match)
 {
 	Oid type = exprType(linitial(clause->args));
-	int strategy = list_length(clause->args) == 2 && is_number(type)
+	int strategy = list_length(clause->args) == 2 && gj_is_number(type)
 					   ? gj_comparison_strategy(clause->opno, type)
 					   : InvalidStrategy;
 
@@ -305,7 +286,7 @@ recognize_comparison(const GjJoinSides *sides, OpExpr *clause, GjMatchPlan *matc
 
 		if (gj_recognize_distance_expr(sides, list_nth(clause->args, i), match) &&
 			stays_below == (match->options.distance_expr.factor > 0) &&
-			recognize_bound(sides, list_nth(clause->args, !i), match))
+			gj_recognize_bound(sides, list_nth(clause->args, !i), match))
 			return true;
 	}
 	return false;
@@ -321,7 +302,7 @@ recognize_within(const GjJoinSides *sides, GjCall call, GjMatchPlan *match)
 	match->options.distance_expr = (GjDistanceExpr){.factor = 1};
 	match->options.negative_bound_fails = spelling->metric == GJ_METRIC_L2;
 	return apply_spelling(sides, spelling, call, match) &&
-		   recognize_bound(sides, lthird(call.arguments), match);
+		   gj_recognize_bound(sides, lthird(call.arguments), match);
 }
 
 bool

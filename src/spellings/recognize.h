@@ -34,6 +34,9 @@ extern int gj_comparison_strategy(Oid operator, Oid type);
 extern bool gj_split_operands(const GjJoinSides *sides, List *arguments,
 							  Expr *operands[GJ_SIDE_COUNT]);
 
+/* Whether an expression has no volatile function and no subquery. */
+extern bool gj_can_be_evaluated_early(Expr *expression);
+
 /* The side whose rows alone an expression depends on, or -1. It must be safe to evaluate early. */
 extern int gj_side_of(const GjJoinSides *sides, Expr *expression);
 

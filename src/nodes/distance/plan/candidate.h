@@ -30,6 +30,9 @@ typedef struct GjDistanceCandidate
 	Path *native_join; /* over the cheapest outer path; NULL if the node is to have none */
 } GjDistanceCandidate;
 
+/* Takes the first condition that is a threshold. Returns false if there is none. */
+extern bool gj_find_threshold(GjDistanceCandidate *candidate, const GjOrientation *orientation);
+
 /* Fills in candidate->work and candidate->time. */
 extern void gj_estimate_distance_join(GjDistanceCandidate *candidate);
 

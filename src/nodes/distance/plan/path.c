@@ -30,40 +30,6 @@ static const CustomPathMethods path_methods = {
 	.PlanCustomPath = make_plan,
 };
 
-static bool
-mentions_distance(Node *node, void *sides)
-{
-	GjMatchPlan match = {0};
-
-	return node != NULL && (gj_recognize_distance_expr(sides, (Expr *) node, &match) ||
-							gj_recognize_threshold(sides, (Expr *) node, &match) ||
-							expression_tree_walker(node, mentions_distance, sides));
-}
-
-/* Takes the first condition that is a threshold. Returns false if there is none. */
-static bool
-find_threshold(GjDistanceCandidate *candidate, const GjOrientation *orientation)
-{
-	GjJoinSides sides = gj_orientation_sides(orientation);
-	List *restrictions = orientation->restrictions;
-	ListCell *cell;
-
-	foreach (cell, restrictions)
-	{
-		RestrictInfo *restriction = lfirst(cell);
-
-		if (candidate->threshold == NULL && !gj_is_filter(orientation, restriction) &&
-			gj_recognize_threshold(&sides, restriction->clause, &candidate->match))
-			candidate->threshold = restriction->clause;
-	}
-	if (candidate->threshold == NULL && gj_explain_choices &&
-		mentions_distance((Node *) extract_actual_clauses(restrictions, false), &sides))
-		gj_explain_choice(
-			GJ_DISTANCE_JOIN_NAME, false,
-			"No condition of the join limits its distance by a constant or by a value of one side.");
-	return candidate->threshold != NULL;
-}
-
 /* Sorts the join's conditions into candidate. Returns why they risk a new error, or NULL. */
 static const char *
 sort_conditions(GjDistanceCandidate *candidate, const GjOrientation *orientation)
@@ -241,7 +207,7 @@ consider(const GjOrientation *orientation)
 	RelOptInfo *const *rels = candidate.rels;
 	const char *obstacle;
 
-	if (!find_threshold(&candidate, orientation))
+	if (!gj_find_threshold(&candidate, orientation))
 		return;
 	obstacle = gj_orientation_obstacle(orientation);
 	if (obstacle == NULL)
