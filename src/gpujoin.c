@@ -9,6 +9,7 @@
 #include "fmgr.h"
 
 #include "hooks.h"
+#include "nodes/adaptive/exec/consumers.h"
 #include "support/settings.h"
 
 PG_MODULE_MAGIC;
@@ -22,4 +23,5 @@ _PG_init(void)
 {
 	gj_define_settings();
 	gj_install_hooks();
+	gj_watch_fetches();
 }

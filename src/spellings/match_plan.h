@@ -36,8 +36,10 @@ typedef struct GjForecast
 	double stray_pair;   /* what each unsupported inner row adds to that */
 	double native_start; /* before PostgreSQL's plan can deal with its first outer row */
 	double native_row;   /* for each outer row in PostgreSQL's plan */
+	double most_results; /* that an outer row gives, or 0 if nothing limits them */
 	bool pays;           /* the engine should be clearly faster */
 	bool is_sure;        /* it pays, and the tables' sizes alone show that the join takes a while */
+	bool is_brief;       /* the faster way should take less time than launching workers */
 	bool shares_inner;   /* the inner plan cannot be run twice, so both ways read one copy */
 	bool is_for_cursor;  /* the client may stop fetching at any row */
 } GjForecast;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "nodes/adaptive/exec/choice.h"
+#include "nodes/adaptive/exec/consumers.h"
 #include "support/settings.h"
 
 /* What the engine costs whatever the rows: a probe of a build, a new job, and a new engine. */
@@ -56,8 +57,20 @@ stay_native(GjTrial *choice, const GjJoinState *join_state, GjNativeReason reaso
 	return false;
 }
 
-/* Decides from the seconds of a row each way. rest is the untimed stretch if nothing sets another.
- */
+/* How many more outer rows the query is sure to need, if they exist. */
+static double
+rows_needed(const GjTrial *choice, const GjJoinState *join_state)
+{
+	double results = join_state->plan.options.forecast.most_results;
+
+	if (join_state->is_read_whole)
+		return INFINITY;
+	if (results == 0 && join_state->native_rows > 0)
+		results = (double) (choice->results + 1) / (double) join_state->native_rows;
+	return results > 0 ? ceil(gj_rows_demanded(join_state) / results) : 0;
+}
+
+/* Decides from the seconds of a row each way. rest is the longest untimed stretch to follow. */
 static bool
 weigh(GjTrial *choice, GjJoinState *join_state, double rest)
 {
@@ -70,10 +83,9 @@ weigh(GjTrial *choice, GjJoinState *join_state, double rest)
 
 	if (gain <= 0)
 		return stay_native(choice, join_state, GJ_NATIVE_FASTER, rest);
-	if (!join_state->is_read_whole && rows_of_patience > 0)
-		return stay_native(choice, join_state, GJ_NATIVE_FIRST_ROWS, Min(rest, rows_of_patience));
-
 	needed = Max(ceil((BUILD_MARGIN * build - start) / gain), 1);
+	if (rows_of_patience > 0 && rows_needed(choice, join_state) < needed)
+		return stay_native(choice, join_state, GJ_NATIVE_FIRST_ROWS, Min(rest, rows_of_patience));
 	if (needed > 1 && (needed > MOST_ROWS_AHEAD || gain < LEAST_GAIN_SECONDS))
 		return rows_of_patience <= 0 ||
 			   stay_native(choice, join_state, GJ_NATIVE_FEW_ROWS, Min(rest, rows_of_patience));

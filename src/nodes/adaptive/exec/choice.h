@@ -14,6 +14,7 @@ typedef struct GjTrial
 	int64 untimed_rows; /* that the native plan gets before gj_engine_pays() is asked again */
 	bool is_timing;
 	double seconds; /* of the timed stretch so far, to which the caller adds */
+	int64 results;  /* that the native plan has given, which the caller counts */
 	GjNativeReason reason;
 
 	/* The rest is for choice.c. */

@@ -4,10 +4,11 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "nodes/nodeFuncs.h"
 
 #include "nodes/adaptive/exec/consumers.h"
-#include "nodes/shared/exec/join_state.h"
 #include "support/settings.h"
 
 typedef enum Appetite
@@ -17,13 +18,29 @@ typedef enum Appetite
 	MAY_STOP
 } Appetite;
 
+typedef struct Readers
+{
+	Appetite appetite;
+	GjDemand demand;
+} Readers;
+
 typedef struct Walk
 {
 	PlanState *parent;
-	Appetite appetite; /* of those that read the parent */
-	Appetite *of_ctes; /* by plan_id: the least eager of each WITH query's scans so far */
+	Readers readers;  /* of the parent */
+	Readers *of_ctes; /* by plan_id: the least eager of each WITH query's scans so far */
 	bool *has_changed;
 } Walk;
+
+/* The innermost call of ExecutorRun(). After an error it is stale, so estate is only compared. */
+typedef struct Fetch
+{
+	const EState *estate;
+	uint64 rows; /* 0 for all */
+} Fetch;
+
+static Fetch fetch;
+static ExecutorRun_hook_type next_executor_run;
 
 static const SubPlan *
 find_subplan(const PlanState *parent, const PlanState *node)
@@ -37,13 +54,10 @@ find_subplan(const PlanState *parent, const PlanState *node)
 }
 
 static Appetite
-appetite_for(const PlanState *node, const Walk *above)
+appetite_for(const PlanState *node, const SubPlan *subplan, const Walk *above)
 {
 	const PlanState *parent = above->parent;
-	const SubPlan *subplan = find_subplan(parent, node);
 
-	if (subplan != NULL && subplan->subLinkType == CTE_SUBLINK)
-		return above->of_ctes[subplan->plan_id];
 	if (subplan != NULL)
 		return subplan->subLinkType <= ANY_SUBLINK && !subplan->useHashTable ? MAY_STOP : READS_ALL;
 	if (IsA(parent, SortState) || IsA(parent, HashState) || IsA(parent, ModifyTableState) ||
@@ -53,7 +67,39 @@ appetite_for(const PlanState *node, const Walk *above)
 		(IsA(parent, NestLoopState) && node == innerPlanState(parent) &&
 		 ((const JoinState *) parent)->single_match))
 		return MAY_STOP;
-	return above->appetite;
+	return above->readers.appetite;
+}
+
+/* A demand passes down through the nodes that return no more rows than they read. */
+static GjDemand
+demand_for(const Walk *above)
+{
+	const PlanState *parent = above->parent;
+	GjDemand demand = above->readers.appetite == READS_ALL ? (GjDemand){0} : above->readers.demand;
+
+	if (IsA(parent, LimitState))
+		return above->readers.appetite != MAY_STOP
+				   ? (GjDemand){(const LimitState *) parent, demand.is_clients}
+				   : (GjDemand){0};
+	if (IsA(parent, SubqueryScanState) || IsA(parent, ResultState) || IsA(parent, MaterialState) ||
+		IsA(parent, UniqueState) || IsA(parent, LockRowsState) || IsA(parent, WindowAggState) ||
+		IsA(parent, AggState) || IsA(parent, IncrementalSortState))
+		return demand;
+	return (GjDemand){0};
+}
+
+static Readers
+readers_of(const PlanState *node, const Walk *above)
+{
+	const SubPlan *subplan;
+
+	if (above->parent == NULL)
+		return (Readers){READS_LIKE_CLIENT, {.is_clients = true}};
+	subplan = find_subplan(above->parent, node);
+	if (subplan != NULL && subplan->subLinkType == CTE_SUBLINK)
+		return above->of_ctes[subplan->plan_id];
+	return (Readers){appetite_for(node, subplan, above),
+					 subplan != NULL ? (GjDemand){0} : demand_for(above)};
 }
 
 static bool
@@ -61,12 +107,12 @@ visit(PlanState *node, void *context)
 {
 	Walk walk = *(Walk *) context;
 
-	walk.appetite = walk.parent != NULL ? appetite_for(node, context) : READS_LIKE_CLIENT;
+	walk.readers = readers_of(node, context);
 	walk.parent = node;
 	if (IsA(node, CteScanState) &&
-		walk.of_ctes[((CteScan *) node->plan)->ctePlanId] < walk.appetite)
+		walk.of_ctes[((CteScan *) node->plan)->ctePlanId].appetite < walk.readers.appetite)
 	{
-		walk.of_ctes[((CteScan *) node->plan)->ctePlanId] = walk.appetite;
+		walk.of_ctes[((CteScan *) node->plan)->ctePlanId] = walk.readers;
 		*walk.has_changed = true;
 	}
 	if (gj_has_join_state(node))
@@ -75,8 +121,9 @@ visit(PlanState *node, void *context)
 		const GjMatchOptions *options = &join_state->plan.options;
 
 		join_state->is_read_whole =
-			walk.appetite == READS_ALL ||
-			(walk.appetite == READS_LIKE_CLIENT && !options->forecast.is_for_cursor);
+			walk.readers.appetite == READS_ALL ||
+			(walk.readers.appetite == READS_LIKE_CLIENT && !options->forecast.is_for_cursor);
+		join_state->demand = walk.readers.demand;
 		if (!gj_force && !join_state->fallback.is_all_or_nothing)
 			join_state->fallback.starts_in_engine &= join_state->is_read_whole;
 	}
@@ -89,7 +136,7 @@ gj_find_consumers(QueryDesc *query)
 {
 	bool has_changed = true;
 	Walk walk = {.of_ctes =
-					 palloc0((list_length(query->plannedstmt->subplans) + 1) * sizeof(Appetite)),
+					 palloc0((list_length(query->plannedstmt->subplans) + 1) * sizeof(Readers)),
 				 .has_changed = &has_changed};
 
 	while (has_changed)
@@ -98,4 +145,45 @@ gj_find_consumers(QueryDesc *query)
 		(void) visit(query->planstate, &walk);
 	}
 	pfree(walk.of_ctes);
+}
+
+double
+gj_rows_demanded(const GjJoinState *join_state)
+{
+	const EState *estate = join_state->css.ss.ps.state;
+	const LimitState *limit = join_state->demand.limit;
+	double rows = INFINITY;
+
+	if (join_state->demand.is_clients && fetch.estate != estate)
+		return 0;
+	if (join_state->demand.is_clients && fetch.rows > 0)
+		rows = (double) fetch.rows - (double) estate->es_processed;
+	if (limit != NULL && !limit->noCount)
+		rows = Min(rows, (double) limit->offset + (double) limit->count - (double) limit->position);
+	return limit != NULL || join_state->demand.is_clients ? rows : 0;
+}
+
+#if PG_VERSION_NUM >= 180000
+#define ONCE_PARAMETER
+#define ONCE_ARGUMENT
+#else
+#define ONCE_PARAMETER , bool once
+#define ONCE_ARGUMENT , once
+#endif
+
+static void
+run_executor(QueryDesc *query, ScanDirection direction, uint64 rows ONCE_PARAMETER)
+{
+	Fetch outer = fetch;
+
+	fetch = (Fetch){query->estate, rows};
+	next_executor_run(query, direction, rows ONCE_ARGUMENT);
+	fetch = outer;
+}
+
+void
+gj_watch_fetches(void)
+{
+	next_executor_run = ExecutorRun_hook != NULL ? ExecutorRun_hook : standard_ExecutorRun;
+	ExecutorRun_hook = run_executor;
 }

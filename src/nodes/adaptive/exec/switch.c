@@ -136,6 +136,7 @@ take_native_row(GjAdaptive *adaptive, TupleTableSlot *row)
 	GjJoinState *join_state = adaptive->join_state;
 	TupleTableSlot *scan = join_state->css.ss.ss_ScanTupleSlot;
 
+	adaptive->choice.results++;
 	slot_getallattrs(row);
 	for (int i = 0; i < row->tts_nvalid; i++)
 	{

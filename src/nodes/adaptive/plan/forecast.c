@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "catalog/pg_am.h"
 #include "optimizer/cost.h"
 #include "optimizer/paths.h"
@@ -28,8 +29,10 @@
 /* A join that is sure to take so long hides the launch of workers, and a job started in vain. */
 #define SURE_SECONDS 10e-3
 
-/* The share of the native join's cost: one that add_path() can tell apart, and one for a clear win.
- */
+/* A join that should take less does not repay the launch of workers, which load the extensions. */
+#define BRIEF_SECONDS 30e-3
+
+/* Shares of the native join's cost: one that add_path() can tell apart, and one for a clear win. */
 #define EVEN_SHARE 0.98
 #define FAVOURED_SHARE 0.5
 
@@ -68,6 +71,7 @@ gj_forecast_native_join(GjForecast *forecast, const Path *native, double group_s
 		join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI ? SHARE_BEFORE_MATCH : 1;
 
 	forecast->native_start = 0;
+	forecast->most_results = tested < 1 ? 1 : 0;
 	if (IsA(native, HashPath))
 	{
 		forecast->native_start = gj_read_seconds(inner->parent) + inner->rows * HASH_BUILD_SECONDS;
@@ -119,24 +123,33 @@ gj_forecast_engine(GjForecast *forecast, PlannerInfo *root, RelOptInfo *outer, R
 	forecast->is_sure = forecast->pays && gj_read_seconds(outer) + forecast->native_start +
 												  sure_rows(outer) * forecast->native_row >=
 											  SURE_SECONDS;
+	forecast->is_brief = gj_read_seconds(outer) + Min(gj_engine_seconds(forecast, outer),
+													  gj_native_seconds(forecast, outer)) <
+						 BRIEF_SECONDS;
 }
 
 double
 gj_row_slack(PlannerInfo *root, RelOptInfo *rel)
 {
+	double capacity;
+
 	if (!gj_is_plain_table(root, rel))
 		return MOST_SLACK;
 	if (relation_has_unique_index_for(root, rel, NIL, NIL, NIL))
 		return 1;
 
-	/* Rows may have come since the last ANALYZE into space that was free then. */
-	return 2 * Max(rel->tuples / rel->rows, 1);
+	/* Rows may have come since the last ANALYZE, and filled pages that were nearly empty then. */
+	capacity = (double) rel->pages * BLCKSZ /
+			   (double) (MAXALIGN(SizeofHeapTupleHeader) + sizeof(ItemIdData) + rel->reltarget->width);
+	return Max(Max(capacity, 2 * rel->tuples) / rel->rows, 1);
 }
 
 int
 gj_forecast_workers(const GjForecast *forecast, PlannerInfo *root, RelOptInfo *outer,
 					const GjMatchTime *time)
 {
+	if (forecast->is_brief)
+		return 0;
 	if (forecast->is_sure && !gj_may_stop_early(root))
 		return gj_choose_workers(root, time, outer);
 	return outer->partial_pathlist != NIL && !gj_is_one_of_many(root, outer)
@@ -145,7 +158,7 @@ gj_forecast_workers(const GjForecast *forecast, PlannerInfo *root, RelOptInfo *o
 }
 
 void
-gj_cost_like_native(CustomPath *custom, bool is_favoured)
+gj_cost_like_native(CustomPath *custom, const GjForecast *forecast, bool is_favoured)
 {
 	Path *path = &custom->path;
 	const Path *native = lthird(custom->custom_paths);
@@ -156,6 +169,13 @@ gj_cost_like_native(CustomPath *custom, bool is_favoured)
 	if (is_favoured)
 		path->total_cost =
 			Min(path->total_cost, outer + FAVOURED_SHARE * (native->total_cost - outer));
+
+	/* PostgreSQL's parallel plan divides the declared costs, which are far too high for such a join. */
+	if (forecast->is_brief && native->total_cost > parallel_setup_cost)
+		path->total_cost =
+			Min(path->total_cost,
+				EVEN_SHARE * (parallel_setup_cost + path->total_cost / gj_parallel_divisor(
+																		  max_parallel_workers_per_gather)));
 	path->startup_cost = Min(path->startup_cost, path->total_cost);
 	gj_copy_disabled_nodes(path, native);
 }

@@ -100,7 +100,7 @@ make_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, Path *
 
 	/* The other orientation suits the engine better than one with the bound on its inner side. */
 	if (!gj_force)
-		gj_cost_like_native(path, forecast.pays && !gj_may_stop_early(candidate->root) &&
+		gj_cost_like_native(path, &forecast, forecast.pays && !gj_may_stop_early(candidate->root) &&
 									  candidate->match.options.bound_kind != GJ_BOUND_INNER);
 	path->custom_private = list_concat(
 		path->custom_private,

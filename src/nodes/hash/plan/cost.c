@@ -11,6 +11,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
 
 #include "nodes/adaptive/plan/forecast.h"
 #include "nodes/hash/exec/hash_join.h"
@@ -55,16 +56,45 @@ rows_of(const GjHashCandidate *candidate, GjSide side)
 	return candidate->orientation.rels[side]->rows;
 }
 
-/* The pairs with equal keys. join->rows is after other conditions, and has unmatched rows too. */
+/* Whether the planner knows how many values some key has, on either side. */
+static bool
+has_key_statistics(const GjHashCandidate *candidate)
+{
+	ListCell *equality;
+	ListCell *operand;
+
+	foreach (equality, candidate->keys.equalities)
+		foreach (operand, lfirst_node(OpExpr, equality)->args)
+		{
+			VariableStatData statistics;
+			bool is_guess;
+
+			examine_variable(candidate->orientation.root, lfirst(operand), 0, &statistics);
+			(void) get_variable_numdistinct(&statistics, &is_guess);
+			ReleaseVariableStats(statistics);
+			if (!is_guess)
+				return true;
+		}
+	return false;
+}
+
+/*
+ * The pairs with equal keys. join->rows is after other conditions, and has unmatched rows too.
+ * Without statistics the planner assumes 200 keys, which nobody would join large tables on. Here
+ * each row of the larger side is taken to have one partner.
+ */
 static double
 estimate_pairs(const GjHashCandidate *candidate)
 {
 	const GjOrientation *orientation = &candidate->orientation;
-	double each = rows_of(candidate, GJ_INNER) *
-				  gj_pair_share(orientation->root, orientation->rels[GJ_OUTER],
-								orientation->rels[GJ_INNER], candidate->keys.equalities);
+	double outer = rows_of(candidate, GJ_OUTER);
+	double inner = rows_of(candidate, GJ_INNER);
+	double each = inner * gj_pair_share(orientation->root, orientation->rels[GJ_OUTER],
+										orientation->rels[GJ_INNER], candidate->keys.equalities);
 
-	return rows_of(candidate, GJ_OUTER) *
+	if (!has_key_statistics(candidate))
+		each = Min(each, Max(inner / outer, 1));
+	return outer *
 		   (orientation->type == JOIN_SEMI || orientation->type == JOIN_ANTI ? Min(each, 1) : each);
 }
 

@@ -163,7 +163,7 @@ make_path(const Offer *offer, Path *outer, Path *inner, int workers, double scal
 		forecast.build /= gj_parallel_divisor(workers);
 	gj_attach_native_join(offer->root, custom, native, forecast);
 	if (!gj_force)
-		gj_cost_like_native(custom, forecast.pays && !gj_may_stop_early(offer->root));
+		gj_cost_like_native(custom, &forecast, forecast.pays && !gj_may_stop_early(offer->root));
 	return path;
 }
 
@@ -214,7 +214,7 @@ add_paths(const Offer *offer, double scale)
 	add_path(offer->rel, path);
 
 	/* PostgreSQL's own plan never has workers, so they must be sure to repay their launch. */
-	if ((gj_force || (offer->forecast.is_sure && !gj_may_stop_early(offer->root))) &&
+	if ((gj_force || (offer->forecast.is_sure && !offer->forecast.is_brief && !gj_may_stop_early(offer->root))) &&
 		is_parallel_safe_join(offer))
 	{
 		/* Only the subquery's LIMIT kept the planner from marking the join as parallel safe. */
@@ -230,6 +230,8 @@ forecast(Offer *offer, const RelOptInfo *lateral)
 
 	forecast->native_row = gj_native_plan_seconds(
 		lateral, offer->k, gj_operator_seconds(&offer->match.options.distance_expr, offer->dims));
+
+	forecast->most_results = Max(offer->k, 1);
 
 	/* A subquery that sorts gives no row before it has seen them all. */
 	if (!gj_native_plan_is_indexed(lateral))

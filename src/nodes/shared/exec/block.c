@@ -51,7 +51,8 @@ add_row(GjJoinState *join_state)
 											 : (handle = gj_self_join_fetch(join_state)) == 0)
 		return false;
 	class = gj_record_begin(join_state, GJ_OUTER);
-	if (unlikely(class == GJ_ROW_UNSUPPORTED) && join_state->fallback.diverts_strays)
+	if (unlikely(class == GJ_ROW_UNSUPPORTED) && join_state->fallback.diverts_strays &&
+		gj_strays_are_diverted(join_state))
 	{
 		gj_divert_row(join_state);
 		return true;

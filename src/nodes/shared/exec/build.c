@@ -193,13 +193,17 @@ count_slabs(const GjStoreIndex *index)
 	return index->slab_bytes / (int64) GJ_BUFFER_BYTES;
 }
 
-/* Whether the node will read most of the inner rows. One that only counts checks each that it does.
+/*
+ * Whether to map all slabs with the build. A node that only counts checks each row that it reads,
+ * and a nearest self probe maps them while the engine is at work.
  */
 static bool
-reads_inner_rows(const GjJoinState *join_state)
+maps_slabs_early(const GjJoinState *join_state)
 {
 	const GjInnerSummary *inner = &join_state->shared->inner;
 
+	if (join_state->self.may_probe && join_state->spec.kind == GJ_JOB_NEAREST)
+		return false;
 	return !join_state->plan.options.counted || join_state->partners.is_guarded[GJ_OUTER] ||
 		   inner->rows[GJ_ROW_DEGENERATE] + inner->rows[GJ_ROW_UNSUPPORTED] > 0;
 }
@@ -418,7 +422,7 @@ work_in_phase(GjJoinState *join_state, int phase)
 	{
 		join_state->shared->slabs =
 			count_slabs(&join_state->shared->store) + count_slabs(&join_state->shared->preread);
-		map_slabs(join_state, reads_inner_rows(join_state) ? join_state->shared->slabs : 0);
+		map_slabs(join_state, maps_slabs_early(join_state) ? join_state->shared->slabs : 0);
 	}
 }
 
@@ -488,7 +492,7 @@ static void
 join_late(GjJoinState *join_state)
 {
 	join_job(join_state);
-	map_slabs(join_state, reads_inner_rows(join_state) ? join_state->shared->slabs : 0);
+	map_slabs(join_state, maps_slabs_early(join_state) ? join_state->shared->slabs : 0);
 	if (gj_is_stopped(join_state) && join_state->fallback.starts_in_engine)
 		gj_row_queue_close(&join_state->fallback.queue);
 }

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "access/heaptoast.h"
+#include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
 
@@ -22,6 +24,9 @@
 /* A smaller block, or a shorter delay, says more of the scheduler than of the join. */
 #define LEAST_TIMED_ROWS 64
 #define SLACK_SECONDS 5e-3
+
+/* The node joins an unsupported outer row itself only if that should be so many times as fast. */
+#define STRAY_MARGIN 4
 
 /* Loading a match and testing the query's conditions on it. */
 #define DROPPED_MATCH_SECONDS 100e-9
@@ -49,6 +54,15 @@ gj_give_back_row(GjJoinState *join_state)
 		join_state->fallback.diverted++;
 	gj_row_queue_give_back(&join_state->fallback.queue);
 	join_state->block.last = false;
+}
+
+bool
+gj_strays_are_diverted(const GjJoinState *join_state)
+{
+	return join_state->fallback.exists &&
+		   (gj_force || STRAY_MARGIN * (double) gj_inner_rows(join_state) *
+								join_state->plan.options.forecast.stray_pair >
+							join_state->fallback.native_row);
 }
 
 void
@@ -164,6 +178,23 @@ make_room(GjJoinState *join_state, size_t bytes)
 	return true;
 }
 
+/* Fetches the long positions of a self probe's matches, while the engine works on the rest. */
+static void
+detoast_matches(GjJoinState *join_state, const GjMatch *matches, int64 count)
+{
+	if (join_state->self.step != GJ_SELF_PROBING || !join_state->plan.options.detoast ||
+		gj_position_bytes(join_state->spec.element, join_state->inner.format.dims) <
+			TOAST_TUPLE_THRESHOLD)
+		return;
+	for (int64 i = 0; i < count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		ResetExprContext(join_state->css.ss.ps.ps_ExprContext);
+		gj_join_state_load(join_state, GJ_INNER, matches[i].left_id);
+		gj_join_state_load(join_state, GJ_INNER, matches[i].right_id);
+	}
+}
+
 /* Takes all of a probe's matches. Returns their number, or -1 if they cannot be held. */
 static int64
 hold_matches(GjJoinState *join_state)
@@ -177,6 +208,7 @@ hold_matches(GjJoinState *join_state)
 		if (!make_room(join_state, (held + count) * match_bytes))
 			return -1;
 		memcpy(join_state->fallback.held + held * match_bytes, batch, count * match_bytes);
+		detoast_matches(join_state, (const GjMatch *) batch, count);
 	}
 	return held;
 }

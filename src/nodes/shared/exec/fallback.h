@@ -52,7 +52,7 @@ typedef struct GjFallback
 
 	/* The node sets these when it begins. */
 	bool is_all_or_nothing; /* the engine joins all the outer rows, or none */
-	bool diverts_strays;    /* unsupported outer rows go to the native plan, out of their order */
+	bool diverts_strays;    /* unsupported outer rows may go to the native plan, out of their order */
 	bool holds_matches;     /* it returns several rows for an outer row, as the matches come */
 	bool drops_matches;     /* it tests conditions that the engine does not apply */
 
@@ -74,6 +74,9 @@ extern void gj_stop(struct GjJoinState *join_state, GjNativeReason reason);
 
 /* Gives back the outer row in the scan tuple, of a node that is stopped. */
 extern void gj_give_back_row(struct GjJoinState *join_state);
+
+/* Whether the native plan should get the outer rows that the engine cannot hold. */
+extern bool gj_strays_are_diverted(const struct GjJoinState *join_state);
 
 /* Hands the outer row in the scan tuple to the native plan, after which the node goes on. */
 extern void gj_divert_row(struct GjJoinState *join_state);

@@ -107,6 +107,13 @@ typedef struct GjBlock
 	GjSpareBlock spare;
 } GjBlock;
 
+/* What may stop reading a join after a known number of its rows. */
+typedef struct GjDemand
+{
+	const LimitState *limit; /* or NULL */
+	bool is_clients;         /* the client does, when it fetches from a cursor */
+} GjDemand;
+
 struct GjJoinState;
 
 /* The steps of a build that differ between joins on positions and joins on keys. */
@@ -138,6 +145,7 @@ typedef struct GjJoinState
 	int64 native_rows; /* outer rows that went through PostgreSQL's own plan, for EXPLAIN */
 	GjNativeReason native_reason;
 	bool is_read_whole;    /* whoever reads the join's first row will read its last */
+	GjDemand demand;       /* if not */
 	int64 operator_calls;  /* pairs that the node decided by the query's expression, for EXPLAIN */
 	int64 duplicates_kept; /* the k of duplicates.h, if the node sets it before the build; else 0 */
 	bool runs_once;        /* no rescan is expected, so the build need not outlast the scan */
@@ -219,7 +227,7 @@ extern void gj_explain_expression(GjJoinState *join_state, const char *label, No
  */
 extern bool gj_join_state_build(GjJoinState *join_state);
 
-/* Lets a join that only counts read every inner row. Returns false if the job has failed. */
+/* Lets this process read every inner row without the engine. Returns false if the job has failed. */
 extern bool gj_build_map_slabs(GjJoinState *join_state);
 
 /* Call when the node has no more rows or gives way. Releases a join that is over; returns NULL. */

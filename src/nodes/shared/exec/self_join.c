@@ -162,17 +162,24 @@ bool
 gj_self_join_probe(GjJoinState *join_state, int64 k)
 {
 	GjSelfJoin *self = &join_state->self;
-	bool may_probe = self->may_probe;
+	bool is_nearest = join_state->spec.kind == GJ_JOB_NEAREST;
+
+	if (!self->may_probe)
+		return false;
+	self->may_probe = false;
 
 	/* A store that has spilled can have only one row loaded at a time. */
-	self->may_probe = false;
-	if (!may_probe || join_state->sides[GJ_INNER].store.index->files > 0 ||
-		!(join_state->spec.kind == GJ_JOB_NEAREST ? suits_nearest(join_state, k)
-												  : suits_pairs(&join_state->inner)))
+	if (join_state->sides[GJ_INNER].store.index->files > 0 ||
+		!(is_nearest ? suits_nearest(join_state, k) : suits_pairs(&join_state->inner)))
+	{
+		if (is_nearest)
+			(void) gj_build_map_slabs(join_state);
 		return false;
-	if (join_state->fallback.exists && !gj_self_join_enter(join_state))
+	}
+	if (!join_state->fallback.exists)
+		gj_client_self_probe(join_state->job, k);
+	else if (!gj_self_join_enter(join_state, k))
 		return false;
-	gj_client_self_probe(join_state->job, k);
 	self->step = GJ_SELF_PROBING;
 	join_state->block.probing = true;
 	return true;

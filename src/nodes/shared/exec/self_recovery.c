@@ -14,26 +14,45 @@ is_nearest(const GjJoinState *join_state)
 	return join_state->spec.kind == GJ_JOB_NEAREST;
 }
 
-bool
-gj_self_join_enter(GjJoinState *join_state)
+/* A member may have to sweep the whole store, so a process is none until it has mapped the slabs. */
+static bool
+enter_nearest(GjJoinState *join_state, int64 k, bool *is_off)
 {
 	GjSharedBuild *shared = join_state->shared;
 	GjSelfProgress *progress = &shared->self_progress;
+	const char *unwanted;
+	bool is_ready;
+	bool enters;
+
+	gj_client_self_probe(join_state->job, k);
+	is_ready = gj_build_map_slabs(join_state);
+
+	SpinLockAcquire(&shared->lock);
+	*is_off = progress->is_off |= !is_ready && !progress->has_begun;
+	enters = is_ready && !progress->is_off && !progress->is_over;
+	progress->members += enters;
+	SpinLockRelease(&shared->lock);
+
+	while (!enters && !gj_is_stopped(join_state) && gj_client_next(join_state->job, &unwanted) > 0)
+		CHECK_FOR_INTERRUPTS();
+	return enters;
+}
+
+bool
+gj_self_join_enter(GjJoinState *join_state, int64 k)
+{
+	GjVote *vote = &join_state->shared->vote;
 	bool enters;
 	bool is_off;
 
 	if (is_nearest(join_state))
-	{
-		SpinLockAcquire(&shared->lock);
-		is_off = progress->is_off;
-		enters = !is_off && !progress->is_over;
-		progress->members += enters;
-		SpinLockRelease(&shared->lock);
-	}
+		enters = enter_nearest(join_state, k, &is_off);
 	else
 	{
-		enters = gj_vote_enter(&shared->vote);
-		is_off = !enters && shared->vote.failed;
+		enters = gj_vote_enter(vote);
+		is_off = !enters && vote->failed;
+		if (enters)
+			gj_client_self_probe(join_state->job, k);
 	}
 	if (!enters)
 		join_state->self.step = is_off ? GJ_SELF_OFF : GJ_SELF_DEFERRED;

@@ -25,9 +25,8 @@ typedef struct GjSelfProgress
 	bool is_over; /* all members have left */
 } GjSelfProgress;
 
-/* Call before asking for a self probe. Returns false, and sets the step, if that is over already.
- */
-extern bool gj_self_join_enter(struct GjJoinState *join_state);
+/* Asks for a self probe. Returns false, and sets the step, if this process has no part in it. */
+extern bool gj_self_join_enter(struct GjJoinState *join_state, int64 k);
 
 /*
  * Call with each batch of a self probe, and at its end, with a count of 0, or of -1 if the matches
