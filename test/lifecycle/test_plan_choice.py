@@ -41,6 +41,25 @@ def test_neither_cheap_joins_nor_planning_start_the_engine(server, db):
         assert not explain.our_nodes(explain.planned(db, query.format("many", "many"))), query
 
 
+def test_rows_that_are_sure_to_be_read_count_towards_a_build(server, db):
+    """A row of the nested loop is forecast to be slow, so no clock is needed to decide."""
+    db.execute(
+        """LOAD 'gpujoin'; RESET gpujoin.device; SET max_parallel_workers_per_gather = 0;
+           CREATE TABLE t AS SELECT point(random(), random()) AS p FROM generate_series(1, 100000);
+           ANALYZE t"""
+    )
+    query = "SELECT n.p FROM t a, LATERAL (SELECT p FROM t b ORDER BY b.p <-> a.p LIMIT 10) n"
+
+    def native_rows(statement):
+        return explain.join_node(explain.analyze(db, statement), "GpuKnnJoin")["Native Rows"]
+
+    db.execute(f"BEGIN; DECLARE page CURSOR FOR {query}; FETCH 10 FROM page; COMMIT")
+    assert native_rows(f"{query} LIMIT 10") == 1
+    assert server.engines() == []
+    assert native_rows(f"{query} LIMIT 5000") == 0
+    assert native_rows(f"WITH j AS MATERIALIZED ({query}) SELECT * FROM j LIMIT 5000") == 0
+
+
 def test_postgis_joins_are_taken_unless_the_type_rules_points_out(server, db):
     if not server.tree.has_extension("postgis"):
         pytest.skip("postgis")
@@ -85,8 +104,8 @@ def test_hash_joins_need_a_gpu_and_a_large_table(server, db):
                 UPDATE pg_class SET reltuples = {rows} WHERE oid = '{table}'::regclass"""
         )
 
-    def taken(tables):
-        query = f"SELECT sum(a.v # b.v) FROM {tables} b ON a.v = b.k"
+    def taken(tables, on="a.v = b.k"):
+        query = f"SELECT sum(a.v # b.v) FROM {tables} b ON {on}"
         return bool(explain.our_nodes(explain.planned(db, query), "GpuHashJoin"))
 
     assert not taken("probe a JOIN build")
@@ -96,6 +115,9 @@ def test_hash_joins_need_a_gpu_and_a_large_table(server, db):
         db.execute("SET min_parallel_table_scan_size = 0; SET enable_indexscan = off")
         assert taken("probe a JOIN build"), db.notices[-1]
         assert taken("probe a LEFT JOIN build"), db.notices[-1]
+        for key in ("{} / 2", "{}::int8 << 32", "{}::text"):
+            on = f"{key.format('a.v')} = {key.format('b.k')}"
+            assert taken("probe a JOIN build", on), db.notices[-1]
         db.execute("RESET enable_indexscan")
         assert not taken("probe a JOIN few")
         assert not taken("few a JOIN build")

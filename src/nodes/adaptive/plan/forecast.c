@@ -36,6 +36,9 @@
 #define EVEN_SHARE 0.98
 #define FAVOURED_SHARE 0.5
 
+/* The share of the cost of launching workers that a brief join is charged without them. */
+#define BRIEF_SHARE 0.9
+
 /* The seconds of one probe of the indexes in a path, with the pairs that it leaves to be tested. */
 static double
 probe_seconds(const Path *path, double pair_seconds)
@@ -148,9 +151,7 @@ int
 gj_forecast_workers(const GjForecast *forecast, PlannerInfo *root, RelOptInfo *outer,
 					const GjMatchTime *time)
 {
-	if (forecast->is_brief)
-		return 0;
-	if (forecast->is_sure && !gj_may_stop_early(root))
+	if (forecast->is_sure && !forecast->is_brief && !gj_may_stop_early(root))
 		return gj_choose_workers(root, time, outer);
 	return outer->partial_pathlist != NIL && !gj_is_one_of_many(root, outer)
 			   ? ((Path *) linitial(outer->partial_pathlist))->parallel_workers
@@ -171,11 +172,10 @@ gj_cost_like_native(CustomPath *custom, const GjForecast *forecast, bool is_favo
 			Min(path->total_cost, outer + FAVOURED_SHARE * (native->total_cost - outer));
 
 	/* PostgreSQL's parallel plan divides the declared costs, which are far too high for such a join. */
-	if (forecast->is_brief && native->total_cost > parallel_setup_cost)
-		path->total_cost =
-			Min(path->total_cost,
-				EVEN_SHARE * (parallel_setup_cost + path->total_cost / gj_parallel_divisor(
-																		  max_parallel_workers_per_gather)));
+	if (forecast->is_brief && path->parallel_workers == 0)
+		path->total_cost = Min(path->total_cost,
+							   BRIEF_SHARE * parallel_setup_cost +
+								   path->total_cost / (max_parallel_workers_per_gather + 1));
 	path->startup_cost = Min(path->startup_cost, path->total_cost);
 	gj_copy_disabled_nodes(path, native);
 }

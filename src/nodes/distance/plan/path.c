@@ -163,7 +163,7 @@ add_parallel_path(const GjDistanceCandidate *candidate)
 	if (inner != NULL)
 	{
 		add_partial_path(candidate->join, make_path(candidate, outer, inner, native, workers));
-		if (gj_force || (forecast->is_sure && !gj_may_stop_early(root)))
+		if (gj_force || (forecast->is_sure && !forecast->is_brief && !gj_may_stop_early(root)))
 			add_gather_path(candidate, outer, inner, native, workers);
 	}
 	if ((inner == NULL || gj_force) &&

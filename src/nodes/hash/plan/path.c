@@ -56,14 +56,16 @@ append_path(List *paths, const GjHashCandidate *candidate, Path *outer, Path *in
 	CustomPath *path =
 		gj_make_match_path(orientation->root, orientation->join, outer, inner, &candidate->match,
 						   &candidate->time, workers, &path_methods);
-	Cost conditions = gj_clause_cost(orientation->root,
-									 list_make3(keys->rechecks, keys->others, candidate->filters));
+	Cost conditions =
+		gj_clause_cost(orientation->root, list_make2(keys->others, candidate->filters));
+	double pairs = Min(candidate->pairs / gj_parallel_divisor(workers), path->path.rows);
 
 	if (gj_wants_native_join() && !attach_native_join(candidate, path, outer, inner) && !gj_force)
 		return paths;
 
 	/* candidate->time includes returning the pairs, so take out the usual cost of a row. */
-	path->path.total_cost += (conditions - GJ_ROW_COST) * path->path.rows;
+	path->path.total_cost += (conditions - GJ_ROW_COST) * path->path.rows +
+							 gj_clause_cost(orientation->root, keys->rechecks) * pairs;
 	path->custom_private = list_concat(
 		path->custom_private,
 		list_make4(makeInteger(orientation->type), keys->widths,
