@@ -23,7 +23,10 @@ enum
 	BOUND = BANDS + GJ_SIDE_COUNT,
 	ROW_GUARDS,
 	PAIR_GUARDS,
-	PACING
+	PACING,
+	SERVED_PARAMS,
+	SERVED_ARGUMENTS,
+	SERVED_COLUMNS
 };
 
 Node *
@@ -57,10 +60,11 @@ gj_pack_expressions(const GjMatchPlan *match)
 	List *of_sides = list_concat(
 		list_make4(match->positions[0], match->positions[1], match->groups[0], match->groups[1]),
 		list_make4(match->keys[0], match->keys[1], match->bands[0], match->bands[1]));
+	List *guards = list_make4(match->bound, match->row_guards, match->pair_guards, match->pacing);
 
 	return list_concat(
-		lcons(match->native_columns, of_sides),
-		list_make4(match->bound, match->row_guards, match->pair_guards, match->pacing));
+		list_concat(lcons(match->native_columns, of_sides), guards),
+		list_make3(match->served_params, match->served_arguments, match->served_columns));
 }
 
 GjMatchPlan
@@ -69,9 +73,12 @@ gj_unpack_match(Node *options, List *expressions)
 	GjMatchPlan match = {.bound = list_nth(expressions, BOUND),
 						 .row_guards = list_nth(expressions, ROW_GUARDS),
 						 .pair_guards = list_nth(expressions, PAIR_GUARDS),
-						 .pacing = list_nth(expressions, PACING)};
+						 .pacing = list_nth(expressions, PACING),
+						 .served_params = list_nth(expressions, SERVED_PARAMS),
+						 .served_arguments = list_nth(expressions, SERVED_ARGUMENTS),
+						 .served_columns = list_nth(expressions, SERVED_COLUMNS)};
 
-	Assert(list_length(expressions) == PACING + 1);
+	Assert(list_length(expressions) == SERVED_COLUMNS + 1);
 	gj_unpack_bytes(options, &match.options, sizeof(match.options));
 	match.native_columns = list_nth(expressions, NATIVE_COLUMNS);
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)

@@ -63,6 +63,8 @@ typedef struct GjMatchOptions
 	bool can_fail[GJ_SIDE_COUNT]; /* a side's position or bound can raise an error */
 	bool peeks;                   /* nothing is evaluated until each side has shown a row */
 	bool peeks_inner_first;
+	bool serves;       /* the node finds a subquery's rows, as nodes/shared/exec/serving.h says */
+	int service_param; /* then the slot among the executor's parameters that leads to it */
 	double outer_rows; /* of all participants */
 	int32 first_block_rows;
 	GjForecast forecast;
@@ -84,6 +86,11 @@ typedef struct GjMatchPlan
 	List *pacing; /* all conditions, if inner rows are read only while an outer row needs them */
 
 	List *native_columns; /* for each column of PostgreSQL's own plan, that of the scan tuple */
+
+	/* Of a node that serves a subquery. */
+	List *served_params;    /* the number of each parameter that the outer row sets, as a Const */
+	List *served_arguments; /* the column that sets it */
+	List *served_columns;   /* the subquery's */
 } GjMatchPlan;
 
 /* Copies a struct that holds no pointers into a bytea Const, and back. */

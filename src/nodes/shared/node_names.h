@@ -10,5 +10,6 @@
 #define GJ_KNN_JOIN_NAME "GpuKnnJoin"
 #define GJ_HASH_JOIN_NAME "GpuHashJoin"
 #define GJ_JOIN_INPUT_NAME "JoinInput"
+#define GJ_JOIN_MATCHES_NAME "JoinMatches"
 
 #endif

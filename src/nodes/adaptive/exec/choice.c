@@ -130,7 +130,7 @@ static bool
 is_engines_turn(GjTrial *choice)
 {
 	choice->reason = GJ_NATIVE_DEBUG;
-	if (choice->rows++ > 0 || gj_debug_switch_rows < 0)
+	if (choice->rows++ > 0 || gj_debug_switch_rows <= 0)
 		return true;
 	choice->untimed_rows = gj_debug_switch_rows - 1;
 	return false;

@@ -43,7 +43,7 @@ typedef struct GjAdaptive
 	const CustomExecMethods *node_methods;
 	CustomExecMethods methods; /* the node's, but for those that this file wraps */
 	const GjNativeResults *results;
-	PlanState *native;
+	PlanState *native; /* NULL in a node that serves a subquery, which has that plan itself */
 	int *columns; /* for each of the native plan's, the index in the scan tuple */
 	GjInnerCopy *inner_copy;
 	GjTrial choice;
@@ -95,12 +95,24 @@ wants_engine(GjAdaptive *adaptive)
 	return gj_engine_pays(&adaptive->choice, join_state);
 }
 
+/* Counts an outer row as the native plan's, or notes that the plan gets no more. */
+static inline bool
+give_to_native_plan(GjAdaptive *adaptive, bool is_row)
+{
+	GjJoinState *join_state = adaptive->join_state;
+
+	adaptive->input_has_ended = !is_row;
+	join_state->native_rows += is_row;
+	if (is_row)
+		join_state->native_reason = Max(join_state->native_reason, adaptive->choice.reason);
+	return is_row;
+}
+
 /* Reading the outer rows costs the same either way, so the clock stands still for it. */
 static TupleTableSlot *
 next_outer_row(GjRowSource *source)
 {
 	GjAdaptive *adaptive = (GjAdaptive *) source;
-	GjJoinState *join_state = adaptive->join_state;
 	TupleTableSlot *slot = NULL;
 
 	if (adaptive->input_has_ended)
@@ -108,22 +120,18 @@ next_outer_row(GjRowSource *source)
 	if (adaptive->choice.is_timing)
 		adaptive->choice.seconds += gj_seconds() - adaptive->clock_started;
 	if (!(adaptive->is_handing_over = wants_engine(adaptive)))
-		slot = gj_side_next_slot(&join_state->sides[GJ_OUTER]);
+		slot = gj_side_next_slot(&adaptive->join_state->sides[GJ_OUTER]);
 	if (adaptive->choice.is_timing)
 		adaptive->clock_started = gj_seconds();
-
-	if ((adaptive->input_has_ended = TupIsNull(slot)))
-		return NULL;
-	join_state->native_rows++;
-	join_state->native_reason = Max(join_state->native_reason, adaptive->choice.reason);
-	return slot;
+	return give_to_native_plan(adaptive, !TupIsNull(slot)) ? slot : NULL;
 }
 
 static void
 begin_native(GjAdaptive *adaptive, State state)
 {
-	if (adaptive->native_has_run)
+	if (adaptive->native_has_run && adaptive->native != NULL)
 		ExecReScan(adaptive->native);
+	gj_join_state_load_nulls(adaptive->join_state, GJ_INNER);
 	adaptive->native_has_run = true;
 	adaptive->input_has_ended = adaptive->is_handing_over = false;
 	adaptive->state = state;
@@ -150,6 +158,31 @@ take_native_row(GjAdaptive *adaptive, TupleTableSlot *row)
 											  : ExecProject(join_state->css.ss.ps.ps_ProjInfo);
 }
 
+static void
+end_native(GjAdaptive *adaptive)
+{
+	adaptive->join_state->fallback.diverted = 0;
+	adaptive->state = adaptive->is_handing_over ? STATE_ENGINE : STATE_DONE;
+	if (adaptive->is_handing_over)
+		gj_choice_resume(&adaptive->choice, GJ_NATIVE_TRIAL);
+}
+
+/* Returns an outer row without matches, or NULL. The subquery runs its own plan, and times it. */
+static TupleTableSlot *
+pass_outer_row(GjAdaptive *adaptive)
+{
+	GjJoinState *join_state = adaptive->join_state;
+
+	adaptive->is_handing_over = wants_engine(adaptive);
+	if (!give_to_native_plan(adaptive, !adaptive->is_handing_over &&
+										   gj_side_fetch(&join_state->sides[GJ_OUTER])))
+		end_native(adaptive);
+	join_state->serving.native_seconds =
+		adaptive->choice.is_timing ? &adaptive->choice.seconds : NULL;
+	adaptive->choice.results++;
+	return adaptive->input_has_ended ? NULL : gj_serve_row(join_state, false);
+}
+
 /* Returns the native plan's next result, or NULL. At the plan's end it changes the state. */
 static TupleTableSlot *
 run_native(GjAdaptive *adaptive)
@@ -165,10 +198,7 @@ run_native(GjAdaptive *adaptive)
 	if (!TupIsNull(row))
 		return take_native_row(adaptive, row);
 
-	join_state->fallback.diverted = 0;
-	adaptive->state = adaptive->is_handing_over ? STATE_ENGINE : STATE_DONE;
-	if (adaptive->is_handing_over)
-		gj_choice_resume(&adaptive->choice, GJ_NATIVE_TRIAL);
+	end_native(adaptive);
 	return adaptive->results != NULL && adaptive->results->flush != NULL
 			   ? adaptive->results->flush(join_state)
 			   : NULL;
@@ -231,7 +261,14 @@ start_scan(GjAdaptive *adaptive)
 		*first_rows = Min(*first_rows, WARY_BLOCK_ROWS);
 	if (fallback->holds_matches)
 		*first_rows = Min(*first_rows, HELD_BLOCK_ROWS);
-	if (fallback->stop == GJ_NATIVE_NONE &&
+
+	/* To recheck a row after a concurrent update, PostgreSQL's scans stand in for their tables. */
+	if (join_state->css.ss.ps.state->es_epq_active != NULL)
+	{
+		gj_choice_resume(&adaptive->choice, GJ_NATIVE_NO_BUILD);
+		begin_native(adaptive, STATE_NATIVE);
+	}
+	else if (fallback->stop == GJ_NATIVE_NONE &&
 		(fallback->starts_in_engine || gj_kept_build_pays(&adaptive->choice, join_state)))
 		adaptive->state = STATE_ENGINE;
 	else
@@ -254,7 +291,7 @@ switch_until_row(GjAdaptive *adaptive)
 				break;
 			case STATE_NATIVE:
 			case STATE_DIVERTED:
-				slot = run_native(adaptive);
+				slot = adaptive->native != NULL ? run_native(adaptive) : pass_outer_row(adaptive);
 				break;
 			case STATE_ENGINE:
 				if ((slot = adaptive->methods.ExecCustomScan(&join_state->css)) == NULL)
@@ -272,6 +309,7 @@ next_row(PlanState *node)
 {
 	GjAdaptive *adaptive = ((GjJoinState *) node)->adaptive;
 
+	((GjJoinState *) node)->serving.has_matches = false;
 	if (adaptive->state == STATE_ENGINE)
 	{
 		TupleTableSlot *slot = adaptive->methods.ExecCustomScan((CustomScanState *) node);
@@ -289,7 +327,7 @@ rescan(CustomScanState *node)
 	GjJoinState *join_state = (GjJoinState *) node;
 	GjAdaptive *adaptive = join_state->adaptive;
 
-	if (node->ss.ps.chgParam != NULL)
+	if (node->ss.ps.chgParam != NULL && adaptive->native != NULL)
 		UpdateChangedParamSet(adaptive->native, node->ss.ps.chgParam);
 	adaptive->node_methods->ReScanCustomScan(node);
 	join_state->fallback.diverted = 0;
@@ -364,7 +402,7 @@ gj_switch_begin(GjJoinState *join_state, const GjNativeResults *results, bool st
 	if (!fallback->exists)
 		return;
 	gj_apply_settings(&settings);
-	fallback->is_soft = settings.device != GJ_DEVICE_GPU || gj_debug_switch_rows != 0;
+	fallback->is_soft = (!gj_force && settings.device != GJ_DEVICE_GPU) || gj_debug_switch_rows != 0;
 	fallback->starts_in_engine =
 		fallback->is_all_or_nothing ||
 		(gj_force ? gj_debug_switch_rows <= 0 : starts_if_sure && forecast->is_sure);
@@ -378,10 +416,13 @@ gj_switch_begin(GjJoinState *join_state, const GjNativeResults *results, bool st
 							 .node_methods = node->methods,
 							 .methods = *node->methods,
 							 .results = results,
-							 .native = begin_native_plan(node, eflags),
 							 .columns = find_columns(join_state->plan.native_columns),
 							 .choice = {.reason = GJ_NATIVE_TRIAL}};
-	gj_connect_input(adaptive->native, GJ_OUTER, &adaptive->outer_rows);
+	if (!join_state->plan.options.serves)
+	{
+		adaptive->native = begin_native_plan(node, eflags);
+		gj_connect_input(adaptive->native, GJ_OUTER, &adaptive->outer_rows);
+	}
 	if (forecast->shares_inner)
 		adaptive->inner_copy = gj_inner_copy_begin(&join_state->sides[GJ_INNER], adaptive->native);
 

@@ -87,6 +87,18 @@ gj_forecast_native_join(GjForecast *forecast, const Path *native, double group_s
 		forecast->native_row = (1 + tested * inner->rows) * pair_seconds;
 }
 
+void
+gj_forecast_subquery(GjForecast *forecast, const GjOrientation *join, double pair_seconds)
+{
+	RelOptInfo *table = join->rels[GJ_INNER];
+
+	forecast->native_row =
+		join->subquery_is_indexed
+			? GJ_SPATIAL_PROBE_SECONDS + NEIGHBORS * pair_seconds
+			: GJ_RESCAN_SECONDS + (join->type == JOIN_ANTI ? SHARE_BEFORE_MATCH : 1) *
+									  (gj_read_seconds(table) + table->rows * pair_seconds);
+}
+
 double
 gj_native_seconds(const GjForecast *forecast, const RelOptInfo *outer)
 {

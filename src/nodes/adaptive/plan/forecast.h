@@ -15,6 +15,10 @@
 extern void gj_forecast_native_join(GjForecast *forecast, const Path *native, double group_share,
 									double pair_seconds);
 
+/* The same for a subquery on a radius, which PostgreSQL runs for each outer row. */
+extern void gj_forecast_subquery(GjForecast *forecast, const GjOrientation *join,
+								 double pair_seconds);
+
 /* Sets the rest, from the node's estimates. inner is the relation that the node builds. */
 extern void gj_forecast_engine(GjForecast *forecast, PlannerInfo *root, RelOptInfo *outer,
 							   RelOptInfo *inner, const GjMatchTime *time);

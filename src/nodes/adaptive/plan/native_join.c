@@ -218,9 +218,7 @@ gj_attach_native_join(PlannerInfo *root, CustomPath *path, Path *native, GjForec
 	GjMatchPlan match =
 		gj_unpack_match(linitial(path->custom_private), lsecond(path->custom_private));
 
-	while (root->parent_root != NULL)
-		root = root->parent_root;
-	forecast.is_for_cursor = root->tuple_fraction > 0;
+	forecast.is_for_cursor = gj_is_for_cursor(root);
 	match.options.forecast = forecast;
 	match.native_columns = native->pathtarget->exprs;
 	linitial(path->custom_private) = gj_pack_options(&match);
@@ -229,7 +227,7 @@ gj_attach_native_join(PlannerInfo *root, CustomPath *path, Path *native, GjForec
 }
 
 bool
-gj_wants_native_join(void)
+gj_wants_native_join(const PlannerInfo *root)
 {
-	return !gj_force || gj_debug_switch_rows != 0;
+	return !gj_force || root->rowMarks != NIL || gj_debug_switch_rows != 0;
 }

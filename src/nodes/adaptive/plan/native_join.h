@@ -25,8 +25,10 @@ extern bool gj_is_native_join(const RelOptInfo *outer);
 extern void gj_attach_native_join(PlannerInfo *root, CustomPath *path, Path *native,
 								  GjForecast forecast);
 
-/* Whether nodes are to have a native join: always, but under gpujoin.force only to test the switch.
+/*
+ * Whether nodes are to have a native join. A forced one has none, except to test the switch, and
+ * to recheck a row that it has locked or changed after a concurrent update.
  */
-extern bool gj_wants_native_join(void);
+extern bool gj_wants_native_join(const PlannerInfo *root);
 
 #endif

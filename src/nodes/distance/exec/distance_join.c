@@ -21,6 +21,8 @@ release_memory(GjJoinState *join_state)
 
 	if (join->counts != NULL)
 		gj_row_counts_release(join->counts);
+	if (join->served != NULL)
+		gj_served_pairs_clear(join->served, 0);
 }
 
 static TupleTableSlot *
@@ -50,8 +52,9 @@ begin_switch(GjDistanceJoin *join, int eflags)
 
 	if (!fallback->exists)
 		return;
-	fallback->diverts_strays = true;
-	fallback->holds_matches = join->counts == NULL && !gj_wants_one_match(join);
+	fallback->diverts_strays = join->served == NULL;
+	fallback->holds_matches = join->counts == NULL && !gj_wants_one_match(join) &&
+							  (join->served == NULL || join->served->keeps_pairs);
 	fallback->drops_matches = join->before != NULL || join->after != NULL;
 	gj_switch_begin(join_state, join->counts != NULL ? &native_counts : NULL,
 					join_state->self.columns != NULL && !fallback->drops_matches, eflags);
@@ -85,6 +88,13 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 			gj_row_counts_create(&join->join_state, list_nth(lists, GJ_DISTANCE_COUNTED));
 		Assert(join->type == JOIN_INNER || join->type == JOIN_LEFT);
 		join->counts_by_row = boolVal(llast(plan->custom_private));
+	}
+
+	if (join->join_state.plan.options.serves)
+	{
+		Assert(IS_OUTER_JOIN(join->type));
+		gj_serving_begin(&join->join_state, &gj_distance_serving_methods);
+		join->served = gj_served_pairs_create(join->join_state.plan.served_columns != NIL);
 	}
 
 	/* A self probe spreads a row's pairs over all processes, so nothing may be kept by row. */
@@ -122,7 +132,8 @@ explain_join(CustomScanState *node, List *ancestors, ExplainState *es)
 	List *filters =
 		list_concat_copy(list_nth(lists, GJ_DISTANCE_BEFORE), list_nth(lists, GJ_DISTANCE_AFTER));
 
-	gj_explain_join_type(join->type, es);
+	if (join->served == NULL)
+		gj_explain_join_type(join->type, es);
 	gj_explain_expression(&join->join_state, "Distance Cond",
 						  list_nth(lists, GJ_DISTANCE_THRESHOLD), ancestors, es);
 	gj_explain_expression(&join->join_state, "Key Cond", list_nth(lists, GJ_DISTANCE_KEYS),

@@ -83,7 +83,9 @@ conditions_hold(GjDistanceJoin *join, const GjOuterRow *outer, int64 inner,
 static inline bool
 needs_no_more(const GjDistanceJoin *join, const GjOuterRow *outer)
 {
-	return outer->settled && gj_wants_one_match(join);
+	return (outer->settled && gj_wants_one_match(join)) ||
+		   (unlikely(join->served != NULL) &&
+			join->served->counts[outer - join->join_state.block.rows] == GJ_NOT_SERVED);
 }
 
 /* Tests a pair, and counts it if counts are fused. Returns its result row, or NULL if none. */
@@ -94,6 +96,11 @@ try_pair(GjDistanceJoin *join, GjOuterRow *outer, int64 inner, GjThresholdResult
 	if (!conditions_hold(join, outer, inner, result))
 		return NULL;
 	outer->settled = true;
+	if (join->served != NULL)
+	{
+		gj_served_pairs_add(join->served, (int32) (outer - join->join_state.block.rows), inner);
+		return NULL;
+	}
 	if (join->counts == NULL)
 		return join->type == JOIN_ANTI ? NULL : project(join, outer, inner);
 	if (join->counts->reads[GJ_INNER])
@@ -121,7 +128,9 @@ can_read(GjDistanceJoin *join, const GjOuterRow *outer, int64 inner)
 static void
 add_count(GjDistanceJoin *join, const GjOuterRow *outer, const GjMatch *count)
 {
-	Assert(join->counts != NULL && count->right_id > 0);
+	int64 row = outer - join->join_state.block.rows;
+
+	Assert(count->right_id > 0);
 	if (unlikely(!join->threshold_called))
 	{
 		GjStore *store = &join->join_state.sides[GJ_INNER].store;
@@ -135,7 +144,8 @@ add_count(GjDistanceJoin *join, const GjOuterRow *outer, const GjMatch *count)
 		/* Also if the pair was too far apart to get that far, or each count would try another. */
 		join->threshold_called = true;
 	}
-	*gj_row_tally(join->counts, outer - join->join_state.block.rows) += count->right_id;
+	*(join->served != NULL ? &join->served->counts[row] : gj_row_tally(join->counts, row)) +=
+		count->right_id;
 }
 
 /* Probes again for unmatched rows that may have more neighbours. Returns false if none may. */
@@ -355,6 +365,55 @@ next_counts(GjDistanceJoin *join)
 	return slot;
 }
 
+static TupleTableSlot *
+next_served_row(GjDistanceJoin *join)
+{
+	GjJoinState *join_state = &join->join_state;
+	TupleTableSlot *slot = NULL;
+
+	while (slot == NULL && join->row < join_state->block.count)
+	{
+		CHECK_FOR_INTERRUPTS();
+		gj_reset_row_memory(join_state->css.ss.ps.ps_ExprContext);
+		load(join, GJ_OUTER, join_state->block.rows[join->row].handle);
+		slot = join->served->counts[join->row++] == GJ_NOT_SERVED ? gj_serve_stray_row(join_state)
+																  : gj_serve_row(join_state, true);
+	}
+	return slot;
+}
+
+static int64
+rewind_served_row(GjJoinState *join_state)
+{
+	GjDistanceJoin *join = (GjDistanceJoin *) join_state;
+
+	return gj_served_pairs_rewind(join->served, join->row - 1);
+}
+
+static void
+load_served_match(GjJoinState *join_state)
+{
+	GjDistanceJoin *join = (GjDistanceJoin *) join_state;
+
+	gj_reset_row_memory(join_state->css.ss.ps.ps_ExprContext);
+	load(join, GJ_INNER, gj_served_pairs_next(join->served, &join_state->sides[GJ_INNER].store));
+}
+
+const GjServingMethods gj_distance_serving_methods = {rewind_served_row, load_served_match};
+
+/* The node keeps its rows in order, so it leaves a stray to the subquery's own plan in its place. */
+static void
+begin_served_block(GjDistanceJoin *join)
+{
+	const GjBlock *block = &join->join_state.block;
+
+	gj_served_pairs_clear(join->served, block->count);
+	if (block->class_counts[GJ_ROW_UNSUPPORTED] > 0 && gj_strays_are_diverted(&join->join_state))
+		for (int32 row = 0; row < block->count; row++)
+			if (block->rows[row].class == GJ_ROW_UNSUPPORTED)
+				join->served->counts[row] = GJ_NOT_SERVED;
+}
+
 /* Given a side's row counts by class: how many may have pairs that the engine cannot see. */
 #define UNSEEN_ROWS(counts) ((counts)[GJ_ROW_DEGENERATE] + (counts)[GJ_ROW_UNSUPPORTED])
 
@@ -378,6 +437,8 @@ begin_block(GjDistanceJoin *join)
 		return false;
 	if (join->counts != NULL)
 		gj_row_counts_clear(join->counts, join_state->block.count);
+	if (join->served != NULL)
+		begin_served_block(join);
 	forget_loaded(join);
 	join->degenerate = GJ_THRESHOLD_OPEN;
 	return true;
@@ -390,7 +451,7 @@ give_back_block(GjDistanceJoin *join)
 	GjBlock *block = &join->join_state.block;
 
 	for (int32 row = 0; row < block->count; row++)
-		if (!needs_no_more(join, &block->rows[row]))
+		if (join->served != NULL || !needs_no_more(join, &block->rows[row]))
 		{
 			ResetExprContext(join->join_state.css.ss.ps.ps_ExprContext);
 			gj_join_state_load(&join->join_state, GJ_OUTER, block->rows[row].handle);
@@ -437,12 +498,20 @@ gj_distance_join_next(CustomScanState *node)
 				if ((slot = next_unseen_pair(join)) != NULL)
 					return slot;
 				join->row = 0;
+				if (join->served != NULL)
+					gj_served_pairs_sort(join->served);
 				join->step = join->counts != NULL        ? GJ_STEP_COUNTS
+							 : join->served != NULL      ? GJ_STEP_SERVING
 							 : IS_OUTER_JOIN(join->type) ? GJ_STEP_UNMATCHED
 														 : GJ_STEP_FILL;
 				break;
 			case GJ_STEP_UNMATCHED:
 				if ((slot = next_unmatched_row(join)) != NULL)
+					return slot;
+				join->step = GJ_STEP_FILL;
+				break;
+			case GJ_STEP_SERVING:
+				if ((slot = next_served_row(join)) != NULL)
 					return slot;
 				join->step = GJ_STEP_FILL;
 				break;

@@ -6,6 +6,7 @@
 #define GPUJOIN_NODES_DISTANCE_EXEC_ROWS_H
 
 #include "nodes/distance/exec/counts.h"
+#include "nodes/distance/exec/served.h"
 
 typedef enum GjJoinStep
 {
@@ -13,7 +14,8 @@ typedef enum GjJoinStep
 	GJ_STEP_MATCHES,   /* going through the engine's matches */
 	GJ_STEP_UNSEEN,    /* trying the pairs with a degenerate or unsupported row */
 	GJ_STEP_UNMATCHED, /* returning the rows that had no pair, in a left or anti join */
-	GJ_STEP_COUNTS     /* returning fused counts, in place of GJ_STEP_UNMATCHED */
+	GJ_STEP_COUNTS,    /* returning fused counts, in place of GJ_STEP_UNMATCHED */
+	GJ_STEP_SERVING    /* returning each outer row, while a subquery reads its pairs */
 } GjJoinStep;
 
 /* What is known of the threshold for a pair, or for all pairs with a degenerate row. */
@@ -35,6 +37,7 @@ typedef struct GjDistanceJoin
 	bool returns[GJ_SIDE_COUNT]; /* whether the targets or the filters use a side's columns */
 	GjRowCounts *counts;         /* NULL unless counts are fused */
 	bool counts_by_row;
+	GjServedPairs *served; /* NULL unless the node serves a subquery */
 
 	GjJoinStep step;
 	int64 loaded[GJ_SIDE_COUNT]; /* the handles in the scan tuple: 0 for NULLs, -1 if unknown */
@@ -59,6 +62,8 @@ gj_wants_one_match(const GjDistanceJoin *join)
 {
 	return join->type == JOIN_SEMI || join->type == JOIN_ANTI;
 }
+
+extern const GjServingMethods gj_distance_serving_methods;
 
 /* The node's ExecCustomScan: returns its next row, or NULL at the end. */
 extern TupleTableSlot *gj_distance_join_next(CustomScanState *node);

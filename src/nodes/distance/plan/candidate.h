@@ -33,6 +33,21 @@ typedef struct GjDistanceCandidate
 /* Takes the first condition that is a threshold. Returns false if there is none. */
 extern bool gj_find_threshold(GjDistanceCandidate *candidate, const GjOrientation *orientation);
 
+/* Sorts the join's conditions into candidate. Returns why they risk a new error, or NULL. */
+extern const char *gj_sort_distance_conditions(GjDistanceCandidate *candidate,
+											   const GjOrientation *orientation);
+
+/* Then chooses the kind of job, and whether to keep positions detoasted. */
+extern void gj_choose_distance_options(GjDistanceCandidate *candidate);
+
+extern const CustomPathMethods gj_distance_path_methods;
+
+/* Packs the candidate into a path from gj_make_match_path(). */
+extern void gj_complete_distance_path(CustomPath *path, const GjDistanceCandidate *candidate);
+
+/* The seconds in which PostgreSQL tests one pair. */
+extern double gj_distance_pair_seconds(const GjDistanceCandidate *candidate);
+
 /* Fills in candidate->work and candidate->time. */
 extern void gj_estimate_distance_join(GjDistanceCandidate *candidate);
 

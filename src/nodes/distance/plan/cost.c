@@ -60,17 +60,24 @@ gj_estimate_distance_join(GjDistanceCandidate *candidate)
 			gj_operator_seconds(&candidate->match.options.distance_expr, work->dims);
 }
 
+double
+gj_distance_pair_seconds(const GjDistanceCandidate *candidate)
+{
+	const GjMatchPlan *match = &candidate->match;
+
+	return GJ_LOOP_PAIR_SECONDS +
+		   gj_operator_seconds(&match->options.distance_expr, candidate->work.dims) +
+		   gj_expression_seconds(match->positions[GJ_INNER]) +
+		   gj_expression_seconds(match->positions[GJ_OUTER]);
+}
+
 bool
 gj_forecast_distance_join(GjDistanceCandidate *candidate)
 {
 	RelOptInfo *const *rels = candidate->rels;
-	const GjMatchPlan *match = &candidate->match;
 	const GjMatchWork *work = &candidate->work;
 	GjForecast *forecast = &candidate->forecast;
-	double pair = GJ_LOOP_PAIR_SECONDS +
-				  gj_operator_seconds(&match->options.distance_expr, work->dims) +
-				  gj_expression_seconds(match->positions[GJ_INNER]) +
-				  gj_expression_seconds(match->positions[GJ_OUTER]);
+	double pair = gj_distance_pair_seconds(candidate);
 
 	gj_forecast_native_join(forecast, candidate->native_join, work->group_share, pair);
 	gj_forecast_engine(forecast, candidate->root, rels[GJ_OUTER], rels[GJ_INNER], &candidate->time);

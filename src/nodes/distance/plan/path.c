@@ -25,14 +25,13 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, L
 	return gj_make_join_plan(path, targets, children, &gj_distance_join_methods);
 }
 
-static const CustomPathMethods path_methods = {
+const CustomPathMethods gj_distance_path_methods = {
 	.CustomName = GJ_DISTANCE_JOIN_NAME,
 	.PlanCustomPath = make_plan,
 };
 
-/* Sorts the join's conditions into candidate. Returns why they risk a new error, or NULL. */
-static const char *
-sort_conditions(GjDistanceCandidate *candidate, const GjOrientation *orientation)
+const char *
+gj_sort_distance_conditions(GjDistanceCandidate *candidate, const GjOrientation *orientation)
 {
 	GjJoinSides sides = gj_orientation_sides(orientation);
 	GjMatchPlan *match = &candidate->match;
@@ -62,8 +61,8 @@ sort_conditions(GjDistanceCandidate *candidate, const GjOrientation *orientation
 	return gj_finish_guards(&guarded, list_concat_copy(candidate->keys, candidate->before), match);
 }
 
-static void
-choose_options(GjDistanceCandidate *candidate)
+void
+gj_choose_distance_options(GjDistanceCandidate *candidate)
 {
 	GjMatchOptions *options = &candidate->match.options;
 	int flags = PVC_INCLUDE_PLACEHOLDERS;
@@ -81,18 +80,32 @@ choose_options(GjDistanceCandidate *candidate)
 					   gj_shares_column(columns, pull_var_clause((Node *) used, flags));
 }
 
+void
+gj_complete_distance_path(CustomPath *path, const GjDistanceCandidate *candidate)
+{
+	path->custom_private = list_concat(
+		path->custom_private,
+		list_make3(makeInteger(candidate->type),
+				   list_make5(candidate->keys, candidate->before, list_make1(candidate->threshold),
+							  candidate->after, candidate->nearness),
+				   candidate->filters));
+}
+
 /* A path with the given native join, or with none if that is NULL. */
 static Path *
 make_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, Path *native, int workers)
 {
 	CustomPath *path =
 		gj_make_match_path(candidate->root, candidate->join, outer, inner, &candidate->match,
-						   &candidate->time, workers, &path_methods);
+						   &candidate->time, workers, &gj_distance_path_methods);
 	Cost conditions = gj_clause_cost(
 		candidate->root, list_make3(candidate->before, candidate->after, candidate->filters));
 	GjForecast forecast = candidate->forecast;
 
 	path->path.total_cost += conditions * path->path.rows;
+#if PG_VERSION_NUM >= 170000
+	path->custom_restrictinfo = gj_gating_restrictions(candidate->native);
+#endif
 	if (inner->parallel_workers > 0)
 		forecast.build /= gj_parallel_divisor(workers);
 	if (native != NULL)
@@ -102,12 +115,7 @@ make_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, Path *
 	if (!gj_force)
 		gj_cost_like_native(path, &forecast, forecast.pays && !gj_may_stop_early(candidate->root) &&
 									  candidate->match.options.bound_kind != GJ_BOUND_INNER);
-	path->custom_private = list_concat(
-		path->custom_private,
-		list_make3(makeInteger(candidate->type),
-				   list_make5(candidate->keys, candidate->before, list_make1(candidate->threshold),
-							  candidate->after, candidate->nearness),
-				   candidate->filters));
+	gj_complete_distance_path(path, candidate);
 	gj_note_distance_path(candidate->root, path);
 	return &path->path;
 }
@@ -211,15 +219,15 @@ consider(const GjOrientation *orientation)
 		return;
 	obstacle = gj_orientation_obstacle(orientation);
 	if (obstacle == NULL)
-		obstacle = sort_conditions(&candidate, orientation);
+		obstacle = gj_sort_distance_conditions(&candidate, orientation);
 	if (obstacle == NULL)
 	{
-		choose_options(&candidate);
+		gj_choose_distance_options(&candidate);
 		gj_estimate_distance_join(&candidate);
-		if (!gj_force)
+		if (gj_wants_native_join(candidate.root))
 			obstacle = add_native_join(&candidate);
-		else if (gj_wants_native_join())
-			(void) add_native_join(&candidate);
+		if (gj_force && (candidate.native_join != NULL || candidate.root->rowMarks == NIL))
+			obstacle = NULL;
 	}
 	if (obstacle != NULL)
 	{
@@ -230,7 +238,7 @@ consider(const GjOrientation *orientation)
 	}
 
 	if (gj_force)
-		gj_force_node(join, &path_methods);
+		gj_force_node(join, &gj_distance_path_methods);
 	else
 		gj_explain_estimates(GJ_DISTANCE_JOIN_NAME, true, rels,
 							 gj_engine_seconds(&candidate.forecast, rels[GJ_OUTER]),

@@ -60,7 +60,7 @@ append_path(List *paths, const GjHashCandidate *candidate, Path *outer, Path *in
 		gj_clause_cost(orientation->root, list_make2(keys->others, candidate->filters));
 	double pairs = Min(candidate->pairs / gj_parallel_divisor(workers), path->path.rows);
 
-	if (gj_wants_native_join() && !attach_native_join(candidate, path, outer, inner) && !gj_force)
+	if (gj_wants_native_join(orientation->root) && !attach_native_join(candidate, path, outer, inner) && !gj_force)
 		return paths;
 
 	/* candidate->time includes returning the pairs, so take out the usual cost of a row. */
@@ -133,6 +133,10 @@ find_obstacle(GjHashCandidate *candidate, List *conditions)
 
 	if (obstacle != NULL)
 		return obstacle;
+	if (candidate->orientation.root->rowMarks != NIL)
+		return "The query locks or changes rows.";
+	if (gj_gating_restrictions(&candidate->orientation) != NIL)
+		return "One of the join's conditions refers to neither side.";
 	if (has_distance_path(candidate->orientation.join))
 		return GJ_DISTANCE_JOIN_NAME " can apply the keys and the distance together.";
 	if ((obstacle = guard_conditions(candidate, conditions)) != NULL)

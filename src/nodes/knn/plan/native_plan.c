@@ -26,6 +26,9 @@ source_of(Path *path, bool *sorted)
 			case T_LimitPath:
 				path = ((LimitPath *) path)->subpath;
 				break;
+			case T_AggPath:
+				path = ((AggPath *) path)->subpath;
+				break;
 			case T_ProjectionPath:
 				path = ((ProjectionPath *) path)->subpath;
 				break;

@@ -248,7 +248,7 @@ gj_knn_offer(const GjOrientation *native, RelOptInfo *inner, const GjKnnJoin *jo
 	GjMatchPlan of_inner = self_join_of(&offer, GJ_INNER);
 	Cost native_cost = outer->rows * lateral->cheapest_total_path->total_cost;
 
-	if (gj_wants_native_join() && !gj_native_plan_is_approximate(lateral))
+	if (gj_wants_native_join(native->root) && !gj_native_plan_is_approximate(lateral))
 		offer.native = native;
 	offer.dims = gj_estimate_dims(inner->subroot, &of_inner);
 	estimate_time(&offer);

@@ -132,10 +132,10 @@ describe_join(const RelOptInfo *rel, const Subquery *subquery, JoinType type, Li
 static const char *
 reason_to_keep_native_plan(PlannerInfo *root, RelOptInfo *outer, const RelOptInfo *lateral)
 {
+	if ((!gj_force || root->rowMarks != NIL) && gj_native_plan_is_approximate(lateral))
+		return "The subquery uses an approximate index, which may return other rows.";
 	if (gj_force)
 		return NULL;
-	if (gj_native_plan_is_approximate(lateral))
-		return "The subquery uses an approximate index, which may return other rows.";
 	if (outer->rows * gj_row_slack(root, outer) *
 			gj_native_plan_seconds(lateral, lateral->rows, SLOW_OPERATOR_SECONDS) <
 		GJ_LEAST_NATIVE_SECONDS)

@@ -102,6 +102,8 @@ may_be_spared(const GjOrientation *orientation, GjSide side)
 static List *
 lookups_in(const GjOrientation *orientation, GjSide side)
 {
+	if (orientation->is_subquery)
+		return side == GJ_INNER && orientation->subquery_is_indexed ? list_make1(NIL) : NIL;
 	return may_be_spared(orientation, side)
 			   ? gj_index_lookups(orientation->root, orientation->rels[side],
 								  orientation->rels[!side])
@@ -134,7 +136,8 @@ keys_of(const GjGuardedJoin *join)
 static bool
 expects_hashing(const GjOrientation *orientation, List *conditions)
 {
-	return Min(orientation->rels[GJ_INNER]->rows, orientation->rels[GJ_OUTER]->rows) >=
+	return !orientation->is_subquery &&
+		   Min(orientation->rels[GJ_INNER]->rows, orientation->rels[GJ_OUTER]->rows) >=
 			   HASHED_ROWS &&
 		   equalities_of(orientation, conditions) != NIL;
 }

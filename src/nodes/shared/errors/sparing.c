@@ -25,6 +25,9 @@ subquery_risk(PlannerInfo *subroot)
 	GjRisk risk =
 		gj_risk(subroot, list_make2(subroot->processed_tlist, subroot->parse->havingQual));
 
+	/* To lock a row that the query never reads does as much harm as an error. */
+	if (subroot->parse->rowMarks != NIL)
+		return GJ_RISK_REAL;
 	return greater(
 		risk, relids_risk(subroot, bms_add_range(NULL, 1, subroot->simple_rel_array_size - 1)));
 }

@@ -43,6 +43,7 @@ drop_block(GjJoinState *join_state)
 					   .next_limit = join_state->plan.options.first_block_rows};
 	gj_store_clear(&join_state->sides[GJ_OUTER].store);
 	join_state->self.step = GJ_SELF_OFF;
+	join_state->serving.has_matches = false;
 }
 
 /* Points the stores at a parallel query's memory or, if shared is NULL, at this process's. */
@@ -141,8 +142,9 @@ gj_join_state_begin(GjJoinState *join_state, const GjMatchMethods *methods, ESta
 
 	check_privileges(scan);
 	join_state->methods = methods;
-	join_state->fallback.exists = list_length(scan->custom_plans) > GJ_SIDE_COUNT;
 	*plan = gj_unpack_match(linitial(scan->custom_private), linitial(scan->custom_exprs));
+	join_state->fallback.exists =
+		list_length(scan->custom_plans) > GJ_SIDE_COUNT || plan->options.serves;
 	state->ps_ExprContext->ecxt_scantuple = ExecStoreAllNullTuple(slot);
 
 	/* A parent may materialize the slot that it gets, which would disturb a row kept loaded. */
@@ -409,6 +411,8 @@ gj_join_state_explain(GjJoinState *join_state, ExplainState *es)
 {
 	const GjBandPlan *band = &join_state->plan.options.band;
 
+	if (join_state->plan.options.serves)
+		ExplainPropertyInteger("Serves Subquery", NULL, join_state->plan.options.service_param, es);
 	if (band->axis != GJ_AXIS_NONE)
 		ExplainPropertyText("Band", band->is_exact ? "exact" : "rechecked", es);
 	if (!es->analyze || !join_state->has_stats)

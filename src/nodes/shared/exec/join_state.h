@@ -17,6 +17,7 @@
 #include "nodes/shared/exec/partners.h"
 #include "nodes/shared/exec/self_join.h"
 #include "nodes/shared/exec/self_recovery.h"
+#include "nodes/shared/exec/serving.h"
 #include "nodes/shared/exec/side.h"
 
 /* Threshold radii: pairs beyond "possible" fail the threshold, and those below "sure" pass. */
@@ -140,6 +141,7 @@ typedef struct GjJoinState
 		inner_by_group[GJ_STORE_LISTS]; /* by class, for the node to fill in job_context */
 	GjBlock block;
 	GjSelfJoin self;
+	GjServing serving;
 	GjFallback fallback;
 	struct GjAdaptive *adaptive; /* if the fallback exists */
 	int64 native_rows; /* outer rows that went through PostgreSQL's own plan, for EXPLAIN */

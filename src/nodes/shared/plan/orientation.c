@@ -95,8 +95,21 @@ gj_sort_restrictions(const GjOrientation *orientation, List **conditions, List *
 		RestrictInfo *restriction = lfirst(cell);
 		List **list = gj_is_filter(orientation, restriction) ? filters : conditions;
 
-		*list = gj_insert_by_cost(orientation->root, *list, restriction->clause);
+		if (!restriction->pseudoconstant)
+			*list = gj_insert_by_cost(orientation->root, *list, restriction->clause);
 	}
+}
+
+List *
+gj_gating_restrictions(const GjOrientation *orientation)
+{
+	List *gating = NIL;
+	ListCell *cell;
+
+	foreach (cell, orientation->restrictions)
+		if (lfirst_node(RestrictInfo, cell)->pseudoconstant)
+			gating = lappend(gating, lfirst(cell));
+	return gating;
 }
 
 const char *
@@ -113,9 +126,10 @@ gj_orientation_obstacle(const GjOrientation *orientation)
 			return "One side of the join refers to the other.";
 		inputs = list_concat(inputs, orientation->rels[side]->reltarget->exprs);
 	}
-	foreach (cell, orientation->restrictions)
-		if (lfirst_node(RestrictInfo, cell)->pseudoconstant)
-			return "One of the join's conditions refers to neither side.";
+#if PG_VERSION_NUM < 170000
+	if (gj_gating_restrictions(orientation) != NIL)
+		return "One of the join's conditions refers to neither side.";
+#endif
 	foreach (cell, inputs)
 		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), PlaceHolderVar))
 			return "The join is between partitions, and needs their whole rows.";

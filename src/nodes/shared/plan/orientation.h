@@ -19,6 +19,8 @@ typedef struct GjOrientation
 	JoinType type; /* as the query has it: inner, left, full, semi or anti */
 	List *restrictions;
 	SpecialJoinInfo description;
+	bool is_subquery;   /* PostgreSQL runs the inner side as a subquery, once for each outer row */
+	bool subquery_is_indexed;
 } GjOrientation;
 
 /* Given the join hook's arguments, calls consider for each orientation that a node should try. */
@@ -34,6 +36,9 @@ extern bool gj_is_filter(const GjOrientation *orientation, const RestrictInfo *r
 /* Splits the restrictions into bare conditions and filters, in the order PostgreSQL tests them. */
 extern void gj_sort_restrictions(const GjOrientation *orientation, List **conditions,
 								 List **filters);
+
+/* The restrictions on neither side, which that leaves out. A Result above the node tests them. */
+extern List *gj_gating_restrictions(const GjOrientation *orientation);
 
 /* Inserts a clause into a list that is sorted by cost, after those that cost no more. */
 extern List *gj_insert_by_cost(PlannerInfo *root, List *clauses, Expr *clause);

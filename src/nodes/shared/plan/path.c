@@ -36,11 +36,20 @@ gj_match_obstacle(PlannerInfo *root, RelOptInfo *join)
 		return "The server has no background workers, and so cannot start the engine.";
 	if (gj_citus_forbids_nodes)
 		return "The join is in a subplan of Citus that calls a join function.";
-	if (root->rowMarks != NIL)
-		return "The query locks or changes rows, which a concurrent update would make it recheck.";
+	if (root->parse->commandType != CMD_SELECT && root->rowMarks != NIL &&
+		contain_volatile_functions((Node *) root->parse->jointree))
+		return "A volatile function in the conditions could see the statement's own changes.";
 	if (!bms_is_empty(join->lateral_relids))
 		return "The join refers to a table outside it.";
 	return NULL;
+}
+
+bool
+gj_is_for_cursor(const PlannerInfo *root)
+{
+	while (root->parent_root != NULL)
+		root = root->parent_root;
+	return root->tuple_fraction > 0;
 }
 
 double
@@ -116,11 +125,12 @@ gj_make_match_path(PlannerInfo *root, RelOptInfo *join, Path *outer, Path *inner
 	GjMatchPlan plan = *match;
 	GjMatchOptions *options = &plan.options;
 	double divisor = gj_parallel_divisor(workers);
-	double share = Min(Max(outer->parent->rows / divisor, FAST_START_ROWS), PG_INT32_MAX);
+	double outer_rows = IS_UPPER_REL(outer->parent) ? join->rows : outer->parent->rows;
+	double share = Min(Max(outer_rows / divisor, FAST_START_ROWS), PG_INT32_MAX);
 
 	/* A Gather's path is not parallel safe, so one that has workers is partial. */
 	options->inner_is_partial = workers > 0 && inner->parallel_workers > 0;
-	options->outer_rows = outer->parent->rows;
+	options->outer_rows = outer_rows;
 	options->wants_first_rows = root->tuple_fraction > 0;
 	options->first_block_rows = options->wants_first_rows ? FAST_START_ROWS : (int32) share;
 
@@ -191,6 +201,15 @@ conform(Node *node, void *columns)
 	return column != NULL ? copyObject(column) : expression_tree_mutator(node, conform, columns);
 }
 
+/* Takes filters away from a scan, which may be under a Result that tests a one-time filter. */
+static void
+take_over_filters(Plan *scan, List *filters)
+{
+	while (IsA(scan, Result) && outerPlan(scan) != NULL)
+		scan = outerPlan(scan);
+	scan->qual = list_difference(scan->qual, filters);
+}
+
 CustomScan *
 gj_make_match_plan(CustomPath *path, List *targets, List *children, List *columns,
 				   List *expressions, List *quals, const CustomScanMethods *methods)
@@ -199,12 +218,14 @@ gj_make_match_plan(CustomPath *path, List *targets, List *children, List *column
 	List *outputs = pull_var_clause((Node *) path->path.pathtarget->exprs,
 									PVC_INCLUDE_PLACEHOLDERS | PVC_RECURSE_AGGREGATES |
 										PVC_RECURSE_WINDOWFUNCS);
+	GjMatchOptions options =
+		gj_unpack_match(linitial(path->custom_private), lsecond(path->custom_private)).options;
 	List *scanned = NIL;
 	ListCell *cell;
 
-	gj_paying_joins_planned +=
-		gj_unpack_match(linitial(path->custom_private), lsecond(path->custom_private))
-			.options.forecast.pays;
+	if (options.serves)
+		take_over_filters(linitial(children), quals);
+	gj_paying_joins_planned += options.forecast.pays;
 	gj_distance_joins_planned += strcmp(methods->CustomName, GJ_HASH_JOIN_NAME) != 0;
 	foreach (cell, list_concat_copy(((Plan *) linitial(children))->targetlist,
 									((Plan *) lsecond(children))->targetlist))

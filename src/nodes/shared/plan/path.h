@@ -16,6 +16,9 @@
 /* Why no node can make this join relation, as a sentence, or NULL. */
 extern const char *gj_match_obstacle(PlannerInfo *root, RelOptInfo *join);
 
+/* Whether the whole statement is planned for its first rows. */
+extern bool gj_is_for_cursor(const PlannerInfo *root);
+
 /*
  * Whether a relation may be one of dozens of branches or partitions under one Gather. That would
  * open all their joins before the first row and close them after the last, so they are not made
