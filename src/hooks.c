@@ -26,6 +26,8 @@
 #include "nodes/shared/counters.h"
 #include "nodes/shared/plan/aggregate_hook.h"
 #include "release.h"
+#include "rewrites/ranked_paths.h"
+#include "rewrites/ranks.h"
 #include "rewrites/replan.h"
 #include "rewrites/scalar_subquery.h"
 #include "support/settings.h"
@@ -49,7 +51,7 @@ static const PlanNode nodes[] = {
 	{&gj_hash_join_methods, &gj_enable_hash_join, gj_add_hash_paths},
 };
 
-static const GjRewrite rewrites[] = {gj_join_scalar_subqueries, NULL};
+static const GjRewrite rewrites[] = {gj_limit_ranked_pairs, gj_join_scalar_subqueries, NULL};
 
 static planner_hook_type next_planner;
 static get_relation_info_hook_type next_relation_info;
@@ -101,6 +103,7 @@ adjust_relation_info(PlannerInfo *root, Oid relation, bool inheritance_parent, R
 	if (next_relation_info != NULL)
 		next_relation_info(root, relation, inheritance_parent, rel);
 	gj_choose_table_readers(relation, inheritance_parent, rel);
+	gj_keep_order_exact(root, rel);
 }
 
 static void
@@ -126,6 +129,7 @@ add_join_paths(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInf
 	for (const PlanNode *node = nodes; node < nodes + lengthof(nodes); node++)
 		if (node->add_join_paths != NULL && is_enabled(node))
 			node->add_join_paths(root, join, outer, inner, type, extra);
+	gj_weigh_ranked_join(root, join, outer, inner);
 }
 
 static void

@@ -8,6 +8,7 @@
 #include "nodes/shared/counters.h"
 #include "nodes/shared/node_names.h"
 #include "nodes/shared/plan/cost.h"
+#include "rewrites/ranked_paths.h"
 #include "rewrites/replan.h"
 #include "support/settings.h"
 
@@ -40,6 +41,7 @@ gj_plan_with_rewrites(const GjRewrite *rewrites, planner_hook_type planner, Quer
 	uint64 before = gj_distance_joins_planned;
 	PlannedStmt *plan = planner(statement, text, options, parameters);
 	uint64 between = gj_distance_joins_planned;
+	uint64 favoured = gj_ranked_joins_favoured;
 	PlannedStmt *second;
 
 	/* Citus cannot turn our join back into SQL. Its workers get the statement, and come here. */
@@ -53,11 +55,15 @@ gj_plan_with_rewrites(const GjRewrite *rewrites, planner_hook_type planner, Quer
 	}
 
 	second = planner(rewritten, text, options, parameters);
-	if (gj_distance_joins_planned - between <= between - before)
+
+	/* A search for the nearest may also take the place of a join on a wide radius. */
+	if (gj_distance_joins_planned - between + (gj_ranked_joins_favoured > favoured) <=
+			between - before ||
+		gj_distance_joins_planned == between)
 		return plan;
 	if (gj_force || second->planTree->total_cost < plan->planTree->total_cost)
 		return second;
 	gj_explain_choice(GJ_KNN_JOIN_NAME, false,
-					  "The statement costs less with its scalar subqueries as they are.");
+					  "The statement costs less as it is written.");
 	return plan;
 }

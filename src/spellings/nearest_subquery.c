@@ -11,6 +11,10 @@
 
 #include "spellings/nearest_subquery.h"
 
+/* Marks are kept in the low bits of queryId, which PostgreSQL sets only for whole statements. */
+#define MARKED INT64CONST(0x6770756a6f696e00)
+#define MARK_BITS 0xff
+
 static bool
 mentions_outer_row(void *node)
 {
@@ -51,6 +55,7 @@ gj_reduce_to_table(Query *copy, bool (*also_loses)(Node *condition, void *contex
 	copy->jointree->quals = kept != NIL ? (Node *) make_ands_explicit(kept) : NULL;
 	copy->targetList = copy->sortClause = NIL;
 	copy->limitOffset = copy->limitCount = NULL;
+	copy->limitOption = LIMIT_OPTION_COUNT;
 	return correlated;
 }
 
@@ -63,6 +68,24 @@ locks_rows(Node *node, void *unused)
 		return expression_tree_walker(node, locks_rows, NULL);
 	return ((Query *) node)->rowMarks != NIL ||
 		   query_tree_walker((Query *) node, locks_rows, NULL, 0);
+}
+
+bool
+gj_locks_rows(Query *query)
+{
+	return locks_rows((Node *) query, NULL);
+}
+
+void
+gj_mark_subquery(Query *subquery, int marks)
+{
+	subquery->queryId = MARKED | marks;
+}
+
+int
+gj_subquery_marks(const Query *subquery)
+{
+	return (subquery->queryId & ~MARK_BITS) == MARKED ? (int) (subquery->queryId & MARK_BITS) : 0;
 }
 
 bool
@@ -88,8 +111,6 @@ gj_knn_obstacle(Query *subquery)
 		return "The subquery has groups, aggregates or window functions.";
 	if (subquery->distinctClause != NIL)
 		return "The subquery has DISTINCT.";
-	if (subquery->limitOption == LIMIT_OPTION_WITH_TIES)
-		return "The subquery has WITH TIES.";
 	if (subquery->hasTargetSRFs)
 		return "The subquery selects a set-returning function.";
 	if (locks_rows((Node *) subquery, NULL))

@@ -56,15 +56,19 @@ gj_chooser_init(GjChooser *chooser, GjJoinState *join_state)
 			node, guarded_key != NULL ? lcons(guarded_key, list_copy(tie_breaks)) : keys, clauses),
 		.has_guarded_key = guarded_key != NULL,
 		.has_tie_breaks = tie_breaks != NIL,
+		.with_ties = boolVal(gj_knn_option(node, GJ_KNN_WITH_TIES)),
+		.is_overall = boolVal(gj_knn_option(node, GJ_KNN_OVERALL)),
 		.zero_is_least = boolVal(gj_knn_option(node, GJ_KNN_ZERO_IS_LEAST)),
 		.nulls_last = !linitial_node(SortGroupClause, clauses)->nulls_first,
 		.nans_last = !boolVal(gj_knn_option(node, GJ_KNN_DESCENDING)),
 		.pool_context =
 			AllocSetContextCreate(CurrentMemoryContext, "gpujoin pools", ALLOCSET_SMALL_SIZES),
 	};
-	chooser->distance_decides = tie_breaks == NIL && chooser->filters == NULL;
-	chooser->engine_orders = chooser->distance_decides && chooser->threshold == NULL &&
+	chooser->distance_decides = tie_breaks == NIL && chooser->filters == NULL && !chooser->with_ties;
+	chooser->engine_orders = chooser->distance_decides && chooser->threshold == NULL && !chooser->is_overall &&
 							 gj_is_exact_call(&join_state->plan, linitial(keys));
+	if (chooser->with_ties)
+		gj_sorter_keep_ties(chooser->sorter);
 	if (tie_breaks != NIL && are_inner_columns(join_state, tie_breaks))
 		chooser->tie_sorter = gj_sorter_create(node, tie_breaks, list_copy_tail(clauses, 1));
 }
@@ -78,11 +82,14 @@ gj_chooser_end(GjChooser *chooser)
 }
 
 void
-gj_chooser_reset(GjChooser *chooser)
+gj_chooser_reset(GjChooser *chooser, int64 k)
 {
 	MemoryContextReset(chooser->pool_context);
 	memset(chooser->pools, 0, sizeof(chooser->pools));
 	chooser->expressions_called = chooser->degenerate_is_known = false;
+	chooser->spare = NULL;
+	chooser->spare_room = 0;
+	gj_cutoff_start(&chooser->cutoff, chooser->is_overall ? k : 0, chooser->pool_context);
 }
 
 static ExprContext *
@@ -144,14 +151,14 @@ apart(const GjChooser *chooser, GjTolerance tolerance, double nearer, double far
 	double most = nearer + gj_tolerance_at(tolerance, nearer);
 	double least = farther - gj_tolerance_at(tolerance, farther);
 
-	return chooser->has_tie_breaks ? most < least : most <= least;
+	return chooser->has_tie_breaks || chooser->with_ties ? most < least : most <= least;
 }
 
 /* Whether the first k survivors are at distance 0, so that further duplicates need not be seen. */
 static bool
 are_unbeatable(GjChooser *chooser, const GjCandidate *survivors)
 {
-	if (chooser->has_tie_breaks || !chooser->zero_is_least)
+	if (chooser->has_tie_breaks || chooser->with_ties || !chooser->zero_is_least)
 		return false;
 	for (int64 i = chooser->k - 1; i >= 0; i--)
 	{
@@ -179,8 +186,10 @@ keep_survivors(GjChooser *chooser, GjTolerance tolerance, GjCandidate *candidate
 
 	for (int64 i = 0; i < count; i++)
 	{
-		if (kept >= k &&
-			apart(chooser, tolerance, candidates[k - 1].distance, candidates[i].distance))
+		double distance = candidates[i].distance;
+
+		if ((kept >= k && apart(chooser, tolerance, candidates[k - 1].distance, distance)) ||
+			distance - gj_tolerance_at(tolerance, distance) > chooser->cutoff.radius)
 			return kept;
 		if (survives(chooser, &candidates[i]))
 			candidates[kept++] = candidates[i];
@@ -196,24 +205,40 @@ add_to_sort(GjChooser *chooser, int64 handle, int64 wanted)
 {
 	if (!chooser->sorting)
 		gj_sorter_begin(chooser->sorter, wanted);
-	chooser->sorting = true;
+	chooser->sorting++;
 	chooser->join_state->operator_calls++;
 	gj_sorter_add(chooser->sorter, handle);
 }
 
+static GjCandidate *
+spare_array(GjChooser *chooser, int64 room)
+{
+	if (room > chooser->spare_room)
+	{
+		if (chooser->spare != NULL)
+			pfree(chooser->spare);
+		chooser->spare_room = Max(room, 2 * chooser->spare_room);
+		chooser->spare = MemoryContextAllocHuge(chooser->pool_context,
+												chooser->spare_room * sizeof(GjCandidate));
+	}
+	return chooser->spare;
+}
+
+/* Sorts survivors with any rows that the sorter has already, into result. */
 static int64
-finish_sort(GjChooser *chooser, GjCandidate *survivors, int64 count, int64 wanted)
+finish_sort(GjChooser *chooser, const GjCandidate *survivors, int64 count, int64 wanted,
+			GjCandidate *result)
 {
 	for (int64 i = 0; i < count; i++)
 	{
 		load_pair(chooser, survivors[i].handle);
 		add_to_sort(chooser, survivors[i].handle, wanted);
 	}
-	chooser->sorting = false;
-	return gj_sorter_finish(chooser->sorter, survivors);
+	chooser->sorting = 0;
+	return gj_sorter_finish(chooser->sorter, result);
 }
 
-/* Sorts each series of survivors that are not apart, up to the k-th. Returns Min(count, k). */
+/* Sorts each series of survivors that are not apart, up to the k-th. Returns how many are kept. */
 static int64
 order_close_survivors(GjChooser *chooser, GjTolerance tolerance, GjCandidate *survivors,
 					  int64 count)
@@ -226,7 +251,8 @@ order_close_survivors(GjChooser *chooser, GjTolerance tolerance, GjCandidate *su
 			if (apart(chooser, tolerance, survivors[end - 1].distance, survivors[end].distance))
 				break;
 		if (end > first + 1)
-			finish_sort(chooser, survivors + first, end - first, Min(end, wanted) - first);
+			wanted = Max(wanted, first + finish_sort(chooser, survivors + first, end - first,
+													 Min(end, wanted) - first, survivors + first));
 	}
 	return wanted;
 }
@@ -271,7 +297,7 @@ add_class(GjChooser *chooser, GjRowClass class)
 		gj_pool_rows(pool, join_state, class, chooser->tie_sorter, group, &count);
 	bool tied = all_tie(chooser->row->class, class);
 	bool in_order = !chooser->has_tie_breaks || (pool->arranged && chooser->tie_sorter != NULL);
-	int64 wanted = tied && in_order ? chooser->k : count;
+	int64 wanted = tied && in_order && !chooser->with_ties ? chooser->k : count;
 
 	MemoryContextSwitchTo(outer);
 	for (int64 i = 0; i < count && wanted > 0; i++)
@@ -309,17 +335,47 @@ are_in_order(GjChooser *chooser, const GjCandidate *candidates, int64 count, boo
 	return first == count || gj_is_exact_distance(candidates[first].distance);
 }
 
+/* Ends a sort that has rows from add_class(). */
+static int64
+finish_with_classes(GjChooser *chooser, GjCandidate *survivors, int64 count)
+{
+	chooser->chosen =
+		gj_chooser_is_uneven(chooser) ? spare_array(chooser, chooser->sorting + count) : survivors;
+	count = finish_sort(chooser, survivors, count, chooser->k, chooser->chosen);
+
+	/* PostgreSQL would evaluate the unguarded key for the chosen rows, so raise its errors. */
+	for (int64 i = 0; i < count && chooser->has_guarded_key; i++)
+		ExecEvalExprSwitchContext(chooser->first_key, load_pair(chooser, chooser->chosen[i].handle),
+								  &(bool){0});
+	return count;
+}
+
+int64
+gj_choose_from_all(GjChooser *chooser, const GjOuterRow *row)
+{
+	Assert(gj_chooser_is_uneven(chooser) && row->class == GJ_ROW_USABLE);
+	chooser->row = row;
+	chooser->row_is_loaded = false;
+	for (GjRowClass class = 0; class < GJ_ROW_EXCLUDED; class ++)
+		if (chooser->join_state->inner.rows[class] > 0)
+			add_class(chooser, class);
+	return chooser->sorting ? finish_with_classes(chooser, NULL, 0) : 0;
+}
+
 int64
 gj_choose(GjChooser *chooser, const GjOuterRow *row, GjCandidate *candidates, int64 count,
 		  bool complete)
 {
 	bool usable = row->class == GJ_ROW_USABLE;
+	bool has_enough = isfinite(chooser->cutoff.radius);
 	bool in_order;
 	GjTolerance tolerance = {0};
 
 	Assert(chooser->k >= 1 && !chooser->sorting);
 	Assert(usable || count == 0);
-	if (row->class == GJ_ROW_EXCLUDED)
+	chooser->chosen = candidates;
+	if (row->class == GJ_ROW_EXCLUDED ||
+ (row->class == GJ_ROW_NULL && has_enough && chooser->nulls_last))
 		return 0;
 	chooser->row = row;
 	chooser->row_is_loaded = false;
@@ -332,23 +388,21 @@ gj_choose(GjChooser *chooser, const GjOuterRow *row, GjCandidate *candidates, in
 		count = keep_survivors(chooser, tolerance, candidates, count, complete);
 		if (count < 0)
 			return -1;
+		for (int64 i = 0; i < count && chooser->cutoff.lowest != NULL; i++)
+			gj_cutoff_note(&chooser->cutoff, candidates[i].distance +
+												 gj_tolerance_at(tolerance, candidates[i].distance));
 	}
+	has_enough |= count >= chooser->k;
 
 	for (GjRowClass class = 0; class < GJ_ROW_EXCLUDED; class ++)
 	{
 		if (chooser->join_state->inner.rows[class] == 0 ||
 			(usable &&
-			 (class == GJ_ROW_USABLE || (count >= chooser->k && sorts_last(chooser, class)))))
+			 (class == GJ_ROW_USABLE || (has_enough && sorts_last(chooser, class)))))
 			continue;
 		add_class(chooser, class);
 	}
 	if (!chooser->sorting)
 		return in_order ? count : order_close_survivors(chooser, tolerance, candidates, count);
-
-	/* PostgreSQL would evaluate the unguarded key for the chosen rows, so raise its errors. */
-	count = finish_sort(chooser, candidates, count, chooser->k);
-	for (int64 i = 0; i < count && chooser->has_guarded_key; i++)
-		ExecEvalExprSwitchContext(chooser->first_key, load_pair(chooser, candidates[i].handle),
-								  &(bool){0});
-	return count;
+	return finish_with_classes(chooser, candidates, count);
 }

@@ -128,7 +128,7 @@ prefetch_neighbor(KnnJoin *join)
 		{
 			gj_store_prefetch(
 				&join->join_state.sides[GJ_INNER].store,
-				portion->neighbors[join->ahead_row * portion->stride + join->ahead++].handle);
+				gj_portion_neighbors(portion, join->ahead_row)[join->ahead++].handle);
 			return;
 		}
 }
@@ -165,17 +165,18 @@ next_row(KnnJoin *join)
 		if (join->next_row >= portion->count && !next_portion(join))
 			return false;
 	while ((count = portion->counts[row = join->next_row++]) < 0 && count != GJ_KNN_POSTPONED);
-	if (unlikely(count == GJ_KNN_POSTPONED) && join_state->fallback.exists)
+	if (unlikely(count == GJ_KNN_POSTPONED) && join_state->fallback.exists &&
+ portion->rows[row].class == GJ_ROW_UNSUPPORTED)
 	{
 		gj_join_state_load(join_state, GJ_OUTER, portion->rows[row].handle);
 		gj_divert_row(join_state);
 		return false;
 	}
+	first = gj_portion_neighbors(portion, row);
 	if (unlikely(count == GJ_KNN_POSTPONED))
-		count = gj_search_postponed_row(&join->search, row);
+		count = gj_search_postponed_row(&join->search, row, &first);
 
-	Assert(count >= 0 && count <= join->k);
-	first = portion->neighbors + row * portion->stride;
+	Assert(count >= 0 && (count <= join->k || join->search.chooser.with_ties));
 	join->end = first + count;
 	join->next = first + Min(join->offset, join->end - first);
 	if (!join->outputs.uses[GJ_OUTER])
@@ -302,6 +303,10 @@ explain_join(CustomScanState *node, List *ancestors, ExplainState *es)
 						  ancestors, es);
 	explain_limit(join, "Offset", GJ_KNN_OFFSET, ancestors, es);
 	explain_limit(join, "Limit", GJ_KNN_COUNT, ancestors, es);
+	if (join->search.chooser.with_ties)
+		ExplainPropertyBool("With Ties", true, es);
+	if (join->search.chooser.is_overall)
+		ExplainPropertyBool("Closest Overall", true, es);
 	gj_explain_expression(join_state, "Join Filter", gj_knn_expression(state, GJ_KNN_JOIN_FILTER),
 						  ancestors, es);
 	gj_join_state_explain(join_state, es);

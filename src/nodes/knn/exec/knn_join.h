@@ -32,7 +32,9 @@ typedef enum GjKnnOption
 	GJ_KNN_JOIN_TYPE,
 	GJ_KNN_DESCENDING,    /* the first key is a similarity */
 	GJ_KNN_ZERO_IS_LEAST, /* the first key is a float8 that is never negative */
-	GJ_KNN_KEEPS_ORDER    /* of the outer rows, which the plan above may rely on */
+	GJ_KNN_KEEPS_ORDER,   /* of the outer rows, which the plan above may rely on */
+	GJ_KNN_WITH_TIES,
+	GJ_KNN_OVERALL /* the plan above needs only as many pairs in all as the limit, the closest */
 } GjKnnOption;
 
 static inline void *

@@ -17,6 +17,7 @@
 #include <sys/mman.h>
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "nodes/knn/exec/knn_join.h"
 #include "nodes/knn/exec/search.h"
@@ -75,10 +76,12 @@ gj_search_init(GjSearch *search, GjJoinState *join_state)
 	*search = (GjSearch){.context = CurrentMemoryContext,
 						 .keeps_order =
 							 boolVal(gj_knn_option(&join_state->css.ss.ps, GJ_KNN_KEEPS_ORDER))};
+	search->long_row_context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpujoin long rows", ALLOCSET_SMALL_SIZES);
 	gj_chooser_init(&search->chooser, join_state);
 
 	/* A filter may leave most rows unsettled, and blocks learn how many more to ask for. */
-	if (!search->keeps_order && search->chooser.filters == NULL)
+	if (!search->keeps_order && search->chooser.filters == NULL && !gj_chooser_is_uneven(&search->chooser))
 		gj_self_join_allow(join_state);
 }
 
@@ -111,7 +114,8 @@ gj_search_start(GjSearch *search, int64 k, bool k_is_fixed)
 	join_state->duplicates_kept = k_is_fixed && search->chooser.distance_decides ? k : 0;
 	if (!gj_join_state_build(join_state))
 		return false;
-	gj_chooser_reset(&search->chooser);
+	gj_chooser_reset(&search->chooser, k);
+	search->overall_pairs = k;
 	k = search->chooser.k = Min(k, gj_inner_rows(join_state));
 	search->portion.count = 0;
 	search->unsettled_by_self = 0;
@@ -144,6 +148,21 @@ choose(GjSearch *search, int32 row, GjCandidate *candidates, int64 count)
 					 count, count < asked || asked >= usable_rows(search));
 }
 
+/* Keeps more neighbours than a row's place in the block holds. Returns what to note as its count. */
+static int32
+keep_long_row(GjSearch *search, int32 row, int64 count)
+{
+	GjCandidate **long_rows = search->long_rows.data;
+
+	GJ_ENSURE(gj_chooser_is_uneven(&search->chooser));
+	if (search->long_row_neighbors + count > BLOCK_CANDIDATES)
+		return GJ_KNN_POSTPONED;
+	search->long_row_neighbors += count;
+	long_rows[row] = MemoryContextAlloc(search->long_row_context, count * sizeof(GjCandidate));
+	memcpy(long_rows[row], search->chooser.chosen, count * sizeof(GjCandidate));
+	return (int32) count;
+}
+
 /* Chooses a row's neighbours from its candidates. Returns false if it needs another probe. */
 static bool
 settle(GjSearch *search, int32 row)
@@ -155,10 +174,10 @@ settle(GjSearch *search, int32 row)
 		return true;
 	if (count != UNSETTLED)
 		count = choose(search, row, candidates, count);
-	GJ_ENSURE(count <= search->stride);
-	search->inbox.counts[row] = (int32) Max(count, 0);
-	if (count > 0 && candidates != neighbors_of(search, row))
-		memcpy(neighbors_of(search, row), candidates, count * sizeof(GjCandidate));
+	search->inbox.counts[row] =
+		count > search->stride ? keep_long_row(search, row, count) : (int32) Max(count, 0);
+	if (count > 0 && count <= search->stride && search->chooser.chosen != neighbors_of(search, row))
+		memcpy(neighbors_of(search, row), search->chooser.chosen, count * sizeof(GjCandidate));
 	return count >= 0;
 }
 
@@ -178,11 +197,18 @@ finish_probe(GjSearch *search, const int32 *rows, int32 count, int32 *unsettled)
 	return left;
 }
 
+/* The room that gj_choose() needs for a row with so many candidates. */
+static int64
+stride_for(const GjSearch *search, int64 asked)
+{
+	return gj_chooser_is_uneven(&search->chooser) ? asked : Max(asked, search->chooser.k);
+}
+
 static int32
 probe_again(GjSearch *search, int32 *pending, int32 count)
 {
 	GjInbox *inbox = &search->inbox;
-	int64 stride = Max(inbox->asked, search->chooser.k);
+	int64 stride = stride_for(search, inbox->asked);
 	int32 at_once = (int32) Min(Max(BLOCK_CANDIDATES / stride, 1), count);
 	GjCandidate *candidates =
 		reserve(search, &search->candidates, at_once * stride * sizeof(GjCandidate));
@@ -205,6 +231,17 @@ probe_again(GjSearch *search, int32 *pending, int32 count)
 	return left;
 }
 
+/* Once r outer rows have narrowed the radius to n pairs, a further row has about n / r within it. */
+static void
+follow_cutoff(GjSearch *search)
+{
+	const GjBlock *block = &search->chooser.join_state->block;
+	int64 expected = search->overall_pairs / Max(block->rows_before + block->count, 1);
+
+	if (isfinite(search->chooser.cutoff.radius))
+		search->asked = Max(Min(search->asked, 2 + 4 * expected), 1);
+}
+
 static void
 settle_usable(GjSearch *search)
 {
@@ -220,12 +257,13 @@ settle_usable(GjSearch *search)
 		search->inbox.asked = Min(GROWTH * search->inbox.asked, usable_rows(search));
 		left = probe_again(search, pending, left);
 	}
+	follow_cutoff(search);
 }
 
 static int64
 stride_of_next_block(const GjSearch *search)
 {
-	return Max(search->asked, search->chooser.k);
+	return stride_for(search, search->asked);
 }
 
 static bool
@@ -252,11 +290,16 @@ begin_block(GjSearch *search)
 
 	search->stride = stride_of_next_block(search);
 	search->returns_early =
-		!search->keeps_order && (int64) count * search->asked >= LARGE_BLOCK_CANDIDATES;
+		!search->keeps_order && !gj_chooser_is_uneven(&search->chooser) && (int64) count * search->asked >= LARGE_BLOCK_CANDIDATES;
 	reserve(search, &search->neighbors, count * search->stride * sizeof(GjCandidate));
 	*inbox = (GjInbox){join_state, search->asked,
 					   reserve(search, &search->stretches, count * sizeof(GjCandidate *)),
 					   reserve(search, &search->counts, count * sizeof(int32))};
+
+	if (gj_chooser_is_uneven(&search->chooser))
+		reserve(search, &search->long_rows, count * sizeof(GjCandidate *));
+	MemoryContextReset(search->long_row_context);
+	search->long_row_neighbors = 0;
 
 	search->usable = 0;
 	for (int32 i = 0; i < join_state->block.count; i++)
@@ -265,7 +308,7 @@ begin_block(GjSearch *search)
 		inbox->counts[i] = 0;
 		if (join_state->block.rows[i].class == GJ_ROW_USABLE)
 			pending[search->usable++] = i;
-		else if (join_state->block.rows[i].class == GJ_ROW_UNSUPPORTED)
+		else if (join_state->block.rows[i].class == GJ_ROW_UNSUPPORTED || search->chooser.with_ties)
 			inbox->counts[i] = GJ_KNN_POSTPONED;
 		else
 			settle(search, i);
@@ -357,7 +400,7 @@ finish_block(GjSearch *search)
 
 	settle_usable(search);
 	search->portion = (GjPortion){block->count, block->rows, search->inbox.counts,
-								  search->neighbors.data, search->stride};
+								  search->neighbors.data, search->stride, search->long_rows.data};
 	search->returns_early = search->is_ahead = false;
 	if (block->is_abandoned)
 		give_back_block(search);
@@ -369,18 +412,24 @@ finish_block(GjSearch *search)
 }
 
 int32
-gj_search_postponed_row(GjSearch *search, int32 row)
+gj_search_postponed_row(GjSearch *search, int32 row, const GjCandidate **neighbors)
 {
+	const GjOuterRow *outer = &search->portion.rows[row];
+	int64 count;
+
 	Assert(search->portion.counts[row] == GJ_KNN_POSTPONED);
-	return (int32) gj_choose(&search->chooser, &search->portion.rows[row],
-							 neighbors_of(search, row), 0, true);
+	count = outer->class == GJ_ROW_USABLE
+				? gj_choose_from_all(&search->chooser, outer)
+				: gj_choose(&search->chooser, outer, neighbors_of(search, row), 0, true);
+	*neighbors = search->chooser.chosen;
+	return (int32) count;
 }
 
 void
 gj_search_release(GjSearch *search)
 {
 	GjScratch *all[] = {&search->counts, &search->neighbors, &search->candidates,
-						&search->stretches, &search->pending};
+						&search->stretches, &search->pending, &search->long_rows};
 
 	for (size_t i = 0; i < lengthof(all); i++)
 	{
@@ -389,7 +438,8 @@ gj_search_release(GjSearch *search)
 		*all[i] = (GjScratch){0};
 	}
 	search->portion.count = 0;
-	gj_chooser_reset(&search->chooser);
+	MemoryContextReset(search->long_row_context);
+	gj_chooser_reset(&search->chooser, 0);
 }
 
 /* Asks for more candidates in blocks, if most rows that a self probe deferred had too few. */

@@ -25,7 +25,16 @@ typedef struct GjPortion
 	const int32 *counts; /* of neighbours; or GJ_KNN_POSTPONED; or -1 if returned earlier */
 	const GjCandidate *neighbors; /* those of row i begin at i * stride */
 	int64 stride;
+	GjCandidate *const *long_rows; /* those of a row that has more than stride */
 } GjPortion;
+
+static inline const GjCandidate *
+gj_portion_neighbors(const GjPortion *portion, int32 row)
+{
+	return unlikely(portion->counts[row] > portion->stride)
+			   ? portion->long_rows[row]
+			   : portion->neighbors + row * portion->stride;
+}
 
 typedef struct GjSearch
 {
@@ -38,6 +47,7 @@ typedef struct GjSearch
 	MemoryContext context;
 	int64 asked;             /* candidates for each row, in a block's first probe */
 	int64 stride;            /* the room for each row in neighbors */
+	int64 overall_pairs; /* the limit, however few inner rows there are */
 	int64 unsettled_by_self; /* rows for which the self probe gave too few candidates */
 	int32 usable;            /* the block's usable rows, which are listed in pending */
 	bool keeps_order;        /* the plan relies on the order of the outer rows */
@@ -48,6 +58,9 @@ typedef struct GjSearch
 	GjScratch candidates; /* of rows that are returned early, or probed again */
 	GjScratch stretches;
 	GjScratch pending;
+	GjScratch long_rows;
+	MemoryContext long_row_context; /* has the block's long rows */
+	int64 long_row_neighbors;       /* how many there are in it */
 	GjOuterRow early_rows[GJ_KNN_EARLY_ROWS];
 	int32 early_counts[GJ_KNN_EARLY_ROWS];
 } GjSearch;
@@ -65,12 +78,12 @@ extern bool gj_search_next_portion(GjSearch *search);
 
 /*
  * Stands in a portion for the count of an unsupported outer row. Its distances may raise an error,
- * so they are not computed until the query asks for the row.
+ * so they are not computed until the query asks for the row. So are ties that could fill the memory.
  */
 #define GJ_KNN_POSTPONED (-3)
 
-/* Finds the neighbours of a row of the portion that is GJ_KNN_POSTPONED; returns their count. */
-extern int32 gj_search_postponed_row(GjSearch *search, int32 row);
+/* Finds the neighbours of a row of the portion that is GJ_KNN_POSTPONED, and their count. */
+extern int32 gj_search_postponed_row(GjSearch *search, int32 row, const GjCandidate **neighbors);
 
 /* Frees the memory of a scan that is over. */
 extern void gj_search_release(GjSearch *search);

@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/sortsupport.h"
 #include "utils/tuplesort.h"
 
 #include "nodes/knn/exec/sorter.h"
@@ -24,6 +25,9 @@ struct GjSorter
 	TupleTableSlot *sorted;
 	int key_count;
 	int64 wanted;
+	SortSupport comparators; /* one for each key */
+	bool keeps_ties;
+	TupleTableSlot *last; /* the last wanted row, if ties are kept */
 };
 
 static Tuplesortstate *
@@ -49,6 +53,21 @@ make_sort(TupleDesc row_type, List *keys, List *clauses)
 								work_mem, NULL, TUPLESORT_ALLOWBOUNDED);
 }
 
+static SortSupport
+make_comparators(List *keys, List *clauses)
+{
+	SortSupport comparators = palloc0(list_length(keys) * sizeof(SortSupportData));
+
+	for (int i = 0; i < list_length(keys); i++)
+	{
+		comparators[i].ssup_cxt = CurrentMemoryContext;
+		comparators[i].ssup_collation = exprCollation(list_nth(keys, i));
+		PrepareSortSupportFromOrderingOp(list_nth_node(SortGroupClause, clauses, i)->sortop,
+										 &comparators[i]);
+	}
+	return comparators;
+}
+
 GjSorter *
 gj_sorter_create(PlanState *node, List *keys, List *clauses)
 {
@@ -69,7 +88,15 @@ gj_sorter_create(PlanState *node, List *keys, List *clauses)
 		ExecInitExtraTupleSlot(node->state, row_type, &TTSOpsVirtual), node, NULL);
 	sorter->sorted = ExecInitExtraTupleSlot(node->state, row_type, &TTSOpsMinimalTuple);
 	sorter->sort = make_sort(row_type, keys, clauses);
+	sorter->comparators = make_comparators(keys, clauses);
+	sorter->last = ExecInitExtraTupleSlot(node->state, row_type, &TTSOpsMinimalTuple);
 	return sorter;
+}
+
+void
+gj_sorter_keep_ties(GjSorter *sorter)
+{
+	sorter->keeps_ties = true;
 }
 
 void
@@ -83,7 +110,8 @@ gj_sorter_begin(GjSorter *sorter, int64 wanted)
 {
 	Assert(wanted >= 1);
 	sorter->wanted = wanted;
-	tuplesort_set_bound(sorter->sort, wanted);
+	if (!sorter->keeps_ties)
+		tuplesort_set_bound(sorter->sort, wanted);
 }
 
 void
@@ -96,6 +124,21 @@ gj_sorter_add(GjSorter *sorter, int64 handle)
 	tuplesort_puttupleslot(sorter->sort, slot);
 }
 
+static bool
+ties_with_last(GjSorter *sorter)
+{
+	TupleTableSlot *row = sorter->sorted;
+	TupleTableSlot *last = sorter->last;
+
+	slot_getallattrs(row);
+	slot_getallattrs(last);
+	for (int i = 0; i < sorter->key_count; i++)
+		if (ApplySortComparator(row->tts_values[i], row->tts_isnull[i], last->tts_values[i],
+								last->tts_isnull[i], &sorter->comparators[i]) != 0)
+			return false;
+	return true;
+}
+
 int64
 gj_sorter_finish(GjSorter *sorter, GjCandidate *rows)
 {
@@ -103,10 +146,15 @@ gj_sorter_finish(GjSorter *sorter, GjCandidate *rows)
 	bool is_null;
 
 	tuplesort_performsort(sorter->sort);
-	while (count < sorter->wanted &&
-		   tuplesort_gettupleslot(sorter->sort, true, false, sorter->sorted, NULL))
+	while ((count < sorter->wanted || sorter->keeps_ties) &&
+		   tuplesort_gettupleslot(sorter->sort, true, false, sorter->sorted, NULL) &&
+		   (count < sorter->wanted || ties_with_last(sorter)))
+	{
 		rows[count++] = (GjCandidate){
 			DatumGetInt64(slot_getattr(sorter->sorted, sorter->key_count + 1, &is_null)), NAN};
+		if (count == sorter->wanted && sorter->keeps_ties)
+			ExecCopySlot(sorter->last, sorter->sorted);
+	}
 	ExecClearTuple(sorter->sorted);
 	tuplesort_reset(sorter->sort);
 	return count;

@@ -22,6 +22,9 @@ extern void gj_sorter_destroy(GjSorter *sorter);
 /* Starts a sort of which only the first wanted rows, at least 1, are needed. */
 extern void gj_sorter_begin(GjSorter *sorter, int64 wanted);
 
+/* From now on, the rows that equal the last wanted one in all keys are wanted too. */
+extern void gj_sorter_keep_ties(GjSorter *sorter);
+
 /* Adds an inner row's handle, with the keys of the pair that is in the scan tuple. */
 extern void gj_sorter_add(GjSorter *sorter, int64 handle);
 

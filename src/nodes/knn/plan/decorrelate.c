@@ -207,6 +207,9 @@ gj_knn_decorrelate(PlannerInfo *root, RelOptInfo *lateral)
 			query->outputs, lift(&lifter, output_expression(entry, lfirst_node(Var, cell)), false));
 	query->offset = lift_limit(&lifter, subquery->limitOffset);
 	query->count = lift_limit(&lifter, subquery->limitCount);
+	query->with_ties = subquery->limitOption == LIMIT_OPTION_WITH_TIES;
+	if (gj_subquery_marks(subquery) & GJ_MARK_OVERALL)
+		query->overall_join = root->all_baserels;
 	return query;
 }
 

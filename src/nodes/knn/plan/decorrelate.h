@@ -25,6 +25,8 @@ typedef struct GjKnnQuery
 	List *outputs;      /* an expression for each */
 	Expr *offset;       /* a bigint, which may be NULL */
 	Expr *count;
+	bool with_ties;
+	Relids overall_join; /* if not NULL, only the first count rows of this join are needed */
 } GjKnnQuery;
 
 /* The conditions of the query around a subquery on its rows. They apply after the limit. */

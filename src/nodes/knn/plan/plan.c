@@ -8,6 +8,15 @@
 #include "nodes/knn/plan/plan.h"
 #include "nodes/shared/plan/path.h"
 
+/* A pair that a later join or condition could still drop must not narrow the search for others. */
+static bool
+is_overall(const CustomPath *path, const GjKnnJoin *join)
+{
+	return join->query->overall_join != NULL && join->type == JOIN_INNER &&
+		   join->join_filter == NIL && join->quals == NIL &&
+		   bms_is_subset(join->query->overall_join, path->path.parent->relids);
+}
+
 void
 gj_knn_complete_path(CustomPath *path, const GjKnnJoin *join)
 {
@@ -21,7 +30,9 @@ gj_knn_complete_path(CustomPath *path, const GjKnnJoin *join)
 									list_make5(query->outputs, join->join_filter, query->offset,
 											   query->count, order->guarded_key));
 
-	Assert(list_length(options) == GJ_KNN_KEEPS_ORDER);
+	options = lappend(options, makeBoolean(query->with_ties));
+	options = lappend(options, makeBoolean(is_overall(path, join)));
+	Assert(list_length(options) == GJ_KNN_OVERALL);
 	Assert(list_length(expressions) == GJ_KNN_GUARDED_KEY);
 	path->custom_private = lappend(list_concat(path->custom_private, options),
 								   list_make3(query->columns, expressions, join->quals));
