@@ -22,9 +22,17 @@
 #include "rewrites/lateral.h"
 #include "rewrites/sink.h"
 #include "spellings/nearest_subquery.h"
+#include "support/settings.h"
 
 /* Each way to divide a distance's tables into two sides is tried. */
 #define MOST_TABLES 4
+
+/* Says least of all obstacles, since one of the two ways round nearly always meets it. */
+static const char both_sides[] =
+	"The groups, or other aggregates, depend on both sides of the join.";
+
+static const char changed_key[] =
+	"The first sort key is computed from a distance in a way that may change its order or its ties.";
 
 typedef struct Attempt
 {
@@ -211,17 +219,14 @@ keep_of_join(const GjLevel *level, Attempt *attempt, Bitmapset *inner)
 		return false;
 	obstacle = find_obstacle(level, ranking, is_nearest_first);
 	if (obstacle == NULL && bms_overlap(grouped, inner))
-	{
-		if (attempt->obstacle == NULL)
-			attempt->obstacle = "The groups, or other aggregates, depend on both sides of the join.";
-		return false;
-	}
+		obstacle = both_sides;
 	if (obstacle == NULL)
 		obstacle = gj_split_join(level->query, attempt->conditions, bms_union(outer, grouped),
 								 inner, &split);
 	if (obstacle == NULL)
 		obstacle = gj_lateral_obstacle(&split);
-	attempt->obstacle = obstacle;
+	if (obstacle == NULL || attempt->obstacle == NULL || attempt->obstacle == both_sides)
+		attempt->obstacle = obstacle;
 	if (obstacle == NULL && attempt->should_change)
 		add_limit(gj_make_lateral(level->query, &split, ranking), ranking,
 				  GJ_MARK_JOIN | (ranking->groups == NIL ? GJ_MARK_OVERALL : 0));
@@ -302,6 +307,26 @@ keep(const GjLevel *level, Attempt *attempt)
 		   keep_of_source(level, attempt, index, &source);
 }
 
+/* Looks for a known distance inside the first key, only to say that the key is the obstacle. */
+static const char *
+explain_key(const GjLevel *level, const GjRanking *ranking, Expr *key)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, gj_call_of(key).arguments)
+	{
+		Attempt attempt = {*ranking};
+
+		attempt.ranking.keys = list_make1(lfirst(cell));
+		attempt.ranking.obstacle = changed_key;
+		(void) keep(level, &attempt);
+		if (attempt.obstacle != NULL || explain_key(level, ranking, lfirst(cell)) != NULL)
+			return changed_key;
+	}
+	return NULL;
+}
+
 bool
 gj_keep_nearest(const GjLevel *level, const GjRanking *ranking, bool should_change)
 {
@@ -309,6 +334,8 @@ gj_keep_nearest(const GjLevel *level, const GjRanking *ranking, bool should_chan
 
 	if (keep(level, &attempt))
 		return true;
+	if (attempt.obstacle == NULL && gj_explain_choices)
+		attempt.obstacle = explain_key(level, ranking, linitial(ranking->keys));
 	if (attempt.obstacle != NULL && !should_change)
 		gj_explain_choice(GJ_KNN_JOIN_NAME, false,
 						  "%s A join with LATERAL (SELECT ... ORDER BY distance LIMIT k) asks for "

@@ -48,14 +48,26 @@ is_operator(Node *condition, const char *name)
 	return is_opclause(condition) && strcmp(get_opname(((OpExpr *) condition)->opno), name) == 0;
 }
 
-/* Whether a scan tests a condition after all others, as it does the one that costs most. */
+/* Whether a join may test a condition ahead of its turn: as a table's filter, or as a key. */
 static bool
-is_tested_last(Node *condition, List *conditions)
+may_come_first(Node *condition, const GjSplitJoin *split)
+{
+	Bitmapset *relations = gj_relations_in(condition);
+
+	if (!bms_overlap(relations, split->inner) || bms_is_subset(relations, split->inner))
+		return bms_overlap(relations, split->inner);
+	return is_operator(condition, "=") ||
+		   (!is_operator(condition, "<>") && risk_of(condition) == GJ_RISK_NONE);
+}
+
+/* Whether a scan, which goes by their costs, tests a condition after all of that kind. */
+static bool
+is_tested_last(Node *condition, const GjSplitJoin *split)
 {
 	ListCell *cell;
 
-	foreach (cell, conditions)
-		if (lfirst(cell) != condition &&
+	foreach (cell, split->conditions[GJ_INNER])
+		if (lfirst(cell) != condition && may_come_first(lfirst(cell), split) &&
 			(checkExprHasSubLink(lfirst(cell)) || cost_of(lfirst(cell)) >= cost_of(condition)))
 			return false;
 	return true;
@@ -89,7 +101,7 @@ gj_lateral_obstacle(const GjSplitJoin *split)
 		is_selective |= !is_operator(condition, "<>");
 		if (risk == GJ_RISK_REAL ||
 			(risk == GJ_RISK_REMOTE &&
-			 (!IsA(split->trees[GJ_INNER], RangeTblRef) || !is_tested_last(condition, conditions))))
+			 (!IsA(split->trees[GJ_INNER], RangeTblRef) || !is_tested_last(condition, split))))
 			return can_fail;
 	}
 	if ((is_selective && of_inner == GJ_RISK_REAL) ||
@@ -161,7 +173,9 @@ take_inner_side(Query *level, const GjSplitJoin *split)
 		bool is_inner = bms_is_member(index, split->inner);
 
 		if (bms_is_member(index, split->cut_joins))
-			lfirst(cell) = join_entry(lfirst_node(RangeTblEntry, cell)->jointype);
+			lfirst(cell) = is_inner || bms_is_member(index, gj_members_of(split->trees[GJ_OUTER]))
+							   ? join_entry(lfirst_node(RangeTblEntry, cell)->jointype)
+							   : gj_unused_entry(name);
 		subquery->rtable =
 			lappend(subquery->rtable, is_inner ? lfirst(cell) : gj_unused_entry(name));
 		if (is_inner)
@@ -233,7 +247,7 @@ gj_make_lateral(Query *level, const GjSplitJoin *split, const GjRanking *ranking
 	if (!split->keeps_unmatched)
 		reuse_distance(level, split, linitial(ranking->keys), subquery, index);
 	route_inner_columns(level, split, subquery, index, join->rtindex);
-	forboth(key, keys, order, ranking->orders)
+	forboth (key, keys, order, ranking->orders)
 		gj_add_sort_key(subquery, lfirst(key), lfirst(order));
 
 	level->rtable = lappend(level->rtable, gj_subquery_entry(subquery, "nearest", true));

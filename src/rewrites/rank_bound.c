@@ -62,10 +62,9 @@ extreme(MinMaxOp which, List *counts)
 static Node *
 without_integer_casts(Node *node)
 {
-	while (IsA(node, FuncExpr) &&
-		   (((FuncExpr *) node)->funcid == F_INT8_INT4 ||
-			((FuncExpr *) node)->funcid == F_INT8_INT2 ||
-			((FuncExpr *) node)->funcid == F_INT4_INT8))
+	while (IsA(node, FuncExpr) && (((FuncExpr *) node)->funcid == F_INT8_INT4 ||
+								   ((FuncExpr *) node)->funcid == F_INT8_INT2 ||
+								   ((FuncExpr *) node)->funcid == F_INT4_INT8))
 		node = linitial(((FuncExpr *) node)->args);
 	return node;
 }

@@ -2,9 +2,9 @@
  * ranked_paths.c
  *		Indexes and costs for the subqueries that keep_nearest.c adds.
  *
- * GpuKnnJoin is charged about as much as the nested loop that it can fall back on. That says nothing
- * of how it compares with the statement as it was written, which may hash its pairs or find them in
- * an index. But every plan of that statement must measure and rank each pair that passes the
+ * GpuKnnJoin is charged about as much as the nested loop that it can fall back on. That says
+ *nothing of how it compares with the statement as it was written, which may hash its pairs or find
+ *them in an index. But every plan of that statement must measure and rank each pair that passes the
  * conditions. So the node is weighed against that work, in seconds.
  */
 #include "postgres.h"
@@ -13,6 +13,7 @@
 #include "optimizer/pathnode.h"
 
 #include "nodes/adaptive/plan/forecast.h"
+#include "nodes/shared/errors/srid.h"
 #include "nodes/shared/node_names.h"
 #include "nodes/shared/plan/cost.h"
 #include "nodes/shared/plan/path.h"
@@ -22,6 +23,9 @@
 
 /* The node must be this many times as fast as the work on all pairs, which workers may share. */
 #define LEAST_GAIN 3
+
+/* The most by which the nested loop may exceed that work, where it is likely to be needed. */
+#define MOST_FALLBACK_LOSS 1.5
 
 /* Makes a path that gains nothing dearer than the original's, however its distance is charged. */
 #define PENALTY 100
@@ -64,6 +68,12 @@ pairs_per_row(const RelOptInfo *lateral)
 	return sorted->pathlist != NIL ? ((Path *) linitial(sorted->pathlist))->rows : 0;
 }
 
+static bool
+may_be_shape(Expr *position)
+{
+	return gj_has_srid((Node *) position) && !gj_is_typed_point((Node *) position);
+}
+
 static void
 penalize(Path *path)
 {
@@ -73,8 +83,9 @@ penalize(Path *path)
 static void
 weigh(CustomPath *custom, const RelOptInfo *outer, const RelOptInfo *lateral)
 {
-	GjMatchOptions options =
-		gj_unpack_match(linitial(custom->custom_private), lsecond(custom->custom_private)).options;
+	GjMatchPlan match =
+		gj_unpack_match(linitial(custom->custom_private), lsecond(custom->custom_private));
+	GjMatchOptions options = match.options;
 	Path *path = &custom->path;
 	Cost outer_cost = ((Path *) linitial(custom->custom_paths))->total_cost;
 	double seconds = gj_engine_seconds(&options.forecast, outer);
@@ -82,7 +93,12 @@ weigh(CustomPath *custom, const RelOptInfo *outer, const RelOptInfo *lateral)
 					   (GJ_LOOP_PAIR_SECONDS + GJ_SORTED_ROW_SECONDS +
 						gj_operator_seconds(&options.distance_expr, options.distance_expr.dims));
 
-	if (!options.forecast.pays || LEAST_GAIN * seconds > all_pairs)
+	/* Shapes go to the nested loop, which must then not scan for pairs that a join would hash. */
+	bool may_lose =
+		(may_be_shape(match.positions[GJ_INNER]) || may_be_shape(match.positions[GJ_OUTER])) &&
+		gj_native_seconds(&options.forecast, outer) > MOST_FALLBACK_LOSS * all_pairs;
+
+	if (!options.forecast.pays || LEAST_GAIN * seconds > all_pairs || may_lose)
 	{
 		penalize(path);
 		return;
@@ -110,7 +126,8 @@ gj_weigh_ranked_join(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, Rel
 	foreach (cell, list_concat_copy(join->pathlist, join->partial_pathlist))
 		if (is_node_for(lfirst(cell), outer, inner))
 			weigh(lfirst(cell), outer, inner);
-		else if (IsA(lfirst(cell), NestPath) && ((JoinPath *) lfirst(cell))->innerjoinpath->parent == inner)
+		else if (IsA(lfirst(cell), NestPath) &&
+				 ((JoinPath *) lfirst(cell))->innerjoinpath->parent == inner)
 			penalize(lfirst(cell));
 	list_sort(join->pathlist, compare_costs);
 	list_sort(join->partial_pathlist, compare_costs);

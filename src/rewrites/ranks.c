@@ -9,7 +9,6 @@
 
 #include "access/transam.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_oper.h"
 #include "utils/fmgroids.h"
@@ -87,8 +86,17 @@ read_rank_bound(const GjLevel *level, const WindowClause *window, GjRanking *ran
 		if (ranking->count != NULL)
 			return;
 	}
-	ranking->obstacle = "No condition around the query keeps only a row_number() or a rank() up to "
-						"a constant or a parameter, or a dense_rank() of 1.";
+	ranking->obstacle =
+		"No condition around the query keeps only a row_number() or a rank() up to "
+		"a constant or a parameter, or a dense_rank() of 1, with no volatile function.";
+}
+
+static bool
+find_window_calls(Node *node, List **calls)
+{
+	if (node != NULL && IsA(node, WindowFunc))
+		*calls = lappend(*calls, node);
+	return expression_tree_walker(node, find_window_calls, (void *) calls);
 }
 
 static bool
@@ -96,7 +104,7 @@ read_window(const GjLevel *level, GjRanking *ranking)
 {
 	Query *query = level->query;
 	const WindowClause *window = NULL;
-	WindowFuncLists *functions;
+	List *calls = NIL;
 	ListCell *cell;
 
 	foreach (cell, query->windowClause)
@@ -108,11 +116,10 @@ read_window(const GjLevel *level, GjRanking *ranking)
 	ranking->groups = get_sortgrouplist_exprs(window->partitionClause, query->targetList);
 	read_rank_bound(level, window, ranking);
 
-	functions = find_window_functions((Node *) query->targetList, list_length(query->windowClause));
-	for (Index number = 1; number <= functions->maxWinRef; number++)
-		foreach (cell, functions->windowFuncs[number])
-			if (!only_looks_back(query, lfirst(cell), window))
-				ranking->obstacle = "Another window function may need the farther pairs too.";
+	(void) find_window_calls((Node *) query->targetList, &calls);
+	foreach (cell, calls)
+		if (!only_looks_back(query, lfirst(cell), window))
+			ranking->obstacle = "Another window function may need the farther pairs too.";
 	if (query->hasDistinctOn || query->limitCount != NULL || query->limitOffset != NULL)
 		ranking->obstacle = "DISTINCT ON, LIMIT or OFFSET comes before the condition on the rank.";
 	return true;
@@ -225,9 +232,9 @@ read_aggregates(const GjLevel *level, GjRanking *ranking)
 			nearest = lfirst(cell);
 	if (nearest == NULL)
 		return false;
-	*ranking = (GjRanking){list_copy(gj_grouped_expressions(query)),
-						   list_make1(argument_of(nearest)), list_make1(order_of(nearest)),
-						   gj_row_count(1), .is_aggregate = true};
+	*ranking =
+		(GjRanking){list_copy(gj_grouped_expressions(query)), list_make1(argument_of(nearest)),
+					list_make1(order_of(nearest)), gj_row_count(1), .is_aggregate = true};
 	if (ranking->groups == NIL)
 		ranking->groups = get_sortgrouplist_exprs(query->groupClause, query->targetList);
 	foreach (cell, aggregates.found)

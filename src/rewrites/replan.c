@@ -63,7 +63,6 @@ gj_plan_with_rewrites(const GjRewrite *rewrites, planner_hook_type planner, Quer
 		return plan;
 	if (gj_force || second->planTree->total_cost < plan->planTree->total_cost)
 		return second;
-	gj_explain_choice(GJ_KNN_JOIN_NAME, false,
-					  "The statement costs less as it is written.");
+	gj_explain_choice(GJ_KNN_JOIN_NAME, false, "The statement costs less as it is written.");
 	return plan;
 }

@@ -73,9 +73,9 @@ static Bitmapset *
 with_lateral_sources(const Query *level, int index)
 {
 	const RangeTblEntry *entry = rt_fetch(index, level->rtable);
-	Bitmapset *sources = gj_relations_in(list_make5(entry->subquery, entry->functions,
-													entry->tablefunc, entry->values_lists,
-													entry->tablesample));
+	Bitmapset *sources =
+		gj_relations_in(list_make5(entry->subquery, entry->functions, entry->tablefunc,
+								   entry->values_lists, entry->tablesample));
 
 	return bms_add_member(sources, index);
 }
@@ -134,7 +134,8 @@ place_conditions(GjSplitJoin *split, List *conditions)
 			split->keeps_unmatched = false;
 	foreach (cell, conditions)
 	{
-		GjSide side = bms_overlap(gj_relations_in(lfirst(cell)), split->inner) ? GJ_INNER : GJ_OUTER;
+		GjSide side =
+			bms_overlap(gj_relations_in(lfirst(cell)), split->inner) ? GJ_INNER : GJ_OUTER;
 
 		if (side == GJ_INNER && split->keeps_unmatched)
 			return false;
@@ -219,9 +220,9 @@ gj_split_join(Query *level, List *extra, const Bitmapset *outer, const Bitmapset
 			  GjSplitJoin *split)
 {
 	List *conditions = list_concat(conditions_of((Node *) level->jointree), extra);
-	Node *tree = (Node *) makeFromExpr(level->jointree->fromlist,
-									   conditions != NIL ? (Node *) make_ands_explicit(conditions)
-														 : NULL);
+	Node *tree =
+		(Node *) makeFromExpr(level->jointree->fromlist,
+							  conditions != NIL ? (Node *) make_ands_explicit(conditions) : NULL);
 	Bitmapset *tables = collect_members(tree, false);
 	Bitmapset *used = gj_relations_in(
 		list_make4(tree, level->targetList, level->havingQual, gj_grouped_expressions(level)));

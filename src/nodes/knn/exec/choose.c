@@ -64,8 +64,10 @@ gj_chooser_init(GjChooser *chooser, GjJoinState *join_state)
 		.pool_context =
 			AllocSetContextCreate(CurrentMemoryContext, "gpujoin pools", ALLOCSET_SMALL_SIZES),
 	};
-	chooser->distance_decides = tie_breaks == NIL && chooser->filters == NULL && !chooser->with_ties;
-	chooser->engine_orders = chooser->distance_decides && chooser->threshold == NULL && !chooser->is_overall &&
+	chooser->distance_decides =
+		tie_breaks == NIL && chooser->filters == NULL && !chooser->with_ties;
+	chooser->engine_orders = chooser->distance_decides && chooser->threshold == NULL &&
+							 !chooser->is_overall &&
 							 gj_is_exact_call(&join_state->plan, linitial(keys));
 	if (chooser->with_ties)
 		gj_sorter_keep_ties(chooser->sorter);
@@ -251,8 +253,12 @@ order_close_survivors(GjChooser *chooser, GjTolerance tolerance, GjCandidate *su
 			if (apart(chooser, tolerance, survivors[end - 1].distance, survivors[end].distance))
 				break;
 		if (end > first + 1)
-			wanted = Max(wanted, first + finish_sort(chooser, survivors + first, end - first,
-													 Min(end, wanted) - first, survivors + first));
+		{
+			int64 kept = finish_sort(chooser, survivors + first, end - first,
+									 Min(end, wanted) - first, survivors + first);
+
+			wanted = Max(wanted, first + kept);
+		}
 	}
 	return wanted;
 }
@@ -375,7 +381,7 @@ gj_choose(GjChooser *chooser, const GjOuterRow *row, GjCandidate *candidates, in
 	Assert(usable || count == 0);
 	chooser->chosen = candidates;
 	if (row->class == GJ_ROW_EXCLUDED ||
- (row->class == GJ_ROW_NULL && has_enough && chooser->nulls_last))
+		(row->class == GJ_ROW_NULL && has_enough && chooser->nulls_last))
 		return 0;
 	chooser->row = row;
 	chooser->row_is_loaded = false;
@@ -389,16 +395,16 @@ gj_choose(GjChooser *chooser, const GjOuterRow *row, GjCandidate *candidates, in
 		if (count < 0)
 			return -1;
 		for (int64 i = 0; i < count && chooser->cutoff.lowest != NULL; i++)
-			gj_cutoff_note(&chooser->cutoff, candidates[i].distance +
-												 gj_tolerance_at(tolerance, candidates[i].distance));
+			gj_cutoff_note(&chooser->cutoff,
+						   candidates[i].distance +
+							   gj_tolerance_at(tolerance, candidates[i].distance));
 	}
 	has_enough |= count >= chooser->k;
 
 	for (GjRowClass class = 0; class < GJ_ROW_EXCLUDED; class ++)
 	{
 		if (chooser->join_state->inner.rows[class] == 0 ||
-			(usable &&
-			 (class == GJ_ROW_USABLE || (has_enough && sorts_last(chooser, class)))))
+			(usable && (class == GJ_ROW_USABLE || (has_enough && sorts_last(chooser, class)))))
 			continue;
 		add_class(chooser, class);
 	}

@@ -126,9 +126,8 @@ prefetch_neighbor(KnnJoin *join)
 	for (; join->ahead_row < portion->count; join->ahead_row++, join->ahead = join->offset)
 		if (join->ahead < portion->counts[join->ahead_row])
 		{
-			gj_store_prefetch(
-				&join->join_state.sides[GJ_INNER].store,
-				gj_portion_neighbors(portion, join->ahead_row)[join->ahead++].handle);
+			gj_store_prefetch(&join->join_state.sides[GJ_INNER].store,
+							  gj_portion_neighbors(portion, join->ahead_row)[join->ahead++].handle);
 			return;
 		}
 }
@@ -166,7 +165,7 @@ next_row(KnnJoin *join)
 			return false;
 	while ((count = portion->counts[row = join->next_row++]) < 0 && count != GJ_KNN_POSTPONED);
 	if (unlikely(count == GJ_KNN_POSTPONED) && join_state->fallback.exists &&
- portion->rows[row].class == GJ_ROW_UNSUPPORTED)
+		portion->rows[row].class == GJ_ROW_UNSUPPORTED)
 	{
 		gj_join_state_load(join_state, GJ_OUTER, portion->rows[row].handle);
 		gj_divert_row(join_state);

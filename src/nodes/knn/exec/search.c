@@ -81,7 +81,8 @@ gj_search_init(GjSearch *search, GjJoinState *join_state)
 	gj_chooser_init(&search->chooser, join_state);
 
 	/* A filter may leave most rows unsettled, and blocks learn how many more to ask for. */
-	if (!search->keeps_order && search->chooser.filters == NULL && !gj_chooser_is_uneven(&search->chooser))
+	if (!search->keeps_order && search->chooser.filters == NULL &&
+		!gj_chooser_is_uneven(&search->chooser))
 		gj_self_join_allow(join_state);
 }
 
@@ -148,7 +149,8 @@ choose(GjSearch *search, int32 row, GjCandidate *candidates, int64 count)
 					 count, count < asked || asked >= usable_rows(search));
 }
 
-/* Keeps more neighbours than a row's place in the block holds. Returns what to note as its count. */
+/* Keeps more neighbours than a row's place in the block holds. Returns what to note as its count.
+ */
 static int32
 keep_long_row(GjSearch *search, int32 row, int64 count)
 {
@@ -231,7 +233,8 @@ probe_again(GjSearch *search, int32 *pending, int32 count)
 	return left;
 }
 
-/* Once r outer rows have narrowed the radius to n pairs, a further row has about n / r within it. */
+/* Once r outer rows have narrowed the radius to n pairs, a further row has about n / r within it.
+ */
 static void
 follow_cutoff(GjSearch *search)
 {
@@ -239,7 +242,7 @@ follow_cutoff(GjSearch *search)
 	int64 expected = search->overall_pairs / Max(block->rows_before + block->count, 1);
 
 	if (isfinite(search->chooser.cutoff.radius))
-		search->asked = Max(Min(search->asked, 2 + 4 * expected), 1);
+		search->asked = Max(Min(search->asked, 3 + 2 * expected), 1);
 }
 
 static void
@@ -289,8 +292,8 @@ begin_block(GjSearch *search)
 	GjInbox *inbox = &search->inbox;
 
 	search->stride = stride_of_next_block(search);
-	search->returns_early =
-		!search->keeps_order && !gj_chooser_is_uneven(&search->chooser) && (int64) count * search->asked >= LARGE_BLOCK_CANDIDATES;
+	search->returns_early = !search->keeps_order && !gj_chooser_is_uneven(&search->chooser) &&
+							(int64) count * search->asked >= LARGE_BLOCK_CANDIDATES;
 	reserve(search, &search->neighbors, count * search->stride * sizeof(GjCandidate));
 	*inbox = (GjInbox){join_state, search->asked,
 					   reserve(search, &search->stretches, count * sizeof(GjCandidate *)),
@@ -399,7 +402,7 @@ finish_block(GjSearch *search)
 	const GjBlock *block = &join_state->block;
 
 	settle_usable(search);
-	search->portion = (GjPortion){block->count, block->rows, search->inbox.counts,
+	search->portion = (GjPortion){block->count,           block->rows,    search->inbox.counts,
 								  search->neighbors.data, search->stride, search->long_rows.data};
 	search->returns_early = search->is_ahead = false;
 	if (block->is_abandoned)
@@ -428,8 +431,8 @@ gj_search_postponed_row(GjSearch *search, int32 row, const GjCandidate **neighbo
 void
 gj_search_release(GjSearch *search)
 {
-	GjScratch *all[] = {&search->counts, &search->neighbors, &search->candidates,
-						&search->stretches, &search->pending, &search->long_rows};
+	GjScratch *all[] = {&search->counts,    &search->neighbors, &search->candidates,
+						&search->stretches, &search->pending,   &search->long_rows};
 
 	for (size_t i = 0; i < lengthof(all); i++)
 	{

@@ -47,7 +47,7 @@ typedef struct GjSearch
 	MemoryContext context;
 	int64 asked;             /* candidates for each row, in a block's first probe */
 	int64 stride;            /* the room for each row in neighbors */
-	int64 overall_pairs; /* the limit, however few inner rows there are */
+	int64 overall_pairs;     /* the limit, however few inner rows there are */
 	int64 unsettled_by_self; /* rows for which the self probe gave too few candidates */
 	int32 usable;            /* the block's usable rows, which are listed in pending */
 	bool keeps_order;        /* the plan relies on the order of the outer rows */
@@ -78,7 +78,8 @@ extern bool gj_search_next_portion(GjSearch *search);
 
 /*
  * Stands in a portion for the count of an unsupported outer row. Its distances may raise an error,
- * so they are not computed until the query asks for the row. So are ties that could fill the memory.
+ * so they are not computed until the query asks for the row. So are ties that could fill the
+ * memory.
  */
 #define GJ_KNN_POSTPONED (-3)
 

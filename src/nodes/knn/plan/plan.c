@@ -4,17 +4,26 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "nodes/knn/exec/knn_join.h"
 #include "nodes/knn/plan/plan.h"
 #include "nodes/shared/plan/path.h"
 
 /* A pair that a later join or condition could still drop must not narrow the search for others. */
 static bool
-is_overall(const CustomPath *path, const GjKnnJoin *join)
+is_overall(const RelOptInfo *rel, const GjKnnJoin *join)
 {
 	return join->query->overall_join != NULL && join->type == JOIN_INNER &&
 		   join->join_filter == NIL && join->quals == NIL &&
-		   bms_is_subset(join->query->overall_join, path->path.parent->relids);
+		   bms_is_subset(join->query->overall_join, rel->relids);
+}
+
+/* While the radius shrinks, the r-th outer row has about k / r neighbours within it. */
+double
+gj_knn_mean_limit(const RelOptInfo *rel, const GjKnnJoin *join, double k, double outer_rows)
+{
+	return is_overall(rel, join) ? Min(k, 1 + k * (1 + log(outer_rows)) / outer_rows) : k;
 }
 
 void
@@ -31,7 +40,7 @@ gj_knn_complete_path(CustomPath *path, const GjKnnJoin *join)
 											   query->count, order->guarded_key));
 
 	options = lappend(options, makeBoolean(query->with_ties));
-	options = lappend(options, makeBoolean(is_overall(path, join)));
+	options = lappend(options, makeBoolean(is_overall(path->path.parent, join)));
 	Assert(list_length(options) == GJ_KNN_OVERALL);
 	Assert(list_length(expressions) == GJ_KNN_GUARDED_KEY);
 	path->custom_private = lappend(list_concat(path->custom_private, options),

@@ -21,6 +21,10 @@ typedef struct GjKnnJoin
 
 extern const CustomPathMethods gj_knn_path_methods;
 
+/* The neighbours that the node finds for an average outer row, if the limit is k. */
+extern double gj_knn_mean_limit(const RelOptInfo *rel, const GjKnnJoin *join, double k,
+								double outer_rows);
+
 /* Packs a join into a path from gj_make_match_path(), whose pathkeys must be set already. */
 extern void gj_knn_complete_path(CustomPath *path, const GjKnnJoin *join);
 
