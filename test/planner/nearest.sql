@@ -3,8 +3,7 @@
 -- node: OFFSET
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 2 OFFSET 1) n;
 
--- declined: WITH TIES
--- reason: The subquery has WITH TIES.
+-- node: WITH TIES
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v FETCH FIRST 2 ROWS WITH TIES) n;
 
 -- declined: limit from the outer row
