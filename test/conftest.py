@@ -43,6 +43,8 @@ def pytest_report_teststatus(report):
     """Prints a line for each test, and each failure at once, in case the run is cut short."""
     if report.failed:
         print(f"not ok - {report.nodeid}", report.longreprtext, report.capstdout, sep="\n")
+    elif hasattr(report, "wasxfail"):
+        print(f"ok - {report.nodeid} # TODO {report.wasxfail}")
     elif report.skipped:
         _, _, reason = report.longrepr
         print(f"ok - {report.nodeid} # SKIP {reason.removeprefix('Skipped: ')}")

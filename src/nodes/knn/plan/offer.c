@@ -99,8 +99,10 @@ estimate_time(Offer *offer)
 						.group_share =
 							gj_pair_share(offer->root, offer->outer, offer->inner, in_engine)};
 	double kept = gj_pair_share(offer->root, offer->outer, offer->inner, in_backend);
-	double asked = (k + 2) / Max(kept, 1e-9);
+	double asked;
 
+	k = gj_knn_mean_limit(offer->rel, offer->join, k, Max(outer_rows, 1));
+	asked = (k + 2) / Max(kept, 1e-9);
 	asked = Min(asked, Max(inner_rows * work.group_share, 1));
 	work.matches = outer_rows * asked;
 
