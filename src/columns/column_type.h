@@ -63,6 +63,7 @@ typedef struct GjValue
 	const char *data; /* may be unaligned */
 	GjValueFormat format;
 	bool is_member; /* it is the one point of a MultiPoint or another collection */
+	bool has_m;     /* it is a geometry with a measure, which is not among its coordinates */
 	int64 scalar;   /* where data points for a type that is passed by value */
 } GjValue;
 

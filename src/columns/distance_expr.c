@@ -57,12 +57,17 @@ gj_position_reader_open(GjPositionReader *position_reader, NullableDatum value,
 {
 	const GjDistanceExpr *distance_expr = position_reader->distance_expr;
 	GjValueFormat *found = &position_reader->position.values[0].format;
+	bool is_formula = distance_expr->arithmetic == GJ_ARITHMETIC_FORMULA;
 	int column;
 	GjFlaw flaw = gj_position_open(&position_reader->position, &value, &column);
 
 	if (flaw != GJ_FLAW_NONE)
-		return class_of_flaw(distance_expr->arithmetic, flaw);
-	if (distance_expr->arithmetic == GJ_ARITHMETIC_PLANE)
+		return distance_expr->formula.skips_nulls ? GJ_ROW_UNSUPPORTED
+												  : class_of_flaw(distance_expr->arithmetic, flaw);
+	if (is_formula && !gj_formula_takes(&distance_expr->formula, &position_reader->position))
+		return GJ_ROW_UNSUPPORTED;
+	if (distance_expr->arithmetic == GJ_ARITHMETIC_PLANE ||
+		(is_formula && distance_expr->dims == 2))
 		found->dims = 2;
 	*format = *found;
 	if (gj_metric_is(distance_expr->metric, GJ_ON_SPHEROID) && !gj_srid_is_on_wgs84(found->srid))
@@ -163,8 +168,14 @@ gj_position_reader_write(GjPositionReader *position_reader, char *target)
 {
 	const GjDistanceExpr *distance_expr = position_reader->distance_expr;
 	int32 dims = position_reader->position.values[0].format.dims;
-	GjFlaw flaw = gj_position_write(&position_reader->position, dims, target);
+	GjFlaw flaw;
 
+	if (distance_expr->arithmetic == GJ_ARITHMETIC_FORMULA)
+		return gj_formula_write(&distance_expr->formula, &position_reader->position,
+								(double *) target, &position_reader->length)
+				   ? GJ_ROW_USABLE
+				   : GJ_ROW_UNSUPPORTED;
+	flaw = gj_position_write(&position_reader->position, dims, target);
 	if (distance_expr->arithmetic >= GJ_ARITHMETIC_SPHERE &&
 		distance_expr->globe.kind != GJ_GLOBE_MEASURED &&
 		!gj_is_usual_spheroid(position_reader->position.values[0].format.srid))
@@ -228,6 +239,8 @@ operator_tolerance(const GjDistanceExpr *distance_expr, int32 dims, double lengt
 			return (GjTolerance){0, 0};
 		case GJ_ARITHMETIC_FLOAT32:
 			return float32_tolerance(distance_expr->metric, dims, lengths);
+		case GJ_ARITHMETIC_FORMULA:
+			return gj_formula_tolerance(&distance_expr->formula, dims, lengths);
 		case GJ_ARITHMETIC_SPHERE:
 			/* PostGIS's radius is 3 cm short of ours, and it rounds to far under a millimetre. */
 			return (GjTolerance){1e-8, 1e-3};
@@ -238,6 +251,14 @@ operator_tolerance(const GjDistanceExpr *distance_expr, int32 dims, double lengt
 			/* As in float32_tolerance(), but in float64, and the engine rounds just as much. */
 			return (GjTolerance){(dims + 4) * 0x1p-51, 1e-150};
 	}
+}
+
+bool
+gj_tolerance_varies(const GjDistanceExpr *distance_expr)
+{
+	return distance_expr->formula.slack > 0 ||
+		   (gj_space_norm(distance_expr->metric) == GJ_NORM_DOT &&
+			distance_expr->arithmetic == GJ_ARITHMETIC_FLOAT32);
 }
 
 GjTolerance
@@ -289,6 +310,8 @@ gj_distance_expr_invert(const GjDistanceExpr *distance_expr, double value)
 					  engine_units(distance_expr->globe);
 	double diameter = 2 * distance_expr->sphere_radius;
 
+	if (distance_expr->arithmetic == GJ_ARITHMETIC_FORMULA)
+		return gj_formula_invert(&distance_expr->formula, distance);
 	return diameter > 0 && distance > 0 ? diameter * sin(Min(distance / diameter, GJ_PI / 2))
 										: distance;
 }

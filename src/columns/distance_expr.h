@@ -9,6 +9,7 @@
 #ifndef GPUJOIN_COLUMNS_DISTANCE_EXPR_H
 #define GPUJOIN_COLUMNS_DISTANCE_EXPR_H
 
+#include "columns/formula.h"
 #include "columns/globe.h"
 #include "columns/position.h"
 
@@ -19,15 +20,16 @@ typedef enum GjArithmetic
 	GJ_ARITHMETIC_OURS, /* gpujoin_distance */
 	GJ_ARITHMETIC_FLOAT32,
 	GJ_ARITHMETIC_FLOAT64,
-	GJ_ARITHMETIC_PLANE, /* PostGIS, without Z */
-	GJ_ARITHMETIC_SPACE, /* PostGIS, with Z */
+	GJ_ARITHMETIC_FORMULA, /* its GjFormula says how */
+	GJ_ARITHMETIC_PLANE,   /* PostGIS, without Z */
+	GJ_ARITHMETIC_SPACE,   /* PostGIS, with Z */
 	GJ_ARITHMETIC_SPHERE,
 	GJ_ARITHMETIC_SPHEROID
 } GjArithmetic;
 
 /*
  * An expression whose value is offset + factor * D, where D is a distance or, if there is a
- * sphere_radius, the arc over a chord of that length. It holds no pointers.
+ * sphere_radius, the arc over a chord of that length, or a formula's curve. It holds no pointers.
  */
 typedef struct GjDistanceExpr
 {
@@ -38,9 +40,10 @@ typedef struct GjDistanceExpr
 	double offset;
 	double factor; /* never 0; negative for a similarity */
 	double sphere_radius;
-	bool rounded;  /* something was computed from D, so different distances may become equal */
-	double noise;  /* the sum of the sizes of the constants added to D, in its units */
-	GjGlobe globe; /* of the usable rows' SRID; zeros until the executor has seen a row */
+	bool rounded;      /* something was computed from D, so different distances may become equal */
+	double noise;      /* the sum of the sizes of the constants added to D, in its units */
+	GjGlobe globe;     /* of the usable rows' SRID; zeros until the executor has seen a row */
+	GjFormula formula; /* but for its seconds, zeros unless the arithmetic says otherwise */
 } GjDistanceExpr;
 
 /* What a plan node can do with a row, as far as its position tells. */
@@ -87,14 +90,10 @@ extern GjGlobe gj_position_reader_globe(GjPositionReader *position_reader, GjVal
 /* Copies the open position to 8-aligned memory, and classes it by its coordinates. */
 extern GjRowClass gj_position_reader_write(GjPositionReader *position_reader, char *target);
 
-/* How far the query's distance may be from the engine's, in the engine's units. */
-typedef struct GjTolerance
-{
-	double relative;
-	double absolute;
-} GjTolerance;
+/* Whether the tolerance depends on the positions' lengths. */
+extern bool gj_tolerance_varies(const GjDistanceExpr *distance_expr);
 
-/* The tolerance for two usable rows. lengths bounds their lengths' product, for inner products. */
+/* The tolerance for two usable rows. lengths bounds their lengths' product, if that matters. */
 extern GjTolerance gj_distance_expr_tolerance(const GjDistanceExpr *distance_expr, int32 dims,
 											  double lengths);
 

@@ -49,6 +49,7 @@ gj_open_postgis(const GjColumnType *type, Datum datum, GjValue *value)
 	if (flags & HAS_BOX)
 		offset += 2 * sizeof(float) * (flags & GEODETIC ? 3 : dims + ((flags & HAS_M) != 0));
 	memcpy(&body, bytes + offset, sizeof(body));
+	value->has_m = (flags & HAS_M) != 0;
 	value->is_member = body.type != POINT_TYPE;
 	while ((body.type == MULTIPOINT_TYPE || body.type == COLLECTION_TYPE) && body.count == 1)
 		memcpy(&body, bytes + (offset += sizeof(body)), sizeof(body));
