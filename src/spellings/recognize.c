@@ -18,6 +18,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/planmain.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -25,8 +26,13 @@
 #include "utils/typcache.h"
 
 #include "spellings/bound.h"
+#include "spellings/formula/formula.h"
+#include "spellings/sql_function.h"
 #include "spellings/unwrap.h"
 #include "support/extension_of.h"
+
+/* Roughly what it takes to call a SQL function that is not inlined. */
+#define SQL_CALL_SECONDS 1e-6
 
 #define NEGATED 0x1 /* the function returns minus the distance */
 #define WITHIN 0x2  /* it compares the distance with its third argument */
@@ -108,8 +114,7 @@ belongs_to(Oid function, const char *extension)
 {
 	const char *owner = gj_extension_of(ProcedureRelationId, function);
 
-	return owner != NULL && strcmp(owner, extension) == 0 &&
-		   comes_from_superuser(function);
+	return owner != NULL && strcmp(owner, extension) == 0 && comes_from_superuser(function);
 }
 
 bool
@@ -149,6 +154,36 @@ gj_split_operands(const GjJoinSides *sides, List *arguments, Expr *operands[GJ_S
 	return true;
 }
 
+/*
+ * Turns the call (a # b)::bit(n) on integers into the xor of two positions. The cast copies, drops
+ * or repeats bits, so it can be applied to each operand instead. One that keeps all is left out.
+ */
+static bool
+split_integer_xor(Expr *cast, GjCall *call)
+{
+	GjCall difference;
+	List *operands = NIL;
+	ListCell *cell;
+
+	if (!IsA(cast, FuncExpr) ||
+		(call->function != F_BIT_INT4_INT4 && call->function != F_BIT_INT8_INT4))
+		return false;
+	difference = gj_call_of(linitial(call->arguments));
+	if (difference.function != F_INT4XOR && difference.function != F_INT8XOR)
+		return false;
+	foreach (cell, difference.arguments)
+	{
+		FuncExpr *own = (FuncExpr *) copyObject(cast);
+
+		linitial(own->args) = lfirst(cell);
+		operands = lappend(operands, own);
+	}
+	call->arguments = exprTypmod((Node *) cast) == (difference.function == F_INT4XOR ? 32 : 64)
+						  ? difference.arguments
+						  : operands;
+	return true;
+}
+
 /* A call's spelling, or NULL. For bit_count(a # b), *call becomes the a # b. */
 static const Spelling *
 find_spelling(GjCall *call)
@@ -159,8 +194,10 @@ find_spelling(GjCall *call)
 		return &point_spelling;
 	if (call->function == F_BIT_COUNT_BIT)
 	{
-		*call = gj_call_of(linitial(call->arguments));
-		return call->function == F_BITXOR ? &bit_spelling : NULL;
+		Expr *bits = linitial(call->arguments);
+
+		*call = gj_call_of(bits);
+		return call->function == F_BITXOR || split_integer_xor(bits, call) ? &bit_spelling : NULL;
 	}
 	if (call->function < FirstNormalObjectId || list_length(call->arguments) < 2)
 		return NULL;
@@ -238,11 +275,11 @@ apply_spelling(const GjJoinSides *sides, const Spelling *spelling, GjCall call, 
 			 distance_expr->arithmetic == GJ_ARITHMETIC_FLOAT64));
 }
 
-bool
-gj_recognize_distance_expr(const GjJoinSides *sides, Expr *expression, GjMatchPlan *match)
+/* Recognizes a function of the table, under any steps that keep its order. */
+static bool
+recognize_spelling(const GjJoinSides *sides, Expr *expression, GjMatchPlan *match)
 {
-	GjMatchPlan found = *match;
-	GjDistanceExpr *distance_expr = &found.options.distance_expr;
+	GjDistanceExpr *distance_expr = &match->options.distance_expr;
 
 	*distance_expr = (GjDistanceExpr){.factor = 1};
 	for (int step = 0; step <= GJ_MOST_STEPS && expression != NULL; step++)
@@ -252,15 +289,54 @@ gj_recognize_distance_expr(const GjJoinSides *sides, Expr *expression, GjMatchPl
 
 		if (spelling != NULL)
 		{
-			if ((spelling->flags & WITHIN) || !apply_spelling(sides, spelling, call, &found))
+			if ((spelling->flags & WITHIN) || !apply_spelling(sides, spelling, call, match))
 				return false;
 			distance_expr->noise /= fabs(distance_expr->factor);
-			*match = found;
 			return true;
 		}
 		expression = gj_unwrap(sides->root, gj_call_of(expression), distance_expr);
 	}
 	return false;
+}
+
+static bool
+recognize_distance(const GjJoinSides *sides, Expr *expression, GjMatchPlan *match)
+{
+	return !IsA(expression, Var) && !IsA(expression, Const) &&
+		   (recognize_spelling(sides, expression, match) ||
+			gj_recognize_formula(sides, expression, match));
+}
+
+/* Tries an expression as it is, and then with its SQL functions opened. Sets match on success. */
+static bool
+recognize_through_functions(const GjJoinSides *sides, Expr *expression,
+							bool (*recognize)(const GjJoinSides *, Expr *, GjMatchPlan *),
+							GjMatchPlan *match)
+{
+	GjMatchPlan found = *match;
+	List *functions = NIL;
+	ListCell *cell;
+
+	if (!recognize(sides, expression, &found))
+	{
+		found = *match;
+		expression = gj_open_functions(sides, expression, &functions);
+		if (expression == NULL || !recognize(sides, expression, &found))
+			return false;
+	}
+	foreach (cell, functions)
+	{
+		record_plan_function_dependency(sides->root, lfirst_oid(cell));
+		found.options.distance_expr.formula.seconds += SQL_CALL_SECONDS;
+	}
+	*match = found;
+	return true;
+}
+
+bool
+gj_recognize_distance_expr(const GjJoinSides *sides, Expr *expression, GjMatchPlan *match)
+{
+	return recognize_through_functions(sides, expression, recognize_distance, match);
 }
 
 int
@@ -284,7 +360,7 @@ recognize_comparison(const GjJoinSides *sides, OpExpr *clause, GjMatchPlan *matc
 	{
 		bool stays_below = (strategy < BTEqualStrategyNumber) == (i == 0);
 
-		if (gj_recognize_distance_expr(sides, list_nth(clause->args, i), match) &&
+		if (recognize_distance(sides, list_nth(clause->args, i), match) &&
 			stays_below == (match->options.distance_expr.factor > 0) &&
 			gj_recognize_bound(sides, list_nth(clause->args, !i), match))
 			return true;
@@ -305,14 +381,18 @@ recognize_within(const GjJoinSides *sides, GjCall call, GjMatchPlan *match)
 		   gj_recognize_bound(sides, lthird(call.arguments), match);
 }
 
+static bool
+recognize_condition(const GjJoinSides *sides, Expr *clause, GjMatchPlan *match)
+{
+	if (is_andclause(clause))
+		return gj_recognize_box(sides, ((BoolExpr *) clause)->args, match);
+	return gj_recognize_area(sides, gj_call_of(clause), match) ||
+		   (IsA(clause, OpExpr) ? recognize_comparison(sides, (OpExpr *) clause, match)
+								: recognize_within(sides, gj_call_of(clause), match));
+}
+
 bool
 gj_recognize_threshold(const GjJoinSides *sides, Expr *clause, GjMatchPlan *match)
 {
-	GjMatchPlan found = *match;
-
-	if (IsA(clause, OpExpr) ? !recognize_comparison(sides, (OpExpr *) clause, &found)
-							: !recognize_within(sides, gj_call_of(clause), &found))
-		return false;
-	*match = found;
-	return true;
+	return recognize_through_functions(sides, clause, recognize_condition, match);
 }

@@ -10,7 +10,9 @@
 
 #include "nodes/knn/plan/guards.h"
 #include "nodes/knn/plan/order.h"
-#include "nodes/shared/errors/risk.h"
+#include "nodes/shared/errors/guards.h"
+#include "spellings/obstacle.h"
+#include "support/settings.h"
 
 /* Whether threshold b bounds sort key a's distance. A spheroid's tolerance covers the sphere. */
 static bool
@@ -23,6 +25,8 @@ is_same_distance(const GjMatchPlan *a, const GjMatchPlan *b)
 		   (first->arithmetic == second->arithmetic ||
 			(first->arithmetic == GJ_ARITHMETIC_SPHERE &&
 			 second->arithmetic == GJ_ARITHMETIC_SPHEROID)) &&
+		   first->dims == second->dims &&
+		   gj_formulas_scale_alike(&first->formula, &second->formula) &&
 		   equal(a->positions[GJ_INNER], b->positions[GJ_INNER]) &&
 		   equal(a->positions[GJ_OUTER], b->positions[GJ_OUTER]);
 }
@@ -46,6 +50,8 @@ find_threshold(const GjJoinSides *sides, List *clauses, GjKnnOrder *order)
 		{
 			bounded.options.distance_expr.rounded |= order->match.options.distance_expr.rounded;
 			bounded.options.distance_expr.noise += order->match.options.distance_expr.noise;
+			gj_formula_cover(&bounded.options.distance_expr.formula,
+							 &order->match.options.distance_expr.formula);
 			order->match = bounded;
 			order->threshold = list_make1(lfirst(cell));
 			return;
@@ -63,7 +69,14 @@ gj_knn_recognize_order(const GjJoinSides *sides, const GjKnnQuery *query, const 
 		lookup_type_cache(exprType((Node *) key), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
 
 	if (!gj_recognize_distance_expr(sides, key, &order->match))
-		return "The first sort key is not a known distance between the outer row and the inner one.";
+	{
+		const char *obstacle =
+			gj_explain_choices ? gj_distance_obstacle(sides, (Node *) key) : NULL;
+
+		return psprintf(
+			"The first sort key is not a known distance between the outer row and the inner one.%s%s",
+			obstacle != NULL ? " " : "", obstacle != NULL ? obstacle : "");
+	}
 	order->descending = distance_expr->factor < 0;
 	if (linitial_node(SortGroupClause, query->sort_clauses)->sortop !=
 		(order->descending ? type->gt_opr : type->lt_opr))
@@ -73,6 +86,8 @@ gj_knn_recognize_order(const GjJoinSides *sides, const GjKnnQuery *query, const 
 						   !gj_metrics[distance_expr->metric].negative_eps;
 
 	find_threshold(sides, query->filters, order);
+	if (distance_expr->formula.may_fail && gj_may_stop_early(sides->root))
+		return gj_acos_may_fail;
 	order->filters = gj_recognize_band(sides, list_difference_ptr(query->filters, order->threshold),
 									   gj_can_fail, &order->match);
 	order->filters = gj_recognize_keys(sides, order->filters,

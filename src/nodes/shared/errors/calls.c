@@ -14,20 +14,23 @@
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_coerce.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "nodes/shared/errors/risk.h"
 #include "nodes/shared/errors/srid.h"
-#include "spellings/recognize.h"
+#include "spellings/formula/normal_form.h"
 #include "support/extension_of.h"
 
 typedef enum Rule
 {
 	SAFE,
-	SAFE_IN_FIRST, /* if no other argument varies by row, as with a pattern */
-	SAFE_IN_LAST,  /* if the first argument, such as a unit, does not vary by row */
-	SAFE_IF_ALIKE, /* if the first two arguments are sure to have one SRID or dimension */
-	SAFE_ON_POINT, /* if the first argument is sure to be a point */
+	SAFE_IN_FIRST,     /* if no other argument varies by row, as with a pattern */
+	SAFE_IN_LAST,      /* if the first argument, such as a unit, does not vary by row */
+	SAFE_IF_ALIKE,     /* if the first two arguments are sure to have one SRID or dimension */
+	SAFE_ON_POINT,     /* if the first argument is sure to be a point */
+	REMOTE_IF_SQUARE,  /* if the exponent is 2 */
+	REMOTE_ON_SQUARES, /* if the argument is a sum of squares */
 	REMOTE
 } Rule;
 
@@ -49,6 +52,8 @@ static const Family functions[] = {
 	{NULL, SAFE_IN_LAST, " date_part date_trunc extract timezone "},
 	{NULL, SAFE_IF_ALIKE, " bitand bitor bitxor "},
 	{NULL, REMOTE, " abs cos cosd degrees sin sind "},
+	{NULL, REMOTE_IF_SQUARE, " dpow numeric_power pow power "},
+	{NULL, REMOTE_ON_SQUARES, " dsqrt sqrt "},
 	{"cube", SAFE,
 	 " cube_distance cube_dim cube_enlarge cube_is_point distance_chebyshev distance_taxicab "},
 	{"cube", REMOTE, " cube "},
@@ -63,7 +68,10 @@ static const Family functions[] = {
 	 "st_dwithin "},
 	{"postgis", SAFE_ON_POINT, " st_centroid st_x st_y st_z "},
 	{"postgis", REMOTE,
-	 " st_area st_contains st_coveredby st_covers st_intersects st_length st_within "},
+	 " geometry_distance_centroid_nd st_area st_buffer st_contains st_containsproperly st_coveredby "
+	 "st_covers st_intersects st_length st_within "},
+	{"q3c", SAFE, " q3c_ang2ipix q3c_dist q3c_seloper q3c_sindist "},
+	{"q3c", REMOTE, " q3c_nearby_it q3c_radial_query_it "},
 	{"vector", SAFE, " binary_quantize l2_norm l2_normalize vector_dims vector_norm "},
 	{"vector", SAFE_IF_ALIKE,
 	 " cosine_distance halfvec_negative_inner_product hamming_distance inner_product jaccard_distance l1_distance "
@@ -104,6 +112,32 @@ are_alike(List *arguments)
 		   exprType(first) != VARBITOID;
 }
 
+static bool
+is_sum_of_squares(Expr *expression)
+{
+	GjCall call = gj_call_of(expression);
+
+	switch (call.function)
+	{
+		case F_FLOAT8PL:
+		case F_NUMERIC_ADD:
+			return is_sum_of_squares(linitial(call.arguments)) &&
+				   is_sum_of_squares(lsecond(call.arguments));
+		case F_FLOAT8MUL:
+		case F_NUMERIC_MUL:
+			return equal(linitial(call.arguments), lsecond(call.arguments));
+		case F_DPOW:
+		case F_POW_FLOAT8_FLOAT8:
+		case F_POWER_FLOAT8_FLOAT8:
+		case F_NUMERIC_POWER:
+		case F_POW_NUMERIC_NUMERIC:
+		case F_POWER_NUMERIC_NUMERIC:
+			return gj_constant_number(lsecond(call.arguments)) == 2;
+		default:
+			return false;
+	}
+}
+
 static GjRisk
 apply_rule(Rule rule, List *arguments)
 {
@@ -121,6 +155,10 @@ apply_rule(Rule rule, List *arguments)
 					   : GJ_RISK_REMOTE;
 		case SAFE_ON_POINT:
 			return gj_is_typed_point(linitial(arguments)) ? GJ_RISK_NONE : GJ_RISK_REAL;
+		case REMOTE_IF_SQUARE:
+			return gj_constant_number(lsecond(arguments)) == 2 ? GJ_RISK_REMOTE : GJ_RISK_REAL;
+		case REMOTE_ON_SQUARES:
+			return is_sum_of_squares(linitial(arguments)) ? GJ_RISK_REMOTE : GJ_RISK_REAL;
 		case REMOTE:
 			break;
 	}
@@ -160,28 +198,17 @@ is_float(Oid type)
 	return type == FLOAT4OID || type == FLOAT8OID;
 }
 
-/* NaN unless the expression is a constant number. */
-static double
-constant_value(Node *expression)
-{
-	const Const *constant = (const Const *) expression;
-
-	return IsA(expression, Const) && !constant->constisnull && number_rank(constant->consttype) >= 0
-			   ? gj_number_value(constant->consttype, constant->constvalue)
-			   : NAN;
-}
-
 /* The risk of +, -, *, / or % with a result of this type. A numeric never overflows in practice. */
 static GjRisk
 arithmetic_risk(char symbol, Oid type, List *arguments)
 {
-	double constant = constant_value(llast(arguments));
+	double constant = gj_constant_number(llast(arguments));
 	bool divides = symbol == '/' || symbol == '%';
 
 	if (divides && gj_varies_by_row(llast(arguments)))
 		return GJ_RISK_REAL;
 	if (isnan(constant) && !divides)
-		constant = constant_value(linitial(arguments));
+		constant = gj_constant_number(linitial(arguments));
 	if (type == NUMERICOID || symbol == '%' ||
 		(divides         ? fabs(constant) > 1
 		 : symbol == '*' ? constant >= 0 && constant <= 1
@@ -232,6 +259,8 @@ cast_risk(const FuncExpr *cast)
 	Oid to = cast->funcresulttype;
 	int32 typmod;
 
+	if (cast->funcid == F_BIT_INT4_INT4 || cast->funcid == F_BIT_INT8_INT4)
+		return GJ_RISK_NONE;
 	if (exprIsLengthCoercion((const Node *) cast, &typmod) && typmod >= 0)
 		return from == to && typmod == exprTypmod(argument) ? GJ_RISK_NONE : GJ_RISK_REAL;
 	if (gj_function_is(cast->funcid, "postgis", "geography"))

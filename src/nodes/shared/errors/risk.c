@@ -12,6 +12,9 @@
 
 #include "nodes/shared/errors/risk.h"
 
+const char gj_acos_may_fail[] =
+	"acos could fail for pairs that PostgreSQL may never come to. Write acos(least(1, ...)).";
+
 typedef struct Search
 {
 	PlannerInfo *root;

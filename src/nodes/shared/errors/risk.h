@@ -31,6 +31,9 @@ gj_can_fail(PlannerInfo *root, void *expression)
 	return gj_risk(root, expression) > GJ_RISK_NONE;
 }
 
+/* Why a formula that may fail is not taken where PostgreSQL may stop early. */
+extern const char gj_acos_may_fail[];
+
 /* False for an expression, or a list of them, that has one value for all rows. */
 extern bool gj_varies_by_row(void *expression);
 

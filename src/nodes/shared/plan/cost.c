@@ -75,7 +75,8 @@ gj_estimate_dims(PlannerInfo *root, const GjMatchPlan *match)
 
 	if (distance_expr->dims > 0)
 		return distance_expr->dims;
-	if (distance_expr->sphere_radius > 0 || gj_metric_on_globe(distance_expr->metric))
+	if (distance_expr->sphere_radius > 0 || distance_expr->formula.reads_m ||
+		gj_metric_on_globe(distance_expr->metric))
 		return 3;
 
 	/* For values stored out of line, the statistics give only the TOAST pointer's width. */
@@ -131,8 +132,7 @@ engine_seconds(const GjDistanceExpr *distance_expr, const GjMatchWork *work)
 	gj_apply_settings(&spec);
 	rates = gj_expects_gpu() ? &gpu : &cpu_thread;
 	if (rates == &cpu_thread)
-		threads = spec.cpu_threads > 0 ? spec.cpu_threads
-									   : usual_threads();
+		threads = spec.cpu_threads > 0 ? spec.cpu_threads : usual_threads();
 	if (work->dims <= INDEXED_DIMS && gj_space_norm(distance_expr->metric) != GJ_NORM_DOT)
 		pairs = 0;
 	return (rows * rates->row * Max(dims / 16, 1) + work->matches * rates->match +
@@ -173,6 +173,7 @@ gj_operator_seconds(const GjDistanceExpr *distance_expr, int32 dims)
 		[GJ_ARITHMETIC_OURS] = GJ_CALL_OURS_SECONDS,
 		[GJ_ARITHMETIC_FLOAT32] = GJ_CALL_FLOAT32_SECONDS,
 		[GJ_ARITHMETIC_FLOAT64] = GJ_CALL_FLOAT64_SECONDS,
+		[GJ_ARITHMETIC_FORMULA] = 0,
 		[GJ_ARITHMETIC_PLANE] = GJ_CALL_PLANE_SECONDS,
 		[GJ_ARITHMETIC_SPACE] = GJ_CALL_SPACE_SECONDS,
 		[GJ_ARITHMETIC_SPHERE] = GJ_CALL_SPHERE_SECONDS,
@@ -180,7 +181,7 @@ gj_operator_seconds(const GjDistanceExpr *distance_expr, int32 dims)
 	};
 
 	Assert((size_t) distance_expr->arithmetic < lengthof(seconds));
-	return seconds[distance_expr->arithmetic] +
+	return seconds[distance_expr->arithmetic] + distance_expr->formula.seconds +
 		   fetch_seconds(position_bytes(distance_expr, dims), GJ_CALL_BYTE_SECONDS,
 						 GJ_CALL_DETOAST_SECONDS) +
 		   (distance_expr->sphere_radius > 0 ? GJ_CALL_ARC_SECONDS : 0);
@@ -217,7 +218,7 @@ gj_inner_fits(const RelOptInfo *inner, int32 dims, const GjMatchPlan *match, boo
 void
 gj_explain_choice(const char *node, bool offered, const char *reason, ...)
 {
-	char detail[GJ_TEXT_BYTES];
+	char detail[2 * GJ_TEXT_BYTES];
 	va_list arguments;
 
 	if (!gj_explain_choices)
