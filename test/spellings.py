@@ -64,6 +64,11 @@ GEOGRAPHY = Kind("geography", "POINT({})", 2, (*_SHAPES, *_PLACES), "postgis", S
 PLACE = Kind(
     "point", "({})", 2, ("(0,90)", "(180,0)", "(-180,0)", "(0,0)"), "earthdistance", SPHERE
 )
+# For arithmetic in SQL, which raises an error where a square overflows or underflows.
+XY = Kind(
+    "point", "({})", 2, ("(NaN,1)", "(Infinity,0)", "(1e150,1)"), "", Scales(1e-15, 1e-140, 1e19)
+)
+DEGREES = Kind("point", "({})", 2, (*PLACE.odd, "(NaN,0)", "(10,95)", "(400,0)"), "", SPHERE)
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,10 @@ class Spelling:
 
 
 _EARTH = "earth_distance(ll_to_earth({a}[1], {a}[0]), ll_to_earth({b}[1], {b}[0]))"
+_HAVERSINE = """12742 * asin(sqrt(least(1, greatest(0, sin(radians({a}[1] - {b}[1]) / 2) ^ 2
+    + cosd({a}[1]) * cosd({b}[1]) * sin(radians({a}[0] - {b}[0]) / 2) ^ 2))))"""
+_COSINES = """6371 * acos(greatest(-1, least(1,
+    sind({a}[1]) * sind({b}[1]) + cosd({a}[1]) * cosd({b}[1]) * cosd({a}[0] - {b}[0]))))"""
 
 SPELLINGS = {
     "point": Spelling(POINT, "{a} <-> {b}"),
@@ -123,6 +132,11 @@ SPELLINGS = {
     "geography_operator": Spelling(GEOGRAPHY, "{a} <-> {b}"),
     "cast_to_geography": Spelling(LONLAT, "ST_Distance({a}::geography, {b}::geography)"),
     "earth": Spelling(PLACE, _EARTH),
+    "earth_miles": Spelling(PLACE, "{a} <@> {b}"),
+    "pythagoras": Spelling(XY, "sqrt(({a}[0] - {b}[0]) ^ 2 + ({a}[1] - {b}[1]) ^ 2)"),
+    "scaled_squares": Spelling(XY, "({a}[0] - {b}[0]) ^ 2 + (0.7 * ({a}[1] - {b}[1])) ^ 2"),
+    "haversine": Spelling(DEGREES, _HAVERSINE),
+    "cosines": Spelling(DEGREES, _COSINES),
 }
 
 # Those that have arithmetic of their own.

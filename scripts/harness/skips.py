@@ -23,6 +23,7 @@ _CONTRIB = ("cube", "dblink", "earthdistance", "postgres_fdw")
 REASONS = {
     "vector": _not_installed("pgvector", "pgvector"),
     "postgis": _not_installed("PostGIS", "PostGIS"),
+    "q3c": _not_installed("Q3C", "Q3C"),
     **{name: _not_installed(name, "PostgreSQL's contrib modules") for name in _CONTRIB},
     "walreceiver": _not_installed("libpqwalreceiver", "libpqwalreceiver"),
     "pg_basebackup": _not_installed("pg_basebackup", "pg_basebackup"),
