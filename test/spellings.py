@@ -134,7 +134,7 @@ SPELLINGS = {
     "earth": Spelling(PLACE, _EARTH),
     "earth_miles": Spelling(PLACE, "{a} <@> {b}"),
     "pythagoras": Spelling(XY, "sqrt(({a}[0] - {b}[0]) ^ 2 + ({a}[1] - {b}[1]) ^ 2)"),
-    "scaled_squares": Spelling(XY, "({a}[0] - {b}[0]) ^ 2 + (0.7 * ({a}[1] - {b}[1])) ^ 2"),
+    "squares": Spelling(XY, "({a}[0] - {b}[0]) ^ 2 + ({b}[1] - {a}[1]) ^ 2"),
     "haversine": Spelling(DEGREES, _HAVERSINE),
     "cosines": Spelling(DEGREES, _COSINES),
 }

@@ -44,6 +44,7 @@ typedef struct GjDistanceExpr
 	double noise;      /* the sum of the sizes of the constants added to D, in its units */
 	GjGlobe globe;     /* of the usable rows' SRID; zeros until the executor has seen a row */
 	GjFormula formula; /* but for its seconds, zeros unless the arithmetic says otherwise */
+	bool is_in_strict_call; /* the query computes no position for a pair with a NULL argument */
 } GjDistanceExpr;
 
 /* What a plan node can do with a row, as far as its position tells. */

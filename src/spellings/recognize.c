@@ -327,6 +327,7 @@ recognize_through_functions(const GjJoinSides *sides, Expr *expression,
 	foreach (cell, functions)
 	{
 		record_plan_function_dependency(sides->root, lfirst_oid(cell));
+		found.options.distance_expr.is_in_strict_call |= func_strict(lfirst_oid(cell));
 		found.options.distance_expr.formula.seconds += SQL_CALL_SECONDS;
 	}
 	*match = found;

@@ -111,8 +111,10 @@ def test_q3c(both, sql_type, spread):
     create_places(both, sql_type, spread)
     compare_everywhere(both, "q3c_dist(a.x, a.y, b.x, b.y) * 3600")
 
-    # Q3C raises an error for a centre that is not finite.
-    both.db.execute(f"DELETE FROM a WHERE x = 'NaN'; UPDATE a SET z = {spread} * (id % 3)")
+    # Q3C raises an error for a centre that is no place.
+    both.db.execute(
+        f"DELETE FROM a WHERE x = 'NaN' OR y > 90; UPDATE a SET z = {spread} * (id % 3)"
+    )
     for setup in ("ANALYZE a", "CREATE INDEX ON b (q3c_ang2ipix(x, y)); ANALYZE b"):
         both.db.execute(setup)
         for condition in (

@@ -147,7 +147,7 @@ def test_bits_of_an_integer_xor(both, sql_type, bits):
         f"LANGUAGE sql IMMUTABLE AS 'SELECT {HYPOT}'",
         f"LANGUAGE sql STABLE STRICT RETURN {HYPOT}::numeric",
         "LANGUAGE sql IMMUTABLE STRICT AS 'SELECT greatest(abs($1 - $3), abs($2 - $4))'",
-        "LANGUAGE sql IMMUTABLE STRICT BEGIN ATOMIC SELECT greatest(abs(x1 - x2), abs(y1 - y2)); END",
+        "LANGUAGE sql IMMUTABLE STRICT BEGIN ATOMIC SELECT greatest(@(x1 - x2), @(y1 - y2)); END",
     ],
 )
 def test_in_a_function(both, definition):
@@ -155,9 +155,7 @@ def test_in_a_function(both, definition):
     both.db.execute(
         f"""CREATE FUNCTION {SIGNATURE} {definition};
             CREATE FUNCTION dear(x float8) RETURNS float8 LANGUAGE plpgsql IMMUTABLE
-                AS 'BEGIN RETURN x; END';
-            CREATE FUNCTION near(float8, float8, float8, float8, r float8) RETURNS bool
-                LANGUAGE sql STABLE STRICT RETURN far($1, $2, $3, $4) <= r AND abs($1 - $3) < r"""
+                AS 'BEGIN RETURN x; END'"""
     )
     compare_everywhere(both, FAR)
     compare_everywhere(both, "2 * far(dear(a.x), a.y, dear(b.x), b.y)", stops_early=False)
@@ -195,6 +193,7 @@ def test_a_plan_follows_its_function(both):
         (f"LANGUAGE sql STABLE SET work_mem = 64 RETURN {HYPOT}", "has a SET clause"),
         (f"LANGUAGE sql STABLE AS 'SELECT {HYPOT} WHERE x1 > 0'", "not a single expression"),
         ("LANGUAGE sql STABLE STRICT RETURN abs(x1 - x2)", "is STRICT in an argument"),
+        ("LANGUAGE sql STABLE STRICT RETURN greatest(@(1 / x1 - x2), @(y1 - y2))", "drop STRICT"),
     ],
 )
 def test_a_function_that_is_not_taken_is_named(both, definition, obstacle):
@@ -234,3 +233,17 @@ def test_acos_without_a_clamp(both):
         f"""SELECT a.id AS a_id, n.id AS b_id
             FROM a, LATERAL (SELECT id FROM b ORDER BY {distance}, id LIMIT 2) n""",
     )
+
+
+def test_a_count_tries_no_pair_that_its_keys_leave_out(both):
+    """Each row's cosine with itself is over 1, so acos fails for that pair alone."""
+    create_places(both, "float8", odd=False)
+    both.db.execute(
+        f"""TRUNCATE a;
+            INSERT INTO a SELECT i, i / 1000.0, i / 100.0 FROM generate_series(1, 5000) i;
+            DELETE FROM a WHERE {COSINE.replace("b.", "a.")} <= 1; ANALYZE a"""
+    )
+    both.compare(
+        THRESHOLD, f"SELECT count(*) FROM a JOIN a b ON a.id <> b.id AND acos({COSINE}) < 0.1"
+    )
+    assert both.db.value("TABLE expected") > 20

@@ -1,14 +1,16 @@
 /*
  * formula.c
- *		What all formulas share: their first steps, and the arrays that serve as their positions.
+ *		What all formulas share: their first steps, and the making of their positions.
  */
 #include "postgres.h"
 
 #include <math.h>
 
 #include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_coerce.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "spellings/formula/formula.h"
@@ -63,7 +65,7 @@ cast(Node *number, Oid type)
 
 /* A float4 goes by way of float8, since its own cast to numeric keeps only six digits. */
 static Expr *
-make_array(List *numbers, Oid type)
+make_position(List *numbers, Oid type)
 {
 	ArrayExpr *array = makeNode(ArrayExpr);
 	ListCell *cell;
@@ -79,6 +81,11 @@ make_array(List *numbers, Oid type)
 			number = cast(number, FLOAT8OID);
 		array->elements = lappend(array->elements, cast(number, type));
 	}
+
+	/* A point is quicker to make and to read. */
+	if (type == FLOAT8OID && list_length(numbers) == 2)
+		return (Expr *) makeFuncExpr(F_POINT_FLOAT8_FLOAT8, POINTOID, array->elements, InvalidOid,
+									 InvalidOid, COERCE_EXPLICIT_CALL);
 	return (Expr *) array;
 }
 
@@ -110,8 +117,8 @@ gj_set_axes(List *const axes[GJ_SIDE_COUNT], const double *scales, GjMatchPlan *
 	else if (formula->scale_count > 0 || has_type(axes, INT8OID))
 		formula->slack = Max(formula->slack, 0x1p-50 * sqrt(dims));
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)
-		match->positions[side] = make_array(axes[side], type);
-	distance_expr->type = get_array_type(type);
+		match->positions[side] = make_position(axes[side], type);
+	distance_expr->type = exprType((Node *) match->positions[GJ_INNER]);
 	distance_expr->dims = dims;
 	return true;
 }

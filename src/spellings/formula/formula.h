@@ -36,7 +36,7 @@ extern bool gj_has_one_axis(const GjMatchPlan *match);
 extern GjFormula *gj_begin_formula(GjMetric metric, GjMatchPlan *match);
 
 /*
- * Sets the positions to arrays of each side's numbers, which the reader multiplies by the scales,
+ * Sets the positions to each side's numbers, which the reader multiplies by the scales,
  * and adds what that rounds to the formula's slack.
  */
 extern bool gj_set_axes(List *const axes[GJ_SIDE_COUNT], const double *scales, GjMatchPlan *match);

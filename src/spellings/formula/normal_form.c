@@ -69,9 +69,9 @@ gj_constant_number(Expr *expression)
 static List *
 one_term(double coefficient, List *factors)
 {
-	GjTerm *term = palloc(sizeof(GjTerm));
+	GjProduct *term = palloc(sizeof(GjProduct));
 
-	*term = (GjTerm){coefficient, factors};
+	*term = (GjProduct){coefficient, factors};
 	return list_make1(term);
 }
 
@@ -95,7 +95,7 @@ add_noise(List *sum, double size)
 }
 
 static bool
-is_noise(const GjTerm *term)
+is_noise(const GjProduct *term)
 {
 	return list_length(term->factors) == 1 &&
 		   ((const GjFactor *) linitial(term->factors))->kind == GJ_FACTOR_NOISE;
@@ -114,8 +114,8 @@ multiply(List *left, List *right)
 	foreach (first, left)
 		foreach (second, right)
 		{
-			const GjTerm *a = lfirst(first);
-			const GjTerm *b = lfirst(second);
+			const GjProduct *a = lfirst(first);
+			const GjProduct *b = lfirst(second);
 			List *factors = list_concat_copy(a->factors, b->factors);
 			double size = fabs(a->coefficient * b->coefficient);
 
@@ -136,7 +136,7 @@ scale(List *sum, double factor)
 const GjFactor *
 gj_sole_factor(List *sum, double *coefficient)
 {
-	const GjTerm *term = list_length(sum) == 1 ? linitial(sum) : NULL;
+	const GjProduct *term = list_length(sum) == 1 ? linitial(sum) : NULL;
 
 	if (term == NULL || list_length(term->factors) != 1)
 		return NULL;
@@ -305,7 +305,7 @@ is_linear(List *sum)
 	ListCell *cell;
 
 	foreach (cell, sum)
-		if (list_length(((GjTerm *) lfirst(cell))->factors) > 1 || is_noise(lfirst(cell)))
+		if (list_length(((GjProduct *) lfirst(cell))->factors) > 1 || is_noise(lfirst(cell)))
 			return false;
 	return sum != NIL;
 }
@@ -367,7 +367,7 @@ gj_split_sum(const GjNormalForm *form, List *sum)
 
 	foreach (cell, sum)
 	{
-		GjTerm *term = lfirst(cell);
+		GjProduct *term = lfirst(cell);
 
 		if (is_noise(term))
 			split.noise += 2 * fabs(term->coefficient);

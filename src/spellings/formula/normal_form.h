@@ -2,8 +2,9 @@
  * normal_form.h
  *		Arithmetic as a sum of products, whatever its types, its order and its names.
  *
- * A sum is a List of GjTerm, and is never empty. Like terms are not merged, and nor are constants.
- * So nothing cancels, and the query's value is off by at most a share of the terms' total size.
+ * A sum is a List of GjProduct, and is never empty. Like terms are not merged, and nor are
+ *constants. So nothing cancels, and the query's value is off by at most a share of the terms' total
+ *size.
  */
 #ifndef GPUJOIN_SPELLINGS_FORMULA_NORMAL_FORM_H
 #define GPUJOIN_SPELLINGS_FORMULA_NORMAL_FORM_H
@@ -38,11 +39,11 @@ typedef struct GjFactor
 	double rounding; /* of a sine's or a cosine's angle, as a share of its terms' total size */
 } GjFactor;
 
-typedef struct GjTerm
+typedef struct GjProduct
 {
 	double coefficient;
 	List *factors; /* NIL for a constant */
-} GjTerm;
+} GjProduct;
 
 typedef struct GjNormalForm
 {

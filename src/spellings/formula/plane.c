@@ -13,7 +13,7 @@
 
 /* The difference of which a term is this power, or NULL. An odd power must be of its size. */
 static const GjFactor *
-axis_of(const GjTerm *term, int power)
+axis_of(const GjProduct *term, int power)
 {
 	const GjFactor *first;
 	const GjFactor *last;
@@ -41,13 +41,13 @@ match_axes(List *terms, GjMetric metric, GjMatchPlan *match)
 	gj_begin_formula(metric, match);
 	foreach (cell, terms)
 	{
-		const GjTerm *term = lfirst(cell);
+		const GjProduct *term = lfirst(cell);
 		const GjFactor *axis = axis_of(term, metric == GJ_METRIC_L2 ? 2 : 1);
-		double weight = term->coefficient / ((const GjTerm *) linitial(terms))->coefficient;
+		double weight = term->coefficient / ((const GjProduct *) linitial(terms))->coefficient;
 
 		if (axis == NULL || !(weight > 0))
 			return false;
-		match->options.distance_expr.factor = ((const GjTerm *) linitial(terms))->coefficient;
+		match->options.distance_expr.factor = ((const GjProduct *) linitial(terms))->coefficient;
 		scales[foreach_current_index(cell)] = metric == GJ_METRIC_L2 ? sqrt(weight) : weight;
 		for (int side = 0; side < GJ_SIDE_COUNT; side++)
 			axes[side] = lappend(axes[side], axis->operands[side]);

@@ -50,7 +50,7 @@ strip_clamps(List *sum, double low, bool *is_capped)
 	for (int i = 0; i < 2; i++)
 	{
 		List *limit = list_nth(clamp->sums, i);
-		const GjTerm *term = linitial(limit);
+		const GjProduct *term = linitial(limit);
 
 		if (list_length(limit) == 1 && term->factors == NIL &&
 			(clamp->kind == GJ_FACTOR_LEAST ? term->coefficient >= 1 : term->coefficient <= low))

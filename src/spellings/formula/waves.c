@@ -104,7 +104,7 @@ note_variables(const GjFactor *factor, Variable variables[GJ_SIDE_COUNT][2])
 		return false;
 	foreach (cell, (List *) linitial(factor->sums))
 	{
-		const GjTerm *term = lfirst(cell);
+		const GjProduct *term = lfirst(cell);
 		const GjFactor *value;
 		Variable *variable;
 		GjSide side;
@@ -134,7 +134,7 @@ read_cosine(const GjFactor *factor, const Frame *frame, Cosine *cosine)
 	*cosine = (Cosine){.phase = factor->kind == GJ_FACTOR_SINE ? -GJ_PI / 2 : 0};
 	foreach (cell, (List *) linitial(factor->sums))
 	{
-		const GjTerm *term = lfirst(cell);
+		const GjProduct *term = lfirst(cell);
 		const GjFactor *value;
 		GjSide side;
 		int axis;
@@ -220,7 +220,7 @@ fit_in_frame(const GjNormalForm *form, List *sum, const Frame *frame, GjSphereFi
 
 	foreach (cell, sum)
 	{
-		const GjTerm *term = lfirst(cell);
+		const GjProduct *term = lfirst(cell);
 		int count = list_length(term->factors);
 		Cosine *cosines = palloc(count * sizeof(Cosine));
 		double size = fabs(term->coefficient);
@@ -270,7 +270,7 @@ gj_fit_sphere(const GjNormalForm *form, List *sum, GjSphereFit *fit)
 	ListCell *factor;
 
 	foreach (term, sum)
-		foreach (factor, ((GjTerm *) lfirst(term))->factors)
+		foreach (factor, ((GjProduct *) lfirst(term))->factors)
 			if (!note_variables(lfirst(factor), variables))
 				return false;
 	if (variables[GJ_INNER][1].value == NULL || variables[GJ_OUTER][1].value == NULL ||

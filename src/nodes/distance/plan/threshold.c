@@ -40,19 +40,11 @@ explain_no_threshold(const GjJoinSides *sides, List *clauses)
 			obstacle != NULL ? " " : "", obstacle != NULL ? obstacle : "");
 }
 
-/* Whether the node might evaluate a threshold that fails for a pair that PostgreSQL never tries. */
-static bool
-risks_new_error(const GjOrientation *orientation, const GjMatchPlan *match)
-{
-	return match->options.distance_expr.formula.may_fail &&
-		   (orientation->type == JOIN_SEMI || orientation->type == JOIN_ANTI ||
-			gj_may_stop_early(orientation->root));
-}
-
 bool
 gj_find_threshold(GjDistanceCandidate *candidate, const GjOrientation *orientation)
 {
 	GjJoinSides sides = gj_orientation_sides(orientation);
+	const char *risk;
 	ListCell *cell;
 
 	foreach (cell, orientation->restrictions)
@@ -74,10 +66,12 @@ gj_find_threshold(GjDistanceCandidate *candidate, const GjOrientation *orientati
 			explain_no_threshold(&sides, extract_actual_clauses(orientation->restrictions, false));
 		return false;
 	}
-	if (!risks_new_error(orientation, &candidate->match))
-		return true;
-	gj_explain_choice(GJ_DISTANCE_JOIN_NAME, false, "%s", gj_acos_may_fail);
-	return false;
+	risk = gj_distance_risk(candidate->threshold, &candidate->match,
+							orientation->type == JOIN_SEMI || orientation->type == JOIN_ANTI ||
+								gj_may_stop_early(orientation->root));
+	if (risk != NULL)
+		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, false, "%s", risk);
+	return risk == NULL;
 }
 
 /*

@@ -52,6 +52,8 @@ find_threshold(const GjJoinSides *sides, List *clauses, GjKnnOrder *order)
 			bounded.options.distance_expr.noise += order->match.options.distance_expr.noise;
 			gj_formula_cover(&bounded.options.distance_expr.formula,
 							 &order->match.options.distance_expr.formula);
+			bounded.options.distance_expr.is_in_strict_call |=
+				order->match.options.distance_expr.is_in_strict_call;
 			order->match = bounded;
 			order->threshold = list_make1(lfirst(cell));
 			return;
@@ -67,6 +69,7 @@ gj_knn_recognize_order(const GjJoinSides *sides, const GjKnnQuery *query, const 
 	Expr *key = linitial(query->sort_keys);
 	const TypeCacheEntry *type =
 		lookup_type_cache(exprType((Node *) key), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+	const char *risk;
 
 	if (!gj_recognize_distance_expr(sides, key, &order->match))
 	{
@@ -86,8 +89,10 @@ gj_knn_recognize_order(const GjJoinSides *sides, const GjKnnQuery *query, const 
 						   !gj_metrics[distance_expr->metric].negative_eps;
 
 	find_threshold(sides, query->filters, order);
-	if (distance_expr->formula.may_fail && gj_may_stop_early(sides->root))
-		return gj_acos_may_fail;
+	risk = gj_distance_risk(lcons(key, list_copy(order->threshold)), &order->match,
+							gj_may_stop_early(sides->root));
+	if (risk != NULL)
+		return risk;
 	order->filters = gj_recognize_band(sides, list_difference_ptr(query->filters, order->threshold),
 									   gj_can_fail, &order->match);
 	order->filters = gj_recognize_keys(sides, order->filters,

@@ -17,6 +17,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "nodes/shared/errors/range.h"
 #include "nodes/shared/errors/risk.h"
 #include "nodes/shared/errors/srid.h"
 #include "spellings/formula/normal_form.h"
@@ -25,12 +26,13 @@
 typedef enum Rule
 {
 	SAFE,
-	SAFE_IN_FIRST,     /* if no other argument varies by row, as with a pattern */
-	SAFE_IN_LAST,      /* if the first argument, such as a unit, does not vary by row */
-	SAFE_IF_ALIKE,     /* if the first two arguments are sure to have one SRID or dimension */
-	SAFE_ON_POINT,     /* if the first argument is sure to be a point */
-	REMOTE_IF_SQUARE,  /* if the exponent is 2 */
-	REMOTE_ON_SQUARES, /* if the argument is a sum of squares */
+	SAFE_IN_FIRST,      /* if no other argument varies by row, as with a pattern */
+	SAFE_IN_LAST,       /* if the first argument, such as a unit, does not vary by row */
+	SAFE_IF_ALIKE,      /* if the first two arguments are sure to have one SRID or dimension */
+	SAFE_ON_POINT,      /* if the first argument is sure to be a point */
+	REMOTE_IF_SQUARE,   /* if the exponent is 2 */
+	REMOTE_IF_POSITIVE, /* if the argument cannot be negative */
+	REMOTE_IF_CLAMPED,  /* if the argument lies from -1 to 1 */
 	REMOTE
 } Rule;
 
@@ -53,7 +55,8 @@ static const Family functions[] = {
 	{NULL, SAFE_IF_ALIKE, " bitand bitor bitxor "},
 	{NULL, REMOTE, " abs cos cosd degrees sin sind "},
 	{NULL, REMOTE_IF_SQUARE, " dpow numeric_power pow power "},
-	{NULL, REMOTE_ON_SQUARES, " dsqrt sqrt "},
+	{NULL, REMOTE_IF_POSITIVE, " dsqrt sqrt "},
+	{NULL, REMOTE_IF_CLAMPED, " acos acosd asin asind "},
 	{"cube", SAFE,
 	 " cube_distance cube_dim cube_enlarge cube_is_point distance_chebyshev distance_taxicab "},
 	{"cube", REMOTE, " cube "},
@@ -112,32 +115,6 @@ are_alike(List *arguments)
 		   exprType(first) != VARBITOID;
 }
 
-static bool
-is_sum_of_squares(Expr *expression)
-{
-	GjCall call = gj_call_of(expression);
-
-	switch (call.function)
-	{
-		case F_FLOAT8PL:
-		case F_NUMERIC_ADD:
-			return is_sum_of_squares(linitial(call.arguments)) &&
-				   is_sum_of_squares(lsecond(call.arguments));
-		case F_FLOAT8MUL:
-		case F_NUMERIC_MUL:
-			return equal(linitial(call.arguments), lsecond(call.arguments));
-		case F_DPOW:
-		case F_POW_FLOAT8_FLOAT8:
-		case F_POWER_FLOAT8_FLOAT8:
-		case F_NUMERIC_POWER:
-		case F_POW_NUMERIC_NUMERIC:
-		case F_POWER_NUMERIC_NUMERIC:
-			return gj_constant_number(lsecond(call.arguments)) == 2;
-		default:
-			return false;
-	}
-}
-
 static GjRisk
 apply_rule(Rule rule, List *arguments)
 {
@@ -157,8 +134,11 @@ apply_rule(Rule rule, List *arguments)
 			return gj_is_typed_point(linitial(arguments)) ? GJ_RISK_NONE : GJ_RISK_REAL;
 		case REMOTE_IF_SQUARE:
 			return gj_constant_number(lsecond(arguments)) == 2 ? GJ_RISK_REMOTE : GJ_RISK_REAL;
-		case REMOTE_ON_SQUARES:
-			return is_sum_of_squares(linitial(arguments)) ? GJ_RISK_REMOTE : GJ_RISK_REAL;
+		case REMOTE_IF_POSITIVE:
+			return gj_stays_within(linitial(arguments), 0, INFINITY) ? GJ_RISK_REMOTE
+																	 : GJ_RISK_REAL;
+		case REMOTE_IF_CLAMPED:
+			return gj_stays_within(linitial(arguments), -1, 1) ? GJ_RISK_REMOTE : GJ_RISK_REAL;
 		case REMOTE:
 			break;
 	}

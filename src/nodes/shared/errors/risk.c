@@ -12,9 +12,6 @@
 
 #include "nodes/shared/errors/risk.h"
 
-const char gj_acos_may_fail[] =
-	"acos could fail for pairs that PostgreSQL may never come to. Write acos(least(1, ...)).";
-
 typedef struct Search
 {
 	PlannerInfo *root;
@@ -143,4 +140,33 @@ gj_risk(PlannerInfo *root, void *expression)
 
 	(void) add_risks(expression, &search);
 	return search.risk;
+}
+
+static bool
+has_part(Node *node, void *part)
+{
+	return node != NULL && (equal(node, part) || expression_tree_walker(node, has_part, part));
+}
+
+/* Whether an expression has a real risk in any part that the query does not have too. */
+static bool
+adds_real_risk(Node *node, void *query)
+{
+	if (node == NULL || !gj_varies_by_row(node) || has_part(query, node))
+		return false;
+	return own_risk(node) == GJ_RISK_REAL || expression_tree_walker(node, adds_real_risk, query);
+}
+
+const char *
+gj_distance_risk(void *expression, const GjMatchPlan *match, bool stops_early)
+{
+	const GjDistanceExpr *distance_expr = &match->options.distance_expr;
+	List *of_one_row =
+		list_make3(match->positions[GJ_INNER], match->positions[GJ_OUTER], match->bound);
+
+	if (distance_expr->formula.may_fail && stops_early)
+		return "acos could fail for pairs that PostgreSQL may never come to. Write acos(least(1, ...)).";
+	if (distance_expr->is_in_strict_call && adds_real_risk((Node *) of_one_row, expression))
+		return "A position or a radius inside a STRICT function could fail for rows that have a NULL. Compute it in the call's argument, or drop STRICT.";
+	return NULL;
 }

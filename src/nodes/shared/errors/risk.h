@@ -11,6 +11,8 @@
 
 #include "nodes/pathnodes.h"
 
+#include "spellings/match_plan.h"
+
 typedef enum GjRisk
 {
 	GJ_RISK_NONE,
@@ -31,8 +33,11 @@ gj_can_fail(PlannerInfo *root, void *expression)
 	return gj_risk(root, expression) > GJ_RISK_NONE;
 }
 
-/* Why a formula that may fail is not taken where PostgreSQL may stop early. */
-extern const char gj_acos_may_fail[];
+/*
+ * Why a node must not take a distance that it has recognized in an expression, or NULL. stops_early
+ * says that PostgreSQL may not try every pair.
+ */
+extern const char *gj_distance_risk(void *expression, const GjMatchPlan *match, bool stops_early);
 
 /* False for an expression, or a list of them, that has one value for all rows. */
 extern bool gj_varies_by_row(void *expression);
