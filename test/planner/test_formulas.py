@@ -236,14 +236,13 @@ def test_acos_without_a_clamp(both):
 
 
 def test_a_count_tries_no_pair_that_its_keys_leave_out(both):
-    """Each row's cosine with itself is over 1, so acos fails for that pair alone."""
-    create_places(both, "float8", odd=False)
-    both.db.execute(
-        f"""TRUNCATE a;
-            INSERT INTO a SELECT i, i / 1000.0, i / 100.0 FROM generate_series(1, 5000) i;
-            DELETE FROM a WHERE {COSINE.replace("b.", "a.")} <= 1; ANALYZE a"""
-    )
+    """The first row of each table has a key of its own, and its square would overflow."""
+    for table, key in (("a", 1), ("b", 2)):
+        both.db.execute(
+            f"""CREATE TABLE {table} AS SELECT 0 AS id, {key} * 1000000 AS x, {key} AS z
+                UNION ALL SELECT i, i % 20 * 2, 0 FROM generate_series(1, 200) i; ANALYZE {table}"""
+        )
     both.compare(
-        THRESHOLD, f"SELECT count(*) FROM a JOIN a b ON a.id <> b.id AND acos({COSINE}) < 0.1"
+        THRESHOLD, "SELECT count(*) FROM a JOIN b ON a.z = b.z AND (a.x - b.x) * (a.x - b.x) < 10"
     )
     assert both.db.value("TABLE expected") > 20
