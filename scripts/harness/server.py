@@ -17,7 +17,7 @@ from harness.libpq import Connection, SqlError
 from harness.tree import Tree, server_account
 
 _PR_SET_PDEATHSIG = 1
-_OPTIONAL_EXTENSIONS = ("cube", "dblink", "earthdistance", "vector", "postgis")
+_OPTIONAL_EXTENSIONS = ("cube", "dblink", "earthdistance", "vector", "postgis", "q3c")
 
 _SETTINGS: dict[str, object] = {
     "listen_addresses": "",

@@ -93,8 +93,9 @@ def assert_declined(db, node, setup, statement, reason):
     assert not uses(explain.planned(db, statement), node)
     db.execute("ROLLBACK")
     said = {notice for notice in db.notices if node in notice.splitlines()[0]}
-    refusal = f"NOTICE:  {node} was not used\nDETAIL:  {reason}\n"
-    assert said == (set() if reason == NO_CANDIDATE else {refusal})
+    # Advice may follow the reason.
+    refusal = f"NOTICE:  {node} was not used\nDETAIL:  {reason}"
+    assert {s[: len(refusal)] for s in said} == (set() if reason == NO_CANDIDATE else {refusal})
 
 
 @pytest.mark.parametrize(("node", "choice", "needs", "text"), QUERIES)

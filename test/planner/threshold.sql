@@ -261,7 +261,7 @@ SELECT a.id, b.id FROM a JOIN b ON point(a.id, b.id) <-> point(b.id, 7) <= 5;
 SELECT a.id, b.id FROM a JOIN b ON point(a.id, 0) <-> lseg(point(b.id, 1), point(b.id + 5, 0)) <= 0.5;
 
 -- declined: operator of the user's with a known name
--- reason: no candidate join
+-- reason: No condition of the join limits its distance by a constant or by a value of one side.
 CREATE FUNCTION point_distance(point, point) RETURNS float8 LANGUAGE plpgsql IMMUTABLE STRICT AS 'BEGIN RETURN abs($1[0] - $2[0]); END';
 CREATE OPERATOR <-> (LEFTARG = point, RIGHTARG = point, FUNCTION = {schema}.point_distance);
 CREATE OPERATOR <=> (LEFTARG = point, RIGHTARG = point, FUNCTION = {schema}.point_distance);
@@ -347,8 +347,7 @@ INSERT INTO spatial_ref_sys (srid, proj4text) VALUES (900000 + pg_backend_pid() 
 CREATE TABLE e AS SELECT id, ST_Point(0, id, 900000 + pg_backend_pid() % 9999)::geography AS g FROM a;
 SELECT x.id, y.id FROM e x JOIN e y ON ST_DWithin(x.g, y.g, 130000);
 
--- declined postgis: another ellipsoid
--- reason: no candidate join
+-- node postgis: another ellipsoid
 SELECT a.id, b.id FROM a JOIN b ON ST_DistanceSpheroid(ST_Point(0, a.id), ST_Point(0, b.id), 'SPHEROID["small",1000,298]') < 40;
 
 -- node postgis: half way round the Earth
@@ -402,8 +401,7 @@ SELECT a.id, b.id FROM a JOIN b ON (point(a.id / 99.0, 0) <-> point(b.id / 99.0,
 -- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON (point(a.id, 0) <-> point(b.id, 0)) * 1e300 <= 1e301 AND (point(a.id, 0) <-> point(b.id, 0)) - 1e308 <= 1e308::float8;
 
--- declined earthdistance: points in miles
--- reason: no candidate join
+-- node earthdistance: points in miles
 SELECT a.id, b.id FROM a JOIN b ON point(a.id, 60) <@> point(b.id, 60) <= 70;
 
 -- node: distances that overflow

@@ -123,7 +123,8 @@ can_read(GjDistanceJoin *join, const GjOuterRow *outer, int64 inner)
 
 /*
  * Tallies pairs that the engine has counted. If the threshold has never been evaluated, this does
- * so with any inner row, to raise any error that does not depend on the pair.
+ * so with any inner row, to raise any error that does not depend on the pair. A formula has no such
+ * error, and could fail for a pair that the keys leave out.
  */
 static void
 add_count(GjDistanceJoin *join, const GjOuterRow *outer, const GjMatch *count)
@@ -131,7 +132,8 @@ add_count(GjDistanceJoin *join, const GjOuterRow *outer, const GjMatch *count)
 	int64 row = outer - join->join_state.block.rows;
 
 	Assert(count->right_id > 0);
-	if (unlikely(!join->threshold_called))
+	if (unlikely(!join->threshold_called) &&
+		join->join_state.plan.options.distance_expr.arithmetic != GJ_ARITHMETIC_FORMULA)
 	{
 		GjStore *store = &join->join_state.sides[GJ_INNER].store;
 		GjChunkCursor cursor = gj_store_scan(store, GJ_ROW_USABLE);

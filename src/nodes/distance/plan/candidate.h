@@ -30,7 +30,7 @@ typedef struct GjDistanceCandidate
 	Path *native_join; /* over the cheapest outer path; NULL if the node is to have none */
 } GjDistanceCandidate;
 
-/* Takes the first condition that is a threshold. Returns false if there is none. */
+/* Takes the best condition that is a threshold. Returns false if there is none. */
 extern bool gj_find_threshold(GjDistanceCandidate *candidate, const GjOrientation *orientation);
 
 /* Sorts the join's conditions into candidate. Returns why they risk a new error, or NULL. */
@@ -47,6 +47,10 @@ extern void gj_complete_distance_path(CustomPath *path, const GjDistanceCandidat
 
 /* The seconds in which PostgreSQL tests one pair. */
 extern double gj_distance_pair_seconds(const GjDistanceCandidate *candidate);
+
+/* Makes one threshold of the conditions that form a box, if any do. Returns the new conditions. */
+extern List *gj_gather_box(GjDistanceCandidate *candidate, const GjJoinSides *sides,
+						   List *conditions);
 
 /* Fills in candidate->work and candidate->time. */
 extern void gj_estimate_distance_join(GjDistanceCandidate *candidate);

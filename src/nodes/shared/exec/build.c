@@ -44,8 +44,7 @@ describe_positions(GjJoinState *join_state)
 	const GjMatchOptions *options = &join_state->plan.options;
 	const GjDistanceExpr *distance_expr = &options->distance_expr;
 	GjSpec *spec = &join_state->spec;
-	bool tolerance_varies = gj_space_norm(distance_expr->metric) == GJ_NORM_DOT &&
-							distance_expr->arithmetic == GJ_ARITHMETIC_FLOAT32;
+	bool tolerance_varies = gj_tolerance_varies(distance_expr);
 
 	spec->metric = distance_expr->metric;
 	spec->element = join_state->sides[GJ_INNER].position_reader.position.element;
