@@ -22,7 +22,9 @@ LIBRARY: Stack = [
     ["src/spellings", "src/functions"],
     ["src/nodes/shared"],
     ["src/nodes/adaptive"],
-    [f"src/nodes/{node}" for node in ("distance", "knn", "hash", "function")] + ["src/rewrites"],
+    [f"src/nodes/{node}" for node in ("distance", "knn", "hash", "function")],
+    ["src/nodes/lookup"],
+    ["src/rewrites"],
     ["src"],
 ]
 ENGINE_BASE: Stack = [

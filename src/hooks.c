@@ -23,13 +23,18 @@
 #include "nodes/hash/plan/path.h"
 #include "nodes/knn/exec/knn_join.h"
 #include "nodes/knn/plan/path.h"
+#include "nodes/lookup/exec/matches.h"
+#include "nodes/lookup/plan/lookup.h"
+#include "nodes/lookup/plan/place.h"
+#include "nodes/lookup/plan/workers.h"
 #include "nodes/shared/counters.h"
 #include "nodes/shared/plan/aggregate_hook.h"
+#include "nodes/shared/plan/tree.h"
 #include "release.h"
+#include "rewrites/lookups.h"
 #include "rewrites/ranked_paths.h"
 #include "rewrites/ranks.h"
 #include "rewrites/replan.h"
-#include "rewrites/scalar_subquery.h"
 #include "support/settings.h"
 #include "tables/read_plan.h"
 
@@ -46,12 +51,13 @@ typedef struct PlanNode
 static const PlanNode nodes[] = {
 	{&gj_join_scan_methods, .add_scan_paths = gj_add_join_scan_paths},
 	{&gj_join_input_methods},
+	{&gj_join_matches_methods, .add_scan_paths = gj_add_lookup_paths},
 	{&gj_distance_join_methods, &gj_enable_distance_join, gj_add_distance_paths},
 	{&gj_knn_join_methods, &gj_enable_distance_join, gj_add_knn_paths},
 	{&gj_hash_join_methods, &gj_enable_hash_join, gj_add_hash_paths},
 };
 
-static const GjRewrite rewrites[] = {gj_limit_ranked_pairs, gj_join_scalar_subqueries, NULL};
+static const GjRewrite rewrites[] = {gj_limit_ranked_pairs, gj_isolate_lookups, NULL};
 
 static planner_hook_type next_planner;
 static get_relation_info_hook_type next_relation_info;
@@ -74,12 +80,14 @@ plan_statement(Query *statement, const char *text, int options, ParamListInfo pa
 {
 	const char *outer_text = gj_planned_text;
 	bool outer_forbids_nodes = gj_citus_forbids_nodes;
+	GjLookups outer_lookups = gj_lookups;
 	uint64 paying_joins = gj_paying_joins_planned;
 	PlannedStmt *plan = NULL;
 
 	if (has_citus)
 		gj_prepare_for_citus(statement, text, &options);
 	gj_planned_text = text;
+	gj_lookups = (GjLookups){0};
 	PG_TRY();
 	{
 		plan = gj_plan_with_rewrites(rewrites, next_planner, statement, text, options, parameters);
@@ -87,6 +95,7 @@ plan_statement(Query *statement, const char *text, int options, ParamListInfo pa
 	PG_FINALLY();
 	{
 		gj_planned_text = outer_text;
+		gj_lookups = outer_lookups;
 		gj_citus_forbids_nodes = outer_forbids_nodes;
 	}
 	PG_END_TRY();
@@ -140,6 +149,12 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, R
 		gj_add_fused_paths(root, input, output, extra);
 	if (next_upper_paths != NULL)
 		next_upper_paths(root, stage, input, output, extra);
+	if (stage == UPPERREL_FINAL)
+	{
+		gj_place_lookup_joins(root, output);
+		gj_let_workers_look_up(root, output);
+		gj_name_row_identities(root, output);
+	}
 }
 
 static void

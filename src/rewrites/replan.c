@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "functions/citus.h"
+#include "nodes/lookup/plan/lookup.h"
 #include "nodes/shared/counters.h"
 #include "nodes/shared/node_names.h"
 #include "nodes/shared/plan/cost.h"
@@ -14,6 +15,9 @@
 
 /* A statement that costs less could not repay being planned twice, let alone starting a join. */
 #define LEAST_COST 200
+
+/* A node that serves a subquery is charged as PostgreSQL's plan, which gains a step or two. */
+#define MOST_COST_RATIO 1.25
 
 /* Applies each rewrite to the result of the last. Returns NULL if none changes the statement. */
 static Query *
@@ -54,6 +58,7 @@ gj_plan_with_rewrites(const GjRewrite *rewrites, planner_hook_type planner, Quer
 		return plan;
 	}
 
+	gj_lookups = (GjLookups){.are_wanted = true, .is_for_cursor = (options & CURSOR_OPT_FAST_PLAN) && !(options & CURSOR_OPT_SCROLL)};
 	second = planner(rewritten, text, options, parameters);
 
 	/* A search for the nearest may also take the place of a join on a wide radius. */
@@ -61,7 +66,7 @@ gj_plan_with_rewrites(const GjRewrite *rewrites, planner_hook_type planner, Quer
 			between - before ||
 		gj_distance_joins_planned == between)
 		return plan;
-	if (gj_force || second->planTree->total_cost < plan->planTree->total_cost)
+	if (gj_force || second->planTree->total_cost < MOST_COST_RATIO * plan->planTree->total_cost)
 		return second;
 	gj_explain_choice(GJ_KNN_JOIN_NAME, false, "The statement costs less as it is written.");
 	return plan;

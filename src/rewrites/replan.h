@@ -16,8 +16,8 @@ typedef Query *(*GjRewrite)(Query *statement, int options);
 
 /*
  * Calls the planner once, and again if any of the rewrites, which end with NULL, changes the
- * statement. The second plan is kept only if it costs less, and has more joins on a distance or
- * one that spares it most pairs.
+ * statement. The second plan is kept only if it costs little more, and has more joins on a distance
+ * or one that spares it most pairs.
  */
 extern PlannedStmt *gj_plan_with_rewrites(const GjRewrite *rewrites, planner_hook_type planner,
 										  Query *statement, const char *text, int options,

@@ -124,7 +124,8 @@ gj_knn_obstacle(Query *subquery)
 	filters = gj_reduce_to_table(table, NULL, NULL);
 	if (mentions_outer_row(table))
 		return "The subquery's FROM or WITH clause depends on the outer row.";
-	if (checkExprHasSubLink((Node *) list_make3(subquery->targetList, filters, limits)))
-		return "Another subquery is in the select list, the order, the limit or a correlated condition.";
+	if (subquery->cteList != NIL &&
+		checkExprHasSubLink((Node *) list_make3(subquery->targetList, filters, limits)))
+		return "The subquery has a WITH clause and further subqueries. Move the WITH further out.";
 	return NULL;
 }

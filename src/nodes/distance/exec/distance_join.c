@@ -139,7 +139,8 @@ explain_join(CustomScanState *node, List *ancestors, ExplainState *es)
 	gj_explain_expression(&join->join_state, "Key Cond", list_nth(lists, GJ_DISTANCE_KEYS),
 						  ancestors, es);
 	gj_explain_expression(&join->join_state, "Join Filter", (Node *) filters, ancestors, es);
-	gj_explain_aggregates(node, ancestors, es);
+	if (join->counts != NULL)
+		gj_explain_aggregates(node, ancestors, es);
 	gj_join_state_explain(&join->join_state, es);
 }
 

@@ -39,6 +39,8 @@ typedef struct KnnJoin
 	int64 offset;
 	int64 k; /* with the offset; 0 if no row is wanted or there is none */
 	int32 next_row;
+	const GjCandidate *first; /* of the current row's neighbours, after the offset */
+	bool is_stray;            /* in a node that serves: the current row is left to the subquery */
 	const GjCandidate *next; /* the current row's neighbours that are left */
 	const GjCandidate *end;
 	int32 ahead_row; /* the row of the portion, and its neighbour, to prefetch next */
@@ -51,6 +53,8 @@ release_memory(GjJoinState *join_state)
 {
 	gj_search_release(&((KnnJoin *) join_state)->search);
 }
+
+static const GjServingMethods serving_methods;
 
 static void
 begin_join(CustomScanState *node, EState *estate, int eflags)
@@ -72,6 +76,11 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 							   join->join_filter == NULL && state->qual == NULL &&
 							   join->outputs.count == 1 && join->outputs.distance == 0 &&
 							   !join->outputs.uses[GJ_INNER];
+	if (join->join_state.plan.options.serves)
+	{
+		gj_serving_begin(&join->join_state, &serving_methods);
+		join->outputs.uses[GJ_OUTER] = true;
+	}
 	join->join_state.fallback.drops_matches = join->search.chooser.filters != NULL;
 	gj_switch_begin(&join->join_state, NULL, join->join_state.self.columns != NULL, eflags);
 }
@@ -109,6 +118,8 @@ next_row_without_neighbors(KnnJoin *join)
 {
 	if (!gj_fetch_outer_row(&join->join_state))
 		return false;
+	if ((join->is_stray = join->join_state.plan.options.serves))
+		return true;
 	if (join->offset < 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE),
 				errmsg("OFFSET must not be negative"));
@@ -164,12 +175,15 @@ next_row(KnnJoin *join)
 		if (join->next_row >= portion->count && !next_portion(join))
 			return false;
 	while ((count = portion->counts[row = join->next_row++]) < 0 && count != GJ_KNN_POSTPONED);
-	if (unlikely(count == GJ_KNN_POSTPONED) && join_state->fallback.exists &&
-		portion->rows[row].class == GJ_ROW_UNSUPPORTED)
+	join->is_stray = unlikely(count == GJ_KNN_POSTPONED) &&
+					 portion->rows[row].class == GJ_ROW_UNSUPPORTED &&
+					 (join_state->plan.options.serves || gj_strays_are_diverted(join_state));
+	if (join->is_stray)
 	{
 		gj_join_state_load(join_state, GJ_OUTER, portion->rows[row].handle);
-		gj_divert_row(join_state);
-		return false;
+		if (!join_state->plan.options.serves)
+			gj_divert_row(join_state);
+		return join_state->plan.options.serves;
 	}
 	first = gj_portion_neighbors(portion, row);
 	if (unlikely(count == GJ_KNN_POSTPONED))
@@ -177,7 +191,7 @@ next_row(KnnJoin *join)
 
 	Assert(count >= 0 && (count <= join->k || join->search.chooser.with_ties));
 	join->end = first + count;
-	join->next = first + Min(join->offset, join->end - first);
+	join->next = join->first = first + Min(join->offset, join->end - first);
 	if (!join->outputs.uses[GJ_OUTER])
 		return true;
 	if (join->next_row < portion->count)
@@ -245,12 +259,53 @@ next_result(KnnJoin *join)
 	return result != NULL ? result : gj_join_state_finish(&join->join_state);
 }
 
+static TupleTableSlot *
+next_served_row(KnnJoin *join)
+{
+	GjJoinState *join_state = &join->join_state;
+	TupleTableSlot *result = NULL;
+
+	while (result == NULL)
+	{
+		CHECK_FOR_INTERRUPTS();
+		gj_reset_row_memory(join_state->css.ss.ps.ps_ExprContext);
+		if (!next_row(join))
+			return gj_join_state_finish(join_state);
+		result = join->is_stray ? gj_serve_stray_row(join_state) : gj_serve_row(join_state, true);
+	}
+	return result;
+}
+
+static int64
+rewind_served_row(GjJoinState *join_state)
+{
+	KnnJoin *join = (KnnJoin *) join_state;
+
+	join->next = join->first;
+	return join->end - join->first;
+}
+
+static void
+load_served_match(GjJoinState *join_state)
+{
+	KnnJoin *join = (KnnJoin *) join_state;
+	ExprContext *context = join_state->css.ss.ps.ps_ExprContext;
+
+	Assert(join->next < join->end);
+	gj_reset_row_memory(context);
+	load_neighbor(join, join->next++, context);
+}
+
+static const GjServingMethods serving_methods = {rewind_served_row, load_served_match};
+
 /* The fast path changes only the distance. next_result() has loaded the row's first neighbour. */
 static TupleTableSlot *
 exec_join(CustomScanState *node)
 {
 	KnnJoin *join = (KnnJoin *) node;
 
+	if (join->join_state.plan.options.serves)
+		return next_served_row(join);
 	if (!join->adds_only_distance || join->next >= join->end ||
 		!gj_is_exact_distance(join->next->distance) || !gj_join_state_can_copy(&join->join_state) ||
 		INTERRUPTS_PENDING_CONDITION())
@@ -295,7 +350,8 @@ explain_join(CustomScanState *node, List *ancestors, ExplainState *es)
 	GjJoinState *join_state = &join->join_state;
 	const PlanState *state = &node->ss.ps;
 
-	gj_explain_join_type(join->type, es);
+	if (!join_state->plan.options.serves)
+		gj_explain_join_type(join->type, es);
 	gj_explain_expression(join_state, "Nearest By",
 						  linitial(gj_knn_expression(state, GJ_KNN_SORT_KEYS)), ancestors, es);
 	gj_explain_expression(join_state, "Nearest Cond", gj_knn_expression(state, GJ_KNN_CONDITIONS),

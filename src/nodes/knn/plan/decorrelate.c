@@ -28,6 +28,7 @@
 #include "nodes/knn/plan/native_plan.h"
 #include "nodes/shared/errors/risk.h"
 #include "nodes/shared/plan/orientation.h"
+#include "nodes/shared/plan/tree.h"
 #include "support/ensure.h"
 
 typedef struct Lifter
@@ -35,6 +36,7 @@ typedef struct Lifter
 	PlannerInfo *root;
 	Query *table;
 	Index table_index;
+	Index inside; /* the subqueries of an expression that have been entered */
 } Lifter;
 
 /* Whether some correlated condition may reject many rows. One like b.id <> a.id does not. */
@@ -82,19 +84,28 @@ refer_to_table(Node *node, Lifter *lifter)
 
 	if (node == NULL)
 		return NULL;
-	if (!IsA(node, Var) || ((Var *) node)->varlevelsup > 0)
+	if (IsA(node, Query))
+	{
+		lifter->inside++;
+		node = (Node *) query_tree_mutator((Query *) node, refer_to_table, lifter, 0);
+		lifter->inside--;
+		return node;
+	}
+	if (!IsA(node, Var) || ((Var *) node)->varlevelsup != lifter->inside)
 		return expression_tree_mutator(node, refer_to_table, lifter);
 
+	node = copyObject(node);
+	((Var *) node)->varlevelsup = 0;
 	column = tlist_member((Expr *) node, table->targetList);
 	if (column == NULL)
 	{
-		column = makeTargetEntry(copyObject((Expr *) node),
+		column = makeTargetEntry((Expr *) node,
 								 (AttrNumber) (list_length(table->targetList) + 1),
 								 column_name(table, (Var *) node), false);
 		table->targetList = lappend(table->targetList, column);
 	}
 	reference = makeVarFromTargetEntry((int) lifter->table_index, column);
-	reference->varlevelsup = 1;
+	reference->varlevelsup = lifter->inside + 1;
 	return (Node *) reference;
 }
 
@@ -112,6 +123,7 @@ lift(Lifter *lifter, Node *expression, bool is_condition)
 	if (is_condition)
 		lifted = (Node *) canonicalize_qual((Expr *) lifted, false);
 	convert_saop_to_hashed_saop(lifted);
+	lifted = SS_process_sublinks(lifter->root, lifted, is_condition);
 	return (Expr *) SS_replace_correlation_vars(lifter->root, lifted);
 }
 
@@ -253,10 +265,8 @@ gj_knn_plan_table(PlannerInfo *root, const GjKnnQuery *query)
 	RelOptInfo *result;
 	ListCell *cell;
 
-	root->parse->rtable = lappend(root->parse->rtable, entry);
+	(void) gj_add_range_entry(root, entry);
 	GJ_ENSURE(list_length(root->parse->rtable) == index);
-	expand_planner_arrays(root, 1);
-	root->simple_rte_array[index] = entry;
 	rel = build_simple_rel(root, index, NULL);
 
 	/* The join search ignores relations of this kind, as it does a table's partitions. */

@@ -17,9 +17,10 @@
 #include "nodes/adaptive/plan/forecast.h"
 #include "nodes/adaptive/plan/native_join.h"
 #include "nodes/knn/exec/knn_join.h"
+#include "nodes/knn/plan/guards.h"
 #include "nodes/knn/plan/native_plan.h"
 #include "nodes/knn/plan/plan.h"
-#include "nodes/shared/plan/orientation.h"
+#include "nodes/shared/errors/guards.h"
 #include "support/settings.h"
 
 #define UNKNOWN_LIMIT 10
@@ -241,31 +242,78 @@ forecast(Offer *offer, const RelOptInfo *lateral)
 	gj_forecast_engine(forecast, offer->root, offer->outer, offer->inner, &offer->time);
 }
 
+static Offer
+estimate(const GjOrientation *orientation, RelOptInfo *table, const RelOptInfo *lateral,
+		 const GjKnnJoin *join)
+{
+	Offer offer = {orientation->root, orientation->join, orientation->rels[GJ_OUTER], table, join,
+				   join->order->match};
+	GjMatchPlan of_inner = self_join_of(&offer, GJ_INNER);
+
+	offer.dims = gj_estimate_dims(table->subroot, &of_inner);
+	estimate_time(&offer);
+	forecast(&offer, lateral);
+	return offer;
+}
+
+static const char *
+reason_not_to_offer(const Offer *offer, bool is_shared)
+{
+	if (gj_force)
+		return NULL;
+	if (gj_joins_shapes(&offer->match))
+		return "The type of one side says that it has no points.";
+	return gj_inner_fits(offer->inner, offer->dims, &offer->match, is_shared)
+			   ? NULL
+			   : "The inner rows would not fit in memory.";
+}
+
+const char *
+gj_knn_serve(GjService *service, const GjKnnQuery *query, RelOptInfo *lateral, CustomPath **path)
+{
+	const GjOrientation *orientation = &service->join;
+	GjJoinSides sides = gj_orientation_sides(orientation);
+	GjKnnOrder order = {0};
+	GjKnnJoin join = {JOIN_LEFT, query, &order, .quals = service->filters, .serves = true};
+	const char *obstacle = gj_knn_recognize_order(&sides, query, lateral, &order);
+	Offer offer;
+
+	if (obstacle == NULL)
+		obstacle = gj_knn_guard_join(sides.root, orientation->rels[GJ_OUTER], lateral, query, &order);
+
+	/* The subquery may never be run, and then computes no inner position either. */
+	if (obstacle == NULL && gj_force && !service->is_certain && order.match.options.can_fail[GJ_INNER])
+		obstacle = gj_fails_beyond_limit;
+	if (obstacle != NULL)
+		return obstacle;
+	offer = estimate(orientation, orientation->rels[GJ_INNER], lateral, &join);
+	if ((obstacle = reason_not_to_offer(&offer, service->workers > 0)) != NULL)
+		return obstacle;
+	service->columns = query->columns;
+	*path = gj_make_service_path(service, &offer.match, offer.forecast, &offer.time,
+								 &gj_knn_path_methods);
+	gj_knn_complete_path(*path, &join);
+	return NULL;
+}
+
 void
 gj_knn_offer(const GjOrientation *native, RelOptInfo *inner, const GjKnnJoin *join)
 {
 	RelOptInfo *outer = native->rels[GJ_OUTER];
 	RelOptInfo *lateral = native->rels[GJ_INNER];
-	Offer offer = {native->root, native->join, outer, inner, join, join->order->match};
-	GjMatchPlan of_inner = self_join_of(&offer, GJ_INNER);
+	Offer offer = estimate(native, inner, lateral, join);
+	const char *obstacle = reason_not_to_offer(&offer, false);
 	Cost native_cost = outer->rows * lateral->cheapest_total_path->total_cost;
 
 	if (gj_wants_native_join(native->root) && !gj_native_plan_is_approximate(lateral))
 		offer.native = native;
-	offer.dims = gj_estimate_dims(inner->subroot, &of_inner);
-	estimate_time(&offer);
-	forecast(&offer, lateral);
-
 	if (gj_force)
 	{
 		gj_explain_choice(GJ_KNN_JOIN_NAME, true, "gpujoin.force is on.");
 		add_paths(&offer, Min(native_cost / (2 * own_cost(&offer)), 1));
 	}
-	else if (gj_joins_shapes(&offer.match))
-		gj_explain_choice(GJ_KNN_JOIN_NAME, false,
-						  "The type of one side says that it has no points.");
-	else if (!gj_inner_fits(inner, offer.dims, &offer.match, false))
-		gj_explain_choice(GJ_KNN_JOIN_NAME, false, "The inner rows would not fit in memory.");
+	else if (obstacle != NULL)
+		gj_explain_choice(GJ_KNN_JOIN_NAME, false, "%s", obstacle);
 	else
 	{
 		gj_explain_choice(

@@ -39,9 +39,8 @@ references(void *expressions)
 	return pull_var_clause(expressions, PVC_INCLUDE_PLACEHOLDERS);
 }
 
-/* Whether the query wants only columns of the subquery, or its whole row as a record. */
-static bool
-has_plain_target(const RelOptInfo *lateral)
+bool
+gj_knn_has_plain_target(const RelOptInfo *lateral)
 {
 	List *conditions = gj_knn_conditions_on(lateral);
 	ListCell *cell;
@@ -66,7 +65,7 @@ take_apart(PlannerInfo *root, Subquery *subquery)
 
 	if (obstacle != NULL)
 		return obstacle;
-	if (!has_plain_target(lateral))
+	if (!gj_knn_has_plain_target(lateral))
 		return "An expression of the query around the subquery has to be computed with it.";
 	subquery->query = gj_knn_decorrelate(root, lateral);
 	subquery->table = gj_knn_plan_table(root, subquery->query);

@@ -8,7 +8,7 @@
 #include "nodes/extensible.h"
 
 #include "nodes/knn/plan/order.h"
-#include "nodes/shared/plan/orientation.h"
+#include "nodes/shared/plan/service.h"
 
 typedef struct GjKnnJoin
 {
@@ -17,6 +17,7 @@ typedef struct GjKnnJoin
 	const GjKnnOrder *order;
 	List *join_filter; /* decides whether a row is matched */
 	List *quals;       /* of the rows that an outer join makes */
+	bool serves;
 } GjKnnJoin;
 
 extern const CustomPathMethods gj_knn_path_methods;
@@ -30,5 +31,12 @@ extern void gj_knn_complete_path(CustomPath *path, const GjKnnJoin *join);
 
 /* Adds the paths for a join with a lateral subquery, whose table is inner. */
 extern void gj_knn_offer(const GjOrientation *native, RelOptInfo *inner, const GjKnnJoin *join);
+
+/* Whether the query wants only columns of a subquery, or its whole row as a record. */
+extern bool gj_knn_has_plain_target(const RelOptInfo *lateral);
+
+/* Sets *path to a node that serves a subquery. Returns why it cannot, or NULL. */
+extern const char *gj_knn_serve(GjService *service, const GjKnnQuery *query, RelOptInfo *lateral,
+								CustomPath **path);
 
 #endif

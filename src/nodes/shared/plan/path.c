@@ -16,7 +16,7 @@
 #include "functions/citus.h"
 #include "nodes/shared/counters.h"
 #include "nodes/shared/node_names.h"
-#include "nodes/shared/plan/path.h"
+#include "nodes/shared/plan/orientation.h"
 #include "support/compat.h"
 
 /* Launching a worker pays if it gets this much to do. */
@@ -201,13 +201,37 @@ conform(Node *node, void *columns)
 	return column != NULL ? copyObject(column) : expression_tree_mutator(node, conform, columns);
 }
 
-/* Takes filters away from a scan, which may be under a Result that tests a one-time filter. */
+/* Takes filters away from a scan, which may be under a one-time filter and other serving nodes. */
 static void
 take_over_filters(Plan *scan, List *filters)
 {
-	while (IsA(scan, Result) && outerPlan(scan) != NULL)
-		scan = outerPlan(scan);
+	while (filters != NIL && (IsA(scan, Result) || IsA(scan, CustomScan)))
+		scan = IsA(scan, Result) ? outerPlan(scan) : linitial(((CustomScan *) scan)->custom_plans);
 	scan->qual = list_difference(scan->qual, filters);
+}
+
+List *
+gj_order_filters(PlannerInfo *root, List *restrictions)
+{
+	List *filters = NIL;
+	Index level = 0;
+	ListCell *cell;
+
+	for (int left = list_length(restrictions); left > 0; level++)
+	{
+		List *of_level = NIL;
+
+		foreach (cell, restrictions)
+		{
+			const RestrictInfo *restriction = lfirst(cell);
+
+			left -= restriction->security_level == level;
+			if (restriction->security_level == level && !restriction->pseudoconstant)
+				of_level = gj_insert_by_cost(root, of_level, restriction->clause);
+		}
+		filters = list_concat(filters, of_level);
+	}
+	return filters;
 }
 
 CustomScan *

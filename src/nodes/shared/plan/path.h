@@ -54,6 +54,9 @@ extern CustomScan *gj_make_match_plan(CustomPath *path, List *targets, List *chi
 									  List *columns, List *expressions, List *quals,
 									  const CustomScanMethods *methods);
 
+/* The clauses of a scan's restrictions, but for one-time filters, in the order of their tests. */
+extern List *gj_order_filters(PlannerInfo *root, List *restrictions);
+
 /* Whether two lists of Vars and PlaceHolderVars have one in common, however it is marked. */
 extern bool gj_shares_column(List *these, List *those);
 

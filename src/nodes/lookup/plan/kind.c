@@ -1,0 +1,248 @@
+/*
+ * kind.c
+ *		Asking src/spellings/ about the expressions of a subquery that has not been planned.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
+
+#include "nodes/lookup/plan/kind.h"
+#include "nodes/shared/node_names.h"
+#include "nodes/shared/plan/cost.h"
+#include "spellings/nearest_subquery.h"
+#include "spellings/obstacle.h"
+#include "support/settings.h"
+
+/* An expression is examined as one of a join of these two relations. */
+enum
+{
+	OWN_ROW = 1,
+	OUTER_ROW
+};
+
+typedef struct Depth
+{
+	Index inside; /* the levels that the walk has entered */
+	Index least;
+	bool counts_ctes;
+} Depth;
+
+static Index
+levels_up(const Node *node)
+{
+	return IsA(node, Var)              ? ((const Var *) node)->varlevelsup
+		   : IsA(node, PlaceHolderVar) ? ((const PlaceHolderVar *) node)->phlevelsup
+		   : IsA(node, Aggref)         ? ((const Aggref *) node)->agglevelsup
+		   : IsA(node, GroupingFunc)   ? ((const GroupingFunc *) node)->agglevelsup
+									   : 0;
+}
+
+/* Gives each value from a row a column of one of the two relations. */
+static Node *
+as_join(Node *node, void *seen)
+{
+	List **values = seen;
+	ListCell *cell;
+	int column = 0;
+
+	if (node == NULL || !(IsA(node, Var) || IsA(node, SubLink) || IsA(node, Aggref) ||
+						  IsA(node, WindowFunc) || levels_up(node) > 0))
+		return expression_tree_mutator(node, as_join, seen);
+	if (IsA(node, SubLink))
+	{
+		Param *result = makeNode(Param);
+
+		result->paramkind = PARAM_EXEC;
+		result->paramtype = exprType(node);
+		result->paramtypmod = exprTypmod(node);
+		return (Node *) result;
+	}
+	*values = list_append_unique(*values, node);
+	foreach (cell, *values)
+		column = equal(lfirst(cell), node) ? foreach_current_index(cell) + 1 : column;
+	return (Node *) makeVar(levels_up(node) > 0 ? OUTER_ROW : OWN_ROW, (AttrNumber) column,
+							exprType(node), exprTypmod(node), exprCollation(node), 0);
+}
+
+static bool
+note_sides(Node *node, bool *has_side)
+{
+	if (node == NULL || IsA(node, Query))
+		return false;
+	if (!IsA(node, Var) && levels_up(node) == 0)
+		return expression_tree_walker(node, note_sides, has_side);
+	has_side[levels_up(node) > 0 ? GJ_OUTER : GJ_INNER] = true;
+	return has_side[GJ_INNER] && has_side[GJ_OUTER];
+}
+
+/* Returns the expression as the planner would have it in a join, or NULL if it needs no look. */
+static Expr *
+prepare(Node *expression, GjJoinSides *sides)
+{
+	bool has_side[GJ_SIDE_COUNT] = {0};
+	List *values = NIL;
+	PlannerInfo *root;
+
+	if (!note_sides(expression, has_side))
+		return NULL;
+	root = makeNode(PlannerInfo);
+	root->glob = makeNode(PlannerGlobal);
+	root->parse = makeNode(Query);
+	root->query_level = 1;
+	root->planner_cxt = CurrentMemoryContext;
+	*sides = (GjJoinSides){
+		root, {[GJ_INNER] = bms_make_singleton(OWN_ROW), [GJ_OUTER] = bms_make_singleton(OUTER_ROW)}};
+	return (Expr *) eval_const_expressions(root, as_join(expression, &values));
+}
+
+bool
+gj_wants_nearest(Query *subquery)
+{
+	GjJoinSides sides;
+	Expr *key;
+
+	if (subquery->sortClause == NIL || subquery->limitCount == NULL)
+		return false;
+	key = prepare(get_sortgroupclause_expr(linitial(subquery->sortClause), subquery->targetList),
+				  &sides);
+
+	/* The node explains a key that is not quite a distance, if it is asked to. */
+	return key != NULL && (gj_recognize_distance_expr(&sides, key, &(GjMatchPlan){0}) ||
+						   (gj_explain_choices && gj_distance_obstacle(&sides, (Node *) key) != NULL));
+}
+
+/* Spares the usual correlation, such as b.id = a.id, any lookup in the catalogs. */
+static bool
+compares_columns(const Node *condition)
+{
+	const OpExpr *comparison = (const OpExpr *) condition;
+
+	return IsA(condition, OpExpr) && list_length(comparison->args) == 2 &&
+		   IsA(strip_implicit_coercions(linitial(comparison->args)), Var) &&
+		   IsA(strip_implicit_coercions(lsecond(comparison->args)), Var);
+}
+
+bool
+gj_has_radius(List *conditions, bool explains)
+{
+	const char *obstacle = NULL;
+	ListCell *cell;
+	ListCell *part;
+
+	foreach (cell, conditions)
+	{
+		GjJoinSides sides;
+		Expr *condition = compares_columns(lfirst(cell)) ? NULL : prepare(lfirst(cell), &sides);
+
+		/* A SQL function may have become several conditions. */
+		foreach (part, gj_conjuncts((Node *) condition))
+			if (gj_recognize_threshold(&sides, lfirst(part), &(GjMatchPlan){0}))
+				return true;
+		if (explains && gj_explain_choices && obstacle == NULL && condition != NULL)
+			obstacle = gj_distance_obstacle(&sides, (Node *) condition);
+	}
+	if (obstacle != NULL)
+		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, false,
+						  "No condition of the subquery limits its distance to the outer row. %s",
+						  obstacle);
+	return false;
+}
+
+static bool
+is_integer(Node *expression, int64 wanted)
+{
+	const Const *value = (const Const *) strip_implicit_coercions(expression);
+
+	return value != NULL && IsA(value, Const) && !value->constisnull &&
+		   gj_number_value(value->consttype, value->constvalue) == (double) wanted;
+}
+
+static bool
+only_filters(const Query *subquery)
+{
+	return subquery->groupClause == NIL && subquery->groupingSets == NIL &&
+		   subquery->havingQual == NULL && !subquery->hasWindowFuncs && !subquery->hasTargetSRFs &&
+		   subquery->distinctClause == NIL && subquery->sortClause == NIL &&
+		   subquery->setOperations == NULL;
+}
+
+/* count(1) is count(*). */
+static bool
+counts_rows(const Aggref *count)
+{
+	const Const *argument;
+
+	if (!IsA(count, Aggref) || count->agglevelsup > 0 || count->aggfilter != NULL ||
+		count->aggdistinct != NIL || count->aggorder != NIL)
+		return false;
+	if (count->aggfnoid != F_COUNT_ANY)
+		return count->aggfnoid == F_COUNT_;
+	argument = (const Const *) linitial_node(TargetEntry, count->args)->expr;
+	return IsA(argument, Const) && !argument->constisnull;
+}
+
+bool
+gj_only_counts_rows(const Query *subquery)
+{
+	return only_filters(subquery) && subquery->limitCount == NULL &&
+		   subquery->limitOffset == NULL && list_length(subquery->targetList) == 1 &&
+		   counts_rows((Aggref *) linitial_node(TargetEntry, subquery->targetList)->expr);
+}
+
+bool
+gj_wants_any_row(const Query *subquery)
+{
+	return only_filters(subquery) && !subquery->hasAggs && subquery->limitOffset == NULL &&
+		   is_integer(subquery->limitCount, 1);
+}
+
+GjLookupKind
+gj_lookup_kind(Query *subquery)
+{
+	GjLookupKind kind = GJ_LOOKUP_NONE;
+
+	if (gj_wants_nearest(subquery))
+		return GJ_LOOKUP_NEAREST;
+	if (gj_only_counts_rows(subquery))
+		kind = GJ_LOOKUP_COUNT;
+	else if (gj_wants_any_row(subquery))
+		kind = GJ_LOOKUP_FIRST;
+	else if (only_filters(subquery) && !subquery->hasAggs && subquery->limitCount == NULL &&
+			 is_integer(subquery->limitOffset, 0))
+		kind = GJ_LOOKUP_WITHIN;
+	return kind != GJ_LOOKUP_NONE && gj_has_radius(gj_conjuncts(subquery->jointree->quals), false)
+			   ? kind
+			   : GJ_LOOKUP_NONE;
+}
+
+static bool
+find_depth(Node *node, Depth *depth)
+{
+	Index up;
+
+	if (node == NULL)
+		return false;
+	up = !IsA(node, RangeTblEntry) ? levels_up(node)
+		 : depth->counts_ctes      ? ((RangeTblEntry *) node)->ctelevelsup
+								   : 0;
+	if (up > depth->inside && (depth->least == 0 || up - depth->inside < depth->least))
+		depth->least = up - depth->inside;
+	if (!IsA(node, Query))
+		return !IsA(node, RangeTblEntry) && expression_tree_walker(node, find_depth, depth);
+	depth->inside++;
+	(void) query_tree_walker((Query *) node, find_depth, depth, QTW_EXAMINE_RTES_BEFORE);
+	depth->inside--;
+	return false;
+}
+
+Index
+gj_outer_depth(Query *subquery, bool counts_ctes)
+{
+	Depth depth = {.counts_ctes = counts_ctes};
+
+	(void) query_tree_walker(subquery, find_depth, &depth, QTW_EXAMINE_RTES_BEFORE);
+	return depth.least;
+}

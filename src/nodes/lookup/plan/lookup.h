@@ -1,0 +1,44 @@
+/*
+ * lookup.h
+ *		The lookups of the statement that is being planned. ../README.md says what a lookup is.
+ */
+#ifndef GPUJOIN_NODES_LOOKUP_PLAN_LOOKUP_H
+#define GPUJOIN_NODES_LOOKUP_PLAN_LOOKUP_H
+
+#include "nodes/pathnodes.h"
+
+#include "nodes/lookup/plan/kind.h"
+#include "nodes/shared/node_names.h"
+
+typedef struct GjLookup
+{
+	GjLookupKind kind;
+	Query *subquery;     /* not planned; as a FROM item of the driver, with Params for outer columns */
+	RelOptInfo *native;  /* with PostgreSQL's own paths, and a target of the columns that are used */
+	PlannerInfo *driver; /* the level whose rows it is run for */
+	PlannerInfo *anchor; /* the subquery of the driver that has it */
+	int param;           /* leads JoinMatches to the join node */
+	bool is_certain;     /* each run of the anchor runs it, and reads all that its kind finds */
+	bool was_tried;      /* a place for the join node has been found */
+} GjLookup;
+
+typedef struct GjLookups
+{
+	bool are_wanted;
+	bool is_for_cursor;
+	List *found;
+} GjLookups;
+
+/* The planner's hook starts each statement with zeros here. */
+extern GjLookups gj_lookups;
+
+static inline const char *
+gj_lookup_node_name(const GjLookup *lookup)
+{
+	return lookup->kind == GJ_LOOKUP_NEAREST ? GJ_KNN_JOIN_NAME : GJ_DISTANCE_JOIN_NAME;
+}
+
+/* If an item of FROM is a lookup, notes that, and puts JoinMatches on top of its paths. */
+extern void gj_add_lookup_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry);
+
+#endif

@@ -1,0 +1,278 @@
+/*
+ * lookups.c
+ *		Giving the part of a correlated subquery that finds its rows a query level of its own.
+ *
+ * Everything else stays where it is, so PostgreSQL still decides for which rows the subquery is run,
+ * and computes its aggregates, windows and arrays. src/nodes/lookup/plan/kind.h has the forms.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/fmgroids.h"
+
+#include "nodes/lookup/plan/kind.h"
+#include "rewrites/columns.h"
+#include "rewrites/levels.h"
+#include "rewrites/lookups.h"
+#include "rewrites/rank_bound.h"
+#include "rewrites/sink.h"
+#include "spellings/nearest_subquery.h"
+
+typedef struct Pass
+{
+	bool should_change;
+	bool has_found;
+} Pass;
+
+/* The places, as Node **, of the conditions below a jointree's top that WHERE could have instead. */
+static List *
+inner_conditions(Node *item, bool is_top)
+{
+	JoinExpr *join = (JoinExpr *) item;
+	List *places = NIL;
+	ListCell *cell;
+
+	if (IsA(item, FromExpr))
+	{
+		foreach (cell, ((FromExpr *) item)->fromlist)
+			places = list_concat(places, inner_conditions(lfirst(cell), false));
+		return is_top ? places : lappend(places, (void *) &((FromExpr *) item)->quals);
+	}
+	if (!IsA(item, JoinExpr))
+		return NIL;
+	if (join->jointype == JOIN_INNER || join->jointype == JOIN_LEFT)
+		places = inner_conditions(join->larg, false);
+	if (join->jointype == JOIN_INNER || join->jointype == JOIN_RIGHT)
+		places = list_concat(places, inner_conditions(join->rarg, false));
+	return join->jointype == JOIN_INNER ? lappend(places, (void *) &join->quals) : places;
+}
+
+static bool
+mentions_levels_above(Node *condition)
+{
+	Query holder = {T_Query, .havingQual = condition};
+
+	return gj_outer_depth(&holder, false) > 0;
+}
+
+/* The correlated conditions of inner joins. If should_move, they go to WHERE. */
+static List *
+hoist_conditions(Query *query, bool should_move)
+{
+	List *hoisted = NIL;
+	ListCell *place;
+	ListCell *cell;
+
+	foreach (place, inner_conditions((Node *) query->jointree, true))
+	{
+		List *kept = NIL;
+
+		foreach (cell, gj_conjuncts(*(Node **) lfirst(place)))
+			if (mentions_levels_above(lfirst(cell)))
+				hoisted = lappend(hoisted, lfirst(cell));
+			else
+				kept = lappend(kept, lfirst(cell));
+		if (should_move)
+			*(Node **) lfirst(place) = kept != NIL ? (Node *) make_ands_explicit(kept) : NULL;
+	}
+	if (should_move && hoisted != NIL)
+		query->jointree->quals = (Node *) make_ands_explicit(
+			list_concat_copy(hoisted, gj_conjuncts(query->jointree->quals)));
+	return hoisted;
+}
+
+/* Keeps the planner from merging a subquery with the level around it. */
+static void
+fence(Query *subquery)
+{
+	subquery->limitOffset = (Node *) gj_row_count(0);
+}
+
+/* Makes a level SELECT * FROM what it was. */
+static void
+wrap(Query *level)
+{
+	Query *subquery = makeNode(Query);
+	ListCell *cell;
+
+	*subquery = *level;
+	IncrementVarSublevelsUp((Node *) subquery, 1, 1);
+	*level = (Query){T_Query, .commandType = CMD_SELECT, .canSetTag = true,
+					 .limitOption = LIMIT_OPTION_COUNT};
+	level->rtable = list_make1(gj_subquery_entry(subquery, "found", false));
+	level->jointree = makeFromExpr(list_make1(gj_reference_to(1)), NULL);
+	foreach (cell, subquery->targetList)
+	{
+		TargetEntry *column = lfirst(cell);
+
+		if (!column->resjunk)
+			level->targetList =
+				lappend(level->targetList, makeTargetEntry((Expr *) makeVarFromTargetEntry(1, column),
+														   column->resno, column->resname, false));
+	}
+}
+
+static bool
+has_other_window_call(Node *node, void *unused)
+{
+	Oid function = node != NULL && IsA(node, WindowFunc) ? ((WindowFunc *) node)->winfnoid : InvalidOid;
+
+	if (OidIsValid(function) && function != F_ROW_NUMBER && function != F_RANK_ &&
+		function != F_DENSE_RANK_)
+		return true;
+	return expression_tree_walker(node, has_other_window_call, NULL);
+}
+
+/* Whether the windows only number the rows in the level's own order, and so need no farther row. */
+static bool
+only_numbers_rows(const Query *query)
+{
+	ListCell *cell;
+
+	foreach (cell, query->windowClause)
+	{
+		const WindowClause *window = lfirst(cell);
+
+		if (window->partitionClause != NIL ||
+			!equal(window->orderClause,
+				   list_truncate(list_copy(query->sortClause), list_length(window->orderClause))))
+			return false;
+	}
+	return !has_other_window_call((Node *) query->targetList, NULL);
+}
+
+/* Repeats a level's ORDER BY and LIMIT below its windows. */
+static void
+sink_nearest(Query *query, Node *count)
+{
+	Query *subquery = gj_sink_from(query);
+	ListCell *cell;
+
+	if (subquery == NULL)
+		return;
+	foreach (cell, query->sortClause)
+		gj_sink_sort_key(subquery, get_sortgroupclause_expr(lfirst(cell), query->targetList),
+						 lfirst(cell));
+	subquery->limitCount = count;
+	subquery->limitOption = query->limitOption;
+}
+
+static bool
+is_in_expression(const GjLevel *level)
+{
+	return level->index == 0 && level->cte == NULL;
+}
+
+static bool
+isolate_nearest(const GjLevel *level, bool should_change)
+{
+	Query *query = level->query;
+	Node *count = query->hasWindowFuncs && only_numbers_rows(query) && query->distinctClause == NIL &&
+						  !query->hasAggs && query->groupClause == NIL && !query->hasTargetSRFs
+					  ? (Node *) gj_limit_bound(query)
+					  : NULL;
+	bool has_moved = hoist_conditions(query, should_change) != NIL;
+
+	if (should_change && count != NULL)
+		sink_nearest(query, count);
+	else if (should_change && is_in_expression(level))
+		wrap(query);
+
+	/* GpuKnnJoin takes a lateral subquery in FROM as it is. */
+	return has_moved || count != NULL || is_in_expression(level) || gj_outer_depth(query, false) > 1;
+}
+
+typedef struct Link
+{
+	const Query *subquery;
+	SubLink *found;
+} Link;
+
+static bool
+find_link(Node *node, Link *link)
+{
+	if (node != NULL && IsA(node, SubLink) && ((SubLink *) node)->subselect == (const Node *) link->subquery)
+		link->found = (SubLink *) node;
+	return node != NULL && (link->found != NULL || expression_tree_walker(node, find_link, link));
+}
+
+/* Whether the level is that of an EXISTS. Sets *is_joined if the planner makes a join of that. */
+static bool
+is_tested_for_rows(const GjLevel *level, bool *is_joined)
+{
+	Query *parent = level->parent->query;
+	Link link = {level->query};
+	ListCell *cell;
+
+	if (!is_in_expression(level) ||
+		!query_tree_walker(parent, find_link, &link, QTW_IGNORE_RC_SUBQUERIES) ||
+		link.found->subLinkType != EXISTS_SUBLINK)
+		return false;
+	foreach (cell, gj_conjuncts(parent->jointree->quals))
+		*is_joined |= lfirst(cell) == link.found ||
+					  (is_notclause(lfirst(cell)) && get_notclausearg(lfirst(cell)) == (Expr *) link.found);
+	return true;
+}
+
+static bool
+isolate_radius(const GjLevel *level, bool should_change)
+{
+	Query *query = level->query;
+	bool is_plain = gj_only_projects(query) && query->sortClause == NIL;
+	bool is_joined = is_plain && level->index > 0 && gj_outer_depth(query, false) == 1;
+	bool is_test = (is_plain || gj_wants_any_row(query)) && is_tested_for_rows(level, &is_joined);
+	bool wants_one = is_test || gj_wants_any_row(query);
+	Query *subquery;
+
+	if (is_joined || !should_change)
+		return !is_joined;
+	(void) hoist_conditions(query, true);
+	if (gj_only_counts_rows(query))
+	{
+		wrap(query);
+		if (!is_in_expression(level))
+			fence(query);
+		return true;
+	}
+	if (is_test)
+		query->targetList = NIL;
+	if ((subquery = gj_sink_from(query)) == NULL)
+		return false;
+	if (wants_one)
+		subquery->limitCount = (Node *) gj_row_count(1);
+	else
+		fence(subquery);
+	return true;
+}
+
+static void
+visit(const GjLevel *level, void *context)
+{
+	Pass *pass = context;
+	Query *query = level->query;
+
+	if (level->parent == NULL || query->commandType != CMD_SELECT || query->jointree->fromlist == NIL)
+		return;
+	if (gj_wants_nearest(query))
+		pass->has_found |= isolate_nearest(level, pass->should_change);
+	else if (gj_has_radius(list_concat(hoist_conditions(query, false), gj_conjuncts(query->jointree->quals)),
+						   !pass->should_change))
+		pass->has_found |= isolate_radius(level, pass->should_change);
+}
+
+Query *
+gj_isolate_lookups(Query *statement, int options)
+{
+	Pass pass = {0};
+	Query *copy;
+
+	gj_visit_levels(&(GjLevel){statement}, visit, &pass);
+	if (!pass.has_found)
+		return NULL;
+	copy = copyObject(statement);
+	gj_visit_levels(&(GjLevel){copy}, visit, &(Pass){.should_change = true});
+	return copy;
+}
