@@ -29,6 +29,7 @@ from bench import (
     studies,
     targets,
     unchanged,
+    wordings,
     workloads,
 )
 from bench.generated import run as generated
@@ -64,6 +65,8 @@ def all_tasks(args: argparse.Namespace) -> Iterator[Task]:
     yield Task("unharmed", unchanged.unharmed)
     for name, row in cases.rows(args.slowdowns, args.missed):
         yield Task(name, row)
+    for name in wordings.WORDINGS:
+        yield Task(name, partial(wordings.row, name=name))
     yield Task("28", pings.row)
     yield Task("generated", generated.rows)
     yield Task("costs", costs.costs)

@@ -30,12 +30,16 @@
 #define ROW_MARGIN 1.25
 #define BUILD_MARGIN 1.5
 
-/* Where the rows to come are unknown, the native plan runs until it has cost so many builds. */
+/* Where the rows to come are unknown, the native plan runs until it has wasted so many builds. */
 #define PATIENCE 2
 
-/* Rows are read ahead only up to this many, and only if each gains this much. */
+/* Rows are read ahead only up to this many, and only if each gains far more than its copy costs. */
 #define MOST_ROWS_AHEAD 500000
-#define LEAST_GAIN_SECONDS 0.2e-6
+#define LEAST_GAIN_SECONDS 1e-6
+
+/* If the query may stop early, the first block costs this share of a build, but has so many rows. */
+#define FIRST_BLOCK_SHARE 0.5
+#define LEAST_BLOCK_ROWS 32
 
 static double
 build_seconds(const GjJoinState *join_state)
@@ -78,11 +82,12 @@ weigh(GjTrial *choice, GjJoinState *join_state, double rest)
 	double start = choice->has_begun ? 0 : join_state->plan.options.forecast.native_start;
 	double build = build_seconds(join_state);
 	double gain = fallback->native_row - ROW_MARGIN * fallback->engine_row;
-	double rows_of_patience = (PATIENCE * build - choice->spent - start) / fallback->native_row;
+	double rows_of_patience;
 	double needed;
 
 	if (gain <= 0)
 		return stay_native(choice, join_state, GJ_NATIVE_FASTER, rest);
+	rows_of_patience = PATIENCE * build / gain - (choice->spent + start) / fallback->native_row;
 	needed = Max(ceil((BUILD_MARGIN * build - start) / gain), 1);
 	if (rows_of_patience > 0 && rows_needed(choice, join_state) < needed)
 		return stay_native(choice, join_state, GJ_NATIVE_FIRST_ROWS, Min(rest, rows_of_patience));
@@ -136,13 +141,11 @@ is_engines_turn(GjTrial *choice)
 	return false;
 }
 
-bool
-gj_engine_pays(GjTrial *choice, GjJoinState *join_state)
+static bool
+engine_pays(GjTrial *choice, GjJoinState *join_state)
 {
 	const GjForecast *forecast = &join_state->plan.options.forecast;
 
-	if (gj_force)
-		return is_engines_turn(choice);
 	if (!choice->has_begun)
 	{
 		if (!join_state->built &&
@@ -156,6 +159,21 @@ gj_engine_pays(GjTrial *choice, GjJoinState *join_state)
 	choice->is_timing = true;
 	choice->rows++;
 	return false;
+}
+
+bool
+gj_engine_pays(GjTrial *choice, GjJoinState *join_state)
+{
+	int32 *first_rows = &join_state->block.next_limit;
+	double affordable;
+
+	if (gj_force)
+		return is_engines_turn(choice);
+	if (!engine_pays(choice, join_state))
+		return false;
+	affordable = FIRST_BLOCK_SHARE * build_seconds(join_state) / join_state->fallback.engine_row;
+	*first_rows = (int32) Min(*first_rows, Max(Max(affordable, rows_needed(choice, join_state)), LEAST_BLOCK_ROWS));
+	return true;
 }
 
 void
