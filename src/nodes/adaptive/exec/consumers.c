@@ -11,6 +11,9 @@
 #include "nodes/adaptive/exec/consumers.h"
 #include "support/settings.h"
 
+/* A client that insists on one row asks for two. */
+#define ROWS_FOR_ONE 2
+
 typedef enum Appetite
 {
 	READS_ALL,
@@ -161,6 +164,14 @@ gj_rows_demanded(const GjJoinState *join_state)
 	if (limit != NULL && !limit->noCount)
 		rows = Min(rows, (double) limit->offset + (double) limit->count - (double) limit->position);
 	return limit != NULL || join_state->demand.is_clients ? rows : 0;
+}
+
+bool
+gj_client_takes_one_row(const GjJoinState *join_state)
+{
+	return join_state->demand.is_clients && fetch.estate == join_state->css.ss.ps.state &&
+		   fetch.rows > 0 && fetch.rows <= ROWS_FOR_ONE &&
+		   !join_state->plan.options.forecast.is_for_cursor;
 }
 
 #if PG_VERSION_NUM >= 180000

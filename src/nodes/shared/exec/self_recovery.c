@@ -98,6 +98,7 @@ secure_neighbors(GjJoinState *join_state, const GjNeighbor *neighbors, int64 cou
 {
 	GjSharedBuild *shared = join_state->shared;
 	GjSelfProgress *progress = &shared->self_progress;
+	GjStore *store = &join_state->sides[GJ_INNER].store;
 	bool failed = count == 0 && gj_is_stopped(join_state);
 	bool is_off;
 	bool sweeps = false;
@@ -120,9 +121,11 @@ secure_neighbors(GjJoinState *join_state, const GjNeighbor *neighbors, int64 cou
 		join_state->block.probing = false;
 		return 0;
 	}
+
+	/* A page that is first read is mapped with those around it, but one that is written is not. */
 	for (int64 i = 0; i < count; i++)
-		if (neighbors[i].rank == 1)
-			gj_store_mark(&join_state->sides[GJ_INNER].store, neighbors[i].match.left_id);
+		if (neighbors[i].rank == 1 && !gj_store_is_marked(store, neighbors[i].match.left_id))
+			gj_store_mark(store, neighbors[i].match.left_id);
 	if (sweeps)
 		defer_unmarked_rows(join_state);
 	gj_self_join_advance(join_state, count == 0);
