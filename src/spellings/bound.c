@@ -9,6 +9,7 @@
 #include "optimizer/optimizer.h"
 
 #include "spellings/bound.h"
+#include "spellings/pair_bound.h"
 
 bool
 gj_is_number(Oid type)
@@ -22,10 +23,12 @@ gj_recognize_bound(const GjJoinSides *sides, Expr *bound, GjMatchPlan *match)
 {
 	int side = gj_side_of(sides, bound);
 
+	if (side < 0 && contain_var_clause((Node *) bound))
+		return gj_recognize_pair_bound(sides, bound, match);
 	match->bound = bound;
 	match->options.bound_kind = side == GJ_INNER   ? GJ_BOUND_INNER
 								: side == GJ_OUTER ? GJ_BOUND_OUTER
 												   : GJ_BOUND_FIXED;
 	return gj_is_number(exprType((Node *) bound)) &&
-		   (side >= 0 || (!contain_var_clause((Node *) bound) && gj_can_be_evaluated_early(bound)));
+		   (side >= 0 || gj_can_be_evaluated_early(bound));
 }

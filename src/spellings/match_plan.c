@@ -20,7 +20,9 @@ enum
 	GROUPS = POSITIONS + GJ_SIDE_COUNT,
 	KEYS = GROUPS + GJ_SIDE_COUNT,
 	BANDS = KEYS + GJ_SIDE_COUNT,
-	BOUND = BANDS + GJ_SIDE_COUNT,
+	BOUND_TERMS = BANDS + GJ_SIDE_COUNT,
+	BOUND_STEPS = BOUND_TERMS + GJ_SIDE_COUNT,
+	BOUND,
 	ROW_GUARDS,
 	PAIR_GUARDS,
 	PACING,
@@ -60,10 +62,11 @@ gj_pack_expressions(const GjMatchPlan *match)
 	List *of_sides = list_concat(
 		list_make4(match->positions[0], match->positions[1], match->groups[0], match->groups[1]),
 		list_make4(match->keys[0], match->keys[1], match->bands[0], match->bands[1]));
+	List *of_bound = list_make3(match->bound_terms[0], match->bound_terms[1], match->bound_steps);
 	List *guards = list_make4(match->bound, match->row_guards, match->pair_guards, match->pacing);
 
 	return list_concat(
-		list_concat(lcons(match->native_columns, of_sides), guards),
+		list_concat(lcons(match->native_columns, of_sides), list_concat(of_bound, guards)),
 		list_make3(match->served_params, match->served_arguments, match->served_columns));
 }
 
@@ -71,6 +74,7 @@ GjMatchPlan
 gj_unpack_match(Node *options, List *expressions)
 {
 	GjMatchPlan match = {.bound = list_nth(expressions, BOUND),
+						 .bound_steps = list_nth(expressions, BOUND_STEPS),
 						 .row_guards = list_nth(expressions, ROW_GUARDS),
 						 .pair_guards = list_nth(expressions, PAIR_GUARDS),
 						 .pacing = list_nth(expressions, PACING),
@@ -87,6 +91,7 @@ gj_unpack_match(Node *options, List *expressions)
 		match.groups[side] = list_nth(expressions, GROUPS + side);
 		match.keys[side] = list_nth(expressions, KEYS + side);
 		match.bands[side] = list_nth(expressions, BANDS + side);
+		match.bound_terms[side] = list_nth(expressions, BOUND_TERMS + side);
 	}
 	return match;
 }

@@ -25,8 +25,16 @@ typedef enum GjBoundKind
 	GJ_BOUND_NONE, /* there is no threshold */
 	GJ_BOUND_FIXED,
 	GJ_BOUND_OUTER,
-	GJ_BOUND_INNER
+	GJ_BOUND_INNER,
+	GJ_BOUND_PAIR /* it is computed from terms of either side, as columns/pair_bound.h says */
 } GjBoundKind;
+
+/* Whether the pairs of one outer row may each have a bound of their own. */
+static inline bool
+gj_bound_varies_by_pair(GjBoundKind kind)
+{
+	return kind == GJ_BOUND_INNER || kind == GJ_BOUND_PAIR;
+}
 
 /* What the planner expects, in seconds of one process. The executor measures what it can. */
 typedef struct GjForecast
@@ -79,6 +87,10 @@ typedef struct GjMatchPlan
 	Expr *keys[GJ_SIDE_COUNT];   /* integers, if there is a key_relation */
 	Expr *bands[GJ_SIDE_COUNT];  /* the values that options.band compares, if it has an axis */
 	Expr *bound;                 /* a number: the distance expression's value at the threshold */
+
+	/* Under GJ_BOUND_PAIR the node evaluates only these. The bound of a gap is its whole clause. */
+	List *bound_terms[GJ_SIDE_COUNT];
+	Node *bound_steps; /* a packed GjPairBound */
 
 	/* A row must pass these, in some pair, before a position that can fail is evaluated for it. */
 	List *row_guards; /* of the outer row alone */

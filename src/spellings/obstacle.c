@@ -58,7 +58,7 @@ comparison_obstacle(const GjJoinSides *sides, const OpExpr *clause)
 				(match.options.distance_expr.factor > 0))
 			return "The distance has no upper limit. Add one, such as AND distance <= r.";
 		if (!gj_recognize_bound(sides, list_nth(clause->args, !i), &match))
-			return "The radius is volatile, or reads both sides. Add AND distance <= r, with the largest radius.";
+			return "The radius is volatile, has a subquery, or is more than arithmetic on a few values of each side. Add AND distance <= r, with the largest radius.";
 	}
 	return NULL;
 }

@@ -27,6 +27,7 @@
 
 #include "spellings/bound.h"
 #include "spellings/formula/formula.h"
+#include "spellings/pair_bound.h"
 #include "spellings/sql_function.h"
 #include "spellings/unwrap.h"
 #include "support/extension_of.h"
@@ -309,8 +310,7 @@ recognize_distance(const GjJoinSides *sides, Expr *expression, GjMatchPlan *matc
 
 /* Tries an expression as it is, and then with its SQL functions opened. Sets match on success. */
 static bool
-recognize_through_functions(const GjJoinSides *sides, Expr *expression,
-							bool (*recognize)(const GjJoinSides *, Expr *, GjMatchPlan *),
+recognize_through_functions(const GjJoinSides *sides, Expr *expression, GjRecognizer recognize,
 							GjMatchPlan *match)
 {
 	GjMatchPlan found = *match;
@@ -354,6 +354,7 @@ recognize_comparison(const GjJoinSides *sides, OpExpr *clause, GjMatchPlan *matc
 	int strategy = list_length(clause->args) == 2 && gj_is_number(type)
 					   ? gj_comparison_strategy(clause->opno, type)
 					   : InvalidStrategy;
+	GjMatchPlan untouched = *match;
 
 	if (strategy == InvalidStrategy || strategy == BTEqualStrategyNumber)
 		return false;
@@ -366,6 +367,11 @@ recognize_comparison(const GjJoinSides *sides, OpExpr *clause, GjMatchPlan *matc
 			gj_recognize_bound(sides, list_nth(clause->args, !i), match))
 			return true;
 	}
+	*match = untouched;
+	for (int i = 0; i < 2; i++)
+		if (gj_recognize_gap(sides, clause, i, (strategy < BTEqualStrategyNumber) == (i == 0),
+							 recognize_distance, match))
+			return true;
 	return false;
 }
 

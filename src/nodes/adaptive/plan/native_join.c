@@ -88,8 +88,8 @@ static const CustomPathMethods input_methods = {
 	.PlanCustomPath = make_input_plan,
 };
 
-static RelOptInfo *
-copy_without_paths(const RelOptInfo *rel)
+RelOptInfo *
+gj_copy_without_paths(const RelOptInfo *rel)
 {
 	RelOptInfo *copy = makeNode(RelOptInfo);
 
@@ -105,7 +105,7 @@ copy_without_paths(const RelOptInfo *rel)
 static RelOptInfo *
 make_input_rel(const Path *path, int workers)
 {
-	RelOptInfo *rel = copy_without_paths(path->parent);
+	RelOptInfo *rel = gj_copy_without_paths(path->parent);
 	CustomPath *input = makeNode(CustomPath);
 	double share = gj_parallel_divisor(path->parallel_workers) / gj_parallel_divisor(workers);
 
@@ -174,7 +174,7 @@ add_native_paths(const GjOrientation *orientation, RelOptInfo *join, RelOptInfo 
 Path *
 gj_plan_native_join(const GjOrientation *orientation, Path *outer, int workers, bool shares_inner)
 {
-	RelOptInfo *join = copy_without_paths(orientation->join);
+	RelOptInfo *join = gj_copy_without_paths(orientation->join);
 	RelOptInfo *inner = orientation->rels[GJ_INNER];
 	Path *inner_path = workers > 0 ? get_cheapest_parallel_safe_total_inner(inner->pathlist)
 								   : inner->cheapest_total_path;

@@ -18,6 +18,9 @@ extern bool gj_is_repeatable(PlannerInfo *root, RelOptInfo *rel);
 extern Path *gj_plan_native_join(const GjOrientation *orientation, Path *outer, int workers,
 								 bool shares_inner);
 
+/* A copy of a relation, to which paths can be added that the planner will not see. */
+extern RelOptInfo *gj_copy_without_paths(const RelOptInfo *rel);
+
 /* Whether the join hook is being called from within gj_plan_native_join(). */
 extern bool gj_is_native_join(const RelOptInfo *outer);
 

@@ -30,6 +30,15 @@ typedef struct GjDistanceCandidate
 	Path *native_join; /* over the cheapest outer path; NULL if the node is to have none */
 } GjDistanceCandidate;
 
+/* Whether the radius comes from the inner rows alone. The other orientation suits the engine. */
+static inline bool
+gj_has_inner_radius(const GjMatchPlan *match)
+{
+	return match->options.bound_kind == GJ_BOUND_INNER ||
+		   (match->bound_terms[GJ_INNER] != NIL &&
+			!contain_var_clause((Node *) match->bound_terms[GJ_OUTER]));
+}
+
 /* Takes the best condition that is a threshold. Returns false if there is none. */
 extern bool gj_find_threshold(GjDistanceCandidate *candidate, const GjOrientation *orientation);
 
@@ -39,6 +48,19 @@ extern const char *gj_sort_distance_conditions(GjDistanceCandidate *candidate,
 
 /* Then chooses the kind of job, and whether to keep positions detoasted. */
 extern void gj_choose_distance_options(GjDistanceCandidate *candidate);
+
+/*
+ * Does both for a candidate that has its threshold, estimates it, and plans its native join.
+ * Returns why the node is not to be offered, or NULL.
+ */
+extern const char *gj_prepare_distance_join(GjDistanceCandidate *candidate,
+											const GjOrientation *orientation);
+
+/* Adds a prepared candidate's serial and parallel paths to its join. */
+extern void gj_add_candidate_paths(const GjDistanceCandidate *candidate);
+
+/* Offers a full join that has a threshold as two nodes, or says why not. */
+extern void gj_consider_full_join(const GjOrientation *full);
 
 extern const CustomPathMethods gj_distance_path_methods;
 

@@ -54,7 +54,7 @@ gj_estimate_distance_join(GjDistanceCandidate *candidate)
 	 * With a bound on the inner side, the engine looks as far as the largest, and the operator
 	 * decides most pairs. That counts as building, since start-up costs tell the join orders apart.
 	 */
-	if (candidate->match.options.bound_kind == GJ_BOUND_INNER)
+	if (gj_has_inner_radius(&candidate->match))
 		candidate->time.build +=
 			NEIGHBORS * work->matches *
 			gj_operator_seconds(&candidate->match.options.distance_expr, work->dims);

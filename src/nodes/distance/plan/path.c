@@ -75,9 +75,9 @@ gj_choose_distance_options(GjDistanceCandidate *candidate)
 	/* The nearest rows are tried first, and one that passes the conditions settles the outer row.
 	 */
 	options->kind =
-		wants_one && options->bound_kind != GJ_BOUND_INNER ? GJ_JOB_NEAREST : GJ_JOB_PAIRS;
+		wants_one && !gj_bound_varies_by_pair(options->bound_kind) ? GJ_JOB_NEAREST : GJ_JOB_PAIRS;
 	options->typical_k = 1;
-	options->detoast = options->bound_kind == GJ_BOUND_INNER ||
+	options->detoast = gj_bound_varies_by_pair(options->bound_kind) ||
 					   gj_shares_column(columns, pull_var_clause((Node *) used, flags));
 }
 
@@ -114,8 +114,9 @@ make_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, Path *
 
 	/* The other orientation suits the engine better than one with the bound on its inner side. */
 	if (!gj_force)
-		gj_cost_like_native(path, &forecast, forecast.pays && !gj_may_stop_early(candidate->root) &&
-									  candidate->match.options.bound_kind != GJ_BOUND_INNER);
+		gj_cost_like_native(path, &forecast,
+							forecast.pays && !gj_may_stop_early(candidate->root) &&
+								!gj_has_inner_radius(&candidate->match));
 	gj_complete_distance_path(path, candidate);
 	gj_note_distance_path(candidate->root, path);
 	return &path->path;
@@ -207,6 +208,34 @@ add_native_join(GjDistanceCandidate *candidate)
 												: "The join is too small to repay the engine.";
 }
 
+const char *
+gj_prepare_distance_join(GjDistanceCandidate *candidate, const GjOrientation *orientation)
+{
+	const char *obstacle = gj_orientation_obstacle(orientation);
+
+	if (obstacle != NULL ||
+		(obstacle = gj_sort_distance_conditions(candidate, orientation)) != NULL)
+		return obstacle;
+	gj_choose_distance_options(candidate);
+	gj_estimate_distance_join(candidate);
+	if (gj_wants_native_join(candidate->root))
+		obstacle = add_native_join(candidate);
+	return gj_force && (candidate->native_join != NULL || candidate->root->rowMarks == NIL)
+			   ? NULL
+			   : obstacle;
+}
+
+void
+gj_add_candidate_paths(const GjDistanceCandidate *candidate)
+{
+	RelOptInfo *const *rels = candidate->rels;
+
+	add_path(candidate->join,
+			 make_path(candidate, rels[GJ_OUTER]->cheapest_total_path,
+					   rels[GJ_INNER]->cheapest_total_path, candidate->native_join, 0));
+	add_parallel_path(candidate);
+}
+
 static void
 consider(const GjOrientation *orientation)
 {
@@ -218,18 +247,12 @@ consider(const GjOrientation *orientation)
 
 	if (!gj_find_threshold(&candidate, orientation))
 		return;
-	obstacle = gj_orientation_obstacle(orientation);
-	if (obstacle == NULL)
-		obstacle = gj_sort_distance_conditions(&candidate, orientation);
-	if (obstacle == NULL)
+	if (orientation->type == JOIN_FULL)
 	{
-		gj_choose_distance_options(&candidate);
-		gj_estimate_distance_join(&candidate);
-		if (gj_wants_native_join(candidate.root))
-			obstacle = add_native_join(&candidate);
-		if (gj_force && (candidate.native_join != NULL || candidate.root->rowMarks == NIL))
-			obstacle = NULL;
+		gj_consider_full_join(orientation);
+		return;
 	}
+	obstacle = gj_prepare_distance_join(&candidate, orientation);
 	if (obstacle != NULL)
 	{
 		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, false, "%s", obstacle);
@@ -244,9 +267,7 @@ consider(const GjOrientation *orientation)
 		gj_explain_estimates(GJ_DISTANCE_JOIN_NAME, true, rels,
 							 gj_engine_seconds(&candidate.forecast, rels[GJ_OUTER]),
 							 gj_native_seconds(&candidate.forecast, rels[GJ_OUTER]));
-	add_path(join, make_path(&candidate, rels[GJ_OUTER]->cheapest_total_path,
-							 rels[GJ_INNER]->cheapest_total_path, candidate.native_join, 0));
-	add_parallel_path(&candidate);
+	gj_add_candidate_paths(&candidate);
 }
 
 void

@@ -19,13 +19,20 @@
  * still serve as a band, and a bounding box often stands beside the true distance.
  */
 static int
-rank_of(const GjMatchPlan *match)
+rank_of_distance(const GjMatchPlan *match)
 {
 	if (match->options.distance_expr.arithmetic != GJ_ARITHMETIC_FORMULA)
 		return 4;
 	return gj_has_one_axis(match)                                  ? 1
 		   : match->options.distance_expr.metric == GJ_METRIC_LINF ? 2
 																   : 3;
+}
+
+/* Of two on the same kind of distance, one that gives each outer row a single radius is tighter. */
+static int
+rank_of(const GjMatchPlan *match)
+{
+	return 2 * rank_of_distance(match) + (match->options.bound_kind != GJ_BOUND_PAIR);
 }
 
 static void

@@ -45,7 +45,7 @@ find_threshold(const GjJoinSides *sides, List *clauses, GjKnnOrder *order)
 		GjMatchPlan bounded = {0};
 
 		if (gj_recognize_threshold(sides, lfirst(cell), &bounded) &&
-			bounded.options.bound_kind != GJ_BOUND_INNER &&
+			!gj_bound_varies_by_pair(bounded.options.bound_kind) &&
 			is_same_distance(&order->match, &bounded))
 		{
 			bounded.options.distance_expr.rounded |= order->match.options.distance_expr.rounded;

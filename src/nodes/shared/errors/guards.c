@@ -180,6 +180,7 @@ position_can_fail(PlannerInfo *root, const GjMatchPlan *match, GjSide side)
 	GjBoundKind own_bound = side == GJ_INNER ? GJ_BOUND_INNER : GJ_BOUND_OUTER;
 
 	return gj_can_fail(root, match->positions[side]) ||
+		   gj_can_fail(root, match->bound_terms[side]) ||
 		   (match->options.bound_kind == own_bound && gj_can_fail(root, match->bound));
 }
 
@@ -471,6 +472,7 @@ gj_note_risks(PlannerInfo *root, bool has_risky_input, GjMatchPlan *match)
 	options->peeks =
 		has_risky_input || options->can_fail[GJ_INNER] || options->can_fail[GJ_OUTER] ||
 		gj_can_fail(root, list_make2(match->groups[GJ_INNER], match->groups[GJ_OUTER])) ||
+		options->bound_kind == GJ_BOUND_PAIR ||
 		(options->bound_kind == GJ_BOUND_FIXED && !IsA(bound, Const) && !IsA(bound, Param));
 }
 
@@ -482,7 +484,7 @@ gj_nearness_conditions(Expr *threshold, const GjMatchPlan *match, bool must_test
 	List *conditions = NIL;
 
 	/* Only functions like ST_DWithin use an index, which finds nothing for a negative radius. */
-	if (!IsA(threshold, FuncExpr))
+	if (!IsA(threshold, FuncExpr) || match->options.bound_kind == GJ_BOUND_PAIR)
 		return NIL;
 	if (match->options.negative_bound_fails &&
 		(!IsA(radius, Const) || (!radius->constisnull && DatumGetFloat8(radius->constvalue) < 0)))

@@ -166,6 +166,9 @@ gj_distance_risk(void *expression, const GjMatchPlan *match, bool stops_early)
 
 	if (distance_expr->formula.may_fail && stops_early)
 		return "acos could fail for pairs that PostgreSQL may never come to. Write acos(least(1, ...)).";
+	if (match->options.bound_kind == GJ_BOUND_PAIR && stops_early &&
+		gj_risk(NULL, match->bound) == GJ_RISK_REAL)
+		return "The radius could fail for pairs that PostgreSQL may never come to.";
 	if (distance_expr->is_in_strict_call && adds_real_risk((Node *) of_one_row, expression))
 		return "A position or a radius inside a STRICT function could fail for rows that have a NULL. Compute it in the call's argument, or drop STRICT.";
 	return NULL;

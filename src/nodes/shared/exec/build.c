@@ -15,6 +15,7 @@
 #include "utils/wait_event.h"
 
 #include "nodes/shared/exec/duplicates.h"
+#include "nodes/shared/exec/outliers.h"
 #include "nodes/shared/exec/records.h"
 #include "support/clock.h"
 #include "support/settings.h"
@@ -215,6 +216,13 @@ widen_bounds(GjInnerSummary *summary, double least, double greatest)
 }
 
 static void
+widen_terms(GjInnerSummary *summary, const GjValueRange *terms, int count)
+{
+	for (int term = 0; term < count; term++)
+		summary->terms[term] = gj_range_union(summary->terms[term], terms[term]);
+}
+
+static void
 widen_keys(GjInnerSummary *summary, int64 least, int64 greatest)
 {
 	summary->least_key = Min(summary->least_key, least);
@@ -229,6 +237,7 @@ publish(GjSharedBuild *shared, const GjInnerSummary *mine)
 		shared->inner.rows[list] += mine->rows[list];
 	shared->inner.longest = Max(shared->inner.longest, mine->longest);
 	widen_bounds(&shared->inner, mine->least_bound, mine->greatest_bound);
+	widen_terms(&shared->inner, mine->terms, GJ_MOST_TERMS);
 	widen_keys(&shared->inner, mine->least_key, mine->greatest_key);
 	shared->inner.has_nulls |= mine->has_nulls;
 	shared->inner.readers++;
@@ -266,6 +275,7 @@ send_position(GjJoinState *join_state, int64 handle)
 		join_state->block.radii = gj_row_radii(join_state, &(GjOuterRow){0});
 	gj_record_commit(join_state, GJ_INNER, handle, 0);
 	mine->longest = Max(mine->longest, side->position_reader.length);
+	widen_terms(mine, side->terms, list_length(side->term_states));
 	widen_keys(mine, side->codes.key, side->codes.key);
 	if (options->counted && memchr(side->nulls, true, side->store.columns->natts) != NULL)
 		mine->has_nulls = true;
@@ -288,39 +298,88 @@ has_too_many_strays(const GjJoinState *join_state)
 			   join_state->fallback.native_row;
 }
 
+/* Stores the inner row last begun, and sends it if it is usable. */
+static inline void
+add_inner_row(GjJoinState *join_state, GjRowClass class)
+{
+	/* In a nearest self probe, rows that are not sent are still outer rows, so are deferred. */
+	bool defers = join_state->self.may_probe && join_state->spec.kind == GJ_JOB_NEAREST;
+	int64 handle;
+
+	if (class == GJ_ROW_EXCLUDED && !defers)
+		return;
+	handle = gj_side_store(&join_state->sides[GJ_INNER], class);
+	join_state->inner.rows[class]++;
+	if (class == GJ_ROW_USABLE)
+		send_position(join_state, handle);
+	else if (defers)
+		gj_self_join_defer(&join_state->self, handle);
+	if (unlikely(class == GJ_ROW_UNSUPPORTED) && has_too_many_strays(join_state))
+		gj_stop(join_state, GJ_NATIVE_STRAY_BUILD);
+}
+
+static inline bool
+must_stop_reading(const GjJoinState *join_state)
+{
+	return gj_job_has_failed(join_state) || join_state->fallback.stop != GJ_NATIVE_NONE ||
+		   join_state->shared->refusal != GJ_NATIVE_NONE;
+}
+
+/* How far the usable inner row last begun makes probes look. Its largest term stands for that. */
+static double
+own_radius(const GjJoinState *join_state)
+{
+	const GjMatchSide *side = &join_state->sides[GJ_INNER];
+	double radius = 0;
+
+	if (join_state->plan.options.bound_kind == GJ_BOUND_INNER)
+		radius = gj_bound_distance(&join_state->plan.options, side->bound);
+	for (int term = 0; term < list_length(side->term_states); term++)
+		if (side->terms[term].has_number)
+			radius = Max(radius, fabs(side->terms[term].high));
+	return isnan(radius) ? INFINITY : radius;
+}
+
+static void
+add_held_row(GjJoinState *join_state, GjOutliers *outliers, bool is_outlier)
+{
+	GjRowClass class;
+
+	gj_outliers_release(outliers, &join_state->sides[GJ_INNER]);
+	class = gj_record_begin(join_state, GJ_INNER);
+	add_inner_row(join_state, is_outlier && class == GJ_ROW_USABLE ? GJ_ROW_UNSUPPORTED : class);
+}
+
 static void
 read_positions(GjJoinState *join_state)
 {
 	GjMatchSide *side = &join_state->sides[GJ_INNER];
 	GjDuplicateFilter *duplicates = NULL;
-
-	/* In a nearest self probe, rows that are not sent are still outer rows, so are deferred. */
-	bool defers = join_state->self.may_probe && join_state->spec.kind == GJ_JOB_NEAREST;
+	GjOutliers outliers = {.context = join_state->job_context};
 	bool is_paced = join_state->partners.pacing != NULL;
+
+	/* A paced join looks for matches among the rows stored so far, so none may be held back. */
+	bool has_radii = gj_bound_varies_by_pair(join_state->plan.options.bound_kind) && !is_paced;
 
 	while ((!is_paced || gj_find_pacer(join_state)) && gj_side_fetch(side))
 	{
 		GjRowClass class = is_paced && !gj_pace_inner_row(join_state)
 							   ? gj_side_leave_unsupported(side)
 							   : gj_record_begin(join_state, GJ_INNER);
-		int64 handle;
 
 		if (class == GJ_ROW_USABLE && is_surplus(join_state, &duplicates))
 			class = GJ_ROW_EXCLUDED;
-		if (class == GJ_ROW_EXCLUDED && !defers)
-			continue;
-		handle = gj_side_store(side, class);
-		join_state->inner.rows[class]++;
-		if (class == GJ_ROW_USABLE)
-			send_position(join_state, handle);
-		else if (defers)
-			gj_self_join_defer(&join_state->self, handle);
-		if (unlikely(class == GJ_ROW_UNSUPPORTED) && has_too_many_strays(join_state))
-			gj_stop(join_state, GJ_NATIVE_STRAY_BUILD);
-		if (unlikely(gj_job_has_failed(join_state) || join_state->fallback.stop != GJ_NATIVE_NONE ||
-					 join_state->shared->refusal != GJ_NATIVE_NONE))
+		if (!has_radii || class != GJ_ROW_USABLE ||
+			!gj_outliers_hold(&outliers, side, own_radius(join_state)))
+			add_inner_row(join_state, class);
+		else if (outliers.count > GJ_MOST_OUTLIERS)
+			add_held_row(join_state, &outliers, false);
+		if (unlikely(must_stop_reading(join_state)))
 			break;
 	}
+	for (int apart = gj_outliers_count(&outliers);
+		 outliers.count > 0 && !must_stop_reading(join_state);)
+		add_held_row(join_state, &outliers, outliers.count <= apart);
 	if (duplicates != NULL)
 		gj_duplicate_filter_destroy(duplicates);
 }

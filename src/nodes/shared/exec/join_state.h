@@ -36,7 +36,8 @@ typedef struct GjInnerSummary
 	double longest;             /* the greatest length of a usable position */
 	double least_bound; /* under GJ_BOUND_INNER, in the engine's units; infinite after a NaN */
 	double greatest_bound;
-	int64 least_key; /* of usable rows */
+	GjValueRange terms[GJ_MOST_TERMS]; /* of usable rows, under GJ_BOUND_PAIR */
+	int64 least_key;                   /* of usable rows */
 	int64 greatest_key;
 	bool has_nulls; /* with options.counted: a usable row has a NULL, which count(x) skips */
 	int readers;    /* processes that read inner rows */
@@ -229,7 +230,8 @@ extern void gj_explain_expression(GjJoinState *join_state, const char *label, No
  */
 extern bool gj_join_state_build(GjJoinState *join_state);
 
-/* Lets this process read every inner row without the engine. Returns false if the job has failed. */
+/* Lets this process read every inner row without the engine. Returns false if the job has failed.
+ */
 extern bool gj_build_map_slabs(GjJoinState *join_state);
 
 /* Call when the node has no more rows or gives way. Releases a join that is over; returns NULL. */

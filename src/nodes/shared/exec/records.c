@@ -76,7 +76,8 @@ gj_record_begin(GjJoinState *join_state, GjSide which)
 		return GJ_ROW_EXCLUDED;
 
 	/* One call of the operator cannot decide all degenerate rows if each has its own bound. */
-	return class == GJ_ROW_DEGENERATE && bound_kind == GJ_BOUND_INNER ? GJ_ROW_UNSUPPORTED : class;
+	return class == GJ_ROW_DEGENERATE && gj_bound_varies_by_pair(bound_kind) ? GJ_ROW_UNSUPPORTED
+																			 : class;
 }
 
 /* Completes the writer's next record, which lacks only its group and its GjBand, and sends it. */
@@ -180,6 +181,29 @@ gj_threshold_radii(const GjDistanceExpr *distance_expr, GjTolerance tolerance, d
 	return radii;
 }
 
+/*
+ * Finds the least and the greatest threshold of the outer row last examined, over all usable inner
+ * rows, in the engine's units. No pair is sure if its bound may be NULL, as it is for any NULL
+ * argument of a STRICT function.
+ */
+static void
+find_pair_thresholds(const GjJoinState *join_state, double *least, double *greatest)
+{
+	const GjMatchOptions *options = &join_state->plan.options;
+	const GjMatchSide *outer = &join_state->sides[GJ_OUTER];
+	const GjValueRange *terms[] = {[GJ_INNER] = join_state->inner.terms, [GJ_OUTER] = outer->terms};
+	GjValueRange range = gj_pair_bound_range(outer->pair_bound, terms);
+	double one = gj_bound_distance(options, range.has_number ? range.low : 0);
+	double other = gj_bound_distance(options, range.has_number ? range.high : 0);
+
+	*least = *greatest = NAN;
+	if (isnan(one) || isnan(other) || (range.has_number && isinf(range.high)))
+		return;
+	*greatest = Max(one, other);
+	if (!range.has_null && !options->distance_expr.is_in_strict_call)
+		*least = Min(one, other);
+}
+
 GjRadii
 gj_row_radii(const GjJoinState *join_state, const GjOuterRow *row)
 {
@@ -189,7 +213,9 @@ gj_row_radii(const GjJoinState *join_state, const GjOuterRow *row)
 
 	if (options->bound_kind == GJ_BOUND_NONE)
 		return (GjRadii){INFINITY, INFINITY};
-	if (options->bound_kind != GJ_BOUND_INNER)
+	if (options->bound_kind == GJ_BOUND_PAIR)
+		find_pair_thresholds(join_state, &least, &greatest);
+	else if (options->bound_kind != GJ_BOUND_INNER)
 		least = greatest = gj_bound_distance(options, options->bound_kind == GJ_BOUND_FIXED
 														  ? join_state->bound
 														  : join_state->sides[GJ_OUTER].bound);

@@ -81,6 +81,13 @@ gj_side_init(GjMatchSide *side, CustomScanState *node, const GjMatchPlan *plan, 
 	side->operands[BOUND] = gj_make_operand(has_bound ? plan->bound : NULL, &node->ss.ps);
 	side->operands[KEY] = gj_make_operand(plan->keys[which], &node->ss.ps);
 	side->operands[BAND] = gj_make_operand(plan->bands[which], &node->ss.ps);
+	if (plan->options.bound_kind == GJ_BOUND_PAIR)
+	{
+		side->pair_bound = palloc(sizeof(GjPairBound));
+		gj_unpack_bytes(plan->bound_steps, side->pair_bound, sizeof(GjPairBound));
+		side->term_states = ExecInitExprList(plan->bound_terms[which], &node->ss.ps);
+		side->term_is_required = side->pair_bound->is_required[which];
+	}
 	if (plan->bands[which] != NULL)
 	{
 		side->band_type = exprType((Node *) plan->bands[which]);
@@ -215,12 +222,34 @@ detoast_columns(GjMatchSide *side, bool wanted)
 	}
 }
 
+/* Evaluates the row's terms of the bound. Returns false if they make it NULL for every pair. */
+static bool
+find_terms(GjMatchSide *side)
+{
+	ListCell *cell;
+
+	foreach (cell, side->term_states)
+	{
+		int term = foreach_current_index(cell);
+		double value;
+
+		if (gj_evaluate_bound(lfirst(cell), side->context, &value))
+			side->terms[term] = gj_range_of_number(value);
+		else if (side->term_is_required[term])
+			return false;
+		else
+			side->terms[term] = (GjValueRange){.has_null = true};
+	}
+	return true;
+}
+
 GjRowClass
 gj_side_examine(GjMatchSide *side, bool wanted, GjValueFormat *format)
 {
 	ExprState *bound = side->operands[BOUND].state;
 	bool can_meet =
-		wanted && (bound == NULL || gj_evaluate_bound(bound, side->context, &side->bound));
+		wanted &&
+		(bound == NULL ? find_terms(side) : gj_evaluate_bound(bound, side->context, &side->bound));
 
 	detoast_columns(side, can_meet);
 	return can_meet ? gj_position_reader_open(&side->position_reader,

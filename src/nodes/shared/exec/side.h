@@ -8,6 +8,7 @@
 #include "executor/executor.h"
 
 #include "client/row_writer.h"
+#include "columns/pair_bound.h"
 #include "columns/toast_cursor.h"
 #include "nodes/shared/exec/buckets.h"
 #include "nodes/shared/exec/store.h"
@@ -33,6 +34,7 @@ typedef struct GjMatchSide
 	GjStoredRow codes;
 	GjBandValue band;
 	double bound;
+	GjValueRange terms[GJ_MOST_TERMS]; /* in place of the bound, under GJ_BOUND_PAIR */
 	GjPositionReader position_reader;
 
 	/* Only the files of this folder use the fields below. */
@@ -41,7 +43,10 @@ typedef struct GjMatchSide
 	const GjMatchOptions *options;
 	ExprContext *context;
 	struct GjOperand *operands; /* the position, the bound, the key, the band, and the groups */
-	GjBuckets buckets;          /* if there is a band */
+	List *term_states;
+	GjPairBound *pair_bound; /* or NULL */
+	const bool *term_is_required;
+	GjBuckets buckets; /* if there is a band */
 	Oid band_type;
 	char *spare_record; /* holds a record while it is sent to several buckets; or NULL */
 	size_t spare_bytes;
