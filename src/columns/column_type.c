@@ -7,6 +7,7 @@
 #include "access/htup_details.h"
 #include "access/transam.h"
 #include "catalog/pg_type.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -83,8 +84,8 @@ extension_type(Oid type)
 	return found;
 }
 
-const GjColumnType *
-gj_column_type(Oid type)
+static const GjColumnType *
+find_type(Oid type)
 {
 	Oid stored = stored_type(type);
 
@@ -94,6 +95,39 @@ gj_column_type(Oid type)
 		if (column_types[i].oid == stored)
 			return &column_types[i];
 	return NULL;
+}
+
+/* The types that were found lately. As in extension_of.c, one that was not is not remembered. */
+static struct
+{
+	Oid oid;
+	const GjColumnType *type;
+} known[16];
+
+static void
+forget_types(Datum unused, int cache, uint32 hash)
+{
+	memset(known, 0, sizeof(known));
+}
+
+const GjColumnType *
+gj_column_type(Oid type)
+{
+	static bool is_listening = false;
+	size_t slot = type % lengthof(known);
+	const GjColumnType *found;
+
+	if (known[slot].oid == type)
+		return known[slot].type;
+	if (!is_listening)
+		CacheRegisterSyscacheCallback(TYPEOID, forget_types, 0);
+	is_listening = true;
+	if ((found = find_type(type)) != NULL)
+	{
+		known[slot].oid = type;
+		known[slot].type = found;
+	}
+	return found;
 }
 
 const GjColumnType *

@@ -7,11 +7,11 @@
  */
 #include "postgres.h"
 
+#include "access/stratnum.h"
 #include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
@@ -135,6 +135,25 @@ translate_choice(Translation *translation, List *numbers, GjBoundOperation opera
 	return true;
 }
 
+/* Whether a condition only compares plain values, or tests one for NULL. */
+static bool
+is_plain_test(Expr *test)
+{
+	const OpExpr *comparison = (const OpExpr *) test;
+	Oid type;
+
+	if (IsA(test, NullTest))
+		return is_plain_value(((NullTest *) test)->arg);
+	if (!IsA(test, OpExpr) || list_length(comparison->args) != 2)
+		return is_plain_value(test);
+	type = exprType(linitial(comparison->args));
+	return is_plain_value(linitial(comparison->args)) &&
+		   is_plain_value(lsecond(comparison->args)) &&
+		   (get_func_leakproof(gj_call_of(test).function) ||
+			(gj_is_number(type) &&
+			 gj_comparison_strategy(comparison->opno, type) != InvalidStrategy));
+}
+
 /* Any branch may be the one. The conditions are not followed, but must be unable to fail. */
 static bool
 translate_case(Translation *translation, const CaseExpr *choice)
@@ -146,7 +165,7 @@ translate_case(Translation *translation, const CaseExpr *choice)
 	{
 		const CaseWhen *branch = lfirst(cell);
 
-		if (choice->arg != NULL || contain_leaked_vars((Node *) branch->expr))
+		if (choice->arg != NULL || !is_plain_test(branch->expr))
 			return false;
 		results = lappend(results, branch->result);
 	}

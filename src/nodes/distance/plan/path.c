@@ -30,8 +30,8 @@ const CustomPathMethods gj_distance_path_methods = {
 	.PlanCustomPath = make_plan,
 };
 
-const char *
-gj_sort_distance_conditions(GjDistanceCandidate *candidate, const GjOrientation *orientation)
+static const char *
+sort_conditions(GjDistanceCandidate *candidate, const GjOrientation *orientation)
 {
 	GjJoinSides sides = gj_orientation_sides(orientation);
 	GjMatchPlan *match = &candidate->match;
@@ -60,6 +60,25 @@ gj_sort_distance_conditions(GjDistanceCandidate *candidate, const GjOrientation 
 		candidate->nearness = gj_nearness_conditions(
 			candidate->threshold, match, gj_can_fail(orientation->root, candidate->before));
 	return gj_finish_guards(&guarded, list_concat_copy(candidate->keys, candidate->before), match);
+}
+
+/* The guards ask for the risk of the same few expressions many times over. */
+const char *
+gj_sort_distance_conditions(GjDistanceCandidate *candidate, const GjOrientation *orientation)
+{
+	const char *volatile obstacle = NULL;
+
+	gj_remember_risks(orientation->root);
+	PG_TRY();
+	{
+		obstacle = sort_conditions(candidate, orientation);
+	}
+	PG_FINALLY();
+	{
+		gj_remember_risks(NULL);
+	}
+	PG_END_TRY();
+	return obstacle;
 }
 
 void
@@ -158,7 +177,7 @@ add_parallel_path(const GjDistanceCandidate *candidate)
 	Path *outer;
 	Path *inner;
 
-	if (candidate->match.pacing != NIL ||
+	if (workers == 0 || candidate->match.pacing != NIL ||
 		!gj_can_share(
 			candidate->join, GJ_DISTANCE_JOIN_NAME, workers,
 			gj_inner_fits(rels[GJ_INNER], candidate->work.dims, &candidate->match, true)) ||

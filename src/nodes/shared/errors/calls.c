@@ -88,7 +88,14 @@ static const char pattern_operators[] = " ~~ !~~ ~~* !~~* ~ !~ ~* !~* ";
 static bool
 is_among(const char *name, const char *names)
 {
-	return strstr(names, psprintf(" %s ", name)) != NULL && strchr(name, ' ') == NULL;
+	size_t length = strlen(name);
+
+	if (length == 0 || strchr(name, ' ') != NULL)
+		return false;
+	for (const char *found = names; (found = strstr(found + 1, name)) != NULL;)
+		if (found[-1] == ' ' && found[length] == ' ')
+			return true;
+	return false;
 }
 
 /* NULL for a function of PostgreSQL itself, and empty for one of no extension. */
@@ -206,13 +213,15 @@ static GjRisk
 operator_risk(Oid opno, List *arguments)
 {
 	GjCall call = {get_opcode(opno), arguments};
-	const char *extension = extension_of(call.function);
-	const char *name = get_opname(opno);
-	Oid type = get_op_rettype(opno);
-	TYPCATEGORY category = TypeCategory(type);
+	const char *extension;
+	const char *name;
+	Oid type;
+	TYPCATEGORY category;
 
 	if (get_func_leakproof(call.function))
 		return GJ_RISK_NONE;
+	extension = extension_of(call.function);
+	name = get_opname(opno);
 	if (extension != NULL && *extension == '\0')
 		return GJ_RISK_REAL;
 	if (is_among(name, safe_operators))
@@ -221,6 +230,8 @@ operator_risk(Oid opno, List *arguments)
 		return apply_rule(SAFE_IN_FIRST, arguments);
 	if (extension != NULL)
 		return function_risk(call);
+	type = get_op_rettype(opno);
+	category = TypeCategory(type);
 	if (strcmp(name, "<->") == 0 || (strcmp(name, "||") == 0 && category == TYPCATEGORY_STRING) ||
 		(is_among(name, " & | # << >> ") && category == TYPCATEGORY_NUMERIC))
 		return GJ_RISK_NONE;

@@ -12,11 +12,29 @@
 
 #include "nodes/shared/errors/risk.h"
 
+#define REMEMBERED_CALLS 32
+
 typedef struct Search
 {
 	PlannerInfo *root;
 	GjRisk risk;
 } Search;
+
+/* The risks of the calls that have been examined for one join, by their addresses. */
+static struct
+{
+	const PlannerInfo *root; /* NULL while nothing may be remembered */
+	int count;
+	const Node *calls[REMEMBERED_CALLS];
+	GjRisk risks[REMEMBERED_CALLS];
+} remembered;
+
+void
+gj_remember_risks(const PlannerInfo *root)
+{
+	remembered.root = root;
+	remembered.count = 0;
+}
 
 /* CaseTestExpr stands for a value that has been taken from a row, such as an array's element. */
 static bool
@@ -116,6 +134,43 @@ own_risk(Node *node)
 	}
 }
 
+static bool add_risks(Node *node, void *context);
+
+/* The risk of an expression with all its arguments. */
+static GjRisk
+whole_risk(PlannerInfo *root, Node *node)
+{
+	Search search = {root, GJ_RISK_NONE};
+
+	if (!gj_varies_by_row(node) ||
+		((IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, CoerceViaIO)) &&
+		 is_stored_in_index(root, node)))
+		return GJ_RISK_NONE;
+	search.risk = own_risk(node);
+	if (search.risk < GJ_RISK_REAL)
+		(void) expression_tree_walker(node, add_risks, &search);
+	return search.risk;
+}
+
+static GjRisk
+remembered_risk(PlannerInfo *root, Node *node)
+{
+	GjRisk risk;
+
+	if (root == NULL || root != remembered.root || !(IsA(node, FuncExpr) || IsA(node, OpExpr)))
+		return whole_risk(root, node);
+	for (int i = 0; i < remembered.count; i++)
+		if (remembered.calls[i] == node)
+			return remembered.risks[i];
+	risk = whole_risk(root, node);
+	if (root == remembered.root && remembered.count < REMEMBERED_CALLS)
+	{
+		remembered.calls[remembered.count] = node;
+		remembered.risks[remembered.count++] = risk;
+	}
+	return risk;
+}
+
 /* The plan below has computed a PlaceHolderVar, so it counts as a column. */
 static bool
 add_risks(Node *node, void *context)
@@ -123,14 +178,13 @@ add_risks(Node *node, void *context)
 	Search *search = context;
 	GjRisk risk;
 
-	if (node == NULL || IsA(node, PlaceHolderVar) || IsA(node, Query) || !gj_varies_by_row(node))
+	if (node == NULL || IsA(node, PlaceHolderVar) || IsA(node, Var) || IsA(node, Query))
 		return false;
-	if (IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, CoerceViaIO))
-		if (is_stored_in_index(search->root, node))
-			return false;
-	risk = own_risk(node);
+	if (IsA(node, List))
+		return expression_tree_walker(node, add_risks, search);
+	risk = remembered_risk(search->root, node);
 	search->risk = Max(search->risk, risk);
-	return risk == GJ_RISK_REAL || expression_tree_walker(node, add_risks, search);
+	return risk == GJ_RISK_REAL;
 }
 
 GjRisk

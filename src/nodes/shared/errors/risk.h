@@ -27,6 +27,12 @@ typedef enum GjRisk
  */
 extern GjRisk gj_risk(PlannerInfo *root, void *expression);
 
+/*
+ * Lets gj_risk() remember its answers for a root's expressions, until the next call. NULL ends
+ * that, and must come before any of them can be changed or freed, also after an error.
+ */
+extern void gj_remember_risks(const PlannerInfo *root);
+
 static inline bool
 gj_can_fail(PlannerInfo *root, void *expression)
 {

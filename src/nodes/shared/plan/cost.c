@@ -194,6 +194,19 @@ gj_joins_shapes(const GjMatchPlan *match)
 		   gj_is_typed_shape((Node *) match->positions[GJ_OUTER]);
 }
 
+/* Asking takes a system call, so like the GPU it is looked at once for each statement. */
+static double
+free_shared_bytes(void)
+{
+	static TimestampTz looked;
+	static int64 bytes;
+
+	if (looked != GetCurrentStatementStartTimestamp())
+		bytes = gj_free_shared_bytes();
+	looked = GetCurrentStatementStartTimestamp();
+	return (double) bytes;
+}
+
 bool
 gj_inner_fits(const RelOptInfo *inner, int32 dims, const GjMatchPlan *match, bool shared)
 {
@@ -212,7 +225,7 @@ gj_inner_fits(const RelOptInfo *inner, int32 dims, const GjMatchPlan *match, boo
 		engine = 2 * (engine + sizeof(GjBand));
 	return Max(inner->rows * tuple, inner->rows * engine + buffers) <=
 			   (double) gj_host_memory_limit() &&
-		   (!shared || 3 * inner->rows * tuple <= (double) gj_free_shared_bytes());
+		   (!shared || 3 * inner->rows * tuple <= free_shared_bytes());
 }
 
 void
