@@ -291,6 +291,18 @@ undo_layer(Translation *translation, const Layer *layer, bool *stays_below)
 						 FLOAT8OID);
 }
 
+/* A gap of constants alone is left to unwrap.c, which knows when such a one limits nothing. */
+static bool
+has_variable(const Translation *translation)
+{
+	ListCell *cell;
+
+	foreach (cell, translation->terms[GJ_OUTER])
+		if (!IsA(lfirst(cell), Const))
+			return true;
+	return translation->terms[GJ_INNER] != NIL;
+}
+
 /* Solves the comparison for the distance that match has, which lies under so many layers. */
 static bool
 solve(const Gap *gap, int depth, Expr *clause, GjMatchPlan *match)
@@ -303,7 +315,7 @@ solve(const Gap *gap, int depth, Expr *clause, GjMatchPlan *match)
 	for (int i = 0; i < depth; i++)
 		if (!undo_layer(&translation, &gap->layers[i], &stays_below))
 			return false;
-	if (stays_below != (match->options.distance_expr.factor > 0))
+	if (stays_below != (match->options.distance_expr.factor > 0) || !has_variable(&translation))
 		return false;
 	set_bound(&translation, clause, match);
 	return true;

@@ -19,6 +19,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planmain.h"
+#include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -398,8 +399,25 @@ recognize_condition(const GjJoinSides *sides, Expr *clause, GjMatchPlan *match)
 								: recognize_within(sides, gj_call_of(clause), match));
 }
 
+/* Whether a clause just compares a value of one side with another, as most join conditions do. */
+static bool
+is_ordinary_comparison(const GjJoinSides *sides, Expr *clause)
+{
+	const OpExpr *comparison = (const OpExpr *) clause;
+	ListCell *cell;
+
+	if (!IsA(clause, OpExpr) || comparison->opno >= FirstGenbkiObjectId)
+		return false;
+	foreach (cell, comparison->args)
+		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), Const) &&
+			gj_reads_both_sides(sides, lfirst(cell)))
+			return false;
+	return TypeCategory(exprType(linitial(comparison->args))) != TYPCATEGORY_GEOMETRIC;
+}
+
 bool
 gj_recognize_threshold(const GjJoinSides *sides, Expr *clause, GjMatchPlan *match)
 {
-	return recognize_through_functions(sides, clause, recognize_condition, match);
+	return !is_ordinary_comparison(sides, clause) &&
+		   recognize_through_functions(sides, clause, recognize_condition, match);
 }
