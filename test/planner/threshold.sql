@@ -46,8 +46,7 @@ SELECT a.id, b.id, c.id FROM a LEFT JOIN b ON a.id = b.id + 30
 -- node: right join
 SELECT a.id, b.id FROM a RIGHT JOIN b ON a.v <-> b.v <= 0.4;
 
--- declined: full join
--- reason: It cannot make a full join.
+-- node: full join
 SELECT a.id, b.id FROM a FULL JOIN b ON a.tenant = b.tenant AND a.v <-> b.v <= 0.4;
 
 -- node: full join as an input
@@ -85,8 +84,7 @@ SELECT a.id, b.id FROM a LEFT JOIN b ON a.tenant = b.tenant AND a.v <-> b.v <= 1
 SELECT a.id, b.id, c.id FROM a, b, b c
 WHERE a.tenant = b.tenant AND b.tenant = c.tenant AND a.v <-> b.v <= 0.7 AND a.v <-> c.v <= 0.5;
 
--- declined: false condition that names no column
--- reason: One of the join's conditions refers to neither side.
+-- node: false condition that names no column
 -- before 17: no candidate join
 SELECT a.id, b.id FROM a JOIN b ON a.v <-> b.v <= 1 AND current_user = 'nobody';
 
@@ -235,15 +233,13 @@ SELECT a.id, b.id FROM a JOIN b ON (a.v <-> b.v) * 0 < 1;
 -- node: distance in other units
 SELECT a.id, b.id FROM a JOIN b ON (a.v <-> b.v) / 7 <= 0.1 WHERE a.v[0] <> 1e-300 AND b.v[0] <> 1e-300;
 
--- declined: distance subtracted from a column
--- reason: No condition of the join limits its distance by a constant or by a value of one side.
+-- node: distance subtracted from a column
 SELECT a.id, b.id FROM a JOIN b ON a.radius - (a.v <-> b.v) >= 0;
 
 -- node: similarity above a column
 SELECT a.id, b.id FROM a LEFT JOIN b ON 1 - (a.v <-> b.v) > a.radius;
 
--- declined: radius from both sides
--- reason: No condition of the join limits its distance by a constant or by a value of one side.
+-- node: radius from both sides
 SELECT a.id, b.id FROM a JOIN b ON a.v <-> b.v <= a.radius + b.radius;
 
 -- node: a radius on each side
