@@ -198,14 +198,11 @@ def test_condition_on_neither_side(both, parallel):
         (f"SELECT 1 FROM a FULL JOIN b ON {ON} AND random() < 2", "reads each side twice"),
         (f"SELECT 1 FROM a FULL JOIN (TABLE b LIMIT 9) b ON {ON}", "reads each side twice"),
         (
-            f"""MERGE INTO a USING b ON {ON} WHEN NOT MATCHED BY SOURCE THEN DELETE
-                WHEN NOT MATCHED THEN INSERT VALUES (b.id)""",
+            f"DELETE FROM a c USING a FULL JOIN b ON {ON} WHERE c.id = coalesce(a.id, b.id)",
             "changed or locked",
         ),
     ],
 )
 def test_declined_query_says_why(both, query, reason):
-    if "MERGE" in query and int(both.db.value("SHOW server_version_num")) < 170000:
-        pytest.skip("MERGE makes no full join before PostgreSQL 17")
     create(both, odd=False)
     assert reason in notices(both, query)
