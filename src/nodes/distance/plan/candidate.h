@@ -39,6 +39,9 @@ gj_has_inner_radius(const GjMatchPlan *match)
 			!contain_var_clause((Node *) match->bound_terms[GJ_OUTER]));
 }
 
+/* Whether the join looks the same from both sides, and its best path is the node's already. */
+extern bool gj_repeats_mirror_image(const GjOrientation *orientation);
+
 /* Takes the best condition that is a threshold. Returns false if there is none. */
 extern bool gj_find_threshold(GjDistanceCandidate *candidate, const GjOrientation *orientation);
 

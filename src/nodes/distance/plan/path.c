@@ -264,7 +264,7 @@ consider(const GjOrientation *orientation)
 	RelOptInfo *const *rels = candidate.rels;
 	const char *obstacle;
 
-	if (!gj_find_threshold(&candidate, orientation))
+	if (gj_repeats_mirror_image(orientation) || !gj_find_threshold(&candidate, orientation))
 		return;
 	if (orientation->type == JOIN_FULL)
 	{
