@@ -17,8 +17,10 @@
 
 #include "columns/pair_bound.h"
 #include "spellings/bound.h"
+#include "spellings/formula/formula.h"
 #include "spellings/formula/normal_form.h"
 #include "spellings/pair_bound.h"
+#include "spellings/sql_function.h"
 
 /* The most operations between a comparison and its distance. */
 #define DEEPEST_GAP 6
@@ -312,9 +314,15 @@ solve(const Gap *gap, int depth, Expr *clause, GjMatchPlan *match)
 
 	if (!translate(&translation, gap->limit, REQUIRED))
 		return false;
-	for (int i = 0; i < depth; i++)
-		if (!undo_layer(&translation, &gap->layers[i], &stays_below))
+	for (const Layer *layer = gap->layers; layer < gap->layers + depth; layer++)
+	{
+		/* One axis of a larger formula would rule out hardly any pair. */
+		if (gj_has_one_axis(match) && layer->other != NULL &&
+			gj_reads_both_sides(gap->sides, (Node *) layer->other))
 			return false;
+		if (!undo_layer(&translation, layer, &stays_below))
+			return false;
+	}
 	if (stays_below != (match->options.distance_expr.factor > 0) || !has_variable(&translation))
 		return false;
 	set_bound(&translation, clause, match);
