@@ -175,8 +175,7 @@ CREATE FUNCTION near(r float8) RETURNS bigint LANGUAGE plpgsql AS
   'DECLARE n bigint = 0; p record; BEGIN FOR p IN SELECT a.id FROM a JOIN b ON a.v <-> b.v <= r LOOP n = n + p.id; END LOOP; RETURN n; END';
 SELECT a.id, near(a.id / 50.0) FROM a JOIN b ON a.v <-> b.v <= 0.2;
 
--- declined: MERGE
--- reason: The query locks or changes rows, which a concurrent update would make it recheck.
+-- node: MERGE
 MERGE INTO a USING (SELECT * FROM b WHERE id < 9) b ON a.v <-> b.v <= 0.5 WHEN NOT MATCHED THEN INSERT (id) VALUES (-1 - b.id);
 SELECT a.id, b.id FROM a JOIN b ON a.id < 0 AND b.id = 0;
 

@@ -13,6 +13,9 @@
 /* The matches assumed for a row. Statistics cannot tell, and most thresholds give a few. */
 #define NEIGHBORS 10
 
+/* The share of all pairs that is assumed to lie within a band. */
+#define BAND_SHARE 0.05
+
 /* The fraction of all pairs whose equality keys agree. */
 static double
 group_share(const GjDistanceCandidate *candidate)
@@ -79,7 +82,11 @@ gj_forecast_distance_join(GjDistanceCandidate *candidate)
 	GjForecast *forecast = &candidate->forecast;
 	double pair = gj_distance_pair_seconds(candidate);
 
-	gj_forecast_native_join(forecast, candidate->native_join, work->group_share, pair);
+	/* PostgreSQL tests a band's comparisons first, and so seldom comes to the distance. */
+	gj_forecast_native_join(forecast, candidate->native_join, work->group_share,
+							candidate->match.options.band.axis != GJ_AXIS_NONE
+								? GJ_LOOP_PAIR_SECONDS + BAND_SHARE * pair
+								: pair);
 	gj_forecast_engine(forecast, candidate->root, rels[GJ_OUTER], rels[GJ_INNER], &candidate->time);
 	forecast->stray_pair = work->group_share * pair;
 	return gj_native_seconds(forecast, rels[GJ_OUTER]) *

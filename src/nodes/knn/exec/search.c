@@ -14,7 +14,6 @@
 #include "postgres.h"
 
 #include <math.h>
-#include <sys/mman.h>
 
 #include "miscadmin.h"
 #include "utils/memutils.h"
@@ -22,14 +21,13 @@
 #include "nodes/knn/exec/knn_join.h"
 #include "nodes/knn/exec/search.h"
 #include "support/ensure.h"
+#include "support/huge_pages.h"
 
 /* An unsettled row is probed again for this many times as many candidates. */
 #define GROWTH 4
 
 /* How many candidates and neighbours a block may have, unless one row needs more. */
 #define BLOCK_CANDIDATES ((int64) 2 << 20)
-
-#define HUGE_PAGE_BYTES ((size_t) 2 << 20)
 
 /* Under a group or a threshold, a huge k usually stands for "all", of which there are few. */
 #define MOST_ASKED_AT_FIRST 256
@@ -55,19 +53,9 @@ reserve(GjSearch *search, GjScratch *scratch, size_t bytes)
 		if (scratch->data != NULL)
 			pfree(scratch->data);
 		scratch->data = MemoryContextAllocHuge(search->context, scratch->bytes);
+		gj_prefer_huge_pages(scratch->data, scratch->bytes);
 	}
 	return scratch->data;
-}
-
-/* Saves page faults in an array that is about to be written all over, perhaps only once. */
-static void
-prefer_huge_pages(const GjScratch *scratch)
-{
-	char *first = (char *) TYPEALIGN(HUGE_PAGE_BYTES, scratch->data);
-	char *end = (char *) TYPEALIGN_DOWN(HUGE_PAGE_BYTES, (char *) scratch->data + scratch->bytes);
-
-	if (first < end)
-		madvise(first, end - first, MADV_HUGEPAGE);
 }
 
 void
@@ -216,7 +204,6 @@ probe_again(GjSearch *search, int32 *pending, int32 count)
 		reserve(search, &search->candidates, at_once * stride * sizeof(GjCandidate));
 	int32 left = 0;
 
-	prefer_huge_pages(&search->candidates);
 	for (int32 first = 0; first < count && !is_abandoned(search); first += at_once)
 	{
 		int32 rows = Min(at_once, count - first);

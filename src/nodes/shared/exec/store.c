@@ -16,10 +16,16 @@
 #include "nodes/shared/exec/store.h"
 #include "support/compat.h"
 #include "support/ensure.h"
+#include "support/huge_pages.h"
 
 /* Each of a process's chunks is twice the size of its last, between these. */
 #define FIRST_CHUNK_BYTES (16 * 1024)
 #define LARGEST_CHUNK_BYTES (1024 * 1024)
+
+/* A local store of this size goes on in chunks of huge pages, since its rows are read at random. */
+#define HUGE_FROM_BYTES ((int64) 8 << 20)
+#define HUGE_CHUNK_BYTES ((size_t) 16 << 20)
+#define HUGE_CHUNKS_IN_LIMIT 32
 
 /* In a shared store, a chunk that would be so large is a whole slab if one can be had. */
 #define SLAB_FROM_BYTES (256 * 1024)
@@ -191,6 +197,21 @@ allocate(GjStore *store, size_t size)
 							   : (intptr_t) MemoryContextAllocHuge(store->context, size);
 }
 
+/* Returns the handle of a chunk of HUGE_CHUNK_BYTES, or 0 if the store is not to have one. */
+static int64
+allocate_huge_pages(GjStore *store, GjRowClass class, size_t needed)
+{
+	int64 handle;
+
+	if (store->area != NULL || store->job == NULL || class != GJ_ROW_USABLE ||
+		store->index->bytes < HUGE_FROM_BYTES || needed > HUGE_CHUNK_BYTES ||
+		store->limit < HUGE_CHUNKS_IN_LIMIT * (int64) HUGE_CHUNK_BYTES ||
+		(handle = allocate(store, HUGE_CHUNK_BYTES)) == 0)
+		return 0;
+	gj_prefer_huge_pages(gj_store_address(store, handle), HUGE_CHUNK_BYTES);
+	return handle;
+}
+
 /* Makes handle the head of a class's list of chunks, and returns the previous head. */
 static int64
 put_first(GjStore *store, GjRowClass class, int64 handle)
@@ -219,6 +240,8 @@ add_chunk(GjStore *store, GjRowClass class, size_t needed)
 	if (store->area != NULL && usual >= SLAB_FROM_BYTES && size <= GJ_BUFFER_BYTES &&
 		(handle = allocate_slab(store)) != 0)
 		size = GJ_BUFFER_BYTES;
+	else if ((handle = allocate_huge_pages(store, class, size)) != 0)
+		size = HUGE_CHUNK_BYTES;
 	else if ((handle = allocate(store, size)) == 0)
 		return NULL;
 	GJ_ENSURE(!(handle & GJ_SPILLED));
