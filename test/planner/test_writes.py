@@ -162,7 +162,8 @@ def test_triggers(both, name):
                RETURN CASE WHEN OLD.id % 7 > 0 THEN coalesce(NEW, OLD) END; END $$;
            CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
                INSERT INTO log VALUES (concat(TG_OP, OLD, NEW)); RETURN NULL; END $$;
-           CREATE TRIGGER meddle BEFORE UPDATE OR DELETE ON a FOR EACH ROW EXECUTE FUNCTION meddle();
+           CREATE TRIGGER meddle BEFORE UPDATE OR DELETE ON a
+               FOR EACH ROW EXECUTE FUNCTION meddle();
            CREATE TRIGGER note AFTER INSERT OR UPDATE OR DELETE ON a
                FOR EACH ROW EXECUTE FUNCTION note()"""
     )
@@ -247,3 +248,66 @@ def test_rows_locked_by_another(request, both):
         compare(both, f"{PAIRS} WHERE a.id % 2 = 0 FOR UPDATE NOWAIT")
         with pytest.raises(SqlError, match="55P03"):
             both.db.execute(f"{PAIRS} FOR UPDATE NOWAIT")
+
+
+def test_where_current_of(both):
+    writes.create(both.db)
+    query = f"SELECT a.id FROM a JOIN b ON {NEAR} ORDER BY a.id FOR UPDATE OF a"
+    steps = f"DECLARE c CURSOR FOR {query}; MOVE 3 c; DELETE FROM a WHERE CURRENT OF c RETURNING id"
+    both.use_nodes(False)
+    expected = writes.effects(both.db, steps)
+    assert expected[0] == [(4,)]
+    both.use_nodes(True)
+    assert writes.effects(both.db, steps) == expected
+    writes.assert_engine_matches(both.db, f"DECLARE c CURSOR FOR {query}")
+
+
+@pytest.mark.parametrize(
+    "condition", ["has_room(a.id)", "(SELECT has_room(a.id))", "(SELECT (SELECT has_room(a.id)))"]
+)
+@pytest.mark.parametrize("in_view", [False, True], ids=["where", "view"])
+@pytest.mark.parametrize(
+    "change",
+    [f"(SELECT b.id {NEAREST} 1) WHERE true", f"b.n FROM b WHERE {NEAR}"],
+    ids=["subquery", "join"],
+)
+def test_function_that_sees_the_changes(both, change, in_view, condition):
+    """It is to stop the statement after five rows, so no row may be tested ahead of its turn."""
+    writes.create(both.db, "indexed")
+    both.db.execute(
+        f"""CREATE FUNCTION has_room(int) RETURNS bool VOLATILE LANGUAGE plpgsql
+            AS 'BEGIN RETURN count(*) < 5 FROM a WHERE n > 0; END';
+            CREATE VIEW roomy WITH (security_barrier) AS SELECT * FROM a WHERE {condition}"""
+    )
+    update = f"UPDATE {'roomy' if in_view else ''} a SET n = {change}"
+    update += "" if in_view else f" AND {condition}"
+    both.use_nodes(False)
+    expected = writes.effects(both.db, update)
+    both.db.execute("VACUUM FULL a")  # its dead rows could change PostgreSQL's order of the join
+    both.use_nodes(True)
+    assert writes.effects(both.db, update) == expected
+    assert "Custom Scan" not in writes.plan_run(both.db, update)
+
+
+def test_foreign_rows_are_not_locked_ahead(request, both):
+    """postgres_fdw locks a row on its server as soon as it fetches it."""
+    db = both.db
+    if not db.execute("SELECT FROM pg_available_extensions WHERE name = 'postgres_fdw'"):
+        pytest.skip("postgres_fdw")
+    writes.create(db)
+    schema = db.value("SELECT current_schema")
+    locked = []
+    for forced in (False, True):
+        both.use_nodes(forced)
+        db.execute(
+            f"""BEGIN; CREATE EXTENSION IF NOT EXISTS postgres_fdw;
+                CREATE SERVER {schema} FOREIGN DATA WRAPPER postgres_fdw
+                    OPTIONS (host '{request.config.option.server}', port '5432', dbname 'postgres');
+                CREATE USER MAPPING FOR postgres SERVER {schema} OPTIONS (user 'postgres');
+                CREATE FOREIGN TABLE far (id int, v point) SERVER {schema}
+                    OPTIONS (table_name 'a', fetch_size '1');
+                SELECT FROM far a LEFT JOIN b ON {NEAR} LIMIT 3 FOR UPDATE OF a"""
+        )
+        locked.append(90 - len(db.execute("SELECT FROM a FOR UPDATE SKIP LOCKED")))
+        db.execute("ROLLBACK")
+    assert locked == [3, 3]

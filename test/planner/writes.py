@@ -14,7 +14,8 @@ COLUMNS = "id int, k int, v point, n int, m float8"
 LAYOUTS = {
     "plain": f"CREATE TABLE a ({COLUMNS}, PRIMARY KEY (id)); CREATE TABLE b ({COLUMNS})",
     "indexed": f"""CREATE TABLE a ({COLUMNS}, PRIMARY KEY (id)); CREATE INDEX ON a USING gist (v);
-                   CREATE TABLE b ({COLUMNS}, PRIMARY KEY (id)); CREATE INDEX ON b USING gist (v)""",
+                   CREATE TABLE b ({COLUMNS}, PRIMARY KEY (id));
+                   CREATE INDEX ON b USING gist (v)""",
     # One child has its columns in another order.
     "partitioned": "".join(
         f"""CREATE TABLE {t} ({COLUMNS}) PARTITION BY LIST (k);

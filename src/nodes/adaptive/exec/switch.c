@@ -44,7 +44,7 @@ typedef struct GjAdaptive
 	CustomExecMethods methods; /* the node's, but for those that this file wraps */
 	const GjNativeResults *results;
 	PlanState *native; /* NULL in a node that serves a subquery, which has that plan itself */
-	int *columns; /* for each of the native plan's, the index in the scan tuple */
+	int *columns;      /* for each of the native plan's, the index in the scan tuple */
 	GjInnerCopy *inner_copy;
 	GjTrial choice;
 
@@ -269,7 +269,7 @@ start_scan(GjAdaptive *adaptive)
 		begin_native(adaptive, STATE_NATIVE);
 	}
 	else if (fallback->stop == GJ_NATIVE_NONE &&
-		(fallback->starts_in_engine || gj_kept_build_pays(&adaptive->choice, join_state)))
+			 (fallback->starts_in_engine || gj_kept_build_pays(&adaptive->choice, join_state)))
 		adaptive->state = STATE_ENGINE;
 	else
 		begin_native(adaptive, STATE_NATIVE);
@@ -402,7 +402,8 @@ gj_switch_begin(GjJoinState *join_state, const GjNativeResults *results, bool st
 	if (!fallback->exists)
 		return;
 	gj_apply_settings(&settings);
-	fallback->is_soft = (!gj_force && settings.device != GJ_DEVICE_GPU) || gj_debug_switch_rows != 0;
+	fallback->is_soft =
+		(!gj_force && settings.device != GJ_DEVICE_GPU) || gj_debug_switch_rows != 0;
 	fallback->starts_in_engine =
 		fallback->is_all_or_nothing ||
 		(gj_force ? gj_debug_switch_rows <= 0 : starts_if_sure && forecast->is_sure);

@@ -17,6 +17,7 @@
 #include "nodes/shared/counters.h"
 #include "nodes/shared/node_names.h"
 #include "nodes/shared/plan/orientation.h"
+#include "nodes/shared/plan/writes.h"
 #include "support/compat.h"
 
 /* Launching a worker pays if it gets this much to do. */
@@ -36,12 +37,9 @@ gj_match_obstacle(PlannerInfo *root, RelOptInfo *join)
 		return "The server has no background workers, and so cannot start the engine.";
 	if (gj_citus_forbids_nodes)
 		return "The join is in a subplan of Citus that calls a join function.";
-	if (root->parse->commandType != CMD_SELECT && root->rowMarks != NIL &&
-		contain_volatile_functions((Node *) root->parse->jointree))
-		return "A volatile function in the conditions could see the statement's own changes.";
 	if (!bms_is_empty(join->lateral_relids))
 		return "The join refers to a table outside it.";
-	return NULL;
+	return gj_write_obstacle(root);
 }
 
 bool
