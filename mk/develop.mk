@@ -22,11 +22,13 @@ run = python=$$($(ROOT)/scripts/install-missing $(1) psycopg) && \
 demo:
 	+@$(call run,postgres $(if $(CITIES),,cities),demo) $(call option,cities,CITIES)
 
+needs_orms = $(findstring orms,$(or $(SUITES),$(if $(findstring orms,$(WITHOUT)),,$(@:test-all=orms))))
+
 test test-all:
-	+@$(call run,postgres numpy pytest geographiclib $(if $(DATA),sklearn),suites) \
+	+@$(call run,postgres numpy pytest geographiclib $(if $(DATA),sklearn) $(needs_orms),suites) \
 		$(if $(filter test-all,$@),--all) \
 		$(call option,device,DEVICE) $(call option,data,DATA) \
-		$(call option,suites,SUITES) $(call option,keyword,K) \
+		$(call option,suites,SUITES) $(call option,without,WITHOUT) $(call option,keyword,K) \
 		$(call option,workers,WORKERS) $(call option,seed,SEED) $(call option,cases,CASES) \
 		$(call option,expected-skips,EXPECTED_SKIPS)
 

@@ -34,11 +34,13 @@ SHARES = {
     "docs": 0,
     "faults": 0,
     "load": 0,
+    "orms": 0,
     "packages": 0,
     "upgrade": 0,
 }
 SUITES = ("regress", "engine", "sanitizer", *SHARES)
 NEED_THE_REPOSITORY = ("packages", "upgrade")  # and run only when named
+NEED_LIBRARIES = ("orms",)  # and run only when named, or with --all
 # A quick run takes one in so many of a suite's tests, and the engine's smaller ones.
 QUICK_ONE_IN = {"planner": 8, "property": 10, "lifecycle": 12, "faults": 8}
 QUICK_ENGINE = ("ENGINE_WRAPPER=env", "FUZZ_EPISODES=100")
@@ -166,6 +168,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--data", type=lambda path: Path(path).resolve())
     parser.add_argument("--cases", type=find_scripts)
     parser.add_argument("--suites", type=words)
+    parser.add_argument("--without", type=words, default=[])
     parser.add_argument("--keyword", default="")
     parser.add_argument("--workers", type=int, default=build.cores())
     parser.add_argument("--seed", type=int, default=1)
@@ -174,6 +177,8 @@ def parse_arguments() -> argparse.Namespace:
 
     if not set(args.expected_skips) <= set(skips.REASONS):
         parser.error(f"the reasons to skip a test are: {', '.join(skips.REASONS)}")
+    if not set(args.without) <= set(SUITES):
+        parser.error(f"the suites are: {', '.join(SUITES)}")
     if args.data and not (args.data / "answers.tsv").is_file():
         parser.error(f"{args.data} has no answers.tsv")
     absent = {"sanitizer": args.device != "gpu", "data": not args.data, "cases": not args.cases}
@@ -183,6 +188,7 @@ def parse_arguments() -> argparse.Namespace:
     args.quick = not (args.all or args.suites or args.keyword or args.device == "gpu")
     if not args.suites:
         left_out = NEED_THE_REPOSITORY + (NOT_QUICK if args.quick else ())
+        left_out += (*args.without, *(() if args.all else NEED_LIBRARIES))
         possible = [suite for suite in possible if suite not in left_out]
         args.suites = [s for s in possible if not args.keyword or s not in SUITES[:3]]
     return args

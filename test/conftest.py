@@ -53,6 +53,12 @@ def pytest_report_teststatus(report):
     return "", "", ""
 
 
+def pytest_collectreport(report):
+    """A file that is skipped whole counts as one skipped test."""
+    if report.skipped:
+        pytest_report_teststatus(report)
+
+
 def pytest_sessionfinish(session, exitstatus):
     if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
         session.exitstatus = pytest.ExitCode.OK

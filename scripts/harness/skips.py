@@ -28,6 +28,12 @@ REASONS = {
     "walreceiver": _not_installed("libpqwalreceiver", "libpqwalreceiver"),
     "pg_basebackup": _not_installed("pg_basebackup", "pg_basebackup"),
     "sklearn": _not_installed("scikit-learn", "scikit-learn"),
+    "orms": Reason(
+        "the Python libraries of the orms suite could not be installed",
+        "install",
+        "SQLAlchemy, GeoAlchemy2, Django and pgvector-python",
+    ),
+    "gdal": _not_installed("GDAL, which Django needs,", "GDAL"),
     "icu": Reason("PostgreSQL was built without ICU", "use", "a PostgreSQL with ICU"),
     "gpu": Reason("only a GPU can show it", "use", "DEVICE=gpu"),
     "cities": Reason("DATA has no cities", "give DATA", "cities.csv.gz"),
