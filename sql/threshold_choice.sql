@@ -26,7 +26,7 @@ SELECT join_node('SELECT FROM large a LEFT JOIN large b ON a.p <-> b.p > 1', 'CO
 SET gpujoin.host_memory_limit = '100kB';
 SELECT join_node('SELECT b.id FROM large a LEFT JOIN large b ON a.p <-> b.p < 1', 'COSTS') IS NULL;
 
--- Not even force takes a join whose rows might be rechecked.
+-- Force also takes a join whose rows might be rechecked.
 SET gpujoin.force = on;
 SELECT join_node('SELECT FROM spots a LEFT JOIN spots b ON a.p <-> b.p < 1 FOR UPDATE OF a', 'COSTS') IS NULL;
 SET gpujoin.explain_choice = off;

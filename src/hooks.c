@@ -87,7 +87,7 @@ plan_statement(Query *statement, const char *text, int options, ParamListInfo pa
 	if (has_citus)
 		gj_prepare_for_citus(statement, text, &options);
 	gj_planned_text = text;
-	gj_lookups = (GjLookups){0};
+	gj_lookups = (GjLookups){.parameters = parameters};
 	PG_TRY();
 	{
 		plan = gj_plan_with_rewrites(rewrites, next_planner, statement, text, options, parameters);

@@ -161,7 +161,7 @@ SELECT a.id FROM a JOIN b ON a.n4 = b.n4 AND a.id / (b.id - b.id) > 0;
 SELECT a.id, b.id FROM a JOIN b ON a.word = b.word AND 1 / (1 - abs(sign(length(a.word) - length(b.word)))) > 0;
 
 -- declined: update
--- reason: The query locks or changes rows, which a concurrent update would make it recheck.
+-- reason: The query locks or changes rows.
 UPDATE a SET tag = 'met' FROM b WHERE a.n4 = b.n4 RETURNING a.id;
 
 -- node: update from a materialized join

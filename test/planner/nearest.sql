@@ -311,8 +311,7 @@ SELECT id, (SELECT b FROM b WHERE b.tag = a.tag ORDER BY a.v <-> b.v, id LIMIT 1
 CREATE VIEW tagged AS SELECT id, (SELECT 1 FROM b WHERE b.tag = a.tag ORDER BY a.v <-> b.v LIMIT 1) AS one FROM a;
 SELECT x, one FROM generate_series(50, 80) x LEFT JOIN tagged ON id = x;
 
--- declined: scalar subquery in UPDATE
--- reason: no candidate join
+-- node: scalar subquery in UPDATE
 UPDATE a SET tenant = (SELECT id FROM a b WHERE b.id <> a.id ORDER BY a.v <-> b.v, id LIMIT 1), v = point(0, 0) RETURNING id, tenant;
 
 -- node: scalar subquery in INSERT

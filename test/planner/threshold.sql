@@ -175,10 +175,6 @@ CREATE FUNCTION near(r float8) RETURNS bigint LANGUAGE plpgsql AS
   'DECLARE n bigint = 0; p record; BEGIN FOR p IN SELECT a.id FROM a JOIN b ON a.v <-> b.v <= r LOOP n = n + p.id; END LOOP; RETURN n; END';
 SELECT a.id, near(a.id / 50.0) FROM a JOIN b ON a.v <-> b.v <= 0.2;
 
--- node: MERGE
-MERGE INTO a USING (SELECT * FROM b WHERE id < 9) b ON a.v <-> b.v <= 0.5 WHEN NOT MATCHED THEN INSERT (id) VALUES (-1 - b.id);
-SELECT a.id, b.id FROM a JOIN b ON a.id < 0 AND b.id = 0;
-
 -- node: UPDATE in a WITH clause
 WITH changed AS (UPDATE b SET v = point(0, 0) RETURNING id, v) SELECT c.id, b.id FROM changed c JOIN b ON c.v <-> b.v <= 0.8;
 

@@ -10,6 +10,7 @@
 #include "utils/fmgroids.h"
 
 #include "nodes/lookup/plan/kind.h"
+#include "nodes/lookup/plan/lookup.h"
 #include "nodes/shared/node_names.h"
 #include "nodes/shared/plan/cost.h"
 #include "spellings/nearest_subquery.h"
@@ -90,6 +91,7 @@ prepare(Node *expression, GjJoinSides *sides)
 		return NULL;
 	root = makeNode(PlannerInfo);
 	root->glob = makeNode(PlannerGlobal);
+	root->glob->boundParams = gj_lookups.parameters;
 	root->parse = makeNode(Query);
 	root->query_level = 1;
 	root->planner_cxt = CurrentMemoryContext;

@@ -26,10 +26,11 @@ typedef struct GjLookups
 {
 	bool are_wanted;
 	bool is_for_cursor;
+	ParamListInfo parameters; /* the values of $1 and so on, if the plan may depend on them */
 	List *found;
 } GjLookups;
 
-/* The planner's hook starts each statement with zeros here. */
+/* The planner's hook starts each statement with only its parameters here. */
 extern GjLookups gj_lookups;
 
 static inline const char *
