@@ -60,6 +60,21 @@ def test_rows_that_are_sure_to_be_read_count_towards_a_build(server, db):
     assert native_rows(f"WITH j AS MATERIALIZED ({query}) SELECT * FROM j LIMIT 5000") == 0
 
 
+def test_select_into_evaluates_no_row_beyond_its_first(server, db):
+    db.execute(
+        """LOAD 'gpujoin'; RESET gpujoin.device;
+           CREATE TABLE t AS SELECT id, point(random(), random()) AS p
+           FROM generate_series(1, 100000) id; ANALYZE t;
+           CREATE FUNCTION first_row() RETURNS int LANGUAGE plpgsql AS $$ DECLARE found_id int; BEGIN
+               SELECT a.id INTO found_id FROM t a,
+               LATERAL (SELECT FROM t b ORDER BY b.p <-> point(1 / (a.id - 2), 0) LIMIT 1) n;
+               RETURN found_id;
+           END $$"""
+    )
+    assert db.value("SELECT first_row()") == 1
+    assert server.engines() == []
+
+
 def test_postgis_joins_are_taken_unless_the_type_rules_points_out(server, db):
     if not server.tree.has_extension("postgis"):
         pytest.skip("postgis")

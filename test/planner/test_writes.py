@@ -289,6 +289,26 @@ def test_function_that_sees_the_changes(both, change, in_view, condition):
     assert "Custom Scan" not in writes.plan_run(both.db, update)
 
 
+@pytest.mark.parametrize(
+    "statement",
+    ["INSERT INTO taken SELECT a.id {}", "SELECT take(a.id) {}"],
+    ids=["insert", "select"],
+)
+def test_a_volatile_filter_sees_the_rows_taken_so_far(both, statement):
+    both.create("point")
+    both.db.execute(
+        """CREATE TABLE taken (id int8);
+           CREATE FUNCTION take(int8) RETURNS int LANGUAGE sql
+           AS 'INSERT INTO taken VALUES ($1) RETURNING 1';
+           CREATE FUNCTION has_room(int8) RETURNS bool LANGUAGE plpgsql
+           AS 'BEGIN RETURN count(*) < 5 FROM taken; END'"""
+    )
+    nearest = "FROM a, LATERAL (SELECT FROM b ORDER BY a.v <-> b.v LIMIT 1) n WHERE has_room(a.id)"
+    both.use_nodes(True)
+    both.db.execute(statement.format(nearest))
+    assert both.db.value("SELECT count(*) FROM taken") == 5
+
+
 def test_foreign_rows_are_not_locked_ahead(request, both):
     """postgres_fdw locks a row on its server as soon as it fetches it."""
     db = both.db

@@ -78,7 +78,7 @@ static GjDemand
 demand_for(const Walk *above)
 {
 	const PlanState *parent = above->parent;
-	GjDemand demand = above->readers.appetite == READS_ALL ? (GjDemand){0} : above->readers.demand;
+	GjDemand demand = above->readers.demand;
 
 	if (IsA(parent, LimitState))
 		return above->readers.appetite != MAY_STOP
@@ -95,14 +95,16 @@ static Readers
 readers_of(const PlanState *node, const Walk *above)
 {
 	const SubPlan *subplan;
+	Appetite appetite;
 
 	if (above->parent == NULL)
 		return (Readers){READS_LIKE_CLIENT, {.is_clients = true}};
 	subplan = find_subplan(above->parent, node);
 	if (subplan != NULL && subplan->subLinkType == CTE_SUBLINK)
 		return above->of_ctes[subplan->plan_id];
-	return (Readers){appetite_for(node, subplan, above),
-					 subplan != NULL ? (GjDemand){0} : demand_for(above)};
+	appetite = appetite_for(node, subplan, above);
+	return (Readers){appetite,
+					 subplan != NULL || appetite == READS_ALL ? (GjDemand){0} : demand_for(above)};
 }
 
 static bool

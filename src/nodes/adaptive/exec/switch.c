@@ -15,6 +15,7 @@
 #include "miscadmin.h"
 
 #include "nodes/adaptive/exec/choice.h"
+#include "nodes/adaptive/exec/consumers.h"
 #include "nodes/adaptive/exec/inner_copy.h"
 #include "nodes/adaptive/exec/input.h"
 #include "nodes/adaptive/exec/switch.h"
@@ -256,7 +257,10 @@ start_scan(GjAdaptive *adaptive)
 	GjJoinState *join_state = adaptive->join_state;
 	GjFallback *fallback = &join_state->fallback;
 	int32 *first_rows = &join_state->block.next_limit;
+	bool takes_one = !gj_force && gj_client_takes_one_row(join_state);
 
+	if (takes_one)
+		join_state->is_read_whole = fallback->starts_in_engine = false;
 	if (fallback->drops_matches || !join_state->is_read_whole)
 		*first_rows = Min(*first_rows, WARY_BLOCK_ROWS);
 	if (fallback->holds_matches)
@@ -266,6 +270,13 @@ start_scan(GjAdaptive *adaptive)
 	if (join_state->css.ss.ps.state->es_epq_active != NULL)
 	{
 		gj_choice_resume(&adaptive->choice, GJ_NATIVE_NO_BUILD);
+		begin_native(adaptive, STATE_NATIVE);
+	}
+	else if (takes_one && join_state->plan.options.peeks)
+	{
+		/* The planner did not guard against errors in rows that will never be read. */
+		gj_choice_resume(&adaptive->choice, GJ_NATIVE_FIRST_ROWS);
+		adaptive->choice.untimed_rows = PG_INT64_MAX;
 		begin_native(adaptive, STATE_NATIVE);
 	}
 	else if (fallback->stop == GJ_NATIVE_NONE &&

@@ -6,17 +6,25 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_proc.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
 #include "optimizer/prep.h"
+#include "utils/lsyscache.h"
 
 #include "nodes/shared/plan/writes.h"
 
-static bool calls_volatile(Node *node, PlannerGlobal *statement);
-
+/* PostgreSQL's own volatile functions, such as random() and nextval(), read no table. */
 static bool
-has_volatile_subplan(Node *node, void *statement)
+may_use_tables(Oid function, void *unused)
+{
+	return function >= FirstNormalObjectId && func_volatile(function) == PROVOLATILE_VOLATILE;
+}
+
+/* Whether anything calls a function that sees changes as they are made, and may make some. */
+static bool
+calls_volatile(Node *node, void *statement)
 {
 	if (node == NULL)
 		return false;
@@ -28,15 +36,10 @@ has_volatile_subplan(Node *node, void *statement)
 		if (calls_volatile((Node *) list_make2(subroot->parse, subroot->init_plans), statement))
 			return true;
 	}
-	return IsA(node, Query) ? query_tree_walker((Query *) node, has_volatile_subplan, statement, 0)
-							: expression_tree_walker(node, has_volatile_subplan, statement);
-}
-
-/* PostgreSQL's own test does not look into a subquery that has been planned. */
-static bool
-calls_volatile(Node *node, PlannerGlobal *statement)
-{
-	return contain_volatile_functions(node) || has_volatile_subplan(node, statement);
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, calls_volatile, statement, 0);
+	return check_functions_in_node(node, may_use_tables, NULL) ||
+		   expression_tree_walker(node, calls_volatile, statement);
 }
 
 /*
@@ -66,11 +69,13 @@ row_sources(const Query *query)
 	return sources;
 }
 
+/* Whether a level's rows lead to changes: it is part of a write, or they go to such a function. */
 static bool
 is_part_of_change(const PlannerInfo *root)
 {
 	for (; root != NULL; root = root->parent_root)
-		if (root->parse->commandType != CMD_SELECT && root->parse->commandType != CMD_INSERT)
+		if (root->parse->commandType != CMD_SELECT ||
+			calls_volatile((Node *) root->parse->targetList, root->glob))
 			return true;
 	return false;
 }
