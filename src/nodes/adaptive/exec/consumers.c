@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "access/parallel.h"
 #include "nodes/nodeFuncs.h"
 
 #include "nodes/adaptive/exec/consumers.h"
@@ -86,7 +87,7 @@ demand_for(const Walk *above)
 				   : (GjDemand){0};
 	if (IsA(parent, SubqueryScanState) || IsA(parent, ResultState) || IsA(parent, MaterialState) ||
 		IsA(parent, UniqueState) || IsA(parent, LockRowsState) || IsA(parent, WindowAggState) ||
-		IsA(parent, AggState) || IsA(parent, IncrementalSortState))
+		IsA(parent, AggState) || IsA(parent, IncrementalSortState) || IsA(parent, GatherState))
 		return demand;
 	return (GjDemand){0};
 }
@@ -98,7 +99,7 @@ readers_of(const PlanState *node, const Walk *above)
 	Appetite appetite;
 
 	if (above->parent == NULL)
-		return (Readers){READS_LIKE_CLIENT, {.is_clients = true}};
+		return (Readers){READS_LIKE_CLIENT, {.is_clients = !IsParallelWorker()}};
 	subplan = find_subplan(above->parent, node);
 	if (subplan != NULL && subplan->subLinkType == CTE_SUBLINK)
 		return above->of_ctes[subplan->plan_id];
