@@ -14,6 +14,9 @@ _SLICE_PAIRS = 100_000
 
 _OUTER = "<outer>"
 
+# The joins from this number on are worded as subqueries, ranks and formulas.
+FIRST_WORDED = 300
+
 
 @dataclass(frozen=True)
 class Join:
@@ -88,6 +91,37 @@ def _nearest(rng: Random, a: Table, b: Table, inner: str) -> _Body:
     return _Body("nearest", f"a.id AS x, {y} AS y", clauses)
 
 
+def _worded(rng: Random, a: Table, b: Table, inner: str) -> _Body:
+    """y depends only on distances and counts, which are the same in every plan."""
+    others = " AND ".join(_other_conditions(rng, a, b)) or "true"
+    d, near = _distance(rng, a), f"{_threshold(rng, a, b)} AND {others}"
+    k = min(rng.choice([1, 3, 10]), max(1, _MOST_PAIRS // a.rows))
+    top = f"SELECT nullif({d}, 'NaN') AS d FROM {inner} b WHERE {others} ORDER BY {d} LIMIT {k}"
+    columns = {
+        "array": f"(ARRAY({top}))[1]",
+        "mean": f"(SELECT avg(d) FROM ({top}) nearest)",
+        "seldom": f"CASE WHEN a.id % 200 = 0 THEN (SELECT max(d) FROM ({top}) nearest) END",
+        "min": f"nullif((SELECT min({d}) FROM {inner} b WHERE {others}), 'NaN')",
+        "count": f"(SELECT count(*) FROM {inner} b WHERE {near})",
+        "sum": f"(SELECT sum(b.f) FROM {inner} b WHERE {near})",
+        "exists": f"(EXISTS (SELECT FROM {inner} b WHERE {near}))::int",
+    }
+    bodies = {what: (f"a.id AS x, {y} AS y", f"FROM {_OUTER} a") for what, y in columns.items()}
+    pairs = f"FROM {_OUTER} a JOIN {inner} b ON {rng.choice([others, others, near])}"
+    ranked = f"SELECT a.id, {d} AS d, row_number() OVER (PARTITION BY a.id ORDER BY {d}) AS n"
+    for what, source in {
+        "row_number": f"SELECT * FROM ({ranked} {pairs}) ranked WHERE n <= {k}",
+        "distinct on": f"SELECT DISTINCT ON (a.id) a.id, {d} AS d {pairs} ORDER BY a.id, {d}",
+        "grouped min": f"SELECT a.id, min({d}) AS d {pairs} GROUP BY a.id",
+    }.items():
+        bodies[what] = ("id AS x, nullif(d, 'NaN') AS y", f"FROM ({source}) best")
+    if a.kind.name == "point":
+        formula = near.replace("a.p <-> b.p", "sqrt((a.p[0] - b.p[0]) ^ 2 + (a.p[1] - b.p[1]) ^ 2)")
+        bodies["formula"] = ("a.id AS x, b.id AS y", f"FROM {_OUTER} a JOIN {inner} b ON {formula}")
+    what = rng.choice(list(bodies))
+    return _Body(what, bodies[what][0], f"{bodies[what][1]} WHERE true")
+
+
 def _equal_keys(rng: Random, a: Table, b: Table) -> list[str]:
     keys = ["a.k = b.id", "a.id = b.k", "a.id = b.id"]
     if a.rows * b.rows / max(a.keys, b.keys) < 2 * _MOST_PAIRS:
@@ -121,11 +155,15 @@ def _pick_tables(rng: Random, tables: list[Table], family: str) -> tuple[Table, 
 def draw_join(seed: int, number: int, tables: list[Table]) -> Join:
     rng = Random(f"{seed} join {number}")
     family = rng.choices(["threshold", "nearest", "hash"], [11, 6, 3])[0]
+    if number >= FIRST_WORDED:
+        family = "worded"
     a, b = _pick_tables(rng, tables, family)
     ctes: list[str] = []
     outer, inner = _source(rng, a, "a", ctes), _source(rng, b, "b", ctes)
     if family == "nearest":
         body = _nearest(rng, a, b, inner)
+    elif family == "worded":
+        body = _worded(rng, a, b, inner)
     elif family == "hash":
         body = _paired(rng, family, inner, _equal_keys(rng, a, b))
     else:

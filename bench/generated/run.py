@@ -4,14 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from bench import report, rivals
-from bench.generated.joins import Join, draw_join
+from bench.generated.joins import FIRST_WORDED, Join, draw_join
 from bench.generated.tables import Table, draw_tables
 from bench.rivals import DEFAULT, FORCED, STOCK, Timing
 from bench.session import Session, Unavailable, WrongResult
 from harness import build, explain
 from harness.libpq import Connection, SqlError
 
-JOINS = 300
+JOINS = FIRST_WORDED + 150
 WORST = 10
 
 # In seconds. All ways get the first limit, and the next only if none of them finished.
