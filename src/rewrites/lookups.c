@@ -12,14 +12,18 @@
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 
 #include "nodes/lookup/plan/kind.h"
+#include "nodes/shared/node_names.h"
+#include "nodes/shared/plan/cost.h"
 #include "rewrites/columns.h"
 #include "rewrites/levels.h"
 #include "rewrites/lookups.h"
 #include "rewrites/rank_bound.h"
 #include "rewrites/sink.h"
 #include "spellings/nearest_subquery.h"
+#include "support/settings.h"
 
 typedef struct Pass
 {
@@ -166,23 +170,46 @@ is_in_expression(const GjLevel *level)
 	return level->index == 0 && level->cte == NULL;
 }
 
+/* Whether a level gives one row for each row of its FROM and WHERE, before any LIMIT. */
+static bool
+keeps_rows(const Query *query)
+{
+	return query->distinctClause == NIL && !query->hasAggs && query->groupClause == NIL &&
+		   query->groupingSets == NIL && query->havingQual == NULL && !query->hasTargetSRFs &&
+		   only_numbers_rows(query);
+}
+
+/* Whether a level that sorts by a distance is, by its looks, a search for the nearest. */
+static bool
+needs_only_nearest(Query *query)
+{
+	const SortGroupClause *order = linitial(query->sortClause);
+
+	return keeps_rows(query) && strcmp(get_opname(order->sortop), "<") == 0 &&
+		   !mentions_levels_above((Node *) list_make2(query->limitOffset, query->limitCount)) &&
+		   !contain_volatile_functions((Node *) query->targetList);
+}
+
 static bool
 isolate_nearest(const GjLevel *level, bool should_change)
 {
 	Query *query = level->query;
-	Node *count = query->hasWindowFuncs && only_numbers_rows(query) && query->distinctClause == NIL &&
-						  !query->hasAggs && query->groupClause == NIL && !query->hasTargetSRFs
-					  ? (Node *) gj_limit_bound(query)
-					  : NULL;
+	bool is_branch = level->parent->query->setOperations != NULL && level->index > 0;
+	bool is_in_from = level->index > 0 && !is_branch;
+	Node *count = query->hasWindowFuncs && keeps_rows(query) ? (Node *) gj_limit_bound(query) : NULL;
 	bool has_moved = hoist_conditions(query, should_change) != NIL;
 
 	if (should_change && count != NULL)
 		sink_nearest(query, count);
-	else if (should_change && is_in_expression(level))
+	else if (should_change && !is_in_from)
+	{
 		wrap(query);
+		if (is_branch)
+			fence(query);
+	}
 
 	/* GpuKnnJoin takes a lateral subquery in FROM as it is. */
-	return has_moved || count != NULL || is_in_expression(level) || gj_outer_depth(query, false) > 1;
+	return has_moved || count != NULL || !is_in_from || gj_outer_depth(query, false) > 1;
 }
 
 typedef struct Link
@@ -227,8 +254,16 @@ isolate_radius(const GjLevel *level, bool should_change)
 	bool wants_one = is_test || gj_wants_any_row(query);
 	Query *subquery;
 
-	if (is_joined || !should_change)
-		return !is_joined;
+	/* The planner makes no join of such an EXISTS. */
+	if (is_test && (query->cteList != NIL || hoist_conditions(query, false) != NIL))
+		is_joined = false;
+	if (!is_joined && query->rowMarks != NIL && !should_change)
+		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, false,
+						  "The subquery locks rows. Lock them by their keys in a query around it.");
+	if (is_joined || query->rowMarks != NIL)
+		return false;
+	if (!should_change)
+		return true;
 	(void) hoist_conditions(query, true);
 	if (gj_only_counts_rows(query))
 	{
@@ -248,19 +283,42 @@ isolate_radius(const GjLevel *level, bool should_change)
 	return true;
 }
 
+/* Whether the join nodes see a level's distances, or it reads rows that a subquery has found. */
+static bool
+is_left_to_joins(const GjLevel *level)
+{
+	Query *query = level->query;
+	ListCell *cell;
+
+	foreach (cell, query->rtable)
+	{
+		const RangeTblEntry *entry = lfirst(cell);
+
+		if (entry->rtekind == RTE_SUBQUERY && gj_lookup_kind(entry->subquery) != GJ_LOOKUP_NONE)
+			return true;
+	}
+	return level->index > 0 && gj_outer_depth(query, false) == 1 &&
+		   (gj_only_projects(query) || gj_knn_resembles(query));
+}
+
 static void
 visit(const GjLevel *level, void *context)
 {
 	Pass *pass = context;
 	Query *query = level->query;
+	bool has_radius;
 
-	if (level->parent == NULL || query->commandType != CMD_SELECT || query->jointree->fromlist == NIL)
+	if (level->parent == NULL || query->commandType != CMD_SELECT ||
+		query->jointree->fromlist == NIL)
 		return;
-	if (gj_wants_nearest(query))
+	has_radius = gj_has_radius(
+		list_concat(hoist_conditions(query, false), gj_conjuncts(query->jointree->quals)));
+	if (gj_wants_nearest(query) && (!has_radius || needs_only_nearest(query)))
 		pass->has_found |= isolate_nearest(level, pass->should_change);
-	else if (gj_has_radius(list_concat(hoist_conditions(query, false), gj_conjuncts(query->jointree->quals)),
-						   !pass->should_change))
+	else if (has_radius)
 		pass->has_found |= isolate_radius(level, pass->should_change);
+	else if (gj_explain_choices && !pass->should_change && !is_left_to_joins(level))
+		gj_explain_no_lookup(query);
 }
 
 Query *

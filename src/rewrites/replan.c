@@ -58,7 +58,7 @@ gj_plan_with_rewrites(const GjRewrite *rewrites, planner_hook_type planner, Quer
 		return plan;
 	}
 
-	gj_lookups = (GjLookups){.are_wanted = true, .is_for_cursor = (options & CURSOR_OPT_FAST_PLAN) && !(options & CURSOR_OPT_SCROLL)};
+	gj_lookups = (GjLookups){.are_wanted = true, .is_for_cursor = (options & CURSOR_OPT_FAST_PLAN) != 0};
 	second = planner(rewritten, text, options, parameters);
 
 	/* A search for the nearest may also take the place of a join on a wide radius. */

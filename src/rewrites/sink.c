@@ -73,6 +73,16 @@ deepen(Query *subquery)
 		lfirst_node(Var, cell)->varlevelsup--;
 }
 
+static bool
+has_sublink_outside_from(const Query *level, List *grouped)
+{
+	Query rest = *level;
+
+	rest.rtable = NIL;
+	rest.jointree = NULL;
+	return checkExprHasSubLink((Node *) &rest) || checkExprHasSubLink((Node *) grouped);
+}
+
 Query *
 gj_sink_from(Query *level)
 {
@@ -97,7 +107,16 @@ gj_sink_from(Query *level)
 #endif
 	group_index = take_group_entry(subquery->rtable, &group, &grouped);
 	subquery->hasSubLinks = checkExprHasSubLink((Node *) subquery);
-	deepen(subquery);
+	if (level->cteList != NIL && !level->hasModifyingCTE && !has_sublink_outside_from(level, grouped))
+	{
+		subquery->cteList = copyObject(level->cteList);
+		subquery->hasRecursive = level->hasRecursive;
+		level->cteList = NIL;
+		level->hasRecursive = false;
+		IncrementVarSublevelsUp((Node *) subquery, 1, 1);
+	}
+	else
+		deepen(subquery);
 
 	level->targetList = copyObject(level->targetList);
 	level->havingQual = copyObject(level->havingQual);

@@ -108,22 +108,22 @@ gj_knn_obstacle(Query *subquery)
 
 	if (subquery->hasAggs || subquery->groupClause != NIL || subquery->groupingSets != NIL ||
 		subquery->havingQual != NULL || subquery->hasWindowFuncs)
-		return "The subquery has groups, aggregates or window functions.";
+		return "The subquery has groups, aggregates or window functions. Move them to a query around it.";
 	if (subquery->distinctClause != NIL)
-		return "The subquery has DISTINCT.";
+		return "The subquery has DISTINCT. Move that to a query around it, or to a subquery in its FROM.";
 	if (subquery->hasTargetSRFs)
-		return "The subquery selects a set-returning function.";
+		return "The subquery selects a set-returning function. Move that to a query around it.";
 	if (locks_rows((Node *) subquery, NULL))
-		return "The subquery locks rows.";
+		return "The subquery locks rows. Lock them by their keys in a query around it.";
 	if (contain_volatile_functions((Node *) subquery))
-		return "The subquery calls a volatile function.";
+		return "The subquery calls a volatile function. Declare it STABLE, or move it to a query around it.";
 	if (mentions_outer_row(limits))
-		return "The subquery's LIMIT or OFFSET depends on the outer row.";
+		return "The subquery's LIMIT or OFFSET depends on the outer row. Use the largest LIMIT, and cut the rows in a query around it.";
 
 	table = copyObject(subquery);
 	filters = gj_reduce_to_table(table, NULL, NULL);
 	if (mentions_outer_row(table))
-		return "The subquery's FROM or WITH clause depends on the outer row.";
+		return "The subquery's FROM or WITH clause depends on the outer row. Move that part to its WHERE, or to a query around it.";
 	if (subquery->cteList != NIL &&
 		checkExprHasSubLink((Node *) list_make3(subquery->targetList, filters, limits)))
 		return "The subquery has a WITH clause and further subqueries. Move the WITH further out.";

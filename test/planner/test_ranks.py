@@ -205,7 +205,6 @@ def test_correlated_rows(points, name):
     assert any(n["Node Type"] == "Limit" for n in explain.nodes(explain.planned(points.db, query)))
 
 
-@pytest.mark.xfail(reason="no node takes a top-k subquery inside a correlated one")
 @pytest.mark.parametrize("name", CORRELATED)
 def test_correlated_node(points, name):
     points.compare(NEAREST, CORRELATED[name])

@@ -8,6 +8,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/tlist.h"
@@ -17,8 +18,11 @@
 #include "nodes/distance/plan/serve.h"
 #include "nodes/knn/plan/native_plan.h"
 #include "nodes/knn/plan/plan.h"
+#include "nodes/lookup/plan/ahead.h"
 #include "nodes/lookup/plan/join.h"
+#include "nodes/shared/errors/sparing.h"
 #include "nodes/shared/plan/tree.h"
+#include "support/settings.h"
 
 typedef struct Binder
 {
@@ -56,6 +60,11 @@ bind_arguments(Node *node, Binder *binder)
 			service->arguments = lappend(service->arguments, lfirst(argument));
 		}
 		result = copyObject(lfirst(argument));
+
+		/* A placeholder is known by its number. Its expression is planned, and must not be again. */
+		if (IsA(result, PlaceHolderVar))
+			((PlaceHolderVar *) result)->phexpr = (Expr *) makeNullConst(
+				exprType(result), exprTypmod(result), exprCollation(result));
 		IncrementVarSublevelsUp(result, binder->inside + 1, 0);
 		return result;
 	}
@@ -89,14 +98,12 @@ add_lateral(const GjLookup *lookup, Query *subquery)
 /*
  * The driver as the guards against new errors should see it. The node's place is settled, so it
  * awaits no other join, and other paths are of no account. A row for which the subquery is not run
- * is as good as one beyond a LIMIT. The filters that the node takes over are tested only as it
- * returns a row.
+ * is as good as one beyond a LIMIT. ahead.c has judged the outer side's own expressions.
  */
 static PlannerInfo *
-root_for_guards(const PlannerInfo *driver, List *filters, bool may_spare_rows)
+root_for_guards(const PlannerInfo *driver, Relids outer, bool may_spare_rows)
 {
 	PlannerInfo *root = makeNode(PlannerInfo);
-	ListCell *cell;
 
 	*root = *driver;
 	root->initial_rels = root->query_pathkeys = NIL;
@@ -113,10 +120,12 @@ root_for_guards(const PlannerInfo *driver, List *filters, bool may_spare_rows)
 		if (rel == NULL)
 			continue;
 		rel = root->simple_rel_array[index] = memcpy(palloc(sizeof(RelOptInfo)), rel, sizeof(RelOptInfo));
-		rel->pathlist = rel->baserestrictinfo = NIL;
-		foreach (cell, driver->simple_rel_array[index]->baserestrictinfo)
-			if (!list_member_ptr(filters, lfirst_node(RestrictInfo, cell)->clause))
-				rel->baserestrictinfo = lappend(rel->baserestrictinfo, lfirst(cell));
+		rel->pathlist = NIL;
+		if (bms_is_member(index, outer))
+		{
+			rel->baserestrictinfo = rel->joininfo = NIL;
+			rel->reltarget = create_empty_pathtarget();
+		}
 	}
 	return root;
 }
@@ -138,24 +147,18 @@ relation_of(PlannerInfo *root, Path *path)
 }
 
 static const char *
-find_obstacle(const GjSite *site, const Path *outer, GjPlace place)
+find_obstacle(const GjSite *site, Path *outer, List *filters, GjPlace place)
 {
 	PlannerInfo *root = site->lookup->driver;
-	const Query *driver = root->parse;
 	const char *obstacle = gj_match_obstacle(root, outer->parent);
 
 	if (obstacle != NULL)
 		return obstacle;
 	if (outer->param_info != NULL || !gj_site_is_fed_by(site, outer->pathtarget))
-		return "The subquery needs a value that its outer rows do not have yet.";
+		return "The subquery needs a value that its outer rows do not have yet. Compute that in a subquery in FROM that ends with OFFSET 0.";
 	if (place.is_in_worker && (outer->parallel_workers == 0 || gj_is_one_of_many(root, outer->parent)))
-		return "The subquery is run by a parallel worker that could not share the join.";
-	if (contain_volatile_functions((Node *) outer->pathtarget->exprs) ||
-		(contain_volatile_functions((Node *) driver->jointree) &&
-		 (driver->commandType != CMD_SELECT || place.may_go_unread ||
-		  contain_volatile_functions((Node *) driver->targetList))))
-		return "To read the outer rows ahead would change when a volatile function is called.";
-	return NULL;
+		return "The subquery is run by a parallel worker that could not share the join. Set max_parallel_workers_per_gather to 0.";
+	return gj_read_ahead_obstacle(root, outer, filters, place.may_go_unread);
 }
 
 /* The lookup as a lateral subquery that returns all the rows that the node is to find. */
@@ -223,12 +226,20 @@ plan_join(const GjSite *site, GjService *service, GjPlace place, CustomPath **pa
 		return "The query needs the subquery's whole row as a named type.";
 	query = gj_knn_decorrelate(driver, lateral);
 	join->rels[GJ_INNER] = gj_knn_plan_table(driver, query);
-	join->root = root_for_guards(driver, service->filters, !service->is_certain || place.may_go_unread);
+	join->root = root_for_guards(driver, join->rels[GJ_OUTER]->relids, !service->is_certain || place.may_go_unread);
 	join->join = relation_of(driver, service->outer);
 	join->join->relids = bms_union(join->rels[GJ_OUTER]->relids, join->rels[GJ_INNER]->relids);
-	join->join->reltarget = copy_pathtarget(service->target);
+	join->join->reltarget = create_empty_pathtarget();
+	join->join->reltarget->width = service->target->width;
+	join->join->reltarget->exprs =
+		pull_var_clause((Node *) service->target->exprs,
+						PVC_INCLUDE_PLACEHOLDERS | PVC_RECURSE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS);
 	join->is_subquery = true;
 	join->subquery_is_indexed = gj_native_plan_is_indexed(lateral);
+
+	/* Unforced, a job starts only after PostgreSQL's plan has been run. */
+	if (gj_force && !service->is_certain && gj_input_risk(driver, join->rels[GJ_INNER]) > GJ_RISK_NONE)
+		return "The subquery may never be run, and a filter or a column of its table could fail.";
 	if ((obstacle = choose_inner_path(service, query)) != NULL)
 		return obstacle;
 	return lookup->kind == GJ_LOOKUP_NEAREST ? gj_knn_serve(service, query, lateral, path)
@@ -246,14 +257,12 @@ gj_plan_lookup_join(const GjSite *site, Path *outer, PathTarget *target, List *f
 						 .filters = filters,
 						 .param = lookup->param,
 						 .is_certain = site->is_certain && lookup->is_certain};
-	const char *obstacle = find_obstacle(site, outer, place);
+	const char *obstacle = find_obstacle(site, outer, filters, place);
 	CustomPath *path = NULL;
 
-	lookup->was_tried = true;
 	if (obstacle == NULL)
 		obstacle = plan_join(site, &service, place, &path);
-	gj_explain_choice(gj_lookup_node_name(lookup), obstacle == NULL, "%s",
-					  obstacle != NULL ? obstacle : "It can find the subquery's rows ahead of time.");
+	gj_explain_lookup(lookup, obstacle);
 	if (obstacle != NULL)
 		return NULL;
 

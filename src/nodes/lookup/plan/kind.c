@@ -14,7 +14,6 @@
 #include "nodes/shared/plan/cost.h"
 #include "spellings/nearest_subquery.h"
 #include "spellings/obstacle.h"
-#include "support/settings.h"
 
 /* An expression is examined as one of a join of these two relations. */
 enum
@@ -108,10 +107,39 @@ gj_wants_nearest(Query *subquery)
 		return false;
 	key = prepare(get_sortgroupclause_expr(linitial(subquery->sortClause), subquery->targetList),
 				  &sides);
+	return key != NULL && gj_recognize_distance_expr(&sides, key, &(GjMatchPlan){0});
+}
 
-	/* The node explains a key that is not quite a distance, if it is asked to. */
-	return key != NULL && (gj_recognize_distance_expr(&sides, key, &(GjMatchPlan){0}) ||
-						   (gj_explain_choices && gj_distance_obstacle(&sides, (Node *) key) != NULL));
+static bool
+find_distance(Node *node, void *obstacle)
+{
+	GjJoinSides sides;
+	Expr *expression;
+
+	if (node == NULL || IsA(node, Query))
+		return false;
+	if ((IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, BoolExpr)) &&
+		(expression = prepare(node, &sides)) != NULL &&
+		((*(const char **) obstacle = gj_distance_obstacle(&sides, (Node *) expression)) != NULL ||
+		 gj_mentions_distance(&sides, (Node *) expression)))
+		return true;
+	return expression_tree_walker(node, find_distance, obstacle);
+}
+
+void
+gj_explain_no_lookup(Query *subquery)
+{
+	const char *obstacle = NULL;
+	List *expressions = list_make4(
+		subquery->jointree, get_sortgrouplist_exprs(subquery->sortClause, subquery->targetList),
+		subquery->havingQual, subquery->targetList);
+
+	if (find_distance((Node *) expressions, (void *) &obstacle))
+		gj_explain_choice(
+			subquery->sortClause != NIL ? GJ_KNN_JOIN_NAME : GJ_DISTANCE_JOIN_NAME, false,
+			"Nothing in the subquery limits its distance to the outer row. %s",
+			obstacle != NULL ? obstacle
+							 : "Give it WHERE distance <= r, or ORDER BY distance LIMIT k.");
 }
 
 /* Spares the usual correlation, such as b.id = a.id, any lookup in the catalogs. */
@@ -126,9 +154,8 @@ compares_columns(const Node *condition)
 }
 
 bool
-gj_has_radius(List *conditions, bool explains)
+gj_has_radius(List *conditions)
 {
-	const char *obstacle = NULL;
 	ListCell *cell;
 	ListCell *part;
 
@@ -141,13 +168,7 @@ gj_has_radius(List *conditions, bool explains)
 		foreach (part, gj_conjuncts((Node *) condition))
 			if (gj_recognize_threshold(&sides, lfirst(part), &(GjMatchPlan){0}))
 				return true;
-		if (explains && gj_explain_choices && obstacle == NULL && condition != NULL)
-			obstacle = gj_distance_obstacle(&sides, (Node *) condition);
 	}
-	if (obstacle != NULL)
-		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, false,
-						  "No condition of the subquery limits its distance to the outer row. %s",
-						  obstacle);
 	return false;
 }
 
@@ -213,7 +234,7 @@ gj_lookup_kind(Query *subquery)
 	else if (only_filters(subquery) && !subquery->hasAggs && subquery->limitCount == NULL &&
 			 is_integer(subquery->limitOffset, 0))
 		kind = GJ_LOOKUP_WITHIN;
-	return kind != GJ_LOOKUP_NONE && gj_has_radius(gj_conjuncts(subquery->jointree->quals), false)
+	return kind != GJ_LOOKUP_NONE && gj_has_radius(gj_conjuncts(subquery->jointree->quals))
 			   ? kind
 			   : GJ_LOOKUP_NONE;
 }

@@ -23,9 +23,11 @@ extern GjLookupKind gj_lookup_kind(Query *subquery);
 /* Whether it has a limit, and sorts first by a known distance from its rows to those above. */
 extern bool gj_wants_nearest(Query *subquery);
 
-/* Whether one of its conditions limits such a distance. With explains, says why a likely one fails.
- */
-extern bool gj_has_radius(List *conditions, bool explains);
+/* Whether one of its conditions limits such a distance. */
+extern bool gj_has_radius(List *conditions);
+
+/* For one that does neither: if it has such a distance all the same, says what to write instead. */
+extern void gj_explain_no_lookup(Query *subquery);
 
 /* Whether it returns nothing but count(*) of its rows, and whether it has just LIMIT 1. */
 extern bool gj_only_counts_rows(const Query *subquery);

@@ -16,6 +16,7 @@
 #include "nodes/lookup/exec/matches.h"
 #include "nodes/lookup/plan/lookup.h"
 #include "nodes/shared/errors/sparing.h"
+#include "nodes/shared/node_names.h"
 #include "nodes/shared/plan/path.h"
 #include "support/settings.h"
 
@@ -164,9 +165,10 @@ describe(GjLookup *lookup, PlannerInfo *root, RelOptInfo *rel, Query *subquery, 
 
 	if (gj_outer_depth(subquery, true) < depth)
 		return "The subquery reads a WITH query of the subquery around it. Move that further out.";
+	lookup->written = subquery;
 	lookup->native = bare_copy(rel);
 	if (!gj_force && gj_native_plan_is_approximate(lookup->native))
-		return "The subquery uses an approximate index, which may return other rows.";
+		return "The subquery uses an approximate index, which may return other rows. For exact rows, set gpujoin.force.";
 	lookup->subquery = query_tree_mutator(subquery, parameterize, &parameterizer, 0);
 	if (parameterizer.has_outer_aggregate)
 		return "The subquery uses an aggregate of the query around it. Compute that in FROM.";
@@ -188,6 +190,15 @@ has_only_subquery_scans(const RelOptInfo *rel)
 }
 
 void
+gj_explain_lookup(GjLookup *lookup, const char *obstacle)
+{
+	lookup->was_tried = true;
+	gj_explain_choice(lookup->kind == GJ_LOOKUP_NEAREST ? GJ_KNN_JOIN_NAME : GJ_DISTANCE_JOIN_NAME,
+					  obstacle == NULL, "%s",
+					  obstacle != NULL ? obstacle : "It can find the subquery's rows ahead of time.");
+}
+
+void
 gj_add_lookup_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 {
 	GjLookup *lookup;
@@ -203,7 +214,7 @@ gj_add_lookup_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 		return;
 	if ((obstacle = describe(lookup, root, rel, entry->subquery, depth)) != NULL)
 	{
-		gj_explain_choice(gj_lookup_node_name(lookup), false, "%s", obstacle);
+		gj_explain_lookup(lookup, obstacle);
 		return;
 	}
 	gj_lookups.found = lappend(gj_lookups.found, lookup);

@@ -8,18 +8,18 @@
 #include "nodes/pathnodes.h"
 
 #include "nodes/lookup/plan/kind.h"
-#include "nodes/shared/node_names.h"
 
 typedef struct GjLookup
 {
 	GjLookupKind kind;
+	const Query *written;
 	Query *subquery;     /* not planned; as a FROM item of the driver, with Params for outer columns */
 	RelOptInfo *native;  /* with PostgreSQL's own paths, and a target of the columns that are used */
 	PlannerInfo *driver; /* the level whose rows it is run for */
 	PlannerInfo *anchor; /* the subquery of the driver that has it */
 	int param;           /* leads JoinMatches to the join node */
 	bool is_certain;     /* each run of the anchor runs it, and reads all that its kind finds */
-	bool was_tried;      /* a place for the join node has been found */
+	bool was_tried;      /* gj_explain_lookup() has been called */
 } GjLookup;
 
 typedef struct GjLookups
@@ -32,11 +32,8 @@ typedef struct GjLookups
 /* The planner's hook starts each statement with zeros here. */
 extern GjLookups gj_lookups;
 
-static inline const char *
-gj_lookup_node_name(const GjLookup *lookup)
-{
-	return lookup->kind == GJ_LOOKUP_NEAREST ? GJ_KNN_JOIN_NAME : GJ_DISTANCE_JOIN_NAME;
-}
+/* Says under gpujoin.explain_choice why a lookup is not served, or with NULL that it is. */
+extern void gj_explain_lookup(GjLookup *lookup, const char *obstacle);
 
 /* If an item of FROM is a lookup, notes that, and puts JoinMatches on top of its paths. */
 extern void gj_add_lookup_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry);

@@ -3,24 +3,30 @@
  *		Finding the step of a plan that runs a lookup, and putting a join node right below it.
  *
  * A node holds the matches of only its last row, so nothing may come between it and that step. If
- * the step does more than to take one row at a time, its expression is moved above it.
+ * the step does more than to take one row at a time, the subquery is run early, or hoist.c moves it.
  */
 #include "postgres.h"
 
+#include "executor/executor.h"
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
-#include "optimizer/tlist.h"
+#include "parser/parsetree.h"
 
-#include "nodes/lookup/plan/join.h"
+#include "nodes/lookup/plan/ahead.h"
+#include "nodes/lookup/plan/hoist.h"
 #include "nodes/lookup/plan/place.h"
-#include "nodes/shared/errors/sparing.h"
-#include "nodes/shared/plan/orientation.h"
+#include "nodes/lookup/plan/stack.h"
 #include "nodes/shared/plan/tree.h"
 
 #define COLUMNS (PVC_INCLUDE_PLACEHOLDERS | PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_WINDOWFUNCS)
+
+/* A window's frame with any of these may not have the current row. */
+#define FRAME_SKIPS_ROWS                                                                           \
+	(FRAMEOPTION_START_OFFSET_FOLLOWING | FRAMEOPTION_END_OFFSET_PRECEDING |                       \
+	 FRAMEOPTION_EXCLUDE_CURRENT_ROW | FRAMEOPTION_EXCLUDE_GROUP)
 
 typedef struct Placer
 {
@@ -30,238 +36,191 @@ typedef struct Placer
 	List *changed; /* paths that have got their nodes in place, and that other trees may share */
 } Placer;
 
+/* Whether a cursor on PostgreSQL's own plan could move backwards over a path, or name its row. */
 static bool
-can_run_early(const GjSite *site)
+suits_cursors(const Path *path)
 {
-	return site->is_certain && site->subplan != NULL &&
-		   site->subplan->subLinkType != MULTIEXPR_SUBLINK &&
-		   !contain_volatile_functions((Node *) site->subplan);
+	while (IsA(path, ProjectionPath))
+		path = ((const ProjectionPath *) path)->subpath;
+	return !IsA(path, NestPath) && !IsA(path, HashPath) && !IsA(path, MergePath) &&
+		   !IsA(path, AggPath) && !IsA(path, GroupPath) && !IsA(path, WindowAggPath);
 }
 
-/* A node that runs the site's SubPlan itself, and returns its value as one more column. */
-static Path *
-serve_early(const GjSite *site, Path *input, GjPlace above)
+/* The sites in expressions that are evaluated on the rows of an input, and need nothing else. */
+static List *
+sites_on(const Placer *placer, const Path *input, List *expressions, bool is_certain)
 {
-	PathTarget *target = copy_pathtarget(input->pathtarget);
-	Path *node;
-
-	if (!can_run_early(site))
-		return input;
-	add_column_to_pathtarget(target, (Expr *) site->subplan, 0);
-	node = gj_plan_lookup_join(site, input, target, NIL, above);
-	return node != NULL ? node : input;
-}
-
-/*
- * Stacks a node for each site on an input. Each reads those below it ahead, so all but the top one
- * run their subqueries early. That one takes over any filters, and then returns just the target.
- * Returns NULL if it cannot be made.
- */
-static Path *
-serve(const Placer *placer, List *sites, Path *input, List *filters, PathTarget *target, GjPlace above)
-{
-	const GjSite *top = llast(sites);
-	Path *node;
-	ListCell *cell;
-
-	foreach (cell, above.may_go_unread ? NIL : sites)
-		if (lfirst(cell) != top)
-			input = serve_early(lfirst(cell), input, above);
-	node = gj_plan_lookup_join(top, input, target != NULL ? target : input->pathtarget, filters,
-							   above);
-	return node != NULL || filters != NIL ? node : input;
+	return gj_sites_fed_by(
+		gj_sites_in(placer->lookups, expressions, input->pathtarget->exprs, is_certain),
+		input->pathtarget);
 }
 
 static void
-serve_input(const Placer *placer, List *sites, Path **input, GjPlace above)
+serve_input(List *sites, Path **input, GjPlace above)
 {
-	if (sites != NIL && !above.is_cursors)
-		*input = serve(placer, sites, *input, NIL, NULL, above);
+	if (sites != NIL && !(above.is_cursors && suits_cursors(*input)))
+		*input = gj_serve_sites(sites, *input, NIL, NULL, above);
 }
 
 static List *
-sites_fed_by(List *sites, const Path *input)
+conditions_of(const JoinPath *join)
 {
-	List *fed = NIL;
-	ListCell *cell;
-
-	foreach (cell, sites)
-		if (gj_site_is_fed_by(lfirst(cell), input->pathtarget))
-			fed = lappend(fed, lfirst(cell));
-	return fed;
+	return extract_actual_clauses(join->joinrestrictinfo, false);
 }
 
 static void
 serve_nested_loop(const Placer *placer, JoinPath *join, GjPlace above)
 {
-	const Path *inner = join->innerjoinpath;
-	List *conditions = list_concat_copy(
-		join->joinrestrictinfo, inner->param_info != NULL ? inner->param_info->ppi_clauses : NIL);
-	List *sites = gj_lateral_sites(placer->lookups, inner->parent->relids);
+	Path *inner = join->innerjoinpath;
+	Path *outer = join->outerjoinpath;
+	bool is_run_for_each = IS_SIMPLE_REL(inner->parent) && !IsA(inner, MemoizePath);
+	List *sites = gj_sites_fed_by(gj_lateral_sites(placer->lookups, inner->parent->relids),
+								  outer->pathtarget);
+	List *functions = NIL;
+	List *expressions = conditions_of(join);
 	ListCell *cell;
 
 	foreach (cell, sites)
-		((GjSite *) lfirst(cell))->is_certain = IS_SIMPLE_REL(inner->parent) && !IsA(inner, MemoizePath);
-	sites = list_concat(
-		gj_sites_in(placer->lookups, extract_actual_clauses(conditions, false), NIL, false), sites);
-	serve_input(placer, sites_fed_by(sites, join->outerjoinpath), &join->outerjoinpath, above);
-}
+		((GjSite *) lfirst(cell))->is_certain = is_run_for_each;
+	if (IS_SIMPLE_REL(inner->parent))
+		foreach (cell, planner_rt_fetch(inner->parent->relid, placer->root)->functions)
+			functions = lappend(functions, lfirst_node(RangeTblFunction, cell)->funcexpr);
+	if (inner->param_info != NULL)
+		expressions = list_concat(
+			list_concat(expressions, extract_actual_clauses(inner->param_info->ppi_clauses, false)),
+			inner->pathtarget->exprs);
+	sites = list_concat(sites, sites_on(placer, outer, functions, is_run_for_each));
 
-/* A hash or a merge join computes its keys for each row of either side, and may do so twice. */
-static void
-serve_keys(const Placer *placer, JoinPath *join, List *keys, GjPlace above)
-{
-	List *sites = gj_sites_in(placer->lookups, get_actual_clauses(keys), NIL, true);
-	ListCell *input;
-	ListCell *site;
-
-	foreach (input, gj_path_inputs(&join->path))
-		foreach (site, sites_fed_by(sites, *(Path **) lfirst(input)))
-			*(Path **) lfirst(input) = serve_early(lfirst(site), *(Path **) lfirst(input), above);
-}
-
-static List *
-aggregates_of(const AggPath *path)
-{
-	List *aggregates = NIL;
-	ListCell *cell;
-
-	foreach (cell, pull_var_clause((Node *) list_make2(path->path.pathtarget->exprs, path->qual), COLUMNS))
-		if (IsA(lfirst(cell), Aggref) && !DO_AGGSPLIT_COMBINE(path->aggsplit))
-			aggregates = lappend(aggregates, lfirst(cell));
-	return aggregates;
-}
-
-/* Serves what a path evaluates for each row of an input, as that row comes. */
-static void
-serve_below(const Placer *placer, Path *path, GjPlace above)
-{
-	List *inputs = gj_path_inputs(path);
-	Path **input = inputs != NIL ? linitial(inputs) : NULL;
-	List *expressions = IsA(path, AggPath) ? aggregates_of((AggPath *) path) : path->pathtarget->exprs;
-
-	if (IsA(path, ProjectionPath) || IsA(path, AggPath))
-		serve_input(placer,
-					gj_sites_in(placer->lookups, expressions, (*input)->pathtarget->exprs, true),
-					input, above);
-	else if (IsA(path, NestPath))
-		serve_nested_loop(placer, (JoinPath *) path, above);
-	else if (IsA(path, HashPath))
-		serve_keys(placer, (JoinPath *) path, ((HashPath *) path)->path_hashclauses, above);
-	else if (IsA(path, MergePath))
-		serve_keys(placer, (JoinPath *) path, ((MergePath *) path)->path_mergeclauses, above);
-}
-
-/* A scan's filters from the first that has a site on. Sets *sites to those in them. */
-static List *
-filters_to_take_over(const Placer *placer, const Path *scan, List **sites)
-{
-	List *filters = gj_order_filters(placer->root, scan->parent->baserestrictinfo);
-
-	while (filters != NIL && gj_sites_in(placer->lookups, list_make1(linitial(filters)), NIL, true) == NIL)
-		filters = list_delete_first(filters);
-	*sites = filters == NIL ? NIL
-							: gj_sites_in(placer->lookups, list_make1(make_ands_explicit(filters)), NIL, true);
-	return filters;
-}
-
-/* The columns that a path's inputs give it, with its own aggregates. */
-static List *
-computed_for(Path *path)
-{
-	List *computed = NIL;
-	ListCell *cell;
-
-	foreach (cell, gj_path_inputs(path))
-		computed = list_concat(computed, (*(Path **) lfirst(cell))->pathtarget->exprs);
-	foreach (cell, pull_var_clause((Node *) path->pathtarget->exprs, COLUMNS))
-		if (IsA(lfirst(cell), Aggref))
-			computed = lappend(computed, lfirst(cell));
-	return computed;
+	/* The inner side gets only columns as parameters, so it could not use a value computed early. */
+	foreach (cell, sites)
+		((GjSite *) lfirst(cell))->subplan = NULL;
+	serve_input(list_concat(sites, sites_on(placer, outer, expressions, false)),
+				&join->outerjoinpath, above);
 }
 
 /*
- * A copy of a path that returns just the columns of the given expressions, in place of any of those
- * that are in its target. NULL if it cannot: a grouping has only what it groups by.
+ * A hash join computes its first key for each inner row, and the others unless one is NULL. It does
+ * so for the outer rows too, except if it finds no inner row. In several batches it comes back to
+ * the outer rows later, so their key must be computed early.
  */
-static Path *
-returning_columns_of(const Path *path, List *expressions, List *computed)
+static void
+serve_hash_join(const Placer *placer, HashPath *hash, GjPlace above[2])
 {
-	Path *copy = gj_copy_projecting_path(path);
-	List *columns = pull_var_clause((Node *) expressions, COLUMNS);
-	ListCell *cell;
+	JoinPath *join = &hash->jpath;
+	List *key = list_make1(linitial_node(RestrictInfo, hash->path_hashclauses)->clause);
 
-	foreach (cell, IS_UPPER_REL(path->parent) ? columns : NIL)
-		if (!IsA(lfirst(cell), WindowFunc) && !list_member(computed, lfirst(cell)))
-			return NULL;
-	if (copy == NULL)
-		return NULL;
-	copy->pathtarget = create_empty_pathtarget();
-	copy->pathtarget->width = path->pathtarget->width;
-	foreach (cell, path->pathtarget->exprs)
-		if (!list_member_ptr(expressions, lfirst(cell)))
-			add_column_to_pathtarget(
-				copy->pathtarget, lfirst(cell),
-				get_pathtarget_sortgroupref(path->pathtarget, foreach_current_index(cell)));
-	add_new_columns_to_pathtarget(copy->pathtarget, columns);
-	return copy;
+	join->innerjoinpath = gj_serve_early(sites_on(placer, join->innerjoinpath, key, true),
+										 join->innerjoinpath, above[1]);
+	if (!above[0].may_go_unread && (hash->num_batches > 1 || join->jointype == JOIN_LEFT ||
+									join->jointype == JOIN_FULL || join->jointype == JOIN_ANTI))
+		join->outerjoinpath = gj_serve_early(sites_on(placer, join->outerjoinpath, key, true),
+											 join->outerjoinpath, above[0]);
+	serve_input(sites_on(placer, join->outerjoinpath, conditions_of(join), false),
+				&join->outerjoinpath, above[0]);
 }
 
-/* The entries of a path's target that the path itself computes. */
-static List *
-own_entries(const Path *path, List *computed)
+/* A merge join's sorts compute its keys. Its other conditions need a node above the outer sort. */
+static void
+serve_merge_join(const Placer *placer, MergePath *merge, GjPlace above[2])
 {
-	List *entries = NIL;
-	ListCell *cell;
-
-	foreach (cell, path->pathtarget->exprs)
-		if (!IsA(lfirst(cell), Var) && !list_member(computed, lfirst(cell)))
-			entries = lappend(entries, lfirst(cell));
-	return entries;
-}
-
-/* Moves a scan's filters that have sites into a node above it. Returns the path to use. */
-static Path *
-serve_filters(const Placer *placer, Path *scan, GjPlace above)
-{
+	JoinPath *join = &merge->jpath;
+	List *keys = get_actual_clauses(merge->path_mergeclauses);
 	List *sites;
-	List *filters = filters_to_take_over(placer, scan, &sites);
-	Path *copy = filters != NIL ? returning_columns_of(scan, list_concat(own_entries(scan, NIL), filters), NIL) : NULL;
-	Path *node;
+	Path *sorted;
+	Path *served;
 
-	if (copy == NULL)
-		return scan;
-	copy->rows = clamp_row_est(scan->rows /
-							   Max(clauselist_selectivity(placer->root, filters, 0, JOIN_INNER, NULL), 1e-6));
-	node = serve(placer, sites, copy, filters, scan->pathtarget, above);
-	return node != NULL ? node : scan;
+	join->outerjoinpath = gj_serve_early(sites_on(placer, join->outerjoinpath, keys, true),
+										 join->outerjoinpath, above[0]);
+	join->innerjoinpath = gj_serve_early(sites_on(placer, join->innerjoinpath, keys, true),
+										 join->innerjoinpath, above[1]);
+	if (merge->innersortkeys == NIL && !merge->skip_mark_restore &&
+		!ExecSupportsMarkRestore(join->innerjoinpath))
+		merge->materialize_inner = true;
+
+	served = sorted = join->outerjoinpath;
+	sites = sites_on(placer, sorted, list_difference_ptr(conditions_of(join), keys), false);
+	if (sites != NIL && merge->outersortkeys != NIL)
+		served = sorted = (Path *) create_sort_path(placer->root, sorted->parent, sorted,
+													merge->outersortkeys, -1);
+	above[0].may_go_unread = true;
+	serve_input(sites, &served, above[0]);
+	if (served != sorted)
+	{
+		join->outerjoinpath = served;
+		merge->outersortkeys = NIL;
+	}
 }
 
-/* Moves the expressions of a path's own target above it, if they have sites. */
-static Path *
-serve_target(const Placer *placer, Path *path, GjPlace above)
+/* The aggregates or window functions that a path computes. */
+static List *
+calls_of(Path *path, List *conditions, NodeTag kind)
 {
-	List *computed = computed_for(path);
-	List *sites = gj_sites_in(placer->lookups, path->pathtarget->exprs, computed, true);
-	Path *copy = sites != NIL ? returning_columns_of(path, own_entries(path, computed), computed) : NULL;
-	Path *node = copy != NULL ? serve(placer, sites, copy, NIL, NULL, above) : NULL;
+	List *calls = NIL;
+	ListCell *cell;
 
-	if (node == copy)
-		return path;
-	return (Path *) create_projection_path(placer->root, path->parent, node, path->pathtarget);
+	foreach (cell, pull_var_clause((Node *) list_make2(gj_own_entries(path), conditions), COLUMNS))
+		if (nodeTag(lfirst(cell)) == kind)
+			calls = lappend(calls, lfirst(cell));
+	return calls;
 }
 
-static bool
-reads_all_first(const Path *path)
+/* A window stores its rows first. It evaluates an aggregate's argument for each that is in a frame. */
+static void
+serve_window(const Placer *placer, WindowAggPath *window, GjPlace above)
 {
-	return IsA(path, SortPath) || IsA(path, ModifyTablePath) ||
-		   (IsA(path, AggPath) && ((const AggPath *) path)->aggstrategy != AGG_SORTED);
+	List *arguments = NIL;
+	ListCell *cell;
+
+	foreach (cell, calls_of(&window->path, NIL, T_WindowFunc))
+	{
+		const WindowFunc *call = lfirst(cell);
+
+		if (call->winref == window->winclause->winref && call->winagg &&
+			!(window->winclause->frameOptions & FRAME_SKIPS_ROWS))
+			arguments = lappend(arguments,
+								call->aggfilter != NULL ? (void *) call->aggfilter : call->args);
+	}
+	window->subpath =
+		gj_serve_early(sites_on(placer, window->subpath, arguments, true), window->subpath, above);
 }
 
-static bool
-may_leave_unread(const Path *path, bool may_go_unread)
+/* What stands beside a set-returning function is evaluated only if that returns a row. */
+static void
+serve_sets(const Placer *placer, ProjectSetPath *sets, GjPlace above)
 {
-	return IsA(path, LimitPath) || IsA(path, MergePath) || (may_go_unread && !reads_all_first(path));
+	List *sites = NIL;
+	ListCell *cell;
+
+	foreach (cell, sets->path.pathtarget->exprs)
+		sites = list_concat(sites, sites_on(placer, sets->subpath, list_make1(lfirst(cell)),
+											expression_returns_set(lfirst(cell))));
+	serve_input(sites, &sets->subpath, above);
+}
+
+/* Serves what a path evaluates for each row of an input. above has the places of the first two. */
+static void
+serve_below(const Placer *placer, Path *path, Path **input, GjPlace above[2])
+{
+	List *expressions = NIL;
+
+	if (IsA(path, ProjectionPath))
+		expressions = path->pathtarget->exprs;
+	else if (IsA(path, AggPath) && !DO_AGGSPLIT_COMBINE(((AggPath *) path)->aggsplit))
+		expressions = calls_of(path, ((AggPath *) path)->qual, T_Aggref);
+	else if (IsA(path, GroupingSetsPath))
+		expressions = calls_of(path, ((GroupingSetsPath *) path)->qual, T_Aggref);
+	else if (IsA(path, ProjectSetPath))
+		serve_sets(placer, (ProjectSetPath *) path, above[0]);
+	else if (IsA(path, WindowAggPath))
+		serve_window(placer, (WindowAggPath *) path, above[0]);
+	else if (IsA(path, NestPath))
+		serve_nested_loop(placer, (JoinPath *) path, above[0]);
+	else if (IsA(path, HashPath))
+		serve_hash_join(placer, (HashPath *) path, above);
+	else if (IsA(path, MergePath))
+		serve_merge_join(placer, (MergePath *) path, above);
+	serve_input(gj_sites_in(placer->lookups, expressions, (*input)->pathtarget->exprs, true), input,
+				above[0]);
 }
 
 static void
@@ -274,29 +233,16 @@ find_unread(Placer *placer, Path *path, bool may_go_unread)
 		placer->unread = lappend(placer->unread, path);
 	foreach (cell, gj_path_inputs(path))
 		find_unread(placer, *(Path **) lfirst(cell),
-					may_leave_unread(path, may_go_unread) ||
-						(IsA(path, NestPath) && foreach_current_index(cell) > 0));
-}
-
-/* Whether the levels above, or the client, may leave some of a level's result unread. */
-static bool
-result_may_go_unread(const PlannerInfo *root)
-{
-	PlannerInfo bare = *root;
-
-	bare.parse = makeNode(Query);
-	bare.query_pathkeys = NIL;
-	return gj_may_stop_early(&bare) ||
-		   (root->parent_root != NULL && root->parse->sortClause != NIL);
+					gj_input_may_go_unread(path, foreach_current_index(cell), may_go_unread));
 }
 
 static GjPlace
-above_inputs(const Path *path, GjPlace above)
+above_input(const Path *path, int input, GjPlace above)
 {
 	above.is_in_worker |= IsA(path, GatherPath) || IsA(path, GatherMergePath);
-	above.may_go_unread = may_leave_unread(path, above.may_go_unread);
-	above.is_cursors &= IsA(path, ProjectionPath) || IsA(path, LimitPath) || IsA(path, AppendPath) ||
-						IsA(path, LockRowsPath);
+	above.may_go_unread = gj_input_may_go_unread(path, input, above.may_go_unread);
+	above.is_cursors &= IsA(path, ProjectionPath) || IsA(path, LimitPath) ||
+						IsA(path, AppendPath) || IsA(path, LockRowsPath);
 	return above;
 }
 
@@ -309,20 +255,34 @@ place(Placer *placer, Path **slot, GjPlace above)
 
 	check_stack_depth();
 	above.may_go_unread = list_member_ptr(placer->unread, path);
-	if (!list_member_ptr(placer->changed, path))
+	if (inputs != NIL && !list_member_ptr(placer->changed, path))
 	{
 		/* The other inputs of a join node are run in ways that it alone knows. */
 		foreach (cell, IsA(path, CustomPath) ? list_truncate(inputs, 1) : inputs)
-			place(placer, lfirst(cell), above_inputs(path, above));
-		serve_below(placer, path, above_inputs(path, above));
+			place(placer, lfirst(cell), above_input(path, foreach_current_index(cell), above));
+		serve_below(placer, path, linitial(inputs),
+					(GjPlace[]){above_input(path, 0, above), above_input(path, 1, above)});
 		placer->changed = lappend(placer->changed, path);
+
+		/* A node that is not made for workers must not come to run in one. */
+		foreach (cell, above.is_in_worker ? NIL : inputs)
+			path->parallel_safe &= (*(Path **) lfirst(cell))->parallel_safe;
 	}
-	if (above.is_cursors || path->param_info != NULL)
-		return;
-	if (inputs == NIL && IS_SIMPLE_REL(path->parent))
-		*slot = serve_filters(placer, path, above);
-	if (*slot == path)
-		*slot = serve_target(placer, path, above);
+	if (!(above.is_cursors && suits_cursors(path)) && path->param_info == NULL)
+		*slot = gj_hoist_sites(placer->root, placer->lookups, path, above);
+}
+
+/* The planner plans each copy of an expression by itself, and may use only one. */
+static bool
+was_tried(const GjLookup *lookup, List *lookups)
+{
+	ListCell *cell;
+
+	foreach (cell, lookups)
+		if (((GjLookup *) lfirst(cell))->was_tried &&
+			equal(((GjLookup *) lfirst(cell))->written, lookup->written))
+			return true;
+	return false;
 }
 
 void
@@ -339,16 +299,18 @@ gj_place_lookup_joins(PlannerInfo *root, RelOptInfo *final)
 		return;
 
 	foreach (cell, list_concat_copy(final->pathlist, final->partial_pathlist))
-		find_unread(&placer, lfirst(cell), result_may_go_unread(root));
+		find_unread(&placer, lfirst(cell), gj_result_may_go_unread(root));
 	foreach (cell, final->partial_pathlist)
 		place(&placer, (Path **) &lfirst(cell), (GjPlace){.is_in_worker = true});
 	foreach (cell, final->pathlist)
 		place(&placer, (Path **) &lfirst(cell), above);
 	foreach (cell, placer.lookups)
-		if (!((GjLookup *) lfirst(cell))->was_tried)
-			gj_explain_choice(
-				gj_lookup_node_name(lfirst(cell)), false, "%s",
+		if (!was_tried(lfirst(cell), placer.lookups))
+			gj_explain_lookup(
+				lfirst(cell),
 				above.is_cursors
-					? "The cursor could no longer move backwards, or be used in WHERE CURRENT OF."
-					: "The outer rows cannot be read ahead where the subquery is run. Join them with it by LATERAL.");
+					? "The cursor could no longer move backwards, or be used in WHERE CURRENT OF. "
+					  "Fetch from a table that CREATE TABLE AS has filled."
+					: "The outer rows cannot be read ahead where the subquery is run. Put it in the "
+					  "select list of a subquery in FROM that ends with OFFSET 0.");
 }

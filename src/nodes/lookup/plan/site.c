@@ -6,6 +6,7 @@
 
 #include "nodes/nodeFuncs.h"
 
+#include "nodes/lookup/plan/ahead.h"
 #include "nodes/lookup/plan/site.h"
 #include "nodes/shared/plan/path.h"
 
@@ -45,6 +46,10 @@ sure_part(Node *node)
 	{
 		case T_BoolExpr:
 			return linitial(((BoolExpr *) node)->args);
+		case T_RowCompareExpr:
+			return linitial(((RowCompareExpr *) node)->largs);
+		case T_SubscriptingRef:
+			return (Node *) ((SubscriptingRef *) node)->refexpr;
 		case T_CoalesceExpr:
 			return linitial(((CoalesceExpr *) node)->args);
 		case T_CaseExpr:
@@ -67,6 +72,7 @@ sure_part(Node *node)
 		case T_NullIfExpr:
 		case T_NullTest:
 		case T_OpExpr:
+		case T_PlaceHolderVar:
 		case T_RelabelType:
 		case T_RowExpr:
 		case T_ScalarArrayOpExpr:
@@ -77,15 +83,14 @@ sure_part(Node *node)
 	}
 }
 
-/* A PlaceHolderVar is computed where the planner has put it, and a window's arguments later on. */
+/* A window function's arguments are not evaluated with the expression around it. */
 static bool
 find_sites(Node *node, Search *search)
 {
 	bool was_certain = search->is_certain;
 	Node *sure;
 
-	if (node == NULL || IsA(node, PlaceHolderVar) || IsA(node, WindowFunc) ||
-		list_member(search->computed, node))
+	if (node == NULL || IsA(node, WindowFunc) || gj_is_among(node, search->computed))
 		return false;
 	if (IsA(node, SubPlan))
 		add_sites(search, (SubPlan *) node);
@@ -157,6 +162,18 @@ gj_lateral_sites(List *lookups, Relids relids)
 		}
 	}
 	return sites;
+}
+
+List *
+gj_sites_fed_by(List *sites, const PathTarget *target)
+{
+	List *fed = NIL;
+	ListCell *cell;
+
+	foreach (cell, sites)
+		if (gj_site_is_fed_by(lfirst(cell), target))
+			fed = lappend(fed, lfirst(cell));
+	return fed;
 }
 
 bool

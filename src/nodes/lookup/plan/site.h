@@ -10,7 +10,7 @@
 typedef struct GjSite
 {
 	GjLookup *lookup;
-	SubPlan *subplan; /* NULL for a lateral subquery */
+	SubPlan *subplan; /* NULL for an item of FROM */
 	List *params;     /* the numbers of the anchor's parameters, as integers */
 	List *arguments;  /* the driver's expression for each */
 	bool is_certain;  /* the anchor is run for every row that comes there */
@@ -25,7 +25,8 @@ extern List *gj_sites_in(List *lookups, List *expressions, List *computed, bool 
 /* The sites that are lateral subqueries among some relations. */
 extern List *gj_lateral_sites(List *lookups, Relids relids);
 
-/* Whether a site's arguments are all among the columns of a target. */
+/* Whether a site's arguments are all among the columns of a target, and those for which they are. */
 extern bool gj_site_is_fed_by(const GjSite *site, const PathTarget *target);
+extern List *gj_sites_fed_by(List *sites, const PathTarget *target);
 
 #endif
