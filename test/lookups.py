@@ -98,11 +98,16 @@ SITES = {
     "rollup": "SELECT a.tag, sum({x}) FROM a GROUP BY ROLLUP (1)",
     "above groups": "SELECT a.id, count(*) + {x} FROM a JOIN c ON c.k = a.id % 5 GROUP BY a.id",
     "above a window": "SELECT a.id, rank() OVER (ORDER BY a.tag), {x} FROM a",
+    "two windows": """SELECT a.id, sum({x}) OVER (ORDER BY a.id), count({y}) OVER (PARTITION BY a.tag)
+                      FROM a""",
+    "case above a window": """SELECT a.id, count(*) OVER () AS n, CASE WHEN a.id > 2 THEN {x} END
+                              FROM a ORDER BY n, a.id""",
     "window argument": "SELECT a.id, sum({x}) OVER (PARTITION BY a.tag ORDER BY a.id) FROM a",
     "window order": "SELECT a.id, rank() OVER (ORDER BY {x}) FROM a",
     "above a join": "SELECT a.id, c.id, {x} FROM c LEFT JOIN a ON a.id = c.id * 2",
     "join key": "SELECT a.id, c.id FROM a JOIN c ON c.k = {x}",
-    "join filter": "SELECT a.id, c.id FROM a LEFT JOIN c ON c.id = a.id AND c.k > {x}",
+    "join filter": """SELECT a.id FROM a WHERE NOT EXISTS
+                      (SELECT FROM c WHERE c.id = a.id % 9 AND c.k > {x})""",
     "loop filter": "SELECT a.id, c.id FROM a LEFT JOIN c ON c.id < {x}",
     "lateral": "SELECT a.id, n FROM a, LATERAL (SELECT {x} AS n OFFSET 0) s",
     "merged lateral": "SELECT a.id, n FROM a LEFT JOIN LATERAL (SELECT {x} AS n) s ON true",
@@ -110,6 +115,8 @@ SITES = {
     "function in from": "SELECT a.id, g FROM a, generate_series(0, {x}) g",
     "set in select": "SELECT a.id, generate_series(0, {x}) FROM a",
     "beside a set": "SELECT a.id, generate_series(0, a.id % 3), {x} FROM a",
+    "filtered view": """SELECT c.id, n FROM c LEFT JOIN (SELECT a.id, {x} AS n FROM a) v
+                        ON v.id + 1 = c.id AND n IS DISTINCT FROM 2""",
     "view": "SELECT c.id, n FROM c LEFT JOIN (SELECT a.id, {x} AS n FROM a) v ON v.id = c.id",
     "view of a join": """SELECT c.id, n FROM c FULL JOIN (SELECT a.id, {x} + f.k AS n FROM a
                          JOIN c f USING (id)) v ON v.id = c.id""",

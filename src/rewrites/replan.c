@@ -6,6 +6,7 @@
 
 #include "functions/citus.h"
 #include "nodes/lookup/plan/lookup.h"
+#include "nodes/lookup/plan/windows.h"
 #include "nodes/shared/counters.h"
 #include "nodes/shared/node_names.h"
 #include "nodes/shared/plan/cost.h"
@@ -60,6 +61,8 @@ gj_plan_with_rewrites(const GjRewrite *rewrites, planner_hook_type planner, Quer
 
 	gj_lookups = (GjLookups){.are_wanted = true, .is_for_cursor = (options & CURSOR_OPT_FAST_PLAN) != 0};
 	second = planner(rewritten, text, options, parameters);
+	if (gj_lookups.found != NIL)
+		gj_name_window_columns(second);
 
 	/* A search for the nearest may also take the place of a join on a wide radius. */
 	if (gj_distance_joins_planned - between + (gj_ranked_joins_favoured > favoured) <=

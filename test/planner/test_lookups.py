@@ -9,7 +9,7 @@ from switching import go_parallel
 SELECT = SITES["select"]
 
 # These may run a subquery several times for one row.
-REPEATS = {"join key": 60, "join filter": 60, "loop filter": 60, "beside a set": 2}
+REPEATS = {"join key": 60, "join filter": 60, "loop filter": 60, "beside a set": 4}
 
 
 @pytest.fixture
@@ -39,6 +39,7 @@ def test_site(lookups, site):
 @pytest.mark.parametrize("site", ["join key", "join filter", "merged filter", "view"])
 def test_join_method(lookups, site, method):
     prefer_join(lookups.db, method)
+    lookups.db.execute("ALTER TABLE a DROP CONSTRAINT a_pkey")
     check_site(lookups, site, "count")
     check_site(lookups, site, "scalar")
 
@@ -98,7 +99,7 @@ def test_combinations(both, rng, name, parallel):
     assert served >= 8
 
 
-@pytest.mark.parametrize("wrapper", ["count", "array", "total", "any"])
+@pytest.mark.parametrize("wrapper", ["count", "array", "total", "any", "window", "join around"])
 def test_workers_share_a_build(lookups, wrapper):
     go_parallel(lookups.both, "a")
     lookups.db.execute("ALTER TABLE b SET (parallel_workers = 0)")
@@ -107,6 +108,18 @@ def test_workers_share_a_build(lookups, wrapper):
     lookups.db.set("gpujoin.debug_switch_rows", 0)
     (node,) = explain.our_nodes(lookups.plan(query))
     assert node["Parallel Aware"] and "Serves Subquery" in node and "Device" in node
+
+
+def test_workers_stay_out_of_restricted_subqueries(lookups):
+    go_parallel(lookups.both, "a")
+    lookups.db.execute("CREATE TEMP TABLE mine AS SELECT * FROM c")
+    for subquery in (
+        "(SELECT count(*) + pg_backend_pid() FROM b WHERE {near})",
+        "(SELECT count(*) FROM b JOIN mine USING (id) WHERE {near})",
+    ):
+        query = lookups.write(SELECT, subquery)
+        lookups.check(query)
+        assert not explain.our_nodes(lookups.plan(query))[0]["Parallel Aware"]
 
 
 @pytest.mark.parametrize("table", ["a", "b"])

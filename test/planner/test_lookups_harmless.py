@@ -244,7 +244,7 @@ def test_approximate_index_is_kept(both):
     )
     query = lookups.write("SELECT ARRAY(SELECT b.id FROM b ORDER BY {d} LIMIT 3) FROM a")
     plan = explain.planned(both.db, query)
-    assert not explain.our_nodes(plan, "") and "b_v_idx" in str(plan)
+    assert not explain.our_nodes(plan) and "b_v_idx" in str(plan)
     assert "approximate index" in lookups.reasons(query)
 
 

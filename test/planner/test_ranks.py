@@ -110,7 +110,7 @@ CORRELATED = {
     "grouped": f"SELECT id, (SELECT min({D}) + a.id FROM b GROUP BY a.id) AS d FROM a",
     "WITH": f"""SELECT id, (WITH w AS MATERIALIZED (SELECT * FROM b) SELECT min({D}) + a.id
                 FROM w b JOIN c USING (id) WHERE b.id IN (SELECT id FROM w)) AS d FROM a""",
-    "numbered": f"""SELECT a.id, n.* FROM a, LATERAL (SELECT b::text AS whole, b.ctid::text,
+    "numbered": f"""SELECT a.id, n.* FROM a, LATERAL (SELECT b::text AS whole, b.ctid::text AS t,
                     row_number() OVER (ORDER BY {D}, b.id) AS r FROM b) n WHERE r <= 3""",
     "ranked": f"""SELECT a.id, n.* FROM a LEFT JOIN LATERAL (SELECT b.id AS b_id,
                   rank() OVER (ORDER BY {D}) AS r FROM b WHERE b.id < a.id) n ON r < 3""",

@@ -38,6 +38,16 @@ number_of(int param)
 							  true);
 }
 
+/* A placeholder is known by its number. The outer side computes it, so a copy needs no expression. */
+static void
+empty_placeholder(PlaceHolderVar *placeholder)
+{
+	Node *value = (Node *) placeholder->phexpr;
+
+	placeholder->phexpr =
+		(Expr *) makeNullConst(exprType(value), exprTypmod(value), exprCollation(value));
+}
+
 /* Replaces the site's Params with its arguments, and lists those that are used in the service. */
 static Node *
 bind_arguments(Node *node, Binder *binder)
@@ -60,11 +70,8 @@ bind_arguments(Node *node, Binder *binder)
 			service->arguments = lappend(service->arguments, lfirst(argument));
 		}
 		result = copyObject(lfirst(argument));
-
-		/* A placeholder is known by its number. Its expression is planned, and must not be again. */
 		if (IsA(result, PlaceHolderVar))
-			((PlaceHolderVar *) result)->phexpr = (Expr *) makeNullConst(
-				exprType(result), exprTypmod(result), exprCollation(result));
+			empty_placeholder((PlaceHolderVar *) result);
 		IncrementVarSublevelsUp(result, binder->inside + 1, 0);
 		return result;
 	}
@@ -104,6 +111,7 @@ static PlannerInfo *
 root_for_guards(const PlannerInfo *driver, Relids outer, bool may_spare_rows)
 {
 	PlannerInfo *root = makeNode(PlannerInfo);
+	ListCell *cell;
 
 	*root = *driver;
 	root->initial_rels = root->query_pathkeys = NIL;
@@ -112,6 +120,9 @@ root_for_guards(const PlannerInfo *driver, Relids outer, bool may_spare_rows)
 	root->parse->hasAggs = !may_spare_rows;
 	root->parse->groupClause = root->parse->sortClause = NIL;
 	root->parse->limitCount = number_of(1);
+	root->placeholder_list = copyObject(driver->placeholder_list);
+	foreach (cell, root->placeholder_list)
+		empty_placeholder(lfirst_node(PlaceHolderInfo, cell)->ph_var);
 	root->simple_rel_array = palloc0(driver->simple_rel_array_size * sizeof(RelOptInfo *));
 	for (int index = 1; index < driver->simple_rel_array_size; index++)
 	{

@@ -10,6 +10,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_proc.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
 #include "nodes/lookup/plan/lookup.h"
@@ -43,17 +44,50 @@ is_fit_level(const PlannerInfo *root)
 }
 
 static bool
-has_gather(Path *path)
+is_restricted(Oid function, void *unused)
 {
+	return func_parallel(function) != PROPARALLEL_SAFE;
+}
+
+/* A domain's constraints may call anything. */
+static bool
+needs_leader(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, needs_leader, NULL, 0);
+	return IsA(node, CoerceToDomain) || check_functions_in_node(node, is_restricted, NULL) ||
+		   expression_tree_walker(node, needs_leader, NULL);
+}
+
+/* A path and all below it, in subqueries too. */
+static List *
+steps_of(Path *path)
+{
+	List *steps = list_make1(path);
 	ListCell *cell;
 
 	check_stack_depth();
 	if (IsA(path, SubqueryScanPath))
-		return has_gather(((SubqueryScanPath *) path)->subpath);
+		return list_concat(steps, steps_of(((SubqueryScanPath *) path)->subpath));
 	foreach (cell, gj_path_inputs(path))
-		if (has_gather(*(Path **) lfirst(cell)))
-			return true;
-	return IsA(path, GatherPath) || IsA(path, GatherMergePath);
+		steps = list_concat(steps, steps_of(*(Path **) lfirst(cell)));
+	return steps;
+}
+
+/* Every step is marked, since the planner drops a top one that turns out to do nothing. */
+static void
+mark_as_safe(Path *path)
+{
+	List *steps = steps_of(path);
+	ListCell *cell;
+
+	foreach (cell, steps)
+		if (IsA(lfirst(cell), GatherPath) || IsA(lfirst(cell), GatherMergePath))
+			return;
+	foreach (cell, steps)
+		((Path *) lfirst(cell))->parallel_safe = true;
 }
 
 static bool
@@ -77,7 +111,7 @@ is_fit_driver(const PlannerInfo *driver)
 	for (const PlannerInfo *above = driver->parent_root; above != NULL; above = above->parent_root)
 		if (above->plan_params != NIL)
 			return false;
-	return driver->glob->parallelModeOK && driver->glob->maxParallelHazard == PROPARALLEL_SAFE &&
+	return driver->glob->parallelModeOK &&
 		   driver->parse->limitCount == NULL && driver->tuple_fraction == 0 &&
 		   !has_conditions((Node *) driver->parse->jointree);
 }
@@ -90,8 +124,8 @@ gj_let_workers_look_up(PlannerInfo *root, RelOptInfo *final)
 
 	foreach (cell, gj_lookups.found)
 		is_anchor |= ((GjLookup *) lfirst(cell))->anchor == root;
-	if (!is_anchor || !is_fit_driver(root->parent_root) || !is_fit_level(root))
+	if (!is_anchor || !is_fit_driver(root->parent_root) || !is_fit_level(root) || needs_leader((Node *) root->parse, NULL))
 		return;
 	foreach (cell, final->pathlist)
-		((Path *) lfirst(cell))->parallel_safe = !has_gather(lfirst(cell));
+		mark_as_safe(lfirst(cell));
 }
