@@ -36,6 +36,8 @@ NEAREST = {
                               (SELECT FROM c e WHERE e.id = b.id AND e.k = a.id % 5)
                               ORDER BY {d}, b.id LIMIT 1)""",
     "two levels": "(SELECT (SELECT b.id % 7 FROM b ORDER BY {d}, b.id LIMIT 1))",
+    "sorted outside": """(SELECT id % 7 FROM (SELECT b.id, {d} AS d FROM b) t WHERE id <> a.id
+                          ORDER BY d, id OFFSET 1 LIMIT 1)""",
     "with": f"(WITH t AS (SELECT b.id {TOP}) SELECT max(id) % 7 FROM t)",
     "stored with": f"(WITH t AS (SELECT b.id {TOP}) SELECT count(*) FROM t, t u WHERE t.id < 2 * u.id)",
     "union": f"(SELECT sum(id) % 7 FROM ((SELECT b.id {TOP}) UNION SELECT 5) t)",
@@ -74,6 +76,9 @@ WITHIN = {
     "nested": f"(SELECT count(*) {NEAR} AND b.id IN (SELECT id FROM c))",
     "counted with": f"(WITH t AS (SELECT b.id {NEAR}) SELECT count(*) FROM t)",
     "own with": "(WITH w AS MATERIALIZED (SELECT * FROM b) SELECT sum(b.id) % 7 FROM w b WHERE {near})",
+    "recursive with": """(WITH RECURSIVE w AS (SELECT 1 AS id UNION ALL SELECT id + 1 FROM w
+                          WHERE id < 50) SELECT sum(id) % 7 FROM w JOIN b USING (id) WHERE {near})""",
+    "tested outside": "(SELECT count(*) FROM (SELECT {near} AS is_near FROM b) t WHERE is_near)",
     "except": f"(SELECT count(*) FROM (SELECT b.id {NEAR} EXCEPT SELECT id FROM c) t)",
 }
 

@@ -9,6 +9,7 @@
 
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/fmgroids.h"
@@ -134,18 +135,19 @@ has_other_window_call(Node *node, void *unused)
 static bool
 only_numbers_rows(const Query *query)
 {
+	List *keys = get_sortgrouplist_exprs(query->sortClause, query->targetList);
 	ListCell *cell;
 
 	foreach (cell, query->windowClause)
 	{
 		const WindowClause *window = lfirst(cell);
 
-		if (window->partitionClause != NIL ||
+		if (window->partitionClause != NIL || window->orderClause == NIL ||
 			!equal(window->orderClause,
 				   list_truncate(list_copy(query->sortClause), list_length(window->orderClause))))
 			return false;
 	}
-	return !has_other_window_call((Node *) query->targetList, NULL);
+	return !has_other_window_call((Node *) query->targetList, NULL) && !contain_window_function((Node *) keys) && !contain_volatile_functions((Node *) keys);
 }
 
 /* Repeats a level's ORDER BY and LIMIT below its windows. */
@@ -194,8 +196,7 @@ static bool
 isolate_nearest(const GjLevel *level, bool should_change)
 {
 	Query *query = level->query;
-	bool is_branch = level->parent->query->setOperations != NULL && level->index > 0;
-	bool is_in_from = level->index > 0 && !is_branch;
+	bool is_in_from = level->index > 0 && level->parent->query->setOperations == NULL;
 	Node *count = query->hasWindowFuncs && keeps_rows(query) ? (Node *) gj_limit_bound(query) : NULL;
 	bool has_moved = hoist_conditions(query, should_change) != NIL;
 
@@ -204,8 +205,7 @@ isolate_nearest(const GjLevel *level, bool should_change)
 	else if (should_change && !is_in_from)
 	{
 		wrap(query);
-		if (is_branch)
-			fence(query);
+		fence(query);
 	}
 
 	/* GpuKnnJoin takes a lateral subquery in FROM as it is. */
@@ -301,22 +301,90 @@ is_left_to_joins(const GjLevel *level)
 		   (gj_only_projects(query) || gj_knn_resembles(query));
 }
 
+static bool
+has_radius(Query *query)
+{
+	return gj_has_radius(
+		list_concat(hoist_conditions(query, false), gj_conjuncts(query->jointree->quals)));
+}
+
+static bool
+can_move_into_source(Node *expression)
+{
+	ListCell *cell;
+
+	foreach (cell, pull_vars_of_level(expression, 0))
+		if (lfirst_node(Var, cell)->varattno == InvalidAttrNumber)
+			return false;
+	return !contain_volatile_functions(expression);
+}
+
+/*
+ * A subquery may only compute the distance, and leave it to the level that reads it to limit that.
+ * Returns a copy of such a subquery that repeats the reader's WHERE, ORDER BY and LIMIT; or NULL.
+ */
+static Query *
+limited_as_by_reader(const GjLevel *level)
+{
+	Query *reader = level->parent->query;
+	Query *query = level->query;
+	Node *count;
+	ListCell *cell;
+
+	if (level->index == 0 || !gj_only_projects(query) || query->sortClause != NIL ||
+		!equal(reader->jointree->fromlist, list_make1(gj_reference_to(level->index))) ||
+		gj_outer_depth(query, false) < 2 || contain_volatile_functions((Node *) query) ||
+		!can_move_into_source((Node *) list_make2(
+			reader->jointree->quals, get_sortgrouplist_exprs(reader->sortClause, reader->targetList))))
+		return NULL;
+	query = copyObject(query);
+	query->jointree->quals = make_and_qual(
+		query->jointree->quals, gj_move_into(reader->jointree->quals, level->index, query));
+	query->hasSubLinks |= checkExprHasSubLink(query->jointree->quals);
+	count = reader->limitCount != NULL && keeps_rows(reader) && !reader->hasWindowFuncs ? (Node *) gj_limit_bound(reader) : NULL;
+	if (count == NULL || reader->sortClause == NIL)
+		return query;
+	foreach (cell, reader->sortClause)
+		gj_add_sort_key(query,
+						gj_move_into(get_sortgroupclause_expr(lfirst(cell), reader->targetList),
+									 level->index, query),
+						lfirst(cell));
+	query->limitCount = count;
+	query->limitOption = reader->limitOption;
+	return query;
+}
+
+/* Isolates a level's lookup. Returns false if it has none. */
+static bool
+isolate(const GjLevel *level, Pass *pass)
+{
+	Query *query = level->query;
+	bool is_within = has_radius(query);
+
+	if (gj_wants_nearest(query) && (!is_within || needs_only_nearest(query)))
+		pass->has_found |= isolate_nearest(level, pass->should_change);
+	else if (is_within)
+		pass->has_found |= isolate_radius(level, pass->should_change);
+	else
+		return false;
+	return true;
+}
+
 static void
 visit(const GjLevel *level, void *context)
 {
 	Pass *pass = context;
 	Query *query = level->query;
-	bool has_radius;
+	GjLevel limited = *level;
 
 	if (level->parent == NULL || query->commandType != CMD_SELECT ||
-		query->jointree->fromlist == NIL)
+		query->jointree->fromlist == NIL || isolate(level, pass))
 		return;
-	has_radius = gj_has_radius(
-		list_concat(hoist_conditions(query, false), gj_conjuncts(query->jointree->quals)));
-	if (gj_wants_nearest(query) && (!has_radius || needs_only_nearest(query)))
-		pass->has_found |= isolate_nearest(level, pass->should_change);
-	else if (has_radius)
-		pass->has_found |= isolate_radius(level, pass->should_change);
+	if ((limited.query = limited_as_by_reader(level)) != NULL && isolate(&limited, pass))
+	{
+		if (pass->should_change)
+			*query = *limited.query;
+	}
 	else if (gj_explain_choices && !pass->should_change && !is_left_to_joins(level))
 		gj_explain_no_lookup(query);
 }

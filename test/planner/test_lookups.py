@@ -44,6 +44,13 @@ def test_join_method(lookups, site, method):
     check_site(lookups, site, "scalar")
 
 
+def test_neighbours_as_join_condition(lookups):
+    top = "SELECT id FROM b ORDER BY {d}, id LIMIT 2"
+    for condition in (f"= ANY (ARRAY({top}))", f"IN ({top})"):
+        site = f"SELECT a.id, f.id FROM a LEFT JOIN b f ON f.id {condition}"
+        lookups.check(lookups.write(site), repeats=70)
+
+
 def test_merge_join_goes_back(lookups):
     """The inner side comes sorted from an index, and is read again for each equal outer key."""
     lookups.db.execute("CREATE INDEX ON a (tenant); CREATE INDEX ON b (tenant)")

@@ -58,8 +58,11 @@ DECLINED = {
     "in a filter": ("(SELECT count(*) FILTER (WHERE {near}) FROM b)", "WHERE distance <= r"),
     "no limit": ("cardinality(ARRAY(SELECT b.id FROM b ORDER BY {d}))", "LIMIT k"),
     "in an outer join": ("(SELECT count(b.id) FROM c LEFT JOIN b ON {near})", "WHERE distance"),
-    "tested outside": ("(SELECT count(*) FROM (SELECT {d} AS d FROM b) t WHERE d < 1)", "WHERE"),
     "own limit": ("(SELECT max(id) FROM (SELECT id FROM b ORDER BY {d}, id LIMIT a.id) t)", "largest"),
+    "unordered window": ("(SELECT row_number() OVER () FROM b ORDER BY {d}, id LIMIT 1)", "around"),
+    "sorted by window": (
+        "(SELECT id FROM b ORDER BY {d}, rank() OVER (ORDER BY {d}), id LIMIT 1)", "around it",
+    ),
     "distinct": ("(SELECT DISTINCT {d} FROM b ORDER BY 1 LIMIT 1)", "around it"),
     "locks": ("(SELECT b.id FROM b ORDER BY {d}, b.id LIMIT 1 FOR SHARE)", "around it"),
 }  # fmt: skip

@@ -39,6 +39,16 @@ levels_up(const Node *node)
 									   : 0;
 }
 
+/* Whether a node is a value of a level above, or a subquery that mentions only such levels. */
+static bool
+is_outer_value(Node *node)
+{
+	return IsA(node, SubLink)
+			   ? gj_outer_depth((Query *) ((SubLink *) node)->subselect, false) > 1 &&
+					 !contain_vars_of_level(node, 0)
+			   : levels_up(node) > 0;
+}
+
 /* Gives each value from a row a column of one of the two relations. */
 static Node *
 as_join(Node *node, void *seen)
@@ -50,7 +60,7 @@ as_join(Node *node, void *seen)
 	if (node == NULL || !(IsA(node, Var) || IsA(node, SubLink) || IsA(node, Aggref) ||
 						  IsA(node, WindowFunc) || levels_up(node) > 0))
 		return expression_tree_mutator(node, as_join, seen);
-	if (IsA(node, SubLink))
+	if (IsA(node, SubLink) && !is_outer_value(node))
 	{
 		Param *result = makeNode(Param);
 
@@ -62,7 +72,7 @@ as_join(Node *node, void *seen)
 	*values = list_append_unique(*values, node);
 	foreach (cell, *values)
 		column = equal(lfirst(cell), node) ? foreach_current_index(cell) + 1 : column;
-	return (Node *) makeVar(levels_up(node) > 0 ? OUTER_ROW : OWN_ROW, (AttrNumber) column,
+	return (Node *) makeVar(is_outer_value(node) ? OUTER_ROW : OWN_ROW, (AttrNumber) column,
 							exprType(node), exprTypmod(node), exprCollation(node), 0);
 }
 
@@ -71,9 +81,9 @@ note_sides(Node *node, bool *has_side)
 {
 	if (node == NULL || IsA(node, Query))
 		return false;
-	if (!IsA(node, Var) && levels_up(node) == 0)
+	if (!IsA(node, Var) && !is_outer_value(node))
 		return expression_tree_walker(node, note_sides, has_side);
-	has_side[levels_up(node) > 0 ? GJ_OUTER : GJ_INNER] = true;
+	has_side[is_outer_value(node) ? GJ_OUTER : GJ_INNER] = true;
 	return has_side[GJ_INNER] && has_side[GJ_OUTER];
 }
 
