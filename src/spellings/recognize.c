@@ -19,6 +19,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planmain.h"
+#include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -27,6 +28,7 @@
 
 #include "spellings/bound.h"
 #include "spellings/formula/formula.h"
+#include "spellings/pair_bound.h"
 #include "spellings/sql_function.h"
 #include "spellings/unwrap.h"
 #include "support/extension_of.h"
@@ -309,8 +311,7 @@ recognize_distance(const GjJoinSides *sides, Expr *expression, GjMatchPlan *matc
 
 /* Tries an expression as it is, and then with its SQL functions opened. Sets match on success. */
 static bool
-recognize_through_functions(const GjJoinSides *sides, Expr *expression,
-							bool (*recognize)(const GjJoinSides *, Expr *, GjMatchPlan *),
+recognize_through_functions(const GjJoinSides *sides, Expr *expression, GjRecognizer recognize,
 							GjMatchPlan *match)
 {
 	GjMatchPlan found = *match;
@@ -354,6 +355,7 @@ recognize_comparison(const GjJoinSides *sides, OpExpr *clause, GjMatchPlan *matc
 	int strategy = list_length(clause->args) == 2 && gj_is_number(type)
 					   ? gj_comparison_strategy(clause->opno, type)
 					   : InvalidStrategy;
+	GjMatchPlan untouched = *match;
 
 	if (strategy == InvalidStrategy || strategy == BTEqualStrategyNumber)
 		return false;
@@ -366,6 +368,11 @@ recognize_comparison(const GjJoinSides *sides, OpExpr *clause, GjMatchPlan *matc
 			gj_recognize_bound(sides, list_nth(clause->args, !i), match))
 			return true;
 	}
+	*match = untouched;
+	for (int i = 0; i < 2; i++)
+		if (gj_recognize_gap(sides, clause, i, (strategy < BTEqualStrategyNumber) == (i == 0),
+							 recognize_distance, match))
+			return true;
 	return false;
 }
 
@@ -392,8 +399,25 @@ recognize_condition(const GjJoinSides *sides, Expr *clause, GjMatchPlan *match)
 								: recognize_within(sides, gj_call_of(clause), match));
 }
 
+/* Whether a clause just compares a value of one side with another, as most join conditions do. */
+static bool
+is_ordinary_comparison(const GjJoinSides *sides, Expr *clause)
+{
+	const OpExpr *comparison = (const OpExpr *) clause;
+	ListCell *cell;
+
+	if (!IsA(clause, OpExpr) || comparison->opno >= FirstGenbkiObjectId)
+		return false;
+	foreach (cell, comparison->args)
+		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), Const) &&
+			gj_reads_both_sides(sides, lfirst(cell)))
+			return false;
+	return TypeCategory(exprType(linitial(comparison->args))) != TYPCATEGORY_GEOMETRIC;
+}
+
 bool
 gj_recognize_threshold(const GjJoinSides *sides, Expr *clause, GjMatchPlan *match)
 {
-	return recognize_through_functions(sides, clause, recognize_condition, match);
+	return !is_ordinary_comparison(sides, clause) &&
+		   recognize_through_functions(sides, clause, recognize_condition, match);
 }

@@ -6,10 +6,14 @@
 
 #include <math.h>
 
+#include "access/parallel.h"
 #include "nodes/nodeFuncs.h"
 
 #include "nodes/adaptive/exec/consumers.h"
 #include "support/settings.h"
+
+/* A client that insists on one row asks for two. */
+#define ROWS_FOR_ONE 2
 
 typedef enum Appetite
 {
@@ -75,7 +79,7 @@ static GjDemand
 demand_for(const Walk *above)
 {
 	const PlanState *parent = above->parent;
-	GjDemand demand = above->readers.appetite == READS_ALL ? (GjDemand){0} : above->readers.demand;
+	GjDemand demand = above->readers.demand;
 
 	if (IsA(parent, LimitState))
 		return above->readers.appetite != MAY_STOP
@@ -83,7 +87,7 @@ demand_for(const Walk *above)
 				   : (GjDemand){0};
 	if (IsA(parent, SubqueryScanState) || IsA(parent, ResultState) || IsA(parent, MaterialState) ||
 		IsA(parent, UniqueState) || IsA(parent, LockRowsState) || IsA(parent, WindowAggState) ||
-		IsA(parent, AggState) || IsA(parent, IncrementalSortState))
+		IsA(parent, AggState) || IsA(parent, IncrementalSortState) || IsA(parent, GatherState))
 		return demand;
 	return (GjDemand){0};
 }
@@ -92,14 +96,16 @@ static Readers
 readers_of(const PlanState *node, const Walk *above)
 {
 	const SubPlan *subplan;
+	Appetite appetite;
 
 	if (above->parent == NULL)
-		return (Readers){READS_LIKE_CLIENT, {.is_clients = true}};
+		return (Readers){READS_LIKE_CLIENT, {.is_clients = !IsParallelWorker()}};
 	subplan = find_subplan(above->parent, node);
 	if (subplan != NULL && subplan->subLinkType == CTE_SUBLINK)
 		return above->of_ctes[subplan->plan_id];
-	return (Readers){appetite_for(node, subplan, above),
-					 subplan != NULL ? (GjDemand){0} : demand_for(above)};
+	appetite = appetite_for(node, subplan, above);
+	return (Readers){appetite,
+					 subplan != NULL || appetite == READS_ALL ? (GjDemand){0} : demand_for(above)};
 }
 
 static bool
@@ -161,6 +167,14 @@ gj_rows_demanded(const GjJoinState *join_state)
 	if (limit != NULL && !limit->noCount)
 		rows = Min(rows, (double) limit->offset + (double) limit->count - (double) limit->position);
 	return limit != NULL || join_state->demand.is_clients ? rows : 0;
+}
+
+bool
+gj_client_takes_one_row(const GjJoinState *join_state)
+{
+	return join_state->demand.is_clients && fetch.estate == join_state->css.ss.ps.state &&
+		   fetch.rows > 0 && fetch.rows <= ROWS_FOR_ONE &&
+		   !join_state->plan.options.forecast.is_for_cursor;
 }
 
 #if PG_VERSION_NUM >= 180000

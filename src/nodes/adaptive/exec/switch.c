@@ -15,6 +15,7 @@
 #include "miscadmin.h"
 
 #include "nodes/adaptive/exec/choice.h"
+#include "nodes/adaptive/exec/consumers.h"
 #include "nodes/adaptive/exec/inner_copy.h"
 #include "nodes/adaptive/exec/input.h"
 #include "nodes/adaptive/exec/switch.h"
@@ -44,7 +45,7 @@ typedef struct GjAdaptive
 	CustomExecMethods methods; /* the node's, but for those that this file wraps */
 	const GjNativeResults *results;
 	PlanState *native; /* NULL in a node that serves a subquery, which has that plan itself */
-	int *columns; /* for each of the native plan's, the index in the scan tuple */
+	int *columns;      /* for each of the native plan's, the index in the scan tuple */
 	GjInnerCopy *inner_copy;
 	GjTrial choice;
 
@@ -256,7 +257,10 @@ start_scan(GjAdaptive *adaptive)
 	GjJoinState *join_state = adaptive->join_state;
 	GjFallback *fallback = &join_state->fallback;
 	int32 *first_rows = &join_state->block.next_limit;
+	bool takes_one = !gj_force && gj_client_takes_one_row(join_state);
 
+	if (takes_one)
+		join_state->is_read_whole = fallback->starts_in_engine = false;
 	if (fallback->drops_matches || !join_state->is_read_whole)
 		*first_rows = Min(*first_rows, WARY_BLOCK_ROWS);
 	if (fallback->holds_matches)
@@ -268,8 +272,15 @@ start_scan(GjAdaptive *adaptive)
 		gj_choice_resume(&adaptive->choice, GJ_NATIVE_NO_BUILD);
 		begin_native(adaptive, STATE_NATIVE);
 	}
+	else if (takes_one && join_state->plan.options.peeks)
+	{
+		/* The planner did not guard against errors in rows that will never be read. */
+		gj_choice_resume(&adaptive->choice, GJ_NATIVE_FIRST_ROWS);
+		adaptive->choice.untimed_rows = PG_INT64_MAX;
+		begin_native(adaptive, STATE_NATIVE);
+	}
 	else if (fallback->stop == GJ_NATIVE_NONE &&
-		(fallback->starts_in_engine || gj_kept_build_pays(&adaptive->choice, join_state)))
+			 (fallback->starts_in_engine || gj_kept_build_pays(&adaptive->choice, join_state)))
 		adaptive->state = STATE_ENGINE;
 	else
 		begin_native(adaptive, STATE_NATIVE);
@@ -402,7 +413,8 @@ gj_switch_begin(GjJoinState *join_state, const GjNativeResults *results, bool st
 	if (!fallback->exists)
 		return;
 	gj_apply_settings(&settings);
-	fallback->is_soft = (!gj_force && settings.device != GJ_DEVICE_GPU) || gj_debug_switch_rows != 0;
+	fallback->is_soft =
+		(!gj_force && settings.device != GJ_DEVICE_GPU) || gj_debug_switch_rows != 0;
 	fallback->starts_in_engine =
 		fallback->is_all_or_nothing ||
 		(gj_force ? gj_debug_switch_rows <= 0 : starts_if_sure && forecast->is_sure);
