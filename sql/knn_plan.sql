@@ -138,20 +138,23 @@ SELECT query, knn_scalar(query) FROM (VALUES
 	('SELECT ? FROM dots a GROUP BY a.id'),
 	('SELECT ? FROM dots a FOR UPDATE')) v (query);
 
+-- Ties, a join that depends on the outer row, and a further subquery.
+SELECT tail, knn_tail(tail) FROM (VALUES
+	('ORDER BY d FETCH FIRST 1 ROW WITH TIES'),
+	('JOIN few f ON f.id = a.id ORDER BY d, b.id LIMIT 1'),
+	('WHERE b.id > (SELECT min(id) FROM few WHERE tenant = a.tenant) ORDER BY d, b.id LIMIT 1')) v (tail);
+
 -- What is not taken, and why.
 SET gpujoin.explain_choice = on;
 SELECT count(*) AS queries, count(*) FILTER (WHERE knn_tail(tail) = 'not taken') AS not_taken FROM (VALUES
 	('ORDER BY d DESC LIMIT 1'),
 	('ORDER BY a.id + b.id LIMIT 1'),
-	('ORDER BY d FETCH FIRST 1 ROW WITH TIES'),
 	('ORDER BY d LIMIT a.tenant'),
 	('ORDER BY d LIMIT 1 FOR SHARE'),
 	('ORDER BY d, random() LIMIT 1'),
 	('ORDER BY d, generate_series(1, 2) LIMIT 1'),
 	('ORDER BY d, row_number() OVER () LIMIT 1'),
-	('GROUP BY b.id ORDER BY d LIMIT 1'),
-	('JOIN few f ON f.id = a.id ORDER BY d LIMIT 1'),
-	('WHERE b.id > (SELECT min(id) FROM few WHERE tenant = a.tenant) ORDER BY d LIMIT 1')) v (tail);
+	('GROUP BY b.id ORDER BY d LIMIT 1')) v (tail);
 SELECT knn_verdict('SELECT n.d FROM dots a,
 	LATERAL (SELECT DISTINCT a.p <-> b.p AS d FROM dots b ORDER BY d LIMIT 2) n');
 SELECT knn_verdict('SELECT n.id FROM dots a,
