@@ -2,8 +2,8 @@
  * lookups.c
  *		Giving the part of a correlated subquery that finds its rows a query level of its own.
  *
- * Everything else stays where it is, so PostgreSQL still decides for which rows the subquery is run,
- * and computes its aggregates, windows and arrays. src/nodes/lookup/plan/kind.h has the forms.
+ * Everything else stays where it is, so PostgreSQL still decides for which rows the subquery is
+ *run, and computes its aggregates, windows and arrays. src/nodes/lookup/plan/kind.h has the forms.
  */
 #include "postgres.h"
 
@@ -13,7 +13,6 @@
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
 
 #include "nodes/lookup/plan/kind.h"
 #include "nodes/shared/node_names.h"
@@ -32,7 +31,8 @@ typedef struct Pass
 	bool has_found;
 } Pass;
 
-/* The places, as Node **, of the conditions below a jointree's top that WHERE could have instead. */
+/* The places, as Node **, of the conditions below a jointree's top that WHERE could have instead.
+ */
 static List *
 inner_conditions(Node *item, bool is_top)
 {
@@ -114,16 +114,17 @@ wrap(Query *level)
 		TargetEntry *column = lfirst(cell);
 
 		if (!column->resjunk)
-			level->targetList =
-				lappend(level->targetList, makeTargetEntry((Expr *) makeVarFromTargetEntry(1, column),
-														   column->resno, column->resname, false));
+			level->targetList = lappend(level->targetList,
+										makeTargetEntry((Expr *) makeVarFromTargetEntry(1, column),
+														column->resno, column->resname, false));
 	}
 }
 
 static bool
 has_other_window_call(Node *node, void *unused)
 {
-	Oid function = node != NULL && IsA(node, WindowFunc) ? ((WindowFunc *) node)->winfnoid : InvalidOid;
+	Oid function =
+		node != NULL && IsA(node, WindowFunc) ? ((WindowFunc *) node)->winfnoid : InvalidOid;
 
 	if (OidIsValid(function) && function != F_ROW_NUMBER && function != F_RANK_ &&
 		function != F_DENSE_RANK_)
@@ -147,7 +148,8 @@ only_numbers_rows(const Query *query)
 				   list_truncate(list_copy(query->sortClause), list_length(window->orderClause))))
 			return false;
 	}
-	return !has_other_window_call((Node *) query->targetList, NULL) && !contain_window_function((Node *) keys) && !contain_volatile_functions((Node *) keys);
+	return !has_other_window_call((Node *) query->targetList, NULL) &&
+		   !contain_window_function((Node *) keys) && !contain_volatile_functions((Node *) keys);
 }
 
 /* Repeats a level's ORDER BY and LIMIT below its windows. */
@@ -185,9 +187,7 @@ keeps_rows(const Query *query)
 static bool
 needs_only_nearest(Query *query)
 {
-	const SortGroupClause *order = linitial(query->sortClause);
-
-	return keeps_rows(query) && strcmp(get_opname(order->sortop), "<") == 0 &&
+	return keeps_rows(query) && gj_puts_nearest_first(query) &&
 		   !mentions_levels_above((Node *) list_make2(query->limitOffset, query->limitCount)) &&
 		   !contain_volatile_functions((Node *) query->targetList);
 }
@@ -197,7 +197,8 @@ isolate_nearest(const GjLevel *level, bool should_change)
 {
 	Query *query = level->query;
 	bool is_in_from = level->index > 0 && level->parent->query->setOperations == NULL;
-	Node *count = query->hasWindowFuncs && keeps_rows(query) ? (Node *) gj_limit_bound(query) : NULL;
+	Node *count =
+		query->hasWindowFuncs && keeps_rows(query) ? (Node *) gj_limit_bound(query) : NULL;
 	bool has_moved = hoist_conditions(query, should_change) != NIL;
 
 	if (should_change && count != NULL)
@@ -221,7 +222,8 @@ typedef struct Link
 static bool
 find_link(Node *node, Link *link)
 {
-	if (node != NULL && IsA(node, SubLink) && ((SubLink *) node)->subselect == (const Node *) link->subquery)
+	if (node != NULL && IsA(node, SubLink) &&
+		((SubLink *) node)->subselect == (const Node *) link->subquery)
 		link->found = (SubLink *) node;
 	return node != NULL && (link->found != NULL || expression_tree_walker(node, find_link, link));
 }
@@ -239,8 +241,9 @@ is_tested_for_rows(const GjLevel *level, bool *is_joined)
 		link.found->subLinkType != EXISTS_SUBLINK)
 		return false;
 	foreach (cell, gj_conjuncts(parent->jointree->quals))
-		*is_joined |= lfirst(cell) == link.found ||
-					  (is_notclause(lfirst(cell)) && get_notclausearg(lfirst(cell)) == (Expr *) link.found);
+		*is_joined |=
+			lfirst(cell) == link.found ||
+			(is_notclause(lfirst(cell)) && get_notclausearg(lfirst(cell)) == (Expr *) link.found);
 	return true;
 }
 
@@ -334,14 +337,17 @@ limited_as_by_reader(const GjLevel *level)
 	if (level->index == 0 || !gj_only_projects(query) || query->sortClause != NIL ||
 		!equal(reader->jointree->fromlist, list_make1(gj_reference_to(level->index))) ||
 		gj_outer_depth(query, false) < 2 || contain_volatile_functions((Node *) query) ||
-		!can_move_into_source((Node *) list_make2(
-			reader->jointree->quals, get_sortgrouplist_exprs(reader->sortClause, reader->targetList))))
+		!can_move_into_source(
+			(Node *) list_make2(reader->jointree->quals,
+								get_sortgrouplist_exprs(reader->sortClause, reader->targetList))))
 		return NULL;
 	query = copyObject(query);
 	query->jointree->quals = make_and_qual(
 		query->jointree->quals, gj_move_into(reader->jointree->quals, level->index, query));
 	query->hasSubLinks |= checkExprHasSubLink(query->jointree->quals);
-	count = reader->limitCount != NULL && keeps_rows(reader) && !reader->hasWindowFuncs ? (Node *) gj_limit_bound(reader) : NULL;
+	count = reader->limitCount != NULL && keeps_rows(reader) && !reader->hasWindowFuncs
+				? (Node *) gj_limit_bound(reader)
+				: NULL;
 	if (count == NULL || reader->sortClause == NIL)
 		return query;
 	foreach (cell, reader->sortClause)

@@ -59,7 +59,9 @@ gj_plan_with_rewrites(const GjRewrite *rewrites, planner_hook_type planner, Quer
 		return plan;
 	}
 
-	gj_lookups = (GjLookups){.parameters = parameters, .are_wanted = true, .is_for_cursor = (options & CURSOR_OPT_FAST_PLAN) != 0};
+	gj_lookups = (GjLookups){.parameters = parameters,
+							 .are_wanted = true,
+							 .is_for_cursor = (options & CURSOR_OPT_FAST_PLAN) != 0};
 	second = planner(rewritten, text, options, parameters);
 	if (gj_lookups.found != NIL)
 		gj_name_window_columns(second);

@@ -107,7 +107,8 @@ gj_sink_from(Query *level)
 #endif
 	group_index = take_group_entry(subquery->rtable, &group, &grouped);
 	subquery->hasSubLinks = checkExprHasSubLink((Node *) subquery);
-	if (level->cteList != NIL && !level->hasModifyingCTE && !has_sublink_outside_from(level, grouped))
+	if (level->cteList != NIL && !level->hasModifyingCTE &&
+		!has_sublink_outside_from(level, grouped))
 	{
 		subquery->cteList = copyObject(level->cteList);
 		subquery->hasRecursive = level->hasRecursive;

@@ -10,8 +10,8 @@
 /*
  * Changes a SELECT that is not yet planned, in place, to read from one new subquery. That has the
  * level's FROM and WHERE, and returns the columns that the rest of the level uses. It is the first
- * entry of the level's range table. WITH queries go with it, unless the rest could read them. The level's expressions are
- * replaced with copies, so pointers into them go stale.
+ * entry of the level's range table. WITH queries go with it, unless the rest could read them. The
+ * level's expressions are replaced with copies, so pointers into them go stale.
  *
  * Returns the subquery, or NULL with nothing changed: for a write, a row lock, a set operation, and
  * grouping sets over a join with USING.

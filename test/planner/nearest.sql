@@ -10,8 +10,7 @@ SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v FETCH F
 -- reason: The subquery's LIMIT or OFFSET depends on the outer row.
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT a.id % 3) n;
 
--- declined: limit from a subquery
--- reason: Another subquery is in the select list, the order, the limit or a correlated condition.
+-- node: limit from a subquery
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT (SELECT 2)) n;
 
 -- node: negative limit
@@ -29,7 +28,7 @@ SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY 1 - (a.v <-> b.v), 
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v NULLS FIRST, id LIMIT 5) n;
 
 -- declined: another key before the distance
--- reason: no candidate join
+-- reason: Nothing in the subquery limits its distance to the outer row.
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY tenant, a.v <-> b.v, id LIMIT 2) n;
 
 -- node: distance lost in a subtraction
@@ -75,12 +74,10 @@ SELECT a.id, n.* FROM a, LATERAL (SELECT id, unnest(ARRAY[7, 7]) FROM b ORDER BY
 CREATE SEQUENCE s;
 SELECT count(DISTINCT n.x) FROM a, LATERAL (SELECT nextval('s') AS x FROM b ORDER BY a.v <-> b.v LIMIT 3) n;
 
--- declined: aggregate over the nearest
--- reason: no candidate join
+-- node: aggregate over the nearest
 SELECT a.id, n.* FROM a, LATERAL (SELECT array_agg(id) FROM (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 3) t) n;
 
--- declined: rank of the nearest
--- reason: no candidate join
+-- node: rank of the nearest
 SELECT a.id, n.* FROM a, LATERAL (SELECT id, row_number() OVER () FROM (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 3) t) n;
 
 -- node: neighbours arrive nearest first
@@ -176,13 +173,11 @@ SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM (SELECT * FROM b WHERE id > a.
 -- reason: The subquery's FROM or WITH clause depends on the outer row.
 SELECT a.id, n.g FROM a, LATERAL (SELECT g FROM generate_series(-2, a.id % 3) g ORDER BY a.v <-> point(g, 0), g LIMIT 2) n;
 
--- declined: outer column in an EXISTS inside
--- reason: Another subquery is in the select list, the order, the limit or a correlated condition.
+-- node: outer column in an EXISTS inside
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b WHERE NOT EXISTS (SELECT FROM a c WHERE c.id = b.id AND c.tenant = a.tenant)
   ORDER BY a.v <-> b.v, id LIMIT 2) n;
 
--- declined: subquery among the columns inside
--- reason: Another subquery is in the select list, the order, the limit or a correlated condition.
+-- node: subquery among the columns inside
 SELECT a.id, n.* FROM a, LATERAL (SELECT (SELECT count(*) FROM a c WHERE c.id < b.id AND c.id > a.id) FROM b ORDER BY a.v <-> b.v, id LIMIT 2) n;
 
 -- declined: UNION ALL inside
@@ -259,38 +254,35 @@ SELECT x.id, n.id FROM e x, LATERAL (SELECT id FROM e y ORDER BY inner_product(x
 -- node: two scalar subqueries and a star
 SELECT *, (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 1), (SELECT tag FROM b WHERE b.tenant = a.tenant ORDER BY a.v <-> b.v, id LIMIT 1) FROM a;
 
--- declined: scalar subquery with two rows
--- reason: no candidate join
+-- node: scalar subquery with two rows
 SELECT (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 2) FROM a;
 
 -- declined: scalar subquery guarded by CASE
--- reason: no candidate join
+-- reason: A position, a radius or a key could fail for rows that a LIMIT or a cursor may never come to.
 SELECT id, CASE WHEN id <> 5 THEN (SELECT id FROM b ORDER BY point(9 / (a.id - 5), 0) <-> b.v, id LIMIT 1) END FROM a;
 
 -- node: scalar subquery guarded by WHERE
 SELECT id, (SELECT id FROM b ORDER BY point(9 / (a.id - 5), 0) <-> b.v, id LIMIT 1) FROM a WHERE id <> 5;
 
--- declined: scalar subquery guarded by a join
--- reason: The scalar subquery could fail for a row that does not need it.
+-- node: scalar subquery guarded by a join
 SELECT a.id, (SELECT id FROM b ORDER BY point(9 / (a.id - 5), 0) <-> b.v, id LIMIT 1) FROM a JOIN b c ON c.id = a.id + 3 AND c.id <> 8;
 
 -- declined: scalar subquery guarded by LIMIT
--- reason: The scalar subquery could fail for a row that does not need it.
+-- reason: A position, a radius or a key could fail for rows that a LIMIT or a cursor may never come to.
 SELECT id, (SELECT id FROM b ORDER BY point(9 / (a.id - 60), 0) <-> b.v, id LIMIT 1) FROM (TABLE a ORDER BY id) a ORDER BY a.id LIMIT 9;
 
 -- node: scalar subquery inside an aggregate
 SELECT tenant, sum((SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 1)) FROM a GROUP BY tenant;
 
 -- declined: scalar subquery of a grouped column
--- reason: no candidate join
+-- reason: The outer rows cannot be read ahead where the subquery is run.
 SELECT tenant, count(*), (SELECT id FROM b ORDER BY point(a.tenant, 0) <-> b.v, id LIMIT 1) FROM a GROUP BY ROLLUP (tenant);
 
 -- declined: scalar subquery of an aggregate
--- reason: no candidate join
+-- reason: The subquery uses an aggregate of the query around it.
 SELECT (SELECT id FROM b ORDER BY point(avg(a.id) / 30, 0) <-> b.v, id LIMIT 1) FROM a GROUP BY tenant;
 
--- declined: scalar subquery as the group
--- reason: no candidate join
+-- node: scalar subquery as the group
 SELECT (SELECT tag FROM b ORDER BY a.v <-> b.v, id LIMIT 1), count(*) FROM a GROUP BY 1;
 
 -- node: scalar subquery as the order
@@ -300,8 +292,7 @@ ORDER BY (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 1), id;
 -- node: scalar subquery over a full join
 SELECT id, (SELECT n.id FROM b n ORDER BY coalesce(a.v, b.v) <-> n.v, n.id LIMIT 1) FROM a FULL JOIN b USING (id);
 
--- declined: scalar subquery in the ON of a left join
--- reason: no candidate join
+-- node: scalar subquery in the ON of a left join
 SELECT a.id, c.id FROM a LEFT JOIN b c ON c.id = (SELECT id FROM b WHERE b.tag = a.tag ORDER BY a.v <-> b.v, id LIMIT 1);
 
 -- node: scalar subquery of a whole row
@@ -317,8 +308,7 @@ UPDATE a SET tenant = (SELECT id FROM a b WHERE b.id <> a.id ORDER BY a.v <-> b.
 -- node: scalar subquery in INSERT
 INSERT INTO b (id, v) SELECT (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 1), v FROM a RETURNING id, v;
 
--- declined: ARRAY subquery
--- reason: no candidate join
+-- node: ARRAY subquery
 SELECT id, ARRAY(SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 1), ARRAY(SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 3) FROM a;
 
 -- node: limit and offset that overflow when added
@@ -335,17 +325,22 @@ SELECT (SELECT id FROM a ORDER BY a.v <-> b.v, id LIMIT 1) FROM b EXCEPT ALL SEL
 SELECT sum(id) OVER (ORDER BY id), generate_series(1, 2), (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 1) FROM a;
 
 -- declined: scalar subquery that its caller never reads
--- reason: The scalar subquery could fail for a row that does not need it.
+-- reason: no candidate join
 SELECT id FROM (SELECT id, (SELECT id FROM b ORDER BY point(9 / (a.id - 5), 0) <-> b.v, id LIMIT 1) AS nearest FROM a) s;
 
 -- declined: scalar subquery guarded by its caller
--- reason: The scalar subquery could fail for a row that does not need it.
+-- reason: A position, a radius or a key could fail for rows that a LIMIT or a cursor may never come to.
 SELECT CASE WHEN id <> 5 THEN nearest END FROM
   (SELECT id, (SELECT id FROM b ORDER BY point(9 / (a.id - 5), 0) <-> b.v, id LIMIT 1) AS nearest FROM a) s;
 
--- node: scalar subquery in a lateral subquery
+-- declined: scalar subquery in a lateral subquery
+-- reason: The outer rows cannot be read ahead where the subquery is run.
 SELECT x, s.* FROM generate_series(1, 3) x LEFT JOIN LATERAL
   (SELECT a.id, (SELECT id + x FROM b WHERE b.id % 3 <> x ORDER BY a.v <-> b.v, id LIMIT 1) FROM a WHERE a.id < x * 9 - 9) s ON true;
+
+-- node: scalar subquery in a lateral subquery that is planned by itself
+SELECT x, s.* FROM generate_series(1, 3) x LEFT JOIN LATERAL
+  (SELECT a.id, (SELECT id + x FROM b WHERE b.id % 3 <> x ORDER BY a.v <-> b.v, id LIMIT 1) FROM a WHERE a.id < x * 9 - 9 OFFSET 0) s ON true;
 
 -- node: scalar subquery in a recursive query
 WITH RECURSIVE walk AS (SELECT id FROM a WHERE id < 9 UNION ALL SELECT (SELECT b.id FROM b WHERE b.id > w.id

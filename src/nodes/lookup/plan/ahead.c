@@ -26,8 +26,9 @@ gj_result_may_go_unread(const PlannerInfo *root)
 		   (root->parent_root != NULL && root->parse->sortClause != NIL);
 }
 
-bool
-gj_is_stopping_window(const Path *path)
+/* Whether a path is a window that stops once a condition on a rank or a count fails. */
+static bool
+is_stopping_window(const Path *path)
 {
 #if PG_VERSION_NUM >= 170000
 	return IsA(path, WindowAggPath) && ((const WindowAggPath *) path)->runCondition != NIL;
@@ -37,11 +38,15 @@ gj_is_stopping_window(const Path *path)
 #endif
 }
 
-static bool
-reads_all_first(const Path *path, int input)
+bool
+gj_reads_all_first(const Path *path, int input)
 {
 	const MergePath *merge = (const MergePath *) path;
 
+#if PG_VERSION_NUM >= 180000
+	if (IsA(path, MergePath) && input == 0 && merge->outer_presorted_keys > 0)
+		return false;
+#endif
 	if (IsA(path, MergePath))
 		return (input == 0 ? merge->outersortkeys : merge->innersortkeys) != NIL;
 	return IsA(path, SortPath) || (IsA(path, HashPath) && input > 0) ||
@@ -51,10 +56,10 @@ reads_all_first(const Path *path, int input)
 bool
 gj_input_may_go_unread(const Path *path, int input, bool may_go_unread)
 {
-	if (reads_all_first(path, input) || IsA(path, ModifyTablePath))
+	if (gj_reads_all_first(path, input) || IsA(path, ModifyTablePath))
 		return false;
 	return may_go_unread || IsA(path, LimitPath) || IsA(path, MergePath) ||
-		   (IsA(path, NestPath) && input > 0) || gj_is_stopping_window(path);
+		   (IsA(path, NestPath) && input > 0) || is_stopping_window(path);
 }
 
 List *
@@ -98,8 +103,8 @@ has_volatile_subplan(Node *node, PlannerInfo *root)
 		return query_tree_walker((Query *) node, has_volatile_subplan, root, 0);
 	if (IsA(node, SubPlan) &&
 		gj_calls_volatile(
-			root,
-			list_nth_node(PlannerInfo, root->glob->subroots, ((SubPlan *) node)->plan_id - 1)->parse))
+			root, list_nth_node(PlannerInfo, root->glob->subroots, ((SubPlan *) node)->plan_id - 1)
+					  ->parse))
 		return true;
 	return expression_tree_walker(node, has_volatile_subplan, root);
 }
@@ -115,8 +120,8 @@ static List *
 sources_of(PlannerInfo *root, const RelOptInfo *rel)
 {
 	const RangeTblEntry *entry = planner_rt_fetch(rel->relid, root);
-	List *sources = list_make3(entry->subquery, entry->values_lists,
-							   entry->lateral ? entry->functions : NIL);
+	List *sources =
+		list_make3(entry->subquery, entry->values_lists, entry->lateral ? entry->functions : NIL);
 	ListCell *cell;
 
 	/* One WITH query may read another. */
@@ -148,9 +153,9 @@ conditions_of(PlannerInfo *root, Path *path)
 		restrictions = list_concat_copy(restrictions, (*(Path **) lfirst(cell))->parent->joininfo);
 	if (inputs != NIL || !IS_SIMPLE_REL(path->parent))
 		return extract_actual_clauses(restrictions, false);
-	return list_concat(
-		extract_actual_clauses(list_concat_copy(restrictions, path->parent->baserestrictinfo), false),
-		sources_of(root, path->parent));
+	return list_concat(extract_actual_clauses(
+						   list_concat_copy(restrictions, path->parent->baserestrictinfo), false),
+					   sources_of(root, path->parent));
 }
 
 /* All that a path may evaluate after it has returned its first row. */
@@ -166,12 +171,13 @@ evaluated_later(PlannerInfo *root, Path *path)
 											   ? lfirst_node(PlaceHolderVar, cell)->phexpr
 											   : lfirst(cell));
 	foreach (cell, gj_path_inputs(path))
-		if (!reads_all_first(path, foreach_current_index(cell)))
+		if (!gj_reads_all_first(path, foreach_current_index(cell)))
 			expressions = list_concat(expressions, evaluated_later(root, *(Path **) lfirst(cell)));
 	return expressions;
 }
 
-/* Whether a volatile function that gets the level's rows could notice how far they have been read. */
+/* Whether a volatile function that gets the level's rows could notice how far they have been read.
+ */
 static bool
 has_volatile_consumer(PlannerInfo *root, List *filters)
 {

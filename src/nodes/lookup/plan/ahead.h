@@ -10,11 +10,11 @@
 /* Whether the levels above, or the client, may leave some of a level's result unread. */
 extern bool gj_result_may_go_unread(const PlannerInfo *root);
 
+/* Whether a path reads all of its input of that number before it returns a row. */
+extern bool gj_reads_all_first(const Path *path, int input);
+
 /* Whether a path may leave some rows of its input of that number unread. */
 extern bool gj_input_may_go_unread(const Path *path, int input, bool may_go_unread);
-
-/* Whether a path is a window that stops once a condition on a rank or a count fails. */
-extern bool gj_is_stopping_window(const Path *path);
 
 /* The expressions that a path's inputs give it, and those of its target that it computes itself. */
 extern List *gj_input_columns(Path *path);

@@ -66,7 +66,9 @@ values_of(Path *path, List *expressions)
 	List *values = gj_input_columns(path);
 	ListCell *cell;
 
-	foreach (cell, pull_var_clause((Node *) expressions, PVC_INCLUDE_PLACEHOLDERS | PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_WINDOWFUNCS))
+	foreach (cell, pull_var_clause((Node *) expressions, PVC_INCLUDE_PLACEHOLDERS |
+															 PVC_INCLUDE_AGGREGATES |
+															 PVC_INCLUDE_WINDOWFUNCS))
 		if (IsA(lfirst(cell), Aggref))
 			values = lappend(values, lfirst(cell));
 	return values;
@@ -110,12 +112,14 @@ hoist_filters(PlannerInfo *root, List *lookups, Path *path, GjPlace above)
 	List *given = values_of(path, filters);
 	Path *node;
 
-	while (filters != NIL && gj_sites_in(lookups, list_make1(linitial(filters)), given, true) == NIL)
+	while (filters != NIL &&
+		   gj_sites_in(lookups, list_make1(linitial(filters)), given, true) == NIL)
 		filters = list_delete_first(filters);
 	if (filters == NIL || (node = plain_copy(root, path, filters)) == NULL)
 		return NULL;
-	node = gj_serve_sites(gj_sites_in(lookups, list_make1(make_ands_explicit(filters)), given, true),
-						  node, filters, plain_target(path, NIL), above);
+	node =
+		gj_serve_sites(gj_sites_in(lookups, list_make1(make_ands_explicit(filters)), given, true),
+					   node, filters, plain_target(path, NIL), above);
 	if (node != NULL)
 		node->rows = path->rows;
 	return node;

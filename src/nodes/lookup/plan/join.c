@@ -38,7 +38,8 @@ number_of(int param)
 							  true);
 }
 
-/* A placeholder is known by its number. The outer side computes it, so a copy needs no expression. */
+/* A placeholder is known by its number. The outer side computes it, so a copy needs no expression.
+ */
 static void
 empty_placeholder(PlaceHolderVar *placeholder)
 {
@@ -59,7 +60,7 @@ bind_arguments(Node *node, Binder *binder)
 
 	if (node == NULL)
 		return NULL;
-	forboth(param, binder->site->params, argument, binder->site->arguments)
+	forboth (param, binder->site->params, argument, binder->site->arguments)
 	{
 		if (!IsA(node, Param) || ((Param *) node)->paramkind != PARAM_EXEC ||
 			((Param *) node)->paramid != lfirst_int(param))
@@ -130,7 +131,8 @@ root_for_guards(const PlannerInfo *driver, Relids outer, bool may_spare_rows)
 
 		if (rel == NULL)
 			continue;
-		rel = root->simple_rel_array[index] = memcpy(palloc(sizeof(RelOptInfo)), rel, sizeof(RelOptInfo));
+		rel = root->simple_rel_array[index] =
+			memcpy(palloc(sizeof(RelOptInfo)), rel, sizeof(RelOptInfo));
 		rel->pathlist = NIL;
 		if (bms_is_member(index, outer))
 		{
@@ -167,7 +169,8 @@ find_obstacle(const GjSite *site, Path *outer, List *filters, GjPlace place)
 		return obstacle;
 	if (outer->param_info != NULL || !gj_site_is_fed_by(site, outer->pathtarget))
 		return "The subquery needs a value that its outer rows do not have yet. Compute that in a subquery in FROM that ends with OFFSET 0.";
-	if (place.is_in_worker && (outer->parallel_workers == 0 || gj_is_one_of_many(root, outer->parent)))
+	if (place.is_in_worker &&
+		(outer->parallel_workers == 0 || gj_is_one_of_many(root, outer->parent)))
 		return "The subquery is run by a parallel worker that could not share the join. Set max_parallel_workers_per_gather to 0.";
 	return gj_read_ahead_obstacle(root, outer, filters, place.may_go_unread);
 }
@@ -191,8 +194,8 @@ static const char *
 choose_inner_path(GjService *service, const GjKnnQuery *query)
 {
 	RelOptInfo *table = service->join.rels[GJ_INNER];
-	List *expressions = list_make5(query->sort_keys, query->filters, query->outputs, query->offset,
-								   query->count);
+	List *expressions =
+		list_make5(query->sort_keys, query->filters, query->outputs, query->offset, query->count);
 
 	service->inner = table->cheapest_total_path;
 	if (service->workers == 0)
@@ -237,19 +240,21 @@ plan_join(const GjSite *site, GjService *service, GjPlace place, CustomPath **pa
 		return "The query needs the subquery's whole row as a named type.";
 	query = gj_knn_decorrelate(driver, lateral);
 	join->rels[GJ_INNER] = gj_knn_plan_table(driver, query);
-	join->root = root_for_guards(driver, join->rels[GJ_OUTER]->relids, !service->is_certain || place.may_go_unread);
+	join->root = root_for_guards(driver, join->rels[GJ_OUTER]->relids,
+								 !service->is_certain || place.may_go_unread);
 	join->join = relation_of(driver, service->outer);
 	join->join->relids = bms_union(join->rels[GJ_OUTER]->relids, join->rels[GJ_INNER]->relids);
 	join->join->reltarget = create_empty_pathtarget();
 	join->join->reltarget->width = service->target->width;
-	join->join->reltarget->exprs =
-		pull_var_clause((Node *) service->target->exprs,
-						PVC_INCLUDE_PLACEHOLDERS | PVC_RECURSE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS);
+	join->join->reltarget->exprs = pull_var_clause(
+		(Node *) service->target->exprs,
+		PVC_INCLUDE_PLACEHOLDERS | PVC_RECURSE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS);
 	join->is_subquery = true;
 	join->subquery_is_indexed = gj_native_plan_is_indexed(lateral);
 
 	/* Unforced, a job starts only after PostgreSQL's plan has been run. */
-	if (gj_force && !service->is_certain && gj_input_risk(driver, join->rels[GJ_INNER]) > GJ_RISK_NONE)
+	if (gj_force && !service->is_certain &&
+		gj_input_risk(driver, join->rels[GJ_INNER]) > GJ_RISK_NONE)
 		return "The subquery may never be run, and a filter or a column of its table could fail.";
 	if ((obstacle = choose_inner_path(service, query)) != NULL)
 		return obstacle;

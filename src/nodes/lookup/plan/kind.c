@@ -8,6 +8,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 
 #include "nodes/lookup/plan/kind.h"
 #include "nodes/lookup/plan/lookup.h"
@@ -105,12 +106,13 @@ prepare(Node *expression, GjJoinSides *sides)
 	root->query_level = 1;
 	root->planner_cxt = CurrentMemoryContext;
 	*sides = (GjJoinSides){
-		root, {[GJ_INNER] = bms_make_singleton(OWN_ROW), [GJ_OUTER] = bms_make_singleton(OUTER_ROW)}};
+		root,
+		{[GJ_INNER] = bms_make_singleton(OWN_ROW), [GJ_OUTER] = bms_make_singleton(OUTER_ROW)}};
 	return (Expr *) eval_const_expressions(root, as_join(expression, &values));
 }
 
-bool
-gj_wants_nearest(Query *subquery)
+static bool
+recognize_first_key(Query *subquery, GjMatchPlan *match)
 {
 	GjJoinSides sides;
 	Expr *key;
@@ -119,7 +121,23 @@ gj_wants_nearest(Query *subquery)
 		return false;
 	key = prepare(get_sortgroupclause_expr(linitial(subquery->sortClause), subquery->targetList),
 				  &sides);
-	return key != NULL && gj_recognize_distance_expr(&sides, key, &(GjMatchPlan){0});
+	return key != NULL && gj_recognize_distance_expr(&sides, key, match);
+}
+
+bool
+gj_wants_nearest(Query *subquery)
+{
+	return recognize_first_key(subquery, &(GjMatchPlan){0});
+}
+
+bool
+gj_puts_nearest_first(Query *subquery)
+{
+	GjMatchPlan match = {0};
+
+	return recognize_first_key(subquery, &match) &&
+		   (strcmp(get_opname(linitial_node(SortGroupClause, subquery->sortClause)->sortop), "<") ==
+			0) == (match.options.distance_expr.factor > 0);
 }
 
 static bool
@@ -147,11 +165,11 @@ gj_explain_no_lookup(Query *subquery)
 		subquery->havingQual, subquery->targetList);
 
 	if (find_distance((Node *) expressions, (void *) &obstacle))
-		gj_explain_choice(
-			subquery->sortClause != NIL ? GJ_KNN_JOIN_NAME : GJ_DISTANCE_JOIN_NAME, false,
-			"Nothing in the subquery limits its distance to the outer row. %s",
-			obstacle != NULL ? obstacle
-							 : "Give it WHERE distance <= r, or ORDER BY distance LIMIT k.");
+		gj_explain_choice(subquery->sortClause != NIL ? GJ_KNN_JOIN_NAME : GJ_DISTANCE_JOIN_NAME,
+						  false, "Nothing in the subquery limits its distance to the outer row. %s",
+						  obstacle != NULL
+							  ? obstacle
+							  : "Give it WHERE distance <= r, or ORDER BY distance LIMIT k.");
 }
 
 /* Spares the usual correlation, such as b.id = a.id, any lookup in the catalogs. */

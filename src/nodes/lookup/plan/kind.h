@@ -23,6 +23,9 @@ extern GjLookupKind gj_lookup_kind(Query *subquery);
 /* Whether it has a limit, and sorts first by a known distance from its rows to those above. */
 extern bool gj_wants_nearest(Query *subquery);
 
+/* The same, but false if the farthest rows come first. */
+extern bool gj_puts_nearest_first(Query *subquery);
+
 /* Whether one of its conditions limits such a distance. */
 extern bool gj_has_radius(List *conditions);
 

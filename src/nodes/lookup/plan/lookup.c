@@ -75,8 +75,8 @@ static void
 climb(GjLookup *lookup, PlannerInfo *root, Index depth)
 {
 	lookup->anchor = root;
-	lookup->is_certain = always_reads(root, NULL) &&
-						 (lookup->kind != GJ_LOOKUP_WITHIN || !gj_may_stop_early(root));
+	lookup->is_certain =
+		always_reads(root, NULL) && (lookup->kind != GJ_LOOKUP_WITHIN || !gj_may_stop_early(root));
 	for (; depth > 2; depth--)
 	{
 		lookup->is_certain &= always_reads(lookup->anchor->parent_root, lookup->anchor);
@@ -146,7 +146,8 @@ make_path(RelOptInfo *rel, const GjLookup *lookup, Path *native)
 	custom->path.parent = rel;
 	custom->path.pathtarget = rel->reltarget;
 
-	/* An index may happen to give the rows within a radius in some order, but the engine does not. */
+	/* An index may happen to give the rows within a radius in some order, but the engine does not.
+	 */
 	if (lookup->kind != GJ_LOOKUP_NEAREST)
 		custom->path.pathkeys = NIL;
 	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
@@ -195,7 +196,8 @@ gj_explain_lookup(GjLookup *lookup, const char *obstacle)
 	lookup->was_tried = true;
 	gj_explain_choice(lookup->kind == GJ_LOOKUP_NEAREST ? GJ_KNN_JOIN_NAME : GJ_DISTANCE_JOIN_NAME,
 					  obstacle == NULL, "%s",
-					  obstacle != NULL ? obstacle : "It can find the subquery's rows ahead of time.");
+					  obstacle != NULL ? obstacle
+									   : "It can find the subquery's rows ahead of time.");
 }
 
 void

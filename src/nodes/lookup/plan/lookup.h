@@ -13,8 +13,8 @@ typedef struct GjLookup
 {
 	GjLookupKind kind;
 	const Query *written;
-	Query *subquery;     /* not planned; as a FROM item of the driver, with Params for outer columns */
-	RelOptInfo *native;  /* with PostgreSQL's own paths, and a target of the columns that are used */
+	Query *subquery; /* not planned; as a FROM item of the driver, with Params for outer columns */
+	RelOptInfo *native; /* with PostgreSQL's own paths, and a target of the columns that are used */
 	PlannerInfo *driver; /* the level whose rows it is run for */
 	PlannerInfo *anchor; /* the subquery of the driver that has it */
 	int param;           /* leads JoinMatches to the join node */

@@ -3,7 +3,8 @@
  *		Finding the step of a plan that runs a lookup, and putting a join node right below it.
  *
  * A node holds the matches of only its last row, so nothing may come between it and that step. If
- * the step does more than to take one row at a time, the subquery is run early, or hoist.c moves it.
+ * the step does more than to take one row at a time, the subquery is run early, or hoist.c moves
+ *it.
  */
 #include "postgres.h"
 
@@ -91,7 +92,8 @@ serve_nested_loop(const Placer *placer, JoinPath *join, GjPlace above)
 			inner->pathtarget->exprs);
 	sites = list_concat(sites, sites_on(placer, outer, functions, is_run_for_each));
 
-	/* The inner side gets only columns as parameters, so it could not use a value computed early. */
+	/* The inner side gets only columns as parameters, so it could not use a value computed early.
+	 */
 	foreach (cell, sites)
 		((GjSite *) lfirst(cell))->subplan = NULL;
 	serve_input(list_concat(sites, sites_on(placer, outer, expressions, false)),
@@ -139,7 +141,9 @@ serve_merge_join(const Placer *placer, MergePath *merge, GjPlace above[2])
 
 	served = sorted = join->outerjoinpath;
 	sites = sites_on(placer, sorted, list_difference_ptr(conditions_of(join), keys), false);
-	if (sites != NIL && merge->outersortkeys != NIL)
+	if (sites == NIL || (merge->outersortkeys != NIL && !gj_reads_all_first(&join->path, 0)))
+		return;
+	if (merge->outersortkeys != NIL)
 		served = sorted = (Path *) create_sort_path(placer->root, sorted->parent, sorted,
 													merge->outersortkeys, -1);
 	above[0].may_go_unread = true;
@@ -164,7 +168,8 @@ calls_of(Path *path, List *conditions, NodeTag kind)
 	return calls;
 }
 
-/* A window stores its rows first. It evaluates an aggregate's argument for each that is in a frame. */
+/* A window stores its rows first. It evaluates an aggregate's argument for each that is in a frame.
+ */
 static void
 serve_window(const Placer *placer, WindowAggPath *window, GjPlace above)
 {
@@ -177,8 +182,8 @@ serve_window(const Placer *placer, WindowAggPath *window, GjPlace above)
 
 		if (call->winref == window->winclause->winref && call->winagg &&
 			!(window->winclause->frameOptions & FRAME_SKIPS_ROWS))
-			arguments = lappend(arguments,
-								call->aggfilter != NULL ? (void *) call->aggfilter : call->args);
+			arguments =
+				lappend(arguments, call->aggfilter != NULL ? (void *) call->aggfilter : call->args);
 	}
 	window->subpath =
 		gj_serve_early(sites_on(placer, window->subpath, arguments, true), window->subpath, above);

@@ -9,7 +9,6 @@
 #include "nodes/lookup/plan/ahead.h"
 #include "nodes/lookup/plan/stack.h"
 
-
 static bool
 can_run_early(const GjSite *site)
 {
@@ -31,8 +30,9 @@ one_for_each_anchor(List *sites)
 		GjSite *site = lfirst(cell);
 
 		if (list_member_ptr(anchors, site->lookup->anchor))
-			gj_explain_lookup(site->lookup, "The subquery around it has another search by distance. Give each a "
-						  "subquery of its own.");
+			gj_explain_lookup(site->lookup,
+							  "The subquery around it has another search by distance. Give each a "
+							  "subquery of its own.");
 		else
 			kept = lappend(kept, site);
 		anchors = lappend(anchors, site->lookup->anchor);
@@ -53,8 +53,10 @@ gj_serve_early(List *sites, Path *input, GjPlace above)
 
 		if (above.may_go_unread || !can_run_early(site))
 		{
-			gj_explain_lookup(site->lookup, "The subquery would have to be run early, and perhaps for other rows. Put "
-						  "it in the select list of a subquery in FROM that ends with OFFSET 0.");
+			gj_explain_lookup(
+				site->lookup,
+				"The subquery would have to be run early, and perhaps for other rows. Put "
+				"it in the select list of a subquery in FROM that ends with OFFSET 0.");
 			continue;
 		}
 		add_column_to_pathtarget(target, (Expr *) site->subplan, 0);

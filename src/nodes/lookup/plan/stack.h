@@ -8,8 +8,8 @@
 #include "nodes/lookup/plan/join.h"
 
 /*
- * Adds a node for each of the sites that is certain, which runs the site's SubPlan itself and returns
- * its value as one more column. Returns the top path, which may be the input.
+ * Adds a node for each of the sites that is certain, which runs the site's SubPlan itself and
+ * returns its value as one more column. Returns the top path, which may be the input.
  */
 extern Path *gj_serve_early(List *sites, Path *input, GjPlace above);
 

@@ -2,8 +2,8 @@
  * windows.c
  *		Naming a window function's result by the bare call, without OVER.
  *
- * EXPLAIN names a custom node's columns by the expressions of its scan tuple. From PostgreSQL 18 on,
- * it raises an error for a window function anywhere but in the node that computes it.
+ * EXPLAIN names a custom node's columns by the expressions of its scan tuple. From PostgreSQL 18
+ *on, it raises an error for a window function anywhere but in the node that computes it.
  */
 #include "postgres.h"
 

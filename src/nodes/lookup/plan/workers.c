@@ -111,9 +111,8 @@ is_fit_driver(const PlannerInfo *driver)
 	for (const PlannerInfo *above = driver->parent_root; above != NULL; above = above->parent_root)
 		if (above->plan_params != NIL)
 			return false;
-	return driver->glob->parallelModeOK &&
-		   driver->parse->limitCount == NULL && driver->tuple_fraction == 0 &&
-		   !has_conditions((Node *) driver->parse->jointree);
+	return driver->glob->parallelModeOK && driver->parse->limitCount == NULL &&
+		   driver->tuple_fraction == 0 && !has_conditions((Node *) driver->parse->jointree);
 }
 
 void
@@ -124,7 +123,8 @@ gj_let_workers_look_up(PlannerInfo *root, RelOptInfo *final)
 
 	foreach (cell, gj_lookups.found)
 		is_anchor |= ((GjLookup *) lfirst(cell))->anchor == root;
-	if (!is_anchor || !is_fit_driver(root->parent_root) || !is_fit_level(root) || needs_leader((Node *) root->parse, NULL))
+	if (!is_anchor || !is_fit_driver(root->parent_root) || !is_fit_level(root) ||
+		needs_leader((Node *) root->parse, NULL))
 		return;
 	foreach (cell, final->pathlist)
 		mark_as_safe(lfirst(cell));
