@@ -139,7 +139,7 @@ SELECT query, knn_scalar(query) FROM (VALUES
 	('SELECT ? FROM dots a FOR UPDATE')) v (query);
 
 -- Ties, a join that depends on the outer row, and a further subquery.
-SELECT tail, knn_tail(tail) FROM (VALUES
+SELECT tail, knn_tail(tail, false) FROM (VALUES
 	('ORDER BY d FETCH FIRST 1 ROW WITH TIES'),
 	('JOIN few f ON f.id = a.id ORDER BY d, b.id LIMIT 1'),
 	('WHERE b.id > (SELECT min(id) FROM few WHERE tenant = a.tenant) ORDER BY d, b.id LIMIT 1')) v (tail);

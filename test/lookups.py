@@ -39,7 +39,8 @@ NEAREST = {
     "sorted outside": """(SELECT id % 7 FROM (SELECT b.id, {d} AS d FROM b) t WHERE id <> a.id
                           ORDER BY d, id OFFSET 1 LIMIT 1)""",
     "with": f"(WITH t AS (SELECT b.id {TOP}) SELECT max(id) % 7 FROM t)",
-    "stored with": f"(WITH t AS (SELECT b.id {TOP}) SELECT count(*) FROM t, t u WHERE t.id < 2 * u.id)",
+    "stored with": f"""(WITH t AS (SELECT b.id {TOP})
+                        SELECT count(*) FROM t, t u WHERE t.id < 2 * u.id)""",
     "union": f"(SELECT sum(id) % 7 FROM ((SELECT b.id {TOP}) UNION SELECT 5) t)",
     "union all": f"(SELECT sum(id) % 7 FROM ((SELECT b.id {TOP}) UNION ALL SELECT 5) t)",
     "in": f"(a.id % 3 IN (SELECT b.id % 5 {TOP}))::int",
@@ -66,7 +67,8 @@ WITHIN = {
     "running": _hashed(f"ARRAY(SELECT sum(b.id) OVER (ORDER BY b.id) {NEAR} ORDER BY 1)"),
     "best": f"(SELECT b.id % 7 {NEAR} ORDER BY b.id DESC LIMIT 1)",
     "farthest": f"(SELECT b.id % 7 {NEAR} ORDER BY {{d}} DESC, b.id LIMIT 1)",
-    "nearest group": f"(SELECT length(b.tag) {NEAR} GROUP BY b.tag ORDER BY min({{d}}), b.tag LIMIT 1)",
+    "nearest group": f"""(SELECT length(b.tag) {NEAR} GROUP BY b.tag
+                          ORDER BY min({{d}}), b.tag LIMIT 1)""",
     "distinct distances": _hashed(f"ARRAY(SELECT DISTINCT {{d}} {NEAR} ORDER BY 1 LIMIT 3)"),
     "any": f"(EXISTS (SELECT {NEAR}))::int",
     "none": f"(NOT EXISTS (SELECT 1 {NEAR} AND b.id <> a.id LIMIT 1))::int",
@@ -75,9 +77,10 @@ WITHIN = {
     "left joined": "(SELECT count(e.k) FROM b LEFT JOIN c e USING (id) WHERE {near})",
     "nested": f"(SELECT count(*) {NEAR} AND b.id IN (SELECT id FROM c))",
     "counted with": f"(WITH t AS (SELECT b.id {NEAR}) SELECT count(*) FROM t)",
-    "own with": "(WITH w AS MATERIALIZED (SELECT * FROM b) SELECT sum(b.id) % 7 FROM w b WHERE {near})",
-    "recursive with": """(WITH RECURSIVE w AS (SELECT 1 AS id UNION ALL SELECT id + 1 FROM w
-                          WHERE id < 50) SELECT sum(id) % 7 FROM w JOIN b USING (id) WHERE {near})""",
+    "own with": """(WITH w AS MATERIALIZED (SELECT * FROM b)
+                    SELECT sum(b.id) % 7 FROM w b WHERE {near})""",
+    "recursive with": """(WITH RECURSIVE w AS (SELECT id FROM c UNION SELECT id FROM w)
+                          SELECT sum(id) % 7 FROM w JOIN b USING (id) WHERE {near})""",
     "tested outside": "(SELECT count(*) FROM (SELECT {near} AS is_near FROM b) t WHERE is_near)",
     "except": f"(SELECT count(*) FROM (SELECT b.id {NEAR} EXCEPT SELECT id FROM c) t)",
 }
@@ -103,8 +106,8 @@ SITES = {
     "rollup": "SELECT a.tag, sum({x}) FROM a GROUP BY ROLLUP (1)",
     "above groups": "SELECT a.id, count(*) + {x} FROM a JOIN c ON c.k = a.id % 5 GROUP BY a.id",
     "above a window": "SELECT a.id, rank() OVER (ORDER BY a.tag), {x} FROM a",
-    "two windows": """SELECT a.id, sum({x}) OVER (ORDER BY a.id), count({y}) OVER (PARTITION BY a.tag)
-                      FROM a""",
+    "two windows": """SELECT a.id, sum({x}) OVER (ORDER BY a.id),
+                      count({y}) OVER (PARTITION BY a.tag) FROM a""",
     "case above a window": """SELECT a.id, count(*) OVER () AS n, CASE WHEN a.id > 2 THEN {x} END
                               FROM a ORDER BY n, a.id""",
     "window argument": "SELECT a.id, sum({x}) OVER (PARTITION BY a.tag ORDER BY a.id) FROM a",

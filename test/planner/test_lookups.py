@@ -1,4 +1,4 @@
-"""Correlated subqueries on a distance get their rows from the engine, and those are PostgreSQL's."""
+"""Correlated subqueries on a distance get PostgreSQL's rows from the engine."""
 
 import pytest
 
@@ -114,7 +114,15 @@ def test_workers_share_a_build(lookups, wrapper):
     lookups.same_rows(query).check(7)
     lookups.db.set("gpujoin.debug_switch_rows", 0)
     (node,) = explain.our_nodes(lookups.plan(query))
-    assert node["Parallel Aware"] and "Serves Subquery" in node and "Device" in node
+    assert node["Parallel Aware"]
+    assert {"Serves Subquery", "Device"} <= node.keys()
+
+
+def test_workers_below_a_union(both):
+    """With so costly a subquery, the planner would drop a scan that a Gather reads."""
+    lookups = Lookups(both, "geography")
+    go_parallel(both, "a", "b")
+    lookups.check(lookups.write(SITES["in a union"], "sorted outside", "tested outside"), 2)
 
 
 def test_workers_stay_out_of_restricted_subqueries(lookups):
@@ -146,7 +154,8 @@ def test_children(lookups, kind):
             lookups.db.execute(
                 f"""CREATE TABLE {table} (LIKE old, PRIMARY KEY (id)) PARTITION BY RANGE (id);
                     CREATE TABLE {table}1 PARTITION OF {table} FOR VALUES FROM (0) TO (25);
-                    CREATE TABLE {table}2 (v point, radius float8, tag text, tenant int, id int NOT NULL);
+                    CREATE TABLE {table}2
+                        (v point, radius float8, tag text, tenant int, id int NOT NULL);
                     ALTER TABLE {table} ATTACH PARTITION {table}2 DEFAULT;
                     INSERT INTO {table} SELECT * FROM old"""
             )
@@ -193,8 +202,10 @@ def test_generic_plan(lookups):
 def test_unforced(both):
     both.db.execute(
         """SELECT setseed(0.5); SET jit = off; SET max_parallel_workers_per_gather = 0;
-           CREATE TABLE a AS SELECT id, point(random(), random()) AS v FROM generate_series(1, 1500) id;
-           CREATE TABLE b AS SELECT id, point(random(), random()) AS v FROM generate_series(1, 3000) id;
+           CREATE TABLE a AS SELECT id, point(random(), random()) AS v
+               FROM generate_series(1, 1500) id;
+           CREATE TABLE b AS SELECT id, point(random(), random()) AS v
+               FROM generate_series(1, 3000) id;
            ANALYZE a, b"""
     )
     query = """SELECT a.id, (SELECT count(*) FROM b WHERE a.v <-> b.v < 0.02),

@@ -58,7 +58,7 @@ DECLINED = {
     "in a filter": ("(SELECT count(*) FILTER (WHERE {near}) FROM b)", "WHERE distance <= r"),
     "no limit": ("cardinality(ARRAY(SELECT b.id FROM b ORDER BY {d}))", "LIMIT k"),
     "in an outer join": ("(SELECT count(b.id) FROM c LEFT JOIN b ON {near})", "WHERE distance"),
-    "own limit": ("(SELECT max(id) FROM (SELECT id FROM b ORDER BY {d}, id LIMIT a.id) t)", "largest"),
+    "own limit": ("ARRAY(SELECT id FROM b ORDER BY {d}, id LIMIT a.id)", "largest"),
     "unordered window": ("(SELECT row_number() OVER () FROM b ORDER BY {d}, id LIMIT 1)", "around"),
     "sorted by window": (
         "(SELECT id FROM b ORDER BY {d}, rank() OVER (ORDER BY {d}), id LIMIT 1)", "around it",
@@ -140,7 +140,8 @@ TICK = "nextval('ticks')"
         f"SELECT a.n, {TICK}, {{x}} FROM (SELECT *, {TICK} AS n FROM a) a",
         f"WITH w AS (SELECT *, {TICK} AS n FROM a) SELECT a.n, {{y}} FROM w a LIMIT 5",
         f"SELECT n, {TICK} FROM (SELECT {{x}} AS n FROM a WHERE {TICK} > 0 OFFSET 0) s",
-        f"SELECT a.id, c.id FROM a JOIN c ON c.k = (SELECT count(*) + 0 * {TICK} FROM b WHERE {{near}})",
+        f"""SELECT a.id, c.id FROM a JOIN c
+            ON c.k = (SELECT count(*) + 0 * {TICK} FROM b WHERE {{near}})""",
         f"SELECT a.id FROM a WHERE {{x}} + {TICK} > 9 LIMIT 5",
     ],
 )
@@ -151,7 +152,8 @@ def test_volatile_calls(lookups, site):
         lookups.db.execute("SELECT setval('ticks', 1)")
         rows = outcome(lookups, lookups.write(site), forced)
         results.append((rows, lookups.db.value(f"SELECT {TICK}")))
-    assert results[0] == results[1] and results[0][1] > 2
+    assert results[0] == results[1]
+    assert results[0][1] > 2
 
 
 @pytest.mark.parametrize(
@@ -233,7 +235,9 @@ def test_column_privileges(lookups, reader):
     for wrapper in ("count", "total", "array", "any"):
         lookups.check(lookups.write(SITES["select"], wrapper))
     for wrapper in ("count distinct", "whole row", "keyed", "rows as json"):
-        assert "permission denied" in outcome(lookups, lookups.write("SELECT {x} FROM a", wrapper), True)
+        assert "permission denied" in outcome(
+            lookups, lookups.write("SELECT {x} FROM a", wrapper), True
+        )
     unused = "(EXISTS (SELECT b.tag FROM b WHERE {near}))"
     assert "permission denied" in outcome(lookups, lookups.write("SELECT {x} FROM a", unused), True)
 
@@ -247,7 +251,8 @@ def test_approximate_index_is_kept(both):
     )
     query = lookups.write("SELECT ARRAY(SELECT b.id FROM b ORDER BY {d} LIMIT 3) FROM a")
     plan = explain.planned(both.db, query)
-    assert not explain.our_nodes(plan) and "b_v_idx" in str(plan)
+    assert not explain.our_nodes(plan)
+    assert "b_v_idx" in str(plan)
     assert "approximate index" in lookups.reasons(query)
 
 
@@ -264,7 +269,10 @@ def test_declined_subquery(lookups, name):
     ("site", "reason"),
     [
         ("SELECT lag({x}) OVER (ORDER BY a.id) FROM a", "subquery in FROM"),
-        ("SELECT (SELECT count(*) FROM b WHERE b.v <-> point(avg(a.id), 0) < 40) FROM a", "in FROM"),
+        (
+            "SELECT (SELECT count(*) FROM b WHERE b.v <-> point(avg(a.id), 0) < 40) FROM a",
+            "in FROM",
+        ),
     ],
 )
 def test_declined_site(lookups, site, reason):

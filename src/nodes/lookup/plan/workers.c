@@ -104,6 +104,29 @@ has_conditions(const Node *item)
 	return IsA(item, FromExpr) && ((const FromExpr *) item)->quals != NULL;
 }
 
+static bool
+is_one_item(const Node *item)
+{
+	while (IsA(item, FromExpr) && list_length(((const FromExpr *) item)->fromlist) == 1)
+		item = linitial(((const FromExpr *) item)->fromlist);
+	return IsA(item, RangeTblRef);
+}
+
+/*
+ * Whether a level could end with partial paths in several orders. A costly subquery makes them cost
+ * about the same. Below the top level, the planner then frees one, although a Gather still reads
+ * it.
+ */
+static bool
+may_free_partial_path(const PlannerInfo *level)
+{
+	const Query *query = level->parse;
+
+	return level->parent_root != NULL && !query->hasAggs &&
+		   (!is_one_item((Node *) query->jointree) || query->sortClause != NIL ||
+			level->parent_root->parse->setOperations != NULL);
+}
+
 /* Workers are planned only for a large table. They are sure to pay if all its rows are needed. */
 static bool
 is_fit_driver(const PlannerInfo *driver)
@@ -111,8 +134,9 @@ is_fit_driver(const PlannerInfo *driver)
 	for (const PlannerInfo *above = driver->parent_root; above != NULL; above = above->parent_root)
 		if (above->plan_params != NIL)
 			return false;
-	return driver->glob->parallelModeOK && driver->parse->limitCount == NULL &&
-		   driver->tuple_fraction == 0 && !has_conditions((Node *) driver->parse->jointree);
+	return driver->glob->parallelModeOK && !may_free_partial_path(driver) &&
+		   driver->parse->limitCount == NULL && driver->tuple_fraction == 0 &&
+		   !has_conditions((Node *) driver->parse->jointree);
 }
 
 void
