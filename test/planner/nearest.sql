@@ -115,7 +115,6 @@ WHERE coalesce(n.tenant, 2) = 2;
 SELECT a.id FROM a LEFT JOIN LATERAL (SELECT * FROM b ORDER BY a.v <-> b.v, id LIMIT 2) n ON n.tenant = a.tenant WHERE n.tenant IS NULL;
 
 -- node: semi join
--- before 17: no candidate join
 SELECT id FROM a WHERE tenant IN (SELECT tenant FROM b ORDER BY a.v <-> b.v, id LIMIT 3);
 
 -- node: ON false
