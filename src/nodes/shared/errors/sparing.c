@@ -32,12 +32,14 @@ subquery_risk(PlannerInfo *subroot)
 		risk, relids_risk(subroot, bms_add_range(NULL, 1, subroot->simple_rel_array_size - 1)));
 }
 
-/* The planner's state for a WITH query, or NULL for a recursive one that is still being planned. */
+/* The planner's state for a WITH query, or NULL where a recursive one reads itself. */
 static PlannerInfo *
 root_of_cte(PlannerInfo *root, const RangeTblEntry *entry)
 {
 	ListCell *cell;
 
+	if (entry->self_reference)
+		return NULL;
 	for (Index up = 0; up < entry->ctelevelsup; up++)
 		root = root->parent_root;
 	foreach (cell, root->cte_plan_ids)
