@@ -8,6 +8,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 
 #include "nodes/lookup/plan/kind.h"
 #include "nodes/lookup/plan/lookup.h"
@@ -15,7 +16,6 @@
 #include "nodes/shared/plan/cost.h"
 #include "spellings/nearest_subquery.h"
 #include "spellings/obstacle.h"
-#include "support/settings.h"
 
 /* An expression is examined as one of a join of these two relations. */
 enum
@@ -41,6 +41,16 @@ levels_up(const Node *node)
 									   : 0;
 }
 
+/* Whether a node is a value of a level above, or a subquery that mentions only such levels. */
+static bool
+is_outer_value(Node *node)
+{
+	return IsA(node, SubLink)
+			   ? gj_outer_depth((Query *) ((SubLink *) node)->subselect, false) > 1 &&
+					 !contain_vars_of_level(node, 0)
+			   : levels_up(node) > 0;
+}
+
 /* Gives each value from a row a column of one of the two relations. */
 static Node *
 as_join(Node *node, void *seen)
@@ -52,7 +62,7 @@ as_join(Node *node, void *seen)
 	if (node == NULL || !(IsA(node, Var) || IsA(node, SubLink) || IsA(node, Aggref) ||
 						  IsA(node, WindowFunc) || levels_up(node) > 0))
 		return expression_tree_mutator(node, as_join, seen);
-	if (IsA(node, SubLink))
+	if (IsA(node, SubLink) && !is_outer_value(node))
 	{
 		Param *result = makeNode(Param);
 
@@ -64,7 +74,7 @@ as_join(Node *node, void *seen)
 	*values = list_append_unique(*values, node);
 	foreach (cell, *values)
 		column = equal(lfirst(cell), node) ? foreach_current_index(cell) + 1 : column;
-	return (Node *) makeVar(levels_up(node) > 0 ? OUTER_ROW : OWN_ROW, (AttrNumber) column,
+	return (Node *) makeVar(is_outer_value(node) ? OUTER_ROW : OWN_ROW, (AttrNumber) column,
 							exprType(node), exprTypmod(node), exprCollation(node), 0);
 }
 
@@ -73,9 +83,9 @@ note_sides(Node *node, bool *has_side)
 {
 	if (node == NULL || IsA(node, Query))
 		return false;
-	if (!IsA(node, Var) && levels_up(node) == 0)
+	if (!IsA(node, Var) && !is_outer_value(node))
 		return expression_tree_walker(node, note_sides, has_side);
-	has_side[levels_up(node) > 0 ? GJ_OUTER : GJ_INNER] = true;
+	has_side[is_outer_value(node) ? GJ_OUTER : GJ_INNER] = true;
 	return has_side[GJ_INNER] && has_side[GJ_OUTER];
 }
 
@@ -96,12 +106,13 @@ prepare(Node *expression, GjJoinSides *sides)
 	root->query_level = 1;
 	root->planner_cxt = CurrentMemoryContext;
 	*sides = (GjJoinSides){
-		root, {[GJ_INNER] = bms_make_singleton(OWN_ROW), [GJ_OUTER] = bms_make_singleton(OUTER_ROW)}};
+		root,
+		{[GJ_INNER] = bms_make_singleton(OWN_ROW), [GJ_OUTER] = bms_make_singleton(OUTER_ROW)}};
 	return (Expr *) eval_const_expressions(root, as_join(expression, &values));
 }
 
-bool
-gj_wants_nearest(Query *subquery)
+static bool
+recognize_first_key(Query *subquery, GjMatchPlan *match)
 {
 	GjJoinSides sides;
 	Expr *key;
@@ -110,10 +121,55 @@ gj_wants_nearest(Query *subquery)
 		return false;
 	key = prepare(get_sortgroupclause_expr(linitial(subquery->sortClause), subquery->targetList),
 				  &sides);
+	return key != NULL && gj_recognize_distance_expr(&sides, key, match);
+}
 
-	/* The node explains a key that is not quite a distance, if it is asked to. */
-	return key != NULL && (gj_recognize_distance_expr(&sides, key, &(GjMatchPlan){0}) ||
-						   (gj_explain_choices && gj_distance_obstacle(&sides, (Node *) key) != NULL));
+bool
+gj_wants_nearest(Query *subquery)
+{
+	return recognize_first_key(subquery, &(GjMatchPlan){0});
+}
+
+bool
+gj_puts_nearest_first(Query *subquery)
+{
+	GjMatchPlan match = {0};
+
+	return recognize_first_key(subquery, &match) &&
+		   (strcmp(get_opname(linitial_node(SortGroupClause, subquery->sortClause)->sortop), "<") ==
+			0) == (match.options.distance_expr.factor > 0);
+}
+
+static bool
+find_distance(Node *node, void *obstacle)
+{
+	GjJoinSides sides;
+	Expr *expression;
+
+	if (node == NULL || IsA(node, Query))
+		return false;
+	if ((IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, BoolExpr)) &&
+		(expression = prepare(node, &sides)) != NULL &&
+		((*(const char **) obstacle = gj_distance_obstacle(&sides, (Node *) expression)) != NULL ||
+		 gj_mentions_distance(&sides, (Node *) expression)))
+		return true;
+	return expression_tree_walker(node, find_distance, obstacle);
+}
+
+void
+gj_explain_no_lookup(Query *subquery)
+{
+	const char *obstacle = NULL;
+	List *expressions = list_make4(
+		subquery->jointree, get_sortgrouplist_exprs(subquery->sortClause, subquery->targetList),
+		subquery->havingQual, subquery->targetList);
+
+	if (find_distance((Node *) expressions, (void *) &obstacle))
+		gj_explain_choice(subquery->sortClause != NIL ? GJ_KNN_JOIN_NAME : GJ_DISTANCE_JOIN_NAME,
+						  false, "Nothing in the subquery limits its distance to the outer row. %s",
+						  obstacle != NULL
+							  ? obstacle
+							  : "Give it WHERE distance <= r, or ORDER BY distance LIMIT k.");
 }
 
 /* Spares the usual correlation, such as b.id = a.id, any lookup in the catalogs. */
@@ -128,9 +184,8 @@ compares_columns(const Node *condition)
 }
 
 bool
-gj_has_radius(List *conditions, bool explains)
+gj_has_radius(List *conditions)
 {
-	const char *obstacle = NULL;
 	ListCell *cell;
 	ListCell *part;
 
@@ -143,13 +198,7 @@ gj_has_radius(List *conditions, bool explains)
 		foreach (part, gj_conjuncts((Node *) condition))
 			if (gj_recognize_threshold(&sides, lfirst(part), &(GjMatchPlan){0}))
 				return true;
-		if (explains && gj_explain_choices && obstacle == NULL && condition != NULL)
-			obstacle = gj_distance_obstacle(&sides, (Node *) condition);
 	}
-	if (obstacle != NULL)
-		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, false,
-						  "No condition of the subquery limits its distance to the outer row. %s",
-						  obstacle);
 	return false;
 }
 
@@ -215,7 +264,7 @@ gj_lookup_kind(Query *subquery)
 	else if (only_filters(subquery) && !subquery->hasAggs && subquery->limitCount == NULL &&
 			 is_integer(subquery->limitOffset, 0))
 		kind = GJ_LOOKUP_WITHIN;
-	return kind != GJ_LOOKUP_NONE && gj_has_radius(gj_conjuncts(subquery->jointree->quals), false)
+	return kind != GJ_LOOKUP_NONE && gj_has_radius(gj_conjuncts(subquery->jointree->quals))
 			   ? kind
 			   : GJ_LOOKUP_NONE;
 }

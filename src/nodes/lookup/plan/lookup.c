@@ -16,6 +16,7 @@
 #include "nodes/lookup/exec/matches.h"
 #include "nodes/lookup/plan/lookup.h"
 #include "nodes/shared/errors/sparing.h"
+#include "nodes/shared/node_names.h"
 #include "nodes/shared/plan/path.h"
 #include "support/settings.h"
 
@@ -74,8 +75,8 @@ static void
 climb(GjLookup *lookup, PlannerInfo *root, Index depth)
 {
 	lookup->anchor = root;
-	lookup->is_certain = always_reads(root, NULL) &&
-						 (lookup->kind != GJ_LOOKUP_WITHIN || !gj_may_stop_early(root));
+	lookup->is_certain =
+		always_reads(root, NULL) && (lookup->kind != GJ_LOOKUP_WITHIN || !gj_may_stop_early(root));
 	for (; depth > 2; depth--)
 	{
 		lookup->is_certain &= always_reads(lookup->anchor->parent_root, lookup->anchor);
@@ -145,7 +146,8 @@ make_path(RelOptInfo *rel, const GjLookup *lookup, Path *native)
 	custom->path.parent = rel;
 	custom->path.pathtarget = rel->reltarget;
 
-	/* An index may happen to give the rows within a radius in some order, but the engine does not. */
+	/* An index may happen to give the rows within a radius in some order, but the engine does not.
+	 */
 	if (lookup->kind != GJ_LOOKUP_NEAREST)
 		custom->path.pathkeys = NIL;
 	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
@@ -164,9 +166,10 @@ describe(GjLookup *lookup, PlannerInfo *root, RelOptInfo *rel, Query *subquery, 
 
 	if (gj_outer_depth(subquery, true) < depth)
 		return "The subquery reads a WITH query of the subquery around it. Move that further out.";
+	lookup->written = subquery;
 	lookup->native = bare_copy(rel);
 	if (!gj_force && gj_native_plan_is_approximate(lookup->native))
-		return "The subquery uses an approximate index, which may return other rows.";
+		return "The subquery uses an approximate index, which may return other rows. For exact rows, set gpujoin.force.";
 	lookup->subquery = query_tree_mutator(subquery, parameterize, &parameterizer, 0);
 	if (parameterizer.has_outer_aggregate)
 		return "The subquery uses an aggregate of the query around it. Compute that in FROM.";
@@ -188,6 +191,16 @@ has_only_subquery_scans(const RelOptInfo *rel)
 }
 
 void
+gj_explain_lookup(GjLookup *lookup, const char *obstacle)
+{
+	lookup->was_tried = true;
+	gj_explain_choice(lookup->kind == GJ_LOOKUP_NEAREST ? GJ_KNN_JOIN_NAME : GJ_DISTANCE_JOIN_NAME,
+					  obstacle == NULL, "%s",
+					  obstacle != NULL ? obstacle
+									   : "It can find the subquery's rows ahead of time.");
+}
+
+void
 gj_add_lookup_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 {
 	GjLookup *lookup;
@@ -203,7 +216,7 @@ gj_add_lookup_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 		return;
 	if ((obstacle = describe(lookup, root, rel, entry->subquery, depth)) != NULL)
 	{
-		gj_explain_choice(gj_lookup_node_name(lookup), false, "%s", obstacle);
+		gj_explain_lookup(lookup, obstacle);
 		return;
 	}
 	gj_lookups.found = lappend(gj_lookups.found, lookup);
