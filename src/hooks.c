@@ -113,6 +113,7 @@ adjust_relation_info(PlannerInfo *root, Oid relation, bool inheritance_parent, R
 		next_relation_info(root, relation, inheritance_parent, rel);
 	gj_choose_table_readers(relation, inheritance_parent, rel);
 	gj_keep_order_exact(root, rel);
+	gj_choose_lookup_workers(root, rel);
 }
 
 static void

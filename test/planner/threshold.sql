@@ -53,11 +53,9 @@ SELECT a.id, b.id FROM a FULL JOIN b ON a.tenant = b.tenant AND a.v <-> b.v <= 0
 SELECT id, c.v::text FROM (a FULL JOIN b USING (id)) JOIN (SELECT v FROM b) c ON coalesce(a.v, b.v) <-> c.v <= 0.3;
 
 -- node: IN with a distance
--- before 17: no candidate join
 SELECT id FROM a WHERE tenant IN (SELECT tenant FROM b WHERE a.v <-> b.v <= 0.7);
 
--- declined: NOT IN with a distance
--- reason: no candidate join
+-- node: NOT IN with a distance
 SELECT id FROM a WHERE tenant NOT IN (SELECT tenant FROM b WHERE a.v <-> b.v <= 0.7);
 
 -- node: semi join and anti join together

@@ -153,8 +153,8 @@ gj_row_slack(PlannerInfo *root, RelOptInfo *rel)
 	if (relation_has_unique_index_for(root, rel, NIL, NIL, NIL))
 		return 1;
 
-	/* Rows may have come since the last ANALYZE, and filled pages that were nearly empty then. */
-	capacity = (double) rel->pages * BLCKSZ /
+	/* Rows may have come since the last ANALYZE, and filled more pages than the one that it saw. */
+	capacity = (double) (rel->pages > 1 ? rel->pages : 0) * BLCKSZ /
 			   (double) (MAXALIGN(SizeofHeapTupleHeader) + sizeof(ItemIdData) + rel->reltarget->width);
 	return Max(Max(capacity, 2 * rel->tuples) / rel->rows, 1);
 }

@@ -19,6 +19,7 @@ typedef struct GjLookup
 	PlannerInfo *anchor; /* the subquery of the driver that has it */
 	int param;           /* leads JoinMatches to the join node */
 	bool is_certain;     /* each run of the anchor runs it, and reads all that its kind finds */
+	bool suits_workers;  /* they may run the anchor */
 	bool was_tried;      /* gj_explain_lookup() has been called */
 } GjLookup;
 

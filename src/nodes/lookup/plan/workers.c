@@ -11,11 +11,16 @@
 #include "catalog/pg_proc.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
 #include "utils/lsyscache.h"
 
 #include "nodes/lookup/plan/lookup.h"
 #include "nodes/lookup/plan/workers.h"
 #include "nodes/shared/plan/tree.h"
+
+/* A row takes a microsecond or two, or far longer if its position is in TOAST. */
+#define ROWS_PER_WORKER 20000
+#define LEAST_ROWS 100000
 
 static bool is_fit_level(const PlannerInfo *root);
 
@@ -152,4 +157,21 @@ gj_let_workers_look_up(PlannerInfo *root, RelOptInfo *final)
 		return;
 	foreach (cell, final->pathlist)
 		mark_as_safe(lfirst(cell));
+	foreach (cell, gj_lookups.found)
+		((GjLookup *) lfirst(cell))->suits_workers |= ((GjLookup *) lfirst(cell))->anchor == root;
+}
+
+void
+gj_choose_lookup_workers(PlannerInfo *root, RelOptInfo *table)
+{
+	double workers = Min(table->tuples / ROWS_PER_WORKER, max_parallel_workers_per_gather);
+	ListCell *cell;
+
+	if (table->tuples < LEAST_ROWS || table->rel_parallel_workers >= 0 ||
+		table->reloptkind != RELOPT_BASEREL)
+		return;
+	foreach (cell, gj_lookups.found)
+		if (((GjLookup *) lfirst(cell))->driver == root && ((GjLookup *) lfirst(cell))->suits_workers &&
+			is_one_item((Node *) root->parse->jointree))
+			table->rel_parallel_workers = (int) workers;
 }
