@@ -164,7 +164,7 @@ start_executor(QueryDesc *query, int flags)
 	uint64 before = gj_nodes_begun;
 
 	next_executor_start(query, flags);
-	if (gj_nodes_begun == before || query->planstate == NULL)
+	if (gj_nodes_begun == before || query->planstate == NULL || (flags & EXEC_FLAG_EXPLAIN_ONLY))
 		return;
 	gj_find_consumers(query);
 	gj_plan_releases(query);

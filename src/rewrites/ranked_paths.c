@@ -10,6 +10,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_am.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 
 #include "nodes/adaptive/plan/forecast.h"
@@ -88,24 +89,35 @@ weigh(CustomPath *custom, const RelOptInfo *outer, const RelOptInfo *lateral)
 	GjMatchOptions options = match.options;
 	Path *path = &custom->path;
 	Cost outer_cost = ((Path *) linitial(custom->custom_paths))->total_cost;
-	double seconds = gj_engine_seconds(&options.forecast, outer);
-	double all_pairs = outer->rows * pairs_per_row(lateral) *
-					   (GJ_LOOP_PAIR_SECONDS + GJ_SORTED_ROW_SECONDS +
-						gj_operator_seconds(&options.distance_expr, options.distance_expr.dims));
+	double loop = gj_native_seconds(&options.forecast, outer);
+	double seconds = Min(gj_engine_seconds(&options.forecast, outer), loop);
+	double pairs = Max(outer->rows * pairs_per_row(lateral), 1);
+	double all_pairs =
+		pairs * (GJ_LOOP_PAIR_SECONDS + GJ_SORTED_ROW_SECONDS +
+				 gj_operator_seconds(&options.distance_expr, options.distance_expr.dims));
+	Cost cost;
+
+	/* With no equality and no radius, any plan of the statement as written goes through all pairs.
+	 */
+	bool cannot_lose = match.groups[GJ_INNER] == NIL && options.bound_kind == GJ_BOUND_NONE;
 
 	/* Shapes go to the nested loop, which must then not scan for pairs that a join would hash. */
 	bool may_lose =
 		(may_be_shape(match.positions[GJ_INNER]) || may_be_shape(match.positions[GJ_OUTER])) &&
-		gj_native_seconds(&options.forecast, outer) > MOST_FALLBACK_LOSS * all_pairs;
+		loop > MOST_FALLBACK_LOSS * all_pairs;
 
-	if (!options.forecast.pays || LEAST_GAIN * seconds > all_pairs || may_lose)
+	if (!cannot_lose && (!options.forecast.pays || LEAST_GAIN * seconds > all_pairs || may_lose))
 	{
 		penalize(path);
 		return;
 	}
 	gj_ranked_joins_favoured++;
-	seconds /= gj_parallel_divisor(path->parallel_workers);
-	path->total_cost = Min(path->total_cost, outer_cost + seconds / GJ_SECONDS_PER_COST);
+
+	/* The planner may charge the pairs far less than they take, and must then charge us less too.
+	 */
+	cost = Min(seconds / GJ_SECONDS_PER_COST, pairs * cpu_tuple_cost * seconds / all_pairs);
+	path->total_cost =
+		Min(path->total_cost, outer_cost + cost / gj_parallel_divisor(path->parallel_workers));
 	path->startup_cost = Min(path->startup_cost, path->total_cost);
 }
 

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "functions/citus.h"
 #include "nodes/lookup/plan/lookup.h"
 #include "nodes/lookup/plan/windows.h"
@@ -14,8 +16,13 @@
 #include "rewrites/replan.h"
 #include "support/settings.h"
 
-/* A statement that costs less could not repay being planned twice, let alone starting a join. */
+/*
+ * A statement that costs less could not repay being planned twice, let alone starting a join. That
+ * does not hold if it scans two tables, one of a few pages or more: old statistics, an EXISTS or
+ * long vectors can make that cost a hundredth of the truth.
+ */
 #define LEAST_COST 200
+#define LEAST_SCAN_COST 3
 
 /* A node that serves a subquery is charged as PostgreSQL's plan, which gains a step or two. */
 #define MOST_COST_RATIO 1.25
@@ -36,6 +43,38 @@ apply_rewrites(const GjRewrite *rewrites, Query *statement, int options)
 	return rewritten;
 }
 
+static void
+find_scans(const Plan *plan, int *count, Cost *dearest)
+{
+	ListCell *cell;
+
+	if (plan == NULL)
+		return;
+	check_stack_depth();
+	if (IsA(plan, SeqScan))
+	{
+		++*count;
+		*dearest = Max(*dearest, plan->total_cost);
+	}
+	find_scans(IsA(plan, SubqueryScan) ? ((const SubqueryScan *) plan)->subplan : plan->lefttree,
+			   count, dearest);
+	find_scans(plan->righttree, count, dearest);
+	foreach (cell, IsA(plan, Append) ? ((const Append *) plan)->appendplans : NIL)
+		find_scans(lfirst(cell), count, dearest);
+}
+
+static bool
+may_take_long(const PlannedStmt *plan)
+{
+	int scans = 0;
+	Cost dearest = 0;
+	ListCell *cell;
+
+	foreach (cell, lcons(plan->planTree, list_copy(plan->subplans)))
+		find_scans(lfirst(cell), &scans, &dearest);
+	return plan->planTree->total_cost >= LEAST_COST || (scans >= 2 && dearest >= LEAST_SCAN_COST);
+}
+
 PlannedStmt *
 gj_plan_with_rewrites(const GjRewrite *rewrites, planner_hook_type planner, Query *statement,
 					  const char *text, int options, ParamListInfo parameters)
@@ -52,7 +91,7 @@ gj_plan_with_rewrites(const GjRewrite *rewrites, planner_hook_type planner, Quer
 	/* Citus cannot turn our join back into SQL. Its workers get the statement, and come here. */
 	if (rewritten == NULL || gj_is_citus_plan(plan))
 		return plan;
-	if (!gj_force && plan->planTree->total_cost < LEAST_COST)
+	if (!gj_force && !may_take_long(plan))
 	{
 		gj_explain_choice(GJ_KNN_JOIN_NAME, false,
 						  "The statement costs less than starting a join.");

@@ -37,7 +37,8 @@
 #define MOST_ROWS_AHEAD 500000
 #define LEAST_GAIN_SECONDS 1e-6
 
-/* If the query may stop early, the first block costs this share of a build, but has so many rows. */
+/* If the query may stop early, the first block costs this share of a build, but has so many rows.
+ */
 #define FIRST_BLOCK_SHARE 0.5
 #define LEAST_BLOCK_ROWS 32
 
@@ -172,7 +173,8 @@ gj_engine_pays(GjTrial *choice, GjJoinState *join_state)
 	if (!engine_pays(choice, join_state))
 		return false;
 	affordable = FIRST_BLOCK_SHARE * build_seconds(join_state) / join_state->fallback.engine_row;
-	*first_rows = (int32) Min(*first_rows, Max(Max(affordable, rows_needed(choice, join_state)), LEAST_BLOCK_ROWS));
+	*first_rows = (int32) Min(
+		*first_rows, Max(Max(affordable, rows_needed(choice, join_state)), LEAST_BLOCK_ROWS));
 	return true;
 }
 

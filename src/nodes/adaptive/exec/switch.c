@@ -410,7 +410,8 @@ gj_switch_begin(GjJoinState *join_state, const GjNativeResults *results, bool st
 	GjAdaptive *adaptive;
 	GjSpec settings;
 
-	if (!fallback->exists)
+	/* A plain EXPLAIN leaves out a plan that is not expected to run, and shows the one that is. */
+	if (!fallback->exists || ((eflags & EXEC_FLAG_EXPLAIN_ONLY) && forecast->is_sure))
 		return;
 	gj_apply_settings(&settings);
 	fallback->is_soft =

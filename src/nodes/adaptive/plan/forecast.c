@@ -154,8 +154,9 @@ gj_row_slack(PlannerInfo *root, RelOptInfo *rel)
 		return 1;
 
 	/* Rows may have come since the last ANALYZE, and filled more pages than the one that it saw. */
-	capacity = (double) (rel->pages > 1 ? rel->pages : 0) * BLCKSZ /
-			   (double) (MAXALIGN(SizeofHeapTupleHeader) + sizeof(ItemIdData) + rel->reltarget->width);
+	capacity =
+		(double) (rel->pages > 1 ? rel->pages : 0) * BLCKSZ /
+		(double) (MAXALIGN(SizeofHeapTupleHeader) + sizeof(ItemIdData) + rel->reltarget->width);
 	return Max(Max(capacity, 2 * rel->tuples) / rel->rows, 1);
 }
 
@@ -183,11 +184,12 @@ gj_cost_like_native(CustomPath *custom, const GjForecast *forecast, bool is_favo
 		path->total_cost =
 			Min(path->total_cost, outer + FAVOURED_SHARE * (native->total_cost - outer));
 
-	/* PostgreSQL's parallel plan divides the declared costs, which are far too high for such a join. */
+	/* PostgreSQL's parallel plan divides the declared costs, which are far too high for such a
+	 * join. */
 	if (forecast->is_brief && path->parallel_workers == 0)
-		path->total_cost = Min(path->total_cost,
-							   BRIEF_SHARE * parallel_setup_cost +
-								   path->total_cost / (max_parallel_workers_per_gather + 1));
+		path->total_cost =
+			Min(path->total_cost, BRIEF_SHARE * parallel_setup_cost +
+									  path->total_cost / (max_parallel_workers_per_gather + 1));
 	path->startup_cost = Min(path->startup_cost, path->total_cost);
 	gj_copy_disabled_nodes(path, native);
 }

@@ -98,7 +98,7 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 	}
 
 	/* A self probe spreads a row's pairs over all processes, so nothing may be kept by row. */
-	if (join->type == JOIN_INNER &&
+	if (join->type == JOIN_INNER && !(eflags & EXEC_FLAG_EXPLAIN_ONLY) &&
 		(join->counts == NULL || (!join->counts_by_row && !join->counts->reads[GJ_OUTER])))
 		gj_self_join_allow(&join->join_state);
 

@@ -41,7 +41,7 @@ typedef struct KnnJoin
 	int32 next_row;
 	const GjCandidate *first; /* of the current row's neighbours, after the offset */
 	bool is_stray;            /* in a node that serves: the current row is left to the subquery */
-	const GjCandidate *next; /* the current row's neighbours that are left */
+	const GjCandidate *next;  /* the current row's neighbours that are left */
 	const GjCandidate *end;
 	int32 ahead_row; /* the row of the portion, and its neighbour, to prefetch next */
 	int64 ahead;

@@ -99,8 +99,7 @@ refer_to_table(Node *node, Lifter *lifter)
 	column = tlist_member((Expr *) node, table->targetList);
 	if (column == NULL)
 	{
-		column = makeTargetEntry((Expr *) node,
-								 (AttrNumber) (list_length(table->targetList) + 1),
+		column = makeTargetEntry((Expr *) node, (AttrNumber) (list_length(table->targetList) + 1),
 								 column_name(table, (Var *) node), false);
 		table->targetList = lappend(table->targetList, column);
 	}

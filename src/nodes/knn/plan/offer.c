@@ -185,6 +185,53 @@ is_parallel_safe_join(const Offer *offer)
 												offer->join->quals, offer->rel->reltarget->exprs));
 }
 
+static bool
+has_column_for(const RelOptInfo *rel, const PathKey *key)
+{
+	ListCell *cell;
+
+	foreach (cell, rel->reltarget->exprs)
+		if (find_ec_member_matching_expr(key->pk_eclass, lfirst(cell), rel->relids) != NULL)
+			return true;
+	return false;
+}
+
+/* The first keys of the order that the query needs, as far as they are columns of the outer rows.
+ */
+static List *
+useful_outer_order(const Offer *offer)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach (cell, IS_OTHER_REL(offer->outer) ? NIL : offer->root->query_pathkeys)
+	{
+		if (!has_column_for(offer->outer, lfirst(cell)))
+			break;
+		keys = lappend(keys, lfirst(cell));
+	}
+	return keys;
+}
+
+/* Adds a path over outer rows in that order, which spares sorting k times as many afterwards. */
+static void
+add_ordered_path(const Offer *offer)
+{
+	Path *outer = offer->outer->cheapest_total_path;
+	List *keys = gj_force ? NIL : useful_outer_order(offer);
+	Path *ordered;
+	Path *path;
+
+	if (keys == NIL || pathkeys_contained_in(keys, outer->pathkeys))
+		return;
+	ordered =
+		get_cheapest_path_for_pathkeys(offer->outer->pathlist, keys, NULL, STARTUP_COST, false);
+	if (ordered == NULL)
+		ordered = (Path *) create_sort_path(offer->root, offer->outer, outer, keys, -1);
+	if ((path = make_path(offer, ordered, offer->inner->cheapest_total_path, 0, 1)) != NULL)
+		add_path(offer->rel, path);
+}
+
 static void
 add_parallel_path(const Offer *offer, double scale)
 {
@@ -199,9 +246,10 @@ add_parallel_path(const Offer *offer, double scale)
 	inner = gj_partial_input(offer->root, offer->inner, workers);
 	if (inner == NULL)
 		inner = get_cheapest_parallel_safe_total_inner(offer->inner->pathlist);
-	if (outer != NULL && inner != NULL &&
-		(path = make_path(offer, outer, inner, workers, scale)) != NULL)
-		add_partial_path(offer->rel, path);
+	if (outer == NULL || inner == NULL ||
+		(path = make_path(offer, outer, inner, workers, scale)) == NULL)
+		return;
+	add_partial_path(offer->rel, path);
 }
 
 static void
@@ -215,9 +263,11 @@ add_paths(const Offer *offer, double scale)
 	if (gj_force)
 		offer->rel->pathlist = offer->rel->partial_pathlist = NIL;
 	add_path(offer->rel, path);
+	add_ordered_path(offer);
 
 	/* PostgreSQL's own plan never has workers, so they must be sure to repay their launch. */
-	if ((gj_force || (offer->forecast.is_sure && !offer->forecast.is_brief && !gj_may_stop_early(offer->root))) &&
+	if ((gj_force || (offer->forecast.is_sure && !offer->forecast.is_brief &&
+					  !gj_may_stop_early(offer->root))) &&
 		is_parallel_safe_join(offer))
 	{
 		/* Only the subquery's LIMIT kept the planner from marking the join as parallel safe. */
@@ -279,10 +329,12 @@ gj_knn_serve(GjService *service, const GjKnnQuery *query, RelOptInfo *lateral, C
 	Offer offer;
 
 	if (obstacle == NULL)
-		obstacle = gj_knn_guard_join(sides.root, orientation->rels[GJ_OUTER], lateral, query, &order);
+		obstacle =
+			gj_knn_guard_join(sides.root, orientation->rels[GJ_OUTER], lateral, query, &order);
 
 	/* The subquery may never be run, and then computes no inner position either. */
-	if (obstacle == NULL && gj_force && !service->is_certain && order.match.options.can_fail[GJ_INNER])
+	if (obstacle == NULL && gj_force && !service->is_certain &&
+		order.match.options.can_fail[GJ_INNER])
 		obstacle = gj_fails_beyond_limit;
 	if (obstacle != NULL)
 		return obstacle;

@@ -2,7 +2,8 @@
  * matches.h
  *		JoinMatches, the node through which a correlated subquery reads the rows found for it.
  *
- * Its one child is PostgreSQL's own plan for those rows, and its scan tuple is that child's columns.
+ * Its one child is PostgreSQL's own plan for those rows, and its scan tuple is that child's
+ *columns.
  */
 #ifndef GPUJOIN_NODES_LOOKUP_EXEC_MATCHES_H
 #define GPUJOIN_NODES_LOOKUP_EXEC_MATCHES_H

@@ -12,12 +12,13 @@ typedef struct GjPlace
 {
 	bool is_in_worker;
 	bool may_go_unread; /* in part */
-	bool is_cursors; /* a cursor could move backwards over it, or name its row in WHERE CURRENT OF */
+	bool
+		is_cursors; /* a cursor could move backwards over it, or name its row in WHERE CURRENT OF */
 } GjPlace;
 
 /*
- * A path that returns the rows of outer, as target, and serves the site's lookup meanwhile. It takes
- * over the filters from the scan that outer is, or reads. Returns NULL, and says why under
+ * A path that returns the rows of outer, as target, and serves the site's lookup meanwhile. It
+ * takes over the filters from the scan that outer is, or reads. Returns NULL, and says why under
  * gpujoin.explain_choice, if there can be none.
  */
 extern Path *gj_plan_lookup_join(const GjSite *site, Path *outer, PathTarget *target, List *filters,

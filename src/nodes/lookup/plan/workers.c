@@ -171,7 +171,8 @@ gj_choose_lookup_workers(PlannerInfo *root, RelOptInfo *table)
 		table->reloptkind != RELOPT_BASEREL)
 		return;
 	foreach (cell, gj_lookups.found)
-		if (((GjLookup *) lfirst(cell))->driver == root && ((GjLookup *) lfirst(cell))->suits_workers &&
+		if (((GjLookup *) lfirst(cell))->driver == root &&
+			((GjLookup *) lfirst(cell))->suits_workers &&
 			is_one_item((Node *) root->parse->jointree))
 			table->rel_parallel_workers = (int) workers;
 }

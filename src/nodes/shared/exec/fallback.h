@@ -52,9 +52,9 @@ typedef struct GjFallback
 
 	/* The node sets these when it begins. */
 	bool is_all_or_nothing; /* the engine joins all the outer rows, or none */
-	bool diverts_strays;    /* unsupported outer rows may go to the native plan, out of their order */
-	bool holds_matches;     /* it returns several rows for an outer row, as the matches come */
-	bool drops_matches;     /* it tests conditions that the engine does not apply */
+	bool diverts_strays; /* unsupported outer rows may go to the native plan, out of their order */
+	bool holds_matches;  /* it returns several rows for an outer row, as the matches come */
+	bool drops_matches;  /* it tests conditions that the engine does not apply */
 
 	/* Seconds for an outer row each way, as last measured or else as forecast. */
 	double native_row;

@@ -439,11 +439,11 @@ void
 gj_explain_expression(GjJoinState *join_state, const char *label, Node *expression, List *ancestors,
 					  ExplainState *es)
 {
-	List *context =
-		set_deparse_context_plan(es->deparse_cxt, join_state->css.ss.ps.plan, ancestors);
+	List *context;
 
 	if (expression == NULL)
 		return;
+	context = set_deparse_context_plan(es->deparse_cxt, join_state->css.ss.ps.plan, ancestors);
 	if (IsA(expression, List) && exprType(linitial((List *) expression)) == BOOLOID)
 		expression = (Node *) make_ands_explicit((List *) expression);
 	ExplainPropertyText(label, deparse_expression(expression, context, true, false), es);

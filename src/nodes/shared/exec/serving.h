@@ -2,9 +2,10 @@
  * serving.h
  *		A join node that finds the rows of a correlated subquery ahead of time.
  *
- * Such a node returns each outer row once, in order, and no pairs. While that row is the last that it
- * has returned, the subquery's JoinMatches node can read the row's matches from it. A row may also
- * come without matches, and JoinMatches then runs PostgreSQL's own plan. See ../../lookup/README.md.
+ * Such a node returns each outer row once, in order, and no pairs. While that row is the last that
+ *it has returned, the subquery's JoinMatches node can read the row's matches from it. A row may
+ *also come without matches, and JoinMatches then runs PostgreSQL's own plan. See
+ *../../lookup/README.md.
  */
 #ifndef GPUJOIN_NODES_SHARED_EXEC_SERVING_H
 #define GPUJOIN_NODES_SHARED_EXEC_SERVING_H
@@ -28,8 +29,9 @@ typedef struct GjServing
 	const GjServingMethods *methods; /* NULL unless the node serves */
 	uint64 row_number;               /* changes with each outer row */
 	bool has_matches;
-	double *native_seconds; /* where to add the time of PostgreSQL's plan, or NULL if it is untimed */
-	int *columns;           /* for each of the subquery's, the index in the scan tuple */
+	double
+		*native_seconds; /* where to add the time of PostgreSQL's plan, or NULL if it is untimed */
+	int *columns;        /* for each of the subquery's, the index in the scan tuple */
 
 	/* The rest is for serving.c. */
 	ExprContext *context; /* for the node's filter and result, which may run the subquery */
@@ -51,10 +53,9 @@ static inline struct GjJoinState *
 gj_serving_node(const EState *estate, int service_param)
 {
 	/* A recheck has a copy of the parameters, but the node that they lead to is not its own. */
-	return estate->es_epq_active != NULL
-			   ? NULL
-			   : (struct GjJoinState *) DatumGetPointer(
-					 estate->es_param_exec_vals[service_param].value);
+	return estate->es_epq_active != NULL ? NULL
+										 : (struct GjJoinState *) DatumGetPointer(
+											   estate->es_param_exec_vals[service_param].value);
 }
 
 /* Whether the node has matches for the values that the subquery's parameters have now. */

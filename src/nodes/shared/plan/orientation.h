@@ -19,7 +19,7 @@ typedef struct GjOrientation
 	JoinType type; /* as the query has it: inner, left, full, semi or anti */
 	List *restrictions;
 	SpecialJoinInfo description;
-	bool is_subquery;   /* PostgreSQL runs the inner side as a subquery, once for each outer row */
+	bool is_subquery; /* PostgreSQL runs the inner side as a subquery, once for each outer row */
 	bool subquery_is_indexed;
 } GjOrientation;
 

@@ -15,8 +15,8 @@ typedef struct GjService
 	Path *inner;
 	int workers;
 	PathTarget *target;
-	List *filters;   /* of the outer rows, which the node takes over from that path */
-	List *params;    /* the match's served_params, served_arguments and served_columns */
+	List *filters; /* of the outer rows, which the node takes over from that path */
+	List *params;  /* the match's served_params, served_arguments and served_columns */
 	List *arguments;
 	List *columns;
 	int param;       /* the match's service_param */
