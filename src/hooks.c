@@ -29,12 +29,15 @@
 #include "nodes/lookup/plan/workers.h"
 #include "nodes/shared/counters.h"
 #include "nodes/shared/plan/aggregate_hook.h"
+#include "nodes/shared/plan/cost.h"
+#include "nodes/shared/node_names.h"
 #include "nodes/shared/plan/tree.h"
 #include "release.h"
 #include "rewrites/lookups.h"
 #include "rewrites/ranked_paths.h"
 #include "rewrites/ranks.h"
 #include "rewrites/replan.h"
+#include "rewrites/unexplained.h"
 #include "support/settings.h"
 #include "tables/read_plan.h"
 
@@ -59,6 +62,11 @@ static const PlanNode nodes[] = {
 
 static const GjRewrite rewrites[] = {gj_limit_ranked_pairs, gj_isolate_lookups, NULL};
 
+/* What gpujoin.explain_choice says of a distance that no node and no rewrite has explained. */
+static const char unlimited_distance[] =
+	"Nothing limits the distance where its two rows meet. Join on distance <= r there, or ask for "
+	"the nearest rows with LATERAL (SELECT ... ORDER BY distance LIMIT k).";
+
 static planner_hook_type next_planner;
 static get_relation_info_hook_type next_relation_info;
 static set_rel_pathlist_hook_type next_scan_paths;
@@ -82,6 +90,9 @@ plan_statement(Query *statement, const char *text, int options, ParamListInfo pa
 	bool outer_forbids_nodes = gj_citus_forbids_nodes;
 	GjLookups outer_lookups = gj_lookups;
 	uint64 paying_joins = gj_paying_joins_planned;
+	uint64 explained = gj_choices_explained;
+	bool owes_answer =
+		gj_explain_choices && gj_enable_distance_join && gj_measures_between_relations(statement);
 	PlannedStmt *plan = NULL;
 
 	if (has_citus)
@@ -99,6 +110,9 @@ plan_statement(Query *statement, const char *text, int options, ParamListInfo pa
 		gj_citus_forbids_nodes = outer_forbids_nodes;
 	}
 	PG_END_TRY();
+
+	if (owes_answer && gj_choices_explained == explained)
+		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, false, "%s", unlimited_distance);
 
 	/* Such a join is charged like PostgreSQL's own, which would ask for far too much compiling. */
 	if (gj_paying_joins_planned != paying_joins)

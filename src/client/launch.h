@@ -8,7 +8,8 @@
 #include "datatype/timestamp.h"
 #include "postmaster/bgworker.h"
 
-/* Why the engine cannot do a join, as the parts of an error. The detail and the hint may be NULL.
+/*
+ * Why the engine cannot do a join, as the parts of an error. The detail and the hint may be NULL.
  */
 typedef struct GjFailure
 {

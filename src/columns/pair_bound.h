@@ -4,7 +4,7 @@
  *
  * Such a bound is arithmetic on terms, each of which reads one side only. Given the range of each
  * term, interval arithmetic gives a range that holds the bound of every pair, however it is
- *rounded.
+ * rounded.
  */
 #ifndef GPUJOIN_COLUMNS_PAIR_BOUND_H
 #define GPUJOIN_COLUMNS_PAIR_BOUND_H

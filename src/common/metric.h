@@ -55,8 +55,10 @@ typedef enum GjNorm
 /* Under GJ_NORM_BITS: integer columns are taken too, as their bits. */
 #define GJ_TAKES_INTEGERS 0x40u
 
-/* With GJ_ON_GLOBE: the distance is gj_great_circle(), which the CPU computes for many pairs at
- * once. */
+/*
+ * With GJ_ON_GLOBE: the distance is gj_great_circle(), which the CPU computes for many pairs at
+ * once.
+ */
 #define GJ_GREAT_CIRCLE 0x80u
 
 /* The distance is gj_cosine(), which the matchers compute from the lengths that they keep. */

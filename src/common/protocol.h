@@ -26,9 +26,9 @@
  * index is not in one piece on one device, the engine declines: it ends with no batch, and says so.
  *
  * A connection serves one job. The job lives as long as its leader's connection, or as long as any
- * if its owner is_shared. So a join ends, is cancelled, or is cleaned up after a crash. Closing any
- *connection returns the buffers lent to it, so a client unmaps them first. Once a job has failed,
- *every request but STATS gets that failure.
+ * if its owner is_shared. So a join ends, is cancelled, or is cleaned up after a crash. Closing
+ * any connection returns the buffers lent to it, so a client unmaps them first. Once a job has
+ * failed, every request but STATS gets that failure.
  *
  * A slab is a buffer in which the connections of a job share whatever they like, until the last of
  * them closes. The engine gives one only while it has memory to spare.

@@ -3,7 +3,8 @@
  *		Giving the part of a correlated subquery that finds its rows a query level of its own.
  *
  * Everything else stays where it is, so PostgreSQL still decides for which rows the subquery is
- *run, and computes its aggregates, windows and arrays. src/nodes/lookup/plan/kind.h has the forms.
+ * run, and computes its aggregates, windows and arrays. src/nodes/lookup/plan/kind.h has the
+ * forms.
  */
 #include "postgres.h"
 
@@ -31,7 +32,8 @@ typedef struct Pass
 	bool has_found;
 } Pass;
 
-/* The places, as Node **, of the conditions below a jointree's top that WHERE could have instead.
+/*
+ * The places, as Node **, of the conditions below a jointree's top that WHERE could have instead.
  */
 static List *
 inner_conditions(Node *item, bool is_top)

@@ -3,9 +3,9 @@
  *		Indexes and costs for the subqueries that keep_nearest.c adds.
  *
  * GpuKnnJoin is charged about as much as the nested loop that it can fall back on. That says
- *nothing of how it compares with the statement as it was written, which may hash its pairs or find
- *them in an index. But every plan of that statement must measure and rank each pair that passes the
- * conditions. So the node is weighed against that work, in seconds.
+ * nothing of how it compares with the statement as it was written, which may hash its pairs or
+ * find them in an index. But every plan of that statement must measure and rank each pair that
+ * passes the conditions. So the node is weighed against that work, in seconds.
  */
 #include "postgres.h"
 
@@ -97,7 +97,8 @@ weigh(CustomPath *custom, const RelOptInfo *outer, const RelOptInfo *lateral)
 				 gj_operator_seconds(&options.distance_expr, options.distance_expr.dims));
 	Cost cost;
 
-	/* With no equality and no radius, any plan of the statement as written goes through all pairs.
+	/*
+	 * With no equality and no radius, any plan of the statement as written goes through all pairs.
 	 */
 	bool cannot_lose = match.groups[GJ_INNER] == NIL && options.bound_kind == GJ_BOUND_NONE;
 
@@ -113,7 +114,8 @@ weigh(CustomPath *custom, const RelOptInfo *outer, const RelOptInfo *lateral)
 	}
 	gj_ranked_joins_favoured++;
 
-	/* The planner may charge the pairs far less than they take, and must then charge us less too.
+	/*
+	 * The planner may charge the pairs far less than they take, and must then charge us less too.
 	 */
 	cost = Min(seconds / GJ_SECONDS_PER_COST, pairs * cpu_tuple_cost * seconds / all_pairs);
 	path->total_cost =

@@ -1,7 +1,7 @@
 /*
  * band.c
  *		Recognizing a band: conditions that keep a value of each side within constants of each
- *other.
+ *		other.
  *
  * A band is two limits on the same two values, one for each side's lead (band_plan.h). A limit is
  * one of these, with < or <=, either way round, where x and y are of different sides:

@@ -117,3 +117,17 @@ def test_query(both, node, choice, needs, text):
         assert_taken(both, node, setup, statement, expected)
     else:
         assert_declined(db, node, setup, statement, choice)
+
+
+def test_explain_choice_answers_for_a_distance_that_nothing_limits(both):
+    both.create("point")
+    both.use_nodes(True)
+    both.db.set("gpujoin.explain_choice", "on")
+    for query, is_answered in (
+        ("SELECT a.id, avg(a.v <-> b.v) FROM a, b GROUP BY a.id", True),
+        ("SELECT (SELECT max(b.id + (a.v <-> b.v)) FROM b) FROM a", True),
+        ("SELECT a.v <-> point(1, 2), b.id FROM a, b", False),
+    ):
+        both.db.notices.clear()
+        both.db.execute(f"EXPLAIN {query}")
+        assert ("LATERAL" in "".join(both.db.notices)) == is_answered, query

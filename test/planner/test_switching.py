@@ -72,7 +72,7 @@ def prepare(both, workers):
 def switch_and_lose(switching, workers, outer_rows):
     """A parallel query is slow to start, so it is tried at fewer points."""
     steps = (1, 4) if workers else range(1, outer_rows + 2)
-    assert any([used_both_ways(switching.run(rows)) for rows in steps])
+    assert sum(used_both_ways(switching.run(rows)) for rows in steps)
     if not workers:
         assert switching.lose_at_each_request(IN_ENGINE) > 3
         assert switching.lose_at_each_request(outer_rows // 4) > 3
@@ -161,7 +161,7 @@ def test_rescans(both, node, inner):
                            ({join} LIMIT CASE WHEN i % 2 = 0 THEN i END) j(x, y))
                 FROM generate_series(1, 5) o(i)"""
     switching = Switching(both, query, node)
-    assert any([used_both_ways(switching.run(rows)) for rows in (1, 2, 3, 7, 19)])
+    assert sum(used_both_ways(switching.run(rows)) for rows in (1, 2, 3, 7, 19))
     assert switching.lose_at_each_request(IN_ENGINE) > 3
     assert switching.lose_at_each_request(7) > 3
 

@@ -62,7 +62,7 @@ def test_neighbors_that_are_returned_early(both):
                LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v, id LIMIT 60) n"""
     switching = Switching(both, query, NEAREST)
     native = (switching.run(IN_ENGINE, lost_at)[0]["Native Rows"] for lost_at in range(12, 30))
-    assert 0 < next(rows for rows in native if rows < 4500)
+    assert next(rows for rows in native if rows < 4500) > 0
 
 
 @pytest.mark.parametrize("outer", ["a", "(SELECT a.* FROM a JOIN a c USING (id)) a"])
@@ -89,8 +89,8 @@ def test_a_fused_aggregate_reads_pruned_partitions_again(both):
     both.db.execute("CREATE TABLE p (LIKE a) PARTITION BY RANGE (id)")
     for part in range(7):
         both.db.execute(
-            f"""CREATE TABLE p{part} PARTITION OF p FOR VALUES FROM ({10 * part}) TO ({10 * part + 10})
-                WITH (parallel_workers = 2)"""
+            f"""CREATE TABLE p{part} PARTITION OF p
+                FOR VALUES FROM ({10 * part}) TO ({10 * part + 10}) WITH (parallel_workers = 2)"""
         )
     both.db.execute("INSERT INTO p SELECT * FROM a WHERE id < 70; ANALYZE p; SET test.least = 25")
     both.go_parallel("b")

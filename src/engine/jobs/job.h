@@ -26,7 +26,8 @@ extern bool gj_job_depart(GjJob *job, bool leader);
 /* Drops a reference, and frees the job with the last. A connection must have departed first. */
 extern void gj_job_leave(GjJob *job);
 
-/* Counts the jobs that have not ended into an empty report, and lists those numbered under below.
+/*
+ * Counts the jobs that have not ended into an empty report, and lists those numbered under below.
  */
 extern void gj_job_list(int64_t below, GjActivityReport *report);
 

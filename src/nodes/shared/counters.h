@@ -14,4 +14,7 @@ extern uint64 gj_distance_joins_planned;
 /* How many joins this process has put in plans that it expects the engine to do. */
 extern uint64 gj_paying_joins_planned;
 
+/* How many notices gpujoin.explain_choice has given. */
+extern uint64 gj_choices_explained;
+
 #endif

@@ -3,8 +3,8 @@
  *		Arithmetic as a sum of products, whatever its types, its order and its names.
  *
  * A sum is a List of GjProduct, and is never empty. Like terms are not merged, and nor are
- *constants. So nothing cancels, and the query's value is off by at most a share of the terms' total
- *size.
+ * constants. So nothing cancels, and the query's value is off by at most a share of the terms'
+ * total size.
  */
 #ifndef GPUJOIN_SPELLINGS_FORMULA_NORMAL_FORM_H
 #define GPUJOIN_SPELLINGS_FORMULA_NORMAL_FORM_H

@@ -37,7 +37,8 @@
 #define MOST_ROWS_AHEAD 500000
 #define LEAST_GAIN_SECONDS 1e-6
 
-/* If the query may stop early, the first block costs this share of a build, but has so many rows.
+/*
+ * If the query may stop early, the first block costs this share of a build, but has so many rows.
  */
 #define FIRST_BLOCK_SHARE 0.5
 #define LEAST_BLOCK_ROWS 32
@@ -100,7 +101,8 @@ weigh(GjTrial *choice, GjJoinState *join_state, double rest)
 		   stay_native(choice, join_state, GJ_NATIVE_FEW_ROWS, rest);
 }
 
-/* Whether the timed stretch tells what a row takes. The plan's first row does only if it is slow.
+/*
+ * Whether the timed stretch tells what a row takes. The plan's first row does only if it is slow.
  */
 static bool
 has_timed_enough(GjTrial *choice, const GjJoinState *join_state)

@@ -1,7 +1,7 @@
 /*
  * choice.h
  *		Timing PostgreSQL's own plan on the outer rows, and deciding when the engine should take
- *over.
+ *		over.
  */
 #ifndef GPUJOIN_NODES_ADAPTIVE_EXEC_CHOICE_H
 #define GPUJOIN_NODES_ADAPTIVE_EXEC_CHOICE_H
@@ -34,7 +34,8 @@ extern bool gj_engine_pays(GjTrial *choice, GjJoinState *join_state);
 /* Call when the engine gives way. */
 extern void gj_choice_resume(GjTrial *choice, GjNativeReason reason);
 
-/* Call at a rescan. Returns true if a build that is kept should serve the new outer rows at once.
+/*
+ * Call at a rescan. Returns true if a build that is kept should serve the new outer rows at once.
  */
 extern bool gj_kept_build_pays(GjTrial *choice, GjJoinState *join_state);
 

@@ -15,7 +15,8 @@ extern void gj_find_consumers(QueryDesc *query);
 /* How many more rows of a join a LIMIT or the present FETCH is sure to read, if they exist. */
 extern double gj_rows_demanded(const GjJoinState *join_state);
 
-/* Whether the client, unknown to the planner, wants just one row, as SELECT INTO in PL/pgSQL does.
+/*
+ * Whether the client, unknown to the planner, wants just one row, as SELECT INTO in PL/pgSQL does.
  */
 extern bool gj_client_takes_one_row(const GjJoinState *join_state);
 

@@ -63,8 +63,10 @@ rewind_reader(GjRowSource *source)
 	reader->rows_read = 0;
 }
 
-/* The planner cannot see that JoinInput depends on parameters, so those that keep its rows are
- * told. */
+/*
+ * The planner cannot see that JoinInput depends on parameters, so those that keep its rows are
+ * told.
+ */
 static void
 tell_native_plan(GjInnerCopy *copy)
 {

@@ -3,7 +3,7 @@
  *		One copy of the inner rows for both the engine and PostgreSQL's own plan.
  *
  * An inner plan that is volatile, or that has a subquery or a function, may give other rows if it
- *is run again. So it is run once, as far as either reader asks, into a tuplestore.
+ * is run again. So it is run once, as far as either reader asks, into a tuplestore.
  */
 #ifndef GPUJOIN_NODES_ADAPTIVE_EXEC_INNER_COPY_H
 #define GPUJOIN_NODES_ADAPTIVE_EXEC_INNER_COPY_H

@@ -7,7 +7,8 @@
 
 #include "nodes/shared/exec/join_state.h"
 
-/* How a node with fused aggregates makes results of the native plan's rows. Either may give NULL.
+/*
+ * How a node with fused aggregates makes results of the native plan's rows. Either may give NULL.
  */
 typedef struct GjNativeResults
 {

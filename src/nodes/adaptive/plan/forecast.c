@@ -127,7 +127,8 @@ gj_forecast_engine(GjForecast *forecast, PlannerInfo *root, RelOptInfo *outer, R
 {
 	double inner_share = inner->rows / (inner->rows + outer->rows);
 
-	/* The engine spends some of its time on each row of either side, and the rest on their pairs.
+	/*
+	 * The engine spends some of its time on each row of either side, and the rest on their pairs.
 	 */
 	double of_build = Min(time->engine * inner_share, time->build);
 
@@ -184,8 +185,10 @@ gj_cost_like_native(CustomPath *custom, const GjForecast *forecast, bool is_favo
 		path->total_cost =
 			Min(path->total_cost, outer + FAVOURED_SHARE * (native->total_cost - outer));
 
-	/* PostgreSQL's parallel plan divides the declared costs, which are far too high for such a
-	 * join. */
+	/*
+	 * PostgreSQL's parallel plan divides the declared costs, which are far too high for such a
+	 * join.
+	 */
 	if (forecast->is_brief && path->parallel_workers == 0)
 		path->total_cost =
 			Min(path->total_cost, BRIEF_SHARE * parallel_setup_cost +

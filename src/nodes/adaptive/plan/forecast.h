@@ -41,6 +41,6 @@ extern int gj_forecast_workers(const GjForecast *forecast, PlannerInfo *root, Re
 							   const GjMatchTime *time);
 
 /* Replaces the costs of a path that has a native join by a share of that join's. */
-extern void gj_cost_like_native(CustomPath *path, const GjForecast *forecast, bool is_favoured);
+extern void gj_cost_like_native(CustomPath *custom, const GjForecast *forecast, bool is_favoured);
 
 #endif

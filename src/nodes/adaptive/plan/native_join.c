@@ -3,7 +3,7 @@
  *		Having PostgreSQL plan a join once more, between copies of its relations.
  *
  * The copy of the outer relation has a JoinInput as its only path. So the planner's own rules
- *choose the inner path, with any index, Memoize or Material, and give the cost of its own plan.
+ * choose the inner path, with any index, Memoize or Material, and give the cost of its own plan.
  */
 #include "postgres.h"
 
@@ -136,7 +136,8 @@ gj_is_native_join(const RelOptInfo *outer)
 		   ((const CustomPath *) path)->methods == &input_methods;
 }
 
-/* Adds the inputs' columns that an expression uses. The node computes any placeholder of this join.
+/*
+ * Adds the inputs' columns that an expression uses. The node computes any placeholder of this join.
  */
 static void
 add_used_columns(PathTarget *target, Node *expression, List *inputs)

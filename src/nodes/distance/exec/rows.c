@@ -403,7 +403,8 @@ load_served_match(GjJoinState *join_state)
 
 const GjServingMethods gj_distance_serving_methods = {rewind_served_row, load_served_match};
 
-/* The node keeps its rows in order, so it leaves a stray to the subquery's own plan in its place.
+/*
+ * The node keeps its rows in order, so it leaves a stray to the subquery's own plan in its place.
  */
 static void
 begin_served_block(GjDistanceJoin *join)

@@ -91,7 +91,8 @@ gj_choose_distance_options(GjDistanceCandidate *candidate)
 	List *columns = pull_var_clause((Node *) candidate->match.positions[GJ_INNER], flags);
 	bool wants_one = candidate->type == JOIN_SEMI || candidate->type == JOIN_ANTI;
 
-	/* The nearest rows are tried first, and one that passes the conditions settles the outer row.
+	/*
+	 * The nearest rows are tried first, and one that passes the conditions settles the outer row.
 	 */
 	options->kind =
 		wants_one && !gj_bound_varies_by_pair(options->bound_kind) ? GJ_JOB_NEAREST : GJ_JOB_PAIRS;
@@ -213,8 +214,10 @@ add_native_join(GjDistanceCandidate *candidate)
 	if (!gj_force && !gj_inner_fits(rels[GJ_INNER], candidate->work.dims, &candidate->match, false))
 		return "The inner rows may not fit in gpujoin.host_memory_limit.";
 
-	/* PostgreSQL's join gets its rows from the node's children, so those must have all their
-	 * filters. */
+	/*
+	 * PostgreSQL's join gets its rows from the node's children, so those must have all their
+	 * filters.
+	 */
 	if (rels[GJ_OUTER] != native_rels[GJ_OUTER] ||
 		(shares_inner && rels[GJ_INNER] != native_rels[GJ_INNER]))
 		return "A filter could fail for rows that PostgreSQL may never compute it for.";

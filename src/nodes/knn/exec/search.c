@@ -137,7 +137,8 @@ choose(GjSearch *search, int32 row, GjCandidate *candidates, int64 count)
 					 count, count < asked || asked >= usable_rows(search));
 }
 
-/* Keeps more neighbours than a row's place in the block holds. Returns what to note as its count.
+/*
+ * Keeps more neighbours than a row's place in the block holds. Returns what to note as its count.
  */
 static int32
 keep_long_row(GjSearch *search, int32 row, int64 count)
@@ -220,7 +221,8 @@ probe_again(GjSearch *search, int32 *pending, int32 count)
 	return left;
 }
 
-/* Once r outer rows have narrowed the radius to n pairs, a further row has about n / r within it.
+/*
+ * Once r outer rows have narrowed the radius to n pairs, a further row has about n / r within it.
  */
 static void
 follow_cutoff(GjSearch *search)

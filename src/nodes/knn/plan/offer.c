@@ -136,7 +136,8 @@ own_cost(const Offer *offer)
 		   (time->build + time->probe + time->engine) / GJ_SECONDS_PER_COST;
 }
 
-/* scale applies to the costs of a forced node. Returns NULL if there is no native join to be had.
+/*
+ * scale applies to the costs of a forced node. Returns NULL if there is no native join to be had.
  */
 static Path *
 make_path(const Offer *offer, Path *outer, Path *inner, int workers, double scale)
@@ -196,7 +197,8 @@ has_column_for(const RelOptInfo *rel, const PathKey *key)
 	return false;
 }
 
-/* The first keys of the order that the query needs, as far as they are columns of the outer rows.
+/*
+ * The first keys of the order that the query needs, as far as they are columns of the outer rows.
  */
 static List *
 useful_outer_order(const Offer *offer)

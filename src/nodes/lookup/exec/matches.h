@@ -3,7 +3,7 @@
  *		JoinMatches, the node through which a correlated subquery reads the rows found for it.
  *
  * Its one child is PostgreSQL's own plan for those rows, and its scan tuple is that child's
- *columns.
+ * columns.
  */
 #ifndef GPUJOIN_NODES_LOOKUP_EXEC_MATCHES_H
 #define GPUJOIN_NODES_LOOKUP_EXEC_MATCHES_H

@@ -176,7 +176,8 @@ evaluated_later(PlannerInfo *root, Path *path)
 	return expressions;
 }
 
-/* Whether a volatile function that gets the level's rows could notice how far they have been read.
+/*
+ * Whether a volatile function that gets the level's rows could notice how far they have been read.
  */
 static bool
 has_volatile_consumer(PlannerInfo *root, List *filters)

@@ -38,7 +38,8 @@ number_of(int param)
 							  true);
 }
 
-/* A placeholder is known by its number. The outer side computes it, so a copy needs no expression.
+/*
+ * A placeholder is known by its number. The outer side computes it, so a copy needs no expression.
  */
 static void
 empty_placeholder(PlaceHolderVar *placeholder)

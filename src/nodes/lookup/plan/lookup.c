@@ -146,7 +146,8 @@ make_path(RelOptInfo *rel, const GjLookup *lookup, Path *native)
 	custom->path.parent = rel;
 	custom->path.pathtarget = rel->reltarget;
 
-	/* An index may happen to give the rows within a radius in some order, but the engine does not.
+	/*
+	 * An index may happen to give the rows within a radius in some order, but the engine does not.
 	 */
 	if (lookup->kind != GJ_LOOKUP_NEAREST)
 		custom->path.pathkeys = NIL;

@@ -4,7 +4,7 @@
  *
  * A node holds the matches of only its last row, so nothing may come between it and that step. If
  * the step does more than to take one row at a time, the subquery is run early, or hoist.c moves
- *it.
+ * it.
  */
 #include "postgres.h"
 
@@ -92,7 +92,8 @@ serve_nested_loop(const Placer *placer, JoinPath *join, GjPlace above)
 			inner->pathtarget->exprs);
 	sites = list_concat(sites, sites_on(placer, outer, functions, is_run_for_each));
 
-	/* The inner side gets only columns as parameters, so it could not use a value computed early.
+	/*
+	 * The inner side gets only columns as parameters, so it could not use a value computed early.
 	 */
 	foreach (cell, sites)
 		((GjSite *) lfirst(cell))->subplan = NULL;
@@ -168,7 +169,8 @@ calls_of(Path *path, List *conditions, NodeTag kind)
 	return calls;
 }
 
-/* A window stores its rows first. It evaluates an aggregate's argument for each that is in a frame.
+/*
+ * A window stores its rows first. It evaluates an aggregate's argument for each that is in a frame.
  */
 static void
 serve_window(const Placer *placer, WindowAggPath *window, GjPlace above)

@@ -25,7 +25,8 @@ extern List *gj_sites_in(List *lookups, List *expressions, List *computed, bool 
 /* The sites that are lateral subqueries among some relations. */
 extern List *gj_lateral_sites(List *lookups, Relids relids);
 
-/* Whether a site's arguments are all among the columns of a target, and those for which they are.
+/*
+ * Whether a site's arguments are all among the columns of a target, and those for which they are.
  */
 extern bool gj_site_is_fed_by(const GjSite *site, const PathTarget *target);
 extern List *gj_sites_fed_by(List *sites, const PathTarget *target);

@@ -3,7 +3,7 @@
  *		Naming a window function's result by the bare call, without OVER.
  *
  * EXPLAIN names a custom node's columns by the expressions of its scan tuple. From PostgreSQL 18
- *on, it raises an error for a window function anywhere but in the node that computes it.
+ * on, it raises an error for a window function anywhere but in the node that computes it.
  */
 #include "postgres.h"
 

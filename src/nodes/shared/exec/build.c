@@ -287,8 +287,10 @@ send_position(GjJoinState *join_state, int64 handle)
 	}
 }
 
-/* Whether comparing an outer row with the unsupported rows so far takes longer than the native
- * plan. */
+/*
+ * Whether comparing an outer row with the unsupported rows so far takes longer than the native
+ * plan.
+ */
 static bool
 has_too_many_strays(const GjJoinState *join_state)
 {

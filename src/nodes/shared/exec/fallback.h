@@ -3,9 +3,10 @@
  *		Leaving the engine in mid-join, with no row lost or repeated.
  *
  * A node that has PostgreSQL's own plan at hand is *stopped* when the engine fails or proves
- *slower. Its probe then ends early. The node gives back each outer row of which it has returned
- *nothing, and calls gj_join_state_finish() as at its end. src/nodes/adaptive/ takes it from there.
- *So that no outer row is half done, a join that returns pairs holds all of a probe's matches first.
+ * slower. Its probe then ends early. The node gives back each outer row of which it has returned
+ * nothing, and calls gj_join_state_finish() as at its end. src/nodes/adaptive/ takes it from
+ * there. So that no outer row is half done, a join that returns pairs holds all of a probe's
+ * matches first.
  */
 #ifndef GPUJOIN_NODES_SHARED_EXEC_FALLBACK_H
 #define GPUJOIN_NODES_SHARED_EXEC_FALLBACK_H

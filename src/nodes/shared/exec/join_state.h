@@ -226,11 +226,13 @@ extern void gj_join_state_explain(GjJoinState *join_state, struct ExplainState *
 extern void gj_explain_expression(GjJoinState *join_state, const char *label, Node *expression,
 								  List *ancestors, struct ExplainState *es);
 
-/* Runs or waits for the build, once, and fills in join_state->inner. False if finished or stopped.
+/*
+ * Runs or waits for the build, once, and fills in join_state->inner. False if finished or stopped.
  */
 extern bool gj_join_state_build(GjJoinState *join_state);
 
-/* Lets this process read every inner row without the engine. Returns false if the job has failed.
+/*
+ * Lets this process read every inner row without the engine. Returns false if the job has failed.
  */
 extern bool gj_build_map_slabs(GjJoinState *join_state);
 

@@ -14,7 +14,8 @@ is_nearest(const GjJoinState *join_state)
 	return join_state->spec.kind == GJ_JOB_NEAREST;
 }
 
-/* A member may have to sweep the whole store, so a process is none until it has mapped the slabs.
+/*
+ * A member may have to sweep the whole store, so a process is none until it has mapped the slabs.
  */
 static bool
 enter_nearest(GjJoinState *join_state, int64 k, bool *is_off)

@@ -8,7 +8,7 @@
  * If any fails, or cannot hold its matches, all drop theirs and read the outer child after all.
  *
  * A row's neighbours are returned by one process, which marks the stored row when their batch
- *comes. After a failure, the last process to leave the probe defers every row that has no mark.
+ * comes. After a failure, the last process to leave the probe defers every row that has no mark.
  */
 #ifndef GPUJOIN_NODES_SHARED_EXEC_SELF_RECOVERY_H
 #define GPUJOIN_NODES_SHARED_EXEC_SELF_RECOVERY_H

@@ -17,6 +17,7 @@
 #include "utils/lsyscache.h"
 
 #include "common/gpu_marks.h"
+#include "nodes/shared/counters.h"
 #include "nodes/shared/errors/srid.h"
 #include "nodes/shared/exec/store.h"
 #include "nodes/shared/plan/cost.h"
@@ -228,6 +229,8 @@ gj_inner_fits(const RelOptInfo *inner, int32 dims, const GjMatchPlan *match, boo
 		   (!shared || 3 * inner->rows * tuple <= free_shared_bytes());
 }
 
+uint64 gj_choices_explained;
+
 void
 gj_explain_choice(const char *node, bool offered, const char *reason, ...)
 {
@@ -236,6 +239,7 @@ gj_explain_choice(const char *node, bool offered, const char *reason, ...)
 
 	if (!gj_explain_choices)
 		return;
+	gj_choices_explained++;
 	va_start(arguments, reason);
 	vsnprintf(detail, sizeof(detail), reason, arguments);
 	va_end(arguments);
