@@ -157,9 +157,11 @@ bound_of_condition(Node *condition, Column column)
 	ListCell *cell;
 
 	check_stack_depth();
+	if (condition == NULL)
+		return NULL;
 	if (is_opclause(condition))
 		return bound_of_comparison((OpExpr *) condition, column);
-	if (condition != NULL && IsA(condition, ScalarArrayOpExpr))
+	if (IsA(condition, ScalarArrayOpExpr))
 		return bound_of_list((ScalarArrayOpExpr *) condition, column);
 	if (!is_andclause(condition) && !is_orclause(condition))
 		return NULL;

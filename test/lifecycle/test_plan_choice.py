@@ -65,7 +65,8 @@ def test_select_into_evaluates_no_row_beyond_its_first(server, db):
         """LOAD 'gpujoin'; RESET gpujoin.device;
            CREATE TABLE t AS SELECT id, point(random(), random()) AS p
            FROM generate_series(1, 100000) id; ANALYZE t;
-           CREATE FUNCTION first_row() RETURNS int LANGUAGE plpgsql AS $$ DECLARE found_id int; BEGIN
+           CREATE FUNCTION first_row() RETURNS int LANGUAGE plpgsql AS $$
+           DECLARE found_id int; BEGIN
                SELECT a.id INTO found_id FROM t a,
                LATERAL (SELECT FROM t b ORDER BY b.p <-> point(1 / (a.id - 2), 0) LIMIT 1) n;
                RETURN found_id;

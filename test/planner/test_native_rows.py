@@ -78,7 +78,8 @@ def test_a_row_given_back_keeps_every_column_that_equals_its_key(both):
     both.hash_joins = True
     for key in "ac":
         partner = f"SELECT FROM b WHERE b.id = {key}.id AND b.x < -2"
-        query = f"SELECT count(*) FROM (SELECT FROM a JOIN c ON c.id = a.id WHERE EXISTS ({partner}) OFFSET 0) j"
+        query = f"""SELECT count(*) FROM
+                    (SELECT FROM a JOIN c ON c.id = a.id WHERE EXISTS ({partner}) OFFSET 0) j"""
         assert Switching(both, query, HASH).lose_at_each_request(IN_ENGINE) > 3
 
 

@@ -44,7 +44,7 @@ POINT_JOINS = {
     "nearest": f"SELECT a.id, n.* FROM a, LATERAL {TOP.format('b')}",
     "nearest_left": f"""SELECT a.id, n.* FROM a
                         LEFT JOIN LATERAL {TOP.format("b WHERE b.tag < a.tag")} ON n.d < 1""",
-    "nearest_in_order": f"""SELECT a.id, n.id FROM (SELECT * FROM a ORDER BY id OFFSET 0) a,
+    "nearest_in_order": """SELECT a.id, n.id FROM (SELECT * FROM a ORDER BY id OFFSET 0) a,
                             LATERAL (SELECT id FROM b ORDER BY b.v <-> a.v, id LIMIT 1) n
                             ORDER BY a.id""",
 }
