@@ -63,9 +63,13 @@ static const PlanNode nodes[] = {
 static const GjRewrite rewrites[] = {gj_limit_ranked_pairs, gj_isolate_lookups, NULL};
 
 /* What gpujoin.explain_choice says of a distance that no node and no rewrite has explained. */
-static const char unlimited_distance[] =
-	"Nothing limits the distance where its two rows meet. Join on distance <= r there, or ask for "
-	"the nearest rows with LATERAL (SELECT ... ORDER BY distance LIMIT k).";
+static const char unoffered_distance[] =
+	"PostgreSQL offers no join that limits the distance. Write JOIN ... ON distance <= r with "
+	"nothing of a third table in it, or LATERAL (SELECT ... ORDER BY distance LIMIT k)."
+#if PG_VERSION_NUM < 170000
+	" Leave out any condition that mentions neither table."
+#endif
+	;
 
 static planner_hook_type next_planner;
 static get_relation_info_hook_type next_relation_info;
@@ -112,7 +116,7 @@ plan_statement(Query *statement, const char *text, int options, ParamListInfo pa
 	PG_END_TRY();
 
 	if (owes_answer && gj_choices_explained == explained)
-		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, false, "%s", unlimited_distance);
+		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, false, "%s", unoffered_distance);
 
 	/* Such a join is charged like PostgreSQL's own, which would ask for far too much compiling. */
 	if (gj_paying_joins_planned != paying_joins)

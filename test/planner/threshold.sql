@@ -1,7 +1,7 @@
 -- Threshold joins in awkward company. test_queries.py says how to read this file.
 
 -- declined: distance in WHERE above a left join on a key
--- reason: no candidate join
+-- reason: PostgreSQL offers no join that limits the distance.
 -- before 16: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a LEFT JOIN b ON a.id = b.id + 40 WHERE coalesce(b.v, point(0, 0)) <-> a.v <= 1;
 
@@ -83,14 +83,14 @@ SELECT a.id, b.id, c.id FROM a, b, b c
 WHERE a.tenant = b.tenant AND b.tenant = c.tenant AND a.v <-> b.v <= 0.7 AND a.v <-> c.v <= 0.5;
 
 -- node: false condition that names no column
--- before 17: no candidate join
+-- before 17: PostgreSQL offers no join that limits the distance.
 SELECT a.id, b.id FROM a JOIN b ON a.v <-> b.v <= 1 AND current_user = 'nobody';
 
 -- node: false condition in the ON of a left join
 SELECT a.id, b.id FROM a LEFT JOIN b ON a.v <-> b.v <= 1 AND (SELECT false);
 
 -- node: false condition below a left join
--- before 16: no candidate join
+-- before 16: PostgreSQL offers no join that limits the distance.
 SELECT c.id, j.* FROM a c LEFT JOIN
   (SELECT a.id FROM a LEFT JOIN b ON a.v <-> b.v <= 1 WHERE now() < '2000-01-01') j USING (id);
 
@@ -119,7 +119,7 @@ SELECT a.id, b.id FROM a, LATERAL (SELECT * FROM b WHERE b.id > a.id OFFSET 0) b
 SELECT a.id, n.* FROM a LEFT JOIN LATERAL (SELECT b.id, a.id + 1, a.tag FROM b WHERE a.v <-> b.v <= 0.4) n ON true;
 
 -- declined: lateral reference to a third table
--- reason: no candidate join
+-- reason: PostgreSQL offers no join that limits the distance.
 SELECT x, j.* FROM generate_series(1, 3) x LEFT JOIN LATERAL
   (SELECT a.id, b.id, x + 1 FROM a JOIN b ON a.v <-> b.v <= x / 5.0) j ON true;
 
