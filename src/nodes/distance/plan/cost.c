@@ -13,6 +13,9 @@
 /* The matches assumed for a row. Statistics cannot tell, and most thresholds give a few. */
 #define NEIGHBORS 10
 
+/* What it adds to a row of EXISTS that a condition may reject its nearest, so that it probes again. */
+#define REJECTION_SECONDS 0.8e-6
+
 /* The share of all pairs that is assumed to lie within a band. */
 #define BAND_SHARE 0.05
 
@@ -52,6 +55,9 @@ gj_estimate_distance_join(GjDistanceCandidate *candidate)
 			? work->rows[GJ_OUTER]
 			: Min(NEIGHBORS * Max(work->rows[GJ_INNER], work->rows[GJ_OUTER]), all_pairs(work));
 	candidate->time = gj_match_time(&candidate->match, work);
+	if (candidate->match.options.kind == GJ_JOB_NEAREST &&
+		(candidate->before != NIL || candidate->after != NIL))
+		candidate->time.probe += work->rows[GJ_OUTER] * REJECTION_SECONDS;
 
 	/*
 	 * With a bound on the inner side, the engine looks as far as the largest, and the operator
