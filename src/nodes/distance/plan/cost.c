@@ -13,7 +13,9 @@
 /* The matches assumed for a row. Statistics cannot tell, and most thresholds give a few. */
 #define NEIGHBORS 10
 
-/* What it adds to a row of EXISTS that a condition may reject its nearest, so that it probes again. */
+/*
+ * What it adds to a row of EXISTS that a condition may reject its nearest, so that it probes again.
+ */
 #define REJECTION_SECONDS 0.8e-6
 
 /* The share of all pairs that is assumed to lie within a band. */
