@@ -127,7 +127,7 @@ def test_the_update_warns_of_each_view_that_now_fails(old_server, tree):
 
 def test_the_update_warns_of_the_new_defaults_for_postgis(old_server, tree):
     if not old_server.tree.has_extension("postgis"):
-        pytest.skip("postgis is not installed")
+        pytest.skip("postgis")
     with old_server.connect() as db:
         db.execute(
             """CREATE EXTENSION postgis;
