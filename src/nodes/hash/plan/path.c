@@ -60,8 +60,10 @@ append_path(List *paths, const GjHashCandidate *candidate, Path *outer, Path *in
 		gj_clause_cost(orientation->root, list_make2(keys->others, candidate->filters));
 	double pairs = Min(candidate->pairs / gj_parallel_divisor(workers), path->path.rows);
 
+	/* A forced node may do without, but a partial inner path always has a whole one beside it. */
 	if (gj_wants_native_join(orientation->root) &&
-		!attach_native_join(candidate, path, outer, inner) && !gj_force)
+		!attach_native_join(candidate, path, outer, inner) &&
+		(!gj_force || inner->parallel_workers > 0))
 		return paths;
 
 	/* candidate->time includes returning the pairs, so take out the usual cost of a row. */
