@@ -93,6 +93,7 @@ gj_formula_cover(GjFormula *formula, const GjFormula *other)
 	formula->longest = Min(formula->longest, other->longest);
 	formula->seconds += other->seconds;
 	formula->skips_nulls |= other->skips_nulls;
+	formula->merges |= other->merges;
 	formula->may_fail |= other->may_fail;
 	formula->reads_m |= other->reads_m;
 	formula->needs_wgs84 |= other->needs_wgs84;

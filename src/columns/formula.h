@@ -40,6 +40,7 @@ typedef struct GjFormula
 	double seconds; /* of one evaluation */
 
 	bool skips_nulls; /* least() or greatest() may give a distance for a NULL coordinate */
+	bool merges;      /* positions that the query tells apart may get the same coordinates */
 	bool may_fail;    /* it raises an error for some pairs of ordinary positions */
 	bool reads_m;     /* a geometry's M counts, and the engine does not get it */
 	bool needs_wgs84; /* the bound holds for no other SRID */

@@ -110,11 +110,12 @@ gj_set_axes(List *const axes[GJ_SIDE_COUNT], const double *scales, GjMatchPlan *
 		return false;
 	memcpy(formula->scales, scales, formula->scale_count * sizeof(double));
 
+	formula->merges = type == NUMERICOID || formula->scale_count > 0 || has_type(axes, INT8OID);
 	if (gj_metric_on_globe(distance_expr->metric))
 		formula->error.absolute += 2e-14 * 3 * GJ_PI * GJ_EARTH_RADIUS;
 	else if (type == NUMERICOID)
 		formula->slack = 2e-14 * sqrt(dims);
-	else if (formula->scale_count > 0 || has_type(axes, INT8OID))
+	else if (formula->merges)
 		formula->slack = Max(formula->slack, 0x1p-50 * sqrt(dims));
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)
 		match->positions[side] = make_position(axes[side], type);

@@ -251,7 +251,8 @@ is_surplus(GjJoinState *join_state, GjDuplicateFilter **duplicates)
 	const GjMatchSide *side = &join_state->sides[GJ_INNER];
 	const GjSpec *spec = &join_state->spec;
 
-	if (join_state->duplicates_kept == 0 || (spec->flags & (GJ_KEYS_LESS | GJ_BANDED)))
+	if (join_state->duplicates_kept == 0 || (spec->flags & (GJ_KEYS_LESS | GJ_BANDED)) ||
+		join_state->plan.options.distance_expr.formula.merges)
 		return false;
 	if (unlikely(*duplicates == NULL))
 		*duplicates = gj_duplicate_filter_create(
