@@ -17,9 +17,9 @@ def lookups(both):
     return Lookups(both)
 
 
-def check_site(lookups, site, x="count", y="scalar"):
+def check_site(lookups, site, x="count", y="scalar", repeats=1):
     query = lookups.write(SITES[site], x, y)
-    return lookups.check(query, 1 + ("{y}" in SITES[site]), REPEATS.get(site, 1))
+    return lookups.check(query, 1 + ("{y}" in SITES[site]), REPEATS.get(site, 1) * repeats)
 
 
 @pytest.mark.parametrize("wrapper", WRAPPERS)
@@ -166,9 +166,10 @@ def test_children(lookups, kind):
                     INSERT INTO {table}1 SELECT * FROM old WHERE id >= 25"""
             )
         lookups.db.execute(f"DROP TABLE old; ANALYZE {table}")
+    # EXPLAIN counts a worker's loops four times in a subquery that two children share.
     for site in ("select", "two in a list", "where", "aggregate", "by index", "view", "join key"):
-        check_site(lookups, site, "count", "whole row")
-        check_site(lookups, site, "array", "rows as json")
+        check_site(lookups, site, "count", "whole row", repeats=4)
+        check_site(lookups, site, "array", "rows as json", repeats=4)
 
 
 @pytest.mark.parametrize("scan", ["Index Only Scan", "Index Scan", "Bitmap Heap Scan"])

@@ -20,6 +20,7 @@
 #include "nodes/lookup/plan/hoist.h"
 #include "nodes/lookup/plan/place.h"
 #include "nodes/lookup/plan/stack.h"
+#include "nodes/shared/errors/sparing.h"
 #include "nodes/shared/plan/tree.h"
 
 #define COLUMNS (PVC_INCLUDE_PLACEHOLDERS | PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_WINDOWFUNCS)
@@ -104,20 +105,28 @@ serve_nested_loop(const Placer *placer, JoinPath *join, GjPlace above)
 /*
  * A hash join computes its first key for each inner row, and the others unless one is NULL. It does
  * so for the outer rows too, except if it finds no inner row. In several batches it comes back to
- * the outer rows later, so their key must be computed early.
+ * the outer rows later, so their key must be computed early. The join must then look at the inner
+ * rows first, which it does if its outer path seems slower to start.
  */
 static void
 serve_hash_join(const Placer *placer, HashPath *hash, GjPlace above[2])
 {
 	JoinPath *join = &hash->jpath;
 	List *key = list_make1(linitial_node(RestrictInfo, hash->path_hashclauses)->clause);
+	Path *outer = join->outerjoinpath;
+	bool keeps_outer_rows =
+		join->jointype == JOIN_LEFT || join->jointype == JOIN_FULL || join->jointype == JOIN_ANTI;
 
 	join->innerjoinpath = gj_serve_early(sites_on(placer, join->innerjoinpath, key, true),
 										 join->innerjoinpath, above[1]);
-	if (!above[0].may_go_unread && (hash->num_batches > 1 || join->jointype == JOIN_LEFT ||
-									join->jointype == JOIN_FULL || join->jointype == JOIN_ANTI))
-		join->outerjoinpath = gj_serve_early(sites_on(placer, join->outerjoinpath, key, true),
-											 join->outerjoinpath, above[0]);
+	if (!above[0].may_go_unread &&
+		(keeps_outer_rows ||
+		 (hash->num_batches > 1 &&
+		  gj_input_risk(placer->root, join->innerjoinpath->parent) == GJ_RISK_NONE)))
+		join->outerjoinpath = gj_serve_early(sites_on(placer, outer, key, true), outer, above[0]);
+	if (join->outerjoinpath != outer && !keeps_outer_rows)
+		join->outerjoinpath->startup_cost = join->outerjoinpath->total_cost =
+			Max(outer->total_cost, join->innerjoinpath->total_cost);
 	serve_input(sites_on(placer, join->outerjoinpath, conditions_of(join), false),
 				&join->outerjoinpath, above[0]);
 }
