@@ -71,6 +71,8 @@ typedef struct GjMatchOptions
 	bool can_fail[GJ_SIDE_COUNT]; /* a side's position or bound can raise an error */
 	bool peeks;                   /* nothing is evaluated until each side has shown a row */
 	bool peeks_inner_first;
+	bool
+		needs_whole_read; /* to work ahead could fail, unless the query reads the join's last row */
 	bool serves;       /* the node finds a subquery's rows, as nodes/shared/exec/serving.h says */
 	int service_param; /* then the slot among the executor's parameters that leads to it */
 	double outer_rows; /* of all participants */

@@ -76,6 +76,52 @@ def test_select_into_evaluates_no_row_beyond_its_first(server, db):
     assert server.engines() == []
 
 
+FAILING_AT_ROW_500 = "point(1 / (a.id - 500), 0)"
+STOPPED_EARLY = {
+    "nearest": f"""SELECT a.id FROM t a,
+                   LATERAL (SELECT FROM t b ORDER BY b.p <-> {FAILING_AT_ROW_500} LIMIT 1) n""",
+    "threshold": f"SELECT a.id FROM t a LEFT JOIN t b ON b.p <-> {FAILING_AT_ROW_500} < 0.001",
+    "subquery": """SELECT (SELECT b.id FROM t b ORDER BY b.p <-> a.p LIMIT 1) FROM t a
+                   WHERE 1 / (a.id - 500) < 9""",
+    "under a join": f"""SELECT a.id FROM t a LEFT JOIN t b ON b.p <-> {FAILING_AT_ROW_500} < 0.001
+                        LEFT JOIN (VALUES (1), (2)) v(i) ON i > b.id""",
+}
+
+
+def loop_over(db, query, rows):
+    """Leaves a FOR loop of PL/pgSQL after so many rows."""
+    db.execute(
+        """LOAD 'gpujoin'; RESET gpujoin.device; SET max_parallel_workers_per_gather = 0;
+            CREATE TABLE t AS SELECT id, point(random(), random()) AS p
+            FROM generate_series(1, 50000) id; ANALYZE t"""
+    )
+    assert explain.our_nodes(explain.planned(db, query))
+    db.execute(
+        f"""DO $$ DECLARE r record; n int = 0; BEGIN
+                FOR r IN {query} LOOP n = n + 1; EXIT WHEN n = {rows}; END LOOP;
+            END $$"""
+    )
+
+
+@pytest.mark.parametrize("name", STOPPED_EARLY)
+def test_a_loop_that_ends_early_evaluates_no_later_row(server, db, name):
+    loop_over(db, STOPPED_EARLY[name], 100)
+    assert server.engines() == []
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT a.id FROM t a LEFT JOIN t b ON b.p <-> a.p < 0.001",
+        "SELECT count(*) FROM t a JOIN t b ON b.p <-> point(1.0 / a.id, 0) < 0.001",
+        "SELECT a.id FROM t a JOIN t b ON b.p <-> point(1.0 / a.id, 0) < 0.01 ORDER BY b.id",
+    ],
+)
+def test_a_loop_gets_the_engine_where_no_row_is_spared_an_error(server, db, query):
+    loop_over(db, query, 50000)
+    assert server.engines() != []
+
+
 def test_postgis_joins_are_taken_unless_the_type_rules_points_out(server, db):
     if not server.tree.has_extension("postgis"):
         pytest.skip("postgis")

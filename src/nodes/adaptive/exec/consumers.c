@@ -130,6 +130,8 @@ visit(PlanState *node, void *context)
 			walk.readers.appetite == READS_ALL ||
 			(walk.readers.appetite == READS_LIKE_CLIENT && !options->forecast.is_for_cursor);
 		join_state->demand = walk.readers.demand;
+		join_state->follows_client =
+			walk.readers.appetite != READS_ALL && !join_state->fallback.is_all_or_nothing;
 		if (!gj_force && !join_state->fallback.is_all_or_nothing)
 			join_state->fallback.starts_in_engine &= join_state->is_read_whole;
 	}
@@ -170,11 +172,17 @@ gj_rows_demanded(const GjJoinState *join_state)
 }
 
 bool
+gj_client_may_stop(const GjJoinState *join_state)
+{
+	return join_state->follows_client && fetch.estate == join_state->css.ss.ps.state &&
+		   fetch.rows > 0 && !join_state->plan.options.forecast.is_for_cursor;
+}
+
+bool
 gj_client_takes_one_row(const GjJoinState *join_state)
 {
-	return join_state->demand.is_clients && fetch.estate == join_state->css.ss.ps.state &&
-		   fetch.rows > 0 && fetch.rows <= ROWS_FOR_ONE &&
-		   !join_state->plan.options.forecast.is_for_cursor;
+	return gj_client_may_stop(join_state) && join_state->demand.is_clients &&
+		   fetch.rows <= ROWS_FOR_ONE;
 }
 
 #if PG_VERSION_NUM >= 180000

@@ -16,8 +16,12 @@ extern void gj_find_consumers(QueryDesc *query);
 extern double gj_rows_demanded(const GjJoinState *join_state);
 
 /*
- * Whether the client, unknown to the planner, wants just one row, as SELECT INTO in PL/pgSQL does.
+ * Whether the client, unknown to the planner, fetches the join's rows a few at a time, as a FOR
+ * loop in PL/pgSQL or a driver with a fetch size does.
  */
+extern bool gj_client_may_stop(const GjJoinState *join_state);
+
+/* Whether such a client wants just one row, as SELECT INTO does. */
 extern bool gj_client_takes_one_row(const GjJoinState *join_state);
 
 /* Installs the hook that notes how many rows each FETCH asks for. */

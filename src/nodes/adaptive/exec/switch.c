@@ -272,7 +272,8 @@ start_scan(GjAdaptive *adaptive)
 		gj_choice_resume(&adaptive->choice, GJ_NATIVE_NO_BUILD);
 		begin_native(adaptive, STATE_NATIVE);
 	}
-	else if (takes_one && join_state->plan.options.peeks)
+	else if (join_state->plan.options.needs_whole_read && !gj_force &&
+			 gj_client_may_stop(join_state))
 	{
 		/* The planner did not guard against errors in rows that will never be read. */
 		gj_choice_resume(&adaptive->choice, GJ_NATIVE_FIRST_ROWS);

@@ -119,9 +119,9 @@ gj_knn_guard_subquery(const GjJoinSides *sides, const GjKnnQuery *query, const R
 
 const char *
 gj_knn_guard_join(PlannerInfo *root, RelOptInfo *outer, const RelOptInfo *lateral,
-				  const GjKnnQuery *query, const GjKnnOrder *order)
+				  const GjKnnQuery *query, GjKnnOrder *order)
 {
-	const GjMatchPlan *match = &order->match;
+	GjMatchPlan *match = &order->match;
 	GjRisk risk = gj_risk(root, list_make2(query->sort_keys, query->filters));
 	bool has_risky_input = gj_input_risk(root, outer) > GJ_RISK_NONE;
 
@@ -134,6 +134,7 @@ gj_knn_guard_join(PlannerInfo *root, RelOptInfo *outer, const RelOptInfo *latera
 		gj_risk(root, list_make2(order->filters, list_copy_tail(query->sort_keys, 1))) ==
 			GJ_RISK_REAL;
 
+	match->options.needs_whole_read |= depends_on_outer_rows || has_risky_input;
 	if ((depends_on_outer_rows || has_risky_input) && gj_may_stop_early(root))
 		return gj_fails_beyond_limit;
 	if ((risk > GJ_RISK_NONE || (has_risky_input && gj_index_lookups(root, outer, NULL) != NIL)) &&

@@ -21,6 +21,6 @@ extern const char *gj_knn_guard_subquery(const GjJoinSides *sides, const GjKnnQu
 /* Checks one join of the subquery with an outer relation. */
 extern const char *gj_knn_guard_join(PlannerInfo *root, RelOptInfo *outer,
 									 const RelOptInfo *lateral, const GjKnnQuery *query,
-									 const GjKnnOrder *order);
+									 GjKnnOrder *order);
 
 #endif

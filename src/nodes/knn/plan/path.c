@@ -75,7 +75,7 @@ take_apart(PlannerInfo *root, Subquery *subquery)
 }
 
 /* Takes a subquery apart once. The result is in its memory context, which outlasts GEQO trials. */
-static const Subquery *
+static Subquery *
 examine(PlannerInfo *root, RelOptInfo *lateral)
 {
 	if (lateral->fdw_private == NULL)
@@ -148,7 +148,7 @@ try_join(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo *late
 		 JoinPathExtraData *extra)
 {
 	const char *obstacle = gj_match_obstacle(root, rel);
-	const Subquery *subquery;
+	Subquery *subquery;
 	GjKnnJoin join;
 
 	if (obstacle == NULL)

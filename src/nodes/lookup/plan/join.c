@@ -277,6 +277,8 @@ gj_plan_lookup_join(const GjSite *site, Path *outer, PathTarget *target, List *f
 	const char *obstacle = find_obstacle(site, outer, filters, place);
 	CustomPath *path = NULL;
 
+	service.needs_whole_read =
+		obstacle == NULL && gj_read_ahead_obstacle(lookup->driver, outer, filters, true) != NULL;
 	if (obstacle == NULL)
 		obstacle = plan_join(site, &service, place, &path);
 	gj_explain_lookup(lookup, obstacle);

@@ -48,7 +48,7 @@ static const Family functions[] = {
 	 " age array_length array_lower array_ndims array_upper atan atan2 bit_count box btrim cardinality "
 	 "ceil ceiling char_length circle concat concat_ws floor initcap isfinite jsonb_extract_path "
 	 "jsonb_extract_path_text jsonb_typeof left length lower ltrim md5 num_nonnulls num_nulls "
-	 "octet_length overlaps point point_distance position radians replace reverse right round rtrim sign "
+	 "octet_length overlaps point point_distance position radians radius replace reverse right round rtrim sign "
 	 "starts_with strpos to_jsonb translate trunc upper "},
 	{NULL, SAFE_IN_FIRST, " split_part substr substring to_char "},
 	{NULL, SAFE_IN_LAST, " date_part date_trunc extract timezone "},

@@ -405,7 +405,7 @@ key_can_fail(const GjGuardedJoin *join, GjSide side)
 }
 
 static const char *
-check_side(const GjGuardedJoin *join, const GjMatchPlan *match, GjSide side)
+check_side(const GjGuardedJoin *join, GjMatchPlan *match, GjSide side)
 {
 	const GjOrientation *orientation = &join->orientation;
 	PlannerInfo *root = orientation->root;
@@ -414,6 +414,8 @@ check_side(const GjGuardedJoin *join, const GjMatchPlan *match, GjSide side)
 	bool has_risky_key = key_can_fail(join, side);
 	GjRisk risk = gj_risk(root, join->conditions);
 
+	match->options.needs_whole_read |=
+		has_risky_input || has_risky_key || match->options.can_fail[side];
 	if (has_risky_input && may_scan_in_part(join, side))
 		return "A filter or a column of one side could fail for rows that PostgreSQL may never read.";
 	if ((match->options.can_fail[side] || has_risky_key) && gj_may_stop_early(root))
@@ -450,9 +452,12 @@ gj_finish_guards(const GjGuardedJoin *join, List *earlier, GjMatchPlan *match)
 		gj_index_may_reorder(root, list_difference_ptr(join->conditions, keys_of(join)),
 							 list_make1(join->threshold)))
 		return gj_fails_behind_index;
-	if (pair_risk(join, match) == GJ_RISK_REAL &&
-		(stops_at_first_match(orientation) || gj_may_stop_early(root)))
-		return "A condition could fail for pairs that PostgreSQL may never come to.";
+	if (pair_risk(join, match) == GJ_RISK_REAL)
+	{
+		if (stops_at_first_match(orientation) || gj_may_stop_early(root))
+			return "A condition could fail for pairs that PostgreSQL may never come to.";
+		options->needs_whole_read = true;
+	}
 
 	gj_note_risks(root, inputs[GJ_INNER] + inputs[GJ_OUTER] > GJ_RISK_NONE, match);
 	if (stops_at_first_match(orientation) && can_be_paced(join) &&

@@ -212,16 +212,18 @@ adds_real_risk(Node *node, void *query)
 }
 
 const char *
-gj_distance_risk(void *expression, const GjMatchPlan *match, bool stops_early)
+gj_distance_risk(void *expression, GjMatchPlan *match, bool stops_early)
 {
 	const GjDistanceExpr *distance_expr = &match->options.distance_expr;
 	List *of_one_row =
 		list_make3(match->positions[GJ_INNER], match->positions[GJ_OUTER], match->bound);
+	bool has_risky_bound =
+		match->options.bound_kind == GJ_BOUND_PAIR && gj_risk(NULL, match->bound) == GJ_RISK_REAL;
 
+	match->options.needs_whole_read |= distance_expr->formula.may_fail || has_risky_bound;
 	if (distance_expr->formula.may_fail && stops_early)
 		return "acos could fail for pairs that PostgreSQL may never come to. Write acos(least(1, ...)).";
-	if (match->options.bound_kind == GJ_BOUND_PAIR && stops_early &&
-		gj_risk(NULL, match->bound) == GJ_RISK_REAL)
+	if (has_risky_bound && stops_early)
 		return "The radius could fail for pairs that PostgreSQL may never come to.";
 	if (distance_expr->is_in_strict_call && adds_real_risk((Node *) of_one_row, expression))
 		return "A position or a radius inside a STRICT function could fail for rows that have a NULL. Compute it in the call's argument, or drop STRICT.";

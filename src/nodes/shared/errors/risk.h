@@ -41,9 +41,9 @@ gj_can_fail(PlannerInfo *root, void *expression)
 
 /*
  * Why a node must not take a distance that it has recognized in an expression, or NULL. stops_early
- * says that PostgreSQL may not try every pair.
+ * says that PostgreSQL may not try every pair. Sets needs_whole_read if that would matter.
  */
-extern const char *gj_distance_risk(void *expression, const GjMatchPlan *match, bool stops_early);
+extern const char *gj_distance_risk(void *expression, GjMatchPlan *match, bool stops_early);
 
 /* False for an expression, or a list of them, that has one value for all rows. */
 extern bool gj_varies_by_row(void *expression);

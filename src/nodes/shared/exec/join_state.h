@@ -149,6 +149,7 @@ typedef struct GjJoinState
 	GjNativeReason native_reason;
 	bool is_read_whole;    /* whoever reads the join's first row will read its last */
 	GjDemand demand;       /* if not */
+	bool follows_client;   /* it may be read only as far as the client fetches */
 	int64 operator_calls;  /* pairs that the node decided by the query's expression, for EXPLAIN */
 	int64 duplicates_kept; /* the k of duplicates.h, if the node sets it before the build; else 0 */
 	bool runs_once;        /* no rescan is expected, so the build need not outlast the scan */

@@ -27,6 +27,7 @@ gj_make_service_path(const GjService *service, const GjMatchPlan *match, GjForec
 	forecast.is_for_cursor = gj_is_for_cursor(service->join.root);
 	served.options.forecast = forecast;
 	served.options.serves = true;
+	served.options.needs_whole_read |= service->needs_whole_read;
 	served.options.service_param = service->param;
 	served.served_params = service->params;
 	served.served_arguments = service->arguments;

@@ -19,8 +19,9 @@ typedef struct GjService
 	List *params;  /* the match's served_params, served_arguments and served_columns */
 	List *arguments;
 	List *columns;
-	int param;       /* the match's service_param */
-	bool is_certain; /* the subquery is run for every outer row */
+	int param;             /* the match's service_param */
+	bool is_certain;       /* the subquery is run for every outer row */
+	bool needs_whole_read; /* to read the outer rows ahead does harm if some may never be wanted */
 } GjService;
 
 /* gj_make_match_path() for a service. The path has the outer one's costs, rows and order. */
