@@ -34,6 +34,7 @@
 #include "nodes/shared/plan/tree.h"
 #include "release.h"
 #include "rewrites/lookups.h"
+#include "rewrites/outer_product.h"
 #include "rewrites/ranked_paths.h"
 #include "rewrites/ranks.h"
 #include "rewrites/replan.h"
@@ -139,6 +140,7 @@ add_scan_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *e
 {
 	/* Check calls from subqueries that were merged into this level against its WITH queries. */
 	gj_check_hidden_tables(root, (Node *) entry->functions);
+	gj_allow_outer_product(root, rel, entry);
 	for (const PlanNode *node = nodes; node < nodes + lengthof(nodes); node++)
 		if (node->add_scan_paths != NULL && is_enabled(node))
 			node->add_scan_paths(root, rel, entry);
