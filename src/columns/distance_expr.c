@@ -23,9 +23,6 @@
 /* earthdistance keeps its values within a millionth of the surface. */
 #define SURFACE_TOLERANCE 2e-6
 
-/* Enough for a few float64 operations, or for a cast to numeric, which keeps 15 digits. */
-#define FEW_ROUNDINGS 2e-14
-
 /* A relative tolerance must stay under 1/2. This much allows a flattening of about 0.22. */
 #define WIDEST_SPREAD 0.35
 
@@ -269,9 +266,8 @@ gj_distance_expr_tolerance(const GjDistanceExpr *distance_expr, int32 dims, doub
 
 	if (distance_expr->rounded)
 	{
-		tolerance.relative += FEW_ROUNDINGS;
-		tolerance.absolute +=
-			FEW_ROUNDINGS * distance_expr->noise * engine_units(distance_expr->globe) + 1e-150;
+		tolerance.relative += GJ_FEW_ROUNDINGS;
+		tolerance.absolute += distance_expr->noise * engine_units(distance_expr->globe) + 1e-150;
 	}
 
 	/* Chords a little longer than the diameter all give the same arc. */

@@ -13,6 +13,9 @@
 #include "columns/globe.h"
 #include "columns/position.h"
 
+/* Enough for a few float64 operations, or for a cast to numeric, which keeps 15 digits. */
+#define GJ_FEW_ROUNDINGS 2e-14
+
 /* How an operator computes. This decides its tolerance, and the values that it is trusted with. */
 typedef enum GjArithmetic
 {
@@ -41,7 +44,7 @@ typedef struct GjDistanceExpr
 	double factor; /* never 0; negative for a similarity */
 	double sphere_radius;
 	bool rounded;      /* something was computed from D, so different distances may become equal */
-	double noise;      /* the sum of the sizes of the constants added to D, in its units */
+	double noise;      /* how far adding constants and rounding to places can move D */
 	GjGlobe globe;     /* of the usable rows' SRID; zeros until the executor has seen a row */
 	GjFormula formula; /* but for its seconds, zeros unless the arithmetic says otherwise */
 	bool is_in_strict_call; /* the query computes no position for a pair with a NULL argument */

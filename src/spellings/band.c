@@ -370,33 +370,43 @@ are_enabled(void)
 	return (spec.disabled & (1u << GJ_TECHNIQUE_BANDS)) == 0;
 }
 
-List *
-gj_recognize_band(const GjJoinSides *sides, List *clauses, GjCanFail can_fail, GjMatchPlan *match)
+bool
+gj_find_band(const GjJoinSides *sides, List *clauses, GjCanFail can_fail, GjFoundBand *band)
 {
 	List *limits = NIL;
 	ListCell *cell;
 
-	foreach (cell, are_enabled() ? clauses : NIL)
+	foreach (cell, clauses)
 		limits = add_limits(sides, lfirst(cell), limits);
 	for (int i = 0; i < list_length(limits); i++)
 		for (int j = i + 1; j < list_length(limits); j++)
 		{
 			const BandLimit *one = list_nth(limits, i);
 			const BandLimit *other = list_nth(limits, j);
-			List *taken = list_union_ptr(list_make1(one->clause), list_make1(other->clause));
-			GjBandPlan band;
 
-			if (!combine(one, other, &band) ||
+			if (!combine(one, other, &band->plan) ||
 				can_fail(sides->root, list_make2(one->operands[0], one->operands[1])))
 				continue;
-
-			/* Conditions that guard a position must stay in their place among the others. */
-			band.is_exact &= !can_fail(
-				sides->root, list_make3(match->positions[0], match->positions[1], match->bound));
-			band.conditions = band.is_exact ? list_length(taken) : 0;
-			match->options.band = band;
-			memcpy(match->bands, one->operands, sizeof(match->bands));
-			return band.is_exact ? list_difference_ptr(clauses, taken) : clauses;
+			band->clauses = list_union_ptr(list_make1(one->clause), list_make1(other->clause));
+			memcpy(band->operands, one->operands, sizeof(band->operands));
+			return true;
 		}
-	return clauses;
+	return false;
+}
+
+List *
+gj_recognize_band(const GjJoinSides *sides, List *clauses, GjCanFail can_fail, GjMatchPlan *match)
+{
+	GjFoundBand band;
+
+	if (!are_enabled() || !gj_find_band(sides, clauses, can_fail, &band))
+		return clauses;
+
+	/* Conditions that guard a position must stay in their place among the others. */
+	band.plan.is_exact &=
+		!can_fail(sides->root, list_make3(match->positions[0], match->positions[1], match->bound));
+	band.plan.conditions = band.plan.is_exact ? list_length(band.clauses) : 0;
+	match->options.band = band.plan;
+	memcpy(match->bands, band.operands, sizeof(match->bands));
+	return band.plan.is_exact ? list_difference_ptr(clauses, band.clauses) : clauses;
 }

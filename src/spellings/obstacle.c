@@ -87,7 +87,7 @@ call_obstacle(const GjJoinSides *sides, Expr *expression)
 	}
 	if (strstr(" ceil ceiling float4 floor int2 int4 int8 numeric round trunc ", spaced) != NULL &&
 		gj_mentions_distance(sides, linitial(call.arguments)))
-		return "The distance is rounded. Use the distance itself here, and round it in the select list.";
+		return "The distance is rounded in a way that is not known or can fail. Use the distance itself here, and round it in the select list.";
 	if (strstr(" acos acosd asin asind atan2 atan2d dsqrt sqrt ", spaced) != NULL &&
 		!gj_recognize_distance_expr(sides, linitial(call.arguments), &match))
 		return "The formula is not Pythagoras, the haversine or the law of cosines with constant "
@@ -106,7 +106,7 @@ find_obstacle(Node *node, void *context)
 		return false;
 	if (is_orclause(node) && gj_mentions_distance(sides, node))
 		search->obstacle =
-			"The distance is under OR. Write a join for each alternative and combine "
+			"The distance is under OR, and not each alternative begins by limiting it. Write a join for each alternative and combine "
 			"them with UNION, or add AND distance <= r, with the largest radius.";
 	else if (is_notclause(node) && gj_mentions_distance(sides, node))
 		search->obstacle = "The distance is under NOT. To find the rows that have no neighbour, "

@@ -277,11 +277,33 @@ apply_spelling(const GjJoinSides *sides, const Spelling *spelling, GjCall call, 
 			 distance_expr->arithmetic == GJ_ARITHMETIC_FLOAT64));
 }
 
+/* Puts the steps that were taken into around on top of a formula, which they have rounded. */
+static bool
+recognize_rounded_formula(const GjJoinSides *sides, Expr *expression, GjDistanceExpr around,
+						  GjMatchPlan *match)
+{
+	GjDistanceExpr *distance_expr = &match->options.distance_expr;
+
+	if (!gj_recognize_formula(sides, expression, match) || around.sphere_radius > 0 ||
+		distance_expr->formula.curve != GJ_CURVE_STRAIGHT)
+		return false;
+	distance_expr->offset *= around.factor;
+	distance_expr->factor *= around.factor;
+	distance_expr->formula.error.absolute +=
+		(around.noise + GJ_FEW_ROUNDINGS * fabs(distance_expr->offset)) /
+		fabs(distance_expr->factor);
+	distance_expr->offset += around.offset;
+	return isnormal(distance_expr->factor);
+}
+
 /* Recognizes a function of the table, under any steps that keep its order. */
 static bool
 recognize_spelling(const GjJoinSides *sides, Expr *expression, GjMatchPlan *match)
 {
 	GjDistanceExpr *distance_expr = &match->options.distance_expr;
+	GjDistanceExpr rounding;
+	Expr *rounded = NULL;
+	bool refuses_nan = false;
 
 	*distance_expr = (GjDistanceExpr){.factor = 1};
 	for (int step = 0; step <= GJ_MOST_STEPS && expression != NULL; step++)
@@ -294,11 +316,20 @@ recognize_spelling(const GjJoinSides *sides, Expr *expression, GjMatchPlan *matc
 			if ((spelling->flags & WITHIN) || !apply_spelling(sides, spelling, call, match))
 				return false;
 			distance_expr->noise /= fabs(distance_expr->factor);
-			return true;
+
+			/* Outside PostGIS a degenerate row gives NaN, and one pair speaks for all of them. */
+			return !refuses_nan || distance_expr->arithmetic >= GJ_ARITHMETIC_PLANE;
 		}
-		expression = gj_unwrap(sides->root, gj_call_of(expression), distance_expr);
+		call = gj_call_of(expression);
+		expression = gj_unwrap(sides->root, call, distance_expr);
+		refuses_nan |= gj_step_of(call.function) == GJ_STEP_TO_INTEGER;
+		if (gj_step_of(call.function) >= GJ_STEP_TO_PLACES)
+		{
+			rounded = expression;
+			rounding = *distance_expr;
+		}
 	}
-	return false;
+	return rounded != NULL && recognize_rounded_formula(sides, rounded, rounding, match);
 }
 
 static bool
@@ -376,6 +407,14 @@ recognize_comparison(const GjJoinSides *sides, OpExpr *clause, GjMatchPlan *matc
 	return false;
 }
 
+bool
+gj_is_within_function(GjCall call)
+{
+	const Spelling *spelling = find_spelling(&call);
+
+	return spelling != NULL && (spelling->flags & WITHIN);
+}
+
 static bool
 recognize_within(const GjJoinSides *sides, GjCall call, GjMatchPlan *match)
 {
@@ -399,9 +438,8 @@ recognize_condition(const GjJoinSides *sides, Expr *clause, GjMatchPlan *match)
 								: recognize_within(sides, gj_call_of(clause), match));
 }
 
-/* Whether a clause just compares a value of one side with another, as most join conditions do. */
-static bool
-is_ordinary_comparison(const GjJoinSides *sides, Expr *clause)
+bool
+gj_is_ordinary_comparison(const GjJoinSides *sides, Expr *clause)
 {
 	const OpExpr *comparison = (const OpExpr *) clause;
 	ListCell *cell;
@@ -418,6 +456,6 @@ is_ordinary_comparison(const GjJoinSides *sides, Expr *clause)
 bool
 gj_recognize_threshold(const GjJoinSides *sides, Expr *clause, GjMatchPlan *match)
 {
-	return !is_ordinary_comparison(sides, clause) &&
+	return !gj_is_ordinary_comparison(sides, clause) &&
 		   recognize_through_functions(sides, clause, recognize_condition, match);
 }

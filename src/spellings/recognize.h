@@ -47,6 +47,12 @@ extern int gj_side_of(const GjJoinSides *sides, Expr *expression);
 extern bool gj_recognize_distance_expr(const GjJoinSides *sides, Expr *expression,
 									   GjMatchPlan *match);
 
+/* Whether a clause just compares a value of one side with another, as most join conditions do. */
+extern bool gj_is_ordinary_comparison(const GjJoinSides *sides, Expr *clause);
+
+/* Whether a call compares a distance with its third argument, as ST_DWithin does. */
+extern bool gj_is_within_function(GjCall call);
+
 /* Recognizes a condition that holds only up to some distance. Sets the bound as well. */
 extern bool gj_recognize_threshold(const GjJoinSides *sides, Expr *clause, GjMatchPlan *match);
 
@@ -60,9 +66,20 @@ extern List *gj_recognize_keys(const GjJoinSides *sides, List *clauses, List *ba
 /* Whether an expression, or a list of them, can raise an error for some rows. */
 typedef bool (*GjCanFail)(PlannerInfo *root, void *expression);
 
+typedef struct GjFoundBand
+{
+	GjBandPlan plan;
+	Expr *operands[GJ_SIDE_COUNT];
+	List *clauses;
+} GjFoundBand;
+
+/* Finds the first two conditions that make a band, of values that cannot fail. */
+extern bool gj_find_band(const GjJoinSides *sides, List *clauses, GjCanFail can_fail,
+						 GjFoundBand *band);
+
 /*
- * Sets the band from the first two conditions that make one, if its values cannot fail. match must
- * have its positions and bound. Returns the conditions, less the band's if that is exact.
+ * Gives match that band, if there is one. match must have its positions and bound. Returns the
+ * conditions, less the band's if that is exact.
  */
 extern List *gj_recognize_band(const GjJoinSides *sides, List *clauses, GjCanFail can_fail,
 							   GjMatchPlan *match);

@@ -21,6 +21,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "spellings/function_body.h"
 #include "spellings/sql_function.h"
 #include "support/extension_of.h"
 #include "support/privileges.h"
@@ -68,25 +69,6 @@ parse_body(HeapTuple tuple, Expr *call)
 		prepare_sql_fn_parse_info(tuple, (Node *) call, exprInputCollation((Node *) call)), NULL);
 }
 
-static bool
-is_one_expression(const Query *query)
-{
-	return query != NULL && query->commandType == CMD_SELECT && query->rtable == NIL &&
-		   list_length(query->targetList) == 1 && query->cteList == NIL &&
-		   (query->jointree == NULL || query->jointree->quals == NULL) && !query->hasAggs &&
-		   !query->hasWindowFuncs && !query->hasTargetSRFs && !query->hasSubLinks &&
-		   query->groupClause == NIL && query->groupingSets == NIL && query->havingQual == NULL &&
-		   query->limitCount == NULL && query->limitOffset == NULL;
-}
-
-static Node *
-put_arguments(Node *node, void *arguments)
-{
-	if (node != NULL && IsA(node, Param))
-		return copyObject(list_nth(arguments, ((Param *) node)->paramid - 1));
-	return expression_tree_mutator(node, put_arguments, arguments);
-}
-
 /*
  * Whether a NULL argument makes a NULL of a position or of the bound. least() and greatest() on
  * both sides may stand in the way, since a formula with those treats NULLs by itself.
@@ -122,7 +104,6 @@ read_body(const GjJoinSides *sides, HeapTuple tuple, Expr *call, Node **body)
 {
 	Form_pg_proc function = (Form_pg_proc) GETSTRUCT(tuple);
 	List *arguments = gj_call_of(call).arguments;
-	Query *query;
 	ListCell *cell;
 
 	if (function->prolang != SQLlanguageId)
@@ -137,10 +118,9 @@ read_body(const GjJoinSides *sides, HeapTuple tuple, Expr *call, Node **body)
 		return "is not open to this user";
 	if (function->proretset || function->pronargs != list_length(arguments) ||
 		get_typtype(function->prorettype) == TYPTYPE_PSEUDO ||
-		!is_one_expression(query = parse_body(tuple, call)))
+		(*body = gj_body_as_expression(parse_body(tuple, call), arguments)) == NULL)
 		return "is not a single expression";
 
-	*body = put_arguments((Node *) linitial_node(TargetEntry, query->targetList)->expr, arguments);
 	*body = coerce_to_target_type(NULL, *body, exprType(*body), function->prorettype, -1,
 								  COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
 	if (*body == NULL || !gj_can_be_evaluated_early((Expr *) arguments))

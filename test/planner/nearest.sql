@@ -38,8 +38,7 @@ SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY 1e16 - (a.v <-> b.v
 -- reason: The first sort key is not a known distance between the outer row and the inner one.
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY a.radius - (a.v <-> b.v) DESC NULLS LAST, id LIMIT 4) n;
 
--- declined: distance rounded
--- reason: The first sort key is not a known distance between the outer row and the inner one.
+-- node: distance rounded
 SELECT a.id, n.id FROM a, LATERAL (SELECT id FROM b ORDER BY round(a.v <-> b.v), id LIMIT 2) n;
 
 -- node: ties broken by both sides

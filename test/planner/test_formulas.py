@@ -64,6 +64,14 @@ def test_coordinates_at_the_limit_of_their_digits(both, rng, sql_type, origin, s
         compare_everywhere(both, pythagoras(rng))
 
 
+@pytest.mark.parametrize(("sql_type", "origin"), [("int8", 2**60), ("numeric", 10**20)])
+def test_rows_that_float64_cannot_tell_apart_are_no_duplicates(both, sql_type, origin):
+    create_plane(both, sql_type, origin)
+    both.compare(THRESHOLD, f"SELECT id FROM a WHERE EXISTS (SELECT FROM b WHERE {SQUARES} < 3)")
+    assert both.rows() > 20
+    both.compare(NEAREST, f"SELECT a.id, (SELECT min({SQUARES}) FROM b) FROM a")
+
+
 @pytest.mark.parametrize("sql_type", TYPES)
 @pytest.mark.parametrize(
     "distance",
@@ -148,6 +156,10 @@ def test_bits_of_an_integer_xor(both, sql_type, bits):
         f"LANGUAGE sql STABLE STRICT RETURN {HYPOT}::numeric",
         "LANGUAGE sql IMMUTABLE STRICT AS 'SELECT greatest(abs($1 - $3), abs($2 - $4))'",
         "LANGUAGE sql IMMUTABLE STRICT BEGIN ATOMIC SELECT greatest(@(x1 - x2), @(y1 - y2)); END",
+        """LANGUAGE sql IMMUTABLE STRICT AS 'SELECT sqrt(dx * dx + sy)
+           FROM (SELECT x1 - x2 AS dx, y1 - y2 AS dy) d CROSS JOIN LATERAL (SELECT dy ^ 2 AS sy) s'""",
+        """LANGUAGE sql STABLE BEGIN ATOMIC WITH d(x, y) AS (SELECT x1 - x2, y1 - y2),
+           s AS (SELECT x * x + y * y AS sum FROM d) SELECT sqrt(sum) FROM (TABLE s) t; END""",
     ],
 )
 def test_in_a_function(both, definition):
@@ -192,6 +204,7 @@ def test_a_plan_follows_its_function(both):
         (f"LANGUAGE sql STABLE SECURITY DEFINER RETURN {HYPOT}", "is SECURITY DEFINER"),
         (f"LANGUAGE sql STABLE SET work_mem = 64 RETURN {HYPOT}", "has a SET clause"),
         (f"LANGUAGE sql STABLE AS 'SELECT {HYPOT} WHERE x1 > 0'", "not a single expression"),
+        (f"LANGUAGE sql STABLE AS 'SELECT {HYPOT} FROM (TABLE a) t'", "not a single expression"),
         ("LANGUAGE sql STABLE STRICT RETURN abs(x1 - x2)", "is STRICT in an argument"),
         ("LANGUAGE sql STABLE STRICT RETURN greatest(@(1 / x1 - x2), @(y1 - y2))", "drop STRICT"),
     ],
@@ -210,8 +223,7 @@ def test_a_function_that_is_not_taken_is_named(both, definition, obstacle):
         (f"{SQUARES} < 5 OR a.id = b.id", "under OR"),
         (f"{SQUARES} > 5", "no upper limit"),
         (f"{SQUARES} < random()", "volatile"),
-        (f"sqrt({SQUARES})::int < 5", "is rounded"),
-        (f"round(sqrt({SQUARES})::numeric, 1) < 5", "is rounded"),
+        (f"round({SQUARES}) < 5", "is rounded"),
         (f"coalesce({SQUARES}, 0) < 5", "COALESCE"),
         ("sqrt(((a.x - b.x) * cosd(a.y)) ^ 2 + (a.y - b.y) ^ 2) < 5", "with constant factors"),
         (f"acos({COSINE}) < 0.1 LIMIT 1", "acos(least(1"),

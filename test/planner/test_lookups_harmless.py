@@ -292,7 +292,21 @@ def test_two_lookups_in_one_subquery(lookups):
     assert "of its own" in lookups.reasons(query)
 
 
+def test_a_hash_join_with_no_inner_row_runs_no_subquery(lookups):
+    """The planner expects several batches, for which the key is computed early."""
+    lookups.db.execute(
+        """CREATE TABLE few AS SELECT id, repeat('x', 900) AS pad FROM generate_series(1, 400) id;
+           INSERT INTO a SELECT i + 100, NULL, NULL, NULL, NULL FROM generate_series(1, 20000) i;
+           ANALYZE a, few; SET work_mem = 64; SET enable_nestloop = off; SET enable_mergejoin = off"""
+    )
+    query = """SELECT a.id, few.pad FROM a JOIN few
+               ON few.id = (SELECT b.id / {} FROM b ORDER BY {{d}}, b.id LIMIT 1)"""
+    lookups.check(lookups.write(query.format(1)))
+    lookups.db.execute("DELETE FROM few")
+    lookups.same_rows(lookups.write(query.format(0)))
+
+
 def test_explaining_changes_no_plan(lookups):
-    best = "(SELECT b.id FROM b WHERE {near} ORDER BY round({d}), b.id LIMIT 1)"
+    best = "(SELECT b.id FROM b WHERE {near} ORDER BY atan({d}), b.id LIMIT 1)"
     lookups.db.set("gpujoin.explain_choice", True)
     lookups.check(lookups.write(SITES["select"], best))

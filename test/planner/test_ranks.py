@@ -86,7 +86,7 @@ DECLINED = {
     ),
     "other window": (ranked(more=", count(*) OVER (PARTITION BY a.id) AS n"), "Another window"),
     "groups of both": (ranked(by="a.id, b.id % 2"), "both sides"),
-    "rounded": (ranked(d=f"round({D})"), "computed from a distance"),
+    "wrapped round": (ranked(d=f"atan({D})"), "computed from a distance"),
     "farthest": (ranked(d=f"-{D}"), "nearest first"),
     "max": (f"SELECT a.id, max({D}) FROM a, b GROUP BY 1", "nearest first"),
     "min and max": (f"SELECT a.id, min({D}), max({D}) FROM a, b GROUP BY 1", "both sides"),

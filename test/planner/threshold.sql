@@ -382,8 +382,7 @@ SELECT a.id, b.id FROM a JOIN b ON gpujoin_distance(ARRAY[a.id / 10.0]::float4[]
 -- node: distance as a decimal
 SELECT a.id, b.id FROM a JOIN b ON (a.v <-> b.v)::numeric <= 0.7;
 
--- declined: distance as a decimal with one place
--- reason: No condition of the join limits its distance by a constant or by a value of one side.
+-- node: distance as a decimal with one place
 SELECT a.id, b.id FROM a JOIN b ON (point(a.id / 99.0, 0) <-> point(b.id / 99.0, 0))::numeric(9, 1) <= 0.1;
 
 -- declined: radius at which the arithmetic overflows

@@ -29,6 +29,13 @@ extern bool gj_recognize_area(const GjJoinSides *sides, GjCall call, GjMatchPlan
 /* Thresholds on one axis each, which together make a box. Sets the bound too. In box.c. */
 extern bool gj_recognize_box(const GjJoinSides *sides, List *clauses, GjMatchPlan *match);
 
+/*
+ * Bands on two or more numbers, such as b.x BETWEEN a.x - 1 AND a.x + 1, which together make a box.
+ * Returns their conditions, or NIL. Sets the bound too. In box.c.
+ */
+extern List *gj_recognize_ranges(const GjJoinSides *sides, List *clauses, GjCanFail can_fail,
+								 GjMatchPlan *match);
+
 /* Whether a match is a formula on one axis. */
 extern bool gj_has_one_axis(const GjMatchPlan *match);
 

@@ -6,6 +6,7 @@
 #define GPUJOIN_NODES_DISTANCE_PLAN_CANDIDATE_H
 
 #include "nodes/shared/plan/orientation.h"
+#include "spellings/implied.h"
 
 typedef struct GjDistanceCandidate
 {
@@ -22,7 +23,8 @@ typedef struct GjDistanceCandidate
 	List *before;
 	Expr *threshold;
 	List *after;
-	List *filters; /* of an outer join's result */
+	List *filters;     /* of an outer join's result */
+	GjImplied implied; /* zeros if the threshold is one of the query's own conditions */
 
 	GjMatchWork work;
 	GjMatchTime time;
@@ -42,7 +44,7 @@ gj_has_inner_radius(const GjMatchPlan *match)
 /* Whether the join looks the same from both sides, and its best path is the node's already. */
 extern bool gj_repeats_mirror_image(const GjOrientation *orientation);
 
-/* Takes the best condition that is a threshold. Returns false if there is none. */
+/* Takes the best threshold that the conditions have or imply. Returns false if there is none. */
 extern bool gj_find_threshold(GjDistanceCandidate *candidate, const GjOrientation *orientation);
 
 /* Sorts the join's conditions into candidate. Returns why they risk a new error, or NULL. */

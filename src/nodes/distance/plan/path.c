@@ -42,7 +42,9 @@ sort_conditions(GjDistanceCandidate *candidate, const GjOrientation *orientation
 	ListCell *cell;
 
 	gj_sort_restrictions(orientation, &conditions, &candidate->filters);
-	conditions = gj_gather_box(candidate, &sides, conditions);
+	conditions = candidate->implied.threshold != NULL
+					 ? gj_insert_implied(conditions, &candidate->implied)
+					 : gj_gather_box(candidate, &sides, conditions);
 	guarded = gj_begin_guards(orientation, conditions, candidate->threshold, match);
 	if (!gj_force && gj_has_equality(guarded.barred_keys))
 		return "A key could fail for rows that PostgreSQL may never compute it for.";

@@ -51,6 +51,7 @@ bool
 gj_find_threshold(GjDistanceCandidate *candidate, const GjOrientation *orientation)
 {
 	GjJoinSides sides = gj_orientation_sides(orientation);
+	List *conditions = NIL;
 	const char *risk;
 	ListCell *cell;
 
@@ -59,14 +60,19 @@ gj_find_threshold(GjDistanceCandidate *candidate, const GjOrientation *orientati
 		RestrictInfo *restriction = lfirst(cell);
 		GjMatchPlan match = {0};
 
-		if (!gj_is_filter(orientation, restriction) &&
-			gj_recognize_threshold(&sides, restriction->clause, &match) &&
+		if (gj_is_filter(orientation, restriction))
+			continue;
+		conditions = lappend(conditions, restriction->clause);
+		if (gj_recognize_threshold(&sides, restriction->clause, &match) &&
 			(candidate->threshold == NULL || rank_of(&match) > rank_of(&candidate->match)))
 		{
 			candidate->threshold = restriction->clause;
 			candidate->match = match;
 		}
 	}
+	if (candidate->threshold == NULL &&
+		gj_imply_threshold(&sides, conditions, gj_can_fail, &candidate->implied, &candidate->match))
+		candidate->threshold = candidate->implied.threshold;
 	if (candidate->threshold == NULL)
 	{
 		if (gj_explain_choices)

@@ -14,6 +14,7 @@
 #include "nodes/lookup/plan/lookup.h"
 #include "nodes/shared/node_names.h"
 #include "nodes/shared/plan/cost.h"
+#include "spellings/implied.h"
 #include "spellings/nearest_subquery.h"
 #include "spellings/obstacle.h"
 
@@ -183,23 +184,32 @@ compares_columns(const Node *condition)
 		   IsA(strip_implicit_coercions(lsecond(comparison->args)), Var);
 }
 
+/* The risks are judged when the join is planned, since only then are the tables known. */
+static bool
+cannot_fail(PlannerInfo *root, void *expression)
+{
+	return false;
+}
+
 bool
 gj_has_radius(List *conditions)
 {
+	List *correlated = NIL;
+	GjJoinSides sides;
 	ListCell *cell;
-	ListCell *part;
 
 	foreach (cell, conditions)
-	{
-		GjJoinSides sides;
-		Expr *condition = compares_columns(lfirst(cell)) ? NULL : prepare(lfirst(cell), &sides);
+		if (!compares_columns(lfirst(cell)) && note_sides(lfirst(cell), (bool[GJ_SIDE_COUNT]){0}))
+			correlated = lappend(correlated, lfirst(cell));
+	if (correlated == NIL)
+		return false;
 
-		/* A SQL function may have become several conditions. */
-		foreach (part, gj_conjuncts((Node *) condition))
-			if (gj_recognize_threshold(&sides, lfirst(part), &(GjMatchPlan){0}))
-				return true;
-	}
-	return false;
+	/* A SQL function may have become several conditions. */
+	correlated = gj_conjuncts((Node *) prepare((Node *) make_ands_explicit(correlated), &sides));
+	foreach (cell, correlated)
+		if (gj_recognize_threshold(&sides, lfirst(cell), &(GjMatchPlan){0}))
+			return true;
+	return gj_imply_threshold(&sides, correlated, cannot_fail, &(GjImplied){0}, &(GjMatchPlan){0});
 }
 
 static bool
