@@ -41,6 +41,11 @@ WRITES = {
                  WHEN MATCHED THEN UPDATE SET n = b.n, k = a.k + 2
                  WHEN NOT MATCHED THEN INSERT VALUES (-b.id, b.k, b.v)""",
     "merge_matched": f"MERGE INTO a USING b ON {NEAR} WHEN MATCHED THEN UPDATE SET n = b.n",
+    "merge_nearest": f"""MERGE INTO a t USING (SELECT id, k, v, (SELECT b.id {NEAREST} 1) AS n FROM a) s
+                         ON t.id = s.id * 2 WHEN MATCHED AND s.n % 3 > 0 THEN UPDATE SET n = s.n
+                         WHEN NOT MATCHED THEN INSERT (id, k, v, n) VALUES (-s.id, s.k, s.v, s.n)""",
+    "merge_count": f"""MERGE INTO a t USING a ON t.id = a.id
+                       WHEN MATCHED THEN UPDATE SET n = (SELECT count(*) FROM b WHERE {AROUND})""",
     "with_update": f"""WITH moved AS (UPDATE a SET v = b.v FROM b WHERE {NEAR} RETURNING a.id)
                        SELECT count(*) FROM (TABLE moved LIMIT 2) first""",
     "with_unread": f"WITH gone AS (DELETE FROM a USING b WHERE {NEAR}) SELECT 1",
@@ -114,7 +119,9 @@ def test_switching(both, name):
 
 
 @pytest.mark.parametrize("layout", ["plain", "partitioned"])
-@pytest.mark.parametrize("name", ["update", "delete_self", "set_row", "merge", "of_one"])
+@pytest.mark.parametrize(
+    "name", ["update", "delete_self", "set_row", "merge", "merge_count", "of_one"]
+)
 def test_unforced(both, name, layout):
     writes.create(both.db, layout, 2500)
     both.use_nodes(False)

@@ -28,6 +28,8 @@ STATEMENTS = {
     "not_exists": f"DELETE FROM a WHERE NOT EXISTS (SELECT FROM b WHERE {NEAR}) RETURNING a",
     "merge": f"""MERGE INTO a USING b ON {NEAR} WHEN MATCHED THEN UPDATE SET n = a.n + b.n
                  WHEN NOT MATCHED THEN INSERT VALUES (-b.id, b.k, b.v)""",
+    "merge_nearest": f"""MERGE INTO a t USING a ON t.id = a.id
+                         WHEN MATCHED THEN UPDATE SET n = (SELECT b.id {NEAREST} 1)""",
     "set_nearest": f"UPDATE a SET n = (SELECT b.id {NEAREST} 1) RETURNING a",
     "set_row": f"UPDATE a SET (n, m) = (SELECT b.id, b.v <-> a.v {NEAREST} 1) RETURNING a",
     "set_twice": f"""UPDATE a SET n = (SELECT b.id {NEAREST} 1),

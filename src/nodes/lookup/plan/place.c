@@ -213,6 +213,19 @@ serve_sets(const Placer *placer, ProjectSetPath *sets, GjPlace above)
 	serve_input(sites, &sets->subpath, above);
 }
 
+/* What MERGE's actions evaluate, with any select list of its source that was merged into them. */
+static List *
+merge_expressions(const PlannerInfo *root)
+{
+	List *expressions = NIL;
+	ListCell *cell;
+
+	foreach (cell, root->parse->mergeActionList)
+		expressions = lappend(expressions, list_make2(lfirst_node(MergeAction, cell)->qual,
+													  lfirst_node(MergeAction, cell)->targetList));
+	return expressions;
+}
+
 /* Serves what a path evaluates for each row of an input. above has the places of the first two. */
 static void
 serve_below(const Placer *placer, Path *path, Path **input, GjPlace above[2])
@@ -225,6 +238,9 @@ serve_below(const Placer *placer, Path *path, Path **input, GjPlace above[2])
 		expressions = calls_of(path, ((AggPath *) path)->qual, T_Aggref);
 	else if (IsA(path, GroupingSetsPath))
 		expressions = calls_of(path, ((GroupingSetsPath *) path)->qual, T_Aggref);
+	else if (IsA(path, ModifyTablePath))
+		serve_input(sites_on(placer, *input, merge_expressions(placer->root), false), input,
+					above[0]);
 	else if (IsA(path, ProjectSetPath))
 		serve_sets(placer, (ProjectSetPath *) path, above[0]);
 	else if (IsA(path, WindowAggPath))

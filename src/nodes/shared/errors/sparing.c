@@ -132,11 +132,14 @@ may_come_in_order(const PlannerInfo *root)
 		if (list_length(lfirst_node(PathKey, key)->pk_eclass->ec_sources) > 0)
 			return true;
 		for (int relid = 1; relid < root->simple_rel_array_size; relid++)
-			foreach (cell, root->simple_rel_array[relid] != NULL
-							   ? root->simple_rel_array[relid]->pathlist
-							   : NIL)
+		{
+			const RelOptInfo *rel = root->simple_rel_array[relid];
+
+			/* A lateral subquery starts its order afresh for each outer row. */
+			foreach (cell, rel != NULL && bms_is_empty(rel->lateral_relids) ? rel->pathlist : NIL)
 				if (list_member_ptr(((Path *) lfirst(cell))->pathkeys, lfirst(key)))
 					return true;
+		}
 		if (!any_key)
 			break;
 	}
