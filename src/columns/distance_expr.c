@@ -266,7 +266,7 @@ gj_distance_expr_tolerance(const GjDistanceExpr *distance_expr, int32 dims, doub
 
 	if (distance_expr->rounded)
 	{
-		tolerance.relative += GJ_FEW_ROUNDINGS;
+		tolerance.relative += GJ_FEW_ROUNDINGS + distance_expr->blur;
 		tolerance.absolute += distance_expr->noise * engine_units(distance_expr->globe) + 1e-150;
 	}
 

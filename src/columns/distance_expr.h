@@ -45,6 +45,7 @@ typedef struct GjDistanceExpr
 	double sphere_radius;
 	bool rounded;      /* something was computed from D, so different distances may become equal */
 	double noise;      /* how far adding constants and rounding to places can move D */
+	double blur;       /* and casts to float4, as a share of D */
 	GjGlobe globe;     /* of the usable rows' SRID; zeros until the executor has seen a row */
 	GjFormula formula; /* but for its seconds, zeros unless the arithmetic says otherwise */
 	bool is_in_strict_call; /* the query computes no position for a pair with a NULL argument */

@@ -46,7 +46,7 @@ comparison_obstacle(const GjJoinSides *sides, const OpExpr *clause)
 {
 	Oid type = exprType(linitial(clause->args));
 
-	for (int i = 0; i < 2 && list_length(clause->args) == 2 && gj_is_number(type); i++)
+	for (int i = 0; i < 2 && list_length(clause->args) == 2; i++)
 	{
 		int strategy = gj_comparison_strategy(clause->opno, type);
 		GjMatchPlan match = {0};
@@ -63,6 +63,16 @@ comparison_obstacle(const GjJoinSides *sides, const OpExpr *clause)
 	return NULL;
 }
 
+static bool
+find_area(Node *node, void *unused)
+{
+	return node != NULL &&
+		   ((IsA(node, FuncExpr) &&
+			 (gj_function_is(((FuncExpr *) node)->funcid, "postgis", "st_buffer") ||
+			  gj_function_is(((FuncExpr *) node)->funcid, "postgis", "st_expand"))) ||
+			expression_tree_walker(node, find_area, NULL));
+}
+
 static const char *
 call_obstacle(const GjJoinSides *sides, Expr *expression)
 {
@@ -75,6 +85,10 @@ call_obstacle(const GjJoinSides *sides, Expr *expression)
 
 	if (gj_recognize_distance_expr(sides, expression, &match))
 		return NULL;
+	if (gj_function_is(call.function, "postgis", name) && type == BOOLOID &&
+		find_area((Node *) call.arguments, NULL) &&
+		!gj_recognize_threshold(sides, expression, &match))
+		return "The area is not a plain ST_Buffer or ST_Expand of a geometry. Write ST_DWithin.";
 	if (call.function >= FirstNormalObjectId)
 	{
 		if (gj_extension_of(ProcedureRelationId, call.function) != NULL ||
@@ -113,7 +127,8 @@ find_obstacle(Node *node, void *context)
 						   "write NOT EXISTS (SELECT ... WHERE distance <= r).";
 	else if ((IsA(node, CaseExpr) || IsA(node, CoalesceExpr)) && gj_mentions_distance(sides, node))
 		search->obstacle = "The distance is inside CASE or COALESCE. Move it out.";
-	else if (IsA(node, OpExpr) && exprType(node) == BOOLOID)
+	else if (IsA(node, OpExpr) && exprType(node) == BOOLOID &&
+			 gj_is_number(exprType(linitial(((OpExpr *) node)->args))))
 		search->obstacle = comparison_obstacle(sides, (OpExpr *) node);
 	else if (IsA(node, FuncExpr) || IsA(node, OpExpr))
 	{

@@ -290,8 +290,9 @@ recognize_rounded_formula(const GjJoinSides *sides, Expr *expression, GjDistance
 	distance_expr->offset *= around.factor;
 	distance_expr->factor *= around.factor;
 	distance_expr->formula.error.absolute +=
-		(around.noise + GJ_FEW_ROUNDINGS * fabs(distance_expr->offset)) /
+		(around.noise + (GJ_FEW_ROUNDINGS + around.blur) * fabs(distance_expr->offset)) /
 		fabs(distance_expr->factor);
+	distance_expr->formula.error.relative += around.blur;
 	distance_expr->offset += around.offset;
 	return isnormal(distance_expr->factor);
 }
@@ -335,6 +336,8 @@ recognize_spelling(const GjJoinSides *sides, Expr *expression, GjMatchPlan *matc
 static bool
 recognize_distance(const GjJoinSides *sides, Expr *expression, GjMatchPlan *match)
 {
+	if (IsA(expression, CaseExpr))
+		return gj_recognize_shortcut(sides, (CaseExpr *) expression, match);
 	return !IsA(expression, Var) && !IsA(expression, Const) &&
 		   (recognize_spelling(sides, expression, match) ||
 			gj_recognize_formula(sides, expression, match));

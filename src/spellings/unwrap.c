@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "catalog/pg_proc.h"
@@ -31,8 +32,10 @@ static const struct
 	Oid functions[12];
 } steps[] = {
 	{GJ_STEP_KEEP,
-	 {F_FLOAT8_INT8, F_FLOAT8_INT4, F_INT4_INT8, F_INT8_INT4, F_NUMERIC_INT8, F_NUMERIC_INT4}},
+	 {F_FLOAT8_FLOAT4, F_FLOAT8_INT8, F_FLOAT8_INT4, F_INT4_INT8, F_INT8_INT4, F_NUMERIC_INT8,
+	  F_NUMERIC_INT4}},
 	{GJ_STEP_CONVERT, {F_NUMERIC_FLOAT8, F_FLOAT8_NUMERIC}},
+	{GJ_STEP_NARROW, {F_FLOAT4_FLOAT8, F_FLOAT4_NUMERIC}},
 	{GJ_STEP_NEGATE, {F_FLOAT8UM, F_INT8UM, F_NUMERIC_UMINUS}},
 	{GJ_STEP_ADD, {F_FLOAT8PL, F_INT48PL, F_INT84PL, F_NUMERIC_ADD}},
 	{GJ_STEP_SUBTRACT, {F_FLOAT8MI, F_INT48MI, F_INT84MI, F_NUMERIC_SUB}},
@@ -96,7 +99,8 @@ unwrap_arithmetic(GjStep step, List *arguments, GjDistanceExpr *distance_expr)
 	{
 		distance_expr->offset +=
 			distance_expr->factor * (step == GJ_STEP_SUBTRACT && !constant_first ? -c : c);
-		distance_expr->noise += GJ_FEW_ROUNDINGS * fabs(distance_expr->factor * c);
+		distance_expr->noise +=
+			(GJ_FEW_ROUNDINGS + distance_expr->blur) * fabs(distance_expr->factor * c);
 		distance_expr->factor *= step == GJ_STEP_SUBTRACT && constant_first ? -1 : 1;
 	}
 	else if (fabs(c) < 1 / LARGEST_CONSTANT || (step == GJ_STEP_DIVIDE && constant_first))
@@ -139,7 +143,13 @@ gj_unwrap(PlannerInfo *root, GjCall call, GjDistanceExpr *distance_expr)
 	if (step == GJ_STEP_NONE && !(gj_function_is(call.function, "earthdistance", "sec_to_gc") &&
 								  gj_add_arc(root, call.function, distance_expr)))
 		return NULL;
+	if (step == GJ_STEP_NARROW)
+	{
+		distance_expr->blur += FLT_EPSILON;
+		distance_expr->noise += fabs(distance_expr->factor) * FLT_MIN;
+	}
 	distance_expr->factor *= step == GJ_STEP_NEGATE ? -1 : 1;
-	distance_expr->rounded = distance_expr->rounded || step == GJ_STEP_CONVERT;
+	distance_expr->rounded =
+		distance_expr->rounded || step == GJ_STEP_CONVERT || step == GJ_STEP_NARROW;
 	return linitial(call.arguments);
 }

@@ -15,6 +15,7 @@ typedef enum GjStep
 	GJ_STEP_NONE,
 	GJ_STEP_KEEP,    /* an exact cast */
 	GJ_STEP_CONVERT, /* a cast between float8 and numeric */
+	GJ_STEP_NARROW,  /* a cast to float4 */
 	GJ_STEP_NEGATE,
 	GJ_STEP_ADD, /* this and the next three have a constant operand */
 	GJ_STEP_SUBTRACT,

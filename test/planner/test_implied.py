@@ -60,6 +60,44 @@ def test_rounded_formulas(both, rounded):
     compare_everywhere(both, rounded.format(f"({HAVERSINE})"))
 
 
+@pytest.mark.parametrize("rounded", ["({})::real", "2 * ({} + 1e6)::real::float8"])
+def test_cast_to_real(both, rounded):
+    create_places(both, "float8", odd=False)
+    compare_everywhere(both, rounded.format("point(a.x, a.y) <-> point(b.x, b.y)".join("()")))
+
+
+@pytest.mark.parametrize("sql_type", ["float8", "float4", "numeric"])
+def test_a_shortcut_for_equal_positions(both, sql_type):
+    create_places(both, sql_type)
+    arc = "acos(least(1, sind(a.y) * sind(b.y) + cosd(a.y) * cosd(b.y) * cosd(a.x - b.x)))"
+    shortcut = f"CASE WHEN {{}} THEN {{}} ELSE 6371 * {arc} END".format
+    compare_everywhere(both, shortcut("a.y = b.y AND b.x::float8 = a.x::float8", 0))
+    for other in (
+        shortcut("a.y = b.y", 0),
+        shortcut("a.y = b.x AND a.x = b.y", 0),
+        shortcut("a.y = b.y AND a.x = b.x", 500),
+    ):
+        assert "inside CASE" in notices(both, f"{PAIRS} {other} < 5")
+
+
+def test_closest_pairs_by_a_position_that_can_fail(both):
+    both.create("cast_to_geography", layout="plain")
+    both.compare(
+        NEAREST,
+        """SELECT a.id AS a_id, b.id AS b_id FROM a, b
+           ORDER BY ST_Distance(a.v::geography, b.v::geography), 1, 2 LIMIT 5""",
+    )
+
+
+def test_areas(both):
+    both.create("geometry", layout="plain")
+    for test in ("ST_Expand(a.v, 0.3, 0.9) && b.v", "ST_Covers(ST_Expand(b.v, 1, 0.2), a.v)"):
+        both.compare(THRESHOLD, f"{PAIRS} {test}")
+        assert both.rows() > 20
+    for test in ("ST_Covers(ST_Buffer(a.v::geography, 9), b.v)", "ST_Expand(a.v, 1, a.id) && b.v"):
+        assert "Write ST_DWithin" in notices(both, f"{PAIRS} {test}")
+
+
 def test_ranks_by_a_rounded_distance_keep_their_ties(both):
     both.create("geography")
     both.compare(

@@ -191,8 +191,7 @@ SELECT a.id, b.id FROM a JOIN b ON NOT a.v <-> b.v > 0.7;
 -- reason: No condition of the join limits its distance by a constant or by a value of one side.
 SELECT a.id, b.id FROM a JOIN b ON (a.v <-> b.v <= 0.3) IS NOT FALSE;
 
--- declined: distance rounded to float4
--- reason: No condition of the join limits its distance by a constant or by a value of one side.
+-- node: distance rounded to float4
 SELECT a.id, b.id FROM a JOIN b ON (a.v <-> b.v)::float4 <= 0.7::float4 WHERE abs(a.v[0]) BETWEEN 0.1 AND 9 AND abs(b.v[0]) < 9;
 
 -- declined: distance rounded to an integer

@@ -23,6 +23,9 @@
 #define BUFFER_SECONDS 20e-6
 #define EXPAND_SECONDS 1e-6
 
+/* The greatest ratio of a box's sides. */
+#define LONGEST_SIDE 1e3
+
 #define EITHER (-1)
 
 static const struct
@@ -72,6 +75,21 @@ segments_of(List *arguments)
 	return *end == '\0' && segments >= 2 && segments <= 1000 ? segments : 0;
 }
 
+/* Stretches Y to the width of X, if ST_Expand has a different constant for each. */
+static bool
+scale_to_square(List *arguments, GjFormula *formula)
+{
+	double width = gj_constant_number(lsecond(arguments));
+
+	if (list_length(arguments) == 2 || equal(lsecond(arguments), lthird(arguments)))
+		return true;
+	formula->scale_count = 2;
+	formula->scales[0] = 1;
+	formula->scales[1] = width / gj_constant_number(lthird(arguments));
+	formula->merges = true;
+	return width > 0 && formula->scales[1] > 1 / LONGEST_SIDE && formula->scales[1] < LONGEST_SIDE;
+}
+
 /*
  * A buffer is a regular polygon with 4n corners on its circle, four of them on the axes. So its box
  * is that of the circle, and its edge lies between cos(pi / 4n) and 1 times the radius. GEOS may
@@ -88,7 +106,7 @@ match_area(GjCall area, bool uses_boxes, GjMatchPlan *match)
 
 	if (is_buffer ? segments_of(area.arguments) == 0
 				  : !gj_function_is(area.function, "postgis", "st_expand") ||
-						(count > 2 && !equal(lsecond(area.arguments), lthird(area.arguments))))
+						!scale_to_square(area.arguments, formula))
 		return false;
 
 	/* A NULL for ST_Expand's Z or M would make the area NULL. */

@@ -13,6 +13,10 @@
 /* Brings an expression to its normal form, and tries the next three on that. */
 extern bool gj_recognize_formula(const GjJoinSides *sides, Expr *expression, GjMatchPlan *match);
 
+/* CASE WHEN the two positions are the same THEN 0 ELSE a formula END. In shortcut.c. */
+extern bool gj_recognize_shortcut(const GjJoinSides *sides, const CaseExpr *choice,
+								  GjMatchPlan *match);
+
 /* Pythagoras, and the sum or the greatest of the differences' sizes. In plane.c. */
 extern bool gj_match_plane(const GjNormalForm *form, GjMatchPlan *match);
 

@@ -50,6 +50,7 @@ find_threshold(const GjJoinSides *sides, List *clauses, GjKnnOrder *order)
 		{
 			bounded.options.distance_expr.rounded |= order->match.options.distance_expr.rounded;
 			bounded.options.distance_expr.noise += order->match.options.distance_expr.noise;
+			bounded.options.distance_expr.blur += order->match.options.distance_expr.blur;
 			gj_formula_cover(&bounded.options.distance_expr.formula,
 							 &order->match.options.distance_expr.formula);
 			bounded.options.distance_expr.is_in_strict_call |=
