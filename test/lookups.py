@@ -160,8 +160,12 @@ class Lookups:
         self.near = f"{self.d} <= '{both.eps!r}'::float8"
         if spelling.within:
             self.near = spelling.within.format(a="a.v", b="b.v", r=repr(both.eps))
-        # An index on rows just updated in place is unusable while older transactions run.
-        self.db.execute("VACUUM FULL a, b")
+        # Dead rows would make the plans depend on which other transactions are running.
+        for table in "ab":
+            self.db.execute(
+                f"""CREATE TABLE fresh AS TABLE {table}; DROP TABLE {table};
+                    ALTER TABLE fresh RENAME TO {table}; ANALYZE {table}"""
+            )
         self.db.execute(
             """ALTER TABLE a ADD PRIMARY KEY (id); ALTER TABLE b ADD PRIMARY KEY (id);
                CREATE TABLE c AS SELECT id, id % 5 AS k FROM generate_series(0, 50) id;
