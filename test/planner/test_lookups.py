@@ -174,8 +174,6 @@ def test_children(lookups, kind):
 
 @pytest.mark.parametrize("scan", ["Index Only Scan", "Index Scan", "Bitmap Heap Scan"])
 def test_driver_is_read_by_index(lookups, scan):
-    # An index on a table with updated rows cannot be used while older transactions run.
-    lookups.db.execute("VACUUM FULL a")
     lookups.db.execute("CREATE INDEX ON a (id) INCLUDE (v) WHERE tag <> 'fr'")
     lookups.db.execute("VACUUM a")
     lookups.db.set("enable_seqscan", False)
