@@ -38,7 +38,8 @@ class Differential:
                 WHERE d <> 0"""
         )
         radii = [self.eps] * 6 + [self.eps / 2, self.eps * 1.5, 0.0, -1.0, None]
-        radii += [float("nan"), float("inf")]
+        # Under an infinite radius, ST_DWithin on a geography shape reads uninitialized memory.
+        radii += [float("nan"), 1e30 if "geography" in name else float("inf")]
         choice = f"(ARRAY[{', '.join(map(literal, radii))}])[1 + id % {len(radii)}]"
         self.db.execute(f"UPDATE a SET radius = {choice}; UPDATE b SET radius = {choice}")
         self.db.execute("ANALYZE a, b")
