@@ -31,6 +31,30 @@ choose_portion_rows(const GjFrame *frame)
 	return ((count - 1) / portions / GJ_LINE_BYTES + 1) * GJ_LINE_BYTES;
 }
 
+static void
+copy_keys(void *context, int thread, int64_t begin, int64_t end)
+{
+	GjCpuIndex *index = context;
+
+	(void) thread;
+	for (int64_t row = begin; row < end; row++)
+		index->keys[row] = gj_record_key(index->frame.join, index->order->records[row]);
+}
+
+/* A leaf's records lie anywhere, so a search would wait for each one just to read its key. */
+static bool
+gather_keys(GjRun *run, GjCpuIndex *index)
+{
+	const GjJoin *join = index->frame.join;
+
+	if (!index->frame.packets || join->relation == GJ_RELATION_ANY ||
+		(join->key_offset == 0 && join->probe.chunks == join->build.chunks))
+		return true;
+	index->keys = gj_run_alloc(run, join->build.count * sizeof(int64_t));
+	return index->keys != NULL && gj_parallel_for(run, join->threads, join->build.count,
+												  gj_rows_per_piece(join), copy_keys, index);
+}
+
 GjCpuIndex *
 gj_cpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan)
 {
@@ -58,19 +82,24 @@ gj_cpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan)
 	}
 	gj_run_free(run, index->order->images);
 	index->order->images = NULL;
-	return index;
+	return gather_keys(run, index) ? index : NULL;
 }
 
 /* The sort key of a kNN probe row: the first row of the tree node at which its search starts. */
-static uint32_t
-locate_home(const void *context, int64_t rank, const GjPoint *point)
+static void
+locate_homes(const void *context, const GjPoint *points, GjSortItem *items, int count)
 {
 	const GjCpuIndex *index = context;
-	double image[GJ_MAX_DIRECTORY_DIMS];
+	GjWalker walkers[GJ_LOCATED_ROWS];
 
-	gj_image_axes(&index->frame, point, image);
-	return gj_tree_home(&index->tree, gj_tree_root(index->order, rank), image, GJ_LEAF_ROWS / 2)
-		.begin;
+	for (int i = 0; i < count; i++)
+	{
+		walkers[i].node = gj_tree_root(index->order, (int64_t) items[i].key);
+		gj_image_axes(&index->frame, &points[i], walkers[i].image);
+	}
+	gj_tree_walk_home(&index->tree, walkers, count, GJ_LEAF_ROWS / 2);
+	for (int i = 0; i < count; i++)
+		items[i].minor = (uint32_t) walkers[i].node.begin;
 }
 
 static GjOrder *
@@ -80,7 +109,7 @@ order_probe(const GjCpuProbe *cpu_probe)
 	const GjJoin *join = frame->join;
 	const GjCpuIndex *index = cpu_probe->index;
 	bool by_home = join->kind == GJ_JOB_NEAREST && frame->box_axes > 0;
-	GjGuide guide = {index->order, by_home ? locate_home : NULL, index};
+	GjGuide guide = {index->order, by_home ? locate_homes : NULL, index};
 	GjOrder *order;
 
 	if (join->symmetric || (join->picks == NULL && join->probe.chunks == join->build.chunks &&

@@ -122,8 +122,11 @@ gj_directory_nearest(GjWorker *worker, GjPicks picks, GjNode group)
 
 	for (int i = 0; i < picks.count; i++)
 	{
-		gj_tile_box_axes(frame, &worker->sieve.tile, picks.rows[i], image);
-		homes[picks.rows[i]] = gj_tree_home(descent.tree, group, image, 2 * frame->join->k);
+		GjWalker walker = {group};
+
+		gj_tile_box_axes(frame, &worker->sieve.tile, picks.rows[i], walker.image);
+		gj_tree_walk_home(descent.tree, &walker, 1, 2 * frame->join->k);
+		homes[picks.rows[i]] = walker.node;
 	}
 	for (int i = 0, next; i < picks.count; i = next)
 	{

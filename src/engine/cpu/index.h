@@ -14,8 +14,9 @@ struct GjCpuIndex
 {
 	GjFrame frame;
 	GjOrder *order;
-	GjTree tree;          /* if the frame has box axes */
-	GjPanels panels;      /* without slots if the images are too large to keep */
+	GjTree tree;     /* if the frame has box axes */
+	GjPanels panels; /* without slots if the images are too large to keep */
+	int64_t *keys;   /* by build row, for a search in packets that joins two sides; else NULL */
 	int64_t portion_rows; /* how many build rows get their images at a time */
 };
 

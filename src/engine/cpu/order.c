@@ -153,7 +153,11 @@ key_by_cell(void *context, int thread, int64_t begin, int64_t end)
 	Sorter *sorter = context;
 	const GjPlan *plan = sorter->plan;
 	const GjGrid *grid = &plan->grid;
+	const GjGuide *guide = sorter->guide;
 	GjFormat format = sorter->join->format;
+	bool locates = guide != NULL && guide->locate != NULL;
+	GjPoint points[GJ_LOCATED_ROWS];
+	int waiting = 0;
 
 	(void) thread;
 	for (int64_t row = begin; row < end; row++)
@@ -164,12 +168,8 @@ key_by_cell(void *context, int thread, int64_t begin, int64_t end)
 
 		if (sorter->lengths != NULL)
 			length = sorter->lengths[row] = gj_length(format.element, format.dims, position);
-		if (sorter->guide != NULL && sorter->guide->locate != NULL)
-		{
-			GjPoint point = gj_point_with_length(format, position, length);
-
-			item.minor = sorter->guide->locate(sorter->guide->context, (int64_t) item.key, &point);
-		}
+		if (locates)
+			points[waiting++] = gj_point_with_length(format, position, length);
 		else if (grid->dims > 0 || grid->sort_axis >= 0)
 		{
 			GjPoint point = gj_point_with_length(format, position, length);
@@ -184,6 +184,11 @@ key_by_cell(void *context, int thread, int64_t begin, int64_t end)
 										plan->centre[grid->sort_axis], plan->scale, GJ_WIDE_LIMIT));
 		}
 		sorter->items[row] = item;
+		if (locates && (waiting == GJ_LOCATED_ROWS || row + 1 == end))
+		{
+			guide->locate(guide->context, points, sorter->items + row + 1 - waiting, waiting);
+			waiting = 0;
+		}
 	}
 }
 

@@ -8,6 +8,7 @@
 #ifndef GPUJOIN_ENGINE_CPU_ORDER_H
 #define GPUJOIN_ENGINE_CPU_ORDER_H
 
+#include "engine/cpu/sort.h"
 #include "engine/join/condition.h"
 #include "engine/runtime/run.h"
 
@@ -35,13 +36,16 @@ typedef struct GjOrders
 	GjOrder *probe; /* build itself, if the rows are the same */
 } GjOrders;
 
+/* The most rows in one call of a guide's locate(). */
+#define GJ_LOCATED_ROWS 16
+
 /* What is needed to sort probe rows to suit the build's order. */
 typedef struct GjGuide
 {
 	const GjOrder *build;
 
-	/* If set, orders the rows of a group in place of a sort axis. */
-	uint32_t (*locate)(const void *context, int64_t rank, const GjPoint *point);
+	/* If set, gives items their minor in place of a sort axis. Their key is the group's rank. */
+	void (*locate)(const void *context, const GjPoint *points, GjSortItem *items, int count);
 	const void *context;
 } GjGuide;
 

@@ -159,11 +159,13 @@ NAMED(drop_unrelated)(Packet *packet, int first)
 {
 	const GjJoin *join = packet->worker->sieve.frame->join;
 	const char **builds = packet->worker->cpu_probe->orders.build->records;
+	const int64_t *keys = packet->worker->cpu_probe->index->keys;
 	bool ascending = join->relation == GJ_RELATION_LESS;
 
 	for (int i = first; i < packet->held; i++)
 	{
-		int64_t key = gj_record_key(join, builds[packet->rows[i].row]);
+		uint32_t row = packet->rows[i].row;
+		int64_t key = keys != NULL ? keys[row] : gj_record_key(join, builds[row]);
 		WHOLE related[LANES];
 		Wholes lanes;
 

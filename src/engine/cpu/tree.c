@@ -49,18 +49,29 @@ rows_of(GjNode node)
 	return node.end - node.begin;
 }
 
-GjNode
-gj_tree_home(const GjTree *tree, GjNode node, const double *image, int64_t rows)
+void
+gj_tree_walk_home(const GjTree *tree, GjWalker *walkers, int count, int64_t rows)
 {
-	for (int64_t split; (split = gj_tree_split(tree, node)) != 0;)
-	{
-		GjNode child = gj_tree_child(tree, node, gj_tree_nearer(tree, split, image));
+	assert(count <= 32);
+	for (uint64_t walking = ((uint64_t) 1 << count) - 1; walking != 0;)
+		for (uint64_t left = walking; left != 0; left &= left - 1)
+		{
+			GjWalker *walker = &walkers[__builtin_ctzll(left)];
+			GjNode node = walker->node;
+			int64_t split = gj_tree_split(tree, node);
+			int64_t upper = split != 0 ? -(int64_t) gj_tree_nearer(tree, split, walker->image) : 0;
 
-		if (rows_of(child) <= rows)
-			break;
-		node = child;
-	}
-	return node;
+			/* Without a branch, which would go either way at random. */
+			node.begin += (split - node.begin) & upper;
+			node.end -= (node.end - split) & ~upper;
+			if (split == 0 || rows_of(node) <= rows)
+				walking ^= left & -left;
+			else
+			{
+				walker->node = node;
+				__builtin_prefetch(gj_tree_box(tree, gj_tree_split(tree, node), 0));
+			}
+		}
 }
 
 /* A row's coordinates on the box axes. They are computed into room unless they are carried. */

@@ -81,8 +81,18 @@ gj_tree_gap(const GjTree *tree, GjNorm norm, int64_t split, int child, const dou
 /* Which child, 0 or 1, of the node that splits at split has its box nearer to an image. */
 extern int gj_tree_nearer(const GjTree *tree, int64_t split, const double *image);
 
-/* An image's home: follows the nearer children down while they hold more than rows rows. */
-extern GjNode gj_tree_home(const GjTree *tree, GjNode node, const double *image, int64_t rows);
+/* An image on its way down a tree. */
+typedef struct GjWalker
+{
+	GjNode node;
+	double image[GJ_MAX_DIRECTORY_DIMS];
+} GjWalker;
+
+/*
+ * Takes up to 32 walkers to their homes: down the nearer children, while those hold more than rows
+ * rows. They step in turn, so that their waits for memory overlap.
+ */
+extern void gj_tree_walk_home(const GjTree *tree, GjWalker *walkers, int count, int64_t rows);
 
 /*
  * Reorders each cell's rows into a tree. Unless tree is NULL, it gets the boxes, and order->images
