@@ -4,7 +4,7 @@ import pytest
 
 from harness import explain
 from lookups import JOIN_METHODS, SITES, WRAPPERS, Lookups, prefer_join
-from switching import go_parallel
+from switching import IN_ENGINE, go_parallel
 
 SELECT = SITES["select"]
 
@@ -172,6 +172,28 @@ def test_children(lookups, kind):
         check_site(lookups, site, "array", "rows as json", repeats=4)
 
 
+OWN_NEAREST = "ARRAY(SELECT b.id FROM a b WHERE b.id <> a.id ORDER BY b.v <-> a.v, b.id LIMIT 3)"
+
+
+@pytest.mark.parametrize("workers", [False, True], ids=["serial", "parallel"])
+def test_a_table_probes_itself(lookups, workers):
+    if workers:
+        go_parallel(lookups.both, "a")
+    lookups.db.set("gpujoin.batch_rows", 60)
+    switching = lookups.check(f"SELECT a.id, {OWN_NEAREST} FROM a")
+    assert switching.run(IN_ENGINE)[0]["Self Probe"]
+    assert switching.lose_at_each_request(IN_ENGINE) > 3
+
+
+@pytest.mark.parametrize("number", ["row_number() OVER ()", "nextval('numbers') - first"])
+def test_rows_that_are_numbered_keep_their_order(lookups, number):
+    lookups.db.execute("CREATE SEQUENCE numbers; SET gpujoin.batch_rows = 60")
+    number = number.replace("first", "(SELECT nextval('numbers'))")
+    lookups.check(
+        f"SELECT {number}, s.* FROM (SELECT a.id, {OWN_NEAREST} FROM a OFFSET 0) s",
+    )
+
+
 @pytest.mark.parametrize("scan", ["Index Only Scan", "Index Scan", "Bitmap Heap Scan"])
 def test_driver_is_read_by_index(lookups, scan):
     lookups.db.execute("CREATE INDEX ON a (id) INCLUDE (v) WHERE tag <> 'fr'")
@@ -216,3 +238,21 @@ def test_unforced(both):
     assert ["Device" in n and n["Native Rows"] < 1500 for n in nodes] == [True, True]
     both.use_nodes(False)
     assert found == both.db.execute(query)
+
+
+def test_a_large_block_serves_its_rows_as_they_come(both):
+    both.db.execute(
+        """SELECT setseed(0.5); SET jit = off; SET max_parallel_workers_per_gather = 0;
+           CREATE TABLE a AS SELECT id, CASE id % 999 WHEN 0 THEN NULL WHEN 1 THEN point '1e200,0'
+               ELSE point(random(), random()) END AS v FROM generate_series(1, 30000) id;
+           CREATE TABLE b AS SELECT id, point(random(), random()) AS v
+               FROM generate_series(1, 60) id;
+           ANALYZE a, b"""
+    )
+    query = "SELECT a.id, ARRAY(SELECT b.id FROM b ORDER BY a.v <-> b.v, b.id LIMIT 40) FROM a"
+    both.use_nodes(False)
+    expected = both.db.execute(query)
+    both.use_nodes(True)
+    found = both.db.execute(query)
+    assert found != expected or both.joins.device != "cpu"
+    assert sorted(found) == expected

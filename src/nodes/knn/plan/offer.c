@@ -326,7 +326,8 @@ gj_knn_serve(GjService *service, const GjKnnQuery *query, RelOptInfo *lateral, C
 	const GjOrientation *orientation = &service->join;
 	GjJoinSides sides = gj_orientation_sides(orientation);
 	GjKnnOrder order = {0};
-	GjKnnJoin join = {JOIN_LEFT, query, &order, .quals = service->filters, .serves = true};
+	GjKnnJoin join = {JOIN_LEFT, query, &order, .quals = service->filters,
+					  .keeps_order = !service->may_reorder};
 	const char *obstacle = gj_knn_recognize_order(&sides, query, lateral, &order);
 	Offer offer;
 

@@ -33,7 +33,7 @@ gj_knn_complete_path(CustomPath *path, const GjKnnJoin *join)
 	const GjKnnOrder *order = join->order;
 	List *options = list_make5(query->sort_clauses, makeInteger(join->type),
 							   makeBoolean(order->descending), makeBoolean(order->zero_is_least),
-							   makeBoolean(path->path.pathkeys != NIL || join->serves));
+							   makeBoolean(path->path.pathkeys != NIL || join->keeps_order));
 	List *expressions = list_concat(list_make4(query->sort_keys, query->filters,
 											   order->guarded_filters, order->guarded_threshold),
 									list_make5(query->outputs, join->join_filter, query->offset,

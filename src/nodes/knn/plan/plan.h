@@ -17,7 +17,7 @@ typedef struct GjKnnJoin
 	const GjKnnOrder *order;
 	List *join_filter; /* decides whether a row is matched */
 	List *quals;       /* of the rows that an outer join makes */
-	bool serves;
+	bool keeps_order;  /* of the outer rows, even if the path has no pathkeys */
 } GjKnnJoin;
 
 extern const CustomPathMethods gj_knn_path_methods;

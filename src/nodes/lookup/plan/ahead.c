@@ -203,3 +203,17 @@ gj_read_ahead_obstacle(PlannerInfo *root, Path *path, List *filters, bool may_go
 			   "the rows, with any LIMIT, in a subquery in FROM.";
 	return NULL;
 }
+
+/*
+ * SQL promises no order here. But a write is quick only in the table's order, and people do number
+ * rows by a sequence or an empty window, or count on the order of a subquery.
+ */
+bool
+gj_order_is_unnoticed(PlannerInfo *root, const Path *path)
+{
+	for (const PlannerInfo *level = root; level != NULL; level = level->parent_root)
+		if (level->parse->commandType != CMD_SELECT || level->parse->rowMarks != NIL ||
+			level->parse->hasWindowFuncs || gj_calls_volatile(root, level->parse->targetList))
+			return false;
+	return path->pathtype == T_SeqScan;
+}

@@ -30,4 +30,7 @@ extern bool gj_calls_volatile(PlannerInfo *root, void *expression);
 extern const char *gj_read_ahead_obstacle(PlannerInfo *root, Path *path, List *filters,
 										  bool may_go_unread);
 
+/* Whether a node may return the rows of a path in another order, which lets it work faster. */
+extern bool gj_order_is_unnoticed(PlannerInfo *root, const Path *path);
+
 #endif

@@ -277,6 +277,7 @@ gj_plan_lookup_join(const GjSite *site, Path *outer, PathTarget *target, List *f
 	const char *obstacle = find_obstacle(site, outer, filters, place);
 	CustomPath *path = NULL;
 
+	service.may_reorder = !place.may_go_unread && gj_order_is_unnoticed(lookup->driver, outer);
 	service.needs_whole_read =
 		obstacle == NULL && gj_read_ahead_obstacle(lookup->driver, outer, filters, true) != NULL;
 	if (obstacle == NULL)

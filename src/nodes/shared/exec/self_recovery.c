@@ -8,6 +8,8 @@
 
 #include "nodes/shared/exec/join_state.h"
 
+#define PREFETCH_NEIGHBORS 128
+
 static bool
 is_nearest(const GjJoinState *join_state)
 {
@@ -126,8 +128,12 @@ secure_neighbors(GjJoinState *join_state, const GjNeighbor *neighbors, int64 cou
 
 	/* A page that is first read is mapped with those around it, but one that is written is not. */
 	for (int64 i = 0; i < count; i++)
+	{
+		if (i + PREFETCH_NEIGHBORS < count && neighbors[i + PREFETCH_NEIGHBORS].rank == 1)
+			gj_store_prefetch(store, neighbors[i + PREFETCH_NEIGHBORS].match.left_id);
 		if (neighbors[i].rank == 1 && !gj_store_is_marked(store, neighbors[i].match.left_id))
 			gj_store_mark(store, neighbors[i].match.left_id);
+	}
 	if (sweeps)
 		defer_unmarked_rows(join_state);
 	gj_self_join_advance(join_state, count == 0);

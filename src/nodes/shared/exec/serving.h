@@ -2,7 +2,7 @@
  * serving.h
  *		A join node that finds the rows of a correlated subquery ahead of time.
  *
- * Such a node returns each outer row once, in order, and no pairs. While that row is the last that
+ * Such a node returns each outer row once, and no pairs. While that row is the last that
  * it has returned, the subquery's JoinMatches node can read the row's matches from it. A row may
  * also come without matches, and JoinMatches then runs PostgreSQL's own plan. See
  * ../../lookup/README.md.

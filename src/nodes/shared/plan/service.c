@@ -18,6 +18,7 @@ gj_make_service_path(const GjService *service, const GjMatchPlan *match, GjForec
 
 	if (!service->is_certain)
 	{
+		forecast.is_sure = false;
 		forecast.native_start = 0;
 		forecast.native_row = UNKNOWN_ROW_SECONDS;
 	}

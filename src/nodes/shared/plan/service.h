@@ -21,6 +21,7 @@ typedef struct GjService
 	List *columns;
 	int param;             /* the match's service_param */
 	bool is_certain;       /* the subquery is run for every outer row */
+	bool may_reorder;      /* the node may return its outer rows in any order */
 	bool needs_whole_read; /* to read the outer rows ahead does harm if some may never be wanted */
 } GjService;
 
