@@ -76,6 +76,29 @@ def test_select_into_evaluates_no_row_beyond_its_first(server, db):
     assert server.engines() == []
 
 
+@pytest.mark.parametrize(
+    "join",
+    [
+        "a WHERE NOT EXISTS (SELECT FROM b WHERE {})",
+        "a LEFT JOIN b ON {} LIMIT 1000",
+    ],
+)
+def test_a_slow_first_row_is_given_up(server, db, join):
+    """The planner expects few inner rows. No outer row but the last has a match."""
+    db.execute(
+        """LOAD 'gpujoin'; RESET gpujoin.device; SET max_parallel_workers_per_gather = 0;
+           CREATE TABLE a AS SELECT id, point(-id % 1000, 0) AS p FROM generate_series(1, 1000) id;
+           CREATE TABLE c AS SELECT id, point(id, 0) AS p FROM generate_series(0, 999999) id;
+           ANALYZE a, c; CREATE FUNCTION rows_of_c() RETURNS SETOF c STABLE ROWS 2000
+               LANGUAGE plpgsql AS 'BEGIN RETURN QUERY TABLE c; END';
+           CREATE VIEW b AS SELECT * FROM rows_of_c()"""
+    )
+    query = "SELECT a.id FROM " + join.format("a.p <-> b.p < 0.5")
+    (node,) = explain.our_nodes(explain.analyze(db, query))
+    assert (node["Native Rows"], node["Build Rows"]) == (0, 1_000_000)
+    assert sorted(db.execute(query))[:999] == [(row,) for row in range(1, 1000)]
+
+
 FAILING_AT_ROW_500 = "point(1 / (a.id - 500), 0)"
 STOPPED_EARLY = {
     "nearest": f"""SELECT a.id FROM t a,

@@ -30,6 +30,9 @@
 #define ROW_MARGIN 1.25
 #define BUILD_MARGIN 1.5
 
+/* A pair may take so many times as long as forecast. */
+#define PAIR_MARGIN 3
+
 /* Where the rows to come are unknown, the native plan runs until it has wasted so many builds. */
 #define PATIENCE 2
 
@@ -164,20 +167,52 @@ engine_pays(GjTrial *choice, GjJoinState *join_state)
 	return false;
 }
 
-bool
-gj_engine_pays(GjTrial *choice, GjJoinState *join_state)
+/* Returns true. */
+static bool
+limit_first_block(const GjTrial *choice, GjJoinState *join_state)
 {
 	int32 *first_rows = &join_state->block.next_limit;
-	double affordable;
+	double affordable =
+		FIRST_BLOCK_SHARE * build_seconds(join_state) / join_state->fallback.engine_row;
 
-	if (gj_force)
-		return is_engines_turn(choice);
-	if (!engine_pays(choice, join_state))
-		return false;
-	affordable = FIRST_BLOCK_SHARE * build_seconds(join_state) / join_state->fallback.engine_row;
 	*first_rows = (int32) Min(
 		*first_rows, Max(Max(affordable, rows_needed(choice, join_state)), LEAST_BLOCK_ROWS));
 	return true;
+}
+
+bool
+gj_engine_pays(GjTrial *choice, GjJoinState *join_state)
+{
+	if (gj_force)
+		return is_engines_turn(choice);
+	return engine_pays(choice, join_state) && limit_first_block(choice, join_state);
+}
+
+/*
+ * The seconds may include the one reading of the inner rows, so no more count than the pairs can
+ * explain. Under gpujoin.debug_switch_rows, the last of several rows is given up.
+ */
+bool
+gj_engine_pays_in_row(GjTrial *choice, GjJoinState *join_state, int64 pairs, double seconds)
+{
+	GjFallback *fallback = &join_state->fallback;
+	double row =
+		Min(seconds, PAIR_MARGIN * (double) pairs * join_state->plan.options.forecast.stray_pair);
+	double believed = fallback->native_row;
+	GjTrial trial = *choice;
+
+	if (gj_force)
+		return gj_debug_switch_rows > 1 && choice->untimed_rows == 0;
+	if (!choice->is_timing || row < LEAST_TIMED_SECONDS ||
+		row < TIMED_SHARE * build_seconds(join_state))
+		return false;
+	trial.spent += choice->seconds + row;
+	fallback->native_row = row;
+	if (weigh(&trial, join_state, 0) ||
+		row >= PATIENCE * (build_seconds(join_state) + fallback->engine_row))
+		return limit_first_block(choice, join_state);
+	fallback->native_row = believed;
+	return false;
 }
 
 void

@@ -18,6 +18,7 @@
 #include "nodes/adaptive/exec/consumers.h"
 #include "nodes/adaptive/exec/inner_copy.h"
 #include "nodes/adaptive/exec/input.h"
+#include "nodes/adaptive/exec/slow_row.h"
 #include "nodes/adaptive/exec/switch.h"
 #include "nodes/shared/exec/project.h"
 #include "support/clock.h"
@@ -27,6 +28,11 @@
 /* The first block, where the engine may prove slower, and where its matches must be held. */
 #define WARY_BLOCK_ROWS 1024
 #define HELD_BLOCK_ROWS 16384
+
+/* So many of the native plan's first rows may be given up, each from so many pairs on. */
+#define WATCHED_ROWS 16
+#define WATCHED_PAIRS 256
+#define WATCHED_PAIRS_IN_TESTS 4
 
 typedef enum State
 {
@@ -47,12 +53,14 @@ typedef struct GjAdaptive
 	PlanState *native; /* NULL in a node that serves a subquery, which has that plan itself */
 	int *columns;      /* for each of the native plan's, the index in the scan tuple */
 	GjInnerCopy *inner_copy;
+	GjRowWatch *watch; /* or NULL */
 	GjTrial choice;
 
 	State state;
 	bool native_has_run; /* since its last rescan */
 	bool input_has_ended;
 	bool is_handing_over; /* that end was feigned */
+	bool has_given_up_row;
 	double clock_started;
 } GjAdaptive;
 
@@ -86,7 +94,7 @@ wants_engine(GjAdaptive *adaptive)
 
 	if (adaptive->state == STATE_DIVERTED)
 		return join_state->fallback.diverted-- == 0;
-	if (is_called_to_build(join_state))
+	if (unlikely(adaptive->has_given_up_row) || is_called_to_build(join_state))
 		return true;
 	if (likely(adaptive->choice.untimed_rows > 0))
 	{
@@ -109,6 +117,33 @@ give_to_native_plan(GjAdaptive *adaptive, bool is_row)
 	return is_row;
 }
 
+static bool
+gives_up_row(void *context, int64 pairs, double seconds)
+{
+	GjAdaptive *adaptive = context;
+
+	adaptive->has_given_up_row =
+		gj_engine_pays_in_row(&adaptive->choice, adaptive->join_state, pairs, seconds);
+	adaptive->join_state->native_rows -= adaptive->has_given_up_row;
+	return adaptive->has_given_up_row;
+}
+
+/* Only a row that the engine could still take is watched. */
+static pg_noinline TupleTableSlot *
+watch_row(GjAdaptive *adaptive, TupleTableSlot *row)
+{
+	const GjJoinState *join_state = adaptive->join_state;
+	bool is_over = !gj_force && join_state->native_rows > WATCHED_ROWS;
+
+	if (!is_over && adaptive->state == STATE_NATIVE &&
+		(gj_force ? adaptive->choice.reason == GJ_NATIVE_DEBUG : adaptive->choice.is_timing))
+		return gj_row_watch_begin(adaptive->watch, row,
+								  gj_force ? WATCHED_PAIRS_IN_TESTS : WATCHED_PAIRS);
+	gj_row_watch_skip(adaptive->watch, is_over);
+	adaptive->watch = is_over ? NULL : adaptive->watch;
+	return row;
+}
+
 /* Reading the outer rows costs the same either way, so the clock stands still for it. */
 static TupleTableSlot *
 next_outer_row(GjRowSource *source)
@@ -124,7 +159,9 @@ next_outer_row(GjRowSource *source)
 		slot = gj_side_next_slot(&adaptive->join_state->sides[GJ_OUTER]);
 	if (adaptive->choice.is_timing)
 		adaptive->clock_started = gj_seconds();
-	return give_to_native_plan(adaptive, !TupIsNull(slot)) ? slot : NULL;
+	if (!give_to_native_plan(adaptive, !TupIsNull(slot)))
+		return NULL;
+	return likely(adaptive->watch == NULL) ? slot : watch_row(adaptive, slot);
 }
 
 static void
@@ -134,7 +171,7 @@ begin_native(GjAdaptive *adaptive, State state)
 		ExecReScan(adaptive->native);
 	gj_join_state_load_nulls(adaptive->join_state, GJ_INNER);
 	adaptive->native_has_run = true;
-	adaptive->input_has_ended = adaptive->is_handing_over = false;
+	adaptive->input_has_ended = adaptive->is_handing_over = adaptive->has_given_up_row = false;
 	adaptive->state = state;
 }
 
@@ -436,6 +473,8 @@ gj_switch_begin(GjJoinState *join_state, const GjNativeResults *results, bool st
 	{
 		adaptive->native = begin_native_plan(node, eflags);
 		gj_connect_input(adaptive->native, GJ_OUTER, &adaptive->outer_rows);
+		adaptive->watch =
+			gj_row_watch_create(adaptive->native, &fallback->queue, gives_up_row, adaptive);
 	}
 	if (forecast->shares_inner)
 		adaptive->inner_copy = gj_inner_copy_begin(&join_state->sides[GJ_INNER], adaptive->native);

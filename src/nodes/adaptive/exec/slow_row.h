@@ -1,0 +1,31 @@
+/*
+ * slow_row.h
+ *		Taking an outer row away from a nested loop that has found no match for it yet.
+ *
+ * One row can take longer than the engine needs for the whole join. The loop tests its join filter
+ * on each pair, so a stand-in for that filter can count the pairs, and make the loop move on.
+ */
+#ifndef GPUJOIN_NODES_ADAPTIVE_EXEC_SLOW_ROW_H
+#define GPUJOIN_NODES_ADAPTIVE_EXEC_SLOW_ROW_H
+
+#include "nodes/shared/exec/row_queue.h"
+
+typedef struct GjRowWatch GjRowWatch;
+
+/* Asked now and then, with the row's pairs and seconds so far. It may read outer rows ahead. */
+typedef bool (*GjGivesUp)(void *context, int64 pairs, double seconds);
+
+/* Returns NULL unless the native plan is a nested loop that can do a row's work twice. */
+extern GjRowWatch *gj_row_watch_create(PlanState *native, GjRowQueue *queue, GjGivesUp gives_up,
+									   void *context);
+
+/*
+ * Watches the loop's next outer row, from so many pairs on. Returns the copy that the loop is to
+ * get. A row that is given up goes to the front of the queue, and the loop asks for another.
+ */
+extern TupleTableSlot *gj_row_watch_begin(GjRowWatch *watch, TupleTableSlot *row, int64 pairs);
+
+/* Leaves the loop's next outer row alone. After for_good, the watch must not be used again. */
+extern void gj_row_watch_skip(GjRowWatch *watch, bool for_good);
+
+#endif
