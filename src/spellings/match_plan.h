@@ -72,6 +72,8 @@ typedef struct GjMatchOptions
 	bool peeks;                   /* nothing is evaluated until each side has shown a row */
 	bool peeks_inner_first;
 	bool
+		ends_if_no_inner; /* it stands for an inner join that PostgreSQL might start at that side */
+	bool
 		needs_whole_read; /* to work ahead could fail, unless the query reads the join's last row */
 	bool serves;       /* the node finds a subquery's rows, as nodes/shared/exec/serving.h says */
 	int service_param; /* then the slot among the executor's parameters that leads to it */

@@ -99,6 +99,20 @@ def test_a_slow_first_row_is_given_up(server, db, join):
     assert sorted(db.execute(query))[:999] == [(row,) for row in range(1, 1000)]
 
 
+@pytest.mark.parametrize("forced", [False, True])
+def test_a_rank_with_no_inner_row_reads_few_outer_ones(db, forced):
+    db.execute(
+        f"""LOAD 'gpujoin'; RESET gpujoin.device; SET max_parallel_workers_per_gather = 0;
+            CREATE TABLE a AS SELECT id, point(id, 0) AS p FROM generate_series(1, 300000) id;
+            CREATE TABLE b AS TABLE a LIMIT 50; ANALYZE a, b; DELETE FROM b;
+            SET gpujoin.force = {forced}"""
+    )
+    plan = explain.analyze(db, "SELECT a.id, min(a.p <-> b.p) FROM a, b GROUP BY a.id")
+    (node,) = explain.our_nodes(plan, "GpuKnnJoin")
+    assert plan["Actual Rows"] == 0
+    assert node["Plans"][0]["Actual Rows"] < 100_000
+
+
 FAILING_AT_ROW_500 = "point(1 / (a.id - 500), 0)"
 STOPPED_EARLY = {
     "nearest": f"""SELECT a.id FROM t a,

@@ -186,6 +186,26 @@ def test_each_worker_has_all_of_a_shared_inner_side(both, node, inner):
         switching.check(IN_ENGINE, lost_at)
 
 
+@pytest.mark.parametrize("order", ["", ", b.id"])
+@pytest.mark.parametrize("join", ["JOIN", "LEFT JOIN"])
+def test_a_row_is_taken_from_an_index_scan(both, join, order):
+    both.create("point", rows=(30, 400), layout="plain")
+    both.db.execute(
+        """CREATE TABLE c AS TABLE b; CREATE INDEX ON c USING gist (v); ANALYZE c;
+           SET enable_sort = off; SET jit = off"""
+    )
+    switching = Switching(
+        both,
+        f"""SELECT a.id, n.d FROM a {join} LATERAL (SELECT b.v <-> a.v AS d FROM c b
+            WHERE b.id % 40 = a.id * 2 ORDER BY b.v <-> a.v{order} LIMIT 3) n ON true""",
+    )
+    for rows in (2, 3, 5, 11):
+        (node,) = switching.run(rows)
+        (given,) = explain.our_nodes(node, "JoinInput")
+        assert any(n["Node Type"] == "Index Scan" for n in explain.nodes(node))
+        assert node["Native Rows"] < round(given["Actual Rows"] * given["Actual Loops"])
+
+
 def test_a_late_worker_keeps_off_a_build_that_missed_its_rows(both):
     """The first row is slow to read, and only the rows on its page meet the last inner rows."""
     both.db.execute(

@@ -30,9 +30,6 @@
 #define ROW_MARGIN 1.25
 #define BUILD_MARGIN 1.5
 
-/* A pair may take so many times as long as forecast. */
-#define PAIR_MARGIN 3
-
 /* Where the rows to come are unknown, the native plan runs until it has wasted so many builds. */
 #define PATIENCE 2
 
@@ -124,6 +121,20 @@ has_timed_enough(GjTrial *choice, const GjJoinState *join_state)
 	return false;
 }
 
+/* Looks for an inner row, once the native plan has given nothing for as long as that could take. */
+static void
+end_if_no_inner(const GjTrial *choice, GjJoinState *join_state)
+{
+	const GjMatchOptions *options = &join_state->plan.options;
+
+	if (!options->ends_if_no_inner || options->peeks || choice->results > 0 || join_state->built ||
+		join_state->shared != &join_state->own || choice->spent < options->forecast.build ||
+		gj_side_peek(&join_state->sides[GJ_INNER]))
+		return;
+	gj_row_queue_clear(&join_state->fallback.queue);
+	gj_row_queue_close(&join_state->fallback.queue);
+}
+
 static bool
 weigh_timed_stretch(GjTrial *choice, GjJoinState *join_state)
 {
@@ -133,6 +144,7 @@ weigh_timed_stretch(GjTrial *choice, GjJoinState *join_state)
 	choice->spent += choice->seconds;
 	choice->seconds = choice->long_enough = 0;
 	choice->rows = 0;
+	end_if_no_inner(choice, join_state);
 	return weigh(choice, join_state, UNTIMED_RATIO * rows);
 }
 
@@ -188,16 +200,11 @@ gj_engine_pays(GjTrial *choice, GjJoinState *join_state)
 	return engine_pays(choice, join_state) && limit_first_block(choice, join_state);
 }
 
-/*
- * The seconds may include the one reading of the inner rows, so no more count than the pairs can
- * explain. Under gpujoin.debug_switch_rows, the last of several rows is given up.
- */
+/* Under gpujoin.debug_switch_rows, the last of several rows is given up. */
 bool
-gj_engine_pays_in_row(GjTrial *choice, GjJoinState *join_state, int64 pairs, double seconds)
+gj_engine_pays_in_row(GjTrial *choice, GjJoinState *join_state, double row)
 {
 	GjFallback *fallback = &join_state->fallback;
-	double row =
-		Min(seconds, PAIR_MARGIN * (double) pairs * join_state->plan.options.forecast.stray_pair);
 	double believed = fallback->native_row;
 	GjTrial trial = *choice;
 

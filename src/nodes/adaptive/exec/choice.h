@@ -32,11 +32,10 @@ typedef struct GjTrial
 extern bool gj_engine_pays(GjTrial *choice, GjJoinState *join_state);
 
 /*
- * The same, while the native plan is at a row that has had so many pairs and seconds, and no match.
+ * The same, while the native plan is at a row that has had so many seconds, and no match.
  * If it returns true, that row is the engine's too.
  */
-extern bool gj_engine_pays_in_row(GjTrial *choice, GjJoinState *join_state, int64 pairs,
-								  double seconds);
+extern bool gj_engine_pays_in_row(GjTrial *choice, GjJoinState *join_state, double row);
 
 /* Call when the engine gives way. */
 extern void gj_choice_resume(GjTrial *choice, GjNativeReason reason);

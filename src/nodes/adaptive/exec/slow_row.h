@@ -2,26 +2,28 @@
  * slow_row.h
  *		Taking an outer row away from a nested loop that has found no match for it yet.
  *
- * One row can take longer than the engine needs for the whole join. The loop tests its join filter
- * on each pair, so a stand-in for that filter can count the pairs, and make the loop move on.
+ * One row can take longer than the engine needs for the whole join. The loop, or the index scan
+ * that looks for the row's nearest, tests a filter on each pair. A stand-in for that filter can
+ * count the pairs, and make the loop move on.
  */
 #ifndef GPUJOIN_NODES_ADAPTIVE_EXEC_SLOW_ROW_H
 #define GPUJOIN_NODES_ADAPTIVE_EXEC_SLOW_ROW_H
 
-#include "nodes/shared/exec/row_queue.h"
+#include "nodes/shared/exec/join_state.h"
 
 typedef struct GjRowWatch GjRowWatch;
 
-/* Asked now and then, with the row's pairs and seconds so far. It may read outer rows ahead. */
-typedef bool (*GjGivesUp)(void *context, int64 pairs, double seconds);
+/* Asked now and then, with the row's seconds so far. It may read outer rows ahead. */
+typedef bool (*GjGivesUp)(GjJoinState *join_state, double seconds);
 
-/* Returns NULL unless the native plan is a nested loop that can do a row's work twice. */
-extern GjRowWatch *gj_row_watch_create(PlanState *native, GjRowQueue *queue, GjGivesUp gives_up,
-									   void *context);
+/* Returns NULL unless the native plan has such a filter, and may do a row's work twice. */
+extern GjRowWatch *gj_row_watch_create(GjJoinState *join_state, PlanState *native,
+									   GjGivesUp gives_up);
 
 /*
  * Watches the loop's next outer row, from so many pairs on. Returns the copy that the loop is to
- * get. A row that is given up goes to the front of the queue, and the loop asks for another.
+ * get. A row that is given up goes to the front of the queue. The caller must then drop whatever
+ * the loop still returns for it.
  */
 extern TupleTableSlot *gj_row_watch_begin(GjRowWatch *watch, TupleTableSlot *row, int64 pairs);
 

@@ -118,13 +118,12 @@ give_to_native_plan(GjAdaptive *adaptive, bool is_row)
 }
 
 static bool
-gives_up_row(void *context, int64 pairs, double seconds)
+gives_up_row(GjJoinState *join_state, double seconds)
 {
-	GjAdaptive *adaptive = context;
+	GjAdaptive *adaptive = join_state->adaptive;
 
-	adaptive->has_given_up_row =
-		gj_engine_pays_in_row(&adaptive->choice, adaptive->join_state, pairs, seconds);
-	adaptive->join_state->native_rows -= adaptive->has_given_up_row;
+	adaptive->has_given_up_row = gj_engine_pays_in_row(&adaptive->choice, join_state, seconds);
+	join_state->native_rows -= adaptive->has_given_up_row;
 	return adaptive->has_given_up_row;
 }
 
@@ -234,7 +233,7 @@ run_native(GjAdaptive *adaptive)
 	if (adaptive->choice.is_timing)
 		adaptive->choice.seconds += gj_seconds() - adaptive->clock_started;
 	if (!TupIsNull(row))
-		return take_native_row(adaptive, row);
+		return likely(!adaptive->has_given_up_row) ? take_native_row(adaptive, row) : NULL;
 
 	end_native(adaptive);
 	return adaptive->results != NULL && adaptive->results->flush != NULL
@@ -473,8 +472,7 @@ gj_switch_begin(GjJoinState *join_state, const GjNativeResults *results, bool st
 	{
 		adaptive->native = begin_native_plan(node, eflags);
 		gj_connect_input(adaptive->native, GJ_OUTER, &adaptive->outer_rows);
-		adaptive->watch =
-			gj_row_watch_create(adaptive->native, &fallback->queue, gives_up_row, adaptive);
+		adaptive->watch = gj_row_watch_create(join_state, adaptive->native, gives_up_row);
 	}
 	if (forecast->shares_inner)
 		adaptive->inner_copy = gj_inner_copy_begin(&join_state->sides[GJ_INNER], adaptive->native);

@@ -116,7 +116,7 @@ start(KnnJoin *join)
 static bool
 next_row_without_neighbors(KnnJoin *join)
 {
-	if (!gj_fetch_outer_row(&join->join_state))
+	if (join->join_state.plan.options.ends_if_no_inner || !gj_fetch_outer_row(&join->join_state))
 		return false;
 	if ((join->is_stray = join->join_state.plan.options.serves))
 		return true;

@@ -21,6 +21,7 @@
 #include "nodes/knn/plan/native_plan.h"
 #include "nodes/knn/plan/plan.h"
 #include "nodes/shared/errors/guards.h"
+#include "spellings/nearest_subquery.h"
 #include "support/settings.h"
 
 #define UNKNOWN_LIMIT 10
@@ -360,6 +361,8 @@ gj_knn_offer(const GjOrientation *native, RelOptInfo *inner, const GjKnnJoin *jo
 	const char *obstacle = reason_not_to_offer(&offer, false);
 	Cost native_cost = outer->rows * lateral->cheapest_total_path->total_cost;
 
+	offer.match.options.ends_if_no_inner =
+		join->type == JOIN_INNER && (gj_subquery_marks(lateral->subroot->parse) & GJ_MARK_JOIN);
 	if (gj_wants_native_join(native->root) && !gj_native_plan_is_approximate(lateral))
 		offer.native = native;
 	if (gj_force)
