@@ -30,6 +30,9 @@
 #include "spellings/implied.h"
 #include "spellings/nearest_subquery.h"
 
+/* The fewest that make a box of ranges. Most joins have fewer, and are spared the search. */
+#define BOX_CONDITIONS 4
+
 /* A threshold, taken apart. Its bound is a float8 if the test is a function such as ST_DWithin. */
 typedef struct Parts
 {
@@ -277,7 +280,8 @@ gj_imply_threshold(const GjJoinSides *sides, List *conditions, GjCanFail can_fai
 		if (implied->threshold != NULL && gj_recognize_threshold(sides, implied->threshold, match))
 			return true;
 	}
-	if ((ranges = gj_recognize_ranges(sides, conditions, can_fail, match)) == NIL)
+	if (list_length(conditions) < BOX_CONDITIONS ||
+		(ranges = gj_recognize_ranges(sides, conditions, can_fail, match)) == NIL)
 		return false;
 	*implied = (GjImplied){make_andclause(ranges), linitial(ranges), ranges};
 	return true;
