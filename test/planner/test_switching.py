@@ -186,9 +186,10 @@ def test_each_worker_has_all_of_a_shared_inner_side(both, node, inner):
         switching.check(IN_ENGINE, lost_at)
 
 
-@pytest.mark.parametrize("order", ["", ", b.id"])
 @pytest.mark.parametrize("join", ["JOIN", "LEFT JOIN"])
-def test_a_row_is_taken_from_an_index_scan(both, join, order):
+def test_a_row_is_taken_from_an_index_scan(both, join):
+    """From PostgreSQL 17 on, a sort by a second key can stand above the scan."""
+    order = ", b.id" if int(both.db.value("SHOW server_version_num")) >= 170000 else ""
     both.create("point", rows=(30, 400), layout="plain")
     both.db.execute(
         """CREATE TABLE c AS TABLE b; CREATE INDEX ON c USING gist (v); ANALYZE c;
