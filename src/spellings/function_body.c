@@ -9,6 +9,7 @@
 #include "parser/parsetree.h"
 
 #include "spellings/function_body.h"
+#include "support/ensure.h"
 
 /* Steps that each use the last one twice would double the expression again and again. */
 #define MOST_SUBSTITUTIONS 200
@@ -21,12 +22,15 @@ typedef struct Scope
 	int *budget; /* negative once the body is known not to be one expression */
 } Scope;
 
-static Scope
+static const Scope *
 scope_above(const Scope *scope, Index levels)
 {
 	for (; levels > 0; levels--)
+	{
+		GJ_ENSURE(scope->parent != NULL);
 		scope = scope->parent;
-	return *scope;
+	}
+	return scope;
 }
 
 /* The level that an entry reads. Its query is NULL unless that is a subquery or a WITH query. */
@@ -39,8 +43,7 @@ scope_of_entry(const Scope *scope, const RangeTblEntry *entry)
 
 	if (entry->rtekind != RTE_CTE || entry->self_reference)
 		return source;
-	for (Index level = 0; level < entry->ctelevelsup; level++)
-		source.parent = source.parent->parent;
+	source.parent = scope_above(scope, entry->ctelevelsup);
 	foreach (cell, source.parent->query->cteList)
 		if (strcmp(lfirst_node(CommonTableExpr, cell)->ctename, entry->ctename) == 0)
 			source.query = (const Query *) lfirst_node(CommonTableExpr, cell)->ctequery;
@@ -88,7 +91,7 @@ substitute(Node *node, void *context)
 {
 	const Scope *scope = context;
 	const Var *column = (const Var *) node;
-	Scope own;
+	const Scope *own;
 	Scope source;
 
 	if (node != NULL && IsA(node, Param))
@@ -96,7 +99,7 @@ substitute(Node *node, void *context)
 	if (node == NULL || !IsA(node, Var))
 		return expression_tree_mutator(node, substitute, context);
 	own = scope_above(scope, column->varlevelsup);
-	source = scope_of_entry(&own, rt_fetch(column->varno, own.query->rtable));
+	source = scope_of_entry(own, rt_fetch(column->varno, own->query->rtable));
 	if (source.query == NULL || column->varattno <= 0 || --*scope->budget < 0)
 	{
 		*scope->budget = -1;

@@ -157,7 +157,8 @@ def test_bits_of_an_integer_xor(both, sql_type, bits):
         "LANGUAGE sql IMMUTABLE STRICT AS 'SELECT greatest(abs($1 - $3), abs($2 - $4))'",
         "LANGUAGE sql IMMUTABLE STRICT BEGIN ATOMIC SELECT greatest(@(x1 - x2), @(y1 - y2)); END",
         """LANGUAGE sql IMMUTABLE STRICT AS 'SELECT sqrt(dx * dx + sy)
-           FROM (SELECT x1 - x2 AS dx, y1 - y2 AS dy) d CROSS JOIN LATERAL (SELECT dy ^ 2 AS sy) s'""",
+           FROM (SELECT x1 - x2 AS dx, y1 - y2 AS dy) d
+           CROSS JOIN LATERAL (SELECT dy ^ 2 AS sy) s'""",
         """LANGUAGE sql STABLE BEGIN ATOMIC WITH d(x, y) AS (SELECT x1 - x2, y1 - y2),
            s AS (SELECT x * x + y * y AS sum FROM d) SELECT sqrt(sum) FROM (TABLE s) t; END""",
     ],

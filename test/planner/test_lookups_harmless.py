@@ -297,7 +297,8 @@ def test_a_hash_join_with_no_inner_row_runs_no_subquery(lookups):
     lookups.db.execute(
         """CREATE TABLE few AS SELECT id, repeat('x', 900) AS pad FROM generate_series(1, 400) id;
            INSERT INTO a SELECT i + 100, NULL, NULL, NULL, NULL FROM generate_series(1, 20000) i;
-           ANALYZE a, few; SET work_mem = 64; SET enable_nestloop = off; SET enable_mergejoin = off"""
+           ANALYZE a, few; SET work_mem = 64;
+           SET enable_nestloop = off; SET enable_mergejoin = off"""
     )
     query = """SELECT a.id, few.pad FROM a JOIN few
                ON few.id = (SELECT b.id / {} FROM b ORDER BY {{d}}, b.id LIMIT 1)"""

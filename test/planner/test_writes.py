@@ -41,9 +41,11 @@ WRITES = {
                  WHEN MATCHED THEN UPDATE SET n = b.n, k = a.k + 2
                  WHEN NOT MATCHED THEN INSERT VALUES (-b.id, b.k, b.v)""",
     "merge_matched": f"MERGE INTO a USING b ON {NEAR} WHEN MATCHED THEN UPDATE SET n = b.n",
-    "merge_nearest": f"""MERGE INTO a t USING (SELECT id, k, v, (SELECT b.id {NEAREST} 1) AS n FROM a) s
+    "merge_nearest": f"""MERGE INTO a t
+                         USING (SELECT id, k, v, (SELECT b.id {NEAREST} 1) AS n FROM a) s
                          ON t.id = s.id * 2 WHEN MATCHED AND s.n % 3 > 0 THEN UPDATE SET n = s.n
-                         WHEN NOT MATCHED THEN INSERT (id, k, v, n) VALUES (-s.id, s.k, s.v, s.n)""",
+                         WHEN NOT MATCHED THEN INSERT (id, k, v, n)
+                         VALUES (-s.id, s.k, s.v, s.n)""",
     "merge_count": f"""MERGE INTO a t USING a ON t.id = a.id
                        WHEN MATCHED THEN UPDATE SET n = (SELECT count(*) FROM b WHERE {AROUND})""",
     "with_update": f"""WITH moved AS (UPDATE a SET v = b.v FROM b WHERE {NEAR} RETURNING a.id)
