@@ -85,3 +85,17 @@ gj_only_projects(const Query *query)
 		   !query->hasWindowFuncs && !query->hasTargetSRFs && query->distinctClause == NIL &&
 		   query->limitCount == NULL && query->limitOffset == NULL && query->rowMarks == NIL;
 }
+
+Query *
+gj_rewrite_levels(Query *statement, GjLevelVisitor visit)
+{
+	GjPass pass = {0};
+	Query *copy;
+
+	gj_visit_levels(&(GjLevel){statement}, visit, &pass);
+	if (!pass.has_found)
+		return NULL;
+	copy = copyObject(statement);
+	gj_visit_levels(&(GjLevel){copy}, visit, &(GjPass){.should_change = true});
+	return copy;
+}

@@ -20,6 +20,16 @@ typedef void (*GjLevelVisitor)(const GjLevel *level, void *context);
 /* Visits all levels inside one, and then that one. A visitor may change the level that it gets. */
 extern void gj_visit_levels(const GjLevel *level, GjLevelVisitor visit, void *context);
 
+/* The context of a rewrite's visitor, which first only looks, and then changes a copy. */
+typedef struct GjPass
+{
+	bool should_change;
+	bool has_found; /* the visitor sets this if a level can be changed */
+} GjPass;
+
+/* Returns the changed copy of a statement, or NULL if the visitor finds nothing to change. */
+extern Query *gj_rewrite_levels(Query *statement, GjLevelVisitor visit);
+
 /* The level that an entry of a range table reads. False unless it is a subquery or a WITH query. */
 extern bool gj_level_of_entry(const GjLevel *level, int index, GjLevel *source);
 

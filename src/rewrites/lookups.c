@@ -26,12 +26,6 @@
 #include "spellings/nearest_subquery.h"
 #include "support/settings.h"
 
-typedef struct Pass
-{
-	bool should_change;
-	bool has_found;
-} Pass;
-
 /*
  * The places, as Node **, of the conditions below a jointree's top that WHERE could have instead.
  */
@@ -364,7 +358,7 @@ limited_as_by_reader(const GjLevel *level)
 
 /* Isolates a level's lookup. Returns false if it has none. */
 static bool
-isolate(const GjLevel *level, Pass *pass)
+isolate(const GjLevel *level, GjPass *pass)
 {
 	Query *query = level->query;
 	bool is_within = has_radius(query);
@@ -381,7 +375,7 @@ isolate(const GjLevel *level, Pass *pass)
 static void
 visit(const GjLevel *level, void *context)
 {
-	Pass *pass = context;
+	GjPass *pass = context;
 	Query *query = level->query;
 	GjLevel limited = *level;
 
@@ -400,13 +394,5 @@ visit(const GjLevel *level, void *context)
 Query *
 gj_isolate_lookups(Query *statement, int options)
 {
-	Pass pass = {0};
-	Query *copy;
-
-	gj_visit_levels(&(GjLevel){statement}, visit, &pass);
-	if (!pass.has_found)
-		return NULL;
-	copy = copyObject(statement);
-	gj_visit_levels(&(GjLevel){copy}, visit, &(Pass){.should_change = true});
-	return copy;
+	return gj_rewrite_levels(statement, visit);
 }

@@ -19,12 +19,6 @@
 #include "rewrites/ranks.h"
 #include "rewrites/split_join.h"
 
-typedef struct Pass
-{
-	bool should_change;
-	bool has_found;
-} Pass;
-
 typedef struct Aggregates
 {
 	Index depth;
@@ -263,7 +257,7 @@ read_ranking(const GjLevel *level, GjRanking *ranking)
 static void
 visit(const GjLevel *level, void *context)
 {
-	Pass *pass = context;
+	GjPass *pass = context;
 	GjRanking ranking = {0};
 
 	if (!read_ranking(level, &ranking))
@@ -276,13 +270,5 @@ visit(const GjLevel *level, void *context)
 Query *
 gj_limit_ranked_pairs(Query *statement, int options)
 {
-	Pass pass = {0};
-	Query *copy;
-
-	gj_visit_levels(&(GjLevel){statement}, visit, &pass);
-	if (!pass.has_found)
-		return NULL;
-	copy = copyObject(statement);
-	gj_visit_levels(&(GjLevel){copy}, visit, &(Pass){.should_change = true});
-	return copy;
+	return gj_rewrite_levels(statement, visit);
 }
