@@ -132,6 +132,25 @@ def test_the_node_runs_behind(tables, name, parallel):
     tables.compare(node, query)
 
 
+@pytest.mark.parametrize("switch_rows", [0, 50])
+@pytest.mark.parametrize(
+    "query",
+    [
+        exists(f"a.v <-> {BT} <= 1"),
+        exists(f"a.v <-> {BT} <= 1", "NOT"),
+        f"SELECT id, EXISTS (SELECT FROM b WHERE a.v <-> {BT} <= 1) FROM a WHERE a.z > 0",
+    ],
+)
+def test_workers_do_not_shuffle_the_rows_before_the_first_match(tables, query, switch_rows):
+    tables.go_parallel("a", "b")
+    tables.use_nodes(True)
+    tables.db.set("gpujoin.debug_switch_rows", switch_rows)
+    (join,) = explain.our_nodes(explain.planned(tables.db, query), THRESHOLD)
+    scans = [node for node in explain.nodes(join) if node.get("Relation Name") == "b"]
+    assert scans
+    assert not any(scan["Parallel Aware"] for scan in scans)
+
+
 @pytest.mark.parametrize("name", ANY_PLAN)
 def test_no_error_before(tables, name):
     tables.hash_joins = True

@@ -178,7 +178,7 @@ gj_plan_native_join(const GjOrientation *orientation, Path *outer, int workers, 
 	RelOptInfo *join = gj_copy_without_paths(orientation->join);
 	RelOptInfo *inner = orientation->rels[GJ_INNER];
 	Path *inner_path = workers > 0 ? get_cheapest_parallel_safe_total_inner(inner->pathlist)
-								   : inner->cheapest_total_path;
+								   : gj_whole_input(inner, orientation->keeps_inner_order);
 	Path *cheapest = inner->cheapest_total_path;
 	List *candidates = inner->cheapest_parameterized_paths;
 	bool must_be_safe = workers > 0 && bms_is_empty(inner->lateral_relids);
@@ -195,7 +195,7 @@ gj_plan_native_join(const GjOrientation *orientation, Path *outer, int workers, 
 	/* PostgreSQL joins a partial outer path to the cheapest inner one that workers may run. */
 	if (shares_inner)
 		inner = make_input_rel(inner_path, 0);
-	else if (must_be_safe && inner_path != NULL && inner_path != cheapest)
+	else if ((must_be_safe || workers == 0) && inner_path != NULL && inner_path != cheapest)
 	{
 		/* A Material or a Memoize must get the very relation of its path, so no copy will do. */
 		inner->cheapest_total_path = inner_path;

@@ -208,7 +208,8 @@ static const char *
 add_native_join(GjDistanceCandidate *candidate)
 {
 	RelOptInfo *const *rels = candidate->rels;
-	RelOptInfo *const *native_rels = candidate->native->rels;
+	GjOrientation native = *candidate->native;
+	RelOptInfo *const *native_rels = native.rels;
 	bool shares_inner = !gj_is_repeatable(candidate->root, native_rels[GJ_INNER]);
 
 	if (!gj_force && gj_joins_shapes(&candidate->match))
@@ -223,8 +224,9 @@ add_native_join(GjDistanceCandidate *candidate)
 	if (rels[GJ_OUTER] != native_rels[GJ_OUTER] ||
 		(shares_inner && rels[GJ_INNER] != native_rels[GJ_INNER]))
 		return "A filter could fail for rows that PostgreSQL may never compute it for.";
-	candidate->native_join = gj_plan_native_join(
-		candidate->native, rels[GJ_OUTER]->cheapest_total_path, 0, shares_inner);
+	native.keeps_inner_order = candidate->match.pacing != NIL;
+	candidate->native_join =
+		gj_plan_native_join(&native, rels[GJ_OUTER]->cheapest_total_path, 0, shares_inner);
 	if (candidate->native_join == NULL)
 		return "PostgreSQL has no nested loop or hash join for this order of the sides.";
 	candidate->forecast.shares_inner = shares_inner;
@@ -256,7 +258,8 @@ gj_add_candidate_paths(const GjDistanceCandidate *candidate)
 
 	add_path(candidate->join,
 			 make_path(candidate, rels[GJ_OUTER]->cheapest_total_path,
-					   rels[GJ_INNER]->cheapest_total_path, candidate->native_join, 0));
+					   gj_whole_input(rels[GJ_INNER], candidate->match.pacing != NIL),
+					   candidate->native_join, 0));
 	add_parallel_path(candidate);
 }
 

@@ -21,6 +21,7 @@ typedef struct GjOrientation
 	SpecialJoinInfo description;
 	bool is_subquery; /* PostgreSQL runs the inner side as a subquery, once for each outer row */
 	bool subquery_is_indexed;
+	bool keeps_inner_order; /* PostgreSQL's join gets no inner path that workers would shuffle */
 } GjOrientation;
 
 /* Given the join hook's arguments, calls consider for each orientation that a node should try. */

@@ -11,6 +11,7 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "parser/parsetree.h"
 
 #include "functions/citus.h"
@@ -101,6 +102,15 @@ gj_partial_input(PlannerInfo *root, RelOptInfo *rel, int workers)
 		rel->rel_parallel_workers == 0 || !bms_is_empty(rel->lateral_relids) || IS_DUMMY_REL(rel))
 		return NULL;
 	return create_seqscan_path(root, rel, NULL, workers);
+}
+
+Path *
+gj_whole_input(const RelOptInfo *rel, bool keeps_order)
+{
+	/* A path with a Gather in it is never parallel safe. */
+	Path *serial = keeps_order ? get_cheapest_parallel_safe_total_inner(rel->pathlist) : NULL;
+
+	return serial != NULL ? serial : rel->cheapest_total_path;
 }
 
 /* A child path's cost to one process. A partial child gets as many workers as the node has. */

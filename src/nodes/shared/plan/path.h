@@ -35,6 +35,10 @@ extern bool gj_is_plain_table(PlannerInfo *root, const RelOptInfo *rel);
 /* A partial path for a relation, or NULL. A table gets one even if its rows are all in TOAST. */
 extern Path *gj_partial_input(PlannerInfo *root, RelOptInfo *rel, int workers);
 
+/* The cheapest path for all of a relation. With keeps_order, no parallel workers shuffle its rows.
+ */
+extern Path *gj_whole_input(const RelOptInfo *rel, bool keeps_order);
+
 /*
  * A path with its rows and costs, to which the caller adds the cost of its own conditions. With
  * workers, the outer path must be partial and the inner one partial or parallel safe. The first two

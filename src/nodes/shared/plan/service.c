@@ -14,6 +14,8 @@ gj_make_service_path(const GjService *service, const GjMatchPlan *match, GjForec
 					 const GjMatchTime *time, const CustomPathMethods *methods)
 {
 	GjMatchPlan served = *match;
+	Path *inner =
+		match->pacing != NIL ? gj_whole_input(service->join.rels[GJ_INNER], true) : service->inner;
 	CustomPath *custom;
 
 	if (!service->is_certain)
@@ -22,7 +24,7 @@ gj_make_service_path(const GjService *service, const GjMatchPlan *match, GjForec
 		forecast.native_start = 0;
 		forecast.native_row = UNKNOWN_ROW_SECONDS;
 	}
-	if (service->inner->parallel_workers > 0)
+	if (inner->parallel_workers > 0)
 		forecast.build /= gj_parallel_divisor(service->workers);
 	forecast.most_results = 1;
 	forecast.is_for_cursor = gj_is_for_cursor(service->join.root);
@@ -34,8 +36,8 @@ gj_make_service_path(const GjService *service, const GjMatchPlan *match, GjForec
 	served.served_arguments = service->arguments;
 	served.served_columns = service->columns;
 
-	custom = gj_make_match_path(service->join.root, service->join.join, service->outer,
-								service->inner, &served, time, service->workers, methods);
+	custom = gj_make_match_path(service->join.root, service->join.join, service->outer, inner,
+								&served, time, service->workers, methods);
 	custom->path.pathtarget = service->target;
 	custom->path.pathkeys = service->outer->pathkeys;
 	custom->path.rows = service->outer->rows;
