@@ -151,6 +151,15 @@ def test_workers_do_not_shuffle_the_rows_before_the_first_match(tables, query, s
     assert not any(scan["Parallel Aware"] for scan in scans)
 
 
+def test_workers_do_not_read_past_an_index_inside_one_side(tables):
+    tables.db.execute(f"{GIST}; {BTREE}; CREATE INDEX ON a (id)")
+    tables.go_parallel("a", "b")
+    on = f"b.z > 0 AND 1 / a.z > 0 AND a.v <-> {BT} <= 2 / b.z"
+    query = f"{PAIRS} a JOIN b ON {on} WHERE a.id IN (SELECT k FROM b WHERE id < 9)"
+    assert_same_outcome(tables, query, plain_rows(tables, query))
+    assert explain.our_nodes(explain.planned(tables.db, query))
+
+
 @pytest.mark.parametrize("name", ANY_PLAN)
 def test_no_error_before(tables, name):
     tables.hash_joins = True

@@ -16,6 +16,7 @@
 
 #include "functions/citus.h"
 #include "nodes/shared/counters.h"
+#include "nodes/shared/errors/sparing.h"
 #include "nodes/shared/node_names.h"
 #include "nodes/shared/plan/orientation.h"
 #include "nodes/shared/plan/writes.h"
@@ -93,9 +94,24 @@ gj_is_plain_table(PlannerInfo *root, const RelOptInfo *rel)
 		   entry->tablesample == NULL;
 }
 
+/* Whether a partial path might come to rows that an index keeps from a filter that can fail. */
+static bool
+may_bypass_index(PlannerInfo *root, const RelOptInfo *rel)
+{
+	const Path *whole = rel->cheapest_total_path;
+	const Path *partial = rel->partial_pathlist != NIL ? linitial(rel->partial_pathlist) : NULL;
+	bool is_index_scan = IsA(whole, IndexPath) || IsA(whole, BitmapHeapPath);
+
+	return (IsA(whole, NestPath) ||
+			(is_index_scan && (partial == NULL || partial->pathtype != whole->pathtype))) &&
+		   gj_input_risk(root, rel) == GJ_RISK_REAL;
+}
+
 Path *
 gj_partial_input(PlannerInfo *root, RelOptInfo *rel, int workers)
 {
+	if (may_bypass_index(root, rel))
+		return NULL;
 	if (rel->partial_pathlist != NIL)
 		return linitial(rel->partial_pathlist);
 	if (!gj_is_plain_table(root, rel) || !rel->consider_parallel ||
