@@ -36,6 +36,7 @@ ENGINE_BASE: Stack = [
 ]
 ENGINE: Stack = [
     *ENGINE_BASE,
+    ["src/engine/shapes"],
     ["src/engine/match"],
     ["src/engine/hash"],
     ["src/engine/jobs"],

@@ -40,6 +40,7 @@ typedef enum GjFlaw
 	/* The row is invalid: an error, or skipped. */
 	GJ_FLAW_NULL_ID,
 	GJ_FLAW_NOT_A_POINT,
+	GJ_FLAW_SHAPE,
 	GJ_FLAW_FORMAT,
 	GJ_FLAW_LATITUDE,
 	GJ_FLAW_COUNT
@@ -65,6 +66,15 @@ typedef struct GjValue
 	bool is_member; /* it is the one point of a MultiPoint or another collection */
 	bool has_m;     /* it is a geometry with a measure, which is not among its coordinates */
 	int64 scalar;   /* where data points for a type that is passed by value */
+
+	/* Of a geometry that is not a point. data is then its type and count, for shape.h. */
+	struct
+	{
+		const char *end;
+		const char *box; /* or NULL; never that of a geography */
+		int ordinates;   /* of each corner */
+		bool has_z;
+	} shape;
 } GjValue;
 
 typedef struct GjColumnType GjColumnType;

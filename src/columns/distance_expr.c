@@ -11,6 +11,7 @@
 
 #include "columns/distance_expr.h"
 #include "columns/postgis.h"
+#include "columns/shape.h"
 #include "common/distance.h"
 
 /* Between these lengths no square overflows a float32, and underflow is lost in the rounding. */
@@ -48,6 +49,21 @@ class_of_flaw(GjArithmetic arithmetic, GjFlaw flaw)
 	return GJ_ROW_UNSUPPORTED;
 }
 
+static GjRowClass
+open_shape(GjPositionReader *position_reader, GjValueFormat *format)
+{
+	const GjValue *value = &position_reader->position.values[0];
+	GjShapeDefect defect = gj_shape_check(value, &position_reader->length);
+
+	*format = value->format;
+	position_reader->is_boxed = defect == GJ_SHAPE_CURVED &&
+								gj_shape_box(value, position_reader->box, &position_reader->length);
+	return (defect == GJ_SHAPE_SOUND || position_reader->is_boxed) &&
+				   position_reader->length <= GJ_LARGEST_BRACKETED_CORNER
+			   ? GJ_ROW_USABLE
+			   : GJ_ROW_UNSUPPORTED;
+}
+
 GjRowClass
 gj_position_reader_open(GjPositionReader *position_reader, NullableDatum value,
 						GjValueFormat *format)
@@ -58,6 +74,9 @@ gj_position_reader_open(GjPositionReader *position_reader, NullableDatum value,
 	int column;
 	GjFlaw flaw = gj_position_open(&position_reader->position, &value, &column);
 
+	position_reader->is_shape = flaw == GJ_FLAW_NOT_A_POINT && position_reader->takes_shapes;
+	if (position_reader->is_shape)
+		return open_shape(position_reader, format);
 	if (flaw != GJ_FLAW_NONE)
 		return distance_expr->formula.skips_nulls ? GJ_ROW_UNSUPPORTED
 												  : class_of_flaw(distance_expr->arithmetic, flaw);
@@ -166,17 +185,21 @@ gj_position_reader_write(GjPositionReader *position_reader, char *target)
 	const GjDistanceExpr *distance_expr = position_reader->distance_expr;
 	int32 dims = position_reader->position.values[0].format.dims;
 	GjFlaw flaw;
+	double length;
 
 	if (distance_expr->arithmetic == GJ_ARITHMETIC_FORMULA)
 		return gj_formula_write(&distance_expr->formula, &position_reader->position,
 								(double *) target, &position_reader->length)
 				   ? GJ_ROW_USABLE
 				   : GJ_ROW_UNSUPPORTED;
-	flaw = gj_position_write(&position_reader->position, dims, target);
 	if (distance_expr->arithmetic >= GJ_ARITHMETIC_SPHERE &&
 		distance_expr->globe.kind != GJ_GLOBE_MEASURED &&
 		!gj_is_usual_spheroid(position_reader->position.values[0].format.srid))
 		return GJ_ROW_UNSUPPORTED;
+	if (position_reader->is_shape)
+		return GJ_ROW_USABLE;
+	position_reader->length = 0;
+	flaw = gj_position_write(&position_reader->position, dims, target);
 	if (flaw == GJ_FLAW_NOT_FINITE && distance_expr->arithmetic == GJ_ARITHMETIC_FLOAT64 &&
 		position_reader->position.types[0]->oid == POINTOID &&
 		is_nan_point((const double *) target))
@@ -184,11 +207,11 @@ gj_position_reader_write(GjPositionReader *position_reader, char *target)
 	if (flaw != GJ_FLAW_NONE || distance_expr->arithmetic < GJ_ARITHMETIC_FLOAT32 ||
 		distance_expr->arithmetic >= GJ_ARITHMETIC_SPHERE)
 		return class_of_flaw(distance_expr->arithmetic, flaw);
-	position_reader->length = position_reader->position.element == GJ_ELEMENT_F64
-								  ? rough_length(dims, (const double *) target)
-								  : length_of(position_reader->position.element, dims, target);
-	return is_trusted_length(distance_expr, position_reader->length) ? GJ_ROW_USABLE
-																	 : GJ_ROW_UNSUPPORTED;
+	length = position_reader->position.element == GJ_ELEMENT_F64
+				 ? rough_length(dims, (const double *) target)
+				 : length_of(position_reader->position.element, dims, target);
+	position_reader->length = position_reader->takes_shapes ? 0 : length;
+	return is_trusted_length(distance_expr, length) ? GJ_ROW_USABLE : GJ_ROW_UNSUPPORTED;
 }
 
 /*

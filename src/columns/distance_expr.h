@@ -12,6 +12,7 @@
 #include "columns/formula.h"
 #include "columns/globe.h"
 #include "columns/position.h"
+#include "common/shapes.h"
 
 /* Enough for a few float64 operations, or for a cast to numeric, which keeps 15 digits. */
 #define GJ_FEW_ROUNDINGS 2e-14
@@ -43,11 +44,12 @@ typedef struct GjDistanceExpr
 	double offset;
 	double factor; /* never 0; negative for a similarity */
 	double sphere_radius;
-	bool rounded;      /* something was computed from D, so different distances may become equal */
-	double noise;      /* how far adding constants and rounding to places can move D */
-	double blur;       /* and casts to float4, as a share of D */
-	GjGlobe globe;     /* of the usable rows' SRID; zeros until the executor has seen a row */
-	GjFormula formula; /* but for its seconds, zeros unless the arithmetic says otherwise */
+	bool rounded;       /* something was computed from D, so different distances may become equal */
+	double noise;       /* how far adding constants and rounding to places can move D */
+	double blur;        /* and casts to float4, as a share of D */
+	GjGlobe globe;      /* of the usable rows' SRID; zeros until the executor has seen a row */
+	GjFormula formula;  /* but for its seconds, zeros unless the arithmetic says otherwise */
+	GjShapeTest shapes; /* what the engine may be asked about lines and polygons */
 	bool is_in_strict_call; /* the query computes no position for a pair with a NULL argument */
 } GjDistanceExpr;
 
@@ -71,7 +73,13 @@ typedef struct GjPositionReader
 {
 	const GjDistanceExpr *distance_expr;
 	GjPosition position;
-	double length;    /* of the position last written, if its tolerance or class needs that */
+	bool takes_shapes; /* the caller sets this, if the job does */
+	bool is_shape;     /* the open value is one, whose corners the caller must send */
+	bool is_boxed;     /* or rather only its box, as the engine does not model it */
+	double box[2][2];
+
+	/* Of the position last written, if its tolerance needs that; under takes_shapes its size. */
+	double length;
 	int32 globe_srid; /* the SRID that was last measured, or 0 */
 	GjGlobe globe;
 } GjPositionReader;
@@ -92,7 +100,7 @@ extern GjRowClass gj_position_reader_open(GjPositionReader *position_reader, Nul
  */
 extern GjGlobe gj_position_reader_globe(GjPositionReader *position_reader, GjValueFormat format);
 
-/* Copies the open position to 8-aligned memory, and classes it by its coordinates. */
+/* Copies the open position, unless it is a shape, to 8-aligned memory, and classes it anew. */
 extern GjRowClass gj_position_reader_write(GjPositionReader *position_reader, char *target);
 
 /* Whether the tolerance depends on the positions' lengths. */

@@ -38,6 +38,7 @@ gj_open_postgis(const GjColumnType *type, Datum datum, GjValue *value)
 	uint8 flags = bytes[3];
 	int dims = flags & HAS_Z ? 3 : 2;
 	size_t offset = 4;
+	size_t box;
 	struct
 	{
 		uint32 type;
@@ -46,6 +47,7 @@ gj_open_postgis(const GjColumnType *type, Datum datum, GjValue *value)
 
 	if ((flags & SECOND_FORMAT) && (flags & MORE_FLAGS))
 		offset += sizeof(uint64);
+	box = offset;
 	if (flags & HAS_BOX)
 		offset += 2 * sizeof(float) * (flags & GEODETIC ? 3 : dims + ((flags & HAS_M) != 0));
 	memcpy(&body, bytes + offset, sizeof(body));
@@ -55,12 +57,21 @@ gj_open_postgis(const GjColumnType *type, Datum datum, GjValue *value)
 		memcpy(&body, bytes + (offset += sizeof(body)), sizeof(body));
 	if (body.count == 0)
 		return GJ_FLAW_EMPTY;
-	if (body.type != POINT_TYPE)
-		return GJ_FLAW_NOT_A_POINT;
 
 	value->format = (GjValueFormat){dims, (bytes[0] & 0x1f) << 16 | bytes[1] << 8 | bytes[2]};
 	value->data = (const char *) bytes + offset + sizeof(body);
-	return GJ_FLAW_NONE;
+	if (body.type == POINT_TYPE)
+		return GJ_FLAW_NONE;
+
+	value->format.dims = 2;
+	value->data -= sizeof(body);
+	value->is_member = false;
+	value->shape.end = (const char *) bytes + VARSIZE_ANY_EXHDR(stored);
+	value->shape.box =
+		(flags & (HAS_BOX | GEODETIC)) == HAS_BOX ? (const char *) bytes + box : NULL;
+	value->shape.ordinates = dims + value->has_m;
+	value->shape.has_z = dims > 2;
+	return GJ_FLAW_NOT_A_POINT;
 }
 
 /* The only value of a query, or NULL. It lasts until SPI_finish(). */

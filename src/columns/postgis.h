@@ -7,6 +7,18 @@
 
 #include "columns/column_type.h"
 
+/* A type modifier has the SRID from bit 8, and the kind of geometry from bit 2. */
+#define GJ_TYPMOD_SRID(typmod) ((typmod) >> 8 & 0xfffff)
+#define GJ_TYPMOD_KIND(typmod) ((typmod) >> 2 & 0x3f)
+#define GJ_TYPMOD_IS_POINT(typmod) (GJ_TYPMOD_KIND(typmod) == 1)
+
+/* The kinds are, from 0: any, a point, a line, a polygon, many points, and then other shapes. */
+static inline bool
+gj_typmod_is_shape(int32 typmod)
+{
+	return typmod >= 0 && GJ_TYPMOD_KIND(typmod) > 1 && GJ_TYPMOD_KIND(typmod) != 4;
+}
+
 /*
  * Raises an error if the metric would mistake the units of an SRID: l2 that nobody asked for on
  * degrees, or a metric on the globe on a projection. The subject names the data, as in: table "t".

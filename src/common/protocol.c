@@ -18,9 +18,9 @@ const char *const gj_device_names[GJ_DEVICE_COUNT] = {
 	[GJ_DEVICE_CPU] = "cpu",
 };
 
-const char *const gj_method_names[GJ_METHOD_HASH + 1] = {
+const char *const gj_method_names[GJ_METHOD_SEGMENTS + 1] = {
 	[GJ_METHOD_AUTO] = "auto", [GJ_METHOD_GRID] = "grid", [GJ_METHOD_DIRECTORY] = "directory",
-	[GJ_METHOD_SCAN] = "scan", [GJ_METHOD_HASH] = "hash",
+	[GJ_METHOD_SCAN] = "scan", [GJ_METHOD_HASH] = "hash", [GJ_METHOD_SEGMENTS] = "segments",
 };
 
 const char *const gj_technique_names[GJ_TECHNIQUE_COUNT] = {

@@ -39,7 +39,7 @@
  * For the nearest and for counts, the ids of each side are distinct.
  *
  * The engine sees coordinates and int64s. Ids that are not integers arrive as ranks, and groups
- * as codes. equality.h has the records and results of a hash join.
+ * as codes. equality.h has the records and results of a hash join, and shapes.h has shapes.
  *
  * The engine also reads a pipe from its parent. Each int64 that comes is a new limit on the memory
  * of all jobs, in bytes or 0, and the end of the pipe tells it to exit.
@@ -49,9 +49,10 @@
 
 #include "common/activity.h"
 #include "common/equality.h"
+#include "common/shapes.h"
 
 /* Changes with any struct here. It is the first field of both messages in every version. */
-#define GJ_PROTOCOL_VERSION 0x676a0005u
+#define GJ_PROTOCOL_VERSION 0x676a0006u
 
 /* Relative to the data directory. Backups skip names that begin with pgsql_tmp. */
 #define GJ_SOCKET_NAME "pgsql_tmp.gpujoin.sock"
@@ -62,6 +63,7 @@
 #define GJ_WARNING_PREFIX "WARNING:  gpujoin engine: "
 
 #define GJ_BUFFER_BYTES ((size_t) 4 << 20)
+#define GJ_LINK_CELL ((uint32_t) (GJ_BUFFER_BYTES / sizeof(GjShapeCell)) - 1) /* see shapes.h */
 #define GJ_MAX_ROWS ((int64_t) 2000000000) /* on one side of a join */
 #define GJ_MAX_SLABS 8192                  /* of a job */
 #define GJ_MAX_DEVICES 17
@@ -116,7 +118,10 @@ typedef enum GjMethod
 	GJ_METHOD_DIRECTORY,
 	GJ_METHOD_SCAN,
 	GJ_METHOD_COUNT,
-	GJ_METHOD_HASH = GJ_METHOD_COUNT /* only in GjStats: nobody can ask for it */
+
+	/* These are only in GjStats: nobody can ask for them. */
+	GJ_METHOD_HASH = GJ_METHOD_COUNT,
+	GJ_METHOD_SEGMENTS
 } GjMethod;
 
 /* Techniques that can be switched off to measure what they buy. None changes a result. */
@@ -170,6 +175,7 @@ typedef struct GjSpec
 	GjMetric metric;
 	GjElement element;   /* of both sides */
 	GjSpheroid spheroid; /* under GJ_ON_SPHEROID */
+	GjShapeTest shape_test;
 	GjDevice device;
 	GjMethod method;
 	uint32_t flags;
@@ -474,7 +480,7 @@ typedef struct GjReply
 } GjReply;
 
 extern const char *const gj_device_names[GJ_DEVICE_COUNT];
-extern const char *const gj_method_names[GJ_METHOD_HASH + 1];
+extern const char *const gj_method_names[GJ_METHOD_SEGMENTS + 1];
 extern const char *const gj_technique_names[GJ_TECHNIQUE_COUNT];
 extern const char *const gj_phase_names[GJ_PHASE_COUNT];
 

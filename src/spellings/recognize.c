@@ -15,6 +15,7 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
@@ -39,6 +40,7 @@
 #define NEGATED 0x1 /* the function returns minus the distance */
 #define WITHIN 0x2  /* it compares the distance with its third argument */
 #define ARC 0x4     /* it returns the arc over the distance */
+#define INSIDE 0x8  /* its first argument lies in its second, and not the other way round */
 
 /* A function that means one of our distances. An operator is known by its function. */
 typedef struct Spelling
@@ -49,7 +51,11 @@ typedef struct Spelling
 	GjMetric metric;
 	GjArithmetic arithmetic;
 	int flags;
+	GjShapeTest predicate; /* unless 0, the function is true only of shapes at distance 0 */
 } Spelling;
+
+#define PREDICATE(name) "postgis", name, "geometry", GJ_METRIC_L2, GJ_ARITHMETIC_PLANE
+#define ON_GLOBE(name) "postgis", name, "geography", GJ_METRIC_HAVERSINE, GJ_ARITHMETIC_SPHERE
 
 static const Spelling spellings[] = {
 	{"vector", "l2_distance", NULL, GJ_METRIC_L2, GJ_ARITHMETIC_FLOAT32},
@@ -74,6 +80,18 @@ static const Spelling spellings[] = {
 	{"postgis", "st_distance", "geography", GJ_METRIC_HAVERSINE, GJ_ARITHMETIC_SPHEROID},
 	{"postgis", "st_dwithin", "geography", GJ_METRIC_HAVERSINE, GJ_ARITHMETIC_SPHEROID, WITHIN},
 	{"postgis", "geography_distance_knn", "geography", GJ_METRIC_HAVERSINE, GJ_ARITHMETIC_SPHERE},
+	{PREDICATE("st_intersects"), 0, GJ_SHAPES_INTERSECT},
+	{PREDICATE("st_contains"), 0, GJ_SHAPES_BUILD_HOLDS},
+	{PREDICATE("st_containsproperly"), 0, GJ_SHAPES_BUILD_HOLDS},
+	{PREDICATE("st_covers"), 0, GJ_SHAPES_BUILD_HOLDS},
+	{PREDICATE("st_within"), INSIDE, GJ_SHAPES_BUILD_HOLDS},
+	{PREDICATE("st_coveredby"), INSIDE, GJ_SHAPES_BUILD_HOLDS},
+	{PREDICATE("st_touches"), 0, GJ_SHAPES_TOUCH},
+	{PREDICATE("st_overlaps"), 0, GJ_SHAPES_CROSS},
+	{PREDICATE("st_crosses"), 0, GJ_SHAPES_CROSS},
+	{ON_GLOBE("st_intersects"), 0, GJ_SHAPES_INTERSECT},
+	{ON_GLOBE("st_covers"), 0, GJ_SHAPES_BUILD_HOLDS},
+	{ON_GLOBE("st_coveredby"), INSIDE, GJ_SHAPES_BUILD_HOLDS},
 	{"gpujoin", "gpujoin_distance", NULL, GJ_METRIC_L2, GJ_ARITHMETIC_OURS},
 };
 
@@ -262,6 +280,10 @@ apply_spelling(const GjJoinSides *sides, const Spelling *spelling, GjCall call, 
 		return false;
 	distance_expr->metric = spelling->metric;
 	distance_expr->arithmetic = spelling->arithmetic;
+	distance_expr->shapes =
+		spelling->arithmetic >= GJ_ARITHMETIC_PLANE && spelling->arithmetic != GJ_ARITHMETIC_SPACE
+			? GJ_SHAPES_WITHIN
+			: GJ_SHAPES_NONE;
 	distance_expr->type = exprType((Node *) match->positions[GJ_INNER]);
 	distance_expr->factor *= spelling->flags & NEGATED ? -1 : 1;
 	type = gj_column_type(distance_expr->type);
@@ -314,7 +336,8 @@ recognize_spelling(const GjJoinSides *sides, Expr *expression, GjMatchPlan *matc
 
 		if (spelling != NULL)
 		{
-			if ((spelling->flags & WITHIN) || !apply_spelling(sides, spelling, call, match))
+			if ((spelling->flags & WITHIN) || spelling->predicate != GJ_SHAPES_NONE ||
+				!apply_spelling(sides, spelling, call, match))
 				return false;
 			distance_expr->noise /= fabs(distance_expr->factor);
 
@@ -418,11 +441,33 @@ gj_is_within_function(GjCall call)
 	return spelling != NULL && (spelling->flags & WITHIN);
 }
 
+/* A predicate is a threshold of 0 that no pair surely passes, unless the engine has proven it. */
+static bool
+recognize_predicate(const GjJoinSides *sides, const Spelling *spelling, GjCall call,
+					GjMatchPlan *match)
+{
+	Expr *holder = list_nth(call.arguments, spelling->flags & INSIDE ? 1 : 0);
+
+	match->options.distance_expr = (GjDistanceExpr){.factor = 1};
+	if (list_length(call.arguments) != 2 || !apply_spelling(sides, spelling, call, match))
+		return false;
+	match->options.distance_expr.shapes =
+		spelling->predicate == GJ_SHAPES_BUILD_HOLDS && holder != match->positions[GJ_INNER]
+			? GJ_SHAPES_PROBE_HOLDS
+			: spelling->predicate;
+	return gj_recognize_bound(sides,
+							  (Expr *) makeConst(FLOAT8OID, -1, InvalidOid, sizeof(float8),
+												 Float8GetDatum(0), false, true),
+							  match);
+}
+
 static bool
 recognize_within(const GjJoinSides *sides, GjCall call, GjMatchPlan *match)
 {
 	const Spelling *spelling = find_spelling(&call);
 
+	if (spelling != NULL && spelling->predicate != GJ_SHAPES_NONE)
+		return recognize_predicate(sides, spelling, call, match);
 	if (spelling == NULL || !(spelling->flags & WITHIN))
 		return false;
 	match->options.distance_expr = (GjDistanceExpr){.factor = 1};
@@ -436,9 +481,10 @@ recognize_condition(const GjJoinSides *sides, Expr *clause, GjMatchPlan *match)
 {
 	if (is_andclause(clause))
 		return gj_recognize_box(sides, ((BoolExpr *) clause)->args, match);
-	return gj_recognize_area(sides, gj_call_of(clause), match) ||
-		   (IsA(clause, OpExpr) ? recognize_comparison(sides, (OpExpr *) clause, match)
-								: recognize_within(sides, gj_call_of(clause), match));
+	if (gj_recognize_area(sides, gj_call_of(clause), match))
+		return true;
+	return IsA(clause, OpExpr) ? recognize_comparison(sides, (OpExpr *) clause, match)
+							   : recognize_within(sides, gj_call_of(clause), match);
 }
 
 bool

@@ -24,6 +24,7 @@ static const char *const flaw_reasons[GJ_FLAW_COUNT] = {
 	[GJ_FLAW_NULL_GROUP] = "with a NULL group",
 	[GJ_FLAW_NULL_ID] = "skipped for a NULL id",
 	[GJ_FLAW_NOT_A_POINT] = "skipped for not being a point",
+	[GJ_FLAW_SHAPE] = "skipped for an unsupported shape",
 	[GJ_FLAW_FORMAT] = "skipped for another dimension or SRID",
 	[GJ_FLAW_LATITUDE] = "skipped for a latitude out of range",
 };
@@ -173,6 +174,9 @@ resolve(Loading *loading)
 	gj_resolve_positions(&request, loading->sources, spec);
 	gj_resolve_keys(&request, loading->sources, spec);
 	gj_apply_settings(spec);
+	if (spec->device != GJ_DEVICE_GPU && spec->element == GJ_ELEMENT_F64 &&
+		gj_metric_takes_shapes(spec->metric) && !gj_metric_on_globe(spec->metric))
+		spec->shape_test = GJ_SHAPES_DISTANCE;
 }
 
 GjRequestCheck

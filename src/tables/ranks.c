@@ -150,13 +150,24 @@ pop_keys(const Ranking *ranking, GjRowsHeader rows, bool keep, char *end)
 	return end - top;
 }
 
+/* The next buffer of records, from *index on, or NULL. */
+static char *
+reopen_records(GjJobHandle *job, int64 *index, GjRowsHeader *rows)
+{
+	char *buffer;
+
+	while ((buffer = gj_client_reopen(job, *index, rows)) != NULL && rows->dims == GJ_CORNER_DIMS)
+		(*index)++;
+	return buffer;
+}
+
 static void
 collect_keys(GjJobHandle *job, const Ranking *ranking, MemoryContext id_context)
 {
 	GjRowsHeader rows;
 	char *buffer;
 
-	for (int64 index = 0; (buffer = gj_client_reopen(job, index, &rows)) != NULL; index++)
+	for (int64 index = 0; (buffer = reopen_records(job, &index, &rows)) != NULL; index++)
 	{
 		size_t bytes = pop_keys(ranking, rows, false, buffer + GJ_BUFFER_BYTES);
 		char *copy =
@@ -223,7 +234,7 @@ write_ranks(GjJobHandle *job, const Ranking *ranking)
 	GjRowsHeader rows;
 	char *record;
 
-	for (int64 index = 0; (record = gj_client_reopen(job, index, &rows)) != NULL; index++)
+	for (int64 index = 0; (record = reopen_records(job, &index, &rows)) != NULL; index++)
 	{
 		KeySet *ids = ranking->ids[rows.side];
 		KeySet *groups = rows.dims > 0 ? ranking->groups : NULL;

@@ -15,6 +15,8 @@
 #include "common/float64.h"
 #include "tables/keys.h"
 #include "tables/reader.h"
+#include "tables/shape_rules.h"
+#include "tables/shape_writer.h"
 
 struct GjReader
 {
@@ -23,6 +25,8 @@ struct GjReader
 	GjRowLayout layout;
 	GjRowWriter matchable;
 	GjRowWriter unmatchable;
+	GjShapeWriter shapes;
+	GjShapeRefusal refusal; /* after GJ_FLAW_SHAPE */
 	GjPosition position;
 	GjToastCursor *toast; /* if the position is one column of variable length */
 	GjRowFormat *format;  /* the entry of formats that rows must have, once it is known */
@@ -74,6 +78,7 @@ gj_reader_begin(GjReadOrder *order, List *delivered)
 	reader->job =
 		order->leader_pid == MyProcPid ? order->leader_job : gj_client_attach(&order->ticket);
 	gj_writer_init(&reader->unmatchable, reader->job, order->side, 0, sizeof(GjCount));
+	reader->shapes = (GjShapeWriter){reader->job, order->side};
 	return reader;
 }
 
@@ -97,6 +102,10 @@ report_invalid_row(const GjReader *reader, const NullableDatum *row, GjFlaw flaw
 	if (flaw == GJ_FLAW_NULL_ID)
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("%s has a NULL id", subject),
 				errhint("Name another column in id_col, or pass on_invalid => 'skip'."));
+	if (flaw == GJ_FLAW_SHAPE)
+		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+				errmsg("%s has an unsupported shape %s", subject, describe_row(reader, row)),
+				errdetail("%s", reader->refusal.detail), errhint("%s", reader->refusal.hint));
 	if (flaw == GJ_FLAW_NOT_A_POINT)
 		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
 				errmsg("%s is not a point %s", subject, describe_row(reader, row)),
@@ -314,10 +323,15 @@ add_any_row(GjReader *reader, const NullableDatum *row, int *column)
 	RankedKeys keys;
 	char *record;
 	GjFlaw flaw;
+	bool is_shape;
 
 	if (layout->id_mode != GJ_KEY_UNUSED && (*column = find_null(row, layout->id_count)) >= 0)
 		return GJ_FLAW_NULL_ID;
 	flaw = open_position(reader, row + key_count, column);
+	is_shape = flaw != GJ_FLAW_NONE && gj_is_shape(reader->position.types[*column], flaw);
+	if (is_shape)
+		flaw = gj_admit_shape(&reader->position, *column, reader->order->shape_test,
+							  reader->order->metric_given, &reader->refusal);
 	*column += key_count;
 	if (flaw != GJ_FLAW_NONE)
 		return flaw;
@@ -328,8 +342,12 @@ add_any_row(GjReader *reader, const NullableDatum *row, int *column)
 
 	keys = prepare_keys(reader, row, !null_group);
 	record = gj_writer_reserve(&reader->matchable, keys.bytes);
-	flaw = gj_position_write(&reader->position, reader->matchable.rows.dims,
-							 record + gj_position_offset(grouped));
+	if (is_shape)
+		gj_write_shape(&reader->shapes, reader->position.values,
+					   record + gj_position_offset(grouped));
+	else
+		flaw = gj_position_write(&reader->position, reader->matchable.rows.dims,
+								 record + gj_position_offset(grouped));
 	*column = gj_column_count(layout) - 1;
 	if (flaw != GJ_FLAW_NONE)
 		return flaw;
@@ -377,6 +395,7 @@ gj_reader_finish(GjReader *reader, StringInfo reports)
 		gj_toast_cursor_close(reader->toast);
 	gj_writer_flush(&reader->matchable);
 	gj_writer_flush(&reader->unmatchable);
+	gj_shape_writer_flush(&reader->shapes);
 	if (reader->order->leader_pid != MyProcPid)
 		gj_client_close(reader->job);
 

@@ -103,16 +103,6 @@ gj_probe_count(const GjJoin *join)
 	return join->picks != NULL ? join->pick_count : join->probe.count;
 }
 
-/* Whether two records are in the join's relation, and in its band if it has one. */
-GJ_INLINE bool
-gj_records_related(const GjJoin *join, const char *probe, const char *build)
-{
-	return gj_relation_holds(join->relation, gj_record_key(join, probe),
-							 gj_record_key(join, build)) &
-		   (join->band_offset == 0 ||
-			gj_band_holds(gj_record_band(join, probe), gj_record_band(join, build)));
-}
-
 static inline int64_t
 gj_least(int64_t a, int64_t b)
 {

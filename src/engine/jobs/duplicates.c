@@ -184,11 +184,11 @@ rank_of(const Census *census, int64_t id)
 }
 
 static bool
-is_needed(const void *context, int64_t id)
+is_needed(const void *context, const char *record)
 {
 	const Census *census = context;
 
-	return census->copies[rank_of(census, id)].earlier <= census->join->k;
+	return census->copies[rank_of(census, gj_record_id(record))].earlier <= census->join->k;
 }
 
 /* Keeps the probe rows of a self-join's part, which must not move in the build's buffers. */

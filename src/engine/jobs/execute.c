@@ -28,11 +28,11 @@ check_ids(GjRun *run, const GjJoin *join, const GjSideRows *side, GjSide which)
 
 /* A row of the result belongs to the part of its left id. Users rely on this never changing. */
 static bool
-in_part(const void *context, int64_t id)
+in_part(const void *context, const char *record)
 {
 	const GjSpec *spec = context;
 
-	return gj_id_hash(id) % (uint64_t) spec->parts == (uint64_t) spec->part;
+	return gj_id_hash(gj_record_id(record)) % (uint64_t) spec->parts == (uint64_t) spec->part;
 }
 
 static void
@@ -46,7 +46,8 @@ return_self_pairs(GjRun *run, const GjJoin *join)
 		const char *record = gj_rows_record(&join->probe, join->stride, row);
 		const void *position = gj_record_position(join->grouped, record);
 		GjMatch match = {gj_record_id(record), gj_record_id(record),
-						 gj_distance(join->format, position, position)};
+						 gj_join_has_shapes(join) ? 0
+												  : gj_distance(join->format, position, position)};
 
 		if (match.distance > join->eps)
 			continue;
@@ -70,8 +71,7 @@ return_unplaced_counts(GjRun *run, const GjSpec *spec, const GjRows *unplaced)
 	{
 		const char *record = gj_rows_record(unplaced, sizeof(GjCount), row);
 
-		if (((const GjCount *) record)->neighbors != GJ_SKIPPED_COUNT &&
-			in_part(spec, gj_record_id(record)))
+		if (((const GjCount *) record)->neighbors != GJ_SKIPPED_COUNT && in_part(spec, record))
 			gj_writer_put(&writer, record);
 	}
 	gj_writer_finish(&writer);

@@ -24,13 +24,24 @@ flags_are_valid(const GjSpec *spec)
 			spec->kind == GJ_JOB_LINKS || (spec->flags & GJ_SELF_JOIN) != 0);
 }
 
+/* No kernel takes shapes, and the functions' exact distances are known only on the plane. */
+static bool
+shape_test_is_valid(const GjSpec *spec)
+{
+	return spec->shape_test == GJ_SHAPES_NONE ||
+		   ((unsigned) spec->shape_test < GJ_SHAPES_COUNT && spec->kind != GJ_JOB_HASH &&
+			spec->device != GJ_DEVICE_GPU && spec->element == GJ_ELEMENT_F64 &&
+			gj_metric_takes_shapes(spec->metric) &&
+			!(spec->shape_test == GJ_SHAPES_DISTANCE && gj_metric_on_globe(spec->metric)));
+}
+
 bool
 gj_spec_is_valid(const GjSpec *spec)
 {
 	return (unsigned) spec->kind < GJ_JOB_COUNT && (unsigned) spec->metric < GJ_METRIC_COUNT &&
 		   (unsigned) spec->element < GJ_ELEMENT_COUNT &&
 		   (unsigned) spec->device < GJ_DEVICE_COUNT && (unsigned) spec->method < GJ_METHOD_COUNT &&
-		   flags_are_valid(spec) &&
+		   flags_are_valid(spec) && shape_test_is_valid(spec) &&
 		   (spec->element == GJ_ELEMENT_BIT) == gj_metric_on_bits(spec->metric) &&
 		   gj_spheroid_is_valid(spec->spheroid) && (spec->kind != GJ_JOB_NEAREST || spec->k > 0) &&
 		   (spec->kind != GJ_JOB_SUGGEST || spec->neighbors > 0) &&

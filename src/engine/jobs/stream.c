@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "engine/hash/hash.h"
+#include "engine/join/rows.h"
 #include "engine/match/match.h"
 #include "engine/runtime/run_control.h"
 
@@ -18,8 +19,9 @@ struct GjStream
 	GjJoin join; /* with no probe side */
 	pthread_mutex_t build_lock;
 	GjIndex *index;
-	GjIndex *cpu_index; /* once the GPU has failed a probe; others may still be using index */
-	GjHashJoin *hash;   /* a hash join has this, and no index and no rows in join */
+	GjIndex *cpu_index;   /* once the GPU has failed a probe; others may still be using index */
+	GjIndex *shape_index; /* for the probes in which either side has shapes */
+	GjHashJoin *hash;     /* a hash join has this, and no index and no rows in join */
 	atomic_int busy_probes;
 	pthread_mutex_t self_lock;
 	GjProbe *self;
@@ -69,6 +71,7 @@ gj_stream_close(GjStream *stream)
 	assert(stream->busy_probes == 0);
 	gj_index_free(stream->index);
 	gj_index_free(stream->cpu_index);
+	gj_index_free(stream->shape_index);
 	gj_hash_close(stream->hash);
 }
 
@@ -89,7 +92,9 @@ shared_index(GjStream *stream, GjJoin join, bool after_failure)
 	join.k = at_most_all(&join, stream->spec->k);
 	join.expected_probe_rows = fmax(stream->spec->expected_probe_rows, (double) join.probe.count);
 	pthread_mutex_lock(&stream->build_lock);
-	if (after_failure || stream->cpu_index != NULL)
+	if (gj_join_has_shapes(&join))
+		kept = &stream->shape_index;
+	else if (after_failure || stream->cpu_index != NULL)
 	{
 		kept = &stream->cpu_index;
 		spec.device = GJ_DEVICE_CPU;
@@ -130,13 +135,42 @@ try_rows(GjProbe *probe, GjJoin join, bool after_failure)
 	return index != NULL ? gj_index_probe(probe->run, index, &join) : GJ_OUTCOME_DONE;
 }
 
+static GjOutcome
+match_somewhere(GjProbe *probe, GjJoin join)
+{
+	GjOutcome outcome = join.probe.count > 0 ? try_rows(probe, join, false) : GJ_OUTCOME_DONE;
+
+	return outcome == GJ_OUTCOME_MOVE ? try_rows(probe, join, true) : outcome;
+}
+
+static bool
+is_point(const void *join, const char *record)
+{
+	return !gj_position_is_shape(gj_record_position(((const GjJoin *) join)->grouped, record));
+}
+
+/* If the build has only points, a few shapes among the probe rows must not slow the others down. */
+static void
+match_points_and_shapes(GjProbe *probe, GjJoin join)
+{
+	GjJoin points = join;
+	int64_t rows = join.probe.count;
+
+	points.corners[GJ_SIDE_PROBE].count = 0;
+	if (!gj_rows_split(probe->run, &join, &points.probe, &join.probe, is_point, &join))
+		return;
+	gj_run_weigh(probe->run, (double) points.probe.count);
+	match_somewhere(probe, points);
+	gj_run_weigh(probe->run, (double) (rows - points.probe.count));
+	match_somewhere(probe, join);
+}
+
 static void
 match_rows(GjProbe *probe)
 {
 	GjStream *stream = probe->stream;
 	GjJoin join = stream->join;
 	GjSideRows side = {.placed = join.build};
-	GjOutcome outcome;
 
 	if (!probe->of_build &&
 		!gj_input_collect(probe->run, stream->spec, &probe->rows, GJ_SIDE_PROBE, &join, &side))
@@ -145,9 +179,9 @@ match_rows(GjProbe *probe)
 	gj_run_count_input(probe->run, GJ_SIDE_PROBE, join.probe.count);
 	if (join.probe.count == 0 || join.build.count == 0)
 		return;
-	if ((outcome = try_rows(probe, join, false)) == GJ_OUTCOME_MOVE)
-		outcome = try_rows(probe, join, true);
-	if (outcome == GJ_OUTCOME_DECLINED)
+	if (gj_join_has_shapes(&join) && join.corners[GJ_SIDE_BUILD].count == 0)
+		match_points_and_shapes(probe, join);
+	else if (match_somewhere(probe, join) == GJ_OUTCOME_DECLINED)
 	{
 		probe->declined = true;
 		gj_run_weigh(probe->run, 0);

@@ -58,9 +58,9 @@ take_batch(void *context, const void *rows, int64_t count)
 }
 
 static bool
-is_sampled(const void *fraction, int64_t id)
+is_sampled(const void *fraction, const char *record)
 {
-	return (double) gj_id_hash(id) <= *(const double *) fraction * 0x1p64;
+	return (double) gj_id_hash(gj_record_id(record)) <= *(const double *) fraction * 0x1p64;
 }
 
 /* The rows to sample: enough for a steady mean of rare pairs, but not so many that it is slow. */

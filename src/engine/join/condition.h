@@ -110,6 +110,16 @@ gj_band_holds(const GjBand *probe, const GjBand *build)
 		   (build->value <= probe->high);
 }
 
+/* Whether two records are in the join's relation, and in its band if it has one. */
+GJ_INLINE bool
+gj_records_related(const GjJoin *join, const char *probe, const char *build)
+{
+	return gj_relation_holds(join->relation, gj_record_key(join, probe),
+							 gj_record_key(join, build)) &
+		   (join->band_offset == 0 ||
+			gj_band_holds(gj_record_band(join, probe), gj_record_band(join, build)));
+}
+
 /* Whether a probe record can match nothing, so that a matcher may give it the least radius. */
 GJ_INLINE bool
 gj_band_is_empty(const GjBand *probe)

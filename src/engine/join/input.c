@@ -15,6 +15,8 @@
 static size_t
 rows_bytes(const GjSpec *spec, GjRowsHeader rows)
 {
+	if (rows.dims == GJ_CORNER_DIMS)
+		return rows.count * sizeof(GjShapeCell);
 	return rows.count * (spec->kind == GJ_JOB_HASH
 							 ? gj_equality_record_bytes(&spec->equality, rows.side)
 							 : gj_condition_record_bytes(spec, rows.dims));
@@ -26,8 +28,10 @@ check_rows(const GjSpec *spec, GjRowsHeader rows)
 	if (rows.side != GJ_SIDE_BUILD &&
 		(rows.side != GJ_SIDE_PROBE || (spec->flags & GJ_SELF_JOIN) != 0))
 		return "The job has no such side.";
-	if (rows.dims < 0 || rows.dims > GJ_MAX_DIMS ||
-		(gj_metric_is(spec->metric, GJ_TWO_DIMS) && rows.dims != 0 && rows.dims != 2))
+	if (rows.dims == GJ_CORNER_DIMS
+			? spec->shape_test == GJ_SHAPES_NONE
+			: rows.dims < 0 || rows.dims > GJ_MAX_DIMS ||
+				  (gj_metric_is(spec->metric, GJ_TWO_DIMS) && rows.dims != 0 && rows.dims != 2))
 		return "The metric does not take this number of dimensions.";
 	if (rows.count < 0 || rows_bytes(spec, rows) > GJ_BUFFER_BYTES)
 		return "So many rows do not fit in a buffer.";
@@ -53,7 +57,7 @@ gj_input_add(GjRun *run, const GjSpec *spec, GjInput *input, GjBuffer *buffer, G
 	}
 	input->deliveries[input->count++] = (GjDelivery){buffer, rows};
 	input->bytes += (int64_t) rows_bytes(spec, rows);
-	input->rows[rows.side] += rows.count;
+	input->rows[rows.side] += rows.dims != GJ_CORNER_DIMS ? rows.count : 0;
 	if (input->rows[rows.side] > GJ_MAX_ROWS)
 		gj_run_fail(run, GJ_ERROR_TOO_MANY_ROWS, "One side of a join may have %lld rows.",
 					(long long) GJ_MAX_ROWS);
@@ -78,6 +82,7 @@ gj_join_of(const GjSpec *spec)
 		.format = {spec->metric, spec->element, 0, spec->spheroid},
 		.grouped = (spec->flags & GJ_GROUPED) != 0,
 		.counted = (spec->flags & GJ_COUNTED) != 0,
+		.shape_test = spec->shape_test,
 		.eps = spec->eps,
 		.relation = gj_condition_relation(spec),
 		.disabled = spec->disabled,
@@ -100,18 +105,49 @@ settle_dims(GjRun *run, const GjSpec *spec, GjJoin *join, int32_t dims)
 	return true;
 }
 
+static int
+compare_names(const void *a, const void *b)
+{
+	uint64_t first = ((const GjCornerBuffer *) a)->name;
+	uint64_t second = ((const GjCornerBuffer *) b)->name;
+
+	return (first > second) - (first < second);
+}
+
+static bool
+collect_corners(GjRun *run, const GjSpec *spec, const GjInput *input, GjSide which, GjJoin *join)
+{
+	GjCornerBuffers corners = {gj_run_alloc(run, input->count * sizeof(GjCornerBuffer))};
+
+	if (corners.buffers == NULL)
+		return false;
+	for (int32_t i = 0; i < input->count; i++)
+	{
+		const GjDelivery *delivery = &input->deliveries[i];
+
+		if (delivery->rows.side == which && delivery->rows.dims == GJ_CORNER_DIMS)
+			corners.buffers[corners.count++] = (GjCornerBuffer){
+				delivery->buffer->name, (const GjShapeCell *) delivery->buffer->memory,
+				delivery->rows.count};
+	}
+	qsort(corners.buffers, corners.count, sizeof(GjCornerBuffer), compare_names);
+	join->corners[which] = corners;
+	return corners.count == 0 || settle_dims(run, spec, join, 2);
+}
+
 bool
 gj_input_collect(GjRun *run, const GjSpec *spec, const GjInput *input, GjSide which, GjJoin *join,
 				 GjSideRows *side)
 {
 	if (!gj_rows_init(run, &side->placed, input->count) ||
-		!gj_rows_init(run, &side->unplaced, input->count))
+		!gj_rows_init(run, &side->unplaced, input->count) ||
+		(spec->shape_test != GJ_SHAPES_NONE && !collect_corners(run, spec, input, which, join)))
 		return false;
 	for (int32_t i = 0; i < input->count; i++)
 	{
 		GjRowsHeader rows = input->deliveries[i].rows;
 
-		if (rows.side != which || rows.count == 0)
+		if (rows.side != which || rows.count == 0 || rows.dims == GJ_CORNER_DIMS)
 			continue;
 		if (rows.dims != 0 && !settle_dims(run, spec, join, rows.dims))
 			return false;

@@ -28,6 +28,20 @@ typedef struct GjRows
 	int64_t count;
 } GjRows;
 
+/* A buffer with the corners of shapes, as common/shapes.h lays it out. */
+typedef struct GjCornerBuffer
+{
+	uint64_t name;
+	const GjShapeCell *cells;
+	uint32_t count;
+} GjCornerBuffer;
+
+typedef struct GjCornerBuffers
+{
+	GjCornerBuffer *buffers; /* in the order of their names */
+	int32_t count;
+} GjCornerBuffers;
+
 /* What the keys of a pair must satisfy. condition.h has the tests. */
 typedef enum GjRelation
 {
@@ -54,6 +68,8 @@ typedef struct GjJoin
 	size_t stride; /* bytes from one record to the next */
 	GjRows build;
 	GjRows probe;
+	GjShapeTest shape_test;
+	GjCornerBuffers corners[GJ_SIDE_COUNT]; /* a side that has none has only points */
 	double eps;
 	int64_t k; /* at most the build's count */
 
@@ -123,6 +139,12 @@ GJ_INLINE bool
 gj_join_uses(const GjJoin *join, GjTechnique technique)
 {
 	return (join->disabled & (1u << technique)) == 0;
+}
+
+GJ_INLINE bool
+gj_join_has_shapes(const GjJoin *join)
+{
+	return join->corners[GJ_SIDE_BUILD].count + join->corners[GJ_SIDE_PROBE].count > 0;
 }
 
 /* The cell of a coordinate along one axis. */

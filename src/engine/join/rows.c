@@ -10,7 +10,7 @@ typedef struct Selection
 {
 	const GjRows *source;
 	size_t stride;
-	GjIdTest test;
+	GjRecordTest test;
 	const void *context;
 	int32_t *kept; /* by chunk */
 } Selection;
@@ -83,7 +83,7 @@ select_in_chunks(void *context, int thread, int64_t begin, int64_t end)
 		int32_t kept = 0;
 
 		for (int32_t row = 0; row < chunk->count; row++)
-			if (selection->test(selection->context, gj_record_id(records + row * stride)))
+			if (selection->test(selection->context, records + row * stride))
 				swap_records((uint64_t *) (records + kept++ * stride),
 							 (uint64_t *) (records + row * stride), stride);
 		selection->kept[i] = kept;
@@ -91,7 +91,7 @@ select_in_chunks(void *context, int thread, int64_t begin, int64_t end)
 }
 
 bool
-gj_rows_select(GjRun *run, const GjJoin *join, GjRows *rows, GjIdTest test, const void *context)
+gj_rows_select(GjRun *run, const GjJoin *join, GjRows *rows, GjRecordTest test, const void *context)
 {
 	GjRows source = *rows;
 	Selection selection = {&source, join->stride, test, context,
@@ -106,7 +106,7 @@ gj_rows_select(GjRun *run, const GjJoin *join, GjRows *rows, GjIdTest test, cons
 }
 
 bool
-gj_rows_split(GjRun *run, const GjJoin *join, GjRows *rows, GjRows *rest, GjIdTest test,
+gj_rows_split(GjRun *run, const GjJoin *join, GjRows *rows, GjRows *rest, GjRecordTest test,
 			  const void *context)
 {
 	GjRows all = *rows;

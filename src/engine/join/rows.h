@@ -8,7 +8,7 @@
 #include "engine/join/join.h"
 #include "engine/runtime/run.h"
 
-typedef bool (*GjIdTest)(const void *context, int64_t id);
+typedef bool (*GjRecordTest)(const void *context, const char *record);
 
 /* Makes an empty set with room for chunks chunks. Here, false always means the run has stopped. */
 extern bool gj_rows_init(GjRun *run, GjRows *rows, int32_t chunks);
@@ -21,14 +21,14 @@ extern bool gj_rows_slice(GjRun *run, const GjRows *rows, size_t stride, int64_t
 						  GjRows *slice);
 
 /*
- * Narrows a set to the rows whose id passes a test, by moving them to the front of their buffers.
+ * Narrows a set to the rows that pass a test, by moving them to the front of their buffers.
  * A copy of the set that was made before still holds all its rows.
  */
-extern bool gj_rows_select(GjRun *run, const GjJoin *join, GjRows *rows, GjIdTest test,
+extern bool gj_rows_select(GjRun *run, const GjJoin *join, GjRows *rows, GjRecordTest test,
 						   const void *context);
 
 /* gj_rows_select() that also sets *rest to the rows that fail, at the back of their buffers. */
-extern bool gj_rows_split(GjRun *run, const GjJoin *join, GjRows *rows, GjRows *rest, GjIdTest test,
-						  const void *context);
+extern bool gj_rows_split(GjRun *run, const GjJoin *join, GjRows *rows, GjRows *rest,
+						  GjRecordTest test, const void *context);
 
 #endif

@@ -11,6 +11,7 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 
+#include "columns/postgis.h"
 #include "spellings/bound.h"
 #include "spellings/formula/formula.h"
 
@@ -45,12 +46,14 @@ static const struct
 	{"geometry_within", 1, true},
 };
 
+/* Whether an expression is a geometry whose type does not rule points out. */
 static bool
-is_geometry(Expr *expression)
+may_be_point(Expr *expression)
 {
 	const GjColumnType *type = gj_column_type(exprType((Node *) expression));
 
-	return type != NULL && type->name != NULL && strcmp(type->name, "geometry") == 0;
+	return type != NULL && type->name != NULL && strcmp(type->name, "geometry") == 0 &&
+		   !gj_typmod_is_shape(exprTypmod((Node *) expression));
 }
 
 /* The segments in a quarter of ST_Buffer's circle, or 0 if it has any other option. */
@@ -131,8 +134,8 @@ match_area(GjCall area, bool uses_boxes, GjMatchPlan *match)
 static bool
 match_pair(const GjJoinSides *sides, GjCall area, Expr *point, bool uses_boxes, GjMatchPlan *match)
 {
-	if (list_length(area.arguments) < 2 || !is_geometry(linitial(area.arguments)) ||
-		!is_geometry(point) || !match_area(area, uses_boxes, match))
+	if (list_length(area.arguments) < 2 || !may_be_point(linitial(area.arguments)) ||
+		!may_be_point(point) || !match_area(area, uses_boxes, match))
 		return false;
 	match->options.distance_expr.type = exprType((Node *) point);
 	match->options.distance_expr.dims = 2;

@@ -160,32 +160,36 @@ join_of(const Clustering *clustering, GjJobKind kind, GjRows probe, GjRows build
 
 /* Whether a row takes part in counting. Copies beyond min_points make no further row core. */
 static bool
-is_counted(const void *context, int64_t rank)
+is_counted(const void *context, const char *record)
 {
 	const Clustering *clustering = context;
-	int64_t earlier = clustering->copies[rank].earlier;
+	int64_t earlier = clustering->copies[gj_record_id(record)].earlier;
 
 	return earlier < clustering->spec.min_points || earlier < CLUSTERED_COPIES;
 }
 
 static bool
-is_clustered(const void *context, int64_t rank)
+is_clustered(const Clustering *clustering, int64_t rank)
 {
-	const Clustering *clustering = context;
-
 	return clustering->copies == NULL || clustering->copies[rank].earlier < CLUSTERED_COPIES;
 }
 
 static bool
-is_core(const void *context, int64_t rank)
+record_is_clustered(const void *context, const char *record)
 {
-	return ((const Clustering *) context)->standings[rank] == CORE;
+	return is_clustered(context, gj_record_id(record));
 }
 
 static bool
-is_sparse(const void *context, int64_t rank)
+is_core(const void *context, const char *record)
 {
-	return ((const Clustering *) context)->standings[rank] == SPARSE;
+	return ((const Clustering *) context)->standings[gj_record_id(record)] == CORE;
+}
+
+static bool
+is_sparse(const void *context, const char *record)
+{
+	return ((const Clustering *) context)->standings[gj_record_id(record)] == SPARSE;
 }
 
 static void
@@ -234,7 +238,8 @@ find_core_rows(Clustering *clustering, GjRows *clustered)
 	if (thinned && !gj_rows_select(run, &clustering->join, &counted, is_counted, clustering))
 		return false;
 	*clustered = counted;
-	if (thinned && !gj_rows_select(run, &clustering->join, clustered, is_clustered, clustering))
+	if (thinned &&
+		!gj_rows_select(run, &clustering->join, clustered, record_is_clustered, clustering))
 		return false;
 	if (clustering->spec.min_points == 1)
 		return true;

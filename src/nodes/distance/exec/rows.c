@@ -52,6 +52,14 @@ project(GjDistanceJoin *join, const GjOuterRow *outer, int64 inner)
 	return gj_join_state_project(&join->join_state);
 }
 
+/* A pair from the engine has one SRID. Then only a radius or an earlier condition needs a guard. */
+static inline bool
+needs_nearness(const GjDistanceJoin *join)
+{
+	return join->step != GJ_STEP_MATCHES || join->before != NULL ||
+		   join->join_state.plan.options.negative_bound_fails;
+}
+
 /* Whether a pair passes the join's conditions. Updates *result if it tests the threshold. */
 static bool
 conditions_hold(GjDistanceJoin *join, const GjOuterRow *outer, int64 inner,
@@ -64,7 +72,7 @@ conditions_hold(GjDistanceJoin *join, const GjOuterRow *outer, int64 inner,
 	load(join, GJ_OUTER, outer->handle);
 	load(join, GJ_INNER, inner);
 	ResetExprContext(context);
-	if (*result == GJ_THRESHOLD_OPEN && !ExecQual(join->nearness, context))
+	if (*result == GJ_THRESHOLD_OPEN && needs_nearness(join) && !ExecQual(join->nearness, context))
 	{
 		*result = GJ_THRESHOLD_FAIL;
 		join->join_state.operator_calls++;

@@ -211,9 +211,10 @@ add_native_join(GjDistanceCandidate *candidate)
 	GjOrientation native = *candidate->native;
 	RelOptInfo *const *native_rels = native.rels;
 	bool shares_inner = !gj_is_repeatable(candidate->root, native_rels[GJ_INNER]);
+	const char *obstacle = gj_shape_obstacle(&candidate->match);
 
-	if (!gj_force && gj_joins_shapes(&candidate->match))
-		return "The type of one side says that it has no points.";
+	if (obstacle != NULL)
+		return obstacle;
 	if (!gj_force && !gj_inner_fits(rels[GJ_INNER], candidate->work.dims, &candidate->match, false))
 		return "The inner rows may not fit in gpujoin.host_memory_limit.";
 

@@ -45,8 +45,8 @@ gj_distance_serve(const GjService *service, List *conditions, bool wants_one, Cu
 		return obstacle;
 	gj_choose_distance_options(&candidate);
 	gj_estimate_distance_join(&candidate);
-	if (!gj_force && gj_joins_shapes(&candidate.match))
-		return "The type of one side says that it has no points.";
+	if ((obstacle = gj_shape_obstacle(&candidate.match)) != NULL)
+		return obstacle;
 	if (!gj_force && !gj_inner_fits(join.rels[GJ_INNER], candidate.work.dims, &candidate.match,
 									service->workers > 0))
 		return "The inner rows may not fit in gpujoin.host_memory_limit.";

@@ -6,6 +6,7 @@
  * ranges do not overlap, and are then in the same order by both. So the sort keys are evaluated
  * only among candidates that are not apart. A survivor is a candidate that passes the conditions.
  * Any candidate that is apart from the k-th survivor shows that no unseen row can precede that.
+ * Of some shapes the engine knows only a lower bound. Those are always sorted by their keys.
  */
 #include "postgres.h"
 
@@ -132,10 +133,26 @@ survives_first_call(GjChooser *chooser, const GjCandidate *candidate)
 	return true;
 }
 
+static inline bool
+is_lower_bound(const GjChooser *chooser, const GjCandidate *candidate)
+{
+	return chooser->shape_slack > 0 && signbit(candidate->distance);
+}
+
+static inline bool
+is_surely_within(const GjChooser *chooser, const GjCandidate *candidate)
+{
+	if (chooser->shape_slack == 0)
+		return candidate->distance < chooser->row->sure;
+	return !is_lower_bound(chooser, candidate) &&
+		   candidate->distance * (1 + GJ_SHAPE_RELATIVE_SLACK) + chooser->shape_slack <
+			   chooser->row->sure;
+}
+
 static bool
 survives(GjChooser *chooser, const GjCandidate *candidate)
 {
-	bool sure = chooser->threshold == NULL || candidate->distance < chooser->row->sure;
+	bool sure = chooser->threshold == NULL || is_surely_within(chooser, candidate);
 	ExprContext *context;
 
 	if (unlikely(!chooser->expressions_called))
@@ -177,27 +194,36 @@ are_unbeatable(GjChooser *chooser, const GjCandidate *survivors)
 
 /*
  * Moves the survivors that may be among the first k to the front, and returns how many. Returns -1
- * if the row needs more candidates.
+ * if the row needs more candidates. Those that have only a lower bound come last, and are counted
+ * in *bounded instead.
  */
 static int64
 keep_survivors(GjChooser *chooser, GjTolerance tolerance, GjCandidate *candidates, int64 count,
-			   bool complete)
+			   bool complete, int64 *bounded)
 {
 	int64 k = chooser->k;
 	int64 kept = 0;
 
 	for (int64 i = 0; i < count; i++)
 	{
-		double distance = candidates[i].distance;
+		GjCandidate candidate = candidates[i];
+		bool is_bounded = is_lower_bound(chooser, &candidate);
+		double distance = is_bounded ? -candidate.distance : candidate.distance;
 
 		if ((kept >= k && apart(chooser, tolerance, candidates[k - 1].distance, distance)) ||
 			distance - gj_tolerance_at(tolerance, distance) > chooser->cutoff.radius)
 			return kept;
-		if (survives(chooser, &candidates[i]))
-			candidates[kept++] = candidates[i];
+		if (!survives(chooser, &candidate))
+			continue;
+		candidates[kept + *bounded] = is_bounded ? candidate : candidates[kept];
+		if (is_bounded)
+			(*bounded)++;
+		else
+			candidates[kept++] = candidate;
 	}
 	if (complete)
 		return kept;
+	*bounded = 0;
 	return kept >= k && are_unbeatable(chooser, candidates) ? k : -1;
 }
 
@@ -332,7 +358,8 @@ are_in_order(GjChooser *chooser, const GjCandidate *candidates, int64 count, boo
 {
 	int64 first = 0;
 
-	if (!chooser->engine_orders || count == 0 || (count < chooser->k && !complete))
+	if (!chooser->engine_orders || chooser->shape_slack > 0 || count == 0 ||
+		(count < chooser->k && !complete))
 		return false;
 	if (unlikely(!chooser->expressions_called))
 		survives_first_call(chooser, candidates);
@@ -353,6 +380,31 @@ finish_with_classes(GjChooser *chooser, GjCandidate *survivors, int64 count)
 	for (int64 i = 0; i < count && chooser->has_guarded_key; i++)
 		ExecEvalExprSwitchContext(chooser->first_key, load_pair(chooser, chooser->chosen[i].handle),
 								  &(bool){0});
+	return count;
+}
+
+/* keep_survivors(), with the bounded ones added to the sort. Sets the tolerance. */
+static int64
+sift_candidates(GjChooser *chooser, GjCandidate *candidates, int64 count, bool complete,
+				GjTolerance *tolerance)
+{
+	int64 bounded = 0;
+
+	*tolerance = gj_join_state_tolerance(chooser->join_state, chooser->row);
+	if (chooser->shape_slack > 0)
+	{
+		tolerance->absolute += chooser->shape_slack * (1 + tolerance->relative);
+		tolerance->relative += 2 * GJ_SHAPE_RELATIVE_SLACK;
+	}
+	count = keep_survivors(chooser, *tolerance, candidates, count, complete, &bounded);
+	for (int64 i = count; i < count + bounded; i++)
+	{
+		load_pair(chooser, candidates[i].handle);
+		add_to_sort(chooser, candidates[i].handle, chooser->k);
+	}
+	for (int64 i = 0; i < count && chooser->cutoff.lowest != NULL; i++)
+		gj_cutoff_note(&chooser->cutoff, candidates[i].distance +
+											 gj_tolerance_at(*tolerance, candidates[i].distance));
 	return count;
 }
 
@@ -385,20 +437,13 @@ gj_choose(GjChooser *chooser, const GjOuterRow *row, GjCandidate *candidates, in
 		return 0;
 	chooser->row = row;
 	chooser->row_is_loaded = false;
+	chooser->shape_slack = usable ? gj_join_state_shape_slack(chooser->join_state, row) : 0;
 	in_order = are_in_order(chooser, candidates, count, complete);
 	if (in_order)
 		count = Min(count, chooser->k);
-	else if (count > 0)
-	{
-		tolerance = gj_join_state_tolerance(chooser->join_state, row);
-		count = keep_survivors(chooser, tolerance, candidates, count, complete);
-		if (count < 0)
-			return -1;
-		for (int64 i = 0; i < count && chooser->cutoff.lowest != NULL; i++)
-			gj_cutoff_note(&chooser->cutoff,
-						   candidates[i].distance +
-							   gj_tolerance_at(tolerance, candidates[i].distance));
-	}
+	else if (count > 0 &&
+			 (count = sift_candidates(chooser, candidates, count, complete, &tolerance)) < 0)
+		return -1;
 	has_enough |= count >= chooser->k;
 
 	for (GjRowClass class = 0; class < GJ_ROW_EXCLUDED; class ++)
@@ -408,7 +453,13 @@ gj_choose(GjChooser *chooser, const GjOuterRow *row, GjCandidate *candidates, in
 			continue;
 		add_class(chooser, class);
 	}
-	if (!chooser->sorting)
-		return in_order ? count : order_close_survivors(chooser, tolerance, candidates, count);
-	return finish_with_classes(chooser, candidates, count);
+	if (chooser->sorting)
+		return finish_with_classes(chooser, candidates, count);
+	if (!in_order)
+		count = order_close_survivors(chooser, tolerance, candidates, count);
+
+	/* The engine's distance of a shape is not PostGIS's to the last bit. */
+	for (int64 i = 0; i < count && chooser->shape_slack > 0; i++)
+		candidates[i].distance = NAN;
+	return count;
 }

@@ -37,6 +37,7 @@ typedef struct GjChooser
 	bool degenerate_is_null; /* first_key gives NULL for a degenerate row, and not NaN */
 
 	const GjOuterRow *row;
+	double shape_slack; /* of that row; 0 if neither it nor any inner row is a shape */
 	bool row_is_loaded;
 	int64 sorting; /* rows in the sorter */
 	GjCutoff cutoff;

@@ -110,7 +110,10 @@ gj_search_start(GjSearch *search, int64 k, bool k_is_fixed)
 	search->unsettled_by_self = 0;
 	search->returns_early = search->is_ahead = false;
 
-	search->asked = search->chooser.engine_orders ? k : k + spare_candidates(join_state, k);
+	search->asked = search->chooser.engine_orders &&
+							gj_join_state_shape_slack(join_state, &(GjOuterRow){0}) == 0
+						? k
+						: k + spare_candidates(join_state, k);
 	if (join_state->plan.groups[GJ_INNER] != NIL || join_state->plan.bands[GJ_INNER] != NULL ||
 		join_state->plan.options.bound_kind != GJ_BOUND_NONE)
 		search->asked = Min(search->asked, MOST_ASKED_AT_FIRST);

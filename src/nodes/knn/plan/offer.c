@@ -312,10 +312,10 @@ estimate(const GjOrientation *orientation, RelOptInfo *table, const RelOptInfo *
 static const char *
 reason_not_to_offer(const Offer *offer, bool is_shared)
 {
-	if (gj_force)
-		return NULL;
-	if (gj_joins_shapes(&offer->match))
-		return "The type of one side says that it has no points.";
+	const char *obstacle = gj_shape_obstacle(&offer->match);
+
+	if (gj_force || obstacle != NULL)
+		return obstacle;
 	return gj_inner_fits(offer->inner, offer->dims, &offer->match, is_shared)
 			   ? NULL
 			   : "The inner rows would not fit in memory.";

@@ -99,6 +99,8 @@ gj_knn_recognize_order(const GjJoinSides *sides, const GjKnnQuery *query, const 
 	order->filters = gj_recognize_keys(sides, order->filters,
 									   gj_knn_barred_keys(sides, query, lateral), &order->match);
 	order->match.options.kind = GJ_JOB_NEAREST;
+	if (distance_expr->shapes != GJ_SHAPES_NONE)
+		order->match.options.distance_expr.shapes = GJ_SHAPES_NEAREST;
 	order->match.options.detoast = true;
 	return gj_knn_guard_subquery(sides, query, lateral, order);
 }

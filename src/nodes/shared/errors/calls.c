@@ -72,7 +72,7 @@ static const Family functions[] = {
 	{"postgis", SAFE_ON_POINT, " st_centroid st_x st_y st_z "},
 	{"postgis", REMOTE,
 	 " geometry_distance_centroid_nd st_area st_buffer st_contains st_containsproperly st_coveredby "
-	 "st_covers st_intersects st_length st_within "},
+	 "st_covers st_crosses st_intersects st_length st_overlaps st_touches st_within "},
 	{"q3c", SAFE, " q3c_ang2ipix q3c_dist q3c_seloper q3c_sindist "},
 	{"q3c", REMOTE, " q3c_nearby_it q3c_radial_query_it "},
 	{"vector", SAFE, " binary_quantize l2_norm l2_normalize vector_dims vector_norm "},

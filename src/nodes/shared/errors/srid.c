@@ -13,6 +13,7 @@
 #include "utils/syscache.h"
 
 #include "columns/globe.h"
+#include "columns/postgis.h"
 #include "nodes/shared/errors/srid.h"
 #include "spellings/recognize.h"
 #include "support/privileges.h"
@@ -95,14 +96,10 @@ gj_is_typed_point(Node *expression)
 	return is_maker(call);
 }
 
-/* The kinds are, from 0: any, a point, a line, a polygon, many points, and then other shapes. */
 bool
 gj_is_typed_shape(Node *expression)
 {
-	int32 typmod = exprTypmod(expression);
-
-	return typmod >= 0 && gj_has_srid(expression) && GJ_TYPMOD_KIND(typmod) > 1 &&
-		   GJ_TYPMOD_KIND(typmod) != 4;
+	return gj_typmod_is_shape(exprTypmod(expression)) && gj_has_srid(expression);
 }
 
 bool

@@ -7,11 +7,6 @@
 
 #include "spellings/match_plan.h"
 
-/* A type modifier has the SRID from bit 8, and the kind of geometry from bit 2. */
-#define GJ_TYPMOD_SRID(typmod) ((typmod) >> 8 & 0xfffff)
-#define GJ_TYPMOD_KIND(typmod) ((typmod) >> 2 & 0x3f)
-#define GJ_TYPMOD_IS_POINT(typmod) (GJ_TYPMOD_KIND(typmod) == 1)
-
 /* Whether an expression is a geometry or a geography. */
 extern bool gj_has_srid(Node *expression);
 

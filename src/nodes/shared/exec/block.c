@@ -122,7 +122,9 @@ gj_block_fill(GjJoinState *join_state, int64 most_rows, int64 node_row_bytes)
 	gj_store_clear(&side->store);
 	memset(block->class_counts, 0, sizeof(block->class_counts));
 	while (!block->last && block->count + *diverted < rows && !gj_job_has_failed(join_state) &&
-		   block->store.bytes + (int64) (block->sent * side->writer.record_bytes) <= bytes &&
+		   block->store.bytes + (int64) (block->sent * side->writer.record_bytes) +
+				   side->shape_writer.bytes <=
+			   bytes &&
 		   gj_block_may_hold(join_state, block->store.bytes + block->count * row_bytes))
 		block->last = !add_row(join_state);
 	gj_side_pause(side);
@@ -176,6 +178,7 @@ gj_block_probe(GjJoinState *join_state, int64 k)
 	if (!block->probing)
 		return;
 	gj_writer_flush(&join_state->sides[GJ_OUTER].writer);
+	gj_shape_writer_flush(&join_state->sides[GJ_OUTER].shape_writer);
 	gj_client_probe(join_state->job, k);
 }
 

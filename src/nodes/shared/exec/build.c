@@ -49,6 +49,9 @@ describe_positions(GjJoinState *join_state)
 
 	spec->metric = distance_expr->metric;
 	spec->element = join_state->sides[GJ_INNER].position_reader.position.element;
+	spec->shape_test = spec->device != GJ_DEVICE_GPU ? distance_expr->shapes : GJ_SHAPES_NONE;
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+		join_state->sides[side].position_reader.takes_shapes = spec->shape_test != GJ_SHAPES_NONE;
 	spec->flags |=
 		options->key_relation | (join_state->plan.groups[GJ_INNER] != NIL ? GJ_GROUPED : 0);
 	if (options->band.axis != GJ_AXIS_NONE)
@@ -252,7 +255,7 @@ is_surplus(GjJoinState *join_state, GjDuplicateFilter **duplicates)
 	const GjSpec *spec = &join_state->spec;
 
 	if (join_state->duplicates_kept == 0 || (spec->flags & (GJ_KEYS_LESS | GJ_BANDED)) ||
-		join_state->plan.options.distance_expr.formula.merges)
+		join_state->plan.options.distance_expr.formula.merges || side->position_reader.is_shape)
 		return false;
 	if (unlikely(*duplicates == NULL))
 		*duplicates = gj_duplicate_filter_create(
@@ -448,6 +451,7 @@ read_inner(GjJoinState *join_state)
 	gj_store_seal(&side->store);
 	gj_store_seal(&join_state->partners.preread);
 	gj_writer_flush(&side->writer);
+	gj_shape_writer_flush(&side->shape_writer);
 	publish(join_state->shared, &join_state->inner);
 }
 

@@ -64,7 +64,10 @@ drop_build(GjJoinState *join_state)
 	memset(join_state->inner_by_group, 0, sizeof(join_state->inner_by_group));
 	MemoryContextReset(join_state->job_context);
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+	{
 		join_state->sides[side].writer = (GjRowWriter){0};
+		join_state->sides[side].shape_writer = (GjShapeWriter){0};
+	}
 	join_state->job = NULL;
 	join_state->block_bytes = 0;
 	join_state->built = false;

@@ -308,6 +308,15 @@ gj_join_state_tolerance(const GjJoinState *join_state, const GjOuterRow *row)
 									  row->length * join_state->inner.longest);
 }
 
+/* The gj_shape_slack() of a usable outer row against every usable inner row. 0 among points. */
+static inline double
+gj_join_state_shape_slack(const GjJoinState *join_state, const GjOuterRow *row)
+{
+	return join_state->spec.shape_test != GJ_SHAPES_NONE
+			   ? gj_shape_slack(join_state->spec.metric, row->length, join_state->inner.longest)
+			   : 0;
+}
+
 /* The store that holds the outer rows, which in a self probe is the inner one. */
 static inline GjStore *
 gj_outer_store(GjJoinState *join_state)

@@ -34,12 +34,28 @@ adopt_format(GjJoinState *join_state, GjSide side, GjValueFormat format)
 	join_state->inner.format = format;
 }
 
+static void
+write_shape(GjJoinState *join_state, GjSide which, char *position)
+{
+	GjMatchSide *side = &join_state->sides[which];
+	const GjPositionReader *reader = &side->position_reader;
+
+	side->shape_writer.job = join_state->job;
+	side->shape_writer.side = which;
+	if (reader->is_boxed)
+		gj_write_box(&side->shape_writer, reader->box, position);
+	else
+		gj_write_shape(&side->shape_writer, reader->position.values, position);
+}
+
 static GjRowClass
 write_position(GjJoinState *join_state, GjSide which, GjValueFormat format)
 {
 	GjMatchSide *side = &join_state->sides[which];
 	const GjSpec *spec = &join_state->spec;
 	bool grouped = (spec->flags & GJ_GROUPED) != 0;
+	char *position;
+	GjRowClass class;
 
 	if (unlikely(join_state->inner.format.dims == 0))
 		adopt_format(join_state, which, format);
@@ -50,8 +66,11 @@ write_position(GjJoinState *join_state, GjSide which, GjValueFormat format)
 		gj_writer_init(&side->writer, join_state->job, which, format.dims,
 					   gj_record_bytes(grouped, spec->element, format.dims) +
 						   gj_trailer_bytes(spec->flags));
-	return gj_position_reader_write(&side->position_reader, gj_writer_reserve(&side->writer, 0) +
-																gj_position_offset(grouped));
+	position = gj_writer_reserve(&side->writer, 0) + gj_position_offset(grouped);
+	class = gj_position_reader_write(&side->position_reader, position);
+	if (side->position_reader.is_shape && class == GJ_ROW_USABLE)
+		write_shape(join_state, which, position);
+	return class;
 }
 
 GjRowClass

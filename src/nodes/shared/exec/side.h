@@ -13,6 +13,7 @@
 #include "nodes/shared/exec/buckets.h"
 #include "nodes/shared/exec/store.h"
 #include "spellings/match_plan.h"
+#include "tables/shape_writer.h"
 
 /* Stands between a side and its child, for rows that PostgreSQL's own plan may read too. */
 typedef struct GjRowSource
@@ -29,6 +30,7 @@ typedef struct GjMatchSide
 	bool *nulls;
 	GjStore store;
 	GjRowWriter writer;
+	GjShapeWriter shape_writer;
 
 	/* The group, key, band value, bound and position of the row last examined. */
 	GjStoredRow codes;

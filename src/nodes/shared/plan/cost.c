@@ -120,6 +120,13 @@ usual_threads(void)
 	return (double) Min(cores, MOST_THREADS);
 }
 
+static bool
+has_typed_shapes(const GjMatchPlan *match)
+{
+	return gj_is_typed_shape((Node *) match->positions[GJ_INNER]) ||
+		   gj_is_typed_shape((Node *) match->positions[GJ_OUTER]);
+}
+
 static double
 engine_seconds(const GjDistanceExpr *distance_expr, const GjMatchWork *work)
 {
@@ -188,11 +195,20 @@ gj_operator_seconds(const GjDistanceExpr *distance_expr, int32 dims)
 		   (distance_expr->sphere_radius > 0 ? GJ_CALL_ARC_SECONDS : 0);
 }
 
-bool
-gj_joins_shapes(const GjMatchPlan *match)
+const char *
+gj_shape_obstacle(const GjMatchPlan *match)
 {
-	return gj_is_typed_shape((Node *) match->positions[GJ_INNER]) ||
-		   gj_is_typed_shape((Node *) match->positions[GJ_OUTER]);
+	GjSpec spec;
+
+	if (gj_force || !has_typed_shapes(match))
+		return NULL;
+	if (match->options.distance_expr.shapes == GJ_SHAPES_NONE)
+		return "The type of one side says that it has no points, and this distance is taken only "
+			   "for points. Write ST_DWithin, ST_Intersects or <->.";
+	gj_apply_settings(&spec);
+	return spec.device == GJ_DEVICE_GPU
+			   ? "Lines and polygons are matched only on the CPU. Set gpujoin.device to auto."
+			   : NULL;
 }
 
 /* Asking takes a system call, so like the GPU it is looked at once for each statement. */

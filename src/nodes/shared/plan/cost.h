@@ -42,8 +42,8 @@ extern double gj_operator_seconds(const GjDistanceExpr *distance_expr, int32 dim
 /* The seconds that an expression takes, from its declared cost but with a cap. */
 extern double gj_expression_seconds(Expr *expression);
 
-/* Whether the type of either side's position says that it is not a point. */
-extern bool gj_joins_shapes(const GjMatchPlan *match);
+/* Why a node that is not forced cannot take the shapes that a side's type promises, or NULL. */
+extern const char *gj_shape_obstacle(const GjMatchPlan *match);
 
 /* Whether the inner rows are expected to fit in the memory that the node may use. */
 extern bool gj_inner_fits(const RelOptInfo *inner, int32 dims, const GjMatchPlan *match,

@@ -1,0 +1,251 @@
+/*
+ * index.c
+ *		Cutting sprawling shapes into pieces, and building the tree over rows and pieces.
+ */
+#include "engine/shapes/index.h"
+
+#include "engine/join/condition.h"
+#include "engine/runtime/parallel.h"
+
+#define ROWS_PER_PIECE 4096
+
+/* A shape is cut up if the boxes of its pieces together are this many times smaller than its own.
+ */
+#define LEAST_SHRINKING 4
+
+/* A ring is one piece, for the sake of its inside. A line has one for every so many runs. */
+#define RUNS_PER_PIECE 2
+
+/* Boxes that span over 1/8, and over 1/128, of the data stay apart from those of smaller ones. */
+#define HUGE_SHARE (1.0 / 8)
+#define LARGE_SHARE (1.0 / 128)
+
+typedef struct Building
+{
+	GjShapeIndex *index;
+	int64_t *starts; /* each row's number of entries, and then the first of them */
+	GjBox *boxes;
+	uint32_t *rows;
+	GjSortItem *items;
+} Building;
+
+static uint32_t
+pieces_of_part(const GjPart *part)
+{
+	return part->kind == GJ_PART_LINE ? (gj_runs_of(part).items - 1) / RUNS_PER_PIECE + 1 : 1;
+}
+
+static GjBox
+box_of_piece(const GjBoxSpace *space, const GjPart *part, uint32_t piece)
+{
+	GjCorners corners =
+		gj_corners_of_runs(part, space->axes, piece * RUNS_PER_PIECE, RUNS_PER_PIECE);
+
+	return pieces_of_part(part) == 1 ? part->box
+									 : gj_box_of_corners(space, corners.first, corners.count);
+}
+
+static double
+area_of(const GjBox *box)
+{
+	double x = (double) box->high[0] - box->low[0];
+	double y = (double) box->high[1] - box->low[1];
+	double z = (double) box->high[2] - box->low[2];
+
+	return x * y + (x + y) * z;
+}
+
+/* The number of a shape's entries. */
+static uint32_t
+count_entries(const GjBoxSpace *space, const GjShape *shape)
+{
+	uint32_t pieces = 0;
+	double area = 0;
+
+	if (shape == NULL || shape->is_opaque)
+		return 1;
+	for (const GjPart *part = shape->parts; part < shape->parts + shape->part_count; part++)
+		for (uint32_t piece = 0; piece < pieces_of_part(part); piece++, pieces++)
+		{
+			GjBox box = box_of_piece(space, part, piece);
+
+			area += area_of(&box);
+		}
+	return LEAST_SHRINKING * area < area_of(&shape->box) ? pieces : 1;
+}
+
+static void
+count_rows(void *context, int thread, int64_t begin, int64_t end)
+{
+	const Building *building = context;
+	const GjLayer *layer = &building->index->layer;
+
+	(void) thread;
+	for (int64_t row = begin; row < end; row++)
+		building->starts[row] =
+			count_entries(&layer->space, gj_layer_own_shape(layer, gj_layer_record(layer, row)));
+}
+
+/* Turns the counts into starts, numbers the shapes in pieces, and returns the number of entries. */
+static int64_t
+add_up_entries(const Building *building)
+{
+	GjShapeIndex *index = building->index;
+	const GjLayer *layer = &index->layer;
+	int64_t total = 0;
+
+	for (int64_t row = 0; row < layer->count; row++)
+	{
+		int64_t entries = building->starts[row];
+
+		/* Once the numbers of entries would run out, shapes stay whole. */
+		if (entries > 1 && total + entries + layer->count - row < UINT32_MAX)
+			gj_layer_own_shape(layer, gj_layer_record(layer, row))->split = ++index->splits;
+		else
+			entries = 1;
+		building->starts[row] = total;
+		total += entries;
+	}
+	return total;
+}
+
+static void
+add_entry(const Building *building, int64_t entry, int64_t row, GjBox box)
+{
+	const GjCurveFrame *frame = &building->index->layer.frame;
+	double side = 0;
+	uint64_t class;
+
+	for (int axis = 0; axis < 3; axis++)
+		if (box.high[axis] - box.low[axis] > side)
+			side = box.high[axis] - box.low[axis];
+	class = (side > HUGE_SHARE * frame->extent) + (side > LARGE_SHARE * frame->extent);
+	building->boxes[entry] = box;
+	building->rows[entry] = (uint32_t) row;
+	building->items[entry] =
+		(GjSortItem){class << GJ_CURVE_BITS | gj_curve_place(frame, &box), 0, entry};
+}
+
+static void
+list_entries(void *context, int thread, int64_t begin, int64_t end)
+{
+	const Building *building = context;
+	const GjLayer *layer = &building->index->layer;
+
+	(void) thread;
+	for (int64_t row = begin; row < end; row++)
+	{
+		GjPointShape point;
+		const GjShape *shape = gj_layer_shape(layer, gj_layer_record(layer, row), &point);
+		int64_t entry = building->starts[row];
+
+		if (shape->split == 0)
+			add_entry(building, entry, row, shape->box);
+		for (uint32_t i = 0; shape->split != 0 && i < shape->part_count; i++)
+			for (uint32_t piece = 0; piece < pieces_of_part(&shape->parts[i]); piece++)
+				add_entry(building, entry++, row,
+						  box_of_piece(&layer->space, &shape->parts[i], piece));
+	}
+}
+
+static int64_t
+group_of_entry(const void *context, uint32_t entry)
+{
+	const Building *building = context;
+
+	return gj_record_group(true, gj_layer_record(&building->index->layer, building->rows[entry]));
+}
+
+static void
+place_entries(void *context, int thread, int64_t begin, int64_t end)
+{
+	const Building *building = context;
+	GjShapeIndex *index = building->index;
+
+	(void) thread;
+	for (int64_t i = begin; i < end; i++)
+	{
+		uint32_t entry = building->items[i].row;
+
+		index->rows[i] = building->rows[entry];
+		gj_box_tree_set(index->tree, index->layer.space.axes, i, &building->boxes[entry]);
+	}
+}
+
+/* A layer of points is in the order of its entries already. */
+static bool
+build_tree(GjRun *run, const GjJoin *join, Building *building)
+{
+	GjShapeIndex *index = building->index;
+	const GjLayer *layer = &index->layer;
+	int64_t entries;
+
+	if ((building->starts = gj_run_alloc(run, layer->count * sizeof(int64_t))) == NULL ||
+		!gj_parallel_for(run, join->threads, layer->count, ROWS_PER_PIECE, count_rows, building))
+		return false;
+	entries = add_up_entries(building);
+	building->boxes = gj_run_alloc(run, entries * sizeof(GjBox));
+	building->rows = gj_run_alloc(run, entries * sizeof(uint32_t));
+	building->items = gj_run_alloc(run, entries * sizeof(GjSortItem));
+	index->rows = gj_run_alloc(run, entries * sizeof(uint32_t));
+	index->tree = (GjBoxTree){
+		gj_run_alloc(run, gj_box_tree_lanes(entries, layer->space.axes) * sizeof(GjLanes)),
+		entries};
+	if (!gj_parallel_for(run, join->threads, layer->count, ROWS_PER_PIECE, list_entries,
+						 building) ||
+		(layer->largest_size > 0 &&
+		 !gj_sort_in_groups(run, join, building->items, entries, group_of_entry, building)) ||
+		!gj_parallel_for(run, join->threads, entries, ROWS_PER_PIECE, place_entries, building))
+		return false;
+	gj_box_tree_finish(index->tree, layer->space.axes);
+	return true;
+}
+
+GjShapeIndex *
+gj_shapes_build(GjRun *run, const GjJoin *join)
+{
+	Building building = {gj_run_alloc(run, sizeof(GjShapeIndex))};
+	bool built;
+
+	if (building.index == NULL)
+		return NULL;
+	*building.index = (GjShapeIndex){0};
+	gj_run_phase(run, GJ_PHASE_BUILD);
+	built = gj_layer_make(run, join, &join->build, NULL, &building.index->layer) &&
+			build_tree(run, join, &building);
+	gj_run_free(run, building.starts);
+	gj_run_free(run, building.boxes);
+	gj_run_free(run, building.rows);
+	gj_run_free(run, building.items);
+	return built ? building.index : NULL;
+}
+
+/* The number of entries whose groups come before a group, or with inclusive not after it. */
+static uint32_t
+entries_before(const GjShapeIndex *index, uint64_t group, bool inclusive)
+{
+	uint32_t low = 0;
+	uint32_t high = index->tree.items;
+
+	while (low < high)
+	{
+		uint32_t middle = low + (high - low) / 2;
+		uint64_t own = gj_record_group(true, gj_layer_record(&index->layer, index->rows[middle]));
+
+		if (own < group || (inclusive && own == group))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+bool
+gj_shape_index_group(const GjShapeIndex *index, int64_t group, uint32_t *first, uint32_t *last)
+{
+	uint32_t end = index->layer.grouped ? entries_before(index, group, true) : index->tree.items;
+
+	*first = index->layer.grouped ? entries_before(index, group, false) : 0;
+	*last = end - 1;
+	return *first < end;
+}
