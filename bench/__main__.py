@@ -19,12 +19,14 @@ from bench import (
     data,
     fused,
     keys,
+    layers,
     lopsided,
     parts,
     pings,
     probe_rate,
     report,
     small_keys,
+    spatialbench,
     spheroid,
     studies,
     targets,
@@ -67,6 +69,10 @@ def all_tasks(args: argparse.Namespace) -> Iterator[Task]:
         yield Task(name, row)
     for name in wordings.WORDINGS:
         yield Task(name, partial(wordings.row, name=name))
+    for name in layers.JOBS:
+        yield Task(name, partial(layers.row, name=name, script=args.layers))
+    for name in spatialbench.JOBS:
+        yield Task(name, partial(spatialbench.row, name=name), two_cores=True)
     yield Task("28", pings.row)
     yield Task("generated", generated.rows)
     yield Task("costs", costs.costs)
@@ -158,6 +164,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Task]]:
     parser.add_argument("--data", type=Path)
     parser.add_argument("--slowdowns", type=Path)
     parser.add_argument("--missed", type=Path)
+    parser.add_argument("--layers", type=Path)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--joins", type=numbers, default=[])
     parser.add_argument("--scale", type=float, default=1)

@@ -43,7 +43,7 @@ BEGIN
 			END IF;
 			IF changes & 1 <> 0 THEN
 				RAISE WARNING '% % now has other rows', stored.type, stored.identity
-				USING DETAIL = 'A MultiPoint of one member is now a point, and is no longer skipped.',
+				USING DETAIL = 'Lines, polygons and MultiPoints are now joined, and are no longer skipped.',
 					HINT = 'To leave such rows out, join a view that tests GeometryType().';
 			END IF;
 		EXCEPTION

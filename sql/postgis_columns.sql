@@ -38,7 +38,7 @@ FROM eps_selfjoin('edges', 'g', 600) JOIN edges a ON a.id = left_id JOIN edges b
 
 CREATE TEMP TABLE shapes (id int, g geometry);
 INSERT INTO shapes VALUES (1, 'SRID=3857;POINT(0 0)'), (2, 'POINT(0 0)'), (3, 'POINT(0 1)'), (4, 'POINT EMPTY'),
-	(5, 'POLYGON EMPTY'), (6, 'LINESTRING(0 0, 1 1, 2 0)'), (7, 'POINT Z (0 0 0)');
+	(5, 'POLYGON EMPTY'), (6, 'CIRCULARSTRING(0 0, 1 1, 2 0)'), (7, 'POINT Z (0 0 0)');
 SELECT failure($$ SELECT * FROM eps_selfjoin('shapes', 'g', 1) $$);
 SELECT * FROM eps_selfjoin('shapes', 'g', 1, on_invalid => 'skip');
 DELETE FROM shapes WHERE id = 1;

@@ -10,7 +10,7 @@ SELECT * FROM eps_selfjoin('imported', 'g', 1, metric => 'l2');
 SELECT * FROM eps_selfjoin('imported', 'collected', 1, metric => 'l2');
 SELECT round(distance) FROM eps_selfjoin('imported', 'round', 200000, metric => 'haversine');
 INSERT INTO imported (id, g) VALUES (3, 'SRID=4326;MULTIPOINT(1 0, 2 0)');
-SELECT failure($$ SELECT * FROM eps_selfjoin('imported', 'g', 1, metric => 'l2') $$);
+SELECT failure($$ SELECT * FROM eps_selfjoin('imported', 'g', 1, metric => 'haversine') $$);
 
 -- A whole table of another SRID is not skipped.
 CREATE TEMP TABLE projected AS SELECT 1 AS id, ST_Point(1, 0, 3857) AS g;

@@ -15,7 +15,7 @@ SELECT c, forced('SELECT a.id, b.id FROM shapes a LEFT JOIN shapes b ON a.id <> 
 	'ST_DWithin(a.g::geography, b.g::geography, 555000, false)', 'ST_DistanceSphere(a.g, b.g) < 555000',
 	'ST_Distance(a.g::geography, b.g::geography) / 1000 < 555', 'a.g::geography <-> b.g::geography < 555000']) c;
 
--- Unforced, the engine gets many points. One probe, and polygons, are left to the index.
+-- Unforced, the engine gets many points and polygons. One probe is left to the index.
 SET gpujoin.device = cpu;
 CREATE TEMP TABLE dots AS SELECT i AS id, ST_MakePoint(i % 200, i / 200) AS g FROM generate_series(1, 40000) i;
 CREATE TEMP TABLE mixed AS SELECT id, CASE WHEN id % 50 = 0 THEN ST_Expand(g, 1) ELSE g END AS g FROM dots;
@@ -23,11 +23,9 @@ CREATE INDEX ON dots USING gist (g);
 ANALYZE dots, mixed;
 SELECT label, coalesce(join_node(query) ? 'Pairs', false) AS in_engine FROM (VALUES
 	('points', 'SELECT FROM dots a JOIN dots b ON ST_DWithin(a.g, b.g, 1)'),
+	('polygons', 'SELECT FROM mixed a LEFT JOIN dots b ON ST_DWithin(a.g, b.g, 1)'),
 	('one probe', 'SELECT FROM dots a LEFT JOIN dots b ON ST_DWithin(a.g, b.g, 1) WHERE a.id = 300')
 	) v(label, query);
-SELECT (join_node('SELECT FROM mixed a LEFT JOIN dots b ON ST_DWithin(a.g, b.g, 1)') -> 'Native Rows')::int
-	>= count(*) FROM mixed WHERE GeometryType(g) = 'POLYGON';
-SELECT join_node('SELECT FROM mixed a JOIN dots b ON ST_DWithin(a.g::geometry(Polygon), b.g, 1)', 'COSTS') IS NULL;
 
 SET gpujoin.force = on;
 SELECT failure($$ SELECT FROM shapes a JOIN shapes b ON ST_DWithin(a.g, b.g, -1) $$);

@@ -28,7 +28,7 @@
 PG_FUNCTION_INFO_V1(gpujoin_check_view);
 
 /* How a view's rows can differ from those of 0.1.0. The upgrade script knows these numbers. */
-#define GAINS_MEMBERS 1     /* on_invalid => 'skip' used to leave out a collection of one point */
+#define GAINS_SHAPES 1      /* on_invalid => 'skip' used to leave out all but plain points */
 #define MOVES_TO_SPHEROID 2 /* the default for geography used to be haversine */
 
 static bool
@@ -113,9 +113,9 @@ check_call(const GjFunction *function, const FuncExpr *call)
 		if (isnan(request.spec.eps))
 			request.spec.eps = INFINITY;
 		check = gj_check_request(&request);
-		if (check.depends_on_rows && read_without_matching(request)->input.members > 0 &&
+		if (check.depends_on_rows && read_without_matching(request)->input.non_points > 0 &&
 			request.skip_invalid)
-			changes |= GAINS_MEMBERS;
+			changes |= GAINS_SHAPES;
 		if (!request.metric_given && gj_metric_is(check.metric, GJ_ON_SPHEROID))
 			changes |= MOVES_TO_SPHEROID;
 	}
@@ -160,6 +160,9 @@ gpujoin_check_view(PG_FUNCTION_ARGS)
 	GetUserIdAndSecContext(&caller, &restrictions);
 	SetUserIdAndSecContext(owner, restrictions | SECURITY_LOCAL_USERID_CHANGE |
 									  SECURITY_RESTRICTED_OPERATION);
+
+	/* Nothing is matched, and only the CPU would take every kind of row. */
+	(void) set_config_option("gpujoin.device", "cpu", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 	gj_check_stored_hidden_tables(query);
 	(void) check_calls((Node *) query, &changes);
 	AtEOXact_GUC(false, nest_level);

@@ -228,7 +228,7 @@ gj_load_input(const GjJoinRequest *request)
 	report_flaws(&loading);
 
 	input.job = loading.job;
-	input.members = loading.reads[0].members + loading.reads[1].members;
+	input.non_points = loading.reads[0].non_points + loading.reads[1].non_points;
 	input.readers = Max(loading.reads[0].readers, loading.reads[1].readers);
 	if (request->id_type == UUIDOID || request->id_type == TEXTOID)
 		for (int side = 0; side < GJ_SIDE_COUNT; side++)

@@ -13,7 +13,7 @@ typedef struct GjTableRead
 	List *formats;       /* every format seen, with its number of rows */
 	int64 records;
 	int64 flaws[GJ_FLAW_COUNT];
-	int64 members; /* rows whose point is the one member of a collection */
+	int64 non_points; /* geometries that were joined, and are not of type Point */
 	int readers;   /* processes that took part */
 } GjTableRead;
 

@@ -352,7 +352,7 @@ add_any_row(GjReader *reader, const NullableDatum *row, int *column)
 	if (flaw != GJ_FLAW_NONE)
 		return flaw;
 
-	reader->report.members += reader->position.values[0].is_member;
+	reader->report.non_points += is_shape || reader->position.values[0].is_member;
 	if (null_group)
 		return GJ_FLAW_NULL_GROUP;
 	if (reader->may_round)

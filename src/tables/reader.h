@@ -59,7 +59,7 @@ typedef struct GjReadReport
 {
 	int64 records;
 	int64 flaws[GJ_FLAW_COUNT];
-	int64 members; /* rows whose point is the one member of a collection */
+	int64 non_points; /* geometries that were joined, and are not of type Point */
 	int64 format_count;
 } GjReadReport;
 

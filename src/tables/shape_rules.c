@@ -20,7 +20,7 @@ static const GjShapeRefusal defects[] = {
 };
 
 static GjShapeRefusal
-refusal_of_call(const GjPosition *position, int column, GjShapeTest test, bool metric_given)
+refusal_of_call(const GjPosition *position, int column, bool metric_given)
 {
 	if (gj_metric_on_globe(position->types[column]->default_metric) ||
 		gj_metric_on_globe(position->metric))
@@ -37,9 +37,6 @@ refusal_of_call(const GjPosition *position, int column, GjShapeTest test, bool m
 		!gj_metric_is(position->metric, GJ_TWO_DIMS))
 		return (GjShapeRefusal){"Lines and polygons cannot be measured in three dimensions.",
 								"Pass metric => 'planar' to ignore Z, as ST_DWithin does."};
-	if (test == GJ_SHAPES_NONE)
-		return (GjShapeRefusal){"Lines and polygons are matched only on the CPU.",
-								"Set gpujoin.device to auto or cpu."};
 	return (GjShapeRefusal){0};
 }
 
@@ -51,9 +48,15 @@ gj_admit_shape(const GjPosition *position, int column, GjShapeTest test, bool me
 
 	if (defect == GJ_SHAPE_EMPTY)
 		return GJ_FLAW_EMPTY;
-	*refusal = refusal_of_call(position, column, test, metric_given);
+	*refusal = refusal_of_call(position, column, metric_given);
 	if (refusal->detail != NULL)
 		return GJ_FLAW_SHAPE;
+
+	/* This is no fault of the row, so on_invalid must not hide it. */
+	if (defect == GJ_SHAPE_SOUND && test == GJ_SHAPES_NONE)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("lines and polygons are matched only on the CPU"),
+				errhint("Set gpujoin.device to auto or cpu."));
 	*refusal = defects[defect];
 	return defect == GJ_SHAPE_SOUND        ? GJ_FLAW_NONE
 		   : defect == GJ_SHAPE_NOT_FINITE ? GJ_FLAW_NOT_FINITE

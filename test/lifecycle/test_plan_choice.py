@@ -159,36 +159,30 @@ def test_a_loop_gets_the_engine_where_no_row_is_spared_an_error(server, db, quer
     assert server.engines() != []
 
 
-def test_postgis_joins_are_taken_unless_the_type_rules_points_out(server, db):
+def test_postgis_joins_are_taken_whatever_the_type(server, db):
     if not server.tree.has_extension("postgis"):
         pytest.skip("postgis")
     db.execute("CREATE EXTENSION postgis; LOAD 'gpujoin'; RESET gpujoin.device")
     point = "ST_Point(random(), random())"
     line = f"ST_MakeLine({point}, {point})"
-    for value, taken in (
-        (f"{point}::geometry(Point)", True),
-        (point, True),
-        (line, True),
-        (f"{line}::geometry(LineString)", False),
-    ):
+    for value in (f"{point}::geometry(Point)", point, line, f"{line}::geometry(LineString)"):
         db.execute(
             f"""DROP TABLE IF EXISTS t;
                 CREATE TABLE t AS SELECT {value} AS p FROM generate_series(1, 20000); ANALYZE t"""
         )
         for query in (WITHIN, NEAREST):
-            nodes = explain.our_nodes(explain.planned(db, query.format("t", "t")))
-            assert bool(nodes) == taken, (value, query)
+            assert explain.our_nodes(explain.planned(db, query.format("t", "t"))), (value, query)
 
 
-def test_lines_in_an_untyped_column_are_left_to_postgresql(server, db):
+def test_lines_that_the_engine_cannot_measure_are_left_to_postgresql(server, db):
     if not server.tree.has_extension("postgis"):
         pytest.skip("postgis")
     db.execute(
         """CREATE EXTENSION postgis; LOAD 'gpujoin'; RESET gpujoin.device;
-           CREATE TABLE t AS SELECT id, ST_MakeLine(ST_Point(id, 0), ST_Point(id, 1)) AS p
+           CREATE TABLE t AS SELECT id, ST_MakeLine(ST_PointZ(id, 0, 0), ST_PointZ(id, 1, 0)) AS p
            FROM generate_series(1, 1000) id; ANALYZE t"""
     )
-    query = "SELECT a.id, b.id FROM t a JOIN t b ON a.p <-> b.p <= 0.5"
+    query = "SELECT a.id, b.id FROM t a JOIN t b ON ST_3DDWithin(a.p, b.p, 0.5)"
     node = explain.join_node(explain.analyze(db, query), "GpuDistanceJoin")
     assert (node["Actual Rows"], node["Native Rows"]) == (1000, 1000)
 

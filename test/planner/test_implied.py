@@ -94,8 +94,7 @@ def test_areas(both):
     for test in ("ST_Expand(a.v, 0.3, 0.9) && b.v", "ST_Covers(ST_Expand(b.v, 1, 0.2), a.v)"):
         both.compare(THRESHOLD, f"{PAIRS} {test}")
         assert both.rows() > 20
-    for test in ("ST_Covers(ST_Buffer(a.v::geography, 9), b.v)", "ST_Expand(a.v, 1, a.id) && b.v"):
-        assert "Write ST_DWithin" in notices(both, f"{PAIRS} {test}")
+    assert "Write ST_DWithin" in notices(both, f"{PAIRS} ST_Expand(a.v, 1, a.id) && b.v")
 
 
 def test_ranks_by_a_rounded_distance_keep_their_ties(both):

@@ -97,6 +97,13 @@ def test_geography(tables, sides, frame):
     compare(tables, NEAREST, nearest(k=2))
 
 
+@pytest.mark.parametrize("radius", ["1e200", "'Infinity'", "'NaN'", "-1"])
+def test_odd_radii(tables, radius):
+    fill(tables, FRAMES["lattice"], ODD, "shapes", rows=30)
+    compare(tables, THRESHOLD, f"{PAIRS} a JOIN b ON ST_Distance(a.v, b.v) <= {radius}")
+    compare(tables, THRESHOLD, f"SELECT count(*) FROM a JOIN b ON a.v <-> b.v <= {radius}")
+
+
 NEAR = "ST_DWithin(a.v, b.v, 1)"
 MEET = "ST_Intersects(a.v, b.v)"
 WORDINGS = {

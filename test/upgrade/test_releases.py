@@ -132,13 +132,16 @@ def test_the_update_warns_of_the_new_defaults_for_postgis(old_server, tree):
         db.execute(
             """CREATE EXTENSION postgis;
                CREATE TABLE t AS SELECT 1 AS id, ST_Point(0, 0) AS flat,
-                   ST_MakePoint(0, 0, 1) AS solid, ST_Point(0, 0)::geography AS round;
+                   ST_MakePoint(0, 0, 1) AS solid, ST_Point(0, 0)::geography AS round,
+                   ST_MakeEnvelope(0, 0, 1, 1) AS area;
+               CREATE VIEW area AS SELECT * FROM eps_count('t', 'area', 1, on_invalid => 'skip');
                CREATE VIEW flat AS SELECT * FROM eps_count('t', 'flat', 1);
                CREATE VIEW named AS SELECT * FROM eps_count('t', 'round', 1, metric => 'haversine');
                CREATE VIEW round AS SELECT * FROM eps_count('t', 'round', 1);
                CREATE VIEW solid AS SELECT * FROM eps_count('t', 'solid', 1)"""
         )
-    geography, with_z = update(old_server, tree)
+    area, geography, with_z = update(old_server, tree)
+    assert re.search(r"(?s)public.area now has other rows.*polygons", area)
     assert re.search(r"(?s)public.round now has other distances.*'haversine'", geography)
     assert re.search(r"(?s)public.solid now fails.*'planar'.*'l2'", with_z)
 

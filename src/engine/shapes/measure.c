@@ -79,7 +79,8 @@ static inline bool
 has_enough(const EdgeSearch *search)
 {
 	return search->has_crossing ||
-		   search->least <= search->question->enough * fabs(search->question->enough);
+		   (search->least <= search->question->enough * fabs(search->question->enough) &&
+			search->least < INFINITY);
 }
 
 /* The least squared distance from any of some corners to the segments between others. */

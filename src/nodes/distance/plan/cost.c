@@ -21,6 +21,9 @@
 /* The share of all pairs that is assumed to lie within a band. */
 #define BAND_SHARE 0.05
 
+/* So long must PostgreSQL's pairs of shapes seem to take, for a few outer rows to get workers. */
+#define SEEMINGLY_LONG_SECONDS 0.5
+
 /* The fraction of all pairs whose equality keys agree. */
 static double
 group_share(const GjDistanceCandidate *candidate)
@@ -78,6 +81,7 @@ gj_distance_pair_seconds(const GjDistanceCandidate *candidate)
 
 	return GJ_LOOP_PAIR_SECONDS +
 		   gj_operator_seconds(&match->options.distance_expr, candidate->work.dims) +
+		   (gj_expects_shapes(match) ? GJ_CALL_SHAPE_SECONDS : 0) +
 		   gj_expression_seconds(match->positions[GJ_INNER]) +
 		   gj_expression_seconds(match->positions[GJ_OUTER]);
 }
@@ -97,7 +101,11 @@ gj_forecast_distance_join(GjDistanceCandidate *candidate)
 								: pair);
 	gj_forecast_engine(forecast, candidate->root, rels[GJ_OUTER], rels[GJ_INNER], &candidate->time);
 	forecast->stray_pair = work->group_share * pair;
-	return gj_native_seconds(forecast, rels[GJ_OUTER]) *
+
+	/* A few polygons may hold most of a large table's points, which PostGIS's statistics can tell. */
+	forecast->seems_long = gj_expects_shapes(&candidate->match) &&
+						   candidate->join->rows * pair >= SEEMINGLY_LONG_SECONDS;
+	return forecast->seems_long || gj_native_seconds(forecast, rels[GJ_OUTER]) *
 			   gj_row_slack(candidate->root, rels[GJ_OUTER]) *
 			   (((JoinPath *) candidate->native_join)->innerjoinpath->param_info != NULL
 					? 1

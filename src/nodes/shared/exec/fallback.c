@@ -14,8 +14,8 @@
 #include "support/clock.h"
 #include "support/settings.h"
 
-/* The most matches that a process holds. A block with more is tried again with fewer rows. */
-#define MOST_HELD_BYTES ((size_t) 32 << 20)
+/* A process may hold this much of matches. A block with more is tried again with fewer rows. */
+#define USUAL_HELD_BYTES ((size_t) 32 << 20)
 #define SHRINKAGE 8
 
 /* The engine must be this many times as slow as the native plan before the node gives way. */
@@ -159,12 +159,21 @@ next_batch(GjJoinState *join_state, const char **rows)
 	return gj_is_stopped(join_state) ? 0 : count;
 }
 
+/* It may hold more to have a match for every inner row, which one large polygon can well have. */
+static size_t
+most_held_bytes(const GjJoinState *join_state)
+{
+	size_t all_inner = join_state->inner.rows[GJ_ROW_USABLE] * join_state->job->ticket.result_bytes;
+
+	return Min(Max(USUAL_HELD_BYTES, all_inner), MaxAllocSize);
+}
+
 /* Makes room to hold so many bytes, or returns false. */
 static bool
 make_room(GjJoinState *join_state, size_t bytes)
 {
 	GjFallback *fallback = &join_state->fallback;
-	size_t capacity = Min(2 * bytes, MOST_HELD_BYTES);
+	size_t capacity = Min(2 * bytes, most_held_bytes(join_state));
 
 	if (bytes <= fallback->held_capacity)
 		return true;
@@ -220,7 +229,7 @@ fit_next_block(GjJoinState *join_state, int64 held)
 	GjBlock *block = &join_state->block;
 	double bytes = (double) Max(held, 1) * (double) join_state->job->ticket.result_bytes;
 	double rows = held < 0 ? (double) block->count / SHRINKAGE
-						   : block->count * (double) MOST_HELD_BYTES / 2 / bytes;
+						   : block->count * (double) USUAL_HELD_BYTES / 2 / bytes;
 
 	block->next_limit = (int32) Max(Min(rows, block->next_limit), 1);
 	if (held < 0)

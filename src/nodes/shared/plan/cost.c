@@ -29,6 +29,9 @@
 /* The engine's buffers for each backend: for rows on their way in, and a full queue of results. */
 #define BUFFERS_PER_PROCESS 12
 
+/* What the engine holds for a shape, apart from its corners. */
+#define SHAPE_BYTES 100
+
 /* Assumed if neither the type nor the statistics give the dimensions. */
 #define UNKNOWN_DIMS 16
 
@@ -48,6 +51,7 @@ typedef struct Rates
 } Rates;
 
 static const Rates cpu_thread = {190e-9, 20e-9, 0.5e-9, 0.04e-9};
+static const Rates shape_thread = {350e-9, 40e-9};
 static const Rates gpu = {1e-9, 0.15e-9, 0.05e-12, 0.003e-12};
 
 static double
@@ -127,9 +131,18 @@ has_typed_shapes(const GjMatchPlan *match)
 		   gj_is_typed_shape((Node *) match->positions[GJ_OUTER]);
 }
 
-static double
-engine_seconds(const GjDistanceExpr *distance_expr, const GjMatchWork *work)
+bool
+gj_expects_shapes(const GjMatchPlan *match)
 {
+	GjShapeTest test = match->options.distance_expr.shapes;
+
+	return test >= GJ_SHAPES_INTERSECT || (test != GJ_SHAPES_NONE && has_typed_shapes(match));
+}
+
+static double
+engine_seconds(const GjMatchPlan *match, const GjMatchWork *work)
+{
+	const GjDistanceExpr *distance_expr = &match->options.distance_expr;
 	double dims = gj_metric_on_bits(distance_expr->metric) ? work->dims / 16.0 : work->dims;
 	double rows = work->rows[GJ_INNER] + work->rows[GJ_OUTER];
 	double pairs = work->rows[GJ_INNER] * work->rows[GJ_OUTER] * work->group_share;
@@ -138,8 +151,8 @@ engine_seconds(const GjDistanceExpr *distance_expr, const GjMatchWork *work)
 	double threads = 1;
 
 	gj_apply_settings(&spec);
-	rates = gj_expects_gpu() ? &gpu : &cpu_thread;
-	if (rates == &cpu_thread)
+	rates = gj_expects_shapes(match) ? &shape_thread : gj_expects_gpu() ? &gpu : &cpu_thread;
+	if (rates != &gpu)
 		threads = spec.cpu_threads > 0 ? spec.cpu_threads : usual_threads();
 	if (work->dims <= INDEXED_DIMS && gj_space_norm(distance_expr->metric) != GJ_NORM_DOT)
 		pairs = 0;
@@ -169,7 +182,7 @@ gj_match_time(const GjMatchPlan *match, const GjMatchWork *work)
 				 (GJ_INNER_ROW_SECONDS + fetch + gj_expression_seconds(match->positions[GJ_INNER])),
 		.probe = work->rows[GJ_OUTER] *
 				 (GJ_OUTER_ROW_SECONDS + fetch + gj_expression_seconds(match->positions[GJ_OUTER])),
-		.engine = engine_seconds(distance_expr, work),
+		.engine = engine_seconds(match, work),
 	};
 }
 
@@ -236,6 +249,10 @@ gj_inner_fits(const RelOptInfo *inner, int32 dims, const GjMatchPlan *match, boo
 	double buffers = gj_force ? 0
 							  : (double) GJ_BUFFER_BYTES * BUFFERS_PER_PROCESS *
 									(shared ? max_parallel_workers_per_gather + 1 : 1);
+
+	/* A shape's corners are there as they were sent, and again with their boxes. */
+	if (gj_expects_shapes(match))
+		engine += SHAPE_BYTES + 2.5 * inner->reltarget->width;
 
 	/* Under a band a row may have two records. */
 	if (match->options.band.axis != GJ_AXIS_NONE)

@@ -42,6 +42,9 @@ extern double gj_operator_seconds(const GjDistanceExpr *distance_expr, int32 dim
 /* The seconds that an expression takes, from its declared cost but with a cap. */
 extern double gj_expression_seconds(Expr *expression);
 
+/* Whether a join's types or its predicate suggest lines or polygons. */
+extern bool gj_expects_shapes(const GjMatchPlan *match);
+
 /* Why a node that is not forced cannot take the shapes that a side's type promises, or NULL. */
 extern const char *gj_shape_obstacle(const GjMatchPlan *match);
 

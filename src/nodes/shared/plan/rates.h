@@ -31,6 +31,7 @@
 #define GJ_CALL_SPACE_SECONDS 160e-9
 #define GJ_CALL_SPHERE_SECONDS 380e-9
 #define GJ_CALL_SPHEROID_SECONDS 1.7e-6
+#define GJ_CALL_SHAPE_SECONDS 0.5e-6 /* a small line or polygon */
 #define GJ_CALL_ARC_SECONDS 2.1e-6
 #define GJ_CALL_BYTE_SECONDS 0.047e-9
 #define GJ_CALL_DETOAST_SECONDS 4.2e-6 /* of both arguments */
