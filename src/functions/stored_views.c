@@ -162,7 +162,8 @@ gpujoin_check_view(PG_FUNCTION_ARGS)
 									  SECURITY_RESTRICTED_OPERATION);
 
 	/* Nothing is matched, and only the CPU would take every kind of row. */
-	(void) set_config_option("gpujoin.device", "cpu", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	(void) set_config_option("gpujoin.device", "cpu", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
+							 true, 0, false);
 	gj_check_stored_hidden_tables(query);
 	(void) check_calls((Node *) query, &changes);
 	AtEOXact_GUC(false, nest_level);

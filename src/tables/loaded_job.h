@@ -13,7 +13,7 @@ typedef struct GjLoadedJob
 	GjIdMap *id_maps[GJ_SIDE_COUNT]; /* NULL if ids are returned as the engine gives them */
 	MemoryContext id_memory;         /* holds id_maps */
 	int readers;                     /* the most processes that read one table */
-	int64 non_points;                   /* geometries that were joined, and are not of type Point */
+	int64 non_points;                /* geometries that were joined, and are not of type Point */
 } GjLoadedJob;
 
 typedef struct GjRequestCheck

@@ -14,7 +14,7 @@ typedef struct GjTableRead
 	int64 records;
 	int64 flaws[GJ_FLAW_COUNT];
 	int64 non_points; /* geometries that were joined, and are not of type Point */
-	int readers;   /* processes that took part */
+	int readers;      /* processes that took part */
 } GjTableRead;
 
 /*

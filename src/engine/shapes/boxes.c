@@ -84,14 +84,6 @@ gj_box_tree_finish(GjBoxTree tree, int axes)
 	}
 }
 
-/* Rounds a coordinate to float32, downward for a direction of -1 and upward for 1. */
-static inline float
-round_outward(double value, double direction)
-{
-	value = value < -GJ_BOX_LIMIT ? -GJ_BOX_LIMIT : value > GJ_BOX_LIMIT ? GJ_BOX_LIMIT : value;
-	return (float) (value + direction * (fabs(value) * 0x1p-23 + FLT_MIN));
-}
-
 /*
  * A place between corners on the sphere is q / |q|, for a weighted mean q of them. If the corners
  * lie in a ball of radius r, then |q|^2 >= 1 - r^2, so the place is within 1 - |q| of their box.
@@ -132,8 +124,8 @@ gj_box_of_corners(const GjBoxSpace *space, const double *corners, uint32_t count
 	margin = space->axes == 3 ? bulge(low, high) : 0;
 	for (int axis = 0; axis < space->axes; axis++)
 	{
-		box.low[axis] = round_outward(low[axis] - margin, -1);
-		box.high[axis] = round_outward(high[axis] + margin, 1);
+		box.low[axis] = gj_round_outward(low[axis] - margin, -1);
+		box.high[axis] = gj_round_outward(high[axis] + margin, 1);
 	}
 	return box;
 }

@@ -61,6 +61,27 @@ extern void gj_box_tree_finish(GjBoxTree tree, int axes);
 /* The box of some corners. On the sphere it also holds every arc and area between them. */
 extern GjBox gj_box_of_corners(const GjBoxSpace *space, const double *corners, uint32_t count);
 
+/* Rounds a coordinate to float32, downward for a direction of -1 and upward for 1. */
+static inline float
+gj_round_outward(double value, double direction)
+{
+	value = value > -GJ_BOX_LIMIT ? value : -GJ_BOX_LIMIT;
+	value = value < GJ_BOX_LIMIT ? value : GJ_BOX_LIMIT;
+	return (float) (value + direction * (fabs(value) * 0x1p-23 + FLT_MIN));
+}
+
+static inline GjBox
+gj_box_of_corner(const GjBoxSpace *space, const double *corner)
+{
+	double x = corner[0] - space->origin[0];
+	double y = corner[1] - space->origin[1];
+
+	if (space->axes == 3)
+		return gj_box_of_corners(space, corner, 1);
+	return (GjBox){{gj_round_outward(x, -1), gj_round_outward(y, -1)},
+				   {gj_round_outward(x, 1), gj_round_outward(y, 1)}};
+}
+
 static inline void
 gj_box_widen(GjBox *box, const GjBox *other)
 {
@@ -191,6 +212,19 @@ gj_quad_gaps(const GjLanes *lanes, int half, float low, float high)
 	return gap * gap;
 }
 
+/* The gj_box_gap() of each of a node's boxes from another. */
+GJ_INLINE void
+gj_node_gaps(const GjLanes *node, int axes, const GjBox *box, GjQuad *gaps)
+{
+	for (int half = 0; half < 2; half++)
+	{
+		gaps[half] = gj_quad_gaps(&node[0], half, box->low[0], box->high[0]) +
+					 gj_quad_gaps(&node[1], half, box->low[1], box->high[1]);
+		if (axes == 3)
+			gaps[half] += gj_quad_gaps(&node[2], half, box->low[2], box->high[2]);
+	}
+}
+
 /* Stacks the children of a node that are within the limit, with the nearest on top. */
 GJ_INLINE void
 gj_walk_open(GjWalk *walk, GjWalkStep step, float limit)
@@ -198,13 +232,10 @@ gj_walk_open(GjWalk *walk, GjWalkStep step, float limit)
 	const GjLanes *node = walk->levels[step.level] + (size_t) step.index * walk->axes;
 	int shift = GJ_LANE_BITS * (step.level - 1);
 	int floor = walk->depth;
-	GjQuad gaps[2] = {{0}, {0}};
+	GjQuad gaps[2];
 	unsigned lanes;
 
-	for (int axis = 0; axis < walk->axes; axis++)
-		for (int half = 0; half < 2; half++)
-			gaps[half] +=
-				gj_quad_gaps(&node[axis], half, walk->near->low[axis], walk->near->high[axis]);
+	gj_node_gaps(node, walk->axes, walk->near, gaps);
 	lanes = gj_lane_bits(gaps[0] <= limit, gaps[1] <= limit) &
 			gj_lanes_between(step.index, walk->first >> shift, walk->last >> shift);
 	for (; lanes != 0; lanes &= lanes - 1)

@@ -74,7 +74,7 @@ choose_space(const Making *making, const GjLayer *other)
 	if (other != NULL)
 		layer->space = other->space;
 	for (int i = 0; i < count; i++)
-		boxes[i] = gj_box_of_corners(&layer->space, corners[i], 1);
+		boxes[i] = gj_box_of_corner(&layer->space, corners[i]);
 	layer->frame = gj_curve_fitted(boxes, count, layer->space.axes);
 }
 
@@ -90,7 +90,7 @@ list_places(void *context, int thread, int64_t begin, int64_t end)
 		GjBox box;
 
 		find_first_corner(making, row, corner);
-		box = gj_box_of_corners(&making->layer->space, corner, 1);
+		box = gj_box_of_corner(&making->layer->space, corner);
 		making->items[row] = (GjSortItem){gj_curve_place(&making->layer->frame, &box), 0, row};
 	}
 }

@@ -13,6 +13,9 @@
 
 #define RUNS_BETWEEN_LOOKS 64
 
+/* A point is measured against all of so few corners sooner than their tree is walked. */
+#define SHORT_PART_CORNERS 21
+
 /* What the first corners of the parts have shown. */
 typedef struct Holding
 {
@@ -24,7 +27,7 @@ typedef struct Holding
 } Holding;
 
 /* Locates in holder the first corner of each part of guest, until one is inside. */
-static void
+static __attribute__((noinline)) void
 find_held_part(const GjPairQuestion *question, const GjShape *holder, const GjShape *guest,
 			   Holding *holding)
 {
@@ -37,8 +40,8 @@ find_held_part(const GjPairQuestion *question, const GjShape *holder, const GjSh
 	while (!holding->is_inside && gj_walk_next(&walk, limit, &index))
 	{
 		const GjPart *part = &guest->parts[index];
-		GjBox box = part->corner_count == 1 ? part->box
-											: gj_box_of_corners(question->space, part->corners, 1);
+		GjBox box =
+			part->corner_count == 1 ? part->box : gj_box_of_corner(question->space, part->corners);
 		GjLocation location;
 
 		if ((part->kind == GJ_PART_HOLE && !question->is_predicate) ||
@@ -83,6 +86,50 @@ has_enough(const EdgeSearch *search)
 			search->least < INFINITY);
 }
 
+typedef double Pair __attribute__((vector_size(16)));
+typedef int64_t PairMask __attribute__((vector_size(16)));
+
+static inline Pair
+lesser(Pair a, Pair b)
+{
+	PairMask is_less = a < b;
+
+	return (Pair) (((PairMask) a & is_less) | ((PairMask) b & ~is_less));
+}
+
+/*
+ * gj_squared_from_straight() of a whole chain, two segments at a time and with no branch, since
+ * whether a point lies beside a segment would go either way at random.
+ */
+static inline double
+least_from_chain(const double *p, GjCorners chain, double least)
+{
+	double first = gj_squared_between(2, p, chain.first);
+	Pair leasts = {least, first};
+	const double *last = chain.first + 2 * (size_t) (chain.count - 1);
+
+	for (const double *a = chain.first; a < last; a += 4)
+	{
+		const double *c = a + 4 <= last ? a + 4 : last;
+		Pair x = p[0] - (Pair){a[0], a[2]};
+		Pair y = p[1] - (Pair){a[1], a[3]};
+		Pair dx = (Pair){a[2], c[0]} - (Pair){a[0], a[2]};
+		Pair dy = (Pair){a[3], c[1]} - (Pair){a[1], a[3]};
+		Pair end_x = p[0] - (Pair){a[2], c[0]};
+		Pair end_y = p[1] - (Pair){a[3], c[1]};
+		Pair length = dx * dx + dy * dy;
+		Pair along = x * dx + y * dy;
+		Pair turn = dx * y - dy * x;
+
+		/* Where the point is not beside the segment, all bits are set, which makes a NaN. */
+		Pair across =
+			(Pair) ((PairMask) (turn * (turn / length)) | ~((along > 0) & (along < length)));
+
+		leasts = lesser(lesser(across, end_x * end_x + end_y * end_y), leasts);
+	}
+	return leasts[0] < leasts[1] ? leasts[0] : leasts[1];
+}
+
 /* The least squared distance from any of some corners to the segments between others. */
 GJ_INLINE double
 least_from_corners(int axes, GjCorners corners, GjCorners chain, double least)
@@ -91,13 +138,11 @@ least_from_corners(int axes, GjCorners corners, GjCorners chain, double least)
 	uint32_t segments = chain.count > 1 ? chain.count - 1 : 1;
 
 	for (const double *p = corners.first; corners.count-- > 0; p += axes)
-		for (size_t i = 0; i < segments; i++)
-		{
-			const double *a = chain.first + i * axes;
-			double squared = gj_squared_from_segment(axes, p, a, a + step);
-
-			least = squared < least ? squared : least;
-		}
+		if (axes == 2)
+			least = least_from_chain(p, chain, least);
+		else
+			for (const double *a = chain.first; a < chain.first + 3 * (size_t) segments; a += 3)
+				least = fmin(least, gj_squared_from_arc(p, a, a + step));
 	return least;
 }
 
@@ -112,6 +157,15 @@ chains_cross(int axes, GjCorners one, GjCorners other)
 	return false;
 }
 
+static inline void
+note_least(EdgeSearch *search, double least)
+{
+	float limit = gj_gap_limit(sqrt(least) + search->question->slack);
+
+	search->limit = limit < search->limit ? limit : search->limit;
+	search->least = least;
+}
+
 /* Measures a run, which lies in box, against the runs of a part that are near it. */
 GJ_INLINE void
 meet_part(EdgeSearch *search, int axes, GjCorners own, const GjBox *box, bool proves,
@@ -121,6 +175,13 @@ meet_part(EdgeSearch *search, int axes, GjCorners own, const GjBox *box, bool pr
 	GjWalk walk;
 	uint32_t run;
 
+	if (own.count == 1 && part->corner_count <= SHORT_PART_CORNERS)
+	{
+		note_least(search,
+				   least_from_corners(axes, own, (GjCorners){part->corners, part->corner_count},
+									  search->least));
+		return;
+	}
 	gj_walk_begin(&walk, gj_runs_of(part), axes, box);
 	while (!has_enough(search) && gj_walk_next(&walk, search->limit, &run))
 	{
@@ -137,9 +198,7 @@ meet_part(EdgeSearch *search, int axes, GjCorners own, const GjBox *box, bool pr
 			least = least_from_corners(axes, own, other, search->least);
 			least = own.count > 1 ? least_from_corners(axes, other, own, least) : least;
 		}
-		if (least < search->least && least < search->question->reach * search->question->reach)
-			search->limit = gj_gap_limit(sqrt(least) + search->question->slack);
-		search->least = least;
+		note_least(search, least);
 	}
 }
 
@@ -185,7 +244,45 @@ search_edges(EdgeSearch *search, int axes, const GjShape *smaller, const GjShape
 	}
 }
 
-static GjPairAnswer
+static __attribute__((noinline)) void
+search_from_shape(EdgeSearch *search, const GjShape *smaller, const GjShape *larger)
+{
+	if (search->question->space->axes == 2)
+		search_edges(search, 2, smaller, larger);
+	else
+		search_edges(search, 3, smaller, larger);
+}
+
+/* search_edges() for a point on the plane, which most pairs have. */
+GJ_INLINE void
+search_from_point(EdgeSearch *search, const GjShape *point, const GjShape *shape)
+{
+	GjCorners own = {point->parts->corners, 1};
+	GjWalk walk;
+	uint32_t index;
+
+	if (shape->part_count == 1)
+	{
+		meet_part(search, 2, own, &point->box, false, shape->parts);
+		return;
+	}
+	gj_walk_begin(&walk, gj_parts_of(shape), 2, &point->box);
+	while (!has_enough(search) && gj_walk_next(&walk, search->limit, &index))
+		if (is_taken(search, &shape->parts[index]))
+			meet_part(search, 2, own, &point->box, false, &shape->parts[index]);
+}
+
+double
+gj_measure_clearance(const GjPairQuestion *question, const GjShape *point, const GjShape *shape)
+{
+	GjPairQuestion whole = {.slack = question->slack};
+	EdgeSearch search = {&whole, true, NULL, INFINITY, INFINITY};
+
+	search_from_point(&search, point, shape);
+	return sqrt(search.least);
+}
+
+static inline GjPairAnswer
 measure_edges(const GjPairQuestion *question, const GjShape *smaller, const GjShape *larger,
 			  const GjPart *hole)
 {
@@ -195,10 +292,10 @@ measure_edges(const GjPairQuestion *question, const GjShape *smaller, const GjSh
 						 gj_gap_limit(question->reach + question->slack)};
 	double distance;
 
-	if (question->space->axes == 2)
-		search_edges(&search, 2, smaller, larger);
+	if (question->space->axes == 2 && smaller->corner_count == 1)
+		search_from_point(&search, smaller, larger);
 	else
-		search_edges(&search, 3, smaller, larger);
+		search_from_shape(&search, smaller, larger);
 	distance = sqrt(search.least);
 	if (distance > question->reach)
 		return (GjPairAnswer){INFINITY};

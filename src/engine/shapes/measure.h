@@ -31,4 +31,8 @@ typedef struct GjPairAnswer
 extern GjPairAnswer gj_measure_pair(const GjPairQuestion *question, const GjShape *a,
 									const GjShape *b);
 
+/* The distance of a point from the nearest edge of a shape, whether it is inside or not. */
+extern double gj_measure_clearance(const GjPairQuestion *question, const GjShape *point,
+								   const GjShape *shape);
+
 #endif

@@ -10,12 +10,16 @@
 #include "engine/runtime/parallel.h"
 #include "engine/runtime/run_control.h"
 #include "engine/shapes/index.h"
+#include "engine/shapes/packet.h"
 #include "engine/shapes/verdict.h"
 
 /* A large probe side is sorted and matched in slices, which bounds the memory for its copy. */
 #define SLICE_ROWS (1 << 20)
 
-#define MOST_TASK_ROWS 256
+/* Where even the smallest packet has too many entries, so many rows walk the index each alone. */
+#define UNPACKED_ROWS 32
+
+#define MOST_TASK_ROWS 1024
 #define TASKS_PER_THREAD 16
 #define CANDIDATES_BETWEEN_LOOKS 256
 
@@ -24,7 +28,14 @@ typedef struct Prober
 {
 	GjOutput output;
 	GjHeap heap;
-	uint32_t *last_met; /* by GjShape.split: the probe row, from 1, that last came upon it */
+	uint32_t *last_met; /* by GjShape.split: the search that last came upon it */
+	uint32_t searches;
+	GjClearings clearings;
+	GjEntryPacket packet;
+	int64_t packet_end; /* the row before which the packet has all entries, if is_packed */
+	bool is_packed;
+	GjBox last_box; /* of the last row that found k neighbours, and the k-th's distance */
+	double last_radius;
 	bool has_group;
 	int64_t group;
 	bool group_has_entries;
@@ -53,8 +64,10 @@ typedef struct Visit
 	GjShapeProbe probe;
 	const char *record;
 	uint32_t row;
+	uint32_t search; /* its number in the thread, from 1 */
 	float limit;
 	int64_t count;
+	GjPointShape point;
 } Visit;
 
 static Prober *
@@ -113,6 +126,13 @@ return_neighbors(const Slice *slice, Prober *prober, int64_t id)
 }
 
 static void
+set_eps(const Slice *slice, Visit *visit, double eps)
+{
+	visit->probe.eps = eps;
+	visit->limit = gj_probe_gap_limit(&visit->probe, slice->index->layer.largest_size);
+}
+
+static void
 rank_neighbor(const Slice *slice, Prober *prober, Visit *visit, GjEntry entry)
 {
 	double last;
@@ -120,10 +140,8 @@ rank_neighbor(const Slice *slice, Prober *prober, Visit *visit, GjEntry entry)
 	if (!gj_heap_offer(&prober->heap, entry))
 		return;
 	last = fmax(gj_heap_last(&prober->heap).distance, 0);
-	if (last >= visit->probe.eps)
-		return;
-	visit->probe.eps = last;
-	visit->limit = gj_probe_gap_limit(&visit->probe, slice->index->layer.largest_size);
+	if (last < visit->probe.eps)
+		set_eps(slice, visit, last);
 }
 
 static void
@@ -161,9 +179,9 @@ meet_row(const Slice *slice, Prober *prober, Visit *visit, uint32_t row)
 		return;
 	if (shape != NULL && shape->split != 0)
 	{
-		if (prober->last_met[shape->split] == visit->row + 1)
+		if (prober->last_met[shape->split] == visit->search)
 			return;
-		prober->last_met[shape->split] = visit->row + 1;
+		prober->last_met[shape->split] = visit->search;
 	}
 	prober->rechecks++;
 	if (shape == NULL && visit->probe.shape->size == 0)
@@ -208,6 +226,34 @@ find_group(const Slice *slice, Prober *prober, const char *record)
 										 !gj_band_is_empty(gj_record_band(slice->join, record)));
 }
 
+static inline void
+begin_visit(const Slice *slice, Prober *prober, uint32_t row, Visit *visit)
+{
+	const GjJoin *join = slice->join;
+	const char *record = gj_layer_record(slice->layer, row);
+
+	visit->probe = (GjShapeProbe){slice->run,
+								  join,
+								  &slice->layer->space,
+								  &prober->clearings,
+								  gj_layer_shape(slice->layer, record, &visit->point),
+								  gj_record_eps(join, record),
+								  enough_for(join, record)};
+	visit->record = record;
+	visit->row = row;
+	visit->limit = gj_probe_gap_limit(&visit->probe, slice->index->layer.largest_size);
+	visit->count = 0;
+}
+
+/* Forgets what any earlier search has met. */
+static void
+begin_search(Prober *prober, Visit *visit)
+{
+	prober->heap.count = 0;
+	prober->heap.ordered = false;
+	visit->search = ++prober->searches;
+}
+
 static void
 walk_index(const Slice *slice, Prober *prober, Visit *visit)
 {
@@ -215,7 +261,6 @@ walk_index(const Slice *slice, Prober *prober, Visit *visit)
 	GjWalk walk;
 	uint32_t entry;
 
-	visit->limit = gj_probe_gap_limit(&visit->probe, index->layer.largest_size);
 	gj_walk_range(&walk, index->tree, index->layer.space.axes, &visit->probe.shape->box,
 				  prober->first_entry, prober->last_entry);
 	while (gj_walk_next(&walk, visit->limit, &entry))
@@ -230,23 +275,106 @@ walk_index(const Slice *slice, Prober *prober, Visit *visit)
 	}
 }
 
+/* Tries to find the entries for a visit's row and the next of its group, up to end, in one walk. */
 static void
-probe_row(const Slice *slice, Prober *prober, uint32_t row)
+pack_rows(const Slice *slice, Prober *prober, const Visit *visit, int64_t end)
+{
+	const GjLayer *layer = slice->layer;
+	GjShape all = *visit->probe.shape;
+	GjShapeProbe probe = visit->probe;
+	int64_t row = visit->row + 1;
+	GjWalk walk;
+
+	for (; row < end && row < visit->row + gj_packet_rows(&prober->packet); row++)
+	{
+		const char *record = gj_layer_record(layer, row);
+		GjPointShape point;
+		const GjShape *shape = gj_layer_shape(layer, record, &point);
+		double eps = gj_record_eps(slice->join, record);
+
+		if (gj_record_group(layer->grouped, record) != prober->group)
+			break;
+		gj_box_widen(&all.box, &shape->box);
+		all.size = shape->size > all.size ? shape->size : all.size;
+		probe.eps = eps > probe.eps ? eps : probe.eps;
+	}
+	probe.shape = &all;
+	gj_walk_range(&walk, slice->index->tree, layer->space.axes, &all.box, prober->first_entry,
+				  prober->last_entry);
+	prober->is_packed = gj_packet_fill(
+		&prober->packet, &walk, gj_probe_gap_limit(&probe, slice->index->layer.largest_size));
+	prober->packet_end =
+		prober->is_packed || prober->packet.doublings > 0 ? row : row + UNPACKED_ROWS;
+}
+
+/*
+ * A row's k-th neighbour is at most as far as the last row's, plus the step between the rows. To
+ * begin with that radius spares the far entries that a walk would meet first. It is only a guess,
+ * since keys and bands differ by row, so a row that finds too few within it is searched again.
+ */
+static void
+find_nearest(const Slice *slice, Prober *prober, Visit *visit)
+{
+	GjShapeProbe whole = visit->probe;
+	double step = sqrtf(gj_box_gap(&prober->last_box, &whole.shape->box));
+	double guess = 1.001 * (prober->last_radius + step);
+	bool guesses = prober->last_radius > 0 && whole.space->axes == 2 && guess < whole.eps;
+
+	if (guesses)
+	{
+		set_eps(slice, visit, guess);
+		walk_index(slice, prober, visit);
+		guesses = prober->heap.count == prober->heap.capacity &&
+				  gj_heap_last(&prober->heap).distance <= guess;
+	}
+	if (!guesses)
+	{
+		begin_search(prober, visit);
+		set_eps(slice, visit, whole.eps);
+		walk_index(slice, prober, visit);
+	}
+	prober->last_box = whole.shape->box;
+	prober->last_radius =
+		prober->heap.count == prober->heap.capacity ? gj_heap_last(&prober->heap).distance : 0;
+}
+
+static void
+find_matches(const Slice *slice, Prober *prober, Visit *visit, int64_t end)
+{
+	bool may_pack = prober->first_entry < prober->last_entry;
+
+	if (slice->join->kind == GJ_JOB_NEAREST)
+	{
+		find_nearest(slice, prober, visit);
+		return;
+	}
+	if (may_pack && visit->row >= prober->packet_end)
+		pack_rows(slice, prober, visit, end);
+	if (!may_pack || !prober->is_packed)
+	{
+		walk_index(slice, prober, visit);
+		return;
+	}
+	for (uint64_t near = gj_packet_near(&prober->packet, slice->layer->space.axes,
+										&visit->probe.shape->box, visit->limit);
+		 near != 0; near &= near - 1, prober->candidates++)
+		meet_row(slice, prober, visit,
+				 slice->index->rows[prober->packet.entries[__builtin_ctzll(near)]]);
+}
+
+/* end is that of the thread's task. */
+static void
+probe_row(const Slice *slice, Prober *prober, uint32_t row, int64_t end)
 {
 	const GjJoin *join = slice->join;
 	const char *record = gj_layer_record(slice->layer, row);
 	int64_t id = gj_record_id(record);
-	GjPointShape point;
-	Visit visit = {{slice->run, join, &slice->layer->space,
-					gj_layer_shape(slice->layer, record, &point), gj_record_eps(join, record),
-					enough_for(join, record)},
-				   record,
-				   row};
+	Visit visit;
 
-	prober->heap.count = 0;
-	prober->heap.ordered = false;
+	begin_visit(slice, prober, row, &visit);
+	begin_search(prober, &visit);
 	if (find_group(slice, prober, record))
-		walk_index(slice, prober, &visit);
+		find_matches(slice, prober, &visit, end);
 	prober->counted += visit.count;
 	prober->pairs += prober->heap.count;
 	if (prober->heap.count > 0)
@@ -271,10 +399,10 @@ probe_task(void *context, int thread, int64_t task, int64_t end)
 		slice->probers[thread] = create_prober(slice);
 	if ((prober = slice->probers[thread]) == NULL)
 		return;
-	for (int64_t row = task * slice->task_rows;
-		 row < end * slice->task_rows && row < slice->layer->count && !gj_run_stopped(slice->run);
-		 row++)
-		probe_row(slice, prober, row);
+	end =
+		end * slice->task_rows < slice->layer->count ? end * slice->task_rows : slice->layer->count;
+	for (int64_t row = task * slice->task_rows; row < end && !gj_run_stopped(slice->run); row++)
+		probe_row(slice, prober, row, end);
 	gj_output_offer(&prober->output);
 }
 

@@ -41,6 +41,7 @@ gj_sure_turn(const double *a, const double *b, const double *p)
 	return (left - right > noise) - (right - left > noise);
 }
 
+/* These two give the square of the distance of p from a segment, whose ends may be equal. */
 GJ_INLINE double
 gj_squared_from_straight(const double *p, const double *a, const double *b)
 {
@@ -97,13 +98,6 @@ gj_squared_from_arc(const double *p, const double *a, const double *b)
 		return fmin(gj_squared_between(3, p, a), gj_squared_between(3, p, b));
 	sine = fmin(gj_mul(height, height) / length, 1); /* squared */
 	return 2 * sine / (1 + sqrt(1 - sine));
-}
-
-/* The square of the distance of p from the segment between a and b, which may be equal. */
-GJ_INLINE double
-gj_squared_from_segment(int axes, const double *p, const double *a, const double *b)
-{
-	return axes == 2 ? gj_squared_from_straight(p, a, b) : gj_squared_from_arc(p, a, b);
 }
 
 /* The side of an arc's plane that a place is on, or 0 if it is too near to tell. */

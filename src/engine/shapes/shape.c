@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 
+#include "common/sphere.h"
 #include "engine/shapes/curve.h"
 #include "engine/shapes/segments.h"
 
@@ -118,33 +119,14 @@ gj_shape_measure(const GjJoin *join, int axes, const GjShapeRef *ref, GjShapeRoo
 }
 
 void
-gj_corner_of(int axes, const double *position, double *corner)
+gj_unit_vector(const double *position, double *corner)
 {
-	double longitude = position[0] * (GJ_PI / 180);
-	double latitude = position[1] * (GJ_PI / 180);
+	GjSinCos longitude = gj_sincos_degrees(fmod(position[0], 360));
+	GjSinCos latitude = gj_sincos_degrees(fmod(position[1], 360));
 
-	if (axes == 2)
-	{
-		memcpy(corner, position, 2 * sizeof(double));
-		return;
-	}
-	corner[0] = cos(latitude) * cos(longitude);
-	corner[1] = cos(latitude) * sin(longitude);
-	corner[2] = sin(latitude);
-}
-
-const GjShape *
-gj_point_shape(const GjBoxSpace *space, const double *position, GjPointShape *point)
-{
-	GjBox box;
-
-	gj_corner_of(space->axes, position, point->corner);
-	box = gj_box_of_corners(space, point->corner, 1);
-	point->part =
-		(GjPart){.corners = point->corner, .box = box, .corner_count = 1, .kind = GJ_PART_POINT};
-	point->shape = (GjShape){
-		.parts = &point->part, .box = box, .part_count = 1, .corner_count = 1, .has_strokes = true};
-	return &point->shape;
+	corner[0] = latitude.cos * longitude.cos;
+	corner[1] = latitude.cos * longitude.sin;
+	corner[2] = latitude.sin;
 }
 
 /* Takes the memory of a tree from an arena. False if that has too little. */

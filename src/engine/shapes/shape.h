@@ -82,11 +82,31 @@ gj_corners_of_runs(const GjPart *part, int axes, uint32_t run, uint32_t runs)
 					   left < most ? left : most};
 }
 
-/* Turns a position into a corner. On the sphere a longitude and a latitude become a unit vector. */
-extern void gj_corner_of(int axes, const double *position, double *corner);
+extern void gj_unit_vector(const double *position, double *corner);
 
-extern const GjShape *gj_point_shape(const GjBoxSpace *space, const double *position,
-									 GjPointShape *point);
+/* Turns a position into a corner. On the sphere a longitude and a latitude become a unit vector. */
+static inline void
+gj_corner_of(int axes, const double *position, double *corner)
+{
+	if (axes == 2)
+		memcpy(corner, position, 2 * sizeof(double));
+	else
+		gj_unit_vector(position, corner);
+}
+
+static inline const GjShape *
+gj_point_shape(const GjBoxSpace *space, const double *position, GjPointShape *point)
+{
+	GjBox box;
+
+	gj_corner_of(space->axes, position, point->corner);
+	box = gj_box_of_corner(space, point->corner);
+	point->part =
+		(GjPart){.corners = point->corner, .box = box, .corner_count = 1, .kind = GJ_PART_POINT};
+	point->shape = (GjShape){
+		.parts = &point->part, .box = box, .part_count = 1, .corner_count = 1, .has_strokes = true};
+	return &point->shape;
+}
 
 /* Memory that shapes are made in. Each kind of item has a stretch of its own. */
 typedef struct GjShapeRoom

@@ -4,8 +4,6 @@
  */
 #include "engine/shapes/verdict.h"
 
-#include "engine/shapes/measure.h"
-
 /* A distance as the trees measure it: on the globe, as a chord of the unit sphere. */
 static inline double
 to_length(const GjShapeProbe *probe, double distance)
@@ -84,6 +82,17 @@ decide_predicate(const GjShapeProbe *probe, const GjShape *build, GjPairAnswer a
 	return !(overlaps && test == GJ_SHAPES_TOUCH && (build->size == 0 || probe->shape->size == 0));
 }
 
+static inline GjPairAnswer
+measure(const GjShapeProbe *probe, const GjPairQuestion *question, const GjShape *build)
+{
+	const GjShape *point = build->size == 0 ? build : probe->shape;
+	const GjShape *other = build->size == 0 ? probe->shape : build;
+
+	return gj_clearings_apply(question, point, other)
+			   ? gj_measure_in_clearing(probe->clearings, question, point, other)
+			   : gj_measure_pair(question, probe->shape, build);
+}
+
 bool
 gj_shapes_match(const GjShapeProbe *probe, const GjShape *build, double *distance)
 {
@@ -106,7 +115,7 @@ gj_shapes_match(const GjShapeProbe *probe, const GjShape *build, double *distanc
 	question.enough = enough > 0 ? to_length(probe, enough) : 0;
 	if (question.is_predicate)
 		question.enough = test == GJ_SHAPES_INTERSECT ? -1 : question.reach;
-	answer = gj_measure_pair(&question, probe->shape, build);
+	answer = measure(probe, &question, build);
 	if (isinf(answer.distance) && !isinf(question.reach))
 		return false;
 	if (question.is_predicate)

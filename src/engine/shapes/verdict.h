@@ -5,8 +5,7 @@
 #ifndef GPUJOIN_ENGINE_SHAPES_VERDICT_H
 #define GPUJOIN_ENGINE_SHAPES_VERDICT_H
 
-#include "engine/runtime/run.h"
-#include "engine/shapes/shape.h"
+#include "engine/shapes/clearing.h"
 
 /* A probe row, and what is wanted of its matches. Distances are in the units of the metric. */
 typedef struct GjShapeProbe
@@ -14,6 +13,7 @@ typedef struct GjShapeProbe
 	GjRun *run;
 	const GjJoin *join;
 	const GjBoxSpace *space;
+	GjClearings *clearings;
 	const GjShape *shape;
 	double eps;
 	double enough; /* any distance up to this serves as well as the least */

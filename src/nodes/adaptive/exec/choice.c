@@ -20,8 +20,9 @@
 #define LEAST_TIMED_SECONDS 0.5e-3
 #define TIMED_SHARE 0.1
 
-/* For each row that is timed, so many are not. */
+/* For each row that is timed, so many are not, unless a row is so slow that the clock is free. */
 #define UNTIMED_RATIO 8
+#define ALWAYS_TIMED_SECONDS 1e-3
 
 /* If the native plan should take so long over its first row, the forecast stands in for a trial. */
 #define LONGEST_TRIAL_SECONDS 5e-3
@@ -145,7 +146,8 @@ weigh_timed_stretch(GjTrial *choice, GjJoinState *join_state)
 	choice->seconds = choice->long_enough = 0;
 	choice->rows = 0;
 	end_if_no_inner(choice, join_state);
-	return weigh(choice, join_state, UNTIMED_RATIO * rows);
+	return weigh(choice, join_state,
+				 join_state->fallback.native_row < ALWAYS_TIMED_SECONDS ? UNTIMED_RATIO * rows : 1);
 }
 
 /* Under gpujoin.debug_switch_rows the native plan gets that many rows, and then the engine does. */

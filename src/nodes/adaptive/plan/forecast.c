@@ -165,7 +165,8 @@ int
 gj_forecast_workers(const GjForecast *forecast, PlannerInfo *root, RelOptInfo *outer,
 					const GjMatchTime *time)
 {
-	if (((forecast->is_sure && !forecast->is_brief) || forecast->seems_long) && !gj_may_stop_early(root))
+	if (((forecast->is_sure && !forecast->is_brief) || forecast->seems_long) &&
+		!gj_may_stop_early(root))
 		return gj_choose_workers(root, time, outer);
 	return outer->partial_pathlist != NIL && !gj_is_one_of_many(root, outer)
 			   ? ((Path *) linitial(outer->partial_pathlist))->parallel_workers

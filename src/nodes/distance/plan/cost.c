@@ -102,13 +102,16 @@ gj_forecast_distance_join(GjDistanceCandidate *candidate)
 	gj_forecast_engine(forecast, candidate->root, rels[GJ_OUTER], rels[GJ_INNER], &candidate->time);
 	forecast->stray_pair = work->group_share * pair;
 
-	/* A few polygons may hold most of a large table's points, which PostGIS's statistics can tell. */
+	/* A few polygons may hold most of a large table's points, which PostGIS's statistics can tell.
+	 */
 	forecast->seems_long = gj_expects_shapes(&candidate->match) &&
 						   candidate->join->rows * pair >= SEEMINGLY_LONG_SECONDS;
-	return forecast->seems_long || gj_native_seconds(forecast, rels[GJ_OUTER]) *
-			   gj_row_slack(candidate->root, rels[GJ_OUTER]) *
-			   (((JoinPath *) candidate->native_join)->innerjoinpath->param_info != NULL
-					? 1
-					: gj_row_slack(candidate->root, rels[GJ_INNER])) >=
-		   GJ_LEAST_NATIVE_SECONDS;
+	forecast->is_brief &= !forecast->seems_long;
+	return forecast->seems_long ||
+		   gj_native_seconds(forecast, rels[GJ_OUTER]) *
+				   gj_row_slack(candidate->root, rels[GJ_OUTER]) *
+				   (((JoinPath *) candidate->native_join)->innerjoinpath->param_info != NULL
+						? 1
+						: gj_row_slack(candidate->root, rels[GJ_INNER])) >=
+			   GJ_LEAST_NATIVE_SECONDS;
 }

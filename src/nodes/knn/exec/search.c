@@ -90,6 +90,9 @@ is_abandoned(const GjSearch *search)
 static int64
 spare_candidates(const GjJoinState *join_state, int64 k)
 {
+	/* Each further shape costs the engine about as much as the first. */
+	if (gj_join_state_shape_slack(join_state, &(GjOuterRow){0}) > 0)
+		return 1 + k / 16;
 	return (join_state->plan.options.distance_expr.arithmetic == GJ_ARITHMETIC_FLOAT32 ? 4 : 2) +
 		   k / 16;
 }

@@ -51,7 +51,7 @@ typedef struct Rates
 } Rates;
 
 static const Rates cpu_thread = {190e-9, 20e-9, 0.5e-9, 0.04e-9};
-static const Rates shape_thread = {350e-9, 40e-9};
+static const Rates shape_thread = {220e-9, 40e-9};
 static const Rates gpu = {1e-9, 0.15e-9, 0.05e-12, 0.003e-12};
 
 static double
