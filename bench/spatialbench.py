@@ -1,7 +1,7 @@
 """Job 18: three joins of Apache Sedona's SpatialBench, beside stock PostGIS and SedonaDB.
 
 Its generator and SedonaDB come from PyPI. Everyone gets the same two cores, geometry columns, and
-data that is in memory. The buildings have a spatial index in PostgreSQL, and the trips have none.
+data that is in memory. In PostgreSQL the buildings have a spatial index, and only in 18d the trips.
 """
 
 import importlib.util
@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,14 +34,16 @@ class Job:
     query: str
     sedona: str = ""  # if its dialect differs
     stock_share: int = 1  # PostGIS gets one in so many of the trips
+    indexes_trips: bool = (
+        False  # PostGIS then gets no workers, with which it picks a far slower plan
+    )
 
+
+_Q8 = """SELECT b.id, count(*) FROM trip t JOIN building b ON ST_DWithin(t.g, b.g, 0.0045)
+         GROUP BY b.id ORDER BY 2 DESC, 1 LIMIT 100"""
 
 JOBS = {
-    "18a": Job(
-        "Q8: pickups near each building",
-        """SELECT b.id, count(*) FROM trip t JOIN building b ON ST_DWithin(t.g, b.g, 0.0045)
-           GROUP BY b.id ORDER BY 2 DESC, 1 LIMIT 100""",
-    ),
+    "18a": Job("Q8: pickups near each building", _Q8),
     "18b": Job(
         "Q9: buildings that overlap",
         """SELECT one, other, shared / nullif(total - shared, 0) AS overlap FROM
@@ -58,6 +61,7 @@ JOBS = {
            ON ST_KNN(t.g, b.g, 5, false) GROUP BY t.id ORDER BY 2 DESC, 1 LIMIT 100""",
         stock_share=layers.SAMPLED,
     ),
+    "18d": Job("Q8, with an index on the trips", _Q8, indexes_trips=True),
 }
 
 _sedona: list[Any] = []
@@ -77,6 +81,7 @@ def _load(session: Session) -> Any:
         raise Unavailable(f"{sys.executable} -m pip install {PACKAGES}")
     if _sedona:
         return _sedona[0]
+    warnings.filterwarnings("ignore", "Failed to configure (PROJ|GDAL)")  # neither is needed
     sedona = importlib.import_module("sedonadb").connect()
     parquet = importlib.import_module("pyarrow.parquet")
     with tempfile.TemporaryDirectory() as folder:
@@ -112,12 +117,20 @@ def row(session: Session, name: str) -> None:
     session.warm_up()
     share = job.stock_share
     runs = 3 if share == 1 else 1
+    stock_runs = 3 if job.indexes_trips else 1
     sample = job.query.replace("FROM trip t", f"FROM (SELECT * FROM trip WHERE id % {share} = 0) t")
     compared = job.query if share == 1 else sample
+    session.db.execute(
+        "CREATE INDEX IF NOT EXISTS trip_g ON trip USING gist (g)"
+        if job.indexes_trips
+        else "DROP INDEX IF EXISTS trip_g"
+    )
     with rivals.connections(session.server, (STOCK, DEFAULT), "") as db:
+        if job.indexes_trips:
+            db[STOCK].set("max_parallel_workers_per_gather", 0)
         figures = layers.figures_of(session, db[DEFAULT], job.query)
         ours = layers.timed(db[DEFAULT], job.query, runs)
-        stock = layers.timed(db[STOCK], compared, 1 if session.options.peers else 0)
+        stock = layers.timed(db[STOCK], compared, stock_runs if session.options.peers else 0)
         checked = ours if share == 1 else layers.timed(db[DEFAULT], compared, 1)
     rivals.expect_agreement({STOCK: stock, DEFAULT: checked})
 

@@ -98,8 +98,10 @@ def test_a_block_with_too_many_matches_is_done_in_smaller_ones(both, inner):
     assert not node["Self Probe"]
 
 
-def test_a_row_with_too_many_matches(both):
+@pytest.mark.parametrize(("limit", "native"), [("256MB", (1, {MANY_MATCHES})), ("1GB", (0, set()))])
+def test_a_row_with_very_many_matches(both, limit, native):
     rows = 1_500_000
+    both.db.set("gpujoin.host_memory_limit", limit)
     both.db.execute(
         """CREATE TABLE a AS SELECT id, point(id % 2 * 9, 0) AS v FROM generate_series(1, 3) id;
             ANALYZE a; SET max_parallel_workers_per_gather = 0"""
@@ -113,4 +115,4 @@ def test_a_row_with_too_many_matches(both):
     query = "SELECT a.id, b.id FROM a LEFT JOIN b ON a.v <-> b.v <= 1"
     node = explain.join_node(explain.analyze(both.db, query, timing=False), THRESHOLD)
     assert node["Actual Rows"] == rows + 2
-    assert (node["Native Rows"], reasons([node])) == (1, {MANY_MATCHES})
+    assert (node["Native Rows"], reasons([node])) == native

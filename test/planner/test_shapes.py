@@ -108,7 +108,10 @@ NEAR = "ST_DWithin(a.v, b.v, 1)"
 MEET = "ST_Intersects(a.v, b.v)"
 WORDINGS = {
     "semi": (THRESHOLD, f"SELECT id FROM a WHERE EXISTS (SELECT FROM b WHERE {MEET})"),
-    "anti": (THRESHOLD, f"SELECT id FROM a WHERE NOT EXISTS (SELECT FROM b WHERE {NEAR})"),
+    "anti": (
+        THRESHOLD,
+        f"SELECT id FROM a WHERE NOT EXISTS (SELECT FROM b WHERE {NEAR} AND b.id < 9)",
+    ),
     "semi with a filter": (
         THRESHOLD,
         f"SELECT id FROM a WHERE EXISTS (SELECT FROM b WHERE {NEAR} AND (a.id # b.id) % 5 = 0)",
@@ -162,6 +165,16 @@ def test_the_engine_decides_ordinary_pairs(tables, condition):
     figures = compare(tables, THRESHOLD, f"{PAIRS} a LEFT JOIN b ON {condition}")
     assert figures["Operator Calls"] <= 2
     assert figures["Pairs"] > 1000
+
+
+@every_frame
+@pytest.mark.parametrize("radius", [0, 1])
+def test_many_points_against_a_few_small_shapes(tables, radius, frame):
+    drawing = Drawing(tables.rng, frame)
+    geometries.load(tables.db, "b", drawing.shapes(6, ("line", "box", "star")))
+    geometries.load(tables.db, "a", drawing.points(6000, radius * drawing.scale))
+    query = f"{PAIRS} a LEFT JOIN b ON ST_DWithin(a.v, b.v, {radius * drawing.scale!r})"
+    assert compare(tables, THRESHOLD, query)["Pairs"] > 1000
 
 
 def test_a_shape_larger_than_a_buffer_is_sent_once(tables):

@@ -104,6 +104,15 @@ def test_self_joins(db, rng, options, ids):
     } == set()
 
 
+def test_parts_and_a_suggested_eps(db, rng):
+    geometries.load(db, "a", Drawing(rng, FRAMES["far"]).shapes(1500, ("point", "line")))
+    eps = db.value(f"SELECT {call('suggest_eps', 'a', 'v', 20)}")
+    pairs = sorted(db.execute(f"SELECT * FROM {call('eps_selfjoin', 'a', 'v', eps)}"))
+    assert 18 < 2 * len(pairs) / 1500 < 22
+    parts = (call("eps_selfjoin", "a", "v", eps, part=part, parts=3) for part in range(3))
+    assert sorted(row for part in parts for row in db.execute(f"SELECT * FROM {part}")) == pairs
+
+
 def test_touching_shapes_are_at_zero(db):
     texts = ["POLYGON((0 0,4 0,4 4,0 4,0 0))", "LINESTRING(2 4,2 9)", "POINT(1 1)", "POINT(5 5)"]
     geometries.load(db, "a", texts)

@@ -6,6 +6,7 @@
 
 #include "engine/join/condition.h"
 #include "engine/runtime/parallel.h"
+#include "engine/shapes/verdict.h"
 
 #define ROWS_PER_PIECE 4096
 
@@ -19,6 +20,9 @@
 /* Boxes that span over 1/8, and over 1/128, of the data stay apart from those of smaller ones. */
 #define HUGE_SHARE (1.0 / 8)
 #define LARGE_SHARE (1.0 / 128)
+
+/* Fewer probe rows do not repay a bitmap. */
+#define LEAST_SIFTED_ROWS 1000
 
 typedef struct Building
 {
@@ -201,6 +205,21 @@ build_tree(GjRun *run, const GjJoin *join, Building *building)
 	return true;
 }
 
+/* Only a join for pairs can leave a probe row out, and only one eps can be marked. */
+static void
+mark_occupancy(GjRun *run, const GjJoin *join, const Building *building)
+{
+	GjShapeIndex *index = building->index;
+	GjShapeProbe point = {
+		.join = join, .space = &index->layer.space, .shape = &(GjShape){0}, .eps = join->eps};
+
+	if (join->kind == GJ_JOB_PAIRS && join->radius_offset == 0 && point.space->axes == 2 &&
+		join->expected_probe_rows >= LEAST_SIFTED_ROWS)
+		index->occupancy =
+			gj_occupancy_make(run, building->boxes, index->tree.items,
+							  sqrt(gj_probe_gap_limit(&point, index->layer.largest_size)));
+}
+
 GjShapeIndex *
 gj_shapes_build(GjRun *run, const GjJoin *join)
 {
@@ -213,11 +232,13 @@ gj_shapes_build(GjRun *run, const GjJoin *join)
 	gj_run_phase(run, GJ_PHASE_BUILD);
 	built = gj_layer_make(run, join, &join->build, NULL, &building.index->layer) &&
 			build_tree(run, join, &building);
+	if (built)
+		mark_occupancy(run, join, &building);
 	gj_run_free(run, building.starts);
 	gj_run_free(run, building.boxes);
 	gj_run_free(run, building.rows);
 	gj_run_free(run, building.items);
-	return built ? building.index : NULL;
+	return gj_run_stopped(run) ? NULL : building.index;
 }
 
 /* The number of entries whose groups come before a group, or with inclusive not after it. */

@@ -429,11 +429,22 @@ probe_layer(Slice slice, double share)
 	}
 }
 
+static bool
+may_match(const void *context, const char *record)
+{
+	const GjShapeIndex *index = context;
+	const double *position = gj_record_position(index->layer.grouped, record);
+	GjBox box = gj_box_of_corner(&index->layer.space, position);
+
+	return gj_position_is_shape(position) || gj_occupancy_has(index->occupancy, &box);
+}
+
 static void
 probe_rows(Slice slice, int64_t begin, int64_t end)
 {
 	const GjJoin *join = slice.join;
 	GjRun *memory = gj_run_branch(slice.run, GJ_BRANCH_STEP);
+	double share = (double) (end - begin) / (double) join->probe.count;
 	GjRows rows;
 	GjLayer layer;
 
@@ -441,8 +452,14 @@ probe_rows(Slice slice, int64_t begin, int64_t end)
 		return;
 	slice.layer = &layer;
 	if (gj_rows_slice(memory, &join->probe, join->stride, begin, end, &rows) &&
-		gj_layer_make(memory, join, &rows, &slice.index->layer, &layer))
-		probe_layer(slice, (double) (end - begin) / (double) join->probe.count);
+		(slice.index->occupancy == NULL ||
+		 gj_rows_select(memory, join, &rows, may_match, slice.index)))
+	{
+		if (rows.count == 0)
+			gj_run_advance(slice.run, share);
+		else if (gj_layer_make(memory, join, &rows, &slice.index->layer, &layer))
+			probe_layer(slice, share);
+	}
 	gj_run_destroy(memory);
 }
 

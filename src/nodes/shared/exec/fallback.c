@@ -18,6 +18,9 @@
 #define USUAL_HELD_BYTES ((size_t) 32 << 20)
 #define SHRINKAGE 8
 
+/* More than that is held only within this share of the limit on the inner rows. */
+#define LIMIT_SHARE 8
+
 /* The engine must be this many times as slow as the native plan before the node gives way. */
 #define LOSING_RATIO 1.25
 
@@ -164,8 +167,10 @@ static size_t
 most_held_bytes(const GjJoinState *join_state)
 {
 	size_t all_inner = join_state->inner.rows[GJ_ROW_USABLE] * join_state->job->ticket.result_bytes;
+	size_t allowed =
+		Min((size_t) join_state->sides[GJ_INNER].store.limit / LIMIT_SHARE, MaxAllocSize);
 
-	return Min(Max(USUAL_HELD_BYTES, all_inner), MaxAllocSize);
+	return Max(USUAL_HELD_BYTES, Min(all_inner, allowed));
 }
 
 /* Makes room to hold so many bytes, or returns false. */
