@@ -70,6 +70,7 @@ extern void test_streams(void);
 extern void test_self_probes(void);
 extern void test_hash_joins(void);
 extern void test_hash_jobs(void);
+extern void test_shapes(void);
 extern void test_sharing(void);
 extern void test_fuzz(void);
 extern void test_life_cycle(void);

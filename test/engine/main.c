@@ -85,6 +85,8 @@ run_tests(void)
 			test_distances();
 		if (test_claim())
 			test_hash_jobs();
+		if (test_claim())
+			test_shapes();
 		test_hash_joins();
 		test_streams();
 		test_self_probes();

@@ -122,6 +122,7 @@ WORDINGS = {
     "own radius": (THRESHOLD, f"{PAIRS} a LEFT JOIN b ON ST_DWithin(a.v, b.v, a.radius)"),
     "other's radius": (THRESHOLD, f"{PAIRS} a LEFT JOIN b ON ST_DWithin(a.v, b.v, b.radius)"),
     "both radii": (THRESHOLD, f"{PAIRS} a JOIN b ON a.v <-> b.v <= a.radius + b.radius"),
+    "buffer": (THRESHOLD, f"{PAIRS} a JOIN b ON ST_Intersects(ST_Buffer(b.v, 0.7), a.v)"),
     "count": (THRESHOLD, f"SELECT count(*) FROM a JOIN b ON {MEET}"),
     "counts": (THRESHOLD, f"SELECT a.id, count(b.id) FROM a LEFT JOIN b ON {NEAR} GROUP BY 1"),
     "itself": (THRESHOLD, f"{PAIRS} b a JOIN b ON ST_Covers(a.v, b.v) AND a.id <> b.id"),
@@ -153,7 +154,8 @@ def test_wordings(tables, name, sides, parallel):
     if parallel:
         tables.go_parallel("a", "b")
         tables.parallel = False  # workers are allowed, and need not be used
-    tables.compare(*WORDINGS[name])
+    figures = tables.compare(*WORDINGS[name])
+    assert figures["Method"] == "segments" or (sides == "inner points" and "itself" in name)
     assert tables.rows() > 0
 
 

@@ -106,7 +106,7 @@ def test_self_joins(db, rng, options, ids):
 
 def test_parts_and_a_suggested_eps(db, rng):
     geometries.load(db, "a", Drawing(rng, FRAMES["far"]).shapes(1500, ("point", "line")))
-    eps = db.value(f"SELECT {call('suggest_eps', 'a', 'v', 20)}")
+    eps = db.value(f"SELECT {call('eps_suggest', 'a', 'v', 20)}")
     pairs = sorted(db.execute(f"SELECT * FROM {call('eps_selfjoin', 'a', 'v', eps)}"))
     assert 18 < 2 * len(pairs) / 1500 < 22
     parts = (call("eps_selfjoin", "a", "v", eps, part=part, parts=3) for part in range(3))

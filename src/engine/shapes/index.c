@@ -176,9 +176,43 @@ place_entries(void *context, int thread, int64_t begin, int64_t end)
 	}
 }
 
+static void
+place_points(void *context, int thread, int64_t begin, int64_t end)
+{
+	GjShapeIndex *index = context;
+	const GjLayer *layer = &index->layer;
+
+	(void) thread;
+	for (int64_t row = begin; row < end; row++)
+	{
+		GjPointShape point;
+
+		index->rows[row] = row;
+		gj_box_tree_set(index->tree, layer->space.axes, row,
+						&gj_layer_shape(layer, gj_layer_record(layer, row), &point)->box);
+	}
+}
+
+static void
+allocate_tree(GjRun *run, GjShapeIndex *index, int64_t entries)
+{
+	size_t lanes = gj_box_tree_lanes(entries, index->layer.space.axes);
+
+	index->rows = gj_run_alloc(run, entries * sizeof(uint32_t));
+	index->tree = (GjBoxTree){gj_run_alloc(run, lanes * sizeof(GjLanes)), entries};
+}
+
 /* A layer of points is in the order of its entries already. */
 static bool
-build_tree(GjRun *run, const GjJoin *join, Building *building)
+fill_with_points(GjRun *run, const GjJoin *join, GjShapeIndex *index)
+{
+	allocate_tree(run, index, index->layer.count);
+	return gj_parallel_for(run, join->threads, index->layer.count, ROWS_PER_PIECE, place_points,
+						   index);
+}
+
+static bool
+fill_with_shapes(GjRun *run, const GjJoin *join, Building *building)
 {
 	GjShapeIndex *index = building->index;
 	const GjLayer *layer = &index->layer;
@@ -191,18 +225,11 @@ build_tree(GjRun *run, const GjJoin *join, Building *building)
 	building->boxes = gj_run_alloc(run, entries * sizeof(GjBox));
 	building->rows = gj_run_alloc(run, entries * sizeof(uint32_t));
 	building->items = gj_run_alloc(run, entries * sizeof(GjSortItem));
-	index->rows = gj_run_alloc(run, entries * sizeof(uint32_t));
-	index->tree = (GjBoxTree){
-		gj_run_alloc(run, gj_box_tree_lanes(entries, layer->space.axes) * sizeof(GjLanes)),
-		entries};
-	if (!gj_parallel_for(run, join->threads, layer->count, ROWS_PER_PIECE, list_entries,
-						 building) ||
-		(layer->largest_size > 0 &&
-		 !gj_sort_in_groups(run, join, building->items, entries, group_of_entry, building)) ||
-		!gj_parallel_for(run, join->threads, entries, ROWS_PER_PIECE, place_entries, building))
-		return false;
-	gj_box_tree_finish(index->tree, layer->space.axes);
-	return true;
+	allocate_tree(run, index, entries);
+	return gj_parallel_for(run, join->threads, layer->count, ROWS_PER_PIECE, list_entries,
+						   building) &&
+		   gj_sort_in_groups(run, join, building->items, entries, group_of_entry, building) &&
+		   gj_parallel_for(run, join->threads, entries, ROWS_PER_PIECE, place_entries, building);
 }
 
 /* Only a join for pairs can leave a probe row out, and only one eps can be marked. */
@@ -231,8 +258,11 @@ gj_shapes_build(GjRun *run, const GjJoin *join)
 	*building.index = (GjShapeIndex){0};
 	gj_run_phase(run, GJ_PHASE_BUILD);
 	built = gj_layer_make(run, join, &join->build, NULL, &building.index->layer) &&
-			build_tree(run, join, &building);
+			(building.index->layer.largest_size > 0 ? fill_with_shapes(run, join, &building)
+													: fill_with_points(run, join, building.index));
 	if (built)
+		gj_box_tree_finish(building.index->tree, building.index->layer.space.axes);
+	if (built && building.boxes != NULL)
 		mark_occupancy(run, join, &building);
 	gj_run_free(run, building.starts);
 	gj_run_free(run, building.boxes);

@@ -9,7 +9,9 @@
 #include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parsetree.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "columns/postgis.h"
 #include "spellings/bound.h"
@@ -29,6 +31,9 @@
 
 #define EITHER (-1)
 
+/* A MultiPoint of one member with Z and M, and its box. */
+#define WIDEST_POINT_BYTES 88
+
 static const struct
 {
 	const char *function;
@@ -46,14 +51,30 @@ static const struct
 	{"geometry_within", 1, true},
 };
 
-/* Whether an expression is a geometry whose type does not rule points out. */
+/* Whether ANALYZE has found a column's values too wide to be points. */
 static bool
-may_be_point(Expr *expression)
+is_wide_column(PlannerInfo *root, const Var *column)
+{
+	const RangeTblEntry *entry;
+
+	if (root == NULL || !IsA(column, Var) || column->varlevelsup > 0 || column->varno < 1 ||
+		column->varno > list_length(root->parse->rtable))
+		return false;
+	entry = rt_fetch(column->varno, root->parse->rtable);
+	return entry->rtekind == RTE_RELATION &&
+		   get_attavgwidth(entry->relid, column->varattno) > WIDEST_POINT_BYTES;
+}
+
+/* Whether an expression is a geometry that may well be a point. Other shapes meet the area itself.
+ */
+static bool
+may_be_point(PlannerInfo *root, Expr *expression)
 {
 	const GjColumnType *type = gj_column_type(exprType((Node *) expression));
 
 	return type != NULL && type->name != NULL && strcmp(type->name, "geometry") == 0 &&
-		   !gj_typmod_is_shape(exprTypmod((Node *) expression));
+		   !gj_typmod_is_shape(exprTypmod((Node *) expression)) &&
+		   !is_wide_column(root, (const Var *) expression);
 }
 
 /* The segments in a quarter of ST_Buffer's circle, or 0 if it has any other option. */
@@ -134,8 +155,8 @@ match_area(GjCall area, bool uses_boxes, GjMatchPlan *match)
 static bool
 match_pair(const GjJoinSides *sides, GjCall area, Expr *point, bool uses_boxes, GjMatchPlan *match)
 {
-	if (list_length(area.arguments) < 2 || !may_be_point(linitial(area.arguments)) ||
-		!may_be_point(point) || !match_area(area, uses_boxes, match))
+	if (list_length(area.arguments) < 2 || !may_be_point(sides->root, linitial(area.arguments)) ||
+		!may_be_point(sides->root, point) || !match_area(area, uses_boxes, match))
 		return false;
 	match->options.distance_expr.type = exprType((Node *) point);
 	match->options.distance_expr.dims = 2;
