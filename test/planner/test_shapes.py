@@ -179,6 +179,22 @@ def test_many_points_against_a_few_small_shapes(tables, radius, frame):
     assert compare(tables, THRESHOLD, query)["Pairs"] > 1000
 
 
+def test_the_nearest_curves_are_found_among_few_candidates(tables):
+    fill(tables, FRAMES["lattice"], CURVED, "outer points", rows=300)
+    figures = compare(tables, NEAREST, nearest(k=2))
+    assert figures["Pairs"] < 1000 * 100
+
+
+@every_globe
+def test_the_engine_decides_points_in_polygons_on_the_globe(tables, frame):
+    drawing = Drawing(tables.rng, frame)
+    geometries.load(tables.db, "b", drawing.shapes(24, ("box", "star", "holed")), "geography")
+    geometries.load(tables.db, "a", drawing.loose_points(2000), "geography")
+    for condition in ("ST_Intersects(a.v, b.v)", "ST_Covers(b.v, a.v)"):
+        figures = compare(tables, THRESHOLD, f"{PAIRS} a LEFT JOIN b ON {condition}")
+        assert figures["Operator Calls"] < figures["Pairs"] / 2
+
+
 def test_a_shape_larger_than_a_buffer_is_sent_once(tables):
     tables.db.execute(
         """CREATE TABLE b AS SELECT id, ST_Buffer(ST_Point(id * 30, 0), 50, 70000) AS v

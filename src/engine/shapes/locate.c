@@ -157,9 +157,9 @@ gj_locate(const GjShape *shape, int axes, const double *corner, const GjBox *box
 		if ((ring->kind != GJ_PART_SHELL && ring->kind != GJ_PART_HOLE) ||
 			gj_box_gap(&ring->box, box) > limit)
 			continue;
-		if (axes == 3)
-			return (GjLocation){.is_tangled = true};
-		if ((winding = winding_of_ring(&ray, ring)) != 0)
+		winding = axes == 2 ? winding_of_ring(&ray, ring)
+							: gj_winding_on_sphere(ring, corner, slack, &ray.is_near);
+		if (winding != 0)
 			add_ring(&nest, ring, winding);
 	}
 	return (GjLocation){nest.shells > nest.holes, ray.is_near, !is_plain(&nest),

@@ -17,11 +17,12 @@ typedef struct GjLocation
 	const GjPart *hole; /* if the point is in a shell but also in a hole */
 } GjLocation;
 
-/*
- * Locates a corner, whose box is given too. On the sphere nothing is decided: a corner is outside,
- * or else it is in the box of a shell and counts as tangled.
- */
+/* Locates a corner, whose box is given too. */
 extern GjLocation gj_locate(const GjShape *shape, int axes, const double *corner, const GjBox *box,
 							double slack);
+
+/* For gj_locate(): how often a ring winds around a corner that is in its box. May set *is_near. */
+extern int gj_winding_on_sphere(const GjPart *ring, const double *corner, double slack,
+								bool *is_near);
 
 #endif

@@ -146,9 +146,15 @@ least_from_corners(int axes, GjCorners corners, GjCorners chain, double least)
 	return least;
 }
 
+/* Whether two chains surely meet: they cross, or on the plane have a corner in common. */
 GJ_INLINE bool
 chains_cross(int axes, GjCorners one, GjCorners other)
 {
+	for (size_t i = 0; axes == 2 && i < one.count; i++)
+		for (size_t j = 0; j < other.count; j++)
+			if ((one.first[2 * i] == other.first[2 * j]) &
+				(one.first[2 * i + 1] == other.first[2 * j + 1]))
+				return true;
 	for (size_t i = 1; i < one.count; i++)
 		for (size_t j = 1; j < other.count; j++)
 			if (gj_segments_cross(axes, one.first + (i - 1) * axes, one.first + i * axes,

@@ -24,7 +24,7 @@ typedef struct GjPairAnswer
 {
 	double distance; /* infinite if beyond the reach */
 	bool is_certain; /* else it is a lower bound, unless the question must be answered */
-	bool overlaps;   /* they have inner points in common, whatever has been rounded */
+	bool overlaps;   /* they meet whatever has been rounded, and a point is well inside */
 } GjPairAnswer;
 
 /* The answer means nothing if the run has stopped. */

@@ -16,8 +16,9 @@
 /* On the sphere, an arc whose ends are this far apart has no reliable plane. */
 #define LONGEST_CHORD 1.999
 
-/* Nor is it clear which side of a ring is inside, once its shape has a box with this diagonal. */
-#define WIDEST_AREA 1.5
+/* Nor is it clear which side of a ring is inside, in a box whose diagonal is near a right angle's.
+ */
+#define WIDEST_AREA 1.4
 
 typedef struct Cursor
 {

@@ -76,10 +76,10 @@ static inline GjCorners
 gj_corners_of_runs(const GjPart *part, int axes, uint32_t run, uint32_t runs)
 {
 	uint32_t left = part->corner_count - run * GJ_RUN_SEGMENTS;
-	uint32_t most = runs * GJ_RUN_SEGMENTS + 1;
+	uint64_t most = (uint64_t) runs * GJ_RUN_SEGMENTS + 1;
 
 	return (GjCorners){part->corners + (size_t) run * GJ_RUN_SEGMENTS * axes,
-					   left < most ? left : most};
+					   left < most ? left : (uint32_t) most};
 }
 
 extern void gj_unit_vector(const double *position, double *corner);

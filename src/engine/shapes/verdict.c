@@ -72,14 +72,15 @@ decide_predicate(const GjShapeProbe *probe, const GjShape *build, GjPairAnswer a
 				 double *distance)
 {
 	GjShapeTest test = probe->join->shape_test;
-	bool overlaps = answer.overlaps && probe->space->axes == 2 && !build->is_collapsed &&
-					!probe->shape->is_collapsed;
+	bool has_point = build->size == 0 || probe->shape->size == 0;
+	bool overlaps = answer.overlaps && (probe->space->axes == 2 || has_point) &&
+					!build->is_collapsed && !probe->shape->is_collapsed;
 	bool passes = test == GJ_SHAPES_INTERSECT ||
 				  (test == GJ_SHAPES_BUILD_HOLDS && probe->shape->size == 0) ||
 				  (test == GJ_SHAPES_PROBE_HOLDS && build->size == 0);
 
 	*distance = overlaps && passes ? GJ_SHAPES_PROVEN : INFINITY;
-	return !(overlaps && test == GJ_SHAPES_TOUCH && (build->size == 0 || probe->shape->size == 0));
+	return !(overlaps && test == GJ_SHAPES_TOUCH && has_point);
 }
 
 static inline GjPairAnswer

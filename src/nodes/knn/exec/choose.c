@@ -6,7 +6,8 @@
  * ranges do not overlap, and are then in the same order by both. So the sort keys are evaluated
  * only among candidates that are not apart. A survivor is a candidate that passes the conditions.
  * Any candidate that is apart from the k-th survivor shows that no unseen row can precede that.
- * Of some shapes the engine knows only a lower bound. Those are always sorted by their keys.
+ * Of some shapes the engine knows only a lower bound. The first key gives their true distance, or
+ * else they are always sorted by their keys.
  */
 #include "postgres.h"
 
@@ -14,6 +15,7 @@
 
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
 
 #include "nodes/knn/exec/choose.h"
@@ -383,6 +385,57 @@ finish_with_classes(GjChooser *chooser, GjCandidate *survivors, int64 count)
 	return count;
 }
 
+static int
+compare_candidates(const void *a, const void *b)
+{
+	double first = fabs(((const GjCandidate *) a)->distance);
+	double second = fabs(((const GjCandidate *) b)->distance);
+
+	return (first > second) - (first < second);
+}
+
+/* The distance that a pair's first key stands for. NaN if that is NULL, or the pair is filtered. */
+static double
+distance_by_key(GjChooser *chooser, const GjCandidate *candidate)
+{
+	ExprContext *context = load_pair(chooser, candidate->handle);
+	MemoryContext outer = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+	bool is_null = !ExecQual(chooser->filters, context);
+	Datum key = is_null ? 0 : ExecEvalExpr(chooser->first_key, context, &is_null);
+	double value =
+		is_null ? NAN : gj_number_value(exprType((Node *) chooser->first_key->expr), key);
+
+	MemoryContextSwitchTo(outer);
+	chooser->join_state->operator_calls++;
+	return gj_distance_expr_invert(&chooser->join_state->plan.options.distance_expr, value);
+}
+
+/*
+ * Replaces lower bounds with true distances, so that a row among curves need not see them all. One
+ * beyond the last candidate is put there instead, since unseen rows may be as near as that. Under a
+ * threshold this is left undone: the distance expression is then not the key's.
+ */
+static void
+measure_bounded(GjChooser *chooser, GjCandidate *candidates, int64 count, bool complete)
+{
+	double horizon = complete ? INFINITY : fabs(candidates[count - 1].distance);
+	bool has_moved = false;
+
+	for (int64 i = 0; i < count && chooser->threshold == NULL; i++)
+	{
+		double distance = is_lower_bound(chooser, &candidates[i])
+							  ? distance_by_key(chooser, &candidates[i])
+							  : NAN;
+
+		if (isnan(distance))
+			continue;
+		candidates[i].distance = distance > 0 ? Min(distance, horizon) : 0;
+		has_moved = true;
+	}
+	if (has_moved)
+		qsort(candidates, count, sizeof(GjCandidate), compare_candidates);
+}
+
 /* keep_survivors(), with the bounded ones added to the sort. Sets the tolerance. */
 static int64
 sift_candidates(GjChooser *chooser, GjCandidate *candidates, int64 count, bool complete,
@@ -395,6 +448,7 @@ sift_candidates(GjChooser *chooser, GjCandidate *candidates, int64 count, bool c
 	{
 		tolerance->absolute += chooser->shape_slack * (1 + tolerance->relative);
 		tolerance->relative += 2 * GJ_SHAPE_RELATIVE_SLACK;
+		measure_bounded(chooser, candidates, count, complete);
 	}
 	count = keep_survivors(chooser, *tolerance, candidates, count, complete, &bounded);
 	for (int64 i = count; i < count + bounded; i++)
