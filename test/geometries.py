@@ -99,8 +99,11 @@ class Drawing:
             "raised": lambda: f"LINESTRING ZM{chain(self.walk(at, 3, 1), ' 500 7')}",
             "stutter": lambda: f"LINESTRING{chain(self.walk(at, 9, 1).repeat(2, axis=0))}",
             "collection": lambda: (
-                f"GEOMETRYCOLLECTION({self.draw('point')},LINESTRING EMPTY,"
+                f"GEOMETRYCOLLECTION({self.draw('point')},"
                 f"GEOMETRYCOLLECTION({self.draw('holed')},{self.draw('line')}))"
+            ),
+            "gapped": lambda: (
+                f"GEOMETRYCOLLECTION({self.draw('point')},LINESTRING EMPTY,{self.draw('box')})"
             ),
             "empty": lambda: rng.choice(["POLYGON EMPTY", "POINT EMPTY", "MULTILINESTRING EMPTY"]),
             "null": lambda: None,

@@ -79,6 +79,7 @@ gj_next_part(GjPartCursor *cursor, GjStoredPart *part)
 			cursor->defect = GJ_SHAPE_CURVED;
 			return false;
 		}
+		cursor->has_empty_member |= count == 0;
 		if (type > POLYGON_TYPE || count == 0)
 			cursor->members += count;
 		else if (type != POLYGON_TYPE)
@@ -138,6 +139,7 @@ gj_shape_check(const GjValue *value, double *size)
 		   : isnan(zero)                   ? GJ_SHAPE_NOT_FINITE
 		   : !are_whole                    ? GJ_SHAPE_BROKEN
 		   : largest > GJ_LARGEST_CORNER   ? GJ_SHAPE_TOO_LARGE
+		   : cursor.has_empty_member       ? GJ_SHAPE_GAPPED
 										   : GJ_SHAPE_SOUND;
 }
 

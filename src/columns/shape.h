@@ -18,7 +18,8 @@ gj_is_shape(const GjColumnType *type, GjFlaw flaw)
 typedef enum GjShapeDefect
 {
 	GJ_SHAPE_SOUND,
-	GJ_SHAPE_EMPTY, /* all its members are */
+	GJ_SHAPE_GAPPED, /* some member is empty, at which older PostGIS stops measuring; else sound */
+	GJ_SHAPE_EMPTY,  /* all its members are */
 	GJ_SHAPE_NOT_FINITE,
 	GJ_SHAPE_TOO_LARGE,
 	GJ_SHAPE_CURVED, /* it has a curve, a triangle or a surface in it */
@@ -48,6 +49,7 @@ typedef struct GjPartCursor
 	uint64 members;         /* geometries that are yet to begin */
 	const char *ring_sizes; /* of the polygon's rings that are left */
 	uint32 rings;
+	bool has_empty_member;
 	GjShapeDefect defect; /* that has ended the parts early */
 } GjPartCursor;
 

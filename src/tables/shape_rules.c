@@ -48,6 +48,8 @@ gj_admit_shape(const GjPosition *position, int column, GjShapeTest test, bool me
 
 	if (defect == GJ_SHAPE_EMPTY)
 		return GJ_FLAW_EMPTY;
+	if (defect == GJ_SHAPE_GAPPED)
+		defect = GJ_SHAPE_SOUND;
 	*refusal = refusal_of_call(position, column, metric_given);
 	if (refusal->detail != NULL)
 		return GJ_FLAW_SHAPE;

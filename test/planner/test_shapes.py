@@ -71,7 +71,7 @@ def test_points_in_invalid_polygons(tables, predicate, frame):
 @every_frame
 @every_side
 @pytest.mark.parametrize(
-    "kinds", [ODD, INVALID, (*SIMPLE, *CURVED)], ids=["odd", "invalid", "curved"]
+    "kinds", [(*ODD, "gapped"), INVALID, (*SIMPLE, *CURVED)], ids=["odd", "invalid", "curved"]
 )
 def test_distances(tables, kinds, sides, frame):
     radius = fill(tables, frame, kinds, sides)
@@ -159,6 +159,27 @@ def test_wordings(tables, name, sides, parallel):
     assert tables.rows() > 0
 
 
+@pytest.mark.parametrize("lost_at", [0, 2, 5, 9])
+@pytest.mark.parametrize("name", ["key", "anti", "counts", "subquery", "array"])
+def test_switching_and_a_lost_engine(tables, name, lost_at):
+    fill(tables, FRAMES["far"], VALID, "shapes", rows=55)
+    expected = tables.db.execute(f"SET gpujoin.enable_distance_join = off; {WORDINGS[name][1]}")
+    tables.use_nodes(True)
+    tables.db.set("gpujoin.debug_switch_rows", 7)
+    tables.db.set("gpujoin.debug_lose_engine", lost_at)
+    assert explain.our_nodes(explain.planned(tables.db, WORDINGS[name][1]))
+    assert sorted(tables.db.execute(WORDINGS[name][1])) == sorted(expected)
+
+
+def test_an_update_from_polygons(tables):
+    fill(tables, FRAMES["far"], VALID, "outer points", rows=33)
+    update = f"UPDATE a SET t = (SELECT min(b.id) FROM b WHERE {MEET}) RETURNING id, t"
+    expected = tables.db.execute(f"SET gpujoin.enable_distance_join = off; {update}")
+    tables.use_nodes(True)
+    tables.assert_ran(explain.analyze(tables.db, update), THRESHOLD, update)
+    assert sorted(tables.db.execute("SELECT id, t FROM a")) == sorted(expected)
+
+
 @pytest.mark.parametrize("condition", ["ST_Contains(b.v, a.v)", "ST_DWithin(b.v, a.v, 0.3)"])
 def test_the_engine_decides_ordinary_pairs(tables, condition):
     drawing = Drawing(tables.rng, FRAMES["far"])
@@ -193,6 +214,23 @@ def test_the_engine_decides_points_in_polygons_on_the_globe(tables, frame):
     for condition in ("ST_Intersects(a.v, b.v)", "ST_Covers(b.v, a.v)"):
         figures = compare(tables, THRESHOLD, f"{PAIRS} a LEFT JOIN b ON {condition}")
         assert figures["Operator Calls"] < figures["Pairs"] / 2
+
+
+@pytest.mark.parametrize(
+    "polygon",
+    [
+        "(20 45, 100 40, -170 60, 100 80, 20 45)",
+        "(0 -70, 90 -65, 180 -75, -90 -60, 0 -70)",
+        "(-60 -50, 60 -50, 60 50, -60 50, -60 -50)",
+        "(-88 -60, 0 -80, 88 -60, 88 60, 0 80, -88 60, -88 -60)",
+    ],
+)
+def test_polygons_that_span_continents(tables, polygon):
+    places = tables.rng.uniform((-180, -90), (180, 90), (1500, 2))
+    geometries.load(tables.db, "a", geometries.point_texts(places), "geography")
+    geometries.load(tables.db, "b", [f"POLYGON({polygon})"], "geography")
+    for condition in ("ST_Intersects(a.v, b.v)", "ST_DWithin(a.v, b.v, 3e5)"):
+        compare(tables, THRESHOLD, f"{PAIRS} a LEFT JOIN b ON {condition}")
 
 
 def test_a_shape_larger_than_a_buffer_is_sent_once(tables):

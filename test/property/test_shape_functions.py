@@ -114,7 +114,8 @@ def test_parts_and_a_suggested_eps(db, rng):
 
 
 def test_touching_shapes_are_at_zero(db):
-    texts = ["POLYGON((0 0,4 0,4 4,0 4,0 0))", "LINESTRING(2 4,2 9)", "POINT(1 1)", "POINT(5 5)"]
+    texts = ["POLYGON((0 0,4 0,4 4,0 4,0 0))", "LINESTRING(2 4,2 9)", "POINT(5 5)"]
+    texts.insert(2, "GEOMETRYCOLLECTION(POINT EMPTY, POINT(1 1))")
     geometries.load(db, "a", texts)
     found = db.execute(f"SELECT * FROM {call('eps_selfjoin', 'a', 'v', 0)} ORDER BY 2")
     assert found == [(1, 2, 0), (1, 3, 0)]

@@ -2,8 +2,8 @@
  * locate_on_sphere.c
  *		The winding number of a ring of arcs, by the same ray as on the plane.
  *
- * Seen from the sphere's centre on the plane that touches it at the point, arcs are straight. The
- * ring must be within a right angle of the point, which holds if its box has both and is small.
+ * The ray is half a great circle, from the point to the place opposite. That is outside the ring
+ * if the point is in the ring's hemisphere, and any other point is outside itself.
  */
 #include "engine/shapes/locate.h"
 #include "engine/shapes/segments.h"
@@ -101,6 +101,8 @@ gj_winding_on_sphere(const GjPart *ring, const double *corner, double slack, boo
 	double length;
 	int winding;
 
+	if (gj_height_towards(&ring->box, corner) <= 0)
+		return 0;
 	gj_cross((double[]){is_polar, 0, !is_polar}, corner, ray.ahead);
 	length = sqrt(gj_squared_between(3, ray.ahead, (double[3]){0}));
 	for (int axis = 0; axis < 3; axis++)

@@ -16,9 +16,12 @@
 /* On the sphere, an arc whose ends are this far apart has no reliable plane. */
 #define LONGEST_CHORD 1.999
 
-/* Nor is it clear which side of a ring is inside, in a box whose diagonal is near a right angle's.
+/* A ring has a clear inside if it is this far into the hemisphere around the centre of its box. */
+#define LEAST_HEIGHT 0.1
+
+/* Nor is PostGIS sure to find a place outside polygons whose box has a longer diagonal than this.
  */
-#define WIDEST_AREA 1.4
+#define WIDEST_AREA 3
 
 typedef struct Cursor
 {
@@ -245,15 +248,32 @@ index_parts(GjShape *shape, GjPart *parts, int axes)
 	gj_box_tree_finish(gj_parts_of(shape), axes);
 }
 
+static double
+diagonal_of(const GjBox *box)
+{
+	double squared = 0;
+
+	for (int axis = 0; axis < 3; axis++)
+		squared += pow(box->high[axis] - box->low[axis], 2);
+	return sqrt(squared);
+}
+
+static bool
+lies_in_hemisphere(const GjPart *ring)
+{
+	for (size_t i = 0; i < ring->corner_count; i++)
+		if (gj_height_towards(&ring->box, ring->corners + 3 * i) < LEAST_HEIGHT)
+			return false;
+	return true;
+}
+
 /* On the sphere, a shape that cannot be trusted may be anywhere. */
 static void
 doubt_on_sphere(GjShape *shape)
 {
-	double diagonal = 0;
-
-	for (int axis = 0; axis < 3; axis++)
-		diagonal += pow(shape->box.high[axis] - shape->box.low[axis], 2);
-	shape->is_opaque |= shape->has_area && diagonal > WIDEST_AREA * WIDEST_AREA;
+	shape->is_opaque |= shape->has_area && diagonal_of(&shape->box) > WIDEST_AREA;
+	for (const GjPart *part = shape->parts; part < shape->parts + shape->part_count; part++)
+		shape->is_opaque |= part->kind >= GJ_PART_SHELL && !lies_in_hemisphere(part);
 	if (shape->is_opaque)
 		shape->box = (GjBox){{-2, -2, -2}, {2, 2, 2}};
 }

@@ -82,6 +82,17 @@ gj_corners_of_runs(const GjPart *part, int axes, uint32_t run, uint32_t runs)
 					   left < most ? left : (uint32_t) most};
 }
 
+/* On the sphere, the dot product of a corner and the centre of a box. */
+static inline double
+gj_height_towards(const GjBox *box, const double *corner)
+{
+	double height = 0;
+
+	for (int axis = 0; axis < 3; axis++)
+		height += corner[axis] * ((double) box->low[axis] + box->high[axis]) / 2;
+	return height;
+}
+
 extern void gj_unit_vector(const double *position, double *corner);
 
 /* Turns a position into a corner. On the sphere a longitude and a latitude become a unit vector. */
