@@ -1,6 +1,6 @@
 """Seeded tables of lines and polygons, and of points that lie where rounding matters.
 
-Shapes are drawn on a lattice, so that many share corners and edges, and are then moved into a frame.
+Shapes are drawn on a lattice, so that many share corners and edges, and then moved into a frame.
 """
 
 import math

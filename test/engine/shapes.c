@@ -3,8 +3,7 @@
  *		Jobs with polygons whose answers are known, and corners that have been spoiled at random.
  *
  * The build has a regular polygon around each place of a lattice. Each has one probe point near its
- * centre, and one that is outside all. Shapes are matched on the CPU, whatever the device under
- *test.
+ * centre, and one that is outside all. The device is always the CPU.
  */
 #include <inttypes.h>
 #include <math.h>

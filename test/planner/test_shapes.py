@@ -122,7 +122,10 @@ WORDINGS = {
     "own radius": (THRESHOLD, f"{PAIRS} a LEFT JOIN b ON ST_DWithin(a.v, b.v, a.radius)"),
     "other's radius": (THRESHOLD, f"{PAIRS} a LEFT JOIN b ON ST_DWithin(a.v, b.v, b.radius)"),
     "both radii": (THRESHOLD, f"{PAIRS} a JOIN b ON a.v <-> b.v <= a.radius + b.radius"),
-    "buffer": (THRESHOLD, f"{PAIRS} a JOIN b ON ST_Intersects(ST_Buffer(b.v, 0.7), a.v)"),
+    "buffer": (
+        THRESHOLD,
+        f"{PAIRS} a JOIN b ON b.id < 3 AND ST_Intersects(ST_Buffer(b.v, 9), a.v)",
+    ),
     "count": (THRESHOLD, f"SELECT count(*) FROM a JOIN b ON {MEET}"),
     "counts": (THRESHOLD, f"SELECT a.id, count(b.id) FROM a LEFT JOIN b ON {NEAR} GROUP BY 1"),
     "itself": (THRESHOLD, f"{PAIRS} b a JOIN b ON ST_Covers(a.v, b.v) AND a.id <> b.id"),

@@ -61,7 +61,8 @@ def test_pairs_and_neighbors(db, rng, kinds, sides, frame):
     assert not db.execute(
         f"""SELECT * FROM {call("knn_join", "a", "v", "b", "v", 4)} FULL JOIN
               (SELECT * FROM (SELECT left_id, d, row_number() OVER (PARTITION BY left_id ORDER BY d)
-                 AS rank FROM truth WHERE d IS NOT NULL) ranked WHERE rank <= 4) t USING (left_id, rank)
+                 AS rank FROM truth WHERE d IS NOT NULL) ranked WHERE rank <= 4) t
+              USING (left_id, rank)
             WHERE NOT coalesce(abs(distance - d) <= {tolerance}, false) LIMIT 4"""
     )
 

@@ -67,8 +67,11 @@ box_of_node(const GjLanes *node, int axes)
 void
 gj_box_tree_finish(GjBoxTree tree, int axes)
 {
-	GjLanes *below = tree.items > 1 ? lowest_level(tree, axes) : NULL;
+	GjLanes *below;
 
+	if (tree.items == 1)
+		return;
+	below = lowest_level(tree, axes);
 	for (int level = 1; level < gj_box_tree_height(tree.items); level++)
 	{
 		uint32_t children = gj_level_nodes(tree.items, level);

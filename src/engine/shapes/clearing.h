@@ -2,8 +2,7 @@
  * clearing.h
  *		Discs that no edge of a polygon enters, so that all points in one get the same answer.
  *
- * Points come to a polygon in the order of the curve, so most lie in the disc around an earlier
- *one.
+ * Points come to a polygon in the order of the curve, so most lie in the disc of an earlier one.
  */
 #ifndef GPUJOIN_ENGINE_SHAPES_CLEARING_H
 #define GPUJOIN_ENGINE_SHAPES_CLEARING_H

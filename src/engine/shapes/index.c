@@ -244,7 +244,7 @@ mark_occupancy(GjRun *run, const GjJoin *join, const Building *building)
 		join->expected_probe_rows >= LEAST_SIFTED_ROWS)
 		index->occupancy =
 			gj_occupancy_make(run, building->boxes, index->tree.items,
-							  sqrt(gj_probe_gap_limit(&point, index->layer.largest_size)));
+							  sqrtf(gj_probe_gap_limit(&point, index->layer.largest_size)));
 }
 
 GjShapeIndex *

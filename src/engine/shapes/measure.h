@@ -31,6 +31,11 @@ typedef struct GjPairAnswer
 extern GjPairAnswer gj_measure_pair(const GjPairQuestion *question, const GjShape *a,
 									const GjShape *b);
 
+/* The same for two shapes of which neither holds the other. hole holds a first corner, or is NULL.
+ */
+extern GjPairAnswer gj_measure_edges(const GjPairQuestion *question, const GjShape *smaller,
+									 const GjShape *larger, const GjPart *hole);
+
 /* The distance of a point from the nearest edge of a shape, whether it is inside or not. */
 extern double gj_measure_clearance(const GjPairQuestion *question, const GjShape *point,
 								   const GjShape *shape);
