@@ -10,8 +10,7 @@
 
 #define ROWS_PER_PIECE 4096
 
-/* A shape is cut up if the boxes of its pieces together are this many times smaller than its own.
- */
+/* A shape is cut up if the boxes of all its pieces are so many times smaller than its own. */
 #define LEAST_SHRINKING 4
 
 /* A ring is one piece, for the sake of its inside. A line has one for every so many runs. */

@@ -43,8 +43,7 @@ winding_of_arcs(SphereRay *ray, uint32_t run)
 	return winding;
 }
 
-/* How far one box of a node reaches from the point in a direction, or for a sign of -1 against it.
- */
+/* How far a box of a node reaches from the point in a direction, or with sign -1 against it. */
 static inline double
 reach_of(const SphereRay *ray, const GjLanes *node, int lane, const double *direction, double sign)
 {

@@ -31,8 +31,7 @@ typedef struct GjPairAnswer
 extern GjPairAnswer gj_measure_pair(const GjPairQuestion *question, const GjShape *a,
 									const GjShape *b);
 
-/* The same for two shapes of which neither holds the other. hole holds a first corner, or is NULL.
- */
+/* The same for shapes of which neither holds the other. hole has a first corner, or is NULL. */
 extern GjPairAnswer gj_measure_edges(const GjPairQuestion *question, const GjShape *smaller,
 									 const GjShape *larger, const GjPart *hole);
 

@@ -124,8 +124,7 @@ gj_segments_cross(int axes, const double *a, const double *b, const double *c, c
 		return gj_sure_turn(a, b, c) * gj_sure_turn(a, b, d) < 0 &&
 			   gj_sure_turn(c, d, a) * gj_sure_turn(c, d, b) < 0;
 
-	/* With the opposite signs in the second pair, the arcs would be on opposite sides of the globe.
-	 */
+	/* With other signs in the second pair, the arcs would be on opposite sides of the globe. */
 	side = gj_sure_side(a, b, c);
 	return side != 0 && gj_sure_side(a, b, d) == -side && gj_sure_side(c, d, a) == -side &&
 		   gj_sure_side(c, d, b) == side;

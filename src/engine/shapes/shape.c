@@ -19,8 +19,7 @@
 /* A ring has a clear inside if it is this far into the hemisphere around the centre of its box. */
 #define LEAST_HEIGHT 0.1
 
-/* Nor is PostGIS sure to find a place outside polygons whose box has a longer diagonal than this.
- */
+/* PostGIS may find no place outside polygons whose box has a longer diagonal than this. */
 #define WIDEST_AREA 3
 
 typedef struct Cursor

@@ -65,8 +65,7 @@ is_wide_column(PlannerInfo *root, const Var *column)
 		   get_attavgwidth(entry->relid, column->varattno) > WIDEST_POINT_BYTES;
 }
 
-/* Whether an expression is a geometry that may well be a point. Other shapes meet the area itself.
- */
+/* Whether an expression is a geometry that may well be a point. A shape meets the area itself. */
 static bool
 may_be_point(PlannerInfo *root, Expr *expression)
 {

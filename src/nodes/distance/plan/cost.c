@@ -102,8 +102,7 @@ gj_forecast_distance_join(GjDistanceCandidate *candidate)
 	gj_forecast_engine(forecast, candidate->root, rels[GJ_OUTER], rels[GJ_INNER], &candidate->time);
 	forecast->stray_pair = work->group_share * pair;
 
-	/* A few polygons may hold most of a large table's points, which PostGIS's statistics can tell.
-	 */
+	/* A few polygons may hold most of a large table's points, as PostGIS's statistics tell. */
 	forecast->seems_long = gj_expects_shapes(&candidate->match) &&
 						   candidate->join->rows * pair >= SEEMINGLY_LONG_SECONDS;
 	forecast->is_brief &= !forecast->seems_long;

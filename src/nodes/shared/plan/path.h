@@ -35,8 +35,7 @@ extern bool gj_is_plain_table(PlannerInfo *root, const RelOptInfo *rel);
 /* A partial path for a relation, or NULL. A table gets one even if its rows are all in TOAST. */
 extern Path *gj_partial_input(PlannerInfo *root, RelOptInfo *rel, int workers);
 
-/* The cheapest path for all of a relation. With keeps_order, no parallel workers shuffle its rows.
- */
+/* The cheapest path for all of a relation. With keeps_order, no workers shuffle its rows. */
 extern Path *gj_whole_input(const RelOptInfo *rel, bool keeps_order);
 
 /*
