@@ -174,12 +174,12 @@ def test_postgis_joins_are_taken_whatever_the_type(server, db):
             assert explain.our_nodes(explain.planned(db, query.format("t", "t"))), (value, query)
 
 
-def test_lines_that_the_engine_cannot_measure_are_left_to_postgresql(server, db):
+def test_shapes_that_the_engine_cannot_measure_are_left_to_postgresql(server, db):
     if not server.tree.has_extension("postgis"):
         pytest.skip("postgis")
     db.execute(
         """CREATE EXTENSION postgis; LOAD 'gpujoin'; RESET gpujoin.device;
-           CREATE TABLE t AS SELECT id, ST_MakeLine(ST_PointZ(id, 0, 0), ST_PointZ(id, 1, 0)) AS p
+           CREATE TABLE t AS SELECT id, ST_Collect(ST_PointZ(id, 0, 0), ST_PointZ(id, 1, 0)) AS p
            FROM generate_series(1, 1000) id; ANALYZE t"""
     )
     query = "SELECT a.id, b.id FROM t a JOIN t b ON ST_3DDWithin(a.p, b.p, 0.5)"
