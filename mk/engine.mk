@@ -36,7 +36,8 @@ CUDA_LIBDIRS := $(shell $(NVCC) --dryrun -o x x.o 2>&1 | sed -n 's/^.. LIBRARIES
 NVCC_FLAGS := -std=c++17 -O3 -lineinfo --extended-lambda --threads 0 -I$(ROOT)/src -I$(ROOT) \
 	$(foreach arch,$(CUDA_ARCHS),-gencode=arch=compute_$(arch),code=sm_$(arch)) \
 	-gencode=arch=compute_$(CUDA_PTX),code=compute_$(CUDA_PTX) \
-	-Xcompiler -Wall,-Wextra,-ffp-contract=off $(if $(WERROR),-Werror all-warnings -Xcompiler -Werror)
+	-Xcompiler -Wall,-Wextra,-Wno-missing-field-initializers,-ffp-contract=off \
+	$(if $(WERROR),-Werror all-warnings -Xcompiler -Werror)
 ENGINE_SOURCES += $(sort $(shell find $(ROOT)/cuda -name '*.cu'))
 ENGINE_LIBS += $(CUDA_LIBDIRS) -lcudart_static -lstdc++ -ldl -lrt
 endif

@@ -32,6 +32,7 @@ ENGINE_BASE: Stack = [
     ["src/engine/runtime"],
     ["src/engine/bounds"],
     ["src/engine/join"],
+    ["src/engine/geometry"],
     ["src/engine/plan", "src/engine/cpu", "src/engine/gpu"],
 ]
 ENGINE: Stack = [
@@ -44,10 +45,10 @@ ENGINE: Stack = [
 ]
 CUDA: Stack = [
     *ENGINE_BASE[:-1],
-    ["src/engine/gpu"],
+    ["src/engine/gpu", "src/engine/shapes"],
     ["cuda/runtime"],
     ["cuda/pipeline"],
-    ["cuda/grid", "cuda/tiles"],
+    ["cuda/grid", "cuda/tiles", "cuda/shapes"],
     ["cuda/joins", "cuda/hash"],
 ]
 # cuda/hash implements engine/hash/gpu.h.

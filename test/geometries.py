@@ -30,6 +30,12 @@ ODD = (*VALID, "collection", "empty", "null")
 INVALID = ("bow tie", "stray hole", "two holes", "overlapping", "wound twice", "no length", "flat")
 CURVED = ("arc", "disc")
 
+# Settings under which a few dozen shapes are cut into partitions, or dealt to two devices.
+LAYOUTS = {
+    "small device": "SET gpujoin.debug_devices = 1; SET gpujoin.device_memory_limit = '320kB'",
+    "two devices": "SET gpujoin.debug_devices = 2",
+}
+
 
 def point_texts(places):
     return [f"POINT({x!r} {y!r})" for x, y in places.tolist()]
@@ -63,6 +69,11 @@ class Drawing:
         corners = np.clip(at + np.cumsum([(0, 0), *moves], axis=0), -4, SIDE + 8)
         return corners[[True, *np.diff(corners, axis=0).any(axis=1)]]
 
+    def track(self, at):
+        """A line that sprawls, since it goes along two sides of its box and comes back."""
+        steps = [(1, 0)] * 60 + [(0, 1)] * 60 + [(0.1, -1)] * 60
+        return at - 15 + np.cumsum(steps + self.rng.uniform(-0.3, 0.3, (180, 2)), axis=0) / 2
+
     def star(self, at, corners, radius):
         angles = np.linspace(0, 2 * math.pi, corners, endpoint=False)
         radii = radius * self.rng.uniform(0.6, 1, (corners, 1))
@@ -83,6 +94,7 @@ class Drawing:
             "point": lambda: f"POINT{chain([at])}",
             "line": lambda: f"LINESTRING{chain(self.walk(at, rng.integers(1, 5), 1))}",
             "long line": lambda: f"LINESTRING{chain(self.walk(at, rng.integers(8, 150), 0.5))}",
+            "track": lambda: f"LINESTRING{chain(self.track(at))}",
             "box": lambda: f"POLYGON({box(at, *rng.integers(1, 5, 2))})",
             "star": lambda: f"POLYGON({self.star(at, rng.integers(3, 19), 3)})",
             "coast": lambda: f"POLYGON({self.star(at, rng.integers(60, 700), 7)})",

@@ -8,6 +8,7 @@
 #include "cuda/joins/method.cuh"
 #include "cuda/joins/nearest/nearest.cuh"
 #include "cuda/joins/within.cuh"
+#include "cuda/shapes/shapes.cuh"
 
 using namespace gj;
 
@@ -17,9 +18,14 @@ struct GjGpuIndex
 		: context(run, join, plan, bytes_used), rest_context(run, join, rest_plan, bytes_used)
 	{
 		context.begin_phase(GJ_PHASE_UPLOAD);
-		table.emplace(context);
-		context.begin_phase(GJ_PHASE_BUILD);
-		index = method_of(context).build(context, *table);
+		if (gj_join_has_shapes(&join))
+			shapes = build_for_shapes(context);
+		else
+		{
+			table.emplace(context);
+			context.begin_phase(GJ_PHASE_BUILD);
+			index = method_of(context).build(context, *table);
+		}
 		context.stream.wait();
 	}
 
@@ -50,6 +56,7 @@ struct GjGpuIndex
 	std::unique_ptr<Index> index;
 	std::mutex rest_lock;
 	std::unique_ptr<Index> rest;
+	std::unique_ptr<ShapeMatcher> shapes; /* in place of the table and the indexes */
 };
 
 GjGpuIndex *
@@ -83,10 +90,18 @@ probe_within(GjRun *run, GjGpuIndex &built, const GjJoin &join)
 		return_pairs(context, *filter);
 }
 
+static void
+probe_shapes(GjRun *run, GjGpuIndex &built, const GjJoin &join)
+{
+	Context context(run, join, built.context.plan, built.bytes_used);
+
+	built.shapes->probe(context);
+}
+
 void
 gj_gpu_probe(GjRun *run, GjGpuIndex *index, const GjJoin *join)
 {
-	guarded(run, [&] { probe_within(run, *index, *join); });
+	guarded(run, [&] { (index->shapes ? probe_shapes : probe_within)(run, *index, *join); });
 }
 
 static void

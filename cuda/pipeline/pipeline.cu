@@ -1,6 +1,6 @@
 /*
  * pipeline.cu
- *		Runs a filter's slices on several streams, and gets results to the host.
+ *		Runs a filter's slices on several streams.
  */
 #include "cuda/pipeline/pipeline.cuh"
 
@@ -117,31 +117,6 @@ Pipeline::run(const Pass &pass, uint32_t *counts, const Recheck &recheck, const 
 		}
 	}
 	odometer.reach(1);
-}
-
-void
-publish(const Context &context, const Stream &stream, const void *rows, size_t count)
-{
-	size_t row_bytes = gj_result_bytes(context.join.kind);
-
-	for (size_t done = 0, batch; done < count; done += batch)
-	{
-		GjBuffer *buffer = gj_run_acquire(context.run);
-		cudaError_t error;
-
-		if (buffer == nullptr)
-			throw Stopped();
-		batch = std::min<size_t>(count - done, gj_run_next_batch_rows(context.run));
-		gj_gpu_pin(buffer);
-		Watch watch(false);
-
-		error = cudaMemcpyAsync(buffer->memory, static_cast<const char *>(rows) + done * row_bytes,
-								batch * row_bytes, cudaMemcpyDeviceToHost, stream);
-		if (error == cudaSuccess)
-			error = cudaStreamSynchronize(stream);
-		gj_run_publish(context.run, buffer, error == cudaSuccess ? batch : 0);
-		check(error, "cudaMemcpyAsync");
-	}
 }
 
 } // namespace gj

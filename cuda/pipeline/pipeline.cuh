@@ -1,6 +1,6 @@
 /*
  * pipeline.cuh
- *		Runs a filter's slices on several streams, and gets results to the host.
+ *		Runs a filter's slices on several streams.
  *
  * A slice is a filter kernel, the recheck of its candidates, and the copy of its matches. Each lane
  * has a stream and buffers for one slice, so that one lane's copy, or its wait for a consumer,
@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "cuda/pipeline/filter.cuh"
+#include "cuda/pipeline/publish.cuh"
 
 namespace gj
 {
@@ -44,8 +45,5 @@ class Pipeline
 	const uint32_t capacity;
 	std::vector<std::unique_ptr<Lane>> lanes;
 };
-
-/* Copies rows of the job's result to the host, in as many batches as it takes. */
-void publish(const Context &context, const Stream &stream, const void *rows, size_t count);
 
 } // namespace gj

@@ -197,7 +197,7 @@ class Share
 	const int multiprocessors;
 	const Stream stream;
 
-  private:
+  protected:
 	const size_t limit;        /* or 0 */
 	std::atomic<size_t> &used; /* by all the shares of a job */
 };
@@ -208,6 +208,12 @@ class Context : public Share
   public:
 	Context(GjRun *run, const GjJoin &join, const GjPlan &plan, std::atomic<size_t> &used)
 		: Share(run, join.device_memory_limit, used), join(join), plan(plan)
+	{
+	}
+
+	/* For a part of another context's join. */
+	Context(const Context &whole, const GjJoin &part)
+		: Context(whole.run, part, whole.plan, whole.used)
 	{
 	}
 

@@ -57,6 +57,16 @@ warp_running_sum(uint32_t value)
 	return value;
 }
 
+/* Takes amount slots of an array for each lane, in the lanes' order, and returns its first. */
+__device__ __forceinline__ uint32_t
+warp_take_slots(uint32_t *taken, uint32_t amount)
+{
+	uint32_t through = warp_running_sum(amount);
+	uint32_t total = __shfl_sync(ALL_LANES, through, WARP - 1);
+
+	return total > 0 ? warp_reserve(taken, total) + through - amount : 0;
+}
+
 /* Bit j of lane i becomes bit i of lane j, by swapping ever smaller corners of the matrix. */
 __device__ __forceinline__ uint32_t
 warp_transpose(uint32_t bits)

@@ -36,7 +36,6 @@ REASONS = {
     "gdal": _not_installed("GDAL, which Django needs,", "GDAL"),
     "icu": Reason("PostgreSQL was built without ICU", "use", "a PostgreSQL with ICU"),
     "gpu": Reason("only a GPU can show it", "use", "DEVICE=gpu"),
-    "shapes": Reason("lines and polygons are matched only on the CPU", "use", "DEVICE=cpu"),
     "cities": Reason("DATA has no cities", "give DATA", "cities.csv.gz"),
     "namespaces": Reason("unshare cannot make a PID namespace", "allow", "PID namespaces"),
     "mock": Reason("the mock GPU cannot show it; with DEVICE=gpu the real one does"),

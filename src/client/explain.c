@@ -46,6 +46,8 @@ gj_explain_job(const GjStats *stats, int readers, double read_seconds, ExplainSt
 	ExplainPropertyInteger("Probe Rows", NULL, stats->rows[GJ_SIDE_PROBE], es);
 	if (stats->cpu_rows > 0 || es->format != EXPLAIN_FORMAT_TEXT)
 		ExplainPropertyInteger("CPU Rows", NULL, stats->cpu_rows, es);
+	if (stats->cpu_pairs > 0)
+		ExplainPropertyInteger("CPU Pairs", NULL, stats->cpu_pairs, es);
 	ExplainPropertyInteger("Readers", NULL, readers, es);
 	if (!hashed)
 	{

@@ -52,7 +52,7 @@
 #include "common/shapes.h"
 
 /* Changes with any struct here. It is the first field of both messages in every version. */
-#define GJ_PROTOCOL_VERSION 0x676a0006u
+#define GJ_PROTOCOL_VERSION 0x676a0007u
 
 /* Relative to the data directory. Backups skip names that begin with pgsql_tmp. */
 #define GJ_SOCKET_NAME "pgsql_tmp.gpujoin.sock"
@@ -409,7 +409,8 @@ typedef struct GjStats
 	int32_t indexed_dims;
 	int32_t devices; /* that shared the join; 0 stands for 1 */
 	int64_t rows[GJ_SIDE_COUNT];
-	int64_t cpu_rows; /* probe rows that a kNN join on the GPU left to the CPU */
+	int64_t cpu_rows;  /* probe rows that a kNN join on the GPU left to the CPU */
+	int64_t cpu_pairs; /* pairs of shapes that the GPU left to it */
 	int64_t estimated_pairs;
 	int64_t candidates; /* pairs that the filter looked at */
 	int64_t rechecks;   /* pairs decided in float64 */

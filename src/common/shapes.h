@@ -31,7 +31,8 @@ typedef enum GjShapeTest
 	/*
 	 * The tests below serve a client that has its own operator. Each matches every pair that may
 	 * pass, allowing for gj_shape_slack(). The first gives the engine's distance, and sets its sign
-	 * bit if that is only a lower bound. The second gives an upper bound, which may be infinite.
+	 * bit if that is only a lower bound; its build ids must not be negative. The second gives an
+	 * upper bound, which may be infinite.
 	 */
 	GJ_SHAPES_NEAREST,
 	GJ_SHAPES_WITHIN,

@@ -161,7 +161,7 @@ gpujoin_check_view(PG_FUNCTION_ARGS)
 	SetUserIdAndSecContext(owner, restrictions | SECURITY_LOCAL_USERID_CHANGE |
 									  SECURITY_RESTRICTED_OPERATION);
 
-	/* Nothing is matched, and only the CPU would take every kind of row. */
+	/* Nothing is matched, so the check need not depend on a GPU. */
 	(void) set_config_option("gpujoin.device", "cpu", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
 							 true, 0, false);
 	gj_check_stored_hidden_tables(query);

@@ -174,8 +174,8 @@ resolve(Loading *loading)
 	gj_resolve_positions(&request, loading->sources, spec);
 	gj_resolve_keys(&request, loading->sources, spec);
 	gj_apply_settings(spec);
-	if (spec->device != GJ_DEVICE_GPU && spec->element == GJ_ELEMENT_F64 &&
-		gj_metric_takes_shapes(spec->metric) && !gj_metric_on_globe(spec->metric))
+	if (spec->element == GJ_ELEMENT_F64 && gj_metric_takes_shapes(spec->metric) &&
+		!gj_metric_on_globe(spec->metric))
 		spec->shape_test = GJ_SHAPES_DISTANCE;
 }
 

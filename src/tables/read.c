@@ -269,7 +269,6 @@ gj_read_table(GjJobHandle *job, const GjJoinRequest *request, const GjSource *so
 		.side = side,
 		.metric = request->spec.metric,
 		.element = request->spec.element,
-		.shape_test = request->spec.shape_test,
 		.metric_given = request->metric_given,
 		.skip_invalid = request->skip_invalid,
 		.widest_step = widest_step(&request->spec),

@@ -330,8 +330,8 @@ add_any_row(GjReader *reader, const NullableDatum *row, int *column)
 	flaw = open_position(reader, row + key_count, column);
 	is_shape = flaw != GJ_FLAW_NONE && gj_is_shape(reader->position.types[*column], flaw);
 	if (is_shape)
-		flaw = gj_admit_shape(&reader->position, *column, reader->order->shape_test,
-							  reader->order->metric_given, &reader->refusal);
+		flaw = gj_admit_shape(&reader->position, *column, reader->order->metric_given,
+							  &reader->refusal);
 	*column += key_count;
 	if (flaw != GJ_FLAW_NONE)
 		return flaw;

@@ -28,7 +28,6 @@ typedef struct GjReadOrder
 	GjSide side;
 	GjMetric metric;
 	GjElement element;
-	GjShapeTest shape_test;
 	bool metric_given;
 	bool skip_invalid;
 	double widest_step; /* of gj_rounding_step(), beyond which a row is an error */

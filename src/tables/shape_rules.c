@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "columns/shape.h"
+#include "common/shapes.h"
 #include "tables/shape_rules.h"
 
 #define OR_SKIP " To leave such rows out, pass on_invalid => 'skip'."
@@ -41,8 +42,7 @@ refusal_of_call(const GjPosition *position, int column, bool metric_given)
 }
 
 GjFlaw
-gj_admit_shape(const GjPosition *position, int column, GjShapeTest test, bool metric_given,
-			   GjShapeRefusal *refusal)
+gj_admit_shape(const GjPosition *position, int column, bool metric_given, GjShapeRefusal *refusal)
 {
 	GjShapeDefect defect = gj_shape_check(&position->values[column], &(double){0});
 
@@ -53,12 +53,6 @@ gj_admit_shape(const GjPosition *position, int column, GjShapeTest test, bool me
 	*refusal = refusal_of_call(position, column, metric_given);
 	if (refusal->detail != NULL)
 		return GJ_FLAW_SHAPE;
-
-	/* This is no fault of the row, so on_invalid must not hide it. */
-	if (defect == GJ_SHAPE_SOUND && test == GJ_SHAPES_NONE)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("lines and polygons are matched only on the CPU"),
-				errhint("Set gpujoin.device to auto or cpu."));
 	*refusal = defects[defect];
 	return defect == GJ_SHAPE_SOUND        ? GJ_FLAW_NONE
 		   : defect == GJ_SHAPE_NOT_FINITE ? GJ_FLAW_NOT_FINITE

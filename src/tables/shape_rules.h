@@ -6,7 +6,6 @@
 #define GPUJOIN_TABLES_SHAPE_RULES_H
 
 #include "columns/position.h"
-#include "common/shapes.h"
 
 /* Why a shape cannot be joined, as the detail and the hint of an error. */
 typedef struct GjShapeRefusal
@@ -16,10 +15,10 @@ typedef struct GjShapeRefusal
 } GjShapeRefusal;
 
 /*
- * Checks the shape that a position has open in one of its columns, for a job with this test.
+ * Checks the shape that a position has open in one of its columns.
  * Returns no flaw, one by which it matches nothing, or GJ_FLAW_SHAPE with *refusal set.
  */
-extern GjFlaw gj_admit_shape(const GjPosition *position, int column, GjShapeTest test,
-							 bool metric_given, GjShapeRefusal *refusal);
+extern GjFlaw gj_admit_shape(const GjPosition *position, int column, bool metric_given,
+							 GjShapeRefusal *refusal);
 
 #endif

@@ -3,7 +3,7 @@
  *		Jobs with polygons whose answers are known, and corners that have been spoiled at random.
  *
  * The build has a regular polygon around each place of a lattice. Each has one probe point near its
- * centre, and one that is outside all. The device is always the CPU.
+ * centre, and one that is outside all.
  */
 #include <inttypes.h>
 #include <math.h>
@@ -131,7 +131,6 @@ start(Client *client, GjJobKind kind, GjShapeTest test, double eps, Random *spoi
 {
 	GjSpec spec = spec_for(kind, plane, eps, 0);
 
-	spec.device = GJ_DEVICE_CPU;
 	spec.shape_test = test;
 	spec.k = 1;
 	spec.cpu_threads = 3;

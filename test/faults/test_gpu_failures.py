@@ -46,6 +46,25 @@ def test_a_limit_hears_of_the_move_and_explain_shows_it(server, db, name):
     assert explain.join_node(explain.analyze(db, kind.query), kind.node)["Device"] == "cpu"
 
 
+@pytest.mark.parametrize("point", ["upload", "match"])
+@pytest.mark.parametrize(
+    ("source", "pairs"),
+    [("eps_selfjoin('s', 'g', 1)", 2999), ("s a JOIN s b ON ST_DWithin(a.g, b.g, 1)", 8998)],
+    ids=["function", "node"],
+)
+def test_a_join_of_shapes_moves(server, db, source, pairs, point):
+    if not server.tree.has_extension("postgis"):
+        pytest.skip("postgis")
+    PAIRS.prepare(db, parallel=False)
+    db.execute(
+        """SET client_min_messages = warning; CREATE EXTENSION IF NOT EXISTS postgis;
+           RESET client_min_messages;
+           CREATE TEMP TABLE s AS SELECT id, ST_Expand(ST_Point(id, 0), 0.1) AS g FROM t"""
+    )
+    server.order(f"trap-{point}")
+    assert_moves(db, f"SELECT count(*) FROM {source}", [(pairs,)])
+
+
 @pytest.mark.parametrize("name", ["clusters", "suggest"])
 def test_a_join_that_returns_nothing_until_its_end_moves_however_late(server, db, name):
     kind = KINDS[name]

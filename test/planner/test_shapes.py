@@ -4,7 +4,7 @@ import pytest
 
 import geometries
 from differential import NEAREST, THRESHOLD
-from geometries import CURVED, FRAMES, GLOBES, INVALID, ODD, SIMPLE, VALID, Drawing
+from geometries import CURVED, FRAMES, GLOBES, INVALID, LAYOUTS, ODD, SIMPLE, VALID, Drawing
 from harness import explain
 
 PAIRS = "SELECT a.id, b.id AS b_id FROM"
@@ -15,8 +15,6 @@ METRES_IN_DEGREE = 111_000
 @pytest.fixture
 def tables(both):
     both.joins.need_extension("postgis")
-    if both.joins.device == "gpu":
-        pytest.skip("shapes")
     return both
 
 
@@ -162,6 +160,44 @@ def test_wordings(tables, name, sides, parallel):
     assert tables.rows() > 0
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+@every_side
+@pytest.mark.parametrize("name", ["key", "band", "anti", "counts", "array", "nearest of a group"])
+def test_partitions_and_devices(tables, name, sides, layout):
+    fill(tables, FRAMES["far"], (*VALID, "track"), sides, rows=65)
+    tables.db.execute(LAYOUTS[layout])
+    figures = compare(tables, *WORDINGS[name])
+    assert layout != "small device" or name == "anti" or figures["Partitions"] > 1
+
+
+def test_partitions_keep_what_is_only_a_lower_bound(tables):
+    fill(tables, FRAMES["lattice"], (*CURVED, "coast"), "outer points", rows=30)
+    tables.db.execute(LAYOUTS["small device"])
+    assert compare(tables, NEAREST, nearest())["Partitions"] > 1
+
+
+@every_side
+@pytest.mark.parametrize("name", ["key", "group", "counts", "semi", "array"])
+def test_a_shape_in_pieces_is_met_once(tables, name, sides):
+    fill(tables, FRAMES["lattice"], ("track", "points", "box"), sides, rows=24)
+    compare(tables, *WORDINGS[name])
+    assert tables.rows() > 0
+
+
+def test_pairs_that_are_too_much_for_a_gpu_thread(tables):
+    tables.db.execute(
+        """CREATE TABLE b AS SELECT id, ST_Boundary(ST_Buffer(ST_Point(0, 0), 50 + id, 500)) AS v
+           FROM generate_series(1, 2) id;
+           CREATE TABLE a AS SELECT id, ST_Rotate(ST_Scale(v, 1.01, 1.01), 1) AS v FROM b;
+           INSERT INTO a SELECT id, ST_Point(id + 47, 1) FROM generate_series(3, 6) id;
+           ANALYZE a, b"""
+    )
+    on_gpu = tables.joins.device == "gpu"
+    figures = compare(tables, THRESHOLD, f"{PAIRS} a LEFT JOIN b ON ST_DWithin(a.v, b.v, 0.5)")
+    assert figures.get("CPU Pairs", 0) == 3 * on_gpu
+    assert compare(tables, NEAREST, nearest(k=1))["CPU Rows"] == 2 * on_gpu
+
+
 @pytest.mark.parametrize("lost_at", [0, 2, 5, 9])
 @pytest.mark.parametrize("name", ["key", "anti", "counts", "subquery", "array"])
 def test_switching_and_a_lost_engine(tables, name, lost_at):
@@ -249,6 +285,18 @@ def test_a_shape_larger_than_a_buffer_is_sent_once(tables):
         assert figures["Operator Calls"] == 1
 
 
+def test_an_outer_shape_that_is_larger_than_the_device(tables):
+    tables.db.execute(
+        """CREATE TABLE a AS SELECT id, ST_Buffer(ST_Point(id * 30, 0), 50, id * id * 900) AS v
+           FROM generate_series(1, 3) id;
+           CREATE TABLE b AS SELECT id, ST_Point(id * 2, id % 9 * 7) AS v
+           FROM generate_series(1, 60) id; ANALYZE a, b;
+           SET gpujoin.device_memory_limit = '1MB'"""
+    )
+    figures = compare(tables, THRESHOLD, f"{PAIRS} a LEFT JOIN b ON ST_Contains(a.v, b.v)")
+    assert figures["CPU Rows"] == (tables.joins.device == "gpu")
+
+
 def test_a_few_outer_shapes_among_points(tables):
     drawing = Drawing(tables.rng, FRAMES["lattice"])
     shapes = drawing.shapes(4, SIMPLE[1:])
@@ -282,17 +330,3 @@ def test_a_far_shape_of_another_srid_is_no_error_behind_an_index(tables):
            CREATE INDEX ON b USING gist (v); ANALYZE b"""
     )
     compare(tables, THRESHOLD, f"{PAIRS} a LEFT JOIN b ON {MEET}")
-
-
-def test_the_gpu_setting_leaves_typed_shapes_to_postgresql(both):
-    both.joins.need_extension("postgis")
-    both.db.execute(
-        """CREATE TABLE b AS SELECT id, ST_Expand(ST_Point(id, id), 1)::geometry(Polygon) AS v
-           FROM generate_series(1, 3000) id; ANALYZE b; SET gpujoin.explain_choice = on"""
-    )
-    query = f"{PAIRS} b a JOIN b ON {MEET}"
-    both.db.set("gpujoin.device", "cpu")
-    assert explain.our_nodes(explain.planned(both.db, query))
-    both.db.set("gpujoin.device", "gpu")
-    assert not explain.our_nodes(explain.planned(both.db, query))
-    assert "matched only on the CPU" in "".join(both.db.notices)

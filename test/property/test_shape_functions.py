@@ -3,7 +3,7 @@
 import pytest
 
 import geometries
-from geometries import FRAMES, INVALID, ODD, SIMPLE, Drawing
+from geometries import FRAMES, INVALID, LAYOUTS, ODD, SIMPLE, Drawing
 from harness.libpq import SqlError
 from harness.results import call
 
@@ -11,8 +11,6 @@ from harness.results import call
 @pytest.fixture
 def db(db, joins):
     joins.need_extension("postgis")
-    if joins.device == "gpu":
-        pytest.skip("shapes")
     return db
 
 
@@ -65,6 +63,29 @@ def test_pairs_and_neighbors(db, rng, kinds, sides, frame):
               USING (left_id, rank)
             WHERE NOT coalesce(abs(distance - d) <= {tolerance}, false) LIMIT 4"""
     )
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("sides", ["left points", "right points", "shapes"])
+def test_partitions_and_devices_change_no_row(db, joins, rng, sides, layout):
+    eps, _ = fill(db, rng, FRAMES["far"], (*ODD, "track"), sides)
+    table = "a" if sides == "right points" else "b"
+    calls = [
+        call("eps_join", "a", "v", "b", "v", eps),
+        call("knn_join", "a", "v", "b", "v", 4),
+        call("knn_selfjoin", table, "v", 3),
+        call("eps_selfjoin", table, "v", eps),
+        call("eps_selfjoin", table, "v", eps, both_directions=True),
+        call("eps_count", table, "v", eps),
+        call("eps_cluster", table, "v", eps / 9, min_points=14),
+    ]
+    db.execute("SET gpujoin.device = cpu")
+    expected = [sorted(db.execute(f"SELECT * FROM {source}")) for source in calls]
+    db.execute(f"SET gpujoin.device = {joins.device}; {LAYOUTS[layout]}")
+    for source, rows in zip(calls, expected, strict=True):
+        assert sorted(db.execute(f"SELECT * FROM {source}")) == rows, source
+        figures = joins.figures(source)
+        assert figures["Partitions" if layout == "small device" else "Devices"] > 1, source
 
 
 @pytest.mark.parametrize("ids", ["int", "text"])

@@ -64,37 +64,6 @@ struct BothWaysSink
 	}
 };
 
-__device__ __forceinline__ bool
-ranks_before(Neighbor a, Neighbor b)
-{
-	return a.distance < b.distance || (a.distance == b.distance && a.id < b.id);
-}
-
-__device__ __forceinline__ void
-push(Neighbor *heap, uint32_t size, Neighbor entry)
-{
-	uint32_t at = size;
-
-	for (; at > 0 && ranks_before(heap[(at - 1) / 2], entry); at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = entry;
-}
-
-__device__ __forceinline__ void
-replace_top(Neighbor *heap, uint32_t size, Neighbor entry)
-{
-	uint32_t at = 0;
-
-	for (uint32_t child = 1; child < size; at = child, child = 2 * at + 1)
-	{
-		child += child + 1 < size && ranks_before(heap[child], heap[child + 1]);
-		if (!ranks_before(entry, heap[child]))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = entry;
-}
-
 void
 take_offers(const Stream &stream, HeapsView heaps, uint32_t places, OfferSink lists,
 			const int64_t *build_ids)
@@ -136,18 +105,7 @@ void
 sort_heaps(const Stream &stream, HeapsView heaps, uint32_t places)
 {
 	for_each(stream, places,
-			 [=] __device__(uint32_t place)
-			 {
-				 Neighbor *heap = heaps.heap(place);
-
-				 for (uint32_t size = heaps.sizes[place]; size > 1; size--)
-				 {
-					 Neighbor last = heap[size - 1];
-
-					 heap[size - 1] = heap[0];
-					 replace_top(heap, size - 1, last);
-				 }
-			 });
+			 [=] __device__(uint32_t place) { sort_heap(heaps.heap(place), heaps.sizes[place]); });
 }
 
 /* Writes count results from number first on. heaps.sizes must hold each row's first number. */

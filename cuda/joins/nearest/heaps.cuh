@@ -4,16 +4,11 @@
  */
 #pragma once
 
+#include "cuda/pipeline/heap.cuh"
 #include "cuda/pipeline/pipeline.cuh"
 
 namespace gj
 {
-
-struct alignas(16) Neighbor
-{
-	double distance;
-	int64_t id;
-};
 
 /* Each probe row has a heap of at most k, with the furthest on top. Arrays are by sorted index. */
 struct HeapsView

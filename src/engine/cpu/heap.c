@@ -116,3 +116,23 @@ gj_heap_return(GjHeap *heap, int64_t probe_id, GjOutput *output)
 		if (!return_entry(entries[i], ranks[i] + 1, probe_id, output))
 			return;
 }
+
+void
+gj_heap_return_ranked(GjHeap *heap, const GjJoin *join, int64_t probe_id, GjOutput *output)
+{
+	if (join->shape_test != GJ_SHAPES_NEAREST)
+	{
+		gj_heap_return(heap, probe_id, output);
+		return;
+	}
+	while (heap->count > 0)
+	{
+		GjEntry last = gj_heap_last(heap);
+		GjMatch match = gj_unranked_match(join, probe_id, last.id, last.distance);
+
+		if (!return_entry((GjEntry){match.distance, match.right_id}, heap->count, probe_id, output))
+			return;
+		heap->count--;
+		sink(heap, 0, heap->entries[heap->count]);
+	}
+}

@@ -6,6 +6,7 @@
 #define GPUJOIN_ENGINE_CPU_HEAP_H
 
 #include "engine/cpu/output.h"
+#include "engine/join/condition.h"
 
 typedef struct GjEntry
 {
@@ -40,5 +41,9 @@ gj_heap_offer(GjHeap *heap, GjEntry entry)
 
 /* Empties the heap into results, or as far as it gets if the run is stopped. */
 extern void gj_heap_return(GjHeap *heap, int64_t probe_id, GjOutput *output);
+
+/* The same for entries that gj_prepare_for_ranking() has made. */
+extern void gj_heap_return_ranked(GjHeap *heap, const GjJoin *join, int64_t probe_id,
+								  GjOutput *output);
 
 #endif

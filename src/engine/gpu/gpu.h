@@ -63,14 +63,16 @@ extern "C"
 
 	/*
 	 * Indexes the join's build side, once the GPU is ready. NULL if the run has stopped. The index
-	 * keeps its arguments. rest_plan, a directory, is used only beside a grid for the nearest.
+	 * keeps its arguments. rest_plan, a directory, is used only beside a grid for the nearest. A
+	 * join with shapes uses neither plan.
 	 */
 	extern GjGpuIndex *gj_gpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan,
 									const GjPlan *rest_plan);
 
 	/*
 	 * Each matches join's probe rows and publishes the results, unless the run stops. join may
-	 * differ from the index's in probe and k. Several calls may go on at once.
+	 * differ from the index's in probe and k. Several calls may go on at once. The second is for
+	 * the nearest among points, and the first for all else.
 	 */
 	extern void gj_gpu_probe(GjRun *run, GjGpuIndex *index, const GjJoin *join);
 	extern void gj_gpu_nearest(GjRun *run, GjGpuIndex *index, const GjJoin *join,

@@ -24,14 +24,13 @@ flags_are_valid(const GjSpec *spec)
 			spec->kind == GJ_JOB_LINKS || (spec->flags & GJ_SELF_JOIN) != 0);
 }
 
-/* No kernel takes shapes, and the functions' exact distances are known only on the plane. */
+/* The functions' exact distances are known only on the plane. */
 static bool
 shape_test_is_valid(const GjSpec *spec)
 {
 	return spec->shape_test == GJ_SHAPES_NONE ||
 		   ((unsigned) spec->shape_test < GJ_SHAPES_COUNT && spec->kind != GJ_JOB_HASH &&
-			spec->device != GJ_DEVICE_GPU && spec->element == GJ_ELEMENT_F64 &&
-			gj_metric_takes_shapes(spec->metric) &&
+			spec->element == GJ_ELEMENT_F64 && gj_metric_takes_shapes(spec->metric) &&
 			!(spec->shape_test == GJ_SHAPES_DISTANCE && gj_metric_on_globe(spec->metric)));
 }
 

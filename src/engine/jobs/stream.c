@@ -12,16 +12,21 @@
 #include "engine/match/match.h"
 #include "engine/runtime/run_control.h"
 
+typedef struct Indexes
+{
+	GjIndex *first;
+	GjIndex *on_cpu; /* once the GPU has failed a probe; others may still be using the first */
+} Indexes;
+
 struct GjStream
 {
 	GjRun *run;
 	const GjSpec *spec;
 	GjJoin join; /* with no probe side */
 	pthread_mutex_t build_lock;
-	GjIndex *index;
-	GjIndex *cpu_index;   /* once the GPU has failed a probe; others may still be using index */
-	GjIndex *shape_index; /* for the probes in which either side has shapes */
-	GjHashJoin *hash;     /* a hash join has this, and no index and no rows in join */
+	Indexes for_points;
+	Indexes for_shapes; /* for the probes in which either side has shapes */
+	GjHashJoin *hash;   /* a hash join has this, and no index and no rows in join */
 	atomic_int busy_probes;
 	pthread_mutex_t self_lock;
 	GjProbe *self;
@@ -69,9 +74,10 @@ gj_stream_close(GjStream *stream)
 		return;
 	gj_probe_close(stream->self);
 	assert(stream->busy_probes == 0);
-	gj_index_free(stream->index);
-	gj_index_free(stream->cpu_index);
-	gj_index_free(stream->shape_index);
+	gj_index_free(stream->for_points.first);
+	gj_index_free(stream->for_points.on_cpu);
+	gj_index_free(stream->for_shapes.first);
+	gj_index_free(stream->for_shapes.on_cpu);
 	gj_hash_close(stream->hash);
 }
 
@@ -86,17 +92,16 @@ static GjIndex *
 shared_index(GjStream *stream, GjJoin join, bool after_failure)
 {
 	GjSpec spec = *stream->spec;
-	GjIndex **kept = &stream->index;
+	Indexes *indexes = gj_join_has_shapes(&join) ? &stream->for_shapes : &stream->for_points;
+	GjIndex **kept = &indexes->first;
 	GjIndex *index;
 
 	join.k = at_most_all(&join, stream->spec->k);
 	join.expected_probe_rows = fmax(stream->spec->expected_probe_rows, (double) join.probe.count);
 	pthread_mutex_lock(&stream->build_lock);
-	if (gj_join_has_shapes(&join))
-		kept = &stream->shape_index;
-	else if (after_failure || stream->cpu_index != NULL)
+	if (after_failure || indexes->on_cpu != NULL)
 	{
-		kept = &stream->cpu_index;
+		kept = &indexes->on_cpu;
 		spec.device = GJ_DEVICE_CPU;
 	}
 	if (*kept == NULL && !gj_run_stopped(stream->run))

@@ -127,6 +127,30 @@ gj_band_is_empty(const GjBand *probe)
 	return probe->low > probe->high;
 }
 
+/* Under GJ_SHAPES_NEAREST a distance's sign is a mark. This moves it to the id, out of the rank. */
+GJ_INLINE void
+gj_prepare_for_ranking(const GjJoin *join, int64_t *id, double *distance)
+{
+	if (join->shape_test != GJ_SHAPES_NEAREST)
+		return;
+	*id = (int64_t) ((uint64_t) *id << 1 | (copysign(1.0, *distance) < 0));
+	*distance = fabs(*distance);
+}
+
+/* The match of a probe row and what gj_prepare_for_ranking() has made. */
+GJ_INLINE GjMatch
+gj_unranked_match(const GjJoin *join, int64_t probe_id, int64_t id, double distance)
+{
+	GjMatch match = {probe_id, id, distance};
+
+	if (join->shape_test == GJ_SHAPES_NEAREST)
+	{
+		match.right_id = (int64_t) ((uint64_t) id >> 1);
+		match.distance = (id & 1) != 0 ? -distance : distance;
+	}
+	return match;
+}
+
 /* How many results one matching pair gives: 2 if it is found once and returned both ways round. */
 GJ_INLINE int
 gj_join_results_per_pair(const GjJoin *join)

@@ -79,7 +79,8 @@ typedef struct GjJoin
 	size_t sure_offset;
 	size_t radius_offset;
 
-	/* GJ_JOB_NEAREST: if set, only the probe rows with these numbers are matched. */
+	/* For the nearest, or with shapes: if set, only the probe rows with these numbers are matched.
+	 */
 	const uint32_t *picks;
 	int64_t pick_count;
 

@@ -11,6 +11,7 @@
 #include "engine/match/hybrid.h"
 #include "engine/plan/method.h"
 #include "engine/runtime/run_control.h"
+#include "engine/shapes/shapes.h"
 
 struct GjDeviceIndex
 {
@@ -21,18 +22,31 @@ struct GjDeviceIndex
 	int gpu_number;
 	GjGpuIndex *gpu;
 	GjCpuIndex *cpu;
+	GjShapeIndex *cpu_shapes;
 };
 
 /* Whether the index, if it is on a GPU, may pass kNN rows on to other methods. */
 static bool
 passes_rows_on(const GjDeviceIndex *index)
 {
-	return index->join.kind == GJ_JOB_NEAREST &&
+	return index->join.kind == GJ_JOB_NEAREST && !gj_join_has_shapes(&index->join) &&
 		   gj_plan_method(index->plan.method)->gpu_rest != GJ_METHOD_AUTO;
 }
 
 static void
-build(GjDeviceIndex *index, const GjEstimates *estimates, GjChoice choice)
+build_for_shapes(GjDeviceIndex *index, GjDevice device)
+{
+	if (device == GJ_DEVICE_CPU)
+		index->cpu_shapes = gj_shapes_build(index->run, &index->join);
+	else
+	{
+		gj_gpu_select(index->gpu_number);
+		index->gpu = gj_gpu_build(index->run, &index->join, &index->plan, &index->rest_plan);
+	}
+}
+
+static void
+build_for_points(GjDeviceIndex *index, const GjEstimates *estimates, GjChoice choice)
 {
 	GjRun *run = index->run;
 	GjMethod rest = gj_plan_method(choice.method)->gpu_rest;
@@ -63,7 +77,10 @@ gj_device_index_build(GjRun *run, const GjEstimates *estimates, GjChoice choice,
 		return NULL;
 	}
 	*index = (GjDeviceIndex){.run = branch, .join = *estimates->join, .gpu_number = gpu};
-	build(index, estimates, choice);
+	if (gj_join_has_shapes(&index->join))
+		build_for_shapes(index, choice.device);
+	else
+		build_for_points(index, estimates, choice);
 	if (!gj_run_stopped(branch))
 		return index;
 	gj_device_index_free(index);
@@ -79,8 +96,13 @@ gj_device_index_probe(GjRun *run, GjDeviceIndex *index, const GjJoin *join)
 		gj_cpu_probe(run, index->cpu, join);
 		return;
 	}
+	if (index->cpu_shapes != NULL)
+	{
+		gj_shapes_probe(run, index->cpu_shapes, join);
+		return;
+	}
 	gj_gpu_select(index->gpu_number);
-	if (join->kind == GJ_JOB_NEAREST)
+	if (join->kind == GJ_JOB_NEAREST && !gj_join_has_shapes(join))
 		gj_hybrid_nearest(run, index->gpu, join, NULL);
 	else
 		gj_gpu_probe(run, index->gpu, join);

@@ -16,7 +16,6 @@
 #include "engine/match/split/split.h"
 #include "engine/plan/method.h"
 #include "engine/runtime/host.h"
-#include "engine/shapes/shapes.h"
 
 #define GPU_START_SECONDS 0.3
 
@@ -36,8 +35,6 @@ struct GjIndex
 	GjDeviceIndex *copies[GJ_MAX_DEVICES];
 	atomic_uint probes;
 	pthread_mutex_t turn;
-
-	GjShapeIndex *shapes; /* in place of all that, in a join with shapes */
 };
 
 /* One try at a join, on one kind of device. */
@@ -100,12 +97,6 @@ gj_index_probe(GjRun *run, GjIndex *index, const GjJoin *join)
 	bool itself = join->probe.chunks == join->build.chunks;
 	GjOutcome outcome = GJ_OUTCOME_DONE;
 	GjRun *attempt;
-
-	if (index->shapes != NULL)
-	{
-		gj_shapes_probe(run, index->shapes, join);
-		return GJ_OUTCOME_DONE;
-	}
 
 	/* Partitions would hold back the whole result, and one probe would use only one device. */
 	if (itself && (index->layout.batch_rows > 0 || index->layout.devices > 1))
@@ -203,28 +194,6 @@ choose_gpu(GjRun *run, Attempt *on_gpu, double cpu_seconds)
 	return forced || on_gpu->layout.choice.seconds < cpu_seconds;
 }
 
-/* A join with shapes has one method, on the CPU, so there is nothing to plan. */
-static GjIndex *
-match_shapes(GjRun *run, const GjJoin *join, bool probe)
-{
-	GjRun *branch = gj_run_branch(run, GJ_BRANCH_STEP);
-	GjIndex *index = branch != NULL ? gj_run_alloc(branch, sizeof(GjIndex)) : NULL;
-	GjShapeIndex *shapes;
-
-	gj_run_note_plan(run, gj_host(), GJ_METHOD_SEGMENTS,
-					 gj_metric_on_globe(join->format.metric) ? 3 : 2, join->expected_probe_rows);
-	if (index == NULL || (shapes = gj_shapes_build(branch, join)) == NULL)
-	{
-		if (branch != NULL)
-			gj_run_destroy(branch);
-		return NULL;
-	}
-	*index = (GjIndex){branch, .shapes = shapes};
-	if (probe)
-		gj_shapes_probe(run, shapes, join);
-	return index;
-}
-
 static GjIndex *
 plan_and_try(GjRun *run, const GjSpec *spec, const GjJoin *join, bool probe)
 {
@@ -234,8 +203,6 @@ plan_and_try(GjRun *run, const GjSpec *spec, const GjJoin *join, bool probe)
 	GjIndex *index;
 	bool again;
 
-	if (gj_join_has_shapes(join))
-		return match_shapes(run, join, probe);
 	gj_run_phase(run, GJ_PHASE_PLAN);
 	if (!gj_sample_join(run, join, &estimates))
 		return NULL;

@@ -222,14 +222,11 @@ gj_sample_distance(const GjEstimates *estimates, const double *a, const double *
 	return gj_norm_finish(norm, sum);
 }
 
-bool
-gj_sample_join(GjRun *run, const GjJoin *join, GjEstimates *estimates)
+static bool
+sample_points(GjRun *run, const GjJoin *join, double probes, GjEstimates *estimates)
 {
 	GjNorm norm = gj_space_norm(join->format.metric);
 	int dims = norm == GJ_NORM_BITS ? 0 : gj_space_dims(join->format);
-	double probes = join->expected_probe_rows > 0
-						? fmax(join->expected_probe_rows, (double) join->probe.count)
-						: (double) join->probe.count;
 	double all_pairs = probes * (double) join->build.count;
 
 	/* Sampling must cost little beside even the cheapest way to do the join. */
@@ -269,4 +266,21 @@ gj_sample_join(GjRun *run, const GjJoin *join, GjEstimates *estimates)
 	gj_run_free(run, sample.images);
 	gj_run_free(run, sample.groups);
 	return !gj_run_stopped(run);
+}
+
+bool
+gj_sample_join(GjRun *run, const GjJoin *join, GjEstimates *estimates)
+{
+	double probes = fmax(join->expected_probe_rows, (double) join->probe.count);
+
+	if (!gj_join_has_shapes(join))
+		return sample_points(run, join, probes, estimates);
+
+	/* Shapes are not sampled, and each row is taken to have one match. */
+	*estimates = (GjEstimates){.join = join,
+							   .probes = probes,
+							   .k = join->kind == GJ_JOB_NEAREST ? (double) join->k : 1,
+							   .pairs = fmax(probes, (double) join->build.count),
+							   .matching = 1};
+	return true;
 }

@@ -54,6 +54,9 @@ extern const GjPlanMethod gj_grid_method;
 extern const GjPlanMethod gj_directory_method;
 extern const GjPlanMethod gj_scan_method;
 
+/* A join with shapes has a method of its own, which needs no sample and no plan. */
+extern GjChoice gj_choose_for_shapes(const GjEstimates *estimates, GjDevice device);
+
 /* The row of a method, which must not be GJ_METHOD_AUTO. */
 extern const GjPlanMethod *gj_plan_method(GjMethod method);
 

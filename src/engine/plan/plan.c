@@ -65,6 +65,8 @@ gj_plan_choose(const GjEstimates *estimates, GjDevice device, GjMethod method)
 {
 	GjChoice best = {.method = GJ_METHOD_AUTO};
 
+	if (gj_join_has_shapes(estimates->join))
+		return gj_choose_for_shapes(estimates, device);
 	while (method != GJ_METHOD_AUTO && !gj_plan_method(method)->applies(estimates))
 		method = gj_plan_method(method)->fallback;
 	for (GjMethod each = GJ_METHOD_AUTO + 1; each < GJ_METHOD_COUNT; each++)

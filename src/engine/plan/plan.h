@@ -5,6 +5,7 @@
 #ifndef GPUJOIN_ENGINE_PLAN_PLAN_H
 #define GPUJOIN_ENGINE_PLAN_PLAN_H
 
+#include "engine/geometry/weight.h"
 #include "engine/plan/estimates.h"
 
 /* One way to do a join, and what it is expected to take. */
@@ -16,6 +17,7 @@ typedef struct GjChoice
 	int dims; /* how many dimensions are indexed */
 	double seconds;
 	double build_seconds; /* the part of seconds that comes before the first probe row */
+	GjWeight weight;      /* in a join with shapes */
 } GjChoice;
 
 /* The cheapest way on a device. A method other than GJ_METHOD_AUTO is forced, if it applies. */

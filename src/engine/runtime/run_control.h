@@ -95,9 +95,10 @@ extern bool gj_run_failed(GjRun *run, GjError *error);
 /* Waits up to seconds for a batch, which the caller later passes to gj_ledger_give_back(). */
 extern GjFetch gj_run_fetch(GjRun *run, double seconds, GjBuffer **batch);
 
-/* These add to GjStats.rows and GjStats.cpu_rows. */
+/* These add to GjStats.rows, cpu_rows and cpu_pairs. */
 extern void gj_run_count_input(GjRun *run, GjSide side, int64_t rows);
 extern void gj_run_count_cpu_rows(GjRun *run, int64_t rows);
+extern void gj_run_count_cpu_pairs(GjRun *run, int64_t pairs);
 
 extern void gj_run_note_plan(GjRun *run, const GjDeviceInfo *device, GjMethod method,
 							 int indexed_dims, double estimated_pairs);

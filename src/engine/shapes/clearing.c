@@ -1,14 +1,20 @@
 /*
  * clearing.c
- *		Making the disc around a point, unless the last few served no other point.
+ *		Measuring a pair on the CPU, unless a disc has its answer.
  */
 #include "engine/shapes/clearing.h"
 
+#include "engine/geometry/measure.h"
+
+/* A smaller polygon is located as quickly as its clearing would be found. */
+#define LEAST_CLEARED_CORNERS 12
+
 #define LONGEST_PAUSE 63
 
-GjPairAnswer
-gj_clear_around(GjClearing *clearing, const GjPairQuestion *question, const GjShape *point,
-				const GjShape *shape)
+/* Measures a point, and makes the disc around it unless the last few served no other point. */
+static __attribute__((noinline)) GjPairAnswer
+clear_around(GjClearing *clearing, const GjPairQuestion *question, const GjShape *point,
+			 const GjShape *shape)
 {
 	GjPairAnswer answer = gj_measure_pair(question, point, shape);
 
@@ -27,4 +33,35 @@ gj_clear_around(GjClearing *clearing, const GjPairQuestion *question, const GjSh
 		.pause = 2 * clearing->pause + 1 < LONGEST_PAUSE ? 2 * clearing->pause + 1 : LONGEST_PAUSE,
 	};
 	return answer;
+}
+
+static inline GjPairAnswer
+measure_in_clearing(GjClearings *clearings, const GjPairQuestion *question, const GjShape *point,
+					const GjShape *shape)
+{
+	GjClearing *clearing = &clearings->of[(uintptr_t) shape / sizeof(GjShape) % GJ_CLEARINGS];
+	double room = clearing->radius - (clearing->answer.overlaps ? 0 : question->reach);
+
+	if (clearing->shape != shape || !(room > 0) ||
+		gj_squared_between(2, point->parts->corners, clearing->centre) >= room * room)
+		return clear_around(clearing, question, point, shape);
+	clearing->has_served = true;
+	return clearing->answer;
+}
+
+bool
+gj_shapes_match(GjClearings *clearings, const GjShapeProbe *probe, const GjShape *build,
+				double *distance)
+{
+	const GjShape *point = build->size == 0 ? build : probe->shape;
+	const GjShape *other = build->size == 0 ? probe->shape : build;
+	bool has_discs = point->size == 0 && other->has_area && !other->is_opaque &&
+					 other->corner_count >= LEAST_CLEARED_CORNERS && probe->space->axes == 2;
+	GjPairQuestion question;
+
+	return gj_pair_question(probe, build, &question) &&
+		   gj_pair_verdict(probe, build, &question,
+						   has_discs ? measure_in_clearing(clearings, &question, point, other)
+									 : gj_measure_pair(&question, probe->shape, build),
+						   distance);
 }

@@ -7,13 +7,9 @@
 #ifndef GPUJOIN_ENGINE_SHAPES_CLEARING_H
 #define GPUJOIN_ENGINE_SHAPES_CLEARING_H
 
-#include "engine/shapes/measure.h"
-#include "engine/shapes/segments.h"
+#include "engine/geometry/verdict.h"
 
 #define GJ_CLEARINGS 64
-
-/* A smaller polygon is located as quickly as its clearing would be found. */
-#define GJ_LEAST_CLEARED_CORNERS 12
 
 typedef struct GjClearing
 {
@@ -33,29 +29,8 @@ typedef struct GjClearings
 	GjClearing of[GJ_CLEARINGS];
 } GjClearings;
 
-static inline bool
-gj_clearings_apply(const GjPairQuestion *question, const GjShape *point, const GjShape *shape)
-{
-	return point->size == 0 && shape->has_area && !shape->is_opaque &&
-		   shape->corner_count >= GJ_LEAST_CLEARED_CORNERS && question->space->axes == 2;
-}
-
-extern GjPairAnswer gj_clear_around(GjClearing *clearing, const GjPairQuestion *question,
-									const GjShape *point, const GjShape *shape);
-
-/* gj_measure_pair(), where gj_clearings_apply(). */
-static inline GjPairAnswer
-gj_measure_in_clearing(GjClearings *clearings, const GjPairQuestion *question, const GjShape *point,
-					   const GjShape *shape)
-{
-	GjClearing *clearing = &clearings->of[(uintptr_t) shape / sizeof(GjShape) % GJ_CLEARINGS];
-	double room = clearing->radius - (clearing->answer.overlaps ? 0 : question->reach);
-
-	if (clearing->shape != shape || !(room > 0) ||
-		gj_squared_between(2, point->parts->corners, clearing->centre) >= room * room)
-		return gj_clear_around(clearing, question, point, shape);
-	clearing->has_served = true;
-	return clearing->answer;
-}
+/* Whether a pair, not both points, matches. If so, sets its distance as common/shapes.h says. */
+extern bool gj_shapes_match(GjClearings *clearings, const GjShapeProbe *probe, const GjShape *build,
+							double *distance);
 
 #endif

@@ -4,21 +4,11 @@
  */
 #include "engine/shapes/index.h"
 
-#include "engine/join/condition.h"
+#include "engine/geometry/pieces.h"
+#include "engine/geometry/verdict.h"
 #include "engine/runtime/parallel.h"
-#include "engine/shapes/verdict.h"
 
 #define ROWS_PER_PIECE 4096
-
-/* A shape is cut up if the boxes of all its pieces are so many times smaller than its own. */
-#define LEAST_SHRINKING 4
-
-/* A ring is one piece, for the sake of its inside. A line has one for every so many runs. */
-#define RUNS_PER_PIECE 2
-
-/* Boxes that span over 1/8, and over 1/128, of the data stay apart from those of smaller ones. */
-#define HUGE_SHARE (1.0 / 8)
-#define LARGE_SHARE (1.0 / 128)
 
 /* Fewer probe rows do not repay a bitmap. */
 #define LEAST_SIFTED_ROWS 1000
@@ -32,32 +22,6 @@ typedef struct Building
 	GjSortItem *items;
 } Building;
 
-static uint32_t
-pieces_of_part(const GjPart *part)
-{
-	return part->kind == GJ_PART_LINE ? (gj_runs_of(part).items - 1) / RUNS_PER_PIECE + 1 : 1;
-}
-
-static GjBox
-box_of_piece(const GjBoxSpace *space, const GjPart *part, uint32_t piece)
-{
-	GjCorners corners =
-		gj_corners_of_runs(part, space->axes, piece * RUNS_PER_PIECE, RUNS_PER_PIECE);
-
-	return pieces_of_part(part) == 1 ? part->box
-									 : gj_box_of_corners(space, corners.first, corners.count);
-}
-
-static double
-area_of(const GjBox *box)
-{
-	double x = (double) box->high[0] - box->low[0];
-	double y = (double) box->high[1] - box->low[1];
-	double z = (double) box->high[2] - box->low[2];
-
-	return x * y + (x + y) * z;
-}
-
 /* The number of a shape's entries. */
 static uint32_t
 count_entries(const GjBoxSpace *space, const GjShape *shape)
@@ -65,16 +29,16 @@ count_entries(const GjBoxSpace *space, const GjShape *shape)
 	uint32_t pieces = 0;
 	double area = 0;
 
-	if (shape == NULL || shape->is_opaque)
+	if (shape == NULL)
 		return 1;
 	for (const GjPart *part = shape->parts; part < shape->parts + shape->part_count; part++)
-		for (uint32_t piece = 0; piece < pieces_of_part(part); piece++, pieces++)
+		for (uint32_t piece = 0; piece < gj_pieces_of_part(part); piece++, pieces++)
 		{
-			GjBox box = box_of_piece(space, part, piece);
+			GjBox box = gj_box_of_piece(space, part, piece);
 
-			area += area_of(&box);
+			area += gj_area_of(&box);
 		}
-	return LEAST_SHRINKING * area < area_of(&shape->box) ? pieces : 1;
+	return gj_shape_sprawls(shape, area) ? pieces : 1;
 }
 
 static void
@@ -115,18 +79,10 @@ add_up_entries(const Building *building)
 static void
 add_entry(const Building *building, int64_t entry, int64_t row, GjBox box)
 {
-	const GjCurveFrame *frame = &building->index->layer.frame;
-	double side = 0;
-	uint64_t class;
-
-	for (int axis = 0; axis < 3; axis++)
-		if (box.high[axis] - box.low[axis] > side)
-			side = box.high[axis] - box.low[axis];
-	class = (side > HUGE_SHARE * frame->extent) + (side > LARGE_SHARE * frame->extent);
 	building->boxes[entry] = box;
 	building->rows[entry] = (uint32_t) row;
 	building->items[entry] =
-		(GjSortItem){class << GJ_CURVE_BITS | gj_curve_place(frame, &box), 0, entry};
+		(GjSortItem){gj_entry_key(&building->index->layer.frame, &box), 0, entry};
 }
 
 static void
@@ -145,9 +101,9 @@ list_entries(void *context, int thread, int64_t begin, int64_t end)
 		if (shape->split == 0)
 			add_entry(building, entry, row, shape->box);
 		for (uint32_t i = 0; shape->split != 0 && i < shape->part_count; i++)
-			for (uint32_t piece = 0; piece < pieces_of_part(&shape->parts[i]); piece++)
+			for (uint32_t piece = 0; piece < gj_pieces_of_part(&shape->parts[i]); piece++)
 				add_entry(building, entry++, row,
-						  box_of_piece(&layer->space, &shape->parts[i], piece));
+						  gj_box_of_piece(&layer->space, &shape->parts[i], piece));
 	}
 }
 
@@ -256,7 +212,8 @@ gj_shapes_build(GjRun *run, const GjJoin *join)
 		return NULL;
 	*building.index = (GjShapeIndex){0};
 	gj_run_phase(run, GJ_PHASE_BUILD);
-	built = gj_layer_make(run, join, &join->build, NULL, &building.index->layer) &&
+	built = gj_layer_make(run, join, (GjPicks){&join->build, NULL, join->build.count}, NULL,
+						  &building.index->layer) &&
 			(building.index->layer.largest_size > 0 ? fill_with_shapes(run, join, &building)
 													: fill_with_points(run, join, building.index));
 	if (built)

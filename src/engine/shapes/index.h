@@ -1,9 +1,6 @@
 /*
  * index.h
- *		The build side of a join with shapes, and one tree over all its rows.
- *
- * An entry of the tree is a row, or a piece of a sprawling shape such as a long road, whose own box
- * would be mostly empty. So a probe row may come upon one build row several times.
+ *		The build side of a join with shapes, and one tree over its entries (geometry/pieces.h).
  */
 #ifndef GPUJOIN_ENGINE_SHAPES_INDEX_H
 #define GPUJOIN_ENGINE_SHAPES_INDEX_H

@@ -6,8 +6,10 @@
 
 #include <stdatomic.h>
 
+#include "engine/geometry/space.h"
 #include "engine/join/condition.h"
 #include "engine/runtime/parallel.h"
+#include "engine/shapes/arena.h"
 
 #define ROWS_PER_PIECE 2048
 #define PREFETCH_ROWS 8
@@ -18,64 +20,19 @@ typedef struct Making
 {
 	GjRun *run;
 	const GjJoin *join;
-	const GjRows *rows;
+	GjPicks picks;
 	GjLayer *layer;
 	GjSortItem *items;
 	_Atomic double largest_size;
 } Making;
 
-static void
-refuse_cells(GjRun *run)
-{
-	gj_run_fail(run, GJ_ERROR_PROTOCOL, "The corners of a shape are missing or malformed.");
-}
-
 static const char *
 input_record(const Making *making, int64_t row)
 {
-	return gj_rows_record(making->rows, making->join->stride, row);
-}
+	const GjPicks *picks = &making->picks;
 
-/* Finds a row's position, or its shape's first corner. It is zero if the run had to be failed. */
-static void
-find_first_corner(const Making *making, int64_t row, double *corner)
-{
-	const double *position = gj_record_position(making->join->grouped, input_record(making, row));
-
-	if (gj_position_is_shape(position))
-		position = gj_shape_first_corner(making->join, (const GjShapeRef *) position);
-	if (position == NULL)
-		refuse_cells(making->run);
-	gj_corner_of(making->layer->space.axes, position != NULL ? position : (double[2]){0}, corner);
-}
-
-static void
-choose_space(const Making *making, const GjLayer *other)
-{
-	GjLayer *layer = making->layer;
-	int64_t rows = making->rows->count;
-	int count = rows < GJ_CURVE_SAMPLE ? (int) rows : GJ_CURVE_SAMPLE;
-	double corners[GJ_CURVE_SAMPLE][3];
-	double values[GJ_CURVE_SAMPLE];
-	GjBox boxes[GJ_CURVE_SAMPLE];
-
-	layer->space = (GjBoxSpace){gj_metric_on_globe(making->join->format.metric) ? 3 : 2};
-	for (int i = 0; i < count; i++)
-		find_first_corner(making, i * rows / count, corners[i]);
-	for (int axis = 0; axis < 2 && layer->space.axes == 2; axis++)
-	{
-		for (int i = 0; i < count; i++)
-			values[i] = corners[i][axis];
-
-		/* Shapes are lost in rounding around an origin that is far beyond them all. */
-		layer->space.origin[axis] =
-			fmax(-GJ_LARGEST_CORNER, fmin(gj_sort_to_median(values, count), GJ_LARGEST_CORNER));
-	}
-	if (other != NULL)
-		layer->space = other->space;
-	for (int i = 0; i < count; i++)
-		boxes[i] = gj_box_of_corner(&layer->space, corners[i]);
-	layer->frame = gj_curve_fitted(boxes, count, layer->space.axes);
+	return gj_rows_record(picks->rows, making->join->stride,
+						  picks->numbers != NULL ? picks->numbers[row] : row);
 }
 
 static void
@@ -86,11 +43,9 @@ list_places(void *context, int thread, int64_t begin, int64_t end)
 	(void) thread;
 	for (int64_t row = begin; row < end; row++)
 	{
-		double corner[3];
-		GjBox box;
+		GjBox box =
+			gj_box_of_first_corner(making->join, &making->layer->space, input_record(making, row));
 
-		find_first_corner(making, row, corner);
-		box = gj_box_of_corner(&making->layer->space, corner);
 		making->items[row] = (GjSortItem){gj_curve_place(&making->layer->frame, &box), 0, row};
 	}
 }
@@ -133,21 +88,6 @@ group_of_input(const void *making, uint32_t row)
 	return gj_record_group(true, input_record(making, row));
 }
 
-static bool
-open_arena(GjRun *run, GjShapeRoom room, GjShapeArena *arena)
-{
-	GjLanes *lanes =
-		gj_run_alloc(run, room.lanes * sizeof(GjLanes) + room.shapes * sizeof(GjShape) +
-							  room.parts * sizeof(GjPart) + room.coordinates * sizeof(double));
-
-	if (lanes == NULL)
-		return false;
-	*arena = (GjShapeArena){room, .lanes = lanes, .shapes = (GjShape *) (lanes + room.lanes)};
-	arena->parts = (GjPart *) (arena->shapes + room.shapes);
-	arena->coordinates = (double *) (arena->parts + room.parts);
-	return true;
-}
-
 static void *
 position_in_layer(const GjLayer *layer, int64_t row)
 {
@@ -173,7 +113,7 @@ make_shapes(Making *making, int64_t begin, int64_t end, GjShapeArena arena)
 		memcpy(&ref, position, sizeof(ref));
 		if ((slot.shape = gj_shape_make(making->join, &layer->space, &ref, &arena)) == NULL)
 		{
-			refuse_cells(making->run);
+			gj_refuse_cells(making->run);
 			return;
 		}
 		memcpy(position, &slot, sizeof(slot));
@@ -198,6 +138,8 @@ copy_rows(void *context, int thread, int64_t begin, int64_t end)
 			__builtin_prefetch(input_record(making, making->items[row + PREFETCH_ROWS].row));
 		memcpy(gj_layer_record(layer, row), input_record(making, making->items[row].row),
 			   layer->stride);
+		if (making->picks.places != NULL)
+			making->picks.places[making->items[row].row] = row;
 	}
 	for (int64_t row = begin; row < end; row++)
 	{
@@ -206,28 +148,29 @@ copy_rows(void *context, int thread, int64_t begin, int64_t end)
 		if (gj_position_is_shape(position) &&
 			!gj_shape_measure(making->join, layer->space.axes, position, &room))
 		{
-			refuse_cells(making->run);
+			gj_refuse_cells(making->run);
 			return;
 		}
 	}
-	if (room.shapes > 0 && open_arena(making->run, room, &arena))
+	if (room.shapes > 0 && gj_arena_open(making->run, room, layer->space.axes, &arena))
 		make_shapes(making, begin, end, arena);
 }
 
 bool
-gj_layer_make(GjRun *run, const GjJoin *join, const GjRows *rows, const GjLayer *other,
+gj_layer_make(GjRun *run, const GjJoin *join, GjPicks picks, const GjBoxSpace *space,
 			  GjLayer *layer)
 {
-	Making making = {run, join, rows, layer, gj_run_alloc(run, rows->count * sizeof(GjSortItem))};
+	Making making = {run, join, picks, layer, gj_run_alloc(run, picks.count * sizeof(GjSortItem))};
 	bool made;
 
-	*layer = (GjLayer){.stride = join->stride, .grouped = join->grouped, .count = rows->count};
-	choose_space(&making, other);
+	*layer = (GjLayer){.stride = join->stride, .grouped = join->grouped, .count = picks.count};
+	layer->space = space != NULL ? *space : gj_space_for(join, picks.rows);
+	layer->frame = gj_frame_for(join, picks.rows, &layer->space);
 	made = making.items != NULL &&
-		   gj_parallel_for(run, join->threads, rows->count, ROWS_PER_PIECE, list_places, &making) &&
-		   gj_sort_in_groups(run, join, making.items, rows->count, group_of_input, &making) &&
-		   (layer->records = gj_run_alloc(run, rows->count * join->stride)) != NULL &&
-		   gj_parallel_for(run, join->threads, rows->count, ROWS_PER_PIECE, copy_rows, &making);
+		   gj_parallel_for(run, join->threads, picks.count, ROWS_PER_PIECE, list_places, &making) &&
+		   gj_sort_in_groups(run, join, making.items, picks.count, group_of_input, &making) &&
+		   (layer->records = gj_run_alloc(run, picks.count * join->stride)) != NULL &&
+		   gj_parallel_for(run, join->threads, picks.count, ROWS_PER_PIECE, copy_rows, &making);
 	layer->largest_size = making.largest_size;
 	gj_run_free(run, making.items);
 	return made;

@@ -6,8 +6,9 @@
 #define GPUJOIN_ENGINE_SHAPES_LAYER_H
 
 #include "engine/cpu/sort.h"
-#include "engine/shapes/curve.h"
-#include "engine/shapes/shape.h"
+#include "engine/geometry/curve.h"
+#include "engine/geometry/shape.h"
+#include "engine/join/join.h"
 
 /* What a shape's record in a layer has in place of its position. */
 typedef struct GjShapeSlot
@@ -27,11 +28,20 @@ typedef struct GjLayer
 	double largest_size; /* of its shapes, or 0 if it has only points */
 } GjLayer;
 
+/* Some rows of a set, at least one. */
+typedef struct GjPicks
+{
+	const GjRows *rows;
+	const uint32_t *numbers; /* or NULL for all */
+	int64_t count;
+	uint32_t *places; /* if set, this gets the number that each has in a layer */
+} GjPicks;
+
 /*
- * Fills in a layer of rows, which are not empty, in the run's memory. Its boxes are in the space of
- * another layer, or in one that suits the rows if that is NULL. False if the run has stopped.
+ * Fills in a layer, in the run's memory. Its boxes are in a given space, or in one that suits the
+ * rows if that is NULL. False if the run has stopped.
  */
-extern bool gj_layer_make(GjRun *run, const GjJoin *join, const GjRows *rows, const GjLayer *other,
+extern bool gj_layer_make(GjRun *run, const GjJoin *join, GjPicks picks, const GjBoxSpace *space,
 						  GjLayer *layer);
 
 /* Sorts items by the groups of their records, and then by their keys. False if the run stopped. */

@@ -7,8 +7,7 @@
 #ifndef GPUJOIN_ENGINE_SHAPES_OCCUPANCY_H
 #define GPUJOIN_ENGINE_SHAPES_OCCUPANCY_H
 
-#include "engine/runtime/run.h"
-#include "engine/shapes/boxes.h"
+#include "engine/geometry/boxes.h"
 
 typedef struct GjOccupancy GjOccupancy;
 

@@ -20,10 +20,8 @@ add_entry(GjEntryPacket *packet, const GjWalk *walk, uint32_t entry)
 
 	for (int axis = 0; axis < walk->axes; axis++)
 	{
-		((float *) to[axis].low)[packet->count % GJ_BOX_LANES] =
-			((const float *) from[axis].low)[entry % GJ_BOX_LANES];
-		((float *) to[axis].high)[packet->count % GJ_BOX_LANES] =
-			((const float *) from[axis].high)[entry % GJ_BOX_LANES];
+		to[axis].low[packet->count % GJ_BOX_LANES] = from[axis].low[entry % GJ_BOX_LANES];
+		to[axis].high[packet->count % GJ_BOX_LANES] = from[axis].high[entry % GJ_BOX_LANES];
 	}
 	packet->entries[packet->count++] = entry;
 }

@@ -8,7 +8,7 @@
 #ifndef GPUJOIN_ENGINE_SHAPES_PACKET_H
 #define GPUJOIN_ENGINE_SHAPES_PACKET_H
 
-#include "engine/shapes/boxes.h"
+#include "engine/geometry/walk.h"
 
 #define GJ_PACKET_ENTRIES 64
 

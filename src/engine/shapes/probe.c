@@ -9,6 +9,7 @@
 /* A large probe side is sorted and matched in slices, which bounds the memory for its copy. */
 #define SLICE_ROWS (1 << 20)
 
+#define SIFTED_ROWS 32768
 #define MOST_TASK_ROWS 1024
 #define TASKS_PER_THREAD 16
 
@@ -67,37 +68,77 @@ probe_layer(GjProbeSlice slice, double share)
 	}
 }
 
-static bool
-may_match(const void *context, const char *record)
+typedef struct Sifting
 {
-	const GjShapeIndex *index = context;
-	const double *position = gj_record_position(index->layer.grouped, record);
-	GjBox box = gj_box_of_corner(&index->layer.space, position);
+	const GjProbeSlice *slice;
+	const GjRows *rows;
+	uint32_t *numbers;
+} Sifting;
 
-	return gj_position_is_shape(position) || gj_occupancy_has(index->occupancy, &box);
+static void
+sift_rows(void *context, int thread, int64_t begin, int64_t end)
+{
+	const Sifting *sifting = context;
+	const GjShapeIndex *index = sifting->slice->index;
+	const GjLayer *layer = &index->layer;
+
+	(void) thread;
+	for (int64_t row = begin; row < end; row++)
+	{
+		const double *position =
+			gj_record_position(layer->grouped, gj_rows_record(sifting->rows, layer->stride, row));
+		GjBox box = gj_box_of_corner(&layer->space, position);
+
+		sifting->numbers[row] =
+			gj_position_is_shape(position) || gj_occupancy_has(index->occupancy, &box);
+	}
 }
 
+/* Picks the rows that the index's bitmap, if any, does not rule out. */
+static GjPicks
+pick_possible_rows(const GjProbeSlice *slice, GjRun *memory, const GjRows *rows)
+{
+	Sifting sifting = {slice, rows};
+	int64_t count = 0;
+
+	if (slice->index->occupancy == NULL)
+		return (GjPicks){rows, NULL, rows->count};
+	if ((sifting.numbers = gj_run_alloc(memory, rows->count * sizeof(uint32_t))) == NULL ||
+		!gj_parallel_for(memory, slice->join->threads, rows->count, SIFTED_ROWS, sift_rows,
+						 &sifting))
+		return (GjPicks){0};
+	for (int64_t row = 0; row < rows->count; row++)
+	{
+		uint32_t is_picked = sifting.numbers[row];
+
+		sifting.numbers[count] = row;
+		count += is_picked;
+	}
+	return (GjPicks){rows, sifting.numbers, count};
+}
+
+/* Matches the probe rows, or the join's picks of them, from begin to before end. */
 static void
 probe_rows(GjProbeSlice slice, int64_t begin, int64_t end)
 {
 	const GjJoin *join = slice.join;
 	GjRun *memory = gj_run_branch(slice.run, GJ_BRANCH_STEP);
 	double share = (double) (end - begin) / (double) join->probe.count;
+	GjPicks picks = {0};
 	GjRows rows;
 	GjLayer layer;
 
 	if (memory == NULL)
 		return;
 	slice.layer = &layer;
-	if (gj_rows_slice(memory, &join->probe, join->stride, begin, end, &rows) &&
-		(slice.index->occupancy == NULL ||
-		 gj_rows_select(memory, join, &rows, may_match, slice.index)))
-	{
-		if (rows.count == 0)
-			gj_run_advance(slice.run, share);
-		else if (gj_layer_make(memory, join, &rows, &slice.index->layer, &layer))
-			probe_layer(slice, share);
-	}
+	if (join->picks != NULL)
+		picks = (GjPicks){&join->probe, join->picks + begin, end - begin};
+	else if (gj_rows_slice(memory, &join->probe, join->stride, begin, end, &rows))
+		picks = pick_possible_rows(&slice, memory, &rows);
+	if (picks.count == 0)
+		gj_run_advance(slice.run, share);
+	else if (gj_layer_make(memory, join, picks, &slice.index->layer.space, &layer))
+		probe_layer(slice, share);
 	gj_run_destroy(memory);
 }
 
@@ -105,10 +146,11 @@ void
 gj_shapes_probe(GjRun *run, const GjShapeIndex *index, const GjJoin *join)
 {
 	GjProbeSlice slice = {run, index, join, &index->layer};
-	int64_t count = join->probe.count;
+	int64_t count = join->picks != NULL ? join->pick_count : join->probe.count;
 
 	gj_run_name_filter(run, "float32 boxes");
-	if (join->probe.chunks != join->build.chunks || count != join->build.count)
+	if (join->picks != NULL || join->probe.chunks != join->build.chunks ||
+		count != join->build.count)
 	{
 		for (int64_t first = 0; first < count && !gj_run_stopped(run); first += SLICE_ROWS)
 			probe_rows(slice, first, count - first < SLICE_ROWS ? count : first + SLICE_ROWS);

@@ -14,42 +14,12 @@ put(GjProber *prober, const void *row, size_t bytes)
 		memcpy(room, row, bytes);
 }
 
-/*
- * Under GJ_SHAPES_NEAREST a distance's sign is a mark, which must not count in its rank. There an
- * entry has twice the build's row in place of its id, plus one for the mark.
- */
-static GjEntry
-entry_of(const GjProbeSlice *slice, uint32_t row, GjMatch match)
-{
-	if (slice->join->shape_test != GJ_SHAPES_NEAREST)
-		return (GjEntry){match.distance, match.right_id};
-	return (GjEntry){fabs(match.distance), 2 * (int64_t) row + (signbit(match.distance) != 0)};
-}
-
-static void
-return_neighbors(const GjProbeSlice *slice, GjProber *prober, int64_t id)
-{
-	GjHeap *heap = &prober->heap;
-
-	while (heap->count > 0)
-	{
-		GjEntry last = gj_heap_last(heap);
-		GjNeighbor neighbor = {{id, last.id, last.distance}, heap->count};
-
-		if (slice->join->shape_test == GJ_SHAPES_NEAREST)
-			neighbor.match =
-				(GjMatch){id, gj_record_id(gj_layer_record(&slice->index->layer, last.id / 2)),
-						  last.id % 2 != 0 ? -last.distance : last.distance};
-		put(prober, &neighbor, sizeof(neighbor));
-		gj_heap_replace(heap, heap->entries[--heap->count]);
-	}
-}
-
 static void
 rank_neighbor(const GjProbeSlice *slice, GjProber *prober, GjVisit *visit, GjEntry entry)
 {
 	double last;
 
+	gj_prepare_for_ranking(slice->join, &entry.id, &entry.distance);
 	if (!gj_heap_offer(&prober->heap, entry))
 		return;
 	last = fmax(gj_heap_last(&prober->heap).distance, 0);
@@ -66,7 +36,7 @@ gj_visit_accept(const GjProbeSlice *slice, GjProber *prober, GjVisit *visit, uin
 					 gj_record_id(gj_layer_record(&slice->index->layer, row)), distance};
 
 	if (join->kind == GJ_JOB_NEAREST)
-		rank_neighbor(slice, prober, visit, entry_of(slice, row, match));
+		rank_neighbor(slice, prober, visit, (GjEntry){distance, match.right_id});
 	else if (join->kind == GJ_JOB_COUNTS ||
 			 (join->counted && gj_record_is_sure(join, visit->record, distance)))
 		visit->count++;
@@ -85,7 +55,7 @@ gj_visit_finish(const GjProbeSlice *slice, GjProber *prober, const GjVisit *visi
 	prober->counted += visit->count;
 	prober->pairs += prober->heap.count;
 	if (prober->heap.count > 0)
-		return_neighbors(slice, prober, id);
+		gj_heap_return_ranked(&prober->heap, slice->join, id, &prober->output);
 	else if (slice->join->kind == GJ_JOB_COUNTS)
 		put(prober, &(GjCount){id, visit->count}, sizeof(GjCount));
 	else if (visit->count > 0)

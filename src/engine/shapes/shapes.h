@@ -1,6 +1,6 @@
 /*
  * shapes.h
- *		The matcher for joins with lines or polygons, as the rest of the engine sees it.
+ *		The CPU's matcher for joins with lines or polygons, as the rest of the engine sees it.
  */
 #ifndef GPUJOIN_ENGINE_SHAPES_SHAPES_H
 #define GPUJOIN_ENGINE_SHAPES_SHAPES_H
@@ -15,8 +15,20 @@ extern GjShapeIndex *gj_shapes_build(GjRun *run, const GjJoin *join);
 
 /*
  * Publishes all the matches of a probe side, unless its run is stopped first. Any number of probes
- * may run at once, and join may differ from the build's in probe, its corners, k and threads.
+ * may run at once, and join may differ from the build's in probe, picks, corners, k and threads.
  */
 extern void gj_shapes_probe(GjRun *run, const GjShapeIndex *index, const GjJoin *join);
+
+/* A probe row and a build row by their numbers, and their distance, or NaN if they do not match. */
+typedef struct GjMeasuredPair
+{
+	uint32_t probe;
+	uint32_t build;
+	double distance;
+} GjMeasuredPair;
+
+/* Sets the distances of some pairs, none of two points. It needs no index. False if the run stops.
+ */
+extern bool gj_shapes_measure(GjRun *run, const GjJoin *join, GjMeasuredPair *pairs, int64_t count);
 
 #endif

@@ -4,9 +4,6 @@
  */
 #include "engine/shapes/visit.h"
 
-#include "common/distance.h"
-#include "engine/join/condition.h"
-
 /* Where even the smallest packet has too many entries, so many rows walk the index each alone. */
 #define UNPACKED_ROWS 32
 
@@ -35,30 +32,13 @@ meet_row(const GjProbeSlice *slice, GjProber *prober, GjVisit *visit, uint32_t r
 	prober->rechecks++;
 	if (shape == NULL && visit->probe.shape->size == 0)
 	{
-		distance = gj_distance(join->format, gj_record_position(join->grouped, visit->record),
-							   gj_record_position(join->grouped, record));
+		distance = gj_distance_of_points(join, visit->record, record);
 		if (distance <= visit->probe.eps)
 			gj_visit_accept(slice, prober, visit, row, distance);
 	}
-	else if (gj_shapes_match(&visit->probe, gj_layer_shape(build, record, &point), &distance))
+	else if (gj_shapes_match(&prober->clearings, &visit->probe,
+							 gj_layer_shape(build, record, &point), &distance))
 		gj_visit_accept(slice, prober, visit, row, distance);
-}
-
-/* The distance below which a pair's true one does not matter. */
-static double
-enough_for(const GjJoin *join, const char *record)
-{
-	if (join->kind == GJ_JOB_COUNTS || join->kind == GJ_JOB_LINKS)
-		return join->eps;
-	if (join->counted)
-		return join->sure_offset != 0 ? *(const double *) (record + join->sure_offset)
-									  : gj_record_eps(join, record);
-
-	/* With one eps for all rows, a client's sure radius is within a few hundredths of it. */
-	return join->shape_test == GJ_SHAPES_WITHIN && join->kind == GJ_JOB_PAIRS &&
-				   join->radius_offset == 0
-			   ? 0.95 * join->eps
-			   : 0;
 }
 
 static bool
@@ -76,18 +56,13 @@ find_group(const GjProbeSlice *slice, GjProber *prober, const char *record)
 }
 
 static inline void
-begin_visit(const GjProbeSlice *slice, GjProber *prober, uint32_t row, GjVisit *visit)
+begin_visit(const GjProbeSlice *slice, uint32_t row, GjVisit *visit)
 {
 	const GjJoin *join = slice->join;
 	const char *record = gj_layer_record(slice->layer, row);
 
-	visit->probe = (GjShapeProbe){slice->run,
-								  join,
-								  &slice->layer->space,
-								  &prober->clearings,
-								  gj_layer_shape(slice->layer, record, &visit->point),
-								  gj_record_eps(join, record),
-								  enough_for(join, record)};
+	visit->probe = gj_shape_probe(slice->run, join, &slice->layer->space, record,
+								  gj_layer_shape(slice->layer, record, &visit->point));
 	visit->record = record;
 	visit->row = row;
 	visit->limit = gj_probe_gap_limit(&visit->probe, slice->index->layer.largest_size);
@@ -216,7 +191,7 @@ gj_visit_row(const GjProbeSlice *slice, GjProber *prober, uint32_t row, int64_t 
 {
 	GjVisit visit;
 
-	begin_visit(slice, prober, row, &visit);
+	begin_visit(slice, row, &visit);
 	begin_search(prober, &visit);
 	if (find_group(slice, prober, visit.record))
 		find_matches(slice, prober, &visit, end);

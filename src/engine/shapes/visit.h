@@ -8,9 +8,9 @@
 #include "engine/cpu/heap.h"
 #include "engine/join/forest.h"
 #include "engine/runtime/parallel.h"
+#include "engine/shapes/clearing.h"
 #include "engine/shapes/index.h"
 #include "engine/shapes/packet.h"
-#include "engine/shapes/verdict.h"
 
 /* One thread's state. */
 typedef struct GjProber

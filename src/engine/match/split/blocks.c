@@ -34,6 +34,7 @@ typedef struct Schedule
 	const GjJoin *join;
 	const GjLayout *layout;
 	pthread_mutex_t lock;
+	int64_t *starts;    /* of the partitions in the build, and then its end */
 	int64_t *next_rows; /* by partition: the first probe row that no device has taken */
 } Schedule;
 
@@ -49,10 +50,7 @@ typedef struct Device
 static Range
 partition_rows(const Schedule *schedule, int64_t partition)
 {
-	int64_t count = schedule->join->build.count;
-	int64_t partitions = schedule->layout->partitions;
-
-	return (Range){count * partition / partitions, count * (partition + 1) / partitions};
+	return (Range){schedule->starts[partition], schedule->starts[partition + 1]};
 }
 
 static bool
@@ -232,18 +230,30 @@ start_device(GjRun *run, Device *device)
 	return false;
 }
 
+static void
+cut_partitions(const GjJoin *join, int64_t partitions, int64_t *starts)
+{
+	if (gj_join_has_shapes(join))
+		gj_cut_by_weight(join, partitions, starts);
+	else
+		for (int64_t partition = 0; partition <= partitions; partition++)
+			starts[partition] = join->build.count * partition / partitions;
+}
+
 void
 gj_match_blocks(GjRun *run, const GjJoin *join, const GjLayout *layout)
 {
 	Schedule schedule = {join, layout, PTHREAD_MUTEX_INITIALIZER,
-						 gj_run_alloc(run, layout->partitions * sizeof(int64_t))};
+						 gj_run_alloc(run, (2 * layout->partitions + 1) * sizeof(int64_t))};
 	Device devices[GJ_MAX_DEVICES];
 	int count = 0;
 	int started = 1;
 
 	assert(layout->batch_rows > 0 && layout->partitions <= join->build.count);
-	if (schedule.next_rows == NULL)
+	if (schedule.starts == NULL)
 		return;
+	schedule.next_rows = schedule.starts + layout->partitions + 1;
+	cut_partitions(join, layout->partitions, schedule.starts);
 	for (int64_t partition = 0; partition < layout->partitions; partition++)
 		schedule.next_rows[partition] =
 			gj_join_halves(join) ? partition_rows(&schedule, partition).begin : 0;
@@ -265,5 +275,5 @@ gj_match_blocks(GjRun *run, const GjJoin *join, const GjLayout *layout)
 		pthread_join(devices[started].thread, NULL);
 		gj_run_destroy(devices[started].run);
 	}
-	gj_run_free(run, schedule.next_rows);
+	gj_run_free(run, schedule.starts);
 }

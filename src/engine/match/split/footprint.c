@@ -15,6 +15,10 @@
 /* Edges, axes, tallies and other small arrays. */
 #define SMALL_BYTES (64 << 10)
 
+/* A probe with shapes fits itself into what the index leaves, which should be at least these. */
+#define PROBE_SHARE 0.25
+#define LEAST_PROBE_BYTES (256 << 10)
+
 #define TILE_ROWS GJ_ESTIMATED_TILE_ROWS
 #define LANES 3
 
@@ -47,8 +51,8 @@ buffer_bytes(const GjJoin *join, GjFootprint needs)
 	return lanes * (needs.candidates * candidate + needs.lane_bytes) + needs.other_bytes;
 }
 
-double
-gj_footprint(const GjJoin *join, GjChoice choice, double builds, double probes)
+static double
+point_bytes(const GjJoin *join, GjChoice choice, double builds, double probes)
 {
 	bool nearest = join->kind == GJ_JOB_NEAREST;
 	GjFootprint needs =
@@ -61,4 +65,14 @@ gj_footprint(const GjJoin *join, GjChoice choice, double builds, double probes)
 
 	/* A kNN join takes as many probe rows at a time as fit in a quarter of what is left. */
 	return nearest ? bytes * 1.25 + 4 * fmin((double) join->k, builds) * sizeof(GjNeighbor) : bytes;
+}
+
+double
+gj_footprint(const GjJoin *join, GjChoice choice, double builds, double probes)
+{
+	/* Partitions of shapes are cut by weight, so one exceeds the mean by at most a row. */
+	if (gj_join_has_shapes(join))
+		return (1 + PROBE_SHARE) * builds * choice.weight.mean + LEAST_PROBE_BYTES +
+			   (builds < (double) join->build.count ? choice.weight.most : 0);
+	return point_bytes(join, choice, builds, probes);
 }

@@ -102,6 +102,8 @@ take_logical_devices(GjLayout *layout, int count)
 static double
 batch_for(const GjEstimates *estimates, double partition_rows)
 {
+	if (gj_join_has_shapes(estimates->join))
+		return estimates->probes;
 	return fmin(ceil(partition_rows / BATCHES_PER_PARTITION), estimates->probes);
 }
 
@@ -120,7 +122,9 @@ largest_partition(const GjEstimates *estimates, GjChoice choice, double bytes)
 			gj_footprint(estimates->join, choice, rows, batch_for(estimates, rows)) <= bytes)
 			fitting += step;
 	}
-	return fitting == count || fitting >= MIN_PARTITION_ROWS ? fitting : 0;
+	return fitting == count || fitting >= MIN_PARTITION_ROWS || gj_join_has_shapes(estimates->join)
+			   ? fitting
+			   : 0;
 }
 
 /* Enlarges a small batch into the room that a partition leaves, as that grows by whole tiles. */
@@ -172,6 +176,13 @@ cut(GjLayout *layout, const GjEstimates *estimates, GjChoice whole, double bytes
 	return true;
 }
 
+static bool
+fits_whole(const GjLayout *layout, const GjSpec *spec, const GjEstimates *estimates)
+{
+	return layout->budget == 0 ||
+		   whole_bytes(spec, estimates, layout->choice) <= (double) layout->budget;
+}
+
 /*
  * Cuts the layout into blocks if need be. If none is small enough, it stays whole, to fail with the
  * true figures.
@@ -179,11 +190,12 @@ cut(GjLayout *layout, const GjEstimates *estimates, GjChoice whole, double bytes
 static GjLayout
 fit(GjLayout layout, const GjSpec *spec, const GjEstimates *estimates)
 {
-	GjLayout in_blocks = layout;
-	bool fits =
-		layout.budget == 0 || whole_bytes(spec, estimates, layout.choice) <= (double) layout.budget;
+	GjLayout in_blocks;
 
-	if (fits && (layout.devices == 1 || is_streamed(spec)))
+	if (!fits_whole(&layout, spec, estimates) && gj_join_has_shapes(estimates->join))
+		layout.choice.weight = gj_weigh_rows(estimates->join);
+	in_blocks = layout;
+	if (fits_whole(&layout, spec, estimates) && (layout.devices == 1 || is_streamed(spec)))
 	{
 		layout.choice.seconds =
 			layout.devices * layout.choice.build_seconds +
@@ -222,10 +234,13 @@ bool
 gj_layout_halve(GjLayout *layout, const GjSpec *spec, const GjEstimates *estimates, GjChoice choice)
 {
 	double rows = ceil((double) estimates->join->build.count / (double) layout->partitions);
-	double tried = layout->batch_rows > 0
-					   ? gj_footprint(estimates->join, choice, rows, (double) layout->batch_rows)
-					   : whole_bytes(spec, estimates, choice);
+	double tried;
 
+	if (gj_join_has_shapes(estimates->join))
+		choice.weight = gj_weigh_rows(estimates->join);
+	tried = layout->batch_rows > 0
+				? gj_footprint(estimates->join, choice, rows, (double) layout->batch_rows)
+				: whole_bytes(spec, estimates, choice);
 	if (layout->devices == 1 && choice.device == GJ_DEVICE_GPU)
 		lower_budget(layout, gj_gpu_free_bytes(layout->gpus[0]));
 	return cut(layout, estimates, choice, tried / 2);

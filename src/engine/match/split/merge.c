@@ -71,7 +71,8 @@ add_row(GjMerge *merge, int64_t number)
 		row->heap = (GjHeap){.entries = merge->entries + number * join->k, .capacity = join->k};
 	else
 	{
-		row->neighbors = -(gj_distance(join->format, position, position) <= join->eps);
+		row->neighbors = -(gj_join_has_shapes(join) ||
+						   gj_distance(join->format, position, position) <= join->eps);
 		merge->taken -= row->neighbors;
 	}
 	*find_slot(merge, row->id) = (uint32_t) number + 1;
@@ -127,6 +128,7 @@ take_neighbors(GjMerge *merge, const GjNeighbor *neighbors, int64_t count)
 		if ((row == NULL || row->id != match.left_id) &&
 			(row = find_row(merge, match.left_id)) == NULL)
 			return;
+		gj_prepare_for_ranking(&merge->join, &match.right_id, &match.distance);
 		gj_heap_offer(&row->heap, (GjEntry){match.distance, match.right_id});
 	}
 	merge->taken += count;
@@ -156,7 +158,7 @@ return_rows(void *context, int thread, int64_t begin, int64_t end)
 		if (merge->join.kind == GJ_JOB_NEAREST)
 		{
 			returned += row->heap.count;
-			gj_heap_return(&row->heap, row->id, &output);
+			gj_heap_return_ranked(&row->heap, &merge->join, row->id, &output);
 		}
 		else if ((count = gj_output_row(&output, sizeof(GjCount))) != NULL)
 			*count = (GjCount){row->id, row->neighbors};

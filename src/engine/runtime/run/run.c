@@ -217,7 +217,8 @@ forget_work(GjRun *attempt)
 	GjStats *stats = &attempt->family->stats;
 
 	gj_progress_add(attempt, -attempt->done);
-	stats->candidates = stats->rechecks = stats->pairs = stats->counted = stats->cpu_rows = 0;
+	stats->candidates = stats->rechecks = stats->pairs = stats->counted = 0;
+	stats->cpu_rows = stats->cpu_pairs = 0;
 	stats->devices = 0;
 	stats->partitions = 0;
 }

@@ -107,6 +107,13 @@ gj_run_count_cpu_rows(GjRun *run, int64_t rows)
 }
 
 void
+gj_run_count_cpu_pairs(GjRun *run, int64_t pairs)
+{
+	lock_stats(run)->cpu_pairs += pairs;
+	gj_run_unlock(run);
+}
+
+void
 gj_run_name_filter(GjRun *run, const char *name)
 {
 	if (run->helper)

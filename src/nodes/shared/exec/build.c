@@ -49,7 +49,7 @@ describe_positions(GjJoinState *join_state)
 
 	spec->metric = distance_expr->metric;
 	spec->element = join_state->sides[GJ_INNER].position_reader.position.element;
-	spec->shape_test = spec->device != GJ_DEVICE_GPU ? distance_expr->shapes : GJ_SHAPES_NONE;
+	spec->shape_test = distance_expr->shapes;
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)
 		join_state->sides[side].position_reader.takes_shapes = spec->shape_test != GJ_SHAPES_NONE;
 	spec->flags |=

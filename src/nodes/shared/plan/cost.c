@@ -151,7 +151,7 @@ engine_seconds(const GjMatchPlan *match, const GjMatchWork *work)
 	double threads = 1;
 
 	gj_apply_settings(&spec);
-	rates = gj_expects_shapes(match) ? &shape_thread : gj_expects_gpu() ? &gpu : &cpu_thread;
+	rates = gj_expects_gpu() ? &gpu : gj_expects_shapes(match) ? &shape_thread : &cpu_thread;
 	if (rates != &gpu)
 		threads = spec.cpu_threads > 0 ? spec.cpu_threads : usual_threads();
 	if (work->dims <= INDEXED_DIMS && gj_space_norm(distance_expr->metric) != GJ_NORM_DOT)
@@ -211,17 +211,11 @@ gj_operator_seconds(const GjDistanceExpr *distance_expr, int32 dims)
 const char *
 gj_shape_obstacle(const GjMatchPlan *match)
 {
-	GjSpec spec;
-
-	if (gj_force || !has_typed_shapes(match))
+	if (gj_force || !has_typed_shapes(match) ||
+		match->options.distance_expr.shapes != GJ_SHAPES_NONE)
 		return NULL;
-	if (match->options.distance_expr.shapes == GJ_SHAPES_NONE)
-		return "The type of one side says that it has no points, and this distance is taken only "
-			   "for points. Write ST_DWithin, ST_Intersects or <->.";
-	gj_apply_settings(&spec);
-	return spec.device == GJ_DEVICE_GPU
-			   ? "Lines and polygons are matched only on the CPU. Set gpujoin.device to auto."
-			   : NULL;
+	return "The type of one side says that it has no points, and this distance is taken only "
+		   "for points. Write ST_DWithin, ST_Intersects or <->.";
 }
 
 /* Asking takes a system call, so like the GPU it is looked at once for each statement. */

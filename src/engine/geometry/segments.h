@@ -5,8 +5,8 @@
  * With 2 axes a segment is straight. With 3 it is the shorter arc between two places on the unit
  * sphere, and a distance is that through the sphere.
  */
-#ifndef GPUJOIN_ENGINE_SHAPES_SEGMENTS_H
-#define GPUJOIN_ENGINE_SHAPES_SEGMENTS_H
+#ifndef GPUJOIN_ENGINE_GEOMETRY_SEGMENTS_H
+#define GPUJOIN_ENGINE_GEOMETRY_SEGMENTS_H
 
 #include "common/float64.h"
 
@@ -96,7 +96,7 @@ gj_squared_from_arc(const double *p, const double *a, const double *b)
 	if (length < GJ_SHORTEST_ARC * GJ_SHORTEST_ARC || gj_along(onward, a, p) <= 0 ||
 		gj_along(back, b, p) <= 0)
 		return fmin(gj_squared_between(3, p, a), gj_squared_between(3, p, b));
-	sine = fmin(gj_mul(height, height) / length, 1); /* squared */
+	sine = fmin(gj_mul(height, height) / length, 1.0); /* squared */
 	return 2 * sine / (1 + sqrt(1 - sine));
 }
 

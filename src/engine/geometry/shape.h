@@ -1,12 +1,13 @@
 /*
  * shape.h
- *		One shape as the matcher holds it: its parts, each with a tree over runs of its segments.
+ *		One shape as a matcher holds it: its parts, each with a tree over runs of its segments.
  */
-#ifndef GPUJOIN_ENGINE_SHAPES_SHAPE_H
-#define GPUJOIN_ENGINE_SHAPES_SHAPE_H
+#ifndef GPUJOIN_ENGINE_GEOMETRY_SHAPE_H
+#define GPUJOIN_ENGINE_GEOMETRY_SHAPE_H
 
-#include "engine/join/join.h"
-#include "engine/shapes/boxes.h"
+#include "common/shapes.h"
+#include "common/sphere.h"
+#include "engine/geometry/tree.h"
 
 /* A run is so many consecutive segments of a part, or what is left of it. */
 #define GJ_RUN_SEGMENTS 8
@@ -43,22 +44,22 @@ typedef struct GjPointShape
 {
 	GjShape shape;
 	GjPart part;
-	double corner[3];
+	double corner[3] __attribute__((aligned(16))); /* as all corners on the plane are */
 } GjPointShape;
 
-static inline uint32_t
+GJ_SHARED uint32_t
 gj_run_count_of(uint32_t corners)
 {
 	return corners > 1 ? (corners - 2) / GJ_RUN_SEGMENTS + 1 : 1;
 }
 
-static inline GjBoxTree
+GJ_SHARED GjBoxTree
 gj_runs_of(const GjPart *part)
 {
 	return (GjBoxTree){part->run_nodes, gj_run_count_of(part->corner_count)};
 }
 
-static inline GjBoxTree
+GJ_SHARED GjBoxTree
 gj_parts_of(const GjShape *shape)
 {
 	return (GjBoxTree){shape->part_nodes, shape->part_count};
@@ -72,7 +73,7 @@ typedef struct GjCorners
 } GjCorners;
 
 /* The corners of some consecutive runs. */
-static inline GjCorners
+GJ_SHARED GjCorners
 gj_corners_of_runs(const GjPart *part, int axes, uint32_t run, uint32_t runs)
 {
 	uint32_t left = part->corner_count - run * GJ_RUN_SEGMENTS;
@@ -83,7 +84,7 @@ gj_corners_of_runs(const GjPart *part, int axes, uint32_t run, uint32_t runs)
 }
 
 /* On the sphere, the dot product of a corner and the centre of a box. */
-static inline double
+GJ_SHARED double
 gj_height_towards(const GjBox *box, const double *corner)
 {
 	double height = 0;
@@ -93,57 +94,38 @@ gj_height_towards(const GjBox *box, const double *corner)
 	return height;
 }
 
-extern void gj_unit_vector(const double *position, double *corner);
+GJ_APART void
+gj_unit_vector(const double *position, double *corner)
+{
+	GjSinCos longitude = gj_sincos_degrees(fmod(position[0], 360.0));
+	GjSinCos latitude = gj_sincos_degrees(fmod(position[1], 360.0));
+
+	corner[0] = latitude.cos * longitude.cos;
+	corner[1] = latitude.cos * longitude.sin;
+	corner[2] = latitude.sin;
+}
 
 /* Turns a position into a corner. On the sphere a longitude and a latitude become a unit vector. */
-static inline void
+GJ_SHARED void
 gj_corner_of(int axes, const double *position, double *corner)
 {
-	if (axes == 2)
-		memcpy(corner, position, 2 * sizeof(double));
-	else
+	corner[0] = position[0];
+	corner[1] = position[1];
+	if (axes == 3)
 		gj_unit_vector(position, corner);
 }
 
-static inline const GjShape *
+GJ_SHARED const GjShape *
 gj_point_shape(const GjBoxSpace *space, const double *position, GjPointShape *point)
 {
 	GjBox box;
 
 	gj_corner_of(space->axes, position, point->corner);
 	box = gj_box_of_corner(space, point->corner);
-	point->part =
-		(GjPart){.corners = point->corner, .box = box, .corner_count = 1, .kind = GJ_PART_POINT};
-	point->shape = (GjShape){
-		.parts = &point->part, .box = box, .part_count = 1, .corner_count = 1, .has_strokes = true};
+	point->part = (GjPart){point->corner, NULL, box, 1, GJ_PART_POINT};
+	point->shape = (GjShape){&point->part, NULL, 0, box, 1, 1};
+	point->shape.has_strokes = true;
 	return &point->shape;
 }
-
-/* Memory that shapes are made in. Each kind of item has a stretch of its own. */
-typedef struct GjShapeRoom
-{
-	size_t shapes;
-	size_t parts;
-	size_t coordinates;
-	size_t lanes;
-} GjShapeRoom;
-
-typedef struct GjShapeArena
-{
-	GjShapeRoom left;
-	GjShape *shapes;
-	GjPart *parts;
-	double *coordinates;
-	GjLanes *lanes;
-} GjShapeArena;
-
-/* Adds what a shape needs to room. These return false or NULL if its cells are malformed. */
-extern bool gj_shape_measure(const GjJoin *join, int axes, const GjShapeRef *ref,
-							 GjShapeRoom *room);
-extern GjShape *gj_shape_make(const GjJoin *join, const GjBoxSpace *space, const GjShapeRef *ref,
-							  GjShapeArena *arena);
-
-/* A shape's first corner as it was sent, or NULL. */
-extern const double *gj_shape_first_corner(const GjJoin *join, const GjShapeRef *ref);
 
 #endif

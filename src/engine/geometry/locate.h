@@ -1,14 +1,26 @@
 /*
- * locate.c
- *		Winding numbers, by a ray from the point towards larger x.
+ * locate.h
+ *		Whether a point is inside the polygons of a shape, by a ray from it towards larger x.
  *
  * A stretch of a ring that lies wholly to the right of the point crosses the ray, upward less
  * downward, just as a straight line between its ends would. So only the boxes that hold the point
  * are opened, and a ring costs the logarithm of its corners.
  */
-#include "engine/shapes/locate.h"
+#ifndef GPUJOIN_ENGINE_GEOMETRY_LOCATE_H
+#define GPUJOIN_ENGINE_GEOMETRY_LOCATE_H
 
-#include "engine/shapes/segments.h"
+#include "engine/geometry/locate_on_sphere.h"
+#include "engine/geometry/walk.h"
+
+typedef struct GjLocation
+{
+	bool is_inside;
+	bool is_near; /* an edge is within the slack, so rounding may have decided is_inside */
+
+	/* The rings around it do not nest as a valid polygon's do, and programs may disagree. */
+	bool is_tangled;
+	const GjPart *hole; /* if the point is in a shell but also in a hole */
+} GjLocation;
 
 typedef struct Ray
 {
@@ -19,7 +31,7 @@ typedef struct Ray
 	bool is_near;
 } Ray;
 
-static int
+GJ_SHARED int
 winding_of_run(Ray *ray, uint32_t run)
 {
 	GjCorners corners = gj_corners_of_runs(ray->ring, 2, run, 1);
@@ -28,6 +40,7 @@ winding_of_run(Ray *ray, uint32_t run)
 	double above = p[1] + ray->slack;
 	int winding = 0;
 
+	gj_spend(GJ_RUN_SEGMENTS);
 	for (const double *a = corners.first, *b = a + 2; --corners.count > 0; a = b, b += 2)
 	{
 		int rise = (b[1] > p[1]) - (a[1] > p[1]);
@@ -41,7 +54,7 @@ winding_of_run(Ray *ray, uint32_t run)
 }
 
 /* The net crossings of the runs below one child of a node, if all are right of the point. */
-static int
+GJ_SHARED int
 winding_of_ends(const Ray *ray, uint64_t child, int level)
 {
 	const GjPart *ring = ray->ring;
@@ -53,49 +66,40 @@ winding_of_ends(const Ray *ray, uint64_t child, int level)
 		   (ring->corners[2 * child * span + 1] > ray->point[1]);
 }
 
-// NOLINTBEGIN(misc-no-recursion): a tree has at most GJ_BOX_LEVELS
-static int
-winding_of_node(Ray *ray, const GjLanes *nodes, int level, uint32_t index)
+/* Adds what a node tells to *winding, and returns the lanes that have to be opened. */
+GJ_INLINE unsigned
+winding_of_node(Ray *ray, const GjDescent *at, int *winding)
 {
-	const GjLanes *x = nodes + 2 * (size_t) index;
+	const GjLanes *x = gj_descent_node(at, 2);
 	const GjLanes *y = x + 1;
 	const GjBox *box = &ray->box;
-	uint32_t runs = gj_run_count_of(ray->ring->corner_count);
-	unsigned right = gj_lane_bits(x->low[0] > box->high[0], x->low[1] > box->high[0]);
-	GjQuadMask met[2];
-	unsigned lanes;
-	int winding = 0;
+	unsigned missed = gj_lanes_under(x->high, box->low[0]) | gj_lanes_over(y->low, box->high[1]) |
+					  gj_lanes_under(y->high, box->low[1]);
+	unsigned met = gj_descent_lanes(at, 0, at->items - 1) & ~missed;
+	unsigned right = met & gj_lanes_over(x->low, box->high[0]);
 
-	for (int half = 0; half < 2; half++)
-		met[half] = (x->high[half] >= box->low[0]) & (y->low[half] <= box->high[1]) &
-					(y->high[half] >= box->low[1]);
-	lanes = gj_lane_bits(met[0], met[1]) &
-			gj_lanes_between(index, 0, (runs - 1) >> GJ_LANE_BITS * (level - 1));
-	for (; lanes != 0; lanes &= lanes - 1)
-	{
-		int lane = __builtin_ctz(lanes);
-		uint32_t child = index * GJ_BOX_LANES + lane;
-
-		if (right >> lane & 1)
-			winding += winding_of_ends(ray, child, level);
-		else if (level == 1)
-			winding += winding_of_run(ray, child);
-		else
-			winding += winding_of_node(ray, nodes + 2 * (size_t) gj_level_nodes(runs, level),
-									   level - 1, child);
-	}
-	return winding;
+	for (unsigned lanes = right; lanes != 0; lanes &= lanes - 1)
+		*winding += winding_of_ends(ray, at->node * GJ_BOX_LANES + gj_lowest_bit(lanes), at->level);
+	if (at->level > 1)
+		return met ^ right;
+	for (unsigned lanes = met ^ right; lanes != 0; lanes &= lanes - 1)
+		*winding += winding_of_run(ray, at->node * GJ_BOX_LANES + gj_lowest_bit(lanes));
+	return 0;
 }
-// NOLINTEND(misc-no-recursion)
 
-static int
+GJ_SHARED int
 winding_of_ring(Ray *ray, const GjPart *ring)
 {
 	GjBoxTree runs = gj_runs_of(ring);
+	GjDescent at = gj_descent_at(runs, 2, gj_box_tree_height(runs.items), 0);
+	int winding = 0;
 
 	ray->ring = ring;
-	return runs.items == 1 ? winding_of_run(ray, 0)
-						   : winding_of_node(ray, runs.nodes, gj_box_tree_height(runs.items), 0);
+	if (runs.items == 1)
+		return winding_of_run(ray, 0);
+	while (gj_descend_next(&at, 2, winding_of_node(ray, &at, &winding)))
+		continue;
+	return winding;
 }
 
 /* The rings that wind around a point. */
@@ -108,7 +112,7 @@ typedef struct Nest
 	bool is_wound_twice;
 } Nest;
 
-static void
+GJ_SHARED void
 add_ring(Nest *nest, const GjPart *ring, int winding)
 {
 	nest->is_wound_twice |= winding != 1 && winding != -1;
@@ -118,12 +122,14 @@ add_ring(Nest *nest, const GjPart *ring, int winding)
 		if (nest->holes++ == 0 || ring->corners < nest->hole->corners)
 			nest->hole = ring;
 	}
-	else if (nest->shells++ < 2)
-		nest->polygons[nest->shells - 1] = ring->polygon;
+	else if (++nest->shells == 1)
+		nest->polygons[0] = ring->polygon;
+	else if (nest->shells == 2)
+		nest->polygons[1] = ring->polygon;
 }
 
 /* Plain is no ring, one shell, a hole in its shell, or an island in such a hole. */
-static bool
+GJ_SHARED bool
 is_plain(const Nest *nest)
 {
 	if (nest->is_wound_twice || nest->holes > 1 || nest->shells > nest->holes + 1)
@@ -132,11 +138,13 @@ is_plain(const Nest *nest)
 		   (nest->shells > 1 && nest->hole->polygon == nest->polygons[1]);
 }
 
-GjLocation
+/* Locates a corner, whose box is given too. */
+GJ_APART GjLocation
 gj_locate(const GjShape *shape, int axes, const double *corner, const GjBox *box, double slack)
 {
 	Ray ray = {corner, *box, slack};
 	float limit = gj_gap_limit(slack);
+	bool is_near_arc = false;
 	Nest nest = {0};
 	GjWalk walk;
 	uint32_t index;
@@ -158,10 +166,12 @@ gj_locate(const GjShape *shape, int axes, const double *corner, const GjBox *box
 			gj_box_gap(&ring->box, box) > limit)
 			continue;
 		winding = axes == 2 ? winding_of_ring(&ray, ring)
-							: gj_winding_on_sphere(ring, corner, slack, &ray.is_near);
+							: gj_winding_on_sphere(ring, corner, slack, &is_near_arc);
 		if (winding != 0)
 			add_ring(&nest, ring, winding);
 	}
-	return (GjLocation){nest.shells > nest.holes, ray.is_near, !is_plain(&nest),
+	return (GjLocation){nest.shells > nest.holes, ray.is_near || is_near_arc, !is_plain(&nest),
 						nest.shells > 0 ? nest.hole : NULL};
 }
+
+#endif

@@ -1,10 +1,12 @@
 /*
- * measure.c
+ * measure.h
  *		Two shapes are at 0 if one holds a corner of the other, and else as far as their edges.
  */
-#include "engine/shapes/measure.h"
+#ifndef GPUJOIN_ENGINE_GEOMETRY_MEASURE_H
+#define GPUJOIN_ENGINE_GEOMETRY_MEASURE_H
 
-#include "engine/shapes/locate.h"
+#include "engine/geometry/edges.h"
+#include "engine/geometry/locate.h"
 
 /* What the first corners of the parts have shown. */
 typedef struct Holding
@@ -17,7 +19,7 @@ typedef struct Holding
 } Holding;
 
 /* Locates in holder the first corner of each part of guest, until one is inside. */
-static __attribute__((noinline)) void
+GJ_APART void
 find_held_part(const GjPairQuestion *question, const GjShape *holder, const GjShape *guest,
 			   Holding *holding)
 {
@@ -48,7 +50,7 @@ find_held_part(const GjPairQuestion *question, const GjShape *holder, const GjSh
 	}
 }
 
-GjPairAnswer
+GJ_APART GjPairAnswer
 gj_measure_pair(const GjPairQuestion *question, const GjShape *a, const GjShape *b)
 {
 	const GjShape *smaller = a->corner_count <= b->corner_count ? a : b;
@@ -76,3 +78,5 @@ gj_measure_pair(const GjPairQuestion *question, const GjShape *a, const GjShape 
 		return (GjPairAnswer){INFINITY};
 	return gj_measure_edges(question, smaller, larger, holding.hole);
 }
+
+#endif

@@ -1,0 +1,77 @@
+/*
+ * segments.c
+ *		Planning for the one method of a join with shapes, from the counts of its rows and corners.
+ */
+#include "engine/geometry/space.h"
+#include "engine/plan/method.h"
+
+/* Nanoseconds of one CPU thread. */
+#define CPU_ROW 150.0
+#define CPU_CELL 15.0
+#define CPU_SEARCH 150.0 /* for a probe row, on top of the two above */
+#define CPU_NEIGHBOR 300.0
+#define OUTLINE_CELL 5.0 /* to copy a shape for the GPU */
+
+/* Nanoseconds of the GPU. */
+#define GPU_LAUNCHES 1e6 /* for the build, and again for the probe */
+#define GPU_ROW 2.0
+#define GPU_CELL 2.0
+#define GPU_NEIGHBOR 3.0
+
+/* The GPU leaves many pairs to the CPU if both shapes have so many cells. */
+#define LARGE_SHAPE_CELLS 500
+
+static double
+cells_of_build_row(const GjJoin *join)
+{
+	return gj_count_cells(join, GJ_SIDE_BUILD) / (double) join->build.count;
+}
+
+static double
+cells_of_probe_row(const GjJoin *join)
+{
+	return join->probe.chunks == join->build.chunks
+			   ? cells_of_build_row(join)
+			   : gj_count_cells(join, GJ_SIDE_PROBE) / (double) join->probe.count;
+}
+
+static GjCost
+cpu_cost(const GjEstimates *estimates)
+{
+	const GjJoin *join = estimates->join;
+	double search = join->kind == GJ_JOB_NEAREST ? CPU_NEIGHBOR * (1 + estimates->k) : CPU_SEARCH;
+
+	return (GjCost){(double) join->build.count * (CPU_ROW + CPU_CELL * cells_of_build_row(join)) /
+						join->threads,
+					estimates->probes * (CPU_ROW + CPU_CELL * cells_of_probe_row(join) + search) /
+						join->threads};
+}
+
+static GjCost
+gpu_cost(const GjEstimates *estimates)
+{
+	const GjJoin *join = estimates->join;
+	double cell = GPU_CELL + OUTLINE_CELL / join->threads;
+	GjCost cost = {GPU_LAUNCHES +
+					   (double) join->build.count * (GPU_ROW + cell * cells_of_build_row(join)),
+				   GPU_LAUNCHES + estimates->probes * (GPU_ROW + cell * cells_of_probe_row(join) +
+													   GPU_NEIGHBOR * estimates->k)};
+
+	if (cells_of_probe_row(join) >= LARGE_SHAPE_CELLS &&
+		(join->kind == GJ_JOB_NEAREST || cells_of_build_row(join) >= LARGE_SHAPE_CELLS))
+		cost.probe += cpu_cost(estimates).build + cpu_cost(estimates).probe;
+	return cost;
+}
+
+GjChoice
+gj_choose_for_shapes(const GjEstimates *estimates, GjDevice device)
+{
+	GjCost cost = device == GJ_DEVICE_GPU ? gpu_cost(estimates) : cpu_cost(estimates);
+
+	return (GjChoice){.device = device,
+					  .method = GJ_METHOD_SEGMENTS,
+					  .dims = gj_shape_axes(estimates->join),
+					  .seconds = (cost.build + cost.probe) * 1e-9,
+					  .build_seconds = cost.build * 1e-9,
+					  .weight = gj_guess_weight(estimates->join)};
+}
