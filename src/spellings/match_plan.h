@@ -47,10 +47,11 @@ typedef struct GjForecast
 	double most_results; /* that an outer row gives, or 0 if nothing limits them */
 	bool pays;           /* the engine should be clearly faster */
 	bool is_sure;        /* it pays, and the tables' sizes alone show that the join takes a while */
-	bool seems_long;    /* the statistics promise enough pairs to repay workers, but may be wrong */
-	bool is_brief;      /* the faster way should take less time than launching workers */
-	bool shares_inner;  /* the inner plan cannot be run twice, so both ways read one copy */
-	bool is_for_cursor; /* the client may stop fetching at any row */
+	bool seems_long; /* the statistics promise enough pairs to repay workers, but may be wrong */
+	bool has_heavy_rows; /* and an outer row has many of them */
+	bool is_brief;       /* the faster way should take less time than launching workers */
+	bool shares_inner;   /* the inner plan cannot be run twice, so both ways read one copy */
+	bool is_for_cursor;  /* the client may stop fetching at any row */
 } GjForecast;
 
 /* The part of a GjMatchPlan that holds no pointers. */

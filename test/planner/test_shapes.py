@@ -210,6 +210,33 @@ def test_switching_and_a_lost_engine(tables, name, lost_at):
     assert sorted(tables.db.execute(WORDINGS[name][1])) == sorted(expected)
 
 
+LOOKUPS = [
+    f"{PAIRS} a JOIN b ON ST_Contains(a.v, b.v)",
+    f"{PAIRS} a LEFT JOIN b ON {MEET} AND (a.id + b.id) % 3 > 0",
+    f"SELECT a.id, count(b.id) FROM a LEFT JOIN b ON {NEAR} GROUP BY 1",
+    f"SELECT id FROM a WHERE NOT EXISTS (SELECT FROM b WHERE {MEET} AND (a.id # b.id) = 77)",
+]
+
+
+@pytest.mark.parametrize("scan", ["Index Scan", "Bitmap Heap Scan"])
+@pytest.mark.parametrize("rows", [2, 3, 5])
+@pytest.mark.parametrize("query", LOOKUPS, ids=["inner", "left", "counts", "anti"])
+def test_a_polygon_is_taken_back_from_an_index_with_its_matches(tables, query, rows, scan):
+    tables.db.execute(
+        f"""CREATE TABLE a AS SELECT id, ST_Buffer(ST_Point(id * 9, 9), 7) AS v
+            FROM generate_series(1, 9) id;
+            CREATE TABLE b AS SELECT id, ST_Point(id % 100, id / 100) AS v
+            FROM generate_series(1, 2000) id; CREATE INDEX ON b USING gist (v); ANALYZE a, b;
+            SET enable_{"bitmapscan" if scan == "Index Scan" else "indexscan"} = off;
+            SET gpujoin.debug_switch_rows = {rows}; SET max_parallel_workers_per_gather = 0"""
+    )
+    figures = tables.compare(THRESHOLD, query)
+    assert f"'Node Type': '{scan}'" in str(figures)
+
+    # The native plan and the engine take turns, and the last row of each native turn is given up.
+    assert figures["Native Rows"] == sum(i % (2 * rows - 1) < rows - 1 for i in range(9))
+
+
 def test_an_update_from_polygons(tables):
     fill(tables, FRAMES["far"], VALID, "outer points", rows=33)
     update = f"UPDATE a SET t = (SELECT min(b.id) FROM b WHERE {MEET}) RETURNING id, t"

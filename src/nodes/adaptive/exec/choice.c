@@ -202,21 +202,29 @@ gj_engine_pays(GjTrial *choice, GjJoinState *join_state)
 	return engine_pays(choice, join_state) && limit_first_block(choice, join_state);
 }
 
+bool
+gj_any_row_may_be_slow(const GjTrial *choice, const GjJoinState *join_state)
+{
+	return join_state->plan.options.forecast.has_heavy_rows && join_state->is_read_whole &&
+		   !join_state->built && choice->untimed_rows <= PG_INT32_MAX;
+}
+
 /* Under gpujoin.debug_switch_rows, the last of several rows is given up. */
 bool
 gj_engine_pays_in_row(GjTrial *choice, GjJoinState *join_state, double row)
 {
 	GjFallback *fallback = &join_state->fallback;
 	double believed = fallback->native_row;
+	bool is_one_of_many = gj_any_row_may_be_slow(choice, join_state);
 	GjTrial trial = *choice;
 
 	if (gj_force)
 		return gj_debug_switch_rows > 1 && choice->untimed_rows == 0;
-	if (!choice->is_timing || row < LEAST_TIMED_SECONDS ||
+	if (!(choice->is_timing || is_one_of_many) || row < LEAST_TIMED_SECONDS ||
 		row < TIMED_SHARE * build_seconds(join_state))
 		return false;
 	trial.spent += choice->seconds + row;
-	fallback->native_row = row;
+	fallback->native_row = is_one_of_many ? trial.spent / (double) join_state->native_rows : row;
 	if (weigh(&trial, join_state, 0) ||
 		row >= PATIENCE * (build_seconds(join_state) + fallback->engine_row))
 		return limit_first_block(choice, join_state);

@@ -31,8 +31,11 @@ typedef struct GjTrial
  */
 extern bool gj_engine_pays(GjTrial *choice, GjJoinState *join_state);
 
+/* Whether it is worth watching every row of the native plan, and not only the timed ones. */
+extern bool gj_any_row_may_be_slow(const GjTrial *choice, const GjJoinState *join_state);
+
 /*
- * The same, while the native plan is at a row that has had so many seconds, and no match.
+ * gj_engine_pays() while the native plan is at a row that has had so many seconds, and no result.
  * If it returns true, that row is the engine's too.
  */
 extern bool gj_engine_pays_in_row(GjTrial *choice, GjJoinState *join_state, double row);

@@ -10,6 +10,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 
+#include "nodes/adaptive/exec/held_rows.h"
 #include "nodes/adaptive/exec/slow_row.h"
 #include "support/clock.h"
 
@@ -22,7 +23,9 @@ struct GjRowWatch
 	ExprState *filter;
 	ExprState **place; /* where the plan keeps its filter */
 	NestLoopState *loop;
-	IndexScanState *scan; /* whose filter it is, or NULL for the loop's own */
+	PlanState *scan;          /* whose filter it is, or NULL for the loop's own */
+	ExecProcNodeMtd run_scan; /* that scan's own function, if the loop reads it directly */
+	GjHeldRows *held;         /* only with run_scan */
 	GjJoinState *join_state;
 	GjGivesUp gives_up;
 
@@ -30,7 +33,10 @@ struct GjRowWatch
 	double began;
 	int64 pairs;
 	int64 next_look; /* the pair at which to call look(), or 0 */
+	bool is_holding; /* the results of the row, so that it can be given up in spite of them */
 	bool has_given_up;
+	bool is_over;
+	bool has_ended; /* the loop, whose last results are still held */
 };
 
 static void
@@ -63,14 +69,16 @@ look(GjRowWatch *watch)
 	MemoryContext caller = MemoryContextSwitchTo(watch->loop->js.ps.state->es_query_cxt);
 
 	watch->next_look += watch->next_look / 4 + 1;
-	watch->has_given_up =
-		!watch->loop->nl_MatchedOuter && watch->gives_up(watch->join_state, seconds_so_far(watch));
+	watch->has_given_up = (watch->is_holding || !watch->loop->nl_MatchedOuter) &&
+						  watch->gives_up(watch->join_state, seconds_so_far(watch));
 	if (watch->has_given_up)
-	{
 		give_back(watch);
-		*(watch->scan != NULL ? &watch->scan->iss_ReachedEnd : &watch->loop->nl_NeedNewOuter) =
-			true;
-	}
+	if (watch->has_given_up && watch->held != NULL)
+		gj_held_rows_drop(watch->held);
+	else if (watch->has_given_up && watch->scan != NULL)
+		castNode(IndexScanState, watch->scan)->iss_ReachedEnd = true;
+	else if (watch->has_given_up)
+		watch->loop->nl_NeedNewOuter = true;
 	MemoryContextSwitchTo(caller);
 }
 
@@ -83,40 +91,69 @@ test_pair(ExprState *stand_in, ExprContext *context, bool *is_null)
 		look(watch);
 	if (likely(!watch->has_given_up))
 		return ExecEvalExpr(watch->filter, context, is_null);
+
+	/* Only a pair that passes gets a scan to return to run_watched_scan(). */
 	*is_null = false;
-	return BoolGetDatum(false);
+	return BoolGetDatum(watch->run_scan != NULL);
+}
+
+static TupleTableSlot *
+run_watched_scan(PlanState *scan)
+{
+	GjRowWatch *watch = (GjRowWatch *) scan->qual;
+	TupleTableSlot *row = watch->run_scan(scan);
+
+	return watch->has_given_up ? NULL : row;
+}
+
+/* Whether a node looks the loop's row up in an index, and computes nothing for a row that passes.
+ */
+static bool
+is_plain_lookup(const PlanState *node)
+{
+	ListCell *cell;
+
+	if (node->qual == NULL ||
+		!(IsA(node, BitmapHeapScanState) ||
+		  (IsA(node, IndexScanState) && ((const IndexScanState *) node)->iss_NumOrderByKeys == 0)))
+		return false;
+	foreach (cell, node->plan->targetlist)
+		if (!IsA(lfirst_node(TargetEntry, cell)->expr, Var))
+			return false;
+	return true;
 }
 
 /* The scan in order of distance that a loop's inner side reads, through nothing that caches. */
-static IndexScanState *
+static PlanState *
 find_ordered_scan(PlanState *node)
 {
 	while (IsA(node, SubqueryScanState) || IsA(node, LimitState) || IsA(node, IncrementalSortState))
 		node = IsA(node, SubqueryScanState) ? ((SubqueryScanState *) node)->subplan
 											: outerPlanState(node);
-	return IsA(node, IndexScanState) && ((IndexScanState *) node)->iss_NumOrderByKeys > 0
-			   ? (IndexScanState *) node
-			   : NULL;
+	return IsA(node, IndexScanState) && ((IndexScanState *) node)->iss_NumOrderByKeys > 0 ? node
+																						  : NULL;
 }
 
 GjRowWatch *
 gj_row_watch_create(GjJoinState *join_state, PlanState *native, GjGivesUp gives_up)
 {
 	NestLoopState *loop = (NestLoopState *) native;
-	IndexScanState *scan;
+	PlanState *scan;
+	bool is_lookup;
 	ExprState **place;
 	GjRowWatch *watch;
 
 	if (!IsA(native, NestLoopState))
 		return NULL;
-	scan = find_ordered_scan(innerPlanState(loop));
-	place = scan != NULL ? &scan->ss.ps.qual : &loop->js.joinqual;
+	is_lookup = is_plain_lookup(innerPlanState(loop)) && native->qual == NULL;
+	scan = is_lookup ? innerPlanState(loop) : find_ordered_scan(innerPlanState(loop));
+	place = scan != NULL ? &scan->qual : &loop->js.joinqual;
 	if (*place == NULL || contain_subplans((Node *) (*place)->expr) ||
 		contain_volatile_functions((Node *) (*place)->expr))
 		return NULL;
 
 	/* A scan that is cut short leaves the loop with wrong rows, which no condition may see. */
-	if (scan != NULL && (native->qual != NULL || loop->js.joinqual != NULL))
+	if (scan != NULL && !is_lookup && (native->qual != NULL || loop->js.joinqual != NULL))
 		return NULL;
 	watch = palloc(sizeof(GjRowWatch));
 	*watch = (GjRowWatch){{T_ExprState, .flags = EEO_FLAG_IS_QUAL, .evalfunc = test_pair},
@@ -124,20 +161,34 @@ gj_row_watch_create(GjJoinState *join_state, PlanState *native, GjGivesUp gives_
 						  place,
 						  loop,
 						  scan,
+						  is_lookup ? scan->ExecProcNodeReal : NULL,
+						  is_lookup ? gj_held_rows_create(native) : NULL,
 						  join_state,
 						  gives_up};
 	watch->row = ExecAllocTableSlot(&native->state->es_tupleTable,
 									join_state->sides[GJ_OUTER].store.columns, &TTSOpsVirtual);
 	*place = &watch->stand_in;
+	if (is_lookup)
+		ExecSetExecProcNode(scan, run_watched_scan);
 	return watch;
+}
+
+static void
+stop_holding(GjRowWatch *watch)
+{
+	if (watch->is_holding)
+		gj_held_rows_release(watch->held);
+	watch->is_holding = false;
 }
 
 TupleTableSlot *
 gj_row_watch_begin(GjRowWatch *watch, TupleTableSlot *row, int64 pairs)
 {
+	stop_holding(watch);
 	watch->began = gj_seconds();
 	watch->pairs = 0;
 	watch->next_look = pairs;
+	watch->is_holding = watch->held != NULL && watch->join_state->is_read_whole;
 	watch->has_given_up = false;
 	return ExecCopySlot(watch->row, row);
 }
@@ -145,8 +196,55 @@ gj_row_watch_begin(GjRowWatch *watch, TupleTableSlot *row, int64 pairs)
 void
 gj_row_watch_skip(GjRowWatch *watch, bool for_good)
 {
+	stop_holding(watch);
 	watch->next_look = 0;
 	watch->has_given_up = false;
-	if (for_good)
-		*watch->place = watch->filter;
+	if (!for_good || watch->is_over)
+		return;
+	watch->is_over = true;
+	*watch->place = watch->filter;
+	if (watch->run_scan != NULL)
+		ExecSetExecProcNode(watch->scan, watch->run_scan);
+}
+
+bool
+gj_row_watch_is_over(const GjRowWatch *watch)
+{
+	return watch->is_over && !watch->has_ended &&
+		   (watch->held == NULL || !gj_held_rows_are_due(watch->held));
+}
+
+TupleTableSlot *
+gj_row_watch_next(GjRowWatch *watch)
+{
+	while (watch->held == NULL || !gj_held_rows_are_due(watch->held))
+	{
+		TupleTableSlot *row = watch->has_ended ? NULL : ExecProcNode(&watch->loop->js.ps);
+
+		if (TupIsNull(row))
+		{
+			stop_holding(watch);
+			watch->has_ended = watch->held != NULL && gj_held_rows_are_due(watch->held);
+			if (!watch->has_ended)
+				return NULL;
+		}
+		else if (watch->has_given_up)
+			continue;
+		else if (watch->held == NULL || !(watch->is_holding || gj_held_rows_are_due(watch->held)))
+			return row;
+		else if (!gj_held_rows_add(watch->held, row) || !watch->is_holding)
+		{
+			gj_held_rows_release(watch->held);
+			watch->is_holding = false;
+		}
+	}
+	return gj_held_rows_take(watch->held);
+}
+
+void
+gj_row_watch_reset(GjRowWatch *watch)
+{
+	watch->is_holding = watch->has_ended = false;
+	if (watch->held != NULL)
+		gj_held_rows_clear(watch->held);
 }

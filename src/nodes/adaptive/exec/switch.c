@@ -28,6 +28,7 @@
 /* The first block, where the engine may prove slower, and where its matches must be held. */
 #define WARY_BLOCK_ROWS 1024
 #define HELD_BLOCK_ROWS 16384
+#define HEAVY_BLOCK_ROWS 2
 
 /* So many of the native plan's first rows may be given up, each from so many pairs on. */
 #define WATCHED_ROWS 16
@@ -61,6 +62,7 @@ typedef struct GjAdaptive
 	bool input_has_ended;
 	bool is_handing_over; /* that end was feigned */
 	bool has_given_up_row;
+	bool watches_no_more;
 	double clock_started;
 } GjAdaptive;
 
@@ -122,7 +124,8 @@ gives_up_row(GjJoinState *join_state, double seconds)
 {
 	GjAdaptive *adaptive = join_state->adaptive;
 
-	adaptive->has_given_up_row = gj_engine_pays_in_row(&adaptive->choice, join_state, seconds);
+	adaptive->has_given_up_row = is_called_to_build(join_state) ||
+								 gj_engine_pays_in_row(&adaptive->choice, join_state, seconds);
 	join_state->native_rows -= adaptive->has_given_up_row;
 	return adaptive->has_given_up_row;
 }
@@ -132,14 +135,15 @@ static pg_noinline TupleTableSlot *
 watch_row(GjAdaptive *adaptive, TupleTableSlot *row)
 {
 	const GjJoinState *join_state = adaptive->join_state;
-	bool is_over = !gj_force && join_state->native_rows > WATCHED_ROWS;
+	bool is_suspect = !gj_force && gj_any_row_may_be_slow(&adaptive->choice, join_state);
 
-	if (!is_over && adaptive->state == STATE_NATIVE &&
-		(gj_force ? adaptive->choice.reason == GJ_NATIVE_DEBUG : adaptive->choice.is_timing))
+	adaptive->watches_no_more |= !gj_force && !is_suspect && join_state->native_rows > WATCHED_ROWS;
+	if (!adaptive->watches_no_more && adaptive->state == STATE_NATIVE &&
+		(gj_force ? adaptive->choice.reason == GJ_NATIVE_DEBUG
+				  : adaptive->choice.is_timing || is_suspect))
 		return gj_row_watch_begin(adaptive->watch, row,
 								  gj_force ? WATCHED_PAIRS_IN_TESTS : WATCHED_PAIRS);
-	gj_row_watch_skip(adaptive->watch, is_over);
-	adaptive->watch = is_over ? NULL : adaptive->watch;
+	gj_row_watch_skip(adaptive->watch, adaptive->watches_no_more);
 	return row;
 }
 
@@ -168,6 +172,8 @@ begin_native(GjAdaptive *adaptive, State state)
 {
 	if (adaptive->native_has_run && adaptive->native != NULL)
 		ExecReScan(adaptive->native);
+	if (adaptive->watch != NULL)
+		gj_row_watch_reset(adaptive->watch);
 	gj_join_state_load_nulls(adaptive->join_state, GJ_INNER);
 	adaptive->native_has_run = true;
 	adaptive->input_has_ended = adaptive->is_handing_over = adaptive->has_given_up_row = false;
@@ -229,11 +235,14 @@ run_native(GjAdaptive *adaptive)
 
 	if (adaptive->choice.is_timing)
 		adaptive->clock_started = gj_seconds();
-	row = ExecProcNode(adaptive->native);
+	if (unlikely(adaptive->watch != NULL) && gj_row_watch_is_over(adaptive->watch))
+		adaptive->watch = NULL;
+	row = likely(adaptive->watch == NULL) ? ExecProcNode(adaptive->native)
+										  : gj_row_watch_next(adaptive->watch);
 	if (adaptive->choice.is_timing)
 		adaptive->choice.seconds += gj_seconds() - adaptive->clock_started;
 	if (!TupIsNull(row))
-		return likely(!adaptive->has_given_up_row) ? take_native_row(adaptive, row) : NULL;
+		return take_native_row(adaptive, row);
 
 	end_native(adaptive);
 	return adaptive->results != NULL && adaptive->results->flush != NULL
@@ -301,6 +310,10 @@ start_scan(GjAdaptive *adaptive)
 		*first_rows = Min(*first_rows, WARY_BLOCK_ROWS);
 	if (fallback->holds_matches)
 		*first_rows = Min(*first_rows, HELD_BLOCK_ROWS);
+
+	/* Or the first process to finish the build would take them all. */
+	if (join_state->plan.options.forecast.has_heavy_rows)
+		*first_rows = Min(*first_rows, HEAVY_BLOCK_ROWS);
 
 	/* To recheck a row after a concurrent update, PostgreSQL's scans stand in for their tables. */
 	if (join_state->css.ss.ps.state->es_epq_active != NULL)

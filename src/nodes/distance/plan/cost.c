@@ -24,6 +24,9 @@
 /* So long must PostgreSQL's pairs of shapes seem to take, for a few outer rows to get workers. */
 #define SEEMINGLY_LONG_SECONDS 0.5
 
+/* If outer rows have so many pairs on average, a single one may have a large share of them all. */
+#define HEAVY_ROW_PAIRS 500
+
 /* The fraction of all pairs whose equality keys agree. */
 static double
 group_share(const GjDistanceCandidate *candidate)
@@ -105,6 +108,8 @@ gj_forecast_distance_join(GjDistanceCandidate *candidate)
 	/* A few polygons may hold most of a large table's points, as PostGIS's statistics tell. */
 	forecast->seems_long = gj_expects_shapes(&candidate->match) &&
 						   candidate->join->rows * pair >= SEEMINGLY_LONG_SECONDS;
+	forecast->has_heavy_rows =
+		forecast->seems_long && candidate->join->rows >= HEAVY_ROW_PAIRS * rels[GJ_OUTER]->rows;
 	forecast->is_brief &= !forecast->seems_long;
 	return forecast->seems_long ||
 		   gj_native_seconds(forecast, rels[GJ_OUTER]) *

@@ -200,6 +200,20 @@ next_row(KnnJoin *join)
 	return true;
 }
 
+/* Where one distance has to be computed from its rows, as for shapes, so will the next ones. */
+static pg_noinline void
+prefetch_later_pair(KnnJoin *join)
+{
+	const GjPortion *portion = &join->search.portion;
+	int32 row = join->next_row + 1;
+
+	if (row >= portion->count || portion->counts[row] <= 0)
+		return;
+	gj_store_prefetch(gj_outer_store(&join->join_state), portion->rows[row].handle);
+	gj_store_prefetch(&join->join_state.sides[GJ_INNER].store,
+					  gj_portion_neighbors(portion, row)->handle);
+}
+
 static inline void
 load_neighbor(KnnJoin *join, const GjCandidate *neighbor, ExprContext *context)
 {
@@ -209,6 +223,8 @@ load_neighbor(KnnJoin *join, const GjCandidate *neighbor, ExprContext *context)
 
 	if (outputs->uses[GJ_INNER])
 		prefetch_neighbor(join);
+	else if (unlikely(!exact))
+		prefetch_later_pair(join);
 	if (outputs->uses[GJ_INNER] || unlikely(!exact))
 		gj_join_state_load(join_state, GJ_INNER, neighbor->handle);
 	if (unlikely(!exact) && !outputs->uses[GJ_OUTER])

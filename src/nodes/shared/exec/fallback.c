@@ -105,9 +105,12 @@ measured_row_seconds(const GjJoinState *join_state)
 		   (join_state->fallback.block_seconds - SLACK_SECONDS) / Max(join_state->block.count, 1);
 }
 
+/* Outer rows with many pairs differ too much to compare, and the engine is quicker at each pair. */
 static bool
 is_losing(const GjJoinState *join_state, double row_seconds)
 {
+	if (join_state->plan.options.forecast.has_heavy_rows && !join_state->fallback.drops_matches)
+		return false;
 	return !gj_force && join_state->self.step == GJ_SELF_OFF &&
 		   row_seconds > LOSING_RATIO * join_state->fallback.native_row;
 }
