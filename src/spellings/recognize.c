@@ -324,7 +324,7 @@ static bool
 recognize_spelling(const GjJoinSides *sides, Expr *expression, GjMatchPlan *match)
 {
 	GjDistanceExpr *distance_expr = &match->options.distance_expr;
-	GjDistanceExpr rounding;
+	GjDistanceExpr rounding = {0};
 	Expr *rounded = NULL;
 	bool refuses_nan = false;
 
