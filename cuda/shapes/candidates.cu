@@ -3,8 +3,9 @@
  *		Takes all the probe rows down the tree together, a level at a time.
  *
  * A thread tests one row against one node, so a country among millions of points is shared out as
- * well as millions of points are. A level's visits go in batches whose children are sure to fit in
- * a buffer, and each batch is followed down to its candidates before the next.
+ * well as millions of points are. A level's visits go in batches whose children should fit in a
+ * buffer, and each batch is followed down to its candidates before the next. One that does not fit
+ * is done again with fewer visits.
  */
 #include "cuda/shapes/candidates.cuh"
 
@@ -13,7 +14,10 @@ namespace gj
 namespace
 {
 
-constexpr size_t MOST_BATCH_VISITS = 256 << 10;
+constexpr size_t MOST_CHILDREN = 2 << 20;
+
+/* A batch is sized to fill this share of the buffer, at the last one's children for a visit. */
+constexpr double FILLED_SHARE = 0.75;
 
 /* What the search for a probe row goes by. */
 struct Seeker
@@ -32,7 +36,8 @@ struct Level
 	const Seeker *seekers; /* by row */
 	const Visit *visits;
 	Visit *children;
-	uint32_t *child_count;
+	uint32_t capacity;
+	uint32_t *child_count; /* may exceed the capacity */
 };
 
 __device__ unsigned
@@ -70,13 +75,14 @@ open_nodes(cudaStream_t stream, const ProbeView &view, Level level, uint32_t cou
 				  unsigned lanes = is_real && seeker.entries.first <= seeker.entries.last
 									   ? lanes_to_follow(view, seeker, level.number, visit)
 									   : 0;
-				  Visit *slot = level.children + warp_take_slots(level.child_count, __popc(lanes));
+				  uint32_t slot = warp_take_slots(level.child_count, __popc(lanes));
 
-				  for (; lanes != 0; lanes &= lanes - 1)
+				  for (; lanes != 0 && slot < level.capacity; lanes &= lanes - 1)
 				  {
 					  uint32_t child = visit.build * GJ_BOX_LANES + gj_lowest_bit(lanes);
 
-					  *slot++ = {visit.probe, level.number == 1 ? view.index.rows[child] : child};
+					  level.children[slot++] = {visit.probe,
+												level.number == 1 ? view.index.rows[child] : child};
 				  }
 			  });
 }
@@ -103,7 +109,7 @@ struct Search
 	Context &context;
 	const ProbeView &view;
 	const Seeker *seekers;
-	uint32_t batch_visits;
+	uint32_t capacity;
 	const CandidateSink &sink;
 
 	void follow(int level, const Visit *visits, uint32_t count, double share) const
@@ -116,19 +122,31 @@ struct Search
 			return;
 		}
 
-		Array<Visit> children(context, std::min(count, batch_visits) * size_t(GJ_BOX_LANES));
+		Array<Visit> children(context, std::min<size_t>(size_t(count) * GJ_BOX_LANES, capacity));
 		Array<uint32_t> child_count(context, 1);
+		double fan_out = 1;
 
-		for (uint32_t done = 0, batch; done < count; done += batch)
+		for (uint32_t done = 0; done < count;)
 		{
-			batch = std::min(count - done, batch_visits);
+			uint32_t batch =
+				std::min<double>(count - done, capacity / std::clamp<double>(fan_out / FILLED_SHARE,
+																			 1, GJ_BOX_LANES));
+
 			context.stop_if_asked();
 			GJ_CUDA(cudaMemsetAsync(child_count, 0, sizeof(uint32_t), context.stream));
-			open_nodes(context.stream, view, {level, seekers, visits + done, children, child_count},
-					   batch);
+			open_nodes(
+				context.stream, view,
+				{level, seekers, visits + done, children, uint32_t(children.size()), child_count},
+				batch);
+
+			uint32_t found = context.stream.read(child_count.data());
+
+			fan_out = double(found) / batch;
+			if (found > children.size())
+				continue;
 			gj_run_count(context.run, level == 1 ? int64_t(batch) * GJ_BOX_LANES : 0, 0, 0);
-			follow(level - 1, children, context.stream.read(child_count.data()),
-				   share * batch / count);
+			follow(level - 1, children, found, share * batch / count);
+			done += batch;
 		}
 	}
 };
@@ -142,12 +160,12 @@ find_candidates(Context &context, const ProbeView &view, double share, size_t si
 	Array<Seeker> seekers(context, view.layer.count);
 	Array<Visit> visits(context, view.layer.count);
 	int height = gj_box_tree_height(view.index.tree.items);
-	size_t visit_bytes = GJ_BOX_LANES * (height * sizeof(Visit) + sink_bytes);
-	size_t batch = std::clamp<size_t>(context.room() / 4 / visit_bytes, WARP, MOST_BATCH_VISITS);
+	size_t capacity = std::clamp<size_t>(context.room() / 4 / (height * sizeof(Visit) + sink_bytes),
+										 WARP * GJ_BOX_LANES, MOST_CHILDREN);
 
 	start_at_root(context.stream, view, seekers, visits);
-	Search{context, view, seekers, uint32_t(batch), sink}.follow(height, visits, view.layer.count,
-																 share);
+	Search{context, view, seekers, uint32_t(capacity), sink}.follow(height, visits,
+																	view.layer.count, share);
 }
 
 } // namespace gj

@@ -164,7 +164,8 @@ def test_wordings(tables, name, sides, parallel):
 @every_side
 @pytest.mark.parametrize("name", ["key", "band", "anti", "counts", "array", "nearest of a group"])
 def test_partitions_and_devices(tables, name, sides, layout):
-    fill(tables, FRAMES["far"], (*VALID, "track"), sides, rows=65)
+    # A point among the shapes would go to a matcher that needs more memory than this.
+    fill(tables, FRAMES["far"], (*VALID[1:], "track"), sides, rows=65)
     tables.db.execute(LAYOUTS[layout])
     figures = compare(tables, *WORDINGS[name])
     assert layout != "small device" or name == "anti" or figures["Partitions"] > 1
