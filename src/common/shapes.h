@@ -100,8 +100,8 @@ gj_metric_takes_shapes(GjMetric metric)
 
 /*
  * How far PostGIS's distance may be from the engine's, for two rows of these sizes. A shape's size
- * is its largest coordinate, but at least 1, and a point's is 0. engine/shapes/README.md has the
- * reasons.
+ * is its largest coordinate, but at least 1, and a point's is 0. engine/geometry/README.md has
+ * the reasons.
  */
 GJ_INLINE double
 gj_shape_slack(GjMetric metric, double size, double other_size)
