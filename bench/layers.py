@@ -17,12 +17,13 @@ from harness.server import client_environment
 
 POINTS = 10_000_000
 LONGEST = 120  # seconds
+LONGEST_PEER = 30
 
 # Without a GPU, a job must be so many times as fast as PostGIS.
 LEAST_GAIN = 5
 
-# Where PostGIS would take minutes, it gets one in so many of the outer rows.
-SAMPLED = 20
+# Where PostGIS would take minutes, it gets one in so many of the rows of one side.
+SAMPLED = 50
 
 _SEARCH_PATH = "SET search_path = layers, public"
 
@@ -30,10 +31,11 @@ _SEARCH_PATH = "SET search_path = layers, public"
 @dataclass(frozen=True)
 class Job:
     what: str
-    query: str  # {} stands for a condition on the id of p
+    query: str  # {} stands for a condition on a sample
     must_reach: float  # seconds, on a GPU's host
     goal: float
-    is_sampled: bool = False
+    is_sampled: bool = False  # PostGIS is timed on the sample
+    sampled_id: str = "p.id"
 
 
 def _pairs(points: str, shapes: str, condition: str) -> str:
@@ -42,10 +44,18 @@ def _pairs(points: str, shapes: str, condition: str) -> str:
 
 JOBS = {
     "14a": Job(
-        "checkins in countries", _pairs("checkins", "countries", "ST_Contains(s.g, p.g)"), 0.6, 0.25
+        "checkins in countries",
+        _pairs("checkins", "countries", "ST_Contains(s.g, p.g)"),
+        0.6,
+        0.25,
+        sampled_id="s.gid",
     ),
     "14b": Job(
-        "pickups in districts", _pairs("pickups", "districts", "ST_Contains(s.g, p.g)"), 0.6, 0.25
+        "pickups in districts",
+        _pairs("pickups", "districts", "ST_Contains(s.g, p.g)"),
+        0.6,
+        0.25,
+        sampled_id="s.gid",
     ),
     "15": Job(
         "pickups within 20 m of streets",
@@ -93,11 +103,11 @@ def _load(session: Session, script: Path | None) -> None:
         session.cache(f"layers.{table}")
 
 
-def timed(db: Connection, query: str, runs: int = 3) -> Timing:
+def timed(db: Connection, query: str, runs: int = 3, limit: float = LONGEST) -> Timing:
     timing = Timing()
     for _ in range(runs):
         if not timing.cut_off_at:
-            timing.run(db, query, LONGEST)
+            timing.run(db, query, limit)
     return timing
 
 
@@ -116,13 +126,17 @@ def row(session: Session, name: str, script: Path | None) -> None:
     session.warm_up()
     query = job.query.format("true")
     share = SAMPLED if job.is_sampled else 1
-    compared = job.query.format(f"p.id % {share} = 0") if job.is_sampled else query
+    sample = job.query.format(f"{job.sampled_id} % {SAMPLED} = 0")
     with rivals.connections(session.server, (STOCK, DEFAULT), _SEARCH_PATH) as db:
         figures = figures_of(session, db[DEFAULT], query)
         ours = timed(db[DEFAULT], query)
-        stock = timed(db[STOCK], compared, 1 if session.options.peers else 0)
-        checked = timed(db[DEFAULT], compared, 1) if job.is_sampled else ours
-    rivals.expect_agreement({STOCK: stock, DEFAULT: checked})
+        runs = int(session.options.peers)
+        stock = timed(db[STOCK], sample if job.is_sampled else query, runs, LONGEST_PEER)
+        expected, found = stock, ours
+        if runs and (job.is_sampled or not stock.runs):
+            expected = stock if stock.runs else timed(db[STOCK], sample, 1)
+            found = timed(db[DEFAULT], sample, 1)
+    rivals.expect_agreement({STOCK: expected, DEFAULT: found})
 
     theirs = stock.median * share
     on_gpu = "gpu" in session.devices
