@@ -134,6 +134,12 @@ find_ordered_scan(PlanState *node)
 																						  : NULL;
 }
 
+static bool
+may_run_twice(void *expressions)
+{
+	return !contain_subplans(expressions) && !contain_volatile_functions(expressions);
+}
+
 GjRowWatch *
 gj_row_watch_create(GjJoinState *join_state, PlanState *native, GjGivesUp gives_up)
 {
@@ -145,11 +151,12 @@ gj_row_watch_create(GjJoinState *join_state, PlanState *native, GjGivesUp gives_
 
 	if (!IsA(native, NestLoopState))
 		return NULL;
-	is_lookup = is_plain_lookup(innerPlanState(loop)) && native->qual == NULL;
+	is_lookup = is_plain_lookup(innerPlanState(loop)) && native->qual == NULL &&
+				may_run_twice(((Join *) native->plan)->joinqual) &&
+				may_run_twice(native->plan->targetlist);
 	scan = is_lookup ? innerPlanState(loop) : find_ordered_scan(innerPlanState(loop));
 	place = scan != NULL ? &scan->qual : &loop->js.joinqual;
-	if (*place == NULL || contain_subplans((Node *) (*place)->expr) ||
-		contain_volatile_functions((Node *) (*place)->expr))
+	if (*place == NULL || !may_run_twice((*place)->expr))
 		return NULL;
 
 	/* A scan that is cut short leaves the loop with wrong rows, which no condition may see. */
