@@ -107,8 +107,8 @@ def find_problems() -> Iterator[str]:
         path, text = file.relative_to(ROOT), file.read_text()
         yield from check_includes(path, text)
         yield from check_guard(path, text)
-        # A build has either cuda/ or the files that stand in for it.
-        if "absent" not in path.name:
+        # A build has either cuda/ or the files that stand in for it, and a file one walk.
+        if "absent" not in path.name and path.name != "walk_on_gpu.h":
             for name in TYPE.findall(text) + FUNCTION.findall(text):
                 definitions[name].add(str(path))
     for name, paths in sorted(definitions.items()):

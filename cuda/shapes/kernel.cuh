@@ -16,7 +16,7 @@ extern "C"
 {
 #include "engine/geometry/doubts.h"
 #include "engine/geometry/measure.h"
-#include "engine/geometry/outline.h"
+#include "engine/geometry/flat.h"
 #include "engine/geometry/pieces.h"
 #include "engine/geometry/space.h"
 #include "engine/geometry/verdict.h"

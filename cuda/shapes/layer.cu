@@ -60,18 +60,18 @@ Layer::Layer(Context &context, const GjRows &rows, const GjBoxSpace &space)
 	: space(space), frame(gj_frame_for(&context.join, &rows, &space)), count(rows.count),
 	  grouped(context.join.grouped), stride(context.join.stride), records(context, count * stride)
 {
-	GjOutline outline;
+	GjFlatShapes flat;
 
 	upload_records(context, rows, *this);
 	if (!check_positions(context, view()))
 		return;
-	if (!gj_outline_make(context.run, &context.join, &rows, &outline))
+	if (!gj_flatten_shapes(context.run, &context.join, &rows, &flat))
 		throw Stopped();
 
-	HostMemory held = hold(context.run, outline.rows);
+	HostMemory held = hold(context.run, flat.rows);
 
-	if (outline.rows != nullptr)
-		make_shapes(context, outline, *this);
+	if (flat.rows != nullptr)
+		make_shapes(context, flat, *this);
 }
 
 Order
@@ -89,7 +89,7 @@ order_boxes(Context &context, const Layer &layer, uint32_t count, const GjBox *b
 			 {
 				 GjBox box = boxes != nullptr ? boxes[index] : view.box(index);
 
-				 key[index] = gj_entry_key(&frame, &box);
+				 key[index] = gj_key_of_box(&frame, &box);
 			 });
 	sort_pairs(context, keys, order.items, GJ_ENTRY_KEY_BITS);
 	if (!layer.grouped)

@@ -72,9 +72,9 @@ struct Layer
 };
 
 /* For Layer(): fills in the shapes. In making.cu. */
-void make_shapes(Context &context, const GjOutline &outline, Layer &layer);
+void make_shapes(Context &context, const GjFlatShapes &flat, Layer &layer);
 
-/* Some boxes in the order of their rows' groups, and then of gj_entry_key(). */
+/* Some boxes in the order of their rows' groups, and then of gj_key_of_box(). */
 struct Order
 {
 	Array<uint32_t> items;

@@ -18,8 +18,8 @@ struct Making
 	uint32_t row_count;
 	uint32_t part_count;
 	uint32_t run_count;
-	const GjOutlineRow *rows;
-	const GjOutlinePart *headings;
+	const GjFlatRow *rows;
+	const GjFlatPart *headings;
 	uint32_t *run_parts;
 	bool *has_length; /* by part */
 	GjShape *shapes;
@@ -76,18 +76,18 @@ bulges_whole(int axes, const GjPart &part)
 }
 
 Array<double>
-upload_corners(Context &context, const GjOutline &outline, int axes)
+upload_corners(Context &context, const GjFlatShapes &flat, int axes)
 {
-	Array<double> sent(context, outline.corners, 2 * outline.total.corners);
+	Array<double> sent(context, flat.corners, 2 * flat.total.corners);
 
 	if (axes == 2)
 		return sent;
 
-	Array<double> vectors(context, 3 * outline.total.corners);
+	Array<double> vectors(context, 3 * flat.total.corners);
 	const double *positions = sent;
 	double *corners = vectors;
 
-	for_each(context.stream, outline.total.corners,
+	for_each(context.stream, flat.total.corners,
 			 [=] __device__(size_t index)
 			 { gj_unit_vector(positions + 2 * index, corners + 3 * index); });
 	return vectors;
@@ -103,7 +103,7 @@ lay_out(cudaStream_t stream, Making making, const Layer &layer)
 	for_each(stream, making.row_count,
 			 [=] __device__(uint32_t index)
 			 {
-				 GjOutlineRow row = making.rows[index];
+				 GjFlatRow row = making.rows[index];
 
 				 making.shapes[index] = {making.parts + row.first_part,
 										 lanes + row.first_lane,
@@ -115,7 +115,7 @@ lay_out(cudaStream_t stream, Making making, const Layer &layer)
 	for_each(stream, making.part_count,
 			 [=] __device__(uint32_t index)
 			 {
-				 GjOutlinePart heading = making.headings[index];
+				 GjFlatPart heading = making.headings[index];
 
 				 making.parts[index] = {corners + size_t(heading.first_corner) * making.space.axes,
 										lanes + heading.first_lane,
@@ -237,19 +237,19 @@ index_parts(cudaStream_t stream, Making making, uint32_t most_parts)
 } // namespace
 
 void
-make_shapes(Context &context, const GjOutline &outline, Layer &layer)
+make_shapes(Context &context, const GjFlatShapes &flat, Layer &layer)
 {
-	GjShapeRoom total = outline.total;
+	GjShapeRoom total = flat.total;
 
-	layer.corners = upload_corners(context, outline, layer.space.axes);
+	layer.corners = upload_corners(context, flat, layer.space.axes);
 	layer.shapes = Array<GjShape>(context, layer.count);
 	layer.parts = Array<GjPart>(context, total.parts);
 	layer.part_rows = Array<uint32_t>(context, total.parts);
 	layer.lanes = Array<GjLanes>(context, total.lanes);
-	layer.largest_size = outline.largest_size;
+	layer.largest_size = flat.largest_size;
 
-	Array<GjOutlineRow> rows(context, outline.rows, layer.count);
-	Array<GjOutlinePart> headings(context, outline.parts, total.parts);
+	Array<GjFlatRow> rows(context, flat.rows, layer.count);
+	Array<GjFlatPart> headings(context, flat.parts, total.parts);
 	Array<uint32_t> run_parts(context, total.runs);
 	auto has_length = Array<bool>::zeros(context, total.parts);
 	Making making = {
@@ -257,14 +257,14 @@ make_shapes(Context &context, const GjOutline &outline, Layer &layer)
 		run_parts,   has_length,  layer.shapes,          layer.parts};
 
 	lay_out(context.stream, making, layer);
-	box_runs(context.stream, making, outline.most_runs);
+	box_runs(context.stream, making, flat.most_runs);
 	box_parts(context.stream, making);
 	if (layer.space.axes == 3)
 		doubt_on_sphere(context.stream, making);
-	if (outline.most_parts > GJ_BOX_LANES)
+	if (flat.most_parts > GJ_BOX_LANES)
 		sort_parts(context, making);
-	if (outline.most_parts > 1)
-		index_parts(context.stream, making, outline.most_parts);
+	if (flat.most_parts > 1)
+		index_parts(context.stream, making, flat.most_parts);
 }
 
 } // namespace gj

@@ -1,7 +1,6 @@
 /*
  * shapes.cu
- *		Cuts a probe side into layers that fit beside the index, and leaves to the CPU what does
- *not.
+ *		Cuts a probe side into layers that fit beside the index, and gives the rest to the CPU.
  */
 #include "cuda/shapes/shapes.cuh"
 

@@ -132,7 +132,8 @@ def test_parts_and_a_suggested_eps(db, rng):
     pairs = sorted(db.execute(f"SELECT * FROM {call('eps_selfjoin', 'a', 'v', eps)}"))
     # On a lattice many pairs are at one distance, and eps takes all of them or none.
     nearer = [pair for pair in pairs if pair[2] < 0.999 * eps]
-    assert 2 * len(pairs) / 1500 > 17 and 2 * len(nearer) / 1500 < 23
+    assert 2 * len(pairs) / 1500 > 17
+    assert 2 * len(nearer) / 1500 < 23
     parts = (call("eps_selfjoin", "a", "v", eps, part=part, parts=3) for part in range(3))
     assert sorted(row for part in parts for row in db.execute(f"SELECT * FROM {part}")) == pairs
 

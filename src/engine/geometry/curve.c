@@ -61,7 +61,7 @@ gj_curve_fitted(const GjBox *sample, int count, int axes)
 }
 
 uint64_t
-gj_curve_place(const GjCurveFrame *frame, const GjBox *box)
+gj_curve_place_by_table(const GjCurveFrame *frame, const GjBox *box)
 {
 	uint32_t cells[2];
 	uint64_t place = 0;

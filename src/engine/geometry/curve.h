@@ -82,11 +82,13 @@ gj_curve_step(unsigned *turn, unsigned x_bit, unsigned y_bit)
 	return 3 * x ^ y;
 }
 
+extern uint64_t gj_curve_place_by_table(const GjCurveFrame *frame, const GjBox *box);
+
 /* The place of a box's centre. The CPU looks its steps up in a table. */
-#ifdef __CUDACC__
 GJ_SHARED uint64_t
 gj_curve_place(const GjCurveFrame *frame, const GjBox *box)
 {
+#ifdef __CUDA_ARCH__
 	uint32_t cells[2];
 	uint64_t place = 0;
 	unsigned turn = 0;
@@ -95,10 +97,10 @@ gj_curve_place(const GjCurveFrame *frame, const GjBox *box)
 	for (int bit = GJ_CURVE_AXIS_BITS - 1; bit >= 0; bit--)
 		place = place << 2 | gj_curve_step(&turn, cells[0] >> bit & 1, cells[1] >> bit & 1);
 	return place;
-}
 #else
-extern uint64_t gj_curve_place(const GjCurveFrame *frame, const GjBox *box);
+	return gj_curve_place_by_table(frame, box);
 #endif
+}
 
 /* Sorts values, and returns their median. */
 extern double gj_sort_to_median(double *values, int count);

@@ -58,7 +58,7 @@ gj_shape_sprawls(const GjShape *shape, double area)
 
 /* What the entries of a group are sorted by. */
 GJ_SHARED uint64_t
-gj_entry_key(const GjCurveFrame *frame, const GjBox *box)
+gj_key_of_box(const GjCurveFrame *frame, const GjBox *box)
 {
 	double side = 0;
 	uint64_t size_class;

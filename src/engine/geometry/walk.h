@@ -2,8 +2,8 @@
  * walk.h
  *		Walking the items of a tree whose boxes are near another box. Each device has its own way.
  *
- * gj_walk_range() begins a walk through the items from first to last. The other box must outlast
- *it.
+ * gj_walk_range() begins a walk through the items from first to last. It keeps a pointer to the
+ * other box.
  *
  * gj_walk_next() finds the next item whose box is within a limit, which may shrink from call to
  * call. Near items tend to come first. The only item of a walk is returned untested.

@@ -10,7 +10,7 @@
 #define CPU_CELL 40.0
 #define CPU_SEARCH 400.0 /* for a probe row, on top of the two above */
 #define CPU_NEIGHBOR 300.0
-#define OUTLINE_CELL 12.0 /* to copy a shape for the GPU */
+#define COPIED_CELL 12.0 /* to copy a shape for the GPU */
 
 /* Threads mostly wait for memory, so n of them do the work of n to this power. */
 #define SCALING 0.8
@@ -63,7 +63,7 @@ static GjCost
 gpu_cost(const GjEstimates *estimates)
 {
 	const GjJoin *join = estimates->join;
-	GjCost cost = cost_at(estimates, GPU_ROW, GPU_CELL + OUTLINE_CELL / pow(join->threads, SCALING),
+	GjCost cost = cost_at(estimates, GPU_ROW, GPU_CELL + COPIED_CELL / pow(join->threads, SCALING),
 						  GPU_SEARCH + GPU_NEIGHBOR * (estimates->k - 1));
 
 	cost.build += GPU_LAUNCHES;

@@ -82,7 +82,7 @@ add_entry(const Building *building, int64_t entry, int64_t row, GjBox box)
 	building->boxes[entry] = box;
 	building->rows[entry] = (uint32_t) row;
 	building->items[entry] =
-		(GjSortItem){gj_entry_key(&building->index->layer.frame, &box), 0, entry};
+		(GjSortItem){gj_key_of_box(&building->index->layer.frame, &box), 0, entry};
 }
 
 static void
@@ -212,7 +212,7 @@ gj_shapes_build(GjRun *run, const GjJoin *join)
 		return NULL;
 	*building.index = (GjShapeIndex){0};
 	gj_run_phase(run, GJ_PHASE_BUILD);
-	built = gj_layer_make(run, join, (GjPicks){&join->build, NULL, join->build.count}, NULL,
+	built = gj_layer_make(run, join, (GjChosenRows){&join->build, NULL, join->build.count}, NULL,
 						  &building.index->layer) &&
 			(building.index->layer.largest_size > 0 ? fill_with_shapes(run, join, &building)
 													: fill_with_points(run, join, building.index));

@@ -20,7 +20,7 @@ typedef struct Making
 {
 	GjRun *run;
 	const GjJoin *join;
-	GjPicks picks;
+	GjChosenRows picks;
 	GjLayer *layer;
 	GjSortItem *items;
 	_Atomic double largest_size;
@@ -29,7 +29,7 @@ typedef struct Making
 static const char *
 input_record(const Making *making, int64_t row)
 {
-	const GjPicks *picks = &making->picks;
+	const GjChosenRows *picks = &making->picks;
 
 	return gj_rows_record(picks->rows, making->join->stride,
 						  picks->numbers != NULL ? picks->numbers[row] : row);
@@ -157,7 +157,7 @@ copy_rows(void *context, int thread, int64_t begin, int64_t end)
 }
 
 bool
-gj_layer_make(GjRun *run, const GjJoin *join, GjPicks picks, const GjBoxSpace *space,
+gj_layer_make(GjRun *run, const GjJoin *join, GjChosenRows picks, const GjBoxSpace *space,
 			  GjLayer *layer)
 {
 	Making making = {run, join, picks, layer, gj_run_alloc(run, picks.count * sizeof(GjSortItem))};

@@ -29,20 +29,20 @@ typedef struct GjLayer
 } GjLayer;
 
 /* Some rows of a set, at least one. */
-typedef struct GjPicks
+typedef struct GjChosenRows
 {
 	const GjRows *rows;
 	const uint32_t *numbers; /* or NULL for all */
 	int64_t count;
 	uint32_t *places; /* if set, this gets the number that each has in a layer */
-} GjPicks;
+} GjChosenRows;
 
 /*
  * Fills in a layer, in the run's memory. Its boxes are in a given space, or in one that suits the
  * rows if that is NULL. False if the run has stopped.
  */
-extern bool gj_layer_make(GjRun *run, const GjJoin *join, GjPicks picks, const GjBoxSpace *space,
-						  GjLayer *layer);
+extern bool gj_layer_make(GjRun *run, const GjJoin *join, GjChosenRows picks,
+						  const GjBoxSpace *space, GjLayer *layer);
 
 /* Sorts items by the groups of their records, and then by their keys. False if the run stopped. */
 typedef int64_t (*GjGroupOfRow)(const void *context, uint32_t row);

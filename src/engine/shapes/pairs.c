@@ -34,7 +34,7 @@ gather(const Measuring *measuring, GjSide side, const GjBoxSpace *space, Members
 	const GjJoin *join = measuring->join;
 	int64_t count = measuring->count;
 	GjSortItem *items = gj_run_alloc(run, count * (sizeof(GjSortItem) + 3 * sizeof(uint32_t)));
-	GjPicks picks = {side == GJ_SIDE_BUILD ? &join->build : &join->probe};
+	GjChosenRows picks = {side == GJ_SIDE_BUILD ? &join->build : &join->probe};
 	uint32_t *numbers;
 
 	if (items == NULL)

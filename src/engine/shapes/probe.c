@@ -95,18 +95,18 @@ sift_rows(void *context, int thread, int64_t begin, int64_t end)
 }
 
 /* Picks the rows that the index's bitmap, if any, does not rule out. */
-static GjPicks
+static GjChosenRows
 pick_possible_rows(const GjProbeSlice *slice, GjRun *memory, const GjRows *rows)
 {
 	Sifting sifting = {slice, rows};
 	int64_t count = 0;
 
 	if (slice->index->occupancy == NULL)
-		return (GjPicks){rows, NULL, rows->count};
+		return (GjChosenRows){rows, NULL, rows->count};
 	if ((sifting.numbers = gj_run_alloc(memory, rows->count * sizeof(uint32_t))) == NULL ||
 		!gj_parallel_for(memory, slice->join->threads, rows->count, SIFTED_ROWS, sift_rows,
 						 &sifting))
-		return (GjPicks){0};
+		return (GjChosenRows){0};
 	for (int64_t row = 0; row < rows->count; row++)
 	{
 		uint32_t is_picked = sifting.numbers[row];
@@ -114,7 +114,7 @@ pick_possible_rows(const GjProbeSlice *slice, GjRun *memory, const GjRows *rows)
 		sifting.numbers[count] = row;
 		count += is_picked;
 	}
-	return (GjPicks){rows, sifting.numbers, count};
+	return (GjChosenRows){rows, sifting.numbers, count};
 }
 
 /* Matches the probe rows, or the join's picks of them, from begin to before end. */
@@ -124,7 +124,7 @@ probe_rows(GjProbeSlice slice, int64_t begin, int64_t end)
 	const GjJoin *join = slice.join;
 	GjRun *memory = gj_run_branch(slice.run, GJ_BRANCH_STEP);
 	double share = (double) (end - begin) / (double) join->probe.count;
-	GjPicks picks = {0};
+	GjChosenRows picks = {0};
 	GjRows rows;
 	GjLayer layer;
 
@@ -132,7 +132,7 @@ probe_rows(GjProbeSlice slice, int64_t begin, int64_t end)
 		return;
 	slice.layer = &layer;
 	if (join->picks != NULL)
-		picks = (GjPicks){&join->probe, join->picks + begin, end - begin};
+		picks = (GjChosenRows){&join->probe, join->picks + begin, end - begin};
 	else if (gj_rows_slice(memory, &join->probe, join->stride, begin, end, &rows))
 		picks = pick_possible_rows(&slice, memory, &rows);
 	if (picks.count == 0)

@@ -168,7 +168,7 @@ gj_row_watch_create(GjJoinState *join_state, PlanState *native, GjGivesUp gives_
 						  place,
 						  loop,
 						  scan,
-						  is_lookup ? scan->ExecProcNodeReal : NULL,
+						  is_lookup ? innerPlanState(loop)->ExecProcNodeReal : NULL,
 						  is_lookup ? gj_held_rows_create(native) : NULL,
 						  join_state,
 						  gives_up};

@@ -1,8 +1,8 @@
 /*
- * outline.c
+ * flat.c
  *		Counts what each stretch of rows has, and then copies all the stretches at once.
  */
-#include "engine/geometry/outline.h"
+#include "engine/geometry/flat.h"
 
 #include "engine/geometry/space.h"
 #include "engine/runtime/parallel.h"
@@ -22,22 +22,22 @@ typedef struct Stretch
 	double largest_size;
 } Stretch;
 
-typedef struct Outlining
+typedef struct Flattening
 {
 	GjRun *run;
 	const GjJoin *join;
 	const GjRows *rows;
-	GjOutline *outline;
+	GjFlatShapes *flat;
 	Stretch *stretches;
-} Outlining;
+} Flattening;
 
 /* A row's reference, or NULL if it is a point. */
 static const GjShapeRef *
-reference_of(const Outlining *outlining, int64_t row)
+reference_of(const Flattening *flattening, int64_t row)
 {
-	const GjJoin *join = outlining->join;
+	const GjJoin *join = flattening->join;
 	const void *position =
-		gj_record_position(join->grouped, gj_rows_record(outlining->rows, join->stride, row));
+		gj_record_position(join->grouped, gj_rows_record(flattening->rows, join->stride, row));
 
 	return gj_position_is_shape(position) ? position : NULL;
 }
@@ -45,25 +45,25 @@ reference_of(const Outlining *outlining, int64_t row)
 static void
 count_stretch(void *context, int thread, int64_t begin, int64_t end)
 {
-	const Outlining *outlining = context;
+	const Flattening *flattening = context;
 	GjShapeRoom room = {0};
 
 	(void) thread;
 	for (int64_t row = begin; row < end; row++)
 	{
-		const GjShapeRef *ref = reference_of(outlining, row);
+		const GjShapeRef *ref = reference_of(flattening, row);
 
 		if (ref != NULL &&
-			!gj_shape_measure(outlining->join, gj_shape_axes(outlining->join), ref, &room))
-			gj_refuse_cells(outlining->run);
+			!gj_shape_measure(flattening->join, gj_shape_axes(flattening->join), ref, &room))
+			gj_refuse_cells(flattening->run);
 	}
-	outlining->stretches[begin / STRETCH_ROWS] = (Stretch){.end = room};
+	flattening->stretches[begin / STRETCH_ROWS] = (Stretch){.end = room};
 }
 
 static bool
-copy_part(const Outlining *outlining, Stretch *stretch, GjCellCursor *cursor, GjOutlinePart part)
+copy_part(const Flattening *flattening, Stretch *stretch, GjCellCursor *cursor, GjFlatPart part)
 {
-	GjOutline *outline = outlining->outline;
+	GjFlatShapes *flat = flattening->flat;
 	GjShapeRoom *next = &stretch->next;
 	uint32_t runs = gj_run_count_of(part.corner_count);
 
@@ -73,23 +73,23 @@ copy_part(const Outlining *outlining, Stretch *stretch, GjCellCursor *cursor, Gj
 	part.first_corner = next->corners;
 	part.first_run = next->runs;
 	part.first_lane = next->lanes;
-	outline->parts[next->parts++] = part;
+	flat->parts[next->parts++] = part;
 	next->corners += part.corner_count;
 	next->runs += runs;
-	next->lanes += gj_box_tree_lanes(runs, gj_shape_axes(outlining->join));
+	next->lanes += gj_box_tree_lanes(runs, gj_shape_axes(flattening->join));
 	stretch->most_runs = runs > stretch->most_runs ? runs : stretch->most_runs;
-	outline->rows[part.row].part_count++;
-	outline->rows[part.row].corner_count += part.corner_count;
+	flat->rows[part.row].part_count++;
+	flat->rows[part.row].corner_count += part.corner_count;
 	return gj_take_corners(cursor, part.corner_count, 2,
-						   outline->corners + 2 * (size_t) part.first_corner,
-						   &outline->rows[part.row].size);
+						   flat->corners + 2 * (size_t) part.first_corner,
+						   &flat->rows[part.row].size);
 }
 
 static bool
-copy_shape(const Outlining *outlining, Stretch *stretch, uint32_t number, const GjShapeRef *ref)
+copy_shape(const Flattening *flattening, Stretch *stretch, uint32_t number, const GjShapeRef *ref)
 {
-	GjCellCursor cursor = gj_cells_of(outlining->join, ref);
-	GjOutlineRow *row = &outlining->outline->rows[number];
+	GjCellCursor cursor = gj_cells_of(flattening->join, ref);
+	GjFlatRow *row = &flattening->flat->rows[number];
 	uint32_t polygons = 0;
 	GjPart part;
 
@@ -101,13 +101,13 @@ copy_shape(const Outlining *outlining, Stretch *stretch, uint32_t number, const 
 		if (part.kind == GJ_PART_END)
 			break;
 		polygons += part.kind == GJ_PART_SHELL;
-		if (!copy_part(outlining, stretch, &cursor,
-					   (GjOutlinePart){number, part.kind, polygons, part.corner_count}))
+		if (!copy_part(flattening, stretch, &cursor,
+					   (GjFlatPart){number, part.kind, polygons, part.corner_count}))
 			return false;
 	}
 	row->first_lane = stretch->next.lanes;
 	stretch->next.shapes++;
-	stretch->next.lanes += gj_box_tree_lanes(row->part_count, gj_shape_axes(outlining->join));
+	stretch->next.lanes += gj_box_tree_lanes(row->part_count, gj_shape_axes(flattening->join));
 	stretch->most_parts =
 		row->part_count > stretch->most_parts ? row->part_count : stretch->most_parts;
 	stretch->largest_size = fmax(stretch->largest_size, row->size);
@@ -117,21 +117,21 @@ copy_shape(const Outlining *outlining, Stretch *stretch, uint32_t number, const 
 static void
 copy_stretch(void *context, int thread, int64_t begin, int64_t end)
 {
-	const Outlining *outlining = context;
-	Stretch stretch = outlining->stretches[begin / STRETCH_ROWS];
+	const Flattening *flattening = context;
+	Stretch stretch = flattening->stretches[begin / STRETCH_ROWS];
 	bool is_sound = true;
 
 	(void) thread;
 	for (int64_t row = begin; row < end && is_sound; row++)
 	{
-		const GjShapeRef *ref = reference_of(outlining, row);
+		const GjShapeRef *ref = reference_of(flattening, row);
 
-		outlining->outline->rows[row] = (GjOutlineRow){.first_part = stretch.next.parts};
-		is_sound = ref == NULL || copy_shape(outlining, &stretch, row, ref);
+		flattening->flat->rows[row] = (GjFlatRow){.first_part = stretch.next.parts};
+		is_sound = ref == NULL || copy_shape(flattening, &stretch, row, ref);
 	}
 	if (!is_sound || memcmp(&stretch.next, &stretch.end, sizeof(GjShapeRoom)) != 0)
-		gj_refuse_cells(outlining->run);
-	outlining->stretches[begin / STRETCH_ROWS] = stretch;
+		gj_refuse_cells(flattening->run);
+	flattening->stretches[begin / STRETCH_ROWS] = stretch;
 }
 
 static void
@@ -147,9 +147,9 @@ place_stretch(Stretch *stretch, GjShapeRoom *total)
 }
 
 static bool
-allocate_arrays(GjRun *run, int64_t rows, GjOutline *outline)
+allocate_arrays(GjRun *run, int64_t rows, GjFlatShapes *flat)
 {
-	GjShapeRoom total = outline->total;
+	GjShapeRoom total = flat->total;
 
 	if (total.corners > MOST_CORNERS)
 	{
@@ -157,39 +157,37 @@ allocate_arrays(GjRun *run, int64_t rows, GjOutline *outline)
 					MOST_CORNERS);
 		return false;
 	}
-	outline->rows =
-		gj_run_alloc(run, rows * sizeof(GjOutlineRow) + total.corners * sizeof(double[2]) +
-							  total.parts * sizeof(GjOutlinePart));
-	if (outline->rows == NULL)
+	flat->rows = gj_run_alloc(run, rows * sizeof(GjFlatRow) + total.corners * sizeof(double[2]) +
+									   total.parts * sizeof(GjFlatPart));
+	if (flat->rows == NULL)
 		return false;
-	outline->corners = (double *) (outline->rows + rows);
-	outline->parts = (GjOutlinePart *) (outline->corners + 2 * total.corners);
+	flat->corners = (double *) (flat->rows + rows);
+	flat->parts = (GjFlatPart *) (flat->corners + 2 * total.corners);
 	return true;
 }
 
 bool
-gj_outline_make(GjRun *run, const GjJoin *join, const GjRows *rows, GjOutline *outline)
+gj_flatten_shapes(GjRun *run, const GjJoin *join, const GjRows *rows, GjFlatShapes *flat)
 {
 	int64_t count = (rows->count - 1) / STRETCH_ROWS + 1;
 	Stretch *stretches = gj_run_alloc(run, count * sizeof(Stretch));
-	Outlining outlining = {run, join, rows, outline, stretches};
+	Flattening flattening = {run, join, rows, flat, stretches};
 
-	*outline = (GjOutline){0};
+	*flat = (GjFlatShapes){0};
 	if (stretches == NULL ||
-		!gj_parallel_for(run, join->threads, rows->count, STRETCH_ROWS, count_stretch, &outlining))
+		!gj_parallel_for(run, join->threads, rows->count, STRETCH_ROWS, count_stretch, &flattening))
 		return false;
 	for (int64_t i = 0; i < count; i++)
-		place_stretch(&stretches[i], &outline->total);
-	if (outline->total.shapes > 0 && !gj_run_stopped(run) &&
-		allocate_arrays(run, rows->count, outline))
-		gj_parallel_for(run, join->threads, rows->count, STRETCH_ROWS, copy_stretch, &outlining);
+		place_stretch(&stretches[i], &flat->total);
+	if (flat->total.shapes > 0 && !gj_run_stopped(run) && allocate_arrays(run, rows->count, flat))
+		gj_parallel_for(run, join->threads, rows->count, STRETCH_ROWS, copy_stretch, &flattening);
 	for (const Stretch *stretch = stretches; stretch < stretches + count; stretch++)
 	{
-		if (stretch->most_parts > outline->most_parts)
-			outline->most_parts = stretch->most_parts;
-		if (stretch->most_runs > outline->most_runs)
-			outline->most_runs = stretch->most_runs;
-		outline->largest_size = fmax(outline->largest_size, stretch->largest_size);
+		if (stretch->most_parts > flat->most_parts)
+			flat->most_parts = stretch->most_parts;
+		if (stretch->most_runs > flat->most_runs)
+			flat->most_runs = stretch->most_runs;
+		flat->largest_size = fmax(flat->largest_size, stretch->largest_size);
 	}
 	gj_run_free(run, stretches);
 	return !gj_run_stopped(run);
