@@ -28,7 +28,7 @@ struct Seeker
 };
 
 /* A probe row at a node. Below the lowest level, the node is a build row. */
-using Visit = RowPair;
+using Visit = ShapePair;
 
 struct Level
 {

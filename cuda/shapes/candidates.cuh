@@ -9,14 +9,14 @@
 namespace gj
 {
 
-struct alignas(8) RowPair
+struct alignas(8) ShapePair
 {
 	uint32_t probe;
 	uint32_t build;
 };
 
 /* Takes some candidates, in device memory. */
-using CandidateSink = std::function<void(const RowPair *pairs, uint32_t count)>;
+using CandidateSink = std::function<void(const ShapePair *pairs, uint32_t count)>;
 
 /*
  * Gives each related pair to sink once, and advances the run by share. The sink may allocate

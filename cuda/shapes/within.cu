@@ -30,7 +30,7 @@ struct Outlet
 	Progress *progress;
 
 	/* For a whole warp. A distance of NaN is no match. */
-	__device__ void take(const ProbeView &view, RowPair pair, double distance) const
+	__device__ void take(const ProbeView &view, ShapePair pair, double distance) const
 	{
 		const GjJoin &join = view.join;
 		bool is_returned = distance == distance;
@@ -59,14 +59,14 @@ struct Outlet
 };
 
 void
-measure_pairs(cudaStream_t stream, const ProbeView &view, Outlet outlet, const RowPair *pairs,
+measure_pairs(cudaStream_t stream, const ProbeView &view, Outlet outlet, const ShapePair *pairs,
 			  uint32_t count, GjMeasuredPair *given_up)
 {
 	walk_each(
 		stream, count,
 		[=] __device__(uint32_t index, bool is_real)
 		{
-			RowPair pair = pairs[is_real ? index : 0];
+			ShapePair pair = pairs[is_real ? index : 0];
 			double distance = NAN;
 
 			if (is_real && !(view.join.kind == GJ_JOB_LINKS &&
@@ -106,7 +106,7 @@ measure_on_cpu(Context &context, const ProbeView &view, Outlet outlet, GjMeasure
 }
 
 void
-decide_pairs(Context &context, const ProbeView &view, Outlet outlet, const RowPair *pairs,
+decide_pairs(Context &context, const ProbeView &view, Outlet outlet, const ShapePair *pairs,
 			 uint32_t count)
 {
 	Array<GjMatch> results(context, count);
@@ -180,7 +180,7 @@ probe_within(Context &context, const ProbeView &view, double share)
 	Outlet outlet = {counts, {parents}, first_probe};
 
 	find_candidates(context, view, share, sizeof(GjMatch) + sizeof(GjMeasuredPair),
-					[&](const RowPair *pairs, uint32_t count)
+					[&](const ShapePair *pairs, uint32_t count)
 					{ decide_pairs(context, view, outlet, pairs, count); });
 	if (counts_any)
 		publish_counts(context, view.layer, counts);

@@ -164,19 +164,21 @@ gj_row_watch_create(GjJoinState *join_state, PlanState *native, GjGivesUp gives_
 		return NULL;
 	watch = palloc(sizeof(GjRowWatch));
 	*watch = (GjRowWatch){{T_ExprState, .flags = EEO_FLAG_IS_QUAL, .evalfunc = test_pair},
-						  *place,
-						  place,
-						  loop,
-						  scan,
-						  is_lookup ? innerPlanState(loop)->ExecProcNodeReal : NULL,
-						  is_lookup ? gj_held_rows_create(native) : NULL,
-						  join_state,
-						  gives_up};
+						  .filter = *place,
+						  .place = place,
+						  .loop = loop,
+						  .scan = scan,
+						  .join_state = join_state,
+						  .gives_up = gives_up};
 	watch->row = ExecAllocTableSlot(&native->state->es_tupleTable,
 									join_state->sides[GJ_OUTER].store.columns, &TTSOpsVirtual);
 	*place = &watch->stand_in;
-	if (is_lookup)
+	if (scan != NULL && is_lookup)
+	{
+		watch->run_scan = scan->ExecProcNodeReal;
+		watch->held = gj_held_rows_create(native);
 		ExecSetExecProcNode(scan, run_watched_scan);
+	}
 	return watch;
 }
 
