@@ -18,6 +18,7 @@ from bench import (
     costs,
     data,
     fused,
+    ids,
     keys,
     layers,
     lopsided,
@@ -30,6 +31,7 @@ from bench import (
     spheroid,
     studies,
     targets,
+    thin,
     unchanged,
     wordings,
     workloads,
@@ -64,6 +66,10 @@ def all_tasks(args: argparse.Namespace) -> Iterator[Task]:
     for query in workloads.UNCHANGED:
         yield Task(query.name, partial(unchanged.query_row, query=query))
     yield Task("cluster", cluster.row)
+    for name in thin.THINNINGS:
+        yield Task(f"thin:{name}", partial(thin.row, name=name))
+    for name in ids.ID_TYPES:
+        yield Task(name, partial(ids.row, name=name))
     yield Task("unharmed", unchanged.unharmed)
     for name, row in cases.rows(args.slowdowns, args.missed):
         yield Task(name, row)

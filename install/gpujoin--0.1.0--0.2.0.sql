@@ -58,3 +58,37 @@ BEGIN
 END $$;
 
 DROP FUNCTION gpujoin_check_view(pg_catalog.oid);
+
+CREATE FUNCTION eps_thin(
+	tbl regclass, cols gpujoin_columns, eps float8,
+	order_by gpujoin_columns DEFAULT NULL,
+	metric text DEFAULT NULL,
+	id_col gpujoin_columns DEFAULT NULL,
+	group_by gpujoin_columns DEFAULT NULL,
+	on_invalid text DEFAULT 'error',
+	id_type bigint DEFAULT NULL)
+RETURNS TABLE (id bigint, kept_id bigint)
+AS 'MODULE_PATHNAME', 'gpujoin_eps_thin'
+LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
+
+CREATE FUNCTION eps_thin(
+	tbl regclass, cols gpujoin_columns, eps float8, id_type uuid,
+	order_by gpujoin_columns DEFAULT NULL,
+	metric text DEFAULT NULL,
+	id_col gpujoin_columns DEFAULT NULL,
+	group_by gpujoin_columns DEFAULT NULL,
+	on_invalid text DEFAULT 'error')
+RETURNS TABLE (id uuid, kept_id uuid)
+AS 'MODULE_PATHNAME', 'gpujoin_eps_thin'
+LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
+
+CREATE FUNCTION eps_thin(
+	tbl regclass, cols gpujoin_columns, eps float8, id_type name,
+	order_by gpujoin_columns DEFAULT NULL,
+	metric text DEFAULT NULL,
+	id_col gpujoin_columns DEFAULT NULL,
+	group_by gpujoin_columns DEFAULT NULL,
+	on_invalid text DEFAULT 'error')
+RETURNS TABLE (id text, kept_id text)
+AS 'MODULE_PATHNAME', 'gpujoin_eps_thin'
+LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;

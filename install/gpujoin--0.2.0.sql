@@ -166,6 +166,18 @@ RETURNS TABLE (id bigint, cluster_id bigint, is_core boolean)
 AS 'MODULE_PATHNAME', 'gpujoin_eps_cluster'
 LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
 
+CREATE FUNCTION eps_thin(
+	tbl regclass, cols gpujoin_columns, eps float8,
+	order_by gpujoin_columns DEFAULT NULL,
+	metric text DEFAULT NULL,
+	id_col gpujoin_columns DEFAULT NULL,
+	group_by gpujoin_columns DEFAULT NULL,
+	on_invalid text DEFAULT 'error',
+	id_type bigint DEFAULT NULL)
+RETURNS TABLE (id bigint, kept_id bigint)
+AS 'MODULE_PATHNAME', 'gpujoin_eps_thin'
+LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
+
 CREATE FUNCTION eps_selfjoin(
 	tbl regclass, cols gpujoin_columns, eps float8, id_type uuid,
 	metric text DEFAULT NULL,
@@ -253,6 +265,17 @@ RETURNS TABLE (id uuid, cluster_id uuid, is_core boolean)
 AS 'MODULE_PATHNAME', 'gpujoin_eps_cluster'
 LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
 
+CREATE FUNCTION eps_thin(
+	tbl regclass, cols gpujoin_columns, eps float8, id_type uuid,
+	order_by gpujoin_columns DEFAULT NULL,
+	metric text DEFAULT NULL,
+	id_col gpujoin_columns DEFAULT NULL,
+	group_by gpujoin_columns DEFAULT NULL,
+	on_invalid text DEFAULT 'error')
+RETURNS TABLE (id uuid, kept_id uuid)
+AS 'MODULE_PATHNAME', 'gpujoin_eps_thin'
+LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
+
 CREATE FUNCTION eps_selfjoin(
 	tbl regclass, cols gpujoin_columns, eps float8, id_type name,
 	metric text DEFAULT NULL,
@@ -338,6 +361,17 @@ CREATE FUNCTION eps_cluster(
 	on_invalid text DEFAULT 'error')
 RETURNS TABLE (id text, cluster_id text, is_core boolean)
 AS 'MODULE_PATHNAME', 'gpujoin_eps_cluster'
+LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
+
+CREATE FUNCTION eps_thin(
+	tbl regclass, cols gpujoin_columns, eps float8, id_type name,
+	order_by gpujoin_columns DEFAULT NULL,
+	metric text DEFAULT NULL,
+	id_col gpujoin_columns DEFAULT NULL,
+	group_by gpujoin_columns DEFAULT NULL,
+	on_invalid text DEFAULT 'error')
+RETURNS TABLE (id text, kept_id text)
+AS 'MODULE_PATHNAME', 'gpujoin_eps_thin'
 LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
 
 CREATE FUNCTION eps_suggest(

@@ -22,6 +22,7 @@ USES = {
     "knn_join": (SCAN, "SELECT * FROM knn_join('a', 'x, y', 'b', 'x, y', 2)"),
     "eps_count": (SCAN, "SELECT * FROM eps_count('b', 'v', 0.7)"),
     "eps_cluster": (SCAN, "SELECT * FROM eps_cluster('b', 'v', 0.7, min_points => 3)"),
+    "eps_thin": (SCAN, "SELECT * FROM eps_thin('b', 'v', 0.7, order_by => 'g DESC')"),
     "eps_suggest": (None, "SELECT eps_suggest('b', 'v', 3, id_col => 'id')"),
     "threshold": (
         THRESHOLD,

@@ -75,6 +75,14 @@ KINDS = {
         "SELECT id, cluster_id FROM eps_cluster('t', 'p', 1, min_points => 3)",
         [(i, 2) for i in IDS],
     ),
+    "thin": Kind(
+        FUNCTION, "SELECT * FROM eps_thin('t', 'p', 1)", [(i, i - 1 + i % 2) for i in IDS]
+    ),
+    "thin_in_order": Kind(
+        FUNCTION,
+        "SELECT * FROM eps_thin('t', 'p', 1, order_by => 'id DESC')",
+        [(i, i + i % 2) for i in IDS],
+    ),
     "suggest": Kind(None, "SELECT 1, eps_suggest('t', 'p', 3)::int", [(1, 2)]),
     "partitioned": Kind(FUNCTION, f"SELECT left_id, right_id {SELF_JOIN}", NEXT, SMALL_DEVICE),
     "threshold_node": Kind("GpuDistanceJoin", f"SELECT a.id, b.id {THRESHOLD} {BOTH_SIDES}", NEAR),

@@ -269,6 +269,12 @@ gj_client_ask_room(GjJobHandle *job, int64 bytes)
 	return reply.granted;
 }
 
+void
+gj_client_hold(GjJobHandle *job, int64 bytes)
+{
+	tell(job, (GjRequest){.op = GJ_OP_HOLD, .bytes = bytes});
+}
+
 static char **
 slabs_of(GjJobHandle *job)
 {
@@ -278,10 +284,10 @@ slabs_of(GjJobHandle *job)
 	return job->slabs;
 }
 
-int64
-gj_client_add_slab(GjJobHandle *job)
+static int64
+ask_for_slab(GjJobHandle *job, GjOp op)
 {
-	GjRequest request = {.op = GJ_OP_ADD_SLAB};
+	GjRequest request = {.op = op};
 	GjReply reply;
 	char *slab = gj_exchange_for_slab(job->connection, &request, &reply);
 
@@ -292,6 +298,21 @@ gj_client_add_slab(GjJobHandle *job)
 		elog(ERROR, "the gpujoin engine sent slab number " INT64_FORMAT, (int64) reply.slab);
 	slabs_of(job)[reply.slab] = slab;
 	return reply.slab;
+}
+
+int64
+gj_client_add_slab(GjJobHandle *job)
+{
+	return ask_for_slab(job, GJ_OP_ADD_SLAB);
+}
+
+int64
+gj_client_need_slab(GjJobHandle *job)
+{
+	int64 number = ask_for_slab(job, GJ_OP_NEED_SLAB);
+
+	GJ_ENSURE(number >= 0);
+	return number;
 }
 
 char *

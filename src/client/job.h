@@ -83,6 +83,14 @@ extern bool gj_client_ask_room(GjJobHandle *job, int64 bytes);
 /* Adds a slab, a buffer shared by the job's processes. Returns its number, or -1 if refused. */
 extern int64 gj_client_add_slab(GjJobHandle *job);
 
+/*
+ * For the leader of a job that is not soft. Both count against gpujoin.host_memory_limit as well as
+ * the total, and wait for room or raise an error. gj_client_hold() is for the leader's own memory,
+ * and takes negative bytes when that has been freed. gj_client_need_slab() returns a slab's number.
+ */
+extern void gj_client_hold(GjJobHandle *job, int64 bytes);
+extern int64 gj_client_need_slab(GjJobHandle *job);
+
 /* The slow path of gj_client_slab(). */
 extern char *gj_client_map_slab(GjJobHandle *job, int64 number);
 

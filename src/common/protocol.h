@@ -31,10 +31,11 @@
  * failed, every request but STATS gets that failure.
  *
  * A slab is a buffer in which the connections of a job share whatever they like, until the last of
- * them closes. The engine gives one only while it has memory to spare.
+ * them closes. ADD_SLAB gives one only while the engine has memory to spare.
  *
  * Clients also have their own memory for a job counted in the limit on all jobs, by CHARGE and
- * ASK_ROOM. It counts until the job ends.
+ * ASK_ROOM. It counts until the job ends. What a function's ids take, through HOLD and NEED_SLAB,
+ * counts in the job's own limit too.
  *
  * For the nearest and for counts, the ids of each side are distinct.
  *
@@ -52,7 +53,7 @@
 #include "common/shapes.h"
 
 /* Changes with any struct here. It is the first field of both messages in every version. */
-#define GJ_PROTOCOL_VERSION 0x676a0007u
+#define GJ_PROTOCOL_VERSION 0x676a0008u
 
 /* Relative to the data directory. Backups skip names that begin with pgsql_tmp. */
 #define GJ_SOCKET_NAME "pgsql_tmp.gpujoin.sock"
@@ -88,6 +89,8 @@ typedef enum GjOp
 	GJ_OP_SELF_PROBE, /* k; match the build rows, or follow whoever began to; answers at once */
 	GJ_OP_CHARGE,     /* bytes that a client needs for the job; may wait, or fail the job */
 	GJ_OP_ASK_ROOM,   /* bytes that a client could do without -> granted; answers at once */
+	GJ_OP_HOLD,       /* CHARGE within the job's own limit; negative bytes give some back */
+	GJ_OP_NEED_SLAB,  /* ADD_SLAB within the job's own limit; may wait, or fail the job */
 	GJ_OP_COUNT
 } GjOp;
 
@@ -100,6 +103,7 @@ typedef enum GjJobKind
 	GJ_JOB_HASH,     /* pairs with equal keys, or aggregates of them */
 	GJ_JOB_LINKS,    /* GjLink for enough pairs within eps to connect the rows as all of them do */
 	GJ_JOB_CLUSTERS, /* GjMember for each row of a self-join, in one part */
+	GJ_JOB_THIN,     /* GjLink from each row of a self-join to the row kept for it, in one part */
 	GJ_JOB_COUNT
 } GjJobKind;
 
@@ -340,6 +344,7 @@ gj_result_bytes(GjJobKind kind)
 		case GJ_JOB_NEAREST:
 			return sizeof(GjNeighbor);
 		case GJ_JOB_LINKS:
+		case GJ_JOB_THIN:
 			return sizeof(GjLink);
 		case GJ_JOB_CLUSTERS:
 			return sizeof(GjMember);
@@ -468,7 +473,7 @@ typedef struct GjReply
 	{
 		GjRowsHeader rows;  /* REOPEN */
 		int64_t batch_rows; /* NEXT; at least 1 if there is a buffer */
-		int64_t slab;       /* ADD_SLAB */
+		int64_t slab;       /* ADD_SLAB, NEED_SLAB */
 		bool granted;       /* ASK_ROOM */
 		GjStats stats;
 		GjActivityReport activity;

@@ -33,7 +33,7 @@ typedef struct Row
 static const char *const kind_names[GJ_JOB_COUNT] = {
 	[GJ_JOB_PAIRS] = "pairs",       [GJ_JOB_COUNTS] = "counts", [GJ_JOB_SUGGEST] = "suggest",
 	[GJ_JOB_NEAREST] = "nearest",   [GJ_JOB_HASH] = "hash",     [GJ_JOB_LINKS] = "links",
-	[GJ_JOB_CLUSTERS] = "clusters",
+	[GJ_JOB_CLUSTERS] = "clusters", [GJ_JOB_THIN] = "thin",
 };
 
 static const char *const stage_names[GJ_STAGE_COUNT] = {

@@ -64,6 +64,16 @@ set_list(GjJoinRequest *request, const Parameter *parameter, Datum value)
 }
 
 static const char *
+set_order(GjJoinRequest *request, const Parameter *parameter, Datum value)
+{
+	GjTableRequest *table = &request->tables[GJ_SIDE_BUILD];
+
+	return gj_parse_sort_list(value, &table->order, &table->descending)
+			   ? NULL
+			   : "a list of column names, each with an optional ASC or DESC, such as 'x DESC, y'";
+}
+
+static const char *
 set_eps(GjJoinRequest *request, const Parameter *parameter, Datum value)
 {
 	request->spec.eps = DatumGetFloat8(value) + 0.0;
@@ -165,6 +175,7 @@ static const Parameter parameters[] = {
 	{"group_by", set_list, BOTH, true, offsetof(GjTableRequest, groups)},
 	{"left_group_by", set_list, LEFT, true, offsetof(GjTableRequest, groups)},
 	{"right_group_by", set_list, RIGHT, true, offsetof(GjTableRequest, groups)},
+	{"order_by", set_order, 0, true},
 	{"exclude_same_id", set_flag, GJ_EXCLUDE_SAME_ID, false},
 	{"both_directions", set_flag, GJ_BOTH_DIRECTIONS, false},
 	{"include_self", set_flag, GJ_INCLUDE_SELF, false},

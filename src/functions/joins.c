@@ -39,6 +39,11 @@ static const GjResultColumn member_columns[] = {
 	{GJ_COLUMN_IS_CORE, offsetof(GjMember, role)},
 };
 
+static const GjResultColumn keeper_columns[] = {
+	{GJ_COLUMN_BUILD_ID, offsetof(GjLink, left_id)},
+	{GJ_COLUMN_BUILD_ID, offsetof(GjLink, right_id)},
+};
+
 /* Defines the GjFunction "name" and its C entry point, gpujoin_name(). */
 #define JOIN_FUNCTION(name, kind, flags, columns)                                                  \
 	PG_FUNCTION_INFO_V1(gpujoin_##name);                                                           \
@@ -55,12 +60,14 @@ JOIN_FUNCTION(knn_selfjoin, GJ_JOB_NEAREST, GJ_SELF_JOIN, neighbor_columns);
 JOIN_FUNCTION(knn_join, GJ_JOB_NEAREST, 0, neighbor_columns);
 JOIN_FUNCTION(eps_count, GJ_JOB_COUNTS, GJ_SELF_JOIN, count_columns);
 JOIN_FUNCTION(eps_cluster, GJ_JOB_CLUSTERS, GJ_SELF_JOIN, member_columns);
+JOIN_FUNCTION(eps_thin, GJ_JOB_THIN, GJ_SELF_JOIN, keeper_columns);
 
 PG_FUNCTION_INFO_V1(gpujoin_eps_suggest);
 static const GjFunction eps_suggest = {gpujoin_eps_suggest, GJ_JOB_SUGGEST, GJ_SELF_JOIN, 0, NULL};
 
-static const GjFunction *const functions[] = {&eps_selfjoin, &eps_join,    &knn_selfjoin, &knn_join,
-											  &eps_count,    &eps_cluster, &eps_suggest};
+static const GjFunction *const functions[] = {&eps_selfjoin, &eps_join,   &knn_selfjoin,
+											  &knn_join,     &eps_count,  &eps_cluster,
+											  &eps_thin,     &eps_suggest};
 
 const GjFunction *
 gj_find_table_reader(Oid function)

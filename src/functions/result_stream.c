@@ -38,10 +38,26 @@ gj_results_begin(const GjJoinRequest *request, bool shared)
 	return join;
 }
 
-GjResultStream *
-gj_results_attach(const GjTicket *ticket)
+/* The engine is matching by now, so the time to copy the ids is hidden behind that. */
+GjStreamTicket
+gj_results_share(GjResultStream *join, bool with_ids)
 {
-	return new_stream((GjLoadedJob){.job = gj_client_attach(ticket)});
+	GjStreamTicket ticket = {join->input.job->ticket};
+
+	Assert(join->leader && join->shared);
+	if (with_ids)
+	{
+		gj_share_ids(&join->input);
+		memcpy(ticket.id_maps, join->input.id_maps, sizeof(ticket.id_maps));
+	}
+	return ticket;
+}
+
+GjResultStream *
+gj_results_attach(const GjStreamTicket *ticket)
+{
+	return new_stream((GjLoadedJob){.job = gj_client_attach(&ticket->job),
+									.id_maps = {ticket->id_maps[0], ticket->id_maps[1]}});
 }
 
 void
@@ -84,5 +100,6 @@ gj_results_release(GjResultStream *join)
 	join->ended = join->closed = true;
 	gj_client_close(join->input.job);
 	if (join->input.id_memory != NULL)
-		MemoryContextReset(join->input.id_memory);
+		MemoryContextDelete(join->input.id_memory->context);
+	join->input.id_memory = NULL;
 }

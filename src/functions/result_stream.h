@@ -40,11 +40,21 @@ typedef struct GjResultStream
 	GjStats stats; /* as of the last gj_results_update_stats() */
 } GjResultStream;
 
+/* All that another process needs to take a share of a join's rows. */
+typedef struct GjStreamTicket
+{
+	GjTicket job;
+	GjIdMap id_maps[GJ_SIDE_COUNT];
+} GjStreamTicket;
+
 /* Reads the tables and starts the job. */
 extern GjResultStream *gj_results_begin(const GjJoinRequest *request, bool shared);
 
-/* Takes a share of the rows of another process's join, whose ids must be bigint. */
-extern GjResultStream *gj_results_attach(const GjTicket *ticket);
+/* The ticket for a shared join. Without with_ids, whoever attaches must not decode an id. */
+extern GjStreamTicket gj_results_share(GjResultStream *join, bool with_ids);
+
+/* Takes a share of the rows of another process's join. */
+extern GjResultStream *gj_results_attach(const GjStreamTicket *ticket);
 
 /* Waits for another batch. Returns false at the end. */
 extern bool gj_results_fetch(GjResultStream *join);
@@ -64,7 +74,7 @@ gj_results_next(GjResultStream *join)
 	return join->next - join->row_bytes;
 }
 
-/* Decodes columns of a row. Ids that are not bigint may be allocated in the current context. */
+/* Decodes columns of a row. An id lasts until the next fetch, or the current context's reset. */
 static inline void
 gj_results_values(const GjResultStream *join, const char *row, const GjResultColumn *columns,
 				  int count, Datum *values, bool *nulls)
@@ -84,8 +94,8 @@ gj_results_values(const GjResultStream *join, const char *row, const GjResultCol
 			else
 				kind = GJ_COLUMN_BUILD_ID;
 		}
-		values[i] = kind <= GJ_COLUMN_PROBE_ID && join->input.id_maps[kind] != NULL
-						? gj_id_map_get(join->input.id_maps[kind], value)
+		values[i] = kind <= GJ_COLUMN_PROBE_ID
+						? gj_id_map_get(&join->input.id_maps[kind], join->input.job, value)
 						: Int64GetDatum(value);
 	}
 }

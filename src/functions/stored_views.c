@@ -85,7 +85,8 @@ read_without_matching(GjJoinRequest request)
 	GjSpec *spec = &request.spec;
 	GjResultStream *join;
 
-	spec->kind = spec->kind == GJ_JOB_CLUSTERS ? GJ_JOB_COUNTS : spec->kind;
+	if (spec->kind == GJ_JOB_CLUSTERS || spec->kind == GJ_JOB_THIN)
+		spec->kind = GJ_JOB_COUNTS;
 	spec->k = 1;
 	spec->neighbors = 1;
 	spec->part = 0;

@@ -23,16 +23,21 @@ value_bytes(const GjColumn *column, Datum value)
 }
 
 size_t
-gj_key_prepare(const GjColumn *columns, int count, const NullableDatum *key, Datum *plain)
+gj_key_prepare(const GjColumn *columns, int count, const NullableDatum *key, NullableDatum *plain)
 {
 	size_t bytes = 0;
 
 	for (int i = 0; i < count; i++)
 	{
-		Assert(!key[i].isnull);
-		plain[i] = columns[i].length == -1 ? PointerGetDatum(PG_DETOAST_DATUM_PACKED(key[i].value))
-										   : key[i].value;
-		bytes += MAXALIGN(value_bytes(&columns[i], plain[i]));
+		Assert(!key[i].isnull || columns[i].nullable);
+		plain[i] = key[i];
+		if (columns[i].nullable)
+			bytes += sizeof(int64);
+		if (key[i].isnull)
+			continue;
+		if (columns[i].length == -1)
+			plain[i].value = PointerGetDatum(PG_DETOAST_DATUM_PACKED(key[i].value));
+		bytes += MAXALIGN(value_bytes(&columns[i], plain[i].value));
 		if (columns[i].length < 0)
 			bytes += sizeof(size_t);
 	}
@@ -40,37 +45,28 @@ gj_key_prepare(const GjColumn *columns, int count, const NullableDatum *key, Dat
 }
 
 char *
-gj_key_push(const GjColumn *columns, int count, const Datum *plain, char *top)
+gj_key_push(const GjColumn *columns, int count, const NullableDatum *plain, char *top)
 {
 	for (int i = 0; i < count; i++)
 	{
-		size_t bytes = value_bytes(&columns[i], plain[i]);
+		const Datum *value = &plain[i].value;
+		size_t bytes;
 
+		if (columns[i].nullable)
+		{
+			top -= sizeof(int64);
+			*(int64 *) top = plain[i].isnull;
+		}
+		if (plain[i].isnull)
+			continue;
+		bytes = value_bytes(&columns[i], *value);
 		if (columns[i].length < 0)
 		{
 			top -= sizeof(size_t);
 			*(size_t *) top = bytes;
 		}
 		top -= MAXALIGN(bytes);
-		memcpy(top, columns[i].by_value ? (const char *) &plain[i] : DatumGetPointer(plain[i]),
-			   bytes);
-	}
-	return top;
-}
-
-char *
-gj_key_pop(const GjColumn *columns, int count, Datum *plain, char *top)
-{
-	for (int i = 0; i < count; i++)
-	{
-		if (columns[i].length < 0)
-		{
-			top -= sizeof(size_t);
-			top -= MAXALIGN(*(size_t *) top);
-		}
-		else
-			top -= MAXALIGN(columns[i].length);
-		plain[i] = columns[i].by_value ? *(Datum *) top : PointerGetDatum(top);
+		memcpy(top, columns[i].by_value ? (const char *) value : DatumGetPointer(*value), bytes);
 	}
 	return top;
 }

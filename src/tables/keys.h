@@ -3,7 +3,8 @@
  *		Ids and groups on their way from a reader to the leader.
  *
  * Keys that need ranking are stacked down from the end of the buffer that holds their records, in
- * the same order: a row's id, then its group. A value of variable length has its size above it.
+ * the same order: a row's id, its order_by columns, and its group. A value of variable length has
+ * its size above it. Above that, a nullable column has a word that says whether it has a value.
  */
 #ifndef GPUJOIN_TABLES_KEYS_H
 #define GPUJOIN_TABLES_KEYS_H
@@ -23,11 +24,44 @@ gj_integer_key(const GjColumn *column, Datum value)
 
 /* Detoasts a key into "plain", and returns the bytes that stacking it takes. */
 extern size_t gj_key_prepare(const GjColumn *columns, int count, const NullableDatum *key,
-							 Datum *plain);
+							 NullableDatum *plain);
 
-/* Both move down from "top", and return the new top. A popped value may point into the stack. */
-extern char *gj_key_push(const GjColumn *columns, int count, const Datum *plain, char *top);
-extern char *gj_key_pop(const GjColumn *columns, int count, Datum *plain, char *top);
+/*
+ * Both move down from "top", and return the new top. A popped value may point into the stack.
+ * "nulls" may be NULL unless a column is nullable.
+ */
+extern char *gj_key_push(const GjColumn *columns, int count, const NullableDatum *plain, char *top);
+
+static inline char *
+gj_key_pop(const GjColumn *columns, int count, Datum *values, bool *nulls, char *top)
+{
+	for (int i = 0; i < count; i++)
+	{
+		bool is_null = false;
+
+		if (columns[i].nullable)
+		{
+			top -= sizeof(int64);
+			is_null = *(int64 *) top != 0;
+		}
+		if (nulls != NULL)
+			nulls[i] = is_null;
+		if (is_null)
+		{
+			values[i] = (Datum) 0;
+			continue;
+		}
+		if (columns[i].length < 0)
+		{
+			top -= sizeof(size_t);
+			top -= MAXALIGN(*(size_t *) top);
+		}
+		else
+			top -= MAXALIGN(columns[i].length);
+		values[i] = columns[i].by_value ? *(Datum *) top : PointerGetDatum(top);
+	}
+	return top;
+}
 
 /* Prints a key for a message, as 7 or (1, 21). Long values are cut short. */
 extern char *gj_key_describe(const GjColumn *columns, int count, const NullableDatum *key);

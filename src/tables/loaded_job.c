@@ -4,9 +4,7 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "lib/stringinfo.h"
-#include "utils/memutils.h"
 
 #include "columns/postgis.h"
 #include "support/settings.h"
@@ -210,9 +208,7 @@ gj_load_input(const GjJoinRequest *request)
 	Loading loading = {.request = *request};
 	GjSpec *spec = &loading.request.spec;
 	GjRankedIds ids[GJ_SIDE_COUNT] = {0};
-	GjLoadedJob input = {.id_memory = AllocSetContextCreate(CurrentMemoryContext, "gpujoin ids",
-															ALLOCSET_DEFAULT_SIZES)};
-	MemoryContext outer;
+	GjLoadedJob input = {0};
 	int32 srid;
 
 	resolve(&loading);
@@ -222,20 +218,31 @@ gj_load_input(const GjJoinRequest *request)
 	srid = check_geometries(&loading);
 	if (gj_metric_is(spec->metric, GJ_ON_SPHEROID))
 		use_spheroid(&loading, srid);
-	outer = MemoryContextSwitchTo(input.id_memory);
-	gj_rank_keys(loading.job, spec, loading.sources,
+	input.id_memory = gj_key_memory_create(loading.job);
+	gj_rank_keys(input.id_memory, spec, loading.sources,
 				 (int64[]){loading.reads[0].records, loading.reads[1].records}, ids);
 	report_flaws(&loading);
 
 	input.job = loading.job;
 	input.non_points = loading.reads[0].non_points + loading.reads[1].non_points;
 	input.readers = Max(loading.reads[0].readers, loading.reads[1].readers);
-	if (request->id_type == UUIDOID || request->id_type == TEXTOID)
-		for (int side = 0; side < GJ_SIDE_COUNT; side++)
-			input.id_maps[side] =
-				side < gj_side_count(spec)
-					? gj_id_map_create(&loading.sources[side], request->id_type, &ids[side])
-					: input.id_maps[GJ_SIDE_BUILD];
-	MemoryContextSwitchTo(outer);
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+		input.id_maps[side] = side < gj_side_count(spec)
+								  ? gj_id_map_create(&loading.sources[side], request->id_type,
+													 &ids[side], input.id_memory)
+								  : input.id_maps[GJ_SIDE_BUILD];
 	return input;
+}
+
+void
+gj_share_ids(GjLoadedJob *input)
+{
+	GjIdMap *build = &input->id_maps[GJ_SIDE_BUILD];
+	GjIdMap *probe = &input->id_maps[GJ_SIDE_PROBE];
+	bool is_one_map = probe->kind == GJ_IDS_PRIVATE && probe->private_ids == build->private_ids;
+
+	*build = gj_id_map_share(build);
+	*probe = is_one_map ? *build : gj_id_map_share(probe);
+	gj_key_memory_free(input->id_memory);
+	input->id_memory = NULL;
 }

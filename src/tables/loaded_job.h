@@ -9,11 +9,11 @@
 
 typedef struct GjLoadedJob
 {
-	GjJobHandle *job;                /* has all its rows, and is ready to start */
-	GjIdMap *id_maps[GJ_SIDE_COUNT]; /* NULL if ids are returned as the engine gives them */
-	MemoryContext id_memory;         /* holds id_maps */
-	int readers;                     /* the most processes that read one table */
-	int64 non_points;                /* geometries that were joined, and are not of type Point */
+	GjJobHandle *job; /* has all its rows, and is ready to start */
+	GjIdMap id_maps[GJ_SIDE_COUNT];
+	GjKeyMemory *id_memory; /* holds the ids of private maps; or NULL */
+	int readers;            /* the most processes that read one table */
+	int64 non_points;       /* geometries that were joined, and are not of type Point */
 } GjLoadedJob;
 
 typedef struct GjRequestCheck
@@ -27,5 +27,8 @@ extern GjRequestCheck gj_check_request(const GjJoinRequest *request);
 
 /* Checks a request against its tables, creates the job, and reads the tables into it. */
 extern GjLoadedJob gj_load_input(const GjJoinRequest *request);
+
+/* Moves the ids to where every process of the job can read them, through a copy of id_maps. */
+extern void gj_share_ids(GjLoadedJob *input);
 
 #endif

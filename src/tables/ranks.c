@@ -1,135 +1,81 @@
 /*
  * ranks.c
- *		Ranking keys by their own operator class and collation.
+ *		Replacing keys by their ranks.
  *
  * The leader goes through the job's buffers twice: to copy the keys out, and after sorting them, to
  * write each record's ranks. Keys that the join compares across tables are ranked together.
+ *
+ * With order_by, an id's rank is its row's place in the order of those columns and then of the id.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 #include "utils/memutils.h"
-#include "utils/sortsupport.h"
-#include "utils/typcache.h"
 
 #include "support/ensure.h"
+#include "tables/key_set.h"
 #include "tables/keys.h"
 #include "tables/ranks.h"
 
-StaticAssertDecl(GJ_MAX_ROWS <= PG_UINT32_MAX / GJ_SIDE_COUNT, "a uint32 numbers both sides' rows");
+StaticAssertDecl(GJ_MAX_ROWS < GJ_NO_ROW / GJ_SIDE_COUNT, "a uint32 numbers both sides' rows");
 
-typedef struct Item
+typedef struct RankedSet
 {
-	Datum leading; /* the first column, abbreviated if its type can be */
-	uint32 row;
-	GjSide side;
-} Item;
-
-/* Keys that are ranked together. Rows are numbered in the order of the buffers. */
-typedef struct KeySet
-{
-	const GjColumn *columns;
-	int width;         /* the number of columns */
-	SortSupport order; /* for each column */
-	Datum *keys;
-	Item *items;
+	GjKeySet keys;
 	uint32 *ranks; /* by row */
+	int64 rank_count;
 	size_t capacity;
-	size_t count;
 	size_t written; /* rows whose rank is in their record */
-} KeySet;
+} RankedSet;
 
 /* A job's sets of keys. Each is NULL if those keys need no ranking. */
 typedef struct Ranking
 {
 	const GjSpec *spec;
-	KeySet *ids[GJ_SIDE_COUNT];
-	KeySet *groups;
+	RankedSet *ids[GJ_SIDE_COUNT];
+	RankedSet *groups;
+	GjKeyMemory *id_memory; /* for what the id maps need later */
+	GjKeyMemory *scratch;
 } Ranking;
 
-static void *
-allocate(MemoryContext context, size_t count, size_t size)
+static RankedSet *
+new_set(GjKeyMemory *scratch, GjKeyMemory *key_memory, const GjColumn *columns, int width,
+		int64 capacity)
 {
-	return MemoryContextAllocHuge(context, count * size);
-}
+	RankedSet *set = palloc0(sizeof(RankedSet));
 
-static KeySet *
-new_set(GjJobHandle *job, const GjColumn *columns, int width, int64 capacity,
-		MemoryContext key_context)
-{
-	KeySet *set = palloc0(sizeof(KeySet));
-
-	/* This also covers the id map's later arrays, which are no larger than the items. */
-	gj_client_charge(job,
-					 capacity * (int64) (width * sizeof(Datum) + sizeof(Item) + sizeof(uint32)));
-	set->columns = columns;
-	set->width = width;
 	set->capacity = capacity;
-	set->order = palloc0(width * sizeof(SortSupportData));
-	set->keys = allocate(key_context, capacity, width * sizeof(Datum));
-	set->items = allocate(CurrentMemoryContext, capacity, sizeof(Item));
-	set->ranks = allocate(CurrentMemoryContext, capacity, sizeof(uint32));
-	for (int i = 0; i < width; i++)
-	{
-		set->order[i].ssup_cxt = CurrentMemoryContext;
-		set->order[i].ssup_collation = columns[i].collation;
-		set->order[i].abbreviate = i == 0;
-		PrepareSortSupportFromOrderingOp(
-			lookup_type_cache(columns[i].type, TYPECACHE_LT_OPR)->lt_opr, &set->order[i]);
-	}
+	set->keys.columns = columns;
+	set->keys.width = width;
+	set->keys.keys = gj_key_memory_alloc(key_memory, capacity * width * sizeof(Datum));
+	if (columns[width - 1].nullable)
+		set->keys.nulls = gj_key_memory_alloc(scratch, capacity * width * sizeof(bool));
+	set->keys.items = gj_key_memory_alloc(scratch, 2 * capacity * sizeof(GjKeyItem));
+	set->keys.spare = set->keys.items + capacity;
+
+	/* No sort is running by the time that ranks are assigned. */
+	set->ranks = (uint32 *) set->keys.spare;
 	return set;
 }
 
-static inline Datum *
-key_of(const KeySet *set, size_t row)
-{
-	return set->keys + row * set->width;
-}
-
-static inline int
-compare_items(const Item *a, const Item *b, KeySet *set)
-{
-	int order = set->order->comparator(a->leading, b->leading, set->order);
-
-	if (order == 0 && set->order->abbrev_converter != NULL)
-		order = set->order->abbrev_full_comparator(*key_of(set, a->row), *key_of(set, b->row),
-												   set->order);
-	for (int i = 1; order == 0 && i < set->width; i++)
-		order = set->order[i].comparator(key_of(set, a->row)[i], key_of(set, b->row)[i],
-										 &set->order[i]);
-	return order;
-}
-
-#define ST_SORT sort_items
-#define ST_ELEMENT_TYPE Item
-#define ST_COMPARE(a, b, set) compare_items(a, b, set)
-#define ST_COMPARE_ARG_TYPE KeySet
-#define ST_CHECK_FOR_INTERRUPTS
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
-
 /* Pops a key into the set's next row, and returns the new top. Without "keep", only skips it. */
-static char *
-pop_key(KeySet *set, GjSide side, bool keep, char *top)
+static inline char *
+pop_key(RankedSet *set, GjSide side, bool keep, char *top)
 {
-	Datum *key;
+	GjKeySet *keys;
+	size_t first;
 
 	if (set == NULL)
 		return top;
-	GJ_ENSURE(set->count < set->capacity);
-	key = key_of(set, set->count);
-	top = gj_key_pop(set->columns, set->width, key, top);
+	keys = &set->keys;
+	GJ_ENSURE(keys->count < set->capacity);
+	first = keys->count * keys->width;
+	top = gj_key_pop(keys->columns, keys->width, keys->keys + first,
+					 keys->nulls != NULL ? keys->nulls + first : NULL, top);
 	if (keep)
 	{
-		set->items[set->count] = (Item){
-			.leading = set->order->abbrev_converter != NULL
-						   ? set->order->abbrev_converter(key[0], set->order)
-						   : key[0],
-			.row = (uint32) set->count,
-			.side = side,
-		};
-		set->count++;
+		keys->items[keys->count] = (GjKeyItem){.row = (uint32) keys->count, .side = (uint8) side};
+		keys->count++;
 	}
 	return top;
 }
@@ -140,9 +86,9 @@ pop_keys(const Ranking *ranking, GjRowsHeader rows, bool keep, char *end)
 {
 	char *top = end;
 
+	CHECK_FOR_INTERRUPTS();
 	for (int32 i = 0; i < rows.count; i++)
 	{
-		CHECK_FOR_INTERRUPTS();
 		top = pop_key(ranking->ids[rows.side], rows.side, keep, top);
 		if (rows.dims > 0)
 			top = pop_key(ranking->groups, rows.side, keep, top);
@@ -162,7 +108,7 @@ reopen_records(GjJobHandle *job, int64 *index, GjRowsHeader *rows)
 }
 
 static void
-collect_keys(GjJobHandle *job, const Ranking *ranking, MemoryContext id_context)
+collect_keys(GjJobHandle *job, const Ranking *ranking)
 {
 	GjRowsHeader rows;
 	char *buffer;
@@ -170,62 +116,86 @@ collect_keys(GjJobHandle *job, const Ranking *ranking, MemoryContext id_context)
 	for (int64 index = 0; (buffer = reopen_records(job, &index, &rows)) != NULL; index++)
 	{
 		size_t bytes = pop_keys(ranking, rows, false, buffer + GJ_BUFFER_BYTES);
-		char *copy =
-			allocate(ranking->ids[rows.side] != NULL ? id_context : CurrentMemoryContext, bytes, 1);
+		char *copy = gj_key_memory_alloc(
+			ranking->ids[rows.side] != NULL ? ranking->id_memory : ranking->scratch, bytes);
 
 		memcpy(copy, buffer + GJ_BUFFER_BYTES - bytes, bytes);
-		gj_client_charge(job, (int64) bytes);
 		pop_keys(ranking, rows, true, copy + bytes);
 	}
 }
 
-/* Sorts a set and fills in its ranks. Returns the number of distinct keys. */
-static int64
-assign_ranks(KeySet *set)
+/* Numbers the distinct keys of a sorted set. */
+static void
+assign_ranks(RankedSet *set)
 {
-	int64 rank = -1;
-
-	sort_items(set->items, set->count, set);
-	for (size_t i = 0; i < set->count; i++)
+	for (const GjKeyItem *item = set->keys.items; item < set->keys.items + set->keys.count; item++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (i == 0 || compare_items(&set->items[i - 1], &set->items[i], set) != 0)
-			rank++;
-		set->ranks[set->items[i].row] = (uint32) rank;
+		set->rank_count += !item->repeats;
+		set->ranks[item->row] = (uint32) (set->rank_count - 1);
 	}
-	return rank + 1;
 }
 
+/* Raises an error if a table has an id twice, in a set that is sorted by id. */
 static void
-report_duplicate(const KeySet *set, uint32 row, const GjSideLabel *label)
+check_repeats(const GjKeySet *set, GjSide side, const GjSource *source)
 {
-	NullableDatum *key = palloc0(set->width * sizeof(NullableDatum));
+	int width = source->layout.id_count;
+	bool seen = false;
 
-	for (int i = 0; i < set->width; i++)
-		key[i].value = key_of(set, row)[i];
-	gj_report_duplicate_id(label, gj_key_describe(set->columns, set->width, key));
+	for (const GjKeyItem *item = set->items; item < set->items + set->count; item++)
+	{
+		seen &= item->repeats;
+		if (seen && item->side == side)
+		{
+			NullableDatum *key = palloc0(width * sizeof(NullableDatum));
+
+			for (int i = 0; i < width; i++)
+				key[i].value = gj_key_value(set, item->row, i);
+			gj_report_duplicate_id(&source->label, gj_key_describe(set->columns, width, key));
+		}
+		seen |= item->side == side;
+	}
+}
+
+/* Ranks a set of ids: one table's, or the first time that it comes, both tables'. */
+static void
+rank_ids(RankedSet *set, GjSide side, const GjSource *source, bool is_first)
+{
+	const GjRowLayout *layout = &source->layout;
+
+	/* Under order_by this sort only finds repeats. An index may compare texts differently. */
+	if (is_first && !(layout->order_count > 0 && source->ids_unique && source->columns->by_value))
+		gj_sort_keys(&set->keys, 0, layout->id_count);
+	check_repeats(&set->keys, side, source);
+	if (layout->order_count > 0)
+	{
+		gj_sort_keys(&set->keys, layout->id_count, set->keys.width);
+		check_repeats(&set->keys, side, source);
+	}
+	if (is_first)
+		assign_ranks(set);
 }
 
 /* Maps ranks to one side's rows, as 1.0 and 1.00 share a rank but print differently. */
-static void
-index_ids(const KeySet *set, GjSide side, const GjSideLabel *label, GjRankedIds *ids)
+static GjRankedIds
+index_ids(const RankedSet *set, GjSide side, GjKeyMemory *memory)
 {
-	int64 last_rank = -1;
+	GjRankedIds ids = {.rank_count = set->rank_count,
+					   .row_of_rank = gj_key_memory_alloc(memory, set->rank_count * sizeof(uint32)),
+					   .keys = set->keys.keys,
+					   .stride = set->keys.width};
+	int64 rank = -1;
 
-	ids->keys = set->keys;
-	for (size_t i = 0; i < set->count; i++)
+	for (const GjKeyItem *item = set->keys.items; item < set->keys.items + set->keys.count; item++)
 	{
-		uint32 row = set->items[i].row;
-
 		CHECK_FOR_INTERRUPTS();
-		if (set->items[i].side != side)
-			continue;
-		if (set->ranks[row] == last_rank)
-			report_duplicate(set, row, label);
-		last_rank = set->ranks[row];
-		Assert(last_rank < ids->rank_count);
-		ids->row_of_rank[last_rank] = row;
+		if (!item->repeats)
+			ids.row_of_rank[++rank] = GJ_NO_ROW;
+		if (item->side == side)
+			ids.row_of_rank[rank] = item->row;
 	}
+	return ids;
 }
 
 static void
@@ -236,13 +206,13 @@ write_ranks(GjJobHandle *job, const Ranking *ranking)
 
 	for (int64 index = 0; (record = reopen_records(job, &index, &rows)) != NULL; index++)
 	{
-		KeySet *ids = ranking->ids[rows.side];
-		KeySet *groups = rows.dims > 0 ? ranking->groups : NULL;
+		RankedSet *ids = ranking->ids[rows.side];
+		RankedSet *groups = rows.dims > 0 ? ranking->groups : NULL;
 		size_t record_bytes =
 			gj_record_bytes(ranking->spec->flags & GJ_GROUPED, ranking->spec->element, rows.dims);
 
-		GJ_ENSURE(ids == NULL || ids->written + rows.count <= ids->count);
-		GJ_ENSURE(groups == NULL || groups->written + rows.count <= groups->count);
+		GJ_ENSURE(ids == NULL || ids->written + rows.count <= ids->keys.count);
+		GJ_ENSURE(groups == NULL || groups->written + rows.count <= groups->keys.count);
 		for (int32 i = 0; i < rows.count; i++, record += record_bytes)
 		{
 			if (ids != NULL)
@@ -254,43 +224,44 @@ write_ranks(GjJobHandle *job, const Ranking *ranking)
 }
 
 void
-gj_rank_keys(GjJobHandle *job, const GjSpec *spec, const GjSource *sources,
+gj_rank_keys(GjKeyMemory *id_memory, const GjSpec *spec, const GjSource *sources,
 			 const int64 records[GJ_SIDE_COUNT], GjRankedIds ids[GJ_SIDE_COUNT])
 {
-	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "gpujoin ranks", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext outer = MemoryContextSwitchTo(scratch);
+	GjKeyMemory *scratch = gj_key_memory_create(id_memory->job);
+	MemoryContext outer = MemoryContextSwitchTo(scratch->context);
 	int64 all_records = records[GJ_SIDE_BUILD] + records[GJ_SIDE_PROBE];
 	bool ids_meet = spec->flags & GJ_EXCLUDE_SAME_ID;
-	Ranking ranking = {.spec = spec};
+	Ranking ranking = {.spec = spec, .id_memory = id_memory, .scratch = scratch};
 
 	if (sources->layout.group_mode == GJ_KEY_RANKED)
-		ranking.groups = new_set(job, sources->columns + sources->layout.id_count,
-								 sources->layout.group_count, all_records, scratch);
+		ranking.groups =
+			new_set(scratch, scratch, sources->columns + gj_first_group(&sources->layout),
+					sources->layout.group_count, all_records);
 	for (int side = 0; side < gj_side_count(spec); side++)
 		if (sources[side].layout.id_mode == GJ_KEY_RANKED)
-			ranking.ids[side] =
-				ids_meet && side > 0
-					? ranking.ids[0]
-					: new_set(job, sources[side].columns, sources[side].layout.id_count,
-							  ids_meet ? all_records : records[side], outer);
+			ranking.ids[side] = ids_meet && side > 0
+									? ranking.ids[0]
+									: new_set(scratch, id_memory, sources[side].columns,
+											  gj_first_group(&sources[side].layout),
+											  ids_meet ? all_records : records[side]);
 
 	if (ranking.groups != NULL || ranking.ids[0] != NULL || ranking.ids[1] != NULL)
 	{
-		collect_keys(job, &ranking, outer);
+		collect_keys(id_memory->job, &ranking);
 		if (ranking.groups != NULL)
+		{
+			gj_sort_keys(&ranking.groups->keys, 0, ranking.groups->keys.width);
 			assign_ranks(ranking.groups);
+		}
 		for (int side = 0; side < GJ_SIDE_COUNT; side++)
 		{
 			if (ranking.ids[side] == NULL)
 				continue;
-			ids[side].rank_count =
-				ids_meet && side > 0 ? ids[0].rank_count : assign_ranks(ranking.ids[side]);
-			ids[side].row_of_rank = allocate(outer, ids[side].rank_count, sizeof(uint32));
-			index_ids(ranking.ids[side], side, &sources[side].label, &ids[side]);
+			rank_ids(ranking.ids[side], side, &sources[side], !ids_meet || side == 0);
+			ids[side] = index_ids(ranking.ids[side], side, id_memory);
 		}
-		write_ranks(job, &ranking);
+		write_ranks(id_memory->job, &ranking);
 	}
 	MemoryContextSwitchTo(outer);
-	MemoryContextDelete(scratch);
+	gj_key_memory_free(scratch);
 }

@@ -9,9 +9,9 @@
 
 /*
  * Ranks the keys in a job's buffers, which hold records[side] records, and writes the ranks into
- * them. Fills in "ids", in the current memory context. Raises an error if an id repeats.
+ * them. Fills in "ids", in id_memory, whose job it is. Raises an error if an id repeats.
  */
-extern void gj_rank_keys(GjJobHandle *job, const GjSpec *spec, const GjSource *sources,
+extern void gj_rank_keys(GjKeyMemory *id_memory, const GjSpec *spec, const GjSource *sources,
 						 const int64 records[GJ_SIDE_COUNT], GjRankedIds ids[GJ_SIDE_COUNT]);
 
 #endif

@@ -31,7 +31,7 @@ struct GjReader
 	GjToastCursor *toast; /* if the position is one column of variable length */
 	GjRowFormat *format;  /* the entry of formats that rows must have, once it is known */
 	List *formats;
-	Datum *keys; /* the current row's, detoasted */
+	NullableDatum *keys; /* the current row's, detoasted */
 	GjReadReport report;
 	GjReadOrder *order;
 	GjJobHandle *job;
@@ -72,7 +72,7 @@ gj_reader_begin(GjReadOrder *order, List *delivered)
 	if (layout->coordinate_count == 1 && order->columns[gj_key_count(layout)].length == -1)
 		reader->toast = gj_toast_cursor_create();
 	reader->layout = *layout;
-	reader->keys = palloc(gj_key_count(layout) * sizeof(Datum));
+	reader->keys = palloc(gj_key_count(layout) * sizeof(NullableDatum));
 	reader->order = order;
 	reader->context = CurrentMemoryContext;
 	reader->job =
@@ -226,11 +226,12 @@ write_integer_keys(const GjReader *reader, const NullableDatum *row, bool with_g
 {
 	const GjRowLayout *layout = &reader->layout;
 	const GjColumn *columns = reader->order->columns;
+	int group = gj_first_group(layout);
 
 	record[0] = layout->id_mode == GJ_KEY_INTEGER ? gj_integer_key(&columns[0], row[0].value) : 0;
 	if (with_group)
 		record[1] = layout->group_mode == GJ_KEY_INTEGER
-						? gj_integer_key(&columns[layout->id_count], row[layout->id_count].value)
+						? gj_integer_key(&columns[group], row[group].value)
 						: 0;
 }
 
@@ -259,7 +260,7 @@ add_plain_row(GjReader *reader, const NullableDatum *row)
 	return true;
 }
 
-/* The columns of a record's keys that need ranking. Ids and groups are adjacent. */
+/* The columns of a record's keys that need ranking. They are adjacent. */
 typedef struct RankedKeys
 {
 	int first;
@@ -273,7 +274,7 @@ prepare_keys(GjReader *reader, const NullableDatum *row, bool with_group)
 	const GjRowLayout *layout = &reader->layout;
 	RankedKeys keys = {.first = layout->id_mode == GJ_KEY_RANKED ? 0 : layout->id_count};
 
-	keys.count = layout->id_count - keys.first +
+	keys.count = gj_first_group(layout) - keys.first +
 				 (with_group && layout->group_mode == GJ_KEY_RANKED ? layout->group_count : 0);
 	if (keys.count > 0)
 		keys.bytes = gj_key_prepare(reader->order->columns + keys.first, keys.count,
@@ -319,7 +320,7 @@ add_any_row(GjReader *reader, const NullableDatum *row, int *column)
 	const GjRowLayout *layout = &reader->layout;
 	int key_count = gj_key_count(layout);
 	bool grouped = layout->group_count > 0;
-	bool null_group = find_null(row + layout->id_count, layout->group_count) >= 0;
+	bool null_group = find_null(row + gj_first_group(layout), layout->group_count) >= 0;
 	RankedKeys keys;
 	char *record;
 	GjFlaw flaw;

@@ -5,6 +5,7 @@
 #ifndef GPUJOIN_TABLES_REQUEST_H
 #define GPUJOIN_TABLES_REQUEST_H
 
+#include "nodes/bitmapset.h"
 #include "nodes/pg_list.h"
 
 #include "common/protocol.h"
@@ -16,6 +17,8 @@ typedef struct GjTableRequest
 	List *coordinates;
 	List *ids; /* NIL for the default */
 	List *groups;
+	List *order;           /* of order_by */
+	Bitmapset *descending; /* the indexes in order of the names that have DESC */
 } GjTableRequest;
 
 typedef struct GjJoinRequest

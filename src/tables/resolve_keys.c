@@ -90,8 +90,8 @@ unify_columns(GjSource *sources, bool ids, int i)
 {
 	GjSource *probe = &sources[GJ_SIDE_PROBE];
 	GjSource *build = &sources[GJ_SIDE_BUILD];
-	GjColumn *left = &probe->columns[ids ? i : probe->layout.id_count + i];
-	GjColumn *right = &build->columns[ids ? i : build->layout.id_count + i];
+	GjColumn *left = &probe->columns[ids ? i : gj_first_group(&probe->layout) + i];
+	GjColumn *right = &build->columns[ids ? i : gj_first_group(&build->layout) + i];
 	Oid type = left->type == right->type ? left->type : common_type(left->type, right->type);
 	Oid collation = common_collation(left->collation, right->collation);
 	const char *hint = ids ? "exclude_same_id compares them. Convert one in a view."
@@ -143,8 +143,8 @@ check_sortable(const GjSource *source, const GjColumn *columns, int count)
 	for (int i = 0; i < count; i++)
 		if (!OidIsValid(lookup_type_cache(columns[i].type, TYPECACHE_LT_OPR)->lt_opr))
 			ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
-					errmsg("%s cannot be an id or a group",
-						   gj_describe_column(source->relation, &columns[i])),
+					errmsg("%s cannot be %s", gj_describe_column(source->relation, &columns[i]),
+						   columns[i].nullable ? "in order_by" : "an id or a group"),
 					errdetail("Type %s has no ordering.", format_type_be(columns[i].type)),
 					errhint("Convert it in a view."));
 }
@@ -170,16 +170,16 @@ id_mode(const GjSource *source, const GjSource *other, Oid id_type)
 				errdetail("The id is %s, of type %s.", source->label.id, format_type_be(type)),
 				errhint("Pass id_type => NULL::%s.",
 						type == UUIDOID && type_of_ids(other) == UUIDOID ? "uuid" : "text"));
-	if (is_integer(type))
+	if (is_integer(type) && source->layout.order_count == 0)
 		return GJ_KEY_INTEGER;
-	check_sortable(source, source->columns, source->layout.id_count);
+	check_sortable(source, source->columns, gj_first_group(&source->layout));
 	return GJ_KEY_RANKED;
 }
 
 static GjKeyMode
 group_mode(GjSource *source)
 {
-	GjColumn *groups = source->columns + source->layout.id_count;
+	GjColumn *groups = source->columns + gj_first_group(&source->layout);
 	int count = source->layout.group_count;
 
 	if (count == 0)

@@ -162,17 +162,26 @@ gj_open_source(GjSource *source, const GjTableRequest *request, bool needs_id)
 	if (!needs_id && request->ids == NIL && !may_read(request->relation, ids))
 		ids = NIL;
 
-	names = list_concat(list_concat_copy(ids, request->groups), request->coordinates);
+	names = list_concat(list_concat_copy(ids, request->order), request->groups);
+	names = list_concat(names, request->coordinates);
 	*source = (GjSource){
 		.relation = request->relation,
 		.rows = table->rd_rel->reltuples,
 		.layout.id_count = list_length(ids),
+		.layout.order_count = list_length(request->order),
 		.layout.group_count = list_length(request->groups),
 		.layout.coordinate_count = list_length(request->coordinates),
 		.columns = palloc0(list_length(names) * sizeof(GjColumn)),
 	};
 	foreach (cell, names)
 		find_column(table, lfirst(cell), &source->columns[foreach_current_index(cell)]);
+	for (int i = 0; i < source->layout.order_count; i++)
+	{
+		GjColumn *column = &source->columns[source->layout.id_count + i];
+
+		column->nullable = true;
+		column->descending = bms_is_member(i, request->descending);
+	}
 	make_label(&source->label, table, ids);
 	source->ids_unique =
 		list_length(ids) == 1 && is_provably_unique(table, source->columns[0].number);

@@ -25,15 +25,18 @@ typedef struct GjColumn
 	Oid collation;
 	int16 length;
 	bool by_value;
-	bool cast; /* the table stores another type */
+	bool cast;       /* the table stores another type */
+	bool nullable;   /* it is of order_by, where a NULL is sorted like any value */
+	bool descending; /* in order_by */
 } GjColumn;
 
-/* Columns are read in this order: ids, groups, coordinates. It holds no pointers. */
+/* Columns are read in this order: ids, order_by, groups, coordinates. It holds no pointers. */
 typedef struct GjRowLayout
 {
 	GjKeyMode id_mode;
 	GjKeyMode group_mode;
 	int id_count;
+	int order_count; /* if there are any, the ids are ranked */
 	int group_count;
 	int coordinate_count;
 } GjRowLayout;
@@ -49,9 +52,15 @@ typedef struct GjSource
 } GjSource;
 
 static inline int
+gj_first_group(const GjRowLayout *layout)
+{
+	return layout->id_count + layout->order_count;
+}
+
+static inline int
 gj_key_count(const GjRowLayout *layout)
 {
-	return layout->id_count + layout->group_count;
+	return gj_first_group(layout) + layout->group_count;
 }
 
 static inline int

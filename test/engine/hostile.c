@@ -103,7 +103,8 @@ hostile_spec(Random *random)
 	spec.min_points = 1 + random_below(random, 5);
 	spec.expected_probe_rows = (double) random_below(random, 2000);
 	spec.equality = any_equality(random);
-	if (one_in(random, 5) && (spec.flags & GJ_STREAMED) == 0 && spec.kind != GJ_JOB_CLUSTERS)
+	if (one_in(random, 5) && (spec.flags & GJ_STREAMED) == 0 && spec.kind != GJ_JOB_CLUSTERS &&
+		spec.kind != GJ_JOB_THIN)
 		spec.part = random_below(random, spec.parts = 3);
 	spec.batch_rows = one_in(random, 2) ? 0 : 1 + random_below(random, 2000);
 	spec.cpu_threads = (int32_t) random_below(random, 4);

@@ -78,6 +78,7 @@ def test_partitions_and_devices_change_no_row(db, joins, rng, sides, layout):
         call("eps_selfjoin", table, "v", eps, both_directions=True),
         call("eps_count", table, "v", eps),
         call("eps_cluster", table, "v", eps / 9, min_points=14),
+        call("eps_thin", table, "v", eps / 9),
     ]
     db.execute("SET gpujoin.device = cpu")
     expected = [sorted(db.execute(f"SELECT * FROM {source}")) for source in calls]

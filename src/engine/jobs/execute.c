@@ -9,6 +9,7 @@
 #include "engine/jobs/cluster/cluster.h"
 #include "engine/jobs/duplicates.h"
 #include "engine/jobs/suggest.h"
+#include "engine/jobs/thin/thin.h"
 #include "engine/join/ids.h"
 #include "engine/join/rows.h"
 #include "engine/match/match.h"
@@ -112,6 +113,11 @@ gj_execute(GjRun *run, const GjSpec *spec, const GjInput *input)
 	if (spec->kind == GJ_JOB_CLUSTERS)
 	{
 		gj_cluster(run, spec, &join, &build.unplaced);
+		return;
+	}
+	if (spec->kind == GJ_JOB_THIN)
+	{
+		gj_thin(run, spec, &join, &build.unplaced);
 		return;
 	}
 	if (spec->kind == GJ_JOB_NEAREST && !gj_drop_surplus_duplicates(run, &join))

@@ -29,6 +29,7 @@ struct GjJob
 	GjOwner owner;
 	GjSlabs slabs;
 	_Atomic int64_t client_bytes; /* memory that backends hold for the job, as charged */
+	int64_t leader_bytes;         /* the part of it that is in the job's own limit too */
 	atomic_int references;
 	int connections; /* this and next are guarded by list_lock */
 	GjJob *next;
@@ -219,6 +220,23 @@ gj_job_charge_client(GjJob *job, int64_t bytes, bool needed)
 
 	job->client_bytes += granted ? bytes : 0;
 	return granted;
+}
+
+bool
+gj_job_hold(GjJob *job, int64_t bytes)
+{
+	GjAccount *account = gj_run_account(job->run);
+
+	if (bytes < -job->leader_bytes)
+		return false;
+	if (!gj_run_charge(job->run, bytes) ||
+		(bytes > 0 && !gj_ledger_charge(job->run, account, bytes)))
+		return true;
+	if (bytes < 0)
+		gj_ledger_release(account, -bytes);
+	job->leader_bytes += bytes;
+	job->client_bytes += bytes;
+	return true;
 }
 
 const char *

@@ -47,6 +47,12 @@ extern bool gj_job_charge_buffer(GjJob *job);
 /* Charges a backend's own memory until the job ends. If needed, it may wait, or fail the job. */
 extern bool gj_job_charge_client(GjJob *job, int64_t bytes, bool needed);
 
+/*
+ * For the leader alone: adds bytes of its own memory to what the job holds, within both limits. It
+ * may wait, or fail the job. Returns false if negative bytes would give back more than it has.
+ */
+extern bool gj_job_hold(GjJob *job, int64_t bytes);
+
 /* Gives the job a buffer of rows and returns NULL, or returns why it is refused. */
 extern const char *gj_job_put(GjJob *job, GjBuffer *buffer, GjRowsHeader rows);
 

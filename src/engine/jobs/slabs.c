@@ -20,15 +20,12 @@ has_spare_descriptors(void)
 		   (rlim_t) (memory.held + memory.idle) / GJ_BUFFER_BYTES < files.rlim_cur / 2;
 }
 
-/* Slabs do not count against the job's own limit, since the clients apply one to them. */
-GjBuffer *
-gj_slabs_add(GjSlabs *slabs, GjRun *run, int64_t *number)
+/* Numbers a new slab and returns it. If the job has too many, gives it back and returns NULL. */
+static GjBuffer *
+keep_slab(GjSlabs *slabs, GjBuffer *slab, int64_t *number)
 {
-	GjBuffer *slab;
 	bool is_kept;
 
-	if (!has_spare_descriptors() || (slab = gj_ledger_spare_slab(gj_run_account(run))) == NULL)
-		return NULL;
 	pthread_mutex_lock(&slabs->lock);
 	if ((is_kept = slabs->count < GJ_MAX_SLABS))
 	{
@@ -41,6 +38,29 @@ gj_slabs_add(GjSlabs *slabs, GjRun *run, int64_t *number)
 		return slab;
 	gj_ledger_give_back(slab);
 	return NULL;
+}
+
+/* These slabs do not count against the job's own limit, since the clients apply one to them. */
+GjBuffer *
+gj_slabs_add(GjSlabs *slabs, GjRun *run, int64_t *number)
+{
+	GjBuffer *slab = has_spare_descriptors() ? gj_ledger_spare_slab(gj_run_account(run)) : NULL;
+
+	return slab != NULL ? keep_slab(slabs, slab, number) : NULL;
+}
+
+GjBuffer *
+gj_slabs_need(GjSlabs *slabs, GjRun *run, int64_t *number)
+{
+	GjBuffer *slab = gj_run_charge(run, GJ_BUFFER_BYTES)
+						 ? gj_ledger_take_buffer(run, gj_run_account(run))
+						 : NULL;
+
+	if (slab != NULL && (slab = keep_slab(slabs, slab, number)) == NULL)
+		gj_run_fail(run, GJ_ERROR_TOO_MANY_ROWS,
+					"The ids that parallel workers return may take %zu MB.",
+					GJ_MAX_SLABS * (GJ_BUFFER_BYTES >> 20));
+	return slab;
 }
 
 GjBuffer *
@@ -57,7 +77,6 @@ gj_slabs_find(GjSlabs *slabs, int64_t number)
 		return NULL;
 	while (--count > number)
 		slab = slab->next;
-	assert(slab->is_slab);
 	return slab;
 }
 

@@ -22,6 +22,9 @@ typedef struct GjSlabs
 /* Adds a slab and sets its *number. Unless memory is plentiful, returns NULL at once. */
 extern GjBuffer *gj_slabs_add(GjSlabs *slabs, GjRun *run, int64_t *number);
 
+/* gj_slabs_add() within the job's own limit. It may wait, and is NULL only if the run stops. */
+extern GjBuffer *gj_slabs_need(GjSlabs *slabs, GjRun *run, int64_t *number);
+
 /* The slab with this number, or NULL. */
 extern GjBuffer *gj_slabs_find(GjSlabs *slabs, int64_t number);
 

@@ -45,6 +45,7 @@ gj_spec_is_valid(const GjSpec *spec)
 		   gj_spheroid_is_valid(spec->spheroid) && (spec->kind != GJ_JOB_NEAREST || spec->k > 0) &&
 		   (spec->kind != GJ_JOB_SUGGEST || spec->neighbors > 0) &&
 		   (spec->kind != GJ_JOB_CLUSTERS || (spec->min_points > 0 && spec->parts == 1)) &&
+		   (spec->kind != GJ_JOB_THIN || spec->parts == 1) &&
 		   (spec->eps >= 0 || (spec->eps < 0 && gj_metrics[spec->metric].negative_eps)) &&
 		   spec->part >= 0 && spec->part < spec->parts && spec->batch_rows >= 0 &&
 		   spec->device_memory_limit >= 0 && spec->host_memory_limit >= 0 &&

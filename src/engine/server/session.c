@@ -265,6 +265,13 @@ handle_add_slab(Session *session)
 }
 
 static void
+handle_need_slab(Session *session)
+{
+	session->lent =
+		gj_slabs_need(gj_job_slabs(session->job), gj_job_run(session->job), &session->reply.slab);
+}
+
+static void
 handle_slab(Session *session)
 {
 	session->lent = gj_slabs_find(gj_job_slabs(session->job), session->request.index);
@@ -282,6 +289,14 @@ handle_client_memory(Session *session)
 	else
 		session->reply.granted =
 			gj_job_charge_client(session->job, request->bytes, request->op == GJ_OP_CHARGE);
+}
+
+static void
+handle_hold(Session *session)
+{
+	if (session->request.bytes > MOST_CLIENT_BYTES ||
+		!gj_job_hold(session->job, session->request.bytes))
+		refuse(session, GJ_ERROR_PROTOCOL, "The number of bytes is out of range.");
 }
 
 static const struct
@@ -305,6 +320,8 @@ static const struct
 	[GJ_OP_SELF_PROBE] = {handle_probe, ROLE_MEMBER},
 	[GJ_OP_CHARGE] = {handle_client_memory, ROLE_MEMBER},
 	[GJ_OP_ASK_ROOM] = {handle_client_memory, ROLE_MEMBER},
+	[GJ_OP_HOLD] = {handle_hold, ROLE_LEADER},
+	[GJ_OP_NEED_SLAB] = {handle_need_slab, ROLE_LEADER},
 };
 
 static bool

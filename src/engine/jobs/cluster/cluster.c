@@ -14,17 +14,15 @@
  */
 #include "engine/jobs/cluster/cluster.h"
 
-#include "engine/gpu/fallback.h"
 #include "engine/jobs/duplicates.h"
+#include "engine/jobs/steps.h"
 #include "engine/join/forest.h"
 #include "engine/join/rows.h"
-#include "engine/match/match.h"
 #include "engine/runtime/parallel.h"
 #include "engine/runtime/run_control.h"
 #include "engine/runtime/writer.h"
 
 #define ROWS_PER_PIECE 65536
-#define RESULTS_PER_PIECE 16384
 #define CLUSTERED_COPIES 2
 
 typedef enum Standing
@@ -38,9 +36,9 @@ typedef enum Standing
 typedef struct Clustering
 {
 	GjRun *run;
-	GjSpec spec;   /* names the CPU once the GPU has failed */
-	GjStats first; /* the job's statistics after the first join */
-	GjJoin join;   /* of all rows with themselves */
+	GjSteps steps;
+	int64_t min_points;
+	GjJoin join; /* of all rows with themselves */
 
 	/* By rank. */
 	GjSortItem *by_id;
@@ -49,70 +47,14 @@ typedef struct Clustering
 	GjParent *forest; /* a border row is a leaf under its nearest core row */
 } Clustering;
 
-/* Takes rows [begin, end) of a batch, on any thread. Getting a row twice must be harmless. */
-typedef void (*TakeRows)(const Clustering *clustering, const void *rows, int64_t begin,
-						 int64_t end);
-
-/* One join, each of whose batches is shared among threads. */
-typedef struct Step
-{
-	Clustering *clustering;
-	const GjJoin *join;
-	TakeRows take;
-	const void *rows; /* of the batch in hand */
-} Step;
-
-static void
-take_piece(void *context, int thread, int64_t begin, int64_t end)
-{
-	const Step *step = context;
-
-	(void) thread;
-	step->take(step->clustering, step->rows, begin, end);
-}
-
-static void
-take_batch(void *context, const void *rows, int64_t count)
-{
-	Step *step = context;
-
-	step->rows = rows;
-	gj_parallel_for(step->clustering->run, step->join->threads, count, RESULTS_PER_PIECE,
-					take_piece, step);
-}
-
-static void
-match(GjRun *run, void *context)
-{
-	Step *step = context;
-
-	gj_match_into(run, &step->clustering->spec, step->join, take_batch, step);
-}
-
 /* EXPLAIN names the plan of the first join. The later ones have fewer rows, and may have none. */
-static void
-keep_first_plan(Clustering *clustering)
-{
-	const GjStats *first = &clustering->first;
-	GjDeviceInfo device = {0};
-
-	if (first->device == GJ_DEVICE_AUTO)
-		clustering->first = gj_run_stats(clustering->run);
-	device.kind = first->device;
-	memcpy(device.name, first->device_name, sizeof(device.name));
-	gj_run_note_plan(clustering->run, &device, first->method, first->indexed_dims,
-					 (double) first->estimated_pairs);
-	gj_run_name_filter(clustering->run, first->filter);
-}
-
-/* Runs one of the three joins, and gives its results to take. False if the run has stopped. */
 static bool
-run_step(Clustering *clustering, const GjJoin *join, TakeRows take)
+run_step(Clustering *clustering, const GjJoin *join, GjTakeRows take)
 {
-	gj_fallback_step(clustering->run, &clustering->spec, match,
-					 &(Step){clustering, join, take, NULL});
-	keep_first_plan(clustering);
-	return !gj_run_stopped(clustering->run);
+	GjStep step = {.join = join, .weight = 1, .take = take, .context = clustering};
+
+	step.is_shown = clustering->steps.shown.device == GJ_DEVICE_AUTO;
+	return gj_step_run(&clustering->steps, step);
 }
 
 static void
@@ -126,7 +68,7 @@ write_ranks(void *context, int thread, int64_t begin, int64_t end)
 	{
 		memcpy(gj_rows_record(&join->build, join->stride, clustering->by_id[rank].row), &rank,
 			   sizeof(rank));
-		clustering->standings[rank] = clustering->spec.min_points == 1 ? CORE : ALONE;
+		clustering->standings[rank] = clustering->min_points == 1 ? CORE : ALONE;
 	}
 }
 
@@ -165,7 +107,7 @@ is_counted(const void *context, const char *record)
 	const Clustering *clustering = context;
 	int64_t earlier = clustering->copies[gj_record_id(record)].earlier;
 
-	return earlier < clustering->spec.min_points || earlier < CLUSTERED_COPIES;
+	return earlier < clustering->min_points || earlier < CLUSTERED_COPIES;
 }
 
 static bool
@@ -193,20 +135,21 @@ is_sparse(const void *context, const char *record)
 }
 
 static void
-take_counts(const Clustering *clustering, const void *rows, int64_t begin, int64_t end)
+take_counts(void *context, const void *rows, int64_t begin, int64_t end)
 {
+	const Clustering *clustering = context;
 	const GjCount *counts = rows;
 
 	for (const GjCount *count = counts + begin; count < counts + end; count++)
-		clustering->standings[count->id] = count->neighbors + 1 >= clustering->spec.min_points
-											   ? CORE
-										   : count->neighbors > 0 ? SPARSE
-																  : ALONE;
+		clustering->standings[count->id] = count->neighbors + 1 >= clustering->min_points ? CORE
+										   : count->neighbors > 0                         ? SPARSE
+																						  : ALONE;
 }
 
 static void
-take_links(const Clustering *clustering, const void *rows, int64_t begin, int64_t end)
+take_links(void *context, const void *rows, int64_t begin, int64_t end)
 {
+	const Clustering *clustering = context;
 	const GjLink *links = rows;
 
 	for (const GjLink *link = links + begin; link < links + end; link++)
@@ -214,8 +157,9 @@ take_links(const Clustering *clustering, const void *rows, int64_t begin, int64_
 }
 
 static void
-take_borders(const Clustering *clustering, const void *rows, int64_t begin, int64_t end)
+take_borders(void *context, const void *rows, int64_t begin, int64_t end)
 {
+	const Clustering *clustering = context;
 	const GjNeighbor *nearest = rows;
 
 	for (const GjNeighbor *neighbor = nearest + begin; neighbor < nearest + end; neighbor++)
@@ -241,7 +185,7 @@ find_core_rows(Clustering *clustering, GjRows *clustered)
 	if (thinned &&
 		!gj_rows_select(run, &clustering->join, clustered, record_is_clustered, clustering))
 		return false;
-	if (clustering->spec.min_points == 1)
+	if (clustering->min_points == 1)
 		return true;
 
 	/* Counting for all the rows is symmetric, which makes it as quick as counting for half. */
@@ -307,7 +251,7 @@ return_unplaced(const Clustering *clustering, const GjRows *unplaced)
 	for (int64_t row = 0; row < unplaced->count; row++)
 	{
 		const GjCount *count = (const GjCount *) gj_rows_record(unplaced, sizeof(GjCount), row);
-		bool core = count->neighbors != GJ_NULL_COUNT && clustering->spec.min_points == 1;
+		bool core = count->neighbors != GJ_NULL_COUNT && clustering->min_points == 1;
 
 		if (count->neighbors != GJ_SKIPPED_COUNT &&
 			!gj_writer_put(&writer,
@@ -320,7 +264,8 @@ return_unplaced(const Clustering *clustering, const GjRows *unplaced)
 void
 gj_cluster(GjRun *run, const GjSpec *spec, const GjJoin *self_join, const GjRows *unplaced)
 {
-	Clustering clustering = {.run = run, .spec = *spec, .join = *self_join};
+	Clustering clustering = {
+		.run = run, .steps = {run, *spec}, .min_points = spec->min_points, .join = *self_join};
 	GjRows clustered;
 
 	assert(spec->min_points > 0 && spec->parts == 1);

@@ -47,7 +47,7 @@ typedef struct JoinScan
 
 	MemoryContext context; /* of the join */
 	GjResultStream *join;
-	GjTicket *ticket; /* in shared memory, while the scan runs in parallel */
+	GjStreamTicket *ticket; /* in shared memory, while the scan runs in parallel */
 
 	/* The rows returned so far, kept once a rescan with the same arguments is likely. */
 	Tuplestorestate *replay;
@@ -130,19 +130,46 @@ end_join(JoinScan *scan)
 	MemoryContextReset(scan->context);
 }
 
+static bool
+is_id(GjResultColumn column)
+{
+	return column.kind <= GJ_COLUMN_PROBE_ID || column.kind == GJ_COLUMN_CLUSTER_ID;
+}
+
+static bool
+returns_ids(const JoinScan *scan)
+{
+	for (int i = 0; i < scan->column_count; i++)
+		if (is_id(scan->columns[i]))
+			return true;
+	return scan->whole_row_type != NULL;
+}
+
+/* Sets direct and verbatim, for the join's id maps. */
+static void
+choose_fetch(JoinScan *scan)
+{
+	const PlanState *state = &scan->css.ss.ps;
+	bool as_given = true;
+
+	scan->direct = state->qual == NULL && state->ps_ProjInfo == NULL && scan->replay == NULL &&
+				   scan->whole_row_type == NULL;
+	for (int side = 0; side < GJ_SIDE_COUNT && returns_ids(scan); side++)
+	{
+		scan->direct &= !gj_id_map_allocates(&scan->join->input.id_maps[side]);
+		as_given &= scan->join->input.id_maps[side].kind == GJ_IDS_AS_GIVEN;
+	}
+	scan->verbatim = scan->direct && scan->count == NULL && as_given;
+	for (int i = 0; i < scan->column_count; i++)
+		scan->verbatim &= scan->columns[i].kind <= GJ_COLUMN_NUMBER;
+}
+
 static void
 set_join(JoinScan *scan, GjResultStream *join)
 {
-	const PlanState *state = &scan->css.ss.ps;
-
 	Assert(scan->join == NULL);
 	scan->join = join;
-	scan->direct = state->qual == NULL && state->ps_ProjInfo == NULL && scan->replay == NULL &&
-				   scan->whole_row_type == NULL && join->input.id_maps[GJ_SIDE_BUILD] == NULL;
-	scan->verbatim =
-		scan->direct && scan->count == NULL && join->input.id_maps[GJ_SIDE_PROBE] == NULL;
-	for (int i = 0; i < scan->column_count; i++)
-		scan->verbatim &= scan->columns[i].kind <= GJ_COLUMN_NUMBER;
+	choose_fetch(scan);
 }
 
 static void
@@ -311,7 +338,7 @@ rescan(CustomScanState *node)
 static Size
 estimate_shared(CustomScanState *node, ParallelContext *parallel)
 {
-	return sizeof(GjTicket);
+	return sizeof(GjStreamTicket);
 }
 
 /* Starts the job in the leader, before the workers are launched, and publishes its ticket. */
@@ -324,7 +351,8 @@ share_join(CustomScanState *node, ParallelContext *parallel, void *shared)
 	end_join(scan);
 	begin_join(scan, true);
 	scan->ticket = shared;
-	*scan->ticket = scan->join->input.job->ticket;
+	*scan->ticket = gj_results_share(scan->join, returns_ids(scan));
+	choose_fetch(scan);
 }
 
 static void

@@ -7,8 +7,7 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
-#include "funcapi.h"
+#include "fmgr.h"
 #include "nodes/supportnodes.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
@@ -141,16 +140,14 @@ make_path(PlannerInfo *root, RelOptInfo *rel, Cost startup_cost, int workers)
 	return path;
 }
 
-/* The number of workers to return rows. Ids must be bigint: only the leader can map others. */
+/* The number of workers to return rows. */
 static int
 choose_workers(PlannerInfo *root, RelOptInfo *rel, FuncExpr *call, const GjFunction *function)
 {
 	double pages = rel->tuples * gj_result_bytes(function->kind) / BLCKSZ;
-	TupleDesc result = get_expr_result_tupdesc((Node *) call, false);
 
 	if (!root->glob->parallelModeOK || rel->reloptkind != RELOPT_BASEREL ||
 		gj_is_one_of_many(root, rel) || !bms_is_empty(rel->lateral_relids) ||
-		TupleDescAttr(result, 0)->atttypid != INT8OID ||
 		!is_parallel_safe(root, (Node *) call->args) ||
 		!is_parallel_safe(root, (Node *) rel->baserestrictinfo) ||
 		!is_parallel_safe(root, (Node *) rel->reltarget->exprs) ||

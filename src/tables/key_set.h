@@ -1,0 +1,99 @@
+/*
+ * key_set.h
+ *		Keys in the leader's memory, and the order to sort them in.
+ */
+#ifndef GPUJOIN_TABLES_KEY_SET_H
+#define GPUJOIN_TABLES_KEY_SET_H
+
+#include "utils/sortsupport.h"
+
+#include "tables/source.h"
+
+/* One row of a set, as it is sorted. */
+typedef struct GjKeyItem
+{
+	uint64 word; /* a sort's own summary of the key */
+	uint32 row;
+	uint8 side;
+	bool is_null; /* word stands for a NULL */
+	bool repeats; /* after a sort: the key equals that of the item before */
+} GjKeyItem;
+
+/* Keys that are ranked together. Rows are numbered in the order of the buffers. */
+typedef struct GjKeySet
+{
+	const GjColumn *columns;
+	int width;   /* the number of columns */
+	Datum *keys; /* row after row */
+	bool *nulls; /* in the same way, or NULL if no column is nullable */
+	GjKeyItem *items;
+	GjKeyItem *spare; /* as many again, for a sort to use */
+	size_t count;
+} GjKeySet;
+
+/* One of the columns that a set is sorted by. */
+typedef struct GjSortTerm
+{
+	int column;
+	SortSupportData support;
+} GjSortTerm;
+
+typedef struct GjKeyOrder
+{
+	const GjKeySet *set;
+	GjSortTerm *terms;
+	int term_count;
+} GjKeyOrder;
+
+static inline Datum
+gj_key_value(const GjKeySet *set, size_t row, int column)
+{
+	return set->keys[row * set->width + column];
+}
+
+static inline bool
+gj_key_is_null(const GjKeySet *set, size_t row, int column)
+{
+	return set->nulls != NULL && set->nulls[row * set->width + column];
+}
+
+/* In a loop that has "left" items to go from this one, starts to load the keys of later ones. */
+static inline void
+gj_prefetch_keys(const GjKeySet *set, const GjKeyItem *item, size_t left, int column)
+{
+	if (left <= 32)
+		return;
+	__builtin_prefetch(&set->keys[(size_t) item[32].row * set->width + column]);
+	if (!set->columns[column].by_value)
+		__builtin_prefetch(DatumGetPointer(gj_key_value(set, item[16].row, column)));
+}
+
+/* Compares two rows as ORDER BY would. */
+static inline int
+gj_compare_keys(const GjKeyOrder *order, size_t a, size_t b)
+{
+	const GjKeySet *set = order->set;
+	int result = 0;
+
+	for (GjSortTerm *term = order->terms; result == 0 && term < order->terms + order->term_count;
+		 term++)
+		result = ApplySortComparator(gj_key_value(set, a, term->column),
+									 gj_key_is_null(set, a, term->column),
+									 gj_key_value(set, b, term->column),
+									 gj_key_is_null(set, b, term->column), &term->support);
+	return result;
+}
+
+/* Prepares to compare a column by its type's default operator class, and its collation. */
+extern void gj_prepare_comparison(const GjColumn *column, bool abbreviate, SortSupport support);
+
+/*
+ * Sorts a set's items and marks the repeats. It compares "count" columns from "first" on, and goes
+ * on at column 0 after the last.
+ */
+extern void gj_sort_keys(GjKeySet *set, int first, int count);
+
+/* Puts a set's items in an order that is nearly always right, with few comparisons or none. */
+extern void gj_guess_order(const GjKeyOrder *order);
+
+#endif
