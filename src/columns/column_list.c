@@ -16,6 +16,9 @@
 
 #include "columns/column_list.h"
 
+const char gj_expression_hint[] =
+	"Only names of columns can be listed. Put an expression in a view.";
+
 PG_FUNCTION_INFO_V1(gpujoin_columns_from_name);
 
 /* The cast from type name. Such a value comes from a catalog, so its case is kept. */
@@ -147,4 +150,14 @@ bool
 gj_parse_column_list(Datum columns, List **names)
 {
 	return gj_parse_sort_list(columns, names, NULL);
+}
+
+bool
+gj_looks_like_expression(const char *text, const char *allowed)
+{
+	for (; *text != '\0'; text++)
+		if (strchr("!\"#%&'()*+,-./:;<=>?@[\\]^`{|}~", *text) != NULL &&
+			strchr(allowed, *text) == NULL)
+			return true;
+	return false;
 }

@@ -121,15 +121,6 @@ set_on_invalid(GjJoinRequest *request, const Parameter *parameter, Datum value)
 																		: "'error' or 'skip'";
 }
 
-/* Any string given as id_type picks the overload for text, so refuse one such as 'uuid'. */
-static const char *
-check_id_type(GjJoinRequest *request, const Parameter *parameter, Datum value)
-{
-	return request->id_type != TEXTOID || pg_strcasecmp(NameStr(*DatumGetName(value)), "text") == 0
-			   ? NULL
-			   : "a NULL of the wanted type, such as NULL::uuid";
-}
-
 static const char *
 set_flag(GjJoinRequest *request, const Parameter *parameter, Datum value)
 {
@@ -171,7 +162,6 @@ static const Parameter parameters[] = {
 	{"id_col", set_list, BOTH, true, offsetof(GjTableRequest, ids)},
 	{"left_id_col", set_list, LEFT, true, offsetof(GjTableRequest, ids)},
 	{"right_id_col", set_list, RIGHT, true, offsetof(GjTableRequest, ids)},
-	{"id_type", check_id_type, 0, true},
 	{"group_by", set_list, BOTH, true, offsetof(GjTableRequest, groups)},
 	{"left_group_by", set_list, LEFT, true, offsetof(GjTableRequest, groups)},
 	{"right_group_by", set_list, RIGHT, true, offsetof(GjTableRequest, groups)},
@@ -183,6 +173,13 @@ static const Parameter parameters[] = {
 	{"parts", set_parts, 0, false},
 	{"part", set_part, 0, false},
 };
+
+static bool
+lists_expression(const Parameter *parameter, Datum value)
+{
+	return (parameter->set == set_list || parameter->set == set_order) &&
+		   gj_looks_like_expression(TextDatumGetCString(value), ",\"{}");
+}
 
 static void
 apply_argument(GjJoinRequest *request, const Parameter *parameter, NullableDatum argument,
@@ -196,7 +193,35 @@ apply_argument(GjJoinRequest *request, const Parameter *parameter, NullableDatum
 				errmsg("%s must not be NULL", parameter->name));
 	if (strict && demand != NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s must be %s", parameter->name, demand));
+				errmsg("%s must be %s", parameter->name, demand),
+				lists_expression(parameter, argument.value) ? errhint("%s", gj_expression_hint)
+															: 0);
+}
+
+/*
+ * Any string given as id_type picks the overload for text, so this refuses one such as 'uuid'. That
+ * overload also gets a string that follows eps by position, unless the others take a metric there.
+ */
+static void
+check_id_type(const char *given, const char *next_parameter)
+{
+	GjMetric metric;
+
+	if (pg_strcasecmp(given, "text") == 0)
+		return;
+	if (gj_find_metric(given, &metric))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the metric must be passed by name"),
+				errhint("Write metric => %s.", quote_literal_cstr(given)));
+	if (strcmp(next_parameter, "metric") != 0 && pg_strcasecmp(given, "uuid") != 0 &&
+		pg_strcasecmp(given, "bigint") != 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must be passed by name", next_parameter),
+				errdetail("A string in its place is taken for id_type, which must be a NULL of the "
+						  "wanted type."),
+				errhint("Write %s => %s.", next_parameter, quote_literal_cstr(given)));
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("id_type must be a NULL of the wanted type, such as NULL::uuid"));
 }
 
 static GjJoinRequest
@@ -222,6 +247,9 @@ read_arguments(const GjFunction *function, Oid declaration, const NullableDatum 
 		request.id_type = types[input_count];
 	ReleaseSysCache(tuple);
 
+	for (int i = 0; i < input_count && strict && request.id_type == TEXTOID; i++)
+		if (strcmp(names[i], "id_type") == 0 && !arguments[i].isnull)
+			check_id_type(NameStr(*DatumGetName(arguments[i].value)), names[i + 1]);
 	for (size_t p = 0; p < lengthof(parameters); p++)
 		for (int i = 0; i < input_count; i++)
 			if (strcmp(names[i], parameters[p].name) == 0)

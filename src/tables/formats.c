@@ -14,6 +14,12 @@ static const char skip_hint[] =
 static const char z_hint[] =
 	"Pass metric => 'planar' to ignore Z, or give every point a Z and pass metric => 'l2'.";
 
+static const char dims_hint[] =
+	"Name columns that have the same dimensions, or convert or filter one table in a view.";
+
+static const char srid_hint[] =
+	"Give both tables one SRID, with ST_Transform or ST_SetSRID in a view.";
+
 GjRowFormat *
 gj_format_of(const GjPosition *position, const char *table, const char *row)
 {
@@ -91,10 +97,13 @@ gj_check_outline(const GjOutline *outline, const GjOutline *other, GjMetric metr
 	gj_check_dims(metric, outline->dims,
 				  psprintf("Table \"%s\" has %lld %s.", outline->table, (long long) outline->dims,
 						   outline->row));
-	if (!gj_outlines_agree(outline, other))
-		report_different_tables(
-			outline, other,
-			outline->srid != GJ_NO_SRID && outline->srid == other->srid ? z_hint : skip_hint);
+	if (gj_outlines_agree(outline, other))
+		return;
+	if (outline->dims == other->dims)
+		report_different_tables(outline, other, srid_hint);
+	report_different_tables(
+		outline, other,
+		outline->srid != GJ_NO_SRID && outline->srid == other->srid ? z_hint : dims_hint);
 }
 
 void

@@ -19,6 +19,7 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "columns/column_list.h"
 #include "tables/default_id.h"
 #include "tables/source.h"
 
@@ -102,6 +103,32 @@ gj_set_column_type(GjColumn *column, Oid type)
 	get_typlenbyval(type, &column->length, &column->by_value);
 }
 
+/* Whether a table has a column whose name differs from this one only in letter case. */
+static bool
+has_other_case(Relation table, const char *name)
+{
+	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
+		if (pg_strcasecmp(NameStr(TupleDescAttr(RelationGetDescr(table), i)->attname), name) == 0)
+			return true;
+	return false;
+}
+
+static void
+report_missing_column(Relation table, const char *name)
+{
+	const char *hint = NULL;
+
+	if (has_other_case(table, name))
+		hint = "Names in 'x, y' fold to lower case unless they are in double quotes. "
+			   "Names in an array are exact.";
+	else if (gj_looks_like_expression(name, "") || strchr(name, ' ') != NULL)
+		hint = gj_expression_hint;
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+			errmsg("column \"%s\" of table \"%s\" does not exist", name,
+				   RelationGetRelationName(table)),
+			hint != NULL ? errhint("%s", hint) : 0);
+}
+
 static void
 find_column(Relation table, const char *name, GjColumn *column)
 {
@@ -110,14 +137,7 @@ find_column(Relation table, const char *name, GjColumn *column)
 
 	column->number = get_attnum(RelationGetRelid(table), name);
 	if (column->number == InvalidAttrNumber)
-		ereport(
-			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-			errmsg("column \"%s\" of table \"%s\" does not exist", name,
-				   RelationGetRelationName(table)),
-			strpbrk(name, "(:*/+") != NULL
-				? errhint("Only names of columns can be listed. Put an expression in a view.")
-				: errhint("Names in 'x, y' fold to lower case unless they are in double quotes. "
-						  "Names in an array are exact."));
+		report_missing_column(table, name);
 	get_atttypetypmodcoll(RelationGetRelid(table), column->number, &type, &typmod,
 						  &column->collation);
 	gj_set_column_type(column, getBaseType(type));
