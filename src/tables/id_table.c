@@ -17,7 +17,7 @@
 
 #define PREFETCH_IDS 16
 
-static inline size_t
+static pg_attribute_always_inline size_t
 text_bytes(const Datum *ids, uint32 rank, uint32 count)
 {
 	if (count - rank > PREFETCH_IDS)

@@ -174,7 +174,7 @@ fill_words(const Guess *guess, GjKeyItem *items, size_t count, int term, size_t 
 		uint64 word;
 
 		CHECK_FOR_INTERRUPTS();
-		gj_prefetch_keys(set, &items[i], count - i, number);
+		gj_prefetch_keys(set, &items[i], number);
 		if (gj_key_is_null(set, items[i].row, number))
 			word = PG_UINT64_MAX;
 		else if (wording->kind == WORDS_INTEGER)
@@ -293,6 +293,32 @@ sort_from(const Guess *guess, GjKeyItem *items, size_t count, int term, size_t o
 	}
 }
 
+/* The number of bytes with which all the first term's strings begin. 0 for other types. */
+static size_t
+common_prefix(const Guess *guess)
+{
+	const GjKeySet *set = guess->order->set;
+	int column = guess->order->terms->column;
+	const char *first = NULL;
+	size_t length = DEEPEST_OFFSET / 2;
+
+	if (guess->wordings->kind == WORDS_NONE || set->columns[column].length != -1)
+		return 0;
+	for (size_t row = 0; row < set->count && length > 0; row++)
+	{
+		const char *value = DatumGetPointer(gj_key_value(set, row, column));
+
+		CHECK_FOR_INTERRUPTS();
+		if (gj_key_is_null(set, row, column))
+			continue;
+		first = first != NULL ? first : VARDATA_ANY(value);
+		length = Min(length, VARSIZE_ANY_EXHDR(value));
+		while (memcmp(first, VARDATA_ANY(value), length) != 0)
+			length--;
+	}
+	return length;
+}
+
 /* Makes each item's word the abbreviation of its first term. NULL if the type has none. */
 static SortSupport
 abbreviate(const GjKeyOrder *order)
@@ -325,5 +351,5 @@ gj_guess_order(const GjKeyOrder *order)
 											  &order->terms[i].support, guess.wordings[i].weights);
 	if (guess.wordings->kind == WORDS_NONE)
 		guess.abbreviated = abbreviate(order);
-	sort_from(&guess, set->items, set->count, 0, 0);
+	sort_from(&guess, set->items, set->count, 0, common_prefix(&guess));
 }

@@ -57,15 +57,20 @@ gj_key_is_null(const GjKeySet *set, size_t row, int column)
 	return set->nulls != NULL && set->nulls[row * set->width + column];
 }
 
-/* In a loop that has "left" items to go from this one, starts to load the keys of later ones. */
-static inline void
-gj_prefetch_keys(const GjKeySet *set, const GjKeyItem *item, size_t left, int column)
+/*
+ * In a loop over a set's items, starts to load the values of later ones. Unless it is inlined
+ * first, the compiler takes this for a function without effect.
+ */
+static pg_attribute_always_inline void
+gj_prefetch_keys(const GjKeySet *set, const GjKeyItem *item, int column)
 {
-	if (left <= 32)
+	if (set->items + set->count - item <= 64)
 		return;
-	__builtin_prefetch(&set->keys[(size_t) item[32].row * set->width + column]);
+	__builtin_prefetch(&set->keys[(size_t) item[64].row * set->width + column]);
+	if (set->nulls != NULL)
+		__builtin_prefetch(&set->nulls[(size_t) item[64].row * set->width + column]);
 	if (!set->columns[column].by_value)
-		__builtin_prefetch(DatumGetPointer(gj_key_value(set, item[16].row, column)));
+		__builtin_prefetch(DatumGetPointer(gj_key_value(set, item[32].row, column)));
 }
 
 /* Compares two rows as ORDER BY would. */

@@ -36,7 +36,7 @@ mark_repeats(const GjKeyOrder *order, bool proving)
 		int result;
 
 		CHECK_FOR_INTERRUPTS();
-		gj_prefetch_keys(set, item, set->count - i, order->terms->column);
+		gj_prefetch_keys(set, item, order->terms->column);
 		result = i > 0 ? gj_compare_keys(order, item[-1].row, item->row) : -1;
 		if (result > 0 && proving)
 			return false;

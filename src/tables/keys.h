@@ -26,14 +26,16 @@ gj_integer_key(const GjColumn *column, Datum value)
 extern size_t gj_key_prepare(const GjColumn *columns, int count, const NullableDatum *key,
 							 NullableDatum *plain);
 
-/*
- * Both move down from "top", and return the new top. A popped value may point into the stack.
- * "nulls" may be NULL unless a column is nullable.
- */
+/* Stacks a key below "top", and returns the new top. */
 extern char *gj_key_push(const GjColumn *columns, int count, const NullableDatum *plain, char *top);
 
+/*
+ * Reads the key below "top", and returns the new top. A value that is passed by reference points
+ * "shift" bytes on from its place, into a copy of the stack. "nulls" is for nullable columns.
+ */
 static inline char *
-gj_key_pop(const GjColumn *columns, int count, Datum *values, bool *nulls, char *top)
+gj_key_pop(const GjColumn *columns, int count, Datum *values, bool *nulls, char *top,
+		   uintptr_t shift)
 {
 	for (int i = 0; i < count; i++)
 	{
@@ -58,7 +60,7 @@ gj_key_pop(const GjColumn *columns, int count, Datum *values, bool *nulls, char 
 		}
 		else
 			top -= MAXALIGN(columns[i].length);
-		values[i] = columns[i].by_value ? *(Datum *) top : PointerGetDatum(top);
+		values[i] = columns[i].by_value ? *(Datum *) top : PointerGetDatum(top) + shift;
 	}
 	return top;
 }

@@ -219,8 +219,7 @@ gj_load_input(const GjJoinRequest *request)
 	if (gj_metric_is(spec->metric, GJ_ON_SPHEROID))
 		use_spheroid(&loading, srid);
 	input.id_memory = gj_key_memory_create(loading.job);
-	gj_rank_keys(input.id_memory, spec, loading.sources,
-				 (int64[]){loading.reads[0].records, loading.reads[1].records}, ids);
+	gj_rank_keys(input.id_memory, spec, loading.sources, loading.reads, ids);
 	report_flaws(&loading);
 
 	input.job = loading.job;

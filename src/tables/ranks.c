@@ -58,9 +58,9 @@ new_set(GjKeyMemory *scratch, GjKeyMemory *key_memory, const GjColumn *columns, 
 	return set;
 }
 
-/* Pops a key into the set's next row, and returns the new top. Without "keep", only skips it. */
+/* Pops a key into the set's next row, and returns the new top. The stack will move by "shift". */
 static inline char *
-pop_key(RankedSet *set, GjSide side, bool keep, char *top)
+pop_key(RankedSet *set, GjSide side, char *top, uintptr_t shift)
 {
 	GjKeySet *keys;
 	size_t first;
@@ -70,30 +70,26 @@ pop_key(RankedSet *set, GjSide side, bool keep, char *top)
 	keys = &set->keys;
 	GJ_ENSURE(keys->count < set->capacity);
 	first = keys->count * keys->width;
-	top = gj_key_pop(keys->columns, keys->width, keys->keys + first,
-					 keys->nulls != NULL ? keys->nulls + first : NULL, top);
-	if (keep)
-	{
-		keys->items[keys->count] = (GjKeyItem){.row = (uint32) keys->count, .side = (uint8) side};
-		keys->count++;
-	}
-	return top;
+	keys->items[keys->count] = (GjKeyItem){.row = (uint32) keys->count, .side = (uint8) side};
+	keys->count++;
+	return gj_key_pop(keys->columns, keys->width, keys->keys + first,
+					  keys->nulls != NULL ? keys->nulls + first : NULL, top, shift);
 }
 
-/* Pops the keys of all of a buffer's rows, which are stacked below "end". Returns their bytes. */
+/* Pops the keys of a buffer's rows, as if their stack were below "copy". Returns its bytes. */
 static size_t
-pop_keys(const Ranking *ranking, GjRowsHeader rows, bool keep, char *end)
+pop_keys(const Ranking *ranking, GjRowsHeader rows, char *buffer, const char *copy)
 {
-	char *top = end;
+	char *top = buffer + GJ_BUFFER_BYTES;
+	uintptr_t shift = (uintptr_t) copy - (uintptr_t) top;
 
-	CHECK_FOR_INTERRUPTS();
 	for (int32 i = 0; i < rows.count; i++)
 	{
-		top = pop_key(ranking->ids[rows.side], rows.side, keep, top);
+		top = pop_key(ranking->ids[rows.side], rows.side, top, shift);
 		if (rows.dims > 0)
-			top = pop_key(ranking->groups, rows.side, keep, top);
+			top = pop_key(ranking->groups, rows.side, top, shift);
 	}
-	return end - top;
+	return buffer + GJ_BUFFER_BYTES - top;
 }
 
 /* The next buffer of records, from *index on, or NULL. */
@@ -107,20 +103,47 @@ reopen_records(GjJobHandle *job, int64 *index, GjRowsHeader *rows)
 	return buffer;
 }
 
-static void
-collect_keys(GjJobHandle *job, const Ranking *ranking)
+/* Whether a set has values that are pointers into the stack. */
+static bool
+points_into_stack(const RankedSet *set)
 {
+	for (int i = 0; set != NULL && i < set->keys.width; i++)
+		if (!set->keys.columns[i].by_value)
+			return true;
+	return false;
+}
+
+/* Fills the sets. Where they need it, the stacks of a side's buffers are copied end to end. */
+static void
+collect_keys(GjJobHandle *job, const Ranking *ranking, const GjTableRead reads[GJ_SIDE_COUNT])
+{
+	char *copies[GJ_SIDE_COUNT] = {NULL};
+	size_t room[GJ_SIDE_COUNT] = {0};
 	GjRowsHeader rows;
 	char *buffer;
 
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+	{
+		bool is_lasting = points_into_stack(ranking->ids[side]);
+
+		if (!is_lasting && !points_into_stack(ranking->groups))
+			continue;
+		room[side] = reads[side].key_bytes;
+		copies[side] =
+			gj_key_memory_alloc(is_lasting ? ranking->id_memory : ranking->scratch, room[side]);
+	}
 	for (int64 index = 0; (buffer = reopen_records(job, &index, &rows)) != NULL; index++)
 	{
-		size_t bytes = pop_keys(ranking, rows, false, buffer + GJ_BUFFER_BYTES);
-		char *copy = gj_key_memory_alloc(
-			ranking->ids[rows.side] != NULL ? ranking->id_memory : ranking->scratch, bytes);
+		char *copy = copies[rows.side];
+		size_t bytes =
+			pop_keys(ranking, rows, buffer, copy != NULL ? copy + room[rows.side] : NULL);
 
-		memcpy(copy, buffer + GJ_BUFFER_BYTES - bytes, bytes);
-		pop_keys(ranking, rows, true, copy + bytes);
+		CHECK_FOR_INTERRUPTS();
+		if (copy == NULL)
+			continue;
+		GJ_ENSURE(bytes <= room[rows.side]);
+		room[rows.side] -= bytes;
+		memcpy(copy + room[rows.side], buffer + GJ_BUFFER_BYTES - bytes, bytes);
 	}
 }
 
@@ -225,11 +248,11 @@ write_ranks(GjJobHandle *job, const Ranking *ranking)
 
 void
 gj_rank_keys(GjKeyMemory *id_memory, const GjSpec *spec, const GjSource *sources,
-			 const int64 records[GJ_SIDE_COUNT], GjRankedIds ids[GJ_SIDE_COUNT])
+			 const GjTableRead reads[GJ_SIDE_COUNT], GjRankedIds ids[GJ_SIDE_COUNT])
 {
 	GjKeyMemory *scratch = gj_key_memory_create(id_memory->job);
 	MemoryContext outer = MemoryContextSwitchTo(scratch->context);
-	int64 all_records = records[GJ_SIDE_BUILD] + records[GJ_SIDE_PROBE];
+	int64 all_records = reads[GJ_SIDE_BUILD].records + reads[GJ_SIDE_PROBE].records;
 	bool ids_meet = spec->flags & GJ_EXCLUDE_SAME_ID;
 	Ranking ranking = {.spec = spec, .id_memory = id_memory, .scratch = scratch};
 
@@ -243,11 +266,11 @@ gj_rank_keys(GjKeyMemory *id_memory, const GjSpec *spec, const GjSource *sources
 									? ranking.ids[0]
 									: new_set(scratch, id_memory, sources[side].columns,
 											  gj_first_group(&sources[side].layout),
-											  ids_meet ? all_records : records[side]);
+											  ids_meet ? all_records : reads[side].records);
 
 	if (ranking.groups != NULL || ranking.ids[0] != NULL || ranking.ids[1] != NULL)
 	{
-		collect_keys(id_memory->job, &ranking);
+		collect_keys(id_memory->job, &ranking, reads);
 		if (ranking.groups != NULL)
 		{
 			gj_sort_keys(&ranking.groups->keys, 0, ranking.groups->keys.width);

@@ -226,6 +226,7 @@ add_reports(GjTableRead *read, const bytea *reports, int coordinate_count)
 		const GjReadReport *report = (const GjReadReport *) next;
 
 		read->records += report->records;
+		read->key_bytes += report->key_bytes;
 		read->non_points += report->non_points;
 		for (int flaw = 0; flaw < GJ_FLAW_COUNT; flaw++)
 			read->flaws[flaw] += report->flaws[flaw];

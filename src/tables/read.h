@@ -11,6 +11,7 @@ typedef struct GjTableRead
 {
 	GjRowFormat *format; /* of the rows sent, or NULL if no row had a position */
 	List *formats;       /* every format seen, with its number of rows */
+	int64 key_bytes;     /* that the readers stacked for ranking */
 	int64 records;
 	int64 flaws[GJ_FLAW_COUNT];
 	int64 non_points; /* geometries that were joined, and are not of type Point */

@@ -288,6 +288,7 @@ commit_record(GjReader *reader, GjRowWriter *writer, RankedKeys keys)
 	if (keys.count > 0)
 		gj_key_push(reader->order->columns + keys.first, keys.count, reader->keys, writer->keys);
 	gj_writer_commit(writer, keys.bytes);
+	reader->report.key_bytes += (int64) keys.bytes;
 }
 
 /* Adds a row that matches nothing. Its id must still not repeat, and neighbors is its count. */

@@ -57,6 +57,7 @@ gj_order_format(GjReadOrder *order)
 typedef struct GjReadReport
 {
 	int64 records;
+	int64 key_bytes; /* stacked for ranking */
 	int64 flaws[GJ_FLAW_COUNT];
 	int64 non_points; /* geometries that were joined, and are not of type Point */
 	int64 format_count;
