@@ -198,6 +198,15 @@ gj_client_reopen(GjJobHandle *job, int64 index, GjRowsHeader *rows)
 	return buffer->data;
 }
 
+GjIdTable
+gj_client_sort_ids(GjJobHandle *job, const GjIdSort *sort)
+{
+	GjReply reply;
+
+	call(job, (GjRequest){.op = GJ_OP_SORT_IDS, .id_sort = *sort}, &reply);
+	return reply.id_table;
+}
+
 void
 gj_client_start(GjJobHandle *job)
 {

@@ -56,6 +56,9 @@ extern void gj_client_put_rows(GjJobHandle *job, GjMapping *buffer, GjRowsHeader
 /* Maps the index-th buffer of rows again, until the job's next request. NULL past the last. */
 extern char *gj_client_reopen(GjJobHandle *job, int64 index, GjRowsHeader *rows);
 
+/* For the leader: has the engine rank a side's ids by their bytes. See common/sorted_ids.h. */
+extern GjIdTable gj_client_sort_ids(GjJobHandle *job, const GjIdSort *sort);
+
 /* Declare the input complete. The second is for a streamed job that was created without its eps. */
 extern void gj_client_start(GjJobHandle *job);
 extern void gj_client_start_with_eps(GjJobHandle *job, double eps);

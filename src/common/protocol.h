@@ -6,7 +6,7 @@
  * and results travel in shared buffers: memfds of GJ_BUFFER_BYTES that the engine owns, pools and
  * lends, passing the descriptor with the reply.
  *
- *		leader:	CREATE, (BORROW, PUT_ROWS)..., [REOPEN...], START, NEXT..., [STATS]
+ *		leader:	CREATE, (BORROW, PUT_ROWS)..., [SORT_IDS...], [REOPEN...], START, NEXT..., [STATS]
  *		worker:	ATTACH, (BORROW, PUT_ROWS)...	or	ATTACH, NEXT...
  *
  * In a GJ_STREAMED job only build rows are put before START, which any connection may send. After
@@ -39,8 +39,8 @@
  *
  * For the nearest and for counts, the ids of each side are distinct.
  *
- * The engine sees coordinates and int64s. Ids that are not integers arrive as ranks, and groups
- * as codes. equality.h has the records and results of a hash join, and shapes.h has shapes.
+ * A join sees coordinates and int64s. Ids that are not integers become ranks, and groups
+ * codes. equality.h has the records and results of a hash join, and shapes.h has shapes.
  *
  * The engine also reads a pipe from its parent. Each int64 that comes is a new limit on the memory
  * of all jobs, in bytes or 0, and the end of the pipe tells it to exit.
@@ -51,6 +51,7 @@
 #include "common/activity.h"
 #include "common/equality.h"
 #include "common/shapes.h"
+#include "common/sorted_ids.h"
 
 /* Changes with any struct here. It is the first field of both messages in every version. */
 #define GJ_PROTOCOL_VERSION 0x676a0008u
@@ -91,6 +92,7 @@ typedef enum GjOp
 	GJ_OP_ASK_ROOM,   /* bytes that a client could do without -> granted; answers at once */
 	GJ_OP_HOLD,       /* CHARGE within the job's own limit; negative bytes give some back */
 	GJ_OP_NEED_SLAB,  /* ADD_SLAB within the job's own limit; may wait, or fail the job */
+	GJ_OP_SORT_IDS,   /* id_sort -> id_table; writes ranks into a side's records, before START */
 	GJ_OP_COUNT
 } GjOp;
 
@@ -223,8 +225,8 @@ typedef struct GjBand
  * Rows that can meet nothing come in buffers of their own, with dims 0. Their records are
  * GjCount: the id takes part in the check for repeats, and a GJ_JOB_COUNTS returns the record.
  *
- * The engine ignores the rest of the buffer. Readers leave there the keys that have yet to be
- * ranked, and the leader REOPENs each buffer to write ids and groups in place.
+ * In the rest of the buffer, readers leave the keys that have yet to be ranked. Only SORT_IDS reads
+ * them (sorted_ids.h). Otherwise the leader REOPENs each buffer to write ids and groups in place.
  */
 typedef struct GjRowsHeader
 {
@@ -454,6 +456,7 @@ typedef struct GjRequest
 	GjRowsHeader rows;
 	GjSpec spec;
 	GjOwner owner;
+	GjIdSort id_sort;
 } GjRequest;
 
 typedef struct GjReply
@@ -475,6 +478,7 @@ typedef struct GjReply
 		int64_t batch_rows; /* NEXT; at least 1 if there is a buffer */
 		int64_t slab;       /* ADD_SLAB, NEED_SLAB */
 		bool granted;       /* ASK_ROOM */
+		GjIdTable id_table; /* SORT_IDS */
 		GjStats stats;
 		GjActivityReport activity;
 		struct

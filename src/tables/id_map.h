@@ -41,7 +41,7 @@ typedef struct GjIdMap
 extern GjIdMap gj_id_map_create(const GjSource *source, Oid id_type, const GjRankedIds *ranked,
 								GjKeyMemory *memory);
 
-/* A map that gives the same ids, but in any process, and after "memory" has been freed. */
+/* A map that gives the same ids, but in any process, and after its GjKeyMemory has been freed. */
 extern GjIdMap gj_id_map_share(const GjIdMap *map);
 
 /* The slow path of gj_id_map_get(). */

@@ -12,9 +12,6 @@
 #include "support/ensure.h"
 #include "tables/id_table.h"
 
-/* The longest text sets the size of the slots, if it is at most twice the mean and this much. */
-#define SLOT_SLACK_BYTES 16
-
 #define PREFETCH_IDS 16
 
 static pg_attribute_always_inline size_t
@@ -45,9 +42,7 @@ lay_out_texts(const Datum *ids, uint32 count)
 				errdetail("As text it takes %zu bytes, and the limit is %zu.", longest,
 						  GJ_BUFFER_BYTES),
 				errhint("Use a hash of the value, in a view."));
-	if (longest <= 2 * total / Max(count, 1) + SLOT_SLACK_BYTES)
-		return (GjIdTable){GJ_SLOT_BYTES, INTALIGN(longest)};
-	return (GjIdTable){GJ_SLOT_PLACE, sizeof(GjIdPlace)};
+	return gj_id_table_layout(longest, total / Max(count, 1), GJ_BUFFER_BYTES);
 }
 
 /* Copies a text to *next, or to a new slab if it does not fit there. Returns where it is. */
@@ -66,12 +61,14 @@ place_text(GjJobHandle *job, GjIdPlace *next, Datum id, size_t bytes)
 GjIdTable
 gj_id_table_create(GjJobHandle *job, Oid type, const Datum *ids, uint32 count)
 {
-	GjIdTable table = type == INT8OID   ? (GjIdTable){GJ_SLOT_BIGINT, sizeof(Datum)}
-					  : type == UUIDOID ? (GjIdTable){GJ_SLOT_BYTES, UUID_LEN}
-										: lay_out_texts(ids, count);
+	size_t fixed_bytes = type == INT8OID ? sizeof(Datum) : UUID_LEN;
+	GjIdTable table = type == TEXTOID
+						  ? lay_out_texts(ids, count)
+						  : gj_id_table_layout(fixed_bytes, fixed_bytes, GJ_BUFFER_BYTES);
 	GjIdPlace next = {.offset = GJ_BUFFER_BYTES};
 
-	table.slots_per_slab = GJ_BUFFER_BYTES / table.slot_bytes;
+	if (type == INT8OID)
+		table.kind = GJ_SLOT_BIGINT;
 	for (uint32 i = 0; (uint64) i * table.slots_per_slab < count; i++)
 	{
 		int64 slab = gj_client_need_slab(job);

@@ -2,35 +2,12 @@
  * id_table.h
  *		One table's ids by rank, in slabs, where every process of a job can read them.
  *
- * Each rank has a slot, and all slots are of one size, so finding an id takes no look-up. If the
- * ids differ too much in length for that, a slot instead says where in further slabs its id is.
+ * common/sorted_ids.h has the layout.
  */
 #ifndef GPUJOIN_TABLES_ID_TABLE_H
 #define GPUJOIN_TABLES_ID_TABLE_H
 
 #include "client/job.h"
-
-typedef enum GjSlotKind
-{
-	GJ_SLOT_BIGINT,
-	GJ_SLOT_BYTES, /* a uuid, or a text with its header */
-	GJ_SLOT_PLACE  /* a GjIdPlace */
-} GjSlotKind;
-
-typedef struct GjIdPlace
-{
-	uint32 slab;
-	uint32 offset;
-} GjIdPlace;
-
-/* It holds no pointers. */
-typedef struct GjIdTable
-{
-	GjSlotKind kind;
-	uint32 slot_bytes;
-	uint32 slots_per_slab;
-	uint32 first_slab; /* the slots' slabs have consecutive numbers */
-} GjIdTable;
 
 /*
  * Copies ids of type bigint, uuid or text into new slabs. A NULL pointer among them is a rank that

@@ -71,9 +71,8 @@ compare_characters(const void *a, const void *b, void *support)
 	return compare_strings((char[]){*(const char *) a, 0}, (char[]){*(const char *) b, 0}, support);
 }
 
-/* Finds the weights of a collation. Returns false if each is its byte. */
-static bool
-find_weights(SortSupport support, uint8 *weights)
+bool
+gj_find_weights(SortSupport support, uint8 *weights)
 {
 	uint8 characters[ASCII_COUNT];
 	bool differ = false;
@@ -119,7 +118,7 @@ choose_words(const GjColumn *column, SortSupport support, uint8 *weights)
 		case TEXTOID:
 		case VARCHAROID:
 		case BPCHAROID:
-			return find_weights(support, weights) ? WORDS_TEXT : WORDS_BYTES;
+			return gj_find_weights(support, weights) ? WORDS_TEXT : WORDS_BYTES;
 		default:
 			return WORDS_NONE;
 	}

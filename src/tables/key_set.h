@@ -98,6 +98,9 @@ extern void gj_prepare_comparison(const GjColumn *column, bool abbreviate, SortS
  */
 extern void gj_sort_keys(GjKeySet *set, int first, int count);
 
+/* Gives each of the 256 bytes a weight in a text's collation. Returns false if each is its own. */
+extern bool gj_find_weights(SortSupport support, uint8 *weights);
+
 /* Puts a set's items in an order that is nearly always right, with few comparisons or none. */
 extern void gj_guess_order(const GjKeyOrder *order);
 

@@ -10,10 +10,12 @@
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
+#include "support/compat.h"
 #include "tables/keys.h"
 
 #define SHOWN_BYTES 100
 
+StaticAssertDecl(MAXIMUM_ALIGNOF == 8, "the engine expects keys to be stacked in words");
 StaticAssertDecl(sizeof(Datum) == sizeof(int64), "gpujoin needs a 64-bit server");
 
 static size_t
@@ -39,7 +41,7 @@ gj_key_prepare(const GjColumn *columns, int count, const NullableDatum *key, Nul
 			plain[i].value = PointerGetDatum(PG_DETOAST_DATUM_PACKED(key[i].value));
 		bytes += MAXALIGN(value_bytes(&columns[i], plain[i].value));
 		if (columns[i].length < 0)
-			bytes += sizeof(size_t);
+			bytes += sizeof(GjKeyTag);
 	}
 	return bytes;
 }
@@ -62,8 +64,10 @@ gj_key_push(const GjColumn *columns, int count, const NullableDatum *plain, char
 		bytes = value_bytes(&columns[i], *value);
 		if (columns[i].length < 0)
 		{
-			top -= sizeof(size_t);
-			*(size_t *) top = bytes;
+			top -= sizeof(GjKeyTag);
+			*(GjKeyTag *) top = (GjKeyTag){
+				bytes,
+				columns[i].length == -1 ? bytes - VARSIZE_ANY_EXHDR(DatumGetPointer(*value)) : 0};
 		}
 		top -= MAXALIGN(bytes);
 		memcpy(top, columns[i].by_value ? (const char *) value : DatumGetPointer(*value), bytes);

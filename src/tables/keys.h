@@ -4,7 +4,7 @@
  *
  * Keys that need ranking are stacked down from the end of the buffer that holds their records, in
  * the same order: a row's id, its order_by columns, and its group. A value of variable length has
- * its size above it. Above that, a nullable column has a word that says whether it has a value.
+ * a GjKeyTag above it. Above that, a nullable column has a word that says whether it has a value.
  */
 #ifndef GPUJOIN_TABLES_KEYS_H
 #define GPUJOIN_TABLES_KEYS_H
@@ -55,8 +55,8 @@ gj_key_pop(const GjColumn *columns, int count, Datum *values, bool *nulls, char 
 		}
 		if (columns[i].length < 0)
 		{
-			top -= sizeof(size_t);
-			top -= MAXALIGN(*(size_t *) top);
+			top -= sizeof(GjKeyTag);
+			top -= MAXALIGN(((GjKeyTag *) top)->bytes);
 		}
 		else
 			top -= MAXALIGN(columns[i].length);

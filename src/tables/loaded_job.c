@@ -207,7 +207,6 @@ gj_load_input(const GjJoinRequest *request)
 {
 	Loading loading = {.request = *request};
 	GjSpec *spec = &loading.request.spec;
-	GjRankedIds ids[GJ_SIDE_COUNT] = {0};
 	GjLoadedJob input = {0};
 	int32 srid;
 
@@ -219,17 +218,12 @@ gj_load_input(const GjJoinRequest *request)
 	if (gj_metric_is(spec->metric, GJ_ON_SPHEROID))
 		use_spheroid(&loading, srid);
 	input.id_memory = gj_key_memory_create(loading.job);
-	gj_rank_keys(input.id_memory, spec, loading.sources, loading.reads, ids);
+	gj_rank_keys(input.id_memory, &loading.request, loading.sources, loading.reads, input.id_maps);
 	report_flaws(&loading);
 
 	input.job = loading.job;
 	input.non_points = loading.reads[0].non_points + loading.reads[1].non_points;
 	input.readers = Max(loading.reads[0].readers, loading.reads[1].readers);
-	for (int side = 0; side < GJ_SIDE_COUNT; side++)
-		input.id_maps[side] = side < gj_side_count(spec)
-								  ? gj_id_map_create(&loading.sources[side], request->id_type,
-													 &ids[side], input.id_memory)
-								  : input.id_maps[GJ_SIDE_BUILD];
 	return input;
 }
 

@@ -2,8 +2,9 @@
  * ranks.c
  *		Replacing keys by their ranks.
  *
- * The leader goes through the job's buffers twice: to copy the keys out, and after sorting them, to
- * write each record's ranks. Keys that the join compares across tables are ranked together.
+ * engine_ranks.c takes the plainest ids. For other keys, the leader goes through the job's buffers
+ * twice: to copy the keys out, and after sorting them, to write each record's ranks. Keys that the
+ * join compares across tables are ranked together.
  *
  * With order_by, an id's rank is its row's place in the order of those columns and then of the id.
  */
@@ -13,6 +14,7 @@
 #include "utils/memutils.h"
 
 #include "support/ensure.h"
+#include "tables/engine_ranks.h"
 #include "tables/key_set.h"
 #include "tables/keys.h"
 #include "tables/ranks.h"
@@ -246,45 +248,67 @@ write_ranks(GjJobHandle *job, const Ranking *ranking)
 	}
 }
 
-void
-gj_rank_keys(GjKeyMemory *id_memory, const GjSpec *spec, const GjSource *sources,
-			 const GjTableRead reads[GJ_SIDE_COUNT], GjRankedIds ids[GJ_SIDE_COUNT])
+/* Ranks every set, and fills in "ids" for each side that has one. */
+static void
+rank_sets(GjJobHandle *job, const Ranking *ranking, const GjSource *sources,
+		  const GjTableRead reads[GJ_SIDE_COUNT], GjRankedIds ids[GJ_SIDE_COUNT])
 {
-	GjKeyMemory *scratch = gj_key_memory_create(id_memory->job);
+	collect_keys(job, ranking, reads);
+	if (ranking->groups != NULL)
+	{
+		gj_sort_keys(&ranking->groups->keys, 0, ranking->groups->keys.width);
+		assign_ranks(ranking->groups);
+	}
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+	{
+		if (ranking->ids[side] == NULL)
+			continue;
+		rank_ids(ranking->ids[side], side, &sources[side],
+				 side == 0 || ranking->ids[side] != ranking->ids[0]);
+		ids[side] = index_ids(ranking->ids[side], side, ranking->id_memory);
+	}
+	write_ranks(job, ranking);
+}
+
+void
+gj_rank_keys(GjKeyMemory *id_memory, const GjJoinRequest *request, const GjSource *sources,
+			 const GjTableRead reads[GJ_SIDE_COUNT], GjIdMap maps[GJ_SIDE_COUNT])
+{
+	const GjSpec *spec = &request->spec;
+	GjJobHandle *job = id_memory->job;
+	GjKeyMemory *scratch = gj_key_memory_create(job);
 	MemoryContext outer = MemoryContextSwitchTo(scratch->context);
 	int64 all_records = reads[GJ_SIDE_BUILD].records + reads[GJ_SIDE_PROBE].records;
 	bool ids_meet = spec->flags & GJ_EXCLUDE_SAME_ID;
 	Ranking ranking = {.spec = spec, .id_memory = id_memory, .scratch = scratch};
+	bool is_mapped[GJ_SIDE_COUNT] = {false};
+	GjRankedIds ids[GJ_SIDE_COUNT] = {0};
 
 	if (sources->layout.group_mode == GJ_KEY_RANKED)
 		ranking.groups =
 			new_set(scratch, scratch, sources->columns + gj_first_group(&sources->layout),
 					sources->layout.group_count, all_records);
 	for (int side = 0; side < gj_side_count(spec); side++)
-		if (sources[side].layout.id_mode == GJ_KEY_RANKED)
-			ranking.ids[side] = ids_meet && side > 0
-									? ranking.ids[0]
-									: new_set(scratch, id_memory, sources[side].columns,
-											  gj_first_group(&sources[side].layout),
-											  ids_meet ? all_records : reads[side].records);
-
-	if (ranking.groups != NULL || ranking.ids[0] != NULL || ranking.ids[1] != NULL)
 	{
-		collect_keys(id_memory->job, &ranking, reads);
-		if (ranking.groups != NULL)
-		{
-			gj_sort_keys(&ranking.groups->keys, 0, ranking.groups->keys.width);
-			assign_ranks(ranking.groups);
-		}
-		for (int side = 0; side < GJ_SIDE_COUNT; side++)
-		{
-			if (ranking.ids[side] == NULL)
-				continue;
-			rank_ids(ranking.ids[side], side, &sources[side], !ids_meet || side == 0);
-			ids[side] = index_ids(ranking.ids[side], side, id_memory);
-		}
-		write_ranks(id_memory->job, &ranking);
+		const GjSource *source = &sources[side];
+
+		is_mapped[side] =
+			gj_rank_in_engine(job, request, source, side, reads[side].records, &maps[side]);
+		if (!is_mapped[side] && source->layout.id_mode == GJ_KEY_RANKED)
+			ranking.ids[side] =
+				ids_meet && side > 0
+					? ranking.ids[0]
+					: new_set(scratch, id_memory, source->columns, gj_first_group(&source->layout),
+							  ids_meet ? all_records : reads[side].records);
 	}
+	if (ranking.groups != NULL || ranking.ids[0] != NULL || ranking.ids[1] != NULL)
+		rank_sets(job, &ranking, sources, reads, ids);
 	MemoryContextSwitchTo(outer);
 	gj_key_memory_free(scratch);
+
+	for (int side = 0; side < GJ_SIDE_COUNT; side++)
+		if (side >= gj_side_count(spec))
+			maps[side] = maps[GJ_SIDE_BUILD];
+		else if (!is_mapped[side])
+			maps[side] = gj_id_map_create(&sources[side], request->id_type, &ids[side], id_memory);
 }

@@ -9,10 +9,11 @@
 #include "tables/read.h"
 
 /*
- * Ranks the keys in a job's buffers, which "reads" have filled, and writes the ranks into
- * them. Fills in "ids", in id_memory, whose job it is. Raises an error if an id repeats.
+ * Ranks the keys in the buffers that "reads" have put into a job, and writes the ranks into the
+ * records. Sets each side's map, which may need id_memory. Raises an error if an id repeats.
  */
-extern void gj_rank_keys(GjKeyMemory *id_memory, const GjSpec *spec, const GjSource *sources,
-						 const GjTableRead reads[GJ_SIDE_COUNT], GjRankedIds ids[GJ_SIDE_COUNT]);
+extern void gj_rank_keys(GjKeyMemory *id_memory, const GjJoinRequest *request,
+						 const GjSource *sources, const GjTableRead reads[GJ_SIDE_COUNT],
+						 GjIdMap maps[GJ_SIDE_COUNT]);
 
 #endif

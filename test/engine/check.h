@@ -65,6 +65,7 @@ extern void test_joins(void);
 extern void test_blocks(void);
 extern void test_clusters(void);
 extern void test_protocol(void);
+extern void test_id_sorts(void);
 extern void test_jobs(void);
 extern void test_streams(void);
 extern void test_self_probes(void);

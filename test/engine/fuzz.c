@@ -191,6 +191,10 @@ play(Episode *episode)
 	step(episode, leader, (GjRequest){.op = GJ_OP_REOPEN, .index = random_below(random, 4)});
 	step(episode, any_client(episode), (GjRequest){.op = GJ_OP_ADD_SLAB});
 	step(episode, leader, (GjRequest){.op = GJ_OP_SLAB, .index = random_below(random, 2)});
+	step(episode, leader, (GjRequest){.op = GJ_OP_HOLD, .bytes = random_below(random, 9999) - 999});
+	if (one_in(random, 8))
+		step(episode, leader,
+			 (GjRequest){.op = GJ_OP_SORT_IDS, .id_sort.fixed_bytes = random_below(random, 20)});
 	step(episode, leader, (GjRequest){.op = GJ_OP_START});
 	if (streamed)
 		probe_some(episode);

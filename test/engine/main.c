@@ -81,6 +81,7 @@ run_tests(void)
 			test_jobs();
 		if (test_claim())
 			test_protocol();
+		test_id_sorts();
 		if (test_claim())
 			test_distances();
 		if (test_claim())

@@ -186,6 +186,22 @@ no_spare_slab(Client *client)
 	client_op(client, GJ_OP_BORROW);
 }
 
+static void
+held_memory(Client *client)
+{
+	GjSpec spec = spec_for(GJ_JOB_PAIRS, plane, 1, GJ_SELF_JOIN);
+
+	spec.host_memory_limit = 2 * GJ_BUFFER_BYTES;
+	client_create(client, spec);
+	client_do(client, (GjRequest){.op = GJ_OP_HOLD, .bytes = 2 * GJ_BUFFER_BYTES});
+	client_do(client, (GjRequest){.op = GJ_OP_HOLD, .bytes = -(int64_t) GJ_BUFFER_BYTES});
+	refused(client, (GjRequest){.op = GJ_OP_HOLD, .bytes = -(int64_t) GJ_BUFFER_BYTES - 1});
+	refused(client, (GjRequest){.op = GJ_OP_HOLD, .bytes = INT64_MAX});
+	if (client_op(client, GJ_OP_NEED_SLAB))
+		CHECK(client->buffer != NULL, "no slab");
+	client_expect(client, (GjRequest){.op = GJ_OP_NEED_SLAB}, GJ_ERROR_HOST_MEMORY);
+}
+
 void
 test_protocol(void)
 {
@@ -201,7 +217,8 @@ test_protocol(void)
 				 {"invalid rows", bad_rows},
 				 {"rows of different dimensions", mixed_dimensions},
 				 {"slabs outlive the connection that filled them", shared_slabs},
-				 {"slabs leave most of the memory", no_spare_slab}};
+				 {"slabs leave most of the memory", no_spare_slab},
+				 {"the memory for ids counts in the job's limit", held_memory}};
 
 	for (int i = 0; i < COUNT_OF(tests); i++)
 		if (engine_test_begin("protocol: %s", tests[i].name))

@@ -27,6 +27,7 @@ PACED_JOINS = {
     "nearest": ("SELECT * FROM knn_selfjoin('line', 'x', 2)", {}),
     "counts": ("SELECT * FROM eps_count('line', 'x', 2)", {}),
     "clusters": ("SELECT * FROM eps_cluster('line', 'x', 2, min_points => 5)", {}),
+    "thin": ("SELECT * FROM eps_thin('line', 'x', 2)", {}),
     "pairs node": ("SELECT b.id FROM line a JOIN line b ON a.v <-> b.v <= 1", {}),
     "hash node": ("SELECT b.x FROM line a JOIN line b USING (id)", {}),
 }

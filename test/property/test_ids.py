@@ -7,6 +7,7 @@ from harness import explain
 from harness.libpq import SqlError
 
 ROWS = 3000
+MANY = 150_000  # so that the engine sorts them
 ICU = 'COLLATE "und-x-icu"'
 MIXED = "encode(decode(md5(i::text), 'hex'), 'base64')"
 ACCENTS = "translate(left(md5(i::text), 3), '0123456789', 'éÉeEß ñ-_中') || i"
@@ -33,7 +34,7 @@ KEYS = {
 }
 
 
-def create(db, key):
+def create(db, key, rows=ROWS):
     """Three rows are at each place, so that ids break every tie."""
     if "COLLATE" in key:
         if not db.execute("SELECT FROM pg_collation WHERE collname = 'und-x-icu'"):
@@ -41,8 +42,8 @@ def create(db, key):
         db.execute("CREATE COLLATION numbers (provider = icu, locale = 'und-u-kn')")
     db.execute(
         f"""SET gpujoin.enable_distance_join = off;
-            CREATE TABLE t AS SELECT {key} AS id, i % {ROWS // 3} AS x, i % 2 AS g
-            FROM generate_series(1, {ROWS}) i ORDER BY md5((-i)::text)"""
+            CREATE TABLE t AS SELECT {key} AS id, i % {rows // 3} AS x, i % 2 AS g
+            FROM generate_series(1, {rows}) i ORDER BY md5((-i)::text)"""
     )
 
 
@@ -50,6 +51,7 @@ def rows_of(joins, query, workers):
     if workers:
         joins.favour_workers("t")
         joins.db.execute("SET parallel_leader_participation = off; SET gpujoin.batch_rows = 100")
+    joins.db.set("max_parallel_workers_per_gather", 2 if workers else 0)
     assert explain.join_node(joins.plan(query))["Parallel Aware"] == workers, query
     return sorted(joins.db.execute(query))
 
@@ -101,19 +103,69 @@ def test_two_tables(joins, options, left, right, condition, workers):
     assert rows_of(joins, f"SELECT left_id, right_id FROM {source}", workers) == sorted(expected)
 
 
+LARGE_KEYS = {
+    **{name: KEYS[name] for name in KEYS if "uuid" in name or "icu, " in name},
+    "icu, numbers": "('n' || i) COLLATE numbers",
+    "varchar": KEYS["varchar"],
+    "uneven": "CASE WHEN i > 1 THEN repeat(md5(i::text), 1 + 99 * (i % 1000 / 999)) ELSE '' END",
+    "two long ranges": "chr(97 + i % 2) || repeat('/', 30) || i",
+    "short ranges": "i % 1000 || repeat('/', 30) || i",
+    "ever longer prefixes": "repeat('twelve bytes.', least(i, 30)) || i",
+}
+
+
+@pytest.mark.parametrize("workers", [False, True], ids=["alone", "workers"])
+@pytest.mark.parametrize("name", LARGE_KEYS)
+def test_a_large_table_is_in_the_order_of_its_ids(joins, name, workers):
+    """Each row lies between the one before it and the one after it, by ORDER BY."""
+    kind = "uuid" if "uuid" in name else "text"
+    create(joins.db, LARGE_KEYS[name], MANY)
+    joins.db.execute(
+        """CREATE TABLE u AS SELECT id, row_number() OVER w AS x, lead(id) OVER w AS next
+           FROM t WINDOW w AS (ORDER BY id) ORDER BY t.x;
+           INSERT INTO u SELECT id, NULL FROM u WHERE x = 1; DELETE FROM u WHERE x = 1;
+           DROP TABLE t; ALTER TABLE u RENAME TO t"""
+    )
+    digest = "count(*), sum(hashtext({}::text || ' ' || {}::text COLLATE \"C\"))".format
+    expected = joins.db.execute(f"SELECT {digest('id', 'next')} FROM t WHERE x < {MANY}")
+    source = f"eps_selfjoin('t', 'x', 1, id_type => NULL::{kind})"
+    assert (
+        rows_of(joins, f"SELECT {digest('left_id', 'right_id')} FROM {source}", workers) == expected
+    )
+
+
+@pytest.mark.parametrize(("left", "right"), [(MANY, MANY), (MANY, 9), (9, MANY)])
+def test_large_and_small_tables_together(joins, left, right):
+    for table, rows in (("t", left), ("u", right)):
+        joins.db.execute(
+            f"""CREATE TABLE {table} AS SELECT '{table}' || i AS id, i AS x, i % 5 AS g
+                FROM generate_series(1, {rows}) i"""
+        )
+    query = """SELECT count(*), count(*) FILTER (WHERE translate(left_id, 't', 'u') = right_id)
+               FROM eps_join('t', 'x', 'u', 'x', 0, group_by => 'g', id_type => NULL::text)"""
+    assert joins.db.execute(query) == [(min(left, right),) * 2]
+
+
+def test_every_id_of_a_large_table_is_the_same(joins):
+    create(joins.db, "repeat('x', 40)", MANY)
+    with pytest.raises(SqlError, match="(?s)21000.*id = x{40}"):
+        joins.db.execute("SELECT * FROM eps_count('t', 'x', 0, id_type => NULL::text)")
+
+
+@pytest.mark.parametrize("columns", ["id", "id, x"])
 @pytest.mark.parametrize("width", ["40", "CASE WHEN i % 50 = 0 THEN 3000 ELSE 10 END"])
-def test_workers_read_ids_from_several_slabs(joins, width):
+def test_workers_read_ids_from_several_slabs(joins, width, columns):
     rows = 200_000
     joins.db.execute(
         f"""CREATE TABLE t AS SELECT rpad(i || ':', {width}, 'x') AS id, i AS x
             FROM generate_series(1, {rows}) i"""
     )
-    number = "split_part({}_id, ':', 1)::int".format
+    number = "ltrim(split_part({}_id, ':', 1), '(')::int".format
     query = f"""SELECT count(*), sum(abs({number("left")} - {number("right")})),
                        sum(length(left_id) + length(right_id))
-                FROM eps_selfjoin('t', 'x', 1, id_type => NULL::text)"""
+                FROM eps_selfjoin('t', 'x', 1, id_col => '{columns}', id_type => NULL::text)"""
     lengths = joins.db.value(
-        f"SELECT sum(length(id) * CASE WHEN x IN (1, {rows}) THEN 1 ELSE 2 END) FROM t"
+        f"SELECT sum(length(({columns})::text) * CASE WHEN x IN (1, {rows}) THEN 1 ELSE 2 END) FROM t"
     )
     assert rows_of(joins, query, workers=True) == [(rows - 1, rows - 1, lengths)]
 
@@ -136,17 +188,18 @@ def test_whole_rows_and_rescans_in_workers(joins):
         (KEYS["uuid"], "id"),
         (KEYS["long prefix"], "id"),
         (KEYS["icu, accents"], "id"),
-        (KEYS["numeric"], "id * 1.000"),
+        ("i / 8.0", "id * 1.000"),
         ("(i - 1)::float8", "'-0'::float8"),
         (f"{MIXED} COLLATE blind", "upper(id)"),
     ],
 )
-def test_a_repeat_is_an_error(joins, key, repeat):
+@pytest.mark.parametrize("rows", [ROWS, 40_000])
+def test_a_repeat_is_an_error(joins, key, repeat, rows):
     if "blind" in key and joins.db.execute("SELECT FROM pg_collation WHERE collprovider = 'i'"):
         joins.db.execute(
             "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
         )
-    create(joins.db, key)
+    create(joins.db, key, rows)
     joins.db.execute(f"INSERT INTO t SELECT {repeat}, NULL FROM t LIMIT 1")
     with pytest.raises(SqlError, match="21000.*duplicate id"):
         joins.db.execute("SELECT * FROM eps_count('t', 'x', 0, id_type => NULL::text)")

@@ -118,13 +118,19 @@ def test_many_copies_among_single_rows(joins, rng, metric, dims, groups):
 
 
 def test_more_pairs_than_the_sample_shows(joins, rng):
-    """A few long rows are near all others, which the sample misses unless it has one of them."""
-    rows = 20_000
-    points = np.column_stack([1 + rng.random(rows), rng.random(rows)]) / 100
-    points[rng.choice(np.arange(rows // 2, rows), 24, replace=False), 0] = 1000
-    joins.load("t", points)
+    """A few long rows are near all others. If the sample has none of them, the pairs do not fit."""
+    rows, long_rows = 20_000, 15
     joins.db.set("gpujoin.host_memory_limit", "32MB")
-    expect(joins, source(-1, metric="inner_product"), by_points(points, -1, "inner_product"))
+    query, found = source(-1, metric="inner_product"), 0
+    for _ in range(20):
+        points = (1 + rng.random((rows, 1))) / 100
+        chosen = rng.choice(np.arange(rows // 2, rows), long_rows, replace=False)
+        points[chosen] = 1000
+        joins.load("t", points)
+        expect(joins, query, np.where(points[:, 0] > 1, 0, np.arange(rows)))
+        if (found := joins.figures(query)["Pairs"]) > rows * long_rows:
+            break
+    assert found > rows * long_rows, "no join was ever given up"
 
 
 ORDERS = [

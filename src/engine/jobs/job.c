@@ -14,6 +14,7 @@
 #include "engine/gpu/gpu.h"
 #include "engine/gpu/gpu_search.h"
 #include "engine/jobs/execute.h"
+#include "engine/jobs/ids/sort_ids.h"
 #include "engine/runtime/ledger/ledger.h"
 #include "engine/runtime/parallel.h"
 
@@ -290,6 +291,20 @@ gj_job_reopen(GjJob *job, int64_t index, GjRowsHeader *rows)
 	}
 	pthread_mutex_unlock(&job->lock);
 	return buffer;
+}
+
+bool
+gj_job_sort_ids(GjJob *job, const GjIdSort *request, GjIdTable *table)
+{
+	bool allowed;
+
+	pthread_mutex_lock(&job->lock);
+	allowed = !job->started && (job->spec.flags & GJ_STREAMED) == 0 &&
+			  job->spec.kind != GJ_JOB_HASH && request->side < GJ_SIDE_COUNT;
+	if (allowed)
+		*table = gj_sort_ids(job->run, &job->spec, &job->input, request, &job->slabs);
+	pthread_mutex_unlock(&job->lock);
+	return allowed;
 }
 
 static void *

@@ -62,6 +62,9 @@ extern void gj_job_prepare_upload(GjJob *job, GjBuffer *buffer);
 /* The index-th buffer that was put, or NULL. */
 extern GjBuffer *gj_job_reopen(GjJob *job, int64_t index, GjRowsHeader *rows);
 
+/* gj_sort_ids() of the rows put so far. Returns false if the job has started, or is streamed. */
+extern bool gj_job_sort_ids(GjJob *job, const GjIdSort *request, GjIdTable *table);
+
 /* Starts the job, or returns false if it has started. eps, unless NULL, replaces the spec's. */
 extern bool gj_job_start(GjJob *job, const double *eps);
 extern bool gj_job_started(GjJob *job);

@@ -166,6 +166,13 @@ handle_reopen(Session *session)
 }
 
 static void
+handle_sort_ids(Session *session)
+{
+	if (!gj_job_sort_ids(session->job, &session->request.id_sort, &session->reply.id_table))
+		refuse(session, GJ_ERROR_PROTOCOL, "The job has started, or its records have no such ids.");
+}
+
+static void
 handle_start(Session *session)
 {
 	const GjRequest *request = &session->request;
@@ -320,6 +327,7 @@ static const struct
 	[GJ_OP_SELF_PROBE] = {handle_probe, ROLE_MEMBER},
 	[GJ_OP_CHARGE] = {handle_client_memory, ROLE_MEMBER},
 	[GJ_OP_ASK_ROOM] = {handle_client_memory, ROLE_MEMBER},
+	[GJ_OP_SORT_IDS] = {handle_sort_ids, ROLE_LEADER},
 	[GJ_OP_HOLD] = {handle_hold, ROLE_LEADER},
 	[GJ_OP_NEED_SLAB] = {handle_need_slab, ROLE_LEADER},
 };

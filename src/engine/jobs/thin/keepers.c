@@ -3,8 +3,8 @@
  *		Thins rows by joins, and never holds more than a few pairs for each row.
  *
  * The work is done on stretches. A stretch has those rows of a range of ranks that no kept row
- * before the range is near. If it has few pairs, they are stored and gone through in the order of
- * their first rows. Otherwise it is cut into a head and a tail:
+ * before the range is near. If it has few pairs, they are stored, and its rows are gone
+ * through in order. Otherwise it is cut into a head and a tail:
  *
  * 1. The head is thinned, as a stretch.
  * 2. The tail is joined with the head's kept rows. Each pair drops a row, and need not be stored.
@@ -17,8 +17,8 @@
  */
 #include "engine/jobs/thin/keepers.h"
 
-#include "engine/cpu/sort.h"
 #include "engine/jobs/steps.h"
+#include "engine/jobs/thin/pairs.h"
 #include "engine/join/ids.h"
 #include "engine/join/rows.h"
 #include "engine/runtime/run_control.h"
@@ -27,7 +27,7 @@
 #define CHEAP_PAIRS 32768
 
 /* At most so many times the cheap pairs are stored, in at most this share of the job's memory. */
-#define MOST_CHEAP_MULTIPLE 16
+#define MOST_CHEAP_MULTIPLE 32
 #define MEMORY_SHARE 16
 
 /* A sample of n rows has this many times sqrt(n), and so at most 8n pairs. */
@@ -36,7 +36,7 @@
 /* A short head has this share of its stretch's ranks. */
 #define SHORT_HEAD (1.0 / 8)
 
-#define PAIRS_PER_CHECK 65536
+#define PREFETCH_ROWS 16
 
 typedef struct Search
 {
@@ -64,17 +64,6 @@ typedef struct Survey
 	_Atomic int64_t pairs;
 	_Atomic int64_t crossing; /* pairs with one row on each side of the cut */
 } Survey;
-
-/* The pairs of a stretch. An item's key is the earlier row, and its row is the later one. */
-typedef struct Pairs
-{
-	GjRun *run;
-	GjSortItem *items;
-	int64_t capacity;
-	int64_t most;
-	int64_t count; /* above most if they did not all fit */
-	int64_t batch; /* the index of the first pair of the batch in hand */
-} Pairs;
 
 /* Runs a join for pairs: of probe with build, or of build with itself if probe is NULL. */
 static bool
@@ -148,76 +137,48 @@ estimate_pairs(Search *search, GjRun *scratch, const Stretch *stretch, bool *sca
 	return (double) survey.pairs / (survey.fraction * survey.fraction);
 }
 
-static bool
-reserve_pairs(Pairs *pairs, int64_t wanted)
-{
-	int64_t capacity = wanted < pairs->most ? wanted : pairs->most;
-	GjSortItem *items = gj_run_alloc(pairs->run, capacity * sizeof(GjSortItem));
-
-	if (items == NULL)
-		return false;
-	if (pairs->items != NULL)
-		memcpy(items, pairs->items, pairs->batch * sizeof(GjSortItem));
-	gj_run_free(pairs->run, pairs->items);
-	pairs->items = items;
-	pairs->capacity = capacity;
-	return true;
-}
-
-static bool
-admit_pairs(void *context, int64_t count)
-{
-	Pairs *pairs = context;
-
-	pairs->batch = pairs->count;
-	pairs->count += count;
-	return pairs->count <= pairs->capacity ||
-		   (pairs->count <= pairs->most && !gj_run_stopped(pairs->run) &&
-			reserve_pairs(pairs, 2 * pairs->count));
-}
-
+/* By the time that a row comes, all the rows that could drop it have had their turn. */
 static void
-store_pairs(void *context, const void *rows, int64_t begin, int64_t end)
+go_through_rows(const Search *search, const Stretch *stretch, const GjPairLists *lists)
 {
-	const Pairs *pairs = context;
-	const GjMatch *matches = rows;
-
-	for (int64_t i = begin; i < end; i++)
-		pairs->items[pairs->batch + i] = (GjSortItem){matches[i].left_id, 0, matches[i].right_id};
-}
-
-/* By the time that a row's pairs with later rows come, all that could drop it have been seen. */
-static void
-go_through_pairs(const Search *search, const Pairs *pairs)
-{
-	for (int64_t i = 0; i < pairs->count; i++)
+	for (int64_t rank = stretch->begin; rank < stretch->end; rank++)
 	{
-		int64_t earlier = (int64_t) pairs->items[i].key;
-		int64_t later = pairs->items[i].row;
+		uint32_t ahead = rank + PREFETCH_ROWS < stretch->end
+							 ? gj_first_pair(lists, rank + PREFETCH_ROWS)
+							 : GJ_NO_PAIR;
 
-		if (i % PAIRS_PER_CHECK == 0 && gj_run_stopped(pairs->run))
+		if (ahead != GJ_NO_PAIR)
+			__builtin_prefetch(&lists->pairs[ahead]);
+		if (gj_keeper_of(search->keepers, rank) != rank)
+			continue;
+		if (gj_run_stopped(lists->run))
 			return;
-		if (gj_keeper_of(search->keepers, earlier) == earlier &&
-			gj_keeper_of(search->keepers, later) == later)
-			atomic_store_explicit(&search->keepers[later], earlier, memory_order_relaxed);
+		for (uint32_t i = gj_first_pair(lists, rank); i != GJ_NO_PAIR; i = lists->pairs[i].next)
+		{
+			uint32_t later = lists->pairs[i].later;
+
+			if (gj_keeper_of(search->keepers, later) == later)
+				atomic_store_explicit(&search->keepers[later], rank, memory_order_relaxed);
+		}
 	}
 }
 
-/* Thins a stretch from all its pairs. Returns false, having changed nothing, if they are too many.
- */
+/* Thins a stretch from all its pairs. If they are too many, changes nothing and returns false. */
 static bool
 thin_whole(Search *search, GjRun *scratch, const Stretch *stretch, double expected_pairs)
 {
-	Pairs pairs = {.run = scratch, .most = search->most_pairs};
-	GjStep step = {
-		.weight = stretch->weight, .admit = admit_pairs, .take = store_pairs, .context = &pairs};
+	GjPairLists lists;
+	GjStep step = {.weight = stretch->weight,
+				   .admit = gj_pair_lists_admit,
+				   .take = gj_pair_lists_take,
+				   .context = &lists};
 
-	if (reserve_pairs(&pairs, (int64_t) (1.5 * expected_pairs)) &&
-		join_rows(search, NULL, stretch->rows, step) && pairs.count <= pairs.most &&
-		gj_sort(scratch, search->join->threads, pairs.items, pairs.count))
-		go_through_pairs(search, &pairs);
-	gj_run_free(scratch, pairs.items);
-	return pairs.count <= pairs.most;
+	if (gj_pair_lists_init(&lists, scratch, stretch->begin, stretch->end, expected_pairs,
+						   search->most_pairs) &&
+		join_rows(search, NULL, stretch->rows, step) && lists.count <= lists.most)
+		go_through_rows(search, stretch, &lists);
+	gj_pair_lists_free(&lists);
+	return lists.count <= lists.most;
 }
 
 static bool
@@ -299,13 +260,13 @@ gj_find_keepers(GjRun *run, const GjSpec *spec, const GjJoin *self_join, GjRows 
 				GjKeeper *keepers)
 {
 	Search search = {.steps = {run, *spec}, .join = self_join, .keepers = keepers};
-	int64_t wanted = MOST_CHEAP_MULTIPLE * (rows.count + CHEAP_PAIRS);
-	int64_t fitting = gj_run_memory_limit(run) / MEMORY_SHARE / (int64_t) sizeof(GjSortItem);
+	double cheap = (double) (rows.count + CHEAP_PAIRS);
+	double fitting = (double) gj_run_memory_limit(run) / MEMORY_SHARE / sizeof(GjListedPair);
+	double most =
+		fmin(fmin(MOST_CHEAP_MULTIPLE * cheap, GJ_NO_PAIR - 1), fmax(fitting, CHEAP_PAIRS));
 
-	search.most_pairs = fitting > wanted ? wanted : fitting > CHEAP_PAIRS ? fitting : CHEAP_PAIRS;
-	search.cheap_pairs = wanted / MOST_CHEAP_MULTIPLE;
-	if (search.cheap_pairs > search.most_pairs)
-		search.cheap_pairs = search.most_pairs;
+	search.most_pairs = (int64_t) most;
+	search.cheap_pairs = (int64_t) fmin(cheap, most);
 	search.largest_join = -1;
 	thin_stretch(&search, &(Stretch){rows, 0, self_join->build.count, 1});
 	return !gj_run_stopped(run);
