@@ -62,7 +62,8 @@ def _check_ids(session: Session, table: str, source: str) -> None:
     ((sampled, right),) = session.db.execute(
         f"""SELECT count(*), count(*) FILTER (WHERE a.id < b.id
                                               AND gpujoin_distance({a}, {b}) = distance)
-            FROM {source} LEFT JOIN {table} a ON a.id = left_id LEFT JOIN {table} b ON b.id = right_id
+            FROM {source} LEFT JOIN {table} a ON a.id = left_id
+            LEFT JOIN {table} b ON b.id = right_id
             WHERE distance < {JOB.parameter / 32}"""
     )
     if sampled == 0 or right != sampled:

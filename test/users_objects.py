@@ -31,6 +31,7 @@ ARGUMENTS = {
     "knn_join": ("{0}, {0}, 2, part => 1, parts => 2", "k => 2, {2}"),
     "eps_count": ("{0}, 1, metric => 'l1'", "eps => 1, {1}"),
     "eps_cluster": ("{0}, 1, min_points => 2", "eps => 1, {1}"),
+    "eps_thin": ("{0}, 1, order_by => 'y DESC'", "eps => 1, {1}"),
 }
 IDS = [
     "",
@@ -40,10 +41,12 @@ IDS = [
 ]
 
 
-def queries():
+def queries(db):
+    """Of the functions that the installed version has."""
+    installed = {name for (name,) in db.execute("SELECT proname FROM pg_proc")}
     spellings = itertools.cycle(COLUMNS[1:] + COLUMNS)
     for (function, forms), ids in itertools.product(ARGUMENTS.items(), IDS):
-        for form in forms:
+        for form in forms if function in installed else ():
             columns = next(spellings)
             one, left, right = (
                 f"{side}cols => {columns}, {side}tbl => {TABLE}" for side in ("", "left_", "right_")
@@ -62,7 +65,7 @@ def queries():
 
 def create_objects(db):
     """Returns a query of each."""
-    for i, query in enumerate(queries()):
+    for i, query in enumerate(queries(db)):
         db.execute(
             f"""CREATE VIEW v{i} AS {query}; CREATE MATERIALIZED VIEW m{i} AS {query};
                 CREATE FUNCTION f{i}() RETURNS SETOF v{i} STABLE BEGIN ATOMIC {query}; END"""

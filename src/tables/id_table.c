@@ -67,6 +67,7 @@ gj_id_table_create(GjJobHandle *job, Oid type, const Datum *ids, uint32 count)
 						  : gj_id_table_layout(fixed_bytes, fixed_bytes, GJ_BUFFER_BYTES);
 	GjIdPlace next = {.offset = GJ_BUFFER_BYTES};
 
+	GJ_ENSURE(table.slots_per_slab > 0);
 	if (type == INT8OID)
 		table.kind = GJ_SLOT_BIGINT;
 	for (uint32 i = 0; (uint64) i * table.slots_per_slab < count; i++)

@@ -174,7 +174,7 @@ fill_words(const Guess *guess, GjKeyItem *items, size_t count, int term, size_t 
 
 		CHECK_FOR_INTERRUPTS();
 		gj_prefetch_keys(set, &items[i], number);
-		if (gj_key_is_null(set, items[i].row, number))
+		if (gj_key_has_null(set, items[i].row, number))
 			word = PG_UINT64_MAX;
 		else if (wording->kind == WORDS_INTEGER)
 			word = (uint64) gj_integer_key(column, value) ^ SIGN_BIT;
@@ -308,7 +308,7 @@ common_prefix(const Guess *guess)
 		const char *value = DatumGetPointer(gj_key_value(set, row, column));
 
 		CHECK_FOR_INTERRUPTS();
-		if (gj_key_is_null(set, row, column))
+		if (gj_key_has_null(set, row, column))
 			continue;
 		first = first != NULL ? first : VARDATA_ANY(value);
 		length = Min(length, VARSIZE_ANY_EXHDR(value));
@@ -332,7 +332,7 @@ abbreviate(const GjKeyOrder *order)
 	for (GjKeyItem *item = set->items; item < set->items + set->count; item++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		item->is_null = gj_key_is_null(set, item->row, column);
+		item->is_null = gj_key_has_null(set, item->row, column);
 		if (!item->is_null)
 			item->word = support->abbrev_converter(gj_key_value(set, item->row, column), support);
 	}

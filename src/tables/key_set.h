@@ -52,7 +52,7 @@ gj_key_value(const GjKeySet *set, size_t row, int column)
 }
 
 static inline bool
-gj_key_is_null(const GjKeySet *set, size_t row, int column)
+gj_key_has_null(const GjKeySet *set, size_t row, int column)
 {
 	return set->nulls != NULL && set->nulls[row * set->width + column];
 }
@@ -83,9 +83,9 @@ gj_compare_keys(const GjKeyOrder *order, size_t a, size_t b)
 	for (GjSortTerm *term = order->terms; result == 0 && term < order->terms + order->term_count;
 		 term++)
 		result = ApplySortComparator(gj_key_value(set, a, term->column),
-									 gj_key_is_null(set, a, term->column),
+									 gj_key_has_null(set, a, term->column),
 									 gj_key_value(set, b, term->column),
-									 gj_key_is_null(set, b, term->column), &term->support);
+									 gj_key_has_null(set, b, term->column), &term->support);
 	return result;
 }
 

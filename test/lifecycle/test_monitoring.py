@@ -115,7 +115,7 @@ def test_the_fraction_grows_to_the_end(db, device):
         assert kind == name.replace("partitions", "pairs").split()[0]
         assert fractions == sorted(fractions), name
         assert fractions[-1] <= 1, name
-        if name in ("counts", "clusters"):
+        if name in ("counts", "clusters", "thin"):
             assert fractions[0] == pytest.approx(1), name
         elif device == "cpu" and "node" not in name:
             assert fractions == pytest.approx(np.linspace(0, 1, len(fractions)), abs=0.3), name

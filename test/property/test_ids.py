@@ -72,7 +72,9 @@ def test_ids_order_pairs_ties_and_clusters(joins, name, workers):
         f"SELECT left_id, right_id FROM knn_selfjoin('t', 'x', 1, {typed})": (
             f"{ids} {first.format('AND id <> a.id')}"
         ),
-        f"SELECT id, cluster_id FROM eps_cluster('t', 'x', 0, {typed})": f"{ids} {first.format('')}",
+        f"SELECT id, cluster_id FROM eps_cluster('t', 'x', 0, {typed})": (
+            f"{ids} {first.format('')}"
+        ),
     }
     expected = [sorted(db.execute(plain)) for plain in queries.values()]
     for query, rows in zip(queries, expected, strict=True):
@@ -148,7 +150,7 @@ def test_large_and_small_tables_together(joins, left, right):
 
 def test_every_id_of_a_large_table_is_the_same(joins):
     create(joins.db, "repeat('x', 40)", MANY)
-    with pytest.raises(SqlError, match="(?s)21000.*id = x{40}"):
+    with pytest.raises(SqlError, match=r"(?s)21000.*id = x{40}"):
         joins.db.execute("SELECT * FROM eps_count('t', 'x', 0, id_type => NULL::text)")
 
 
@@ -165,7 +167,7 @@ def test_workers_read_ids_from_several_slabs(joins, width, columns):
                        sum(length(left_id) + length(right_id))
                 FROM eps_selfjoin('t', 'x', 1, id_col => '{columns}', id_type => NULL::text)"""
     lengths = joins.db.value(
-        f"SELECT sum(length(({columns})::text) * CASE WHEN x IN (1, {rows}) THEN 1 ELSE 2 END) FROM t"
+        f"SELECT sum(length(({columns})::text) * ((x > 1)::int + (x < {rows})::int)) FROM t"
     )
     assert rows_of(joins, query, workers=True) == [(rows - 1, rows - 1, lengths)]
 
@@ -197,11 +199,12 @@ def test_whole_rows_and_rescans_in_workers(joins):
 def test_a_repeat_is_an_error(joins, key, repeat, rows):
     if "blind" in key and joins.db.execute("SELECT FROM pg_collation WHERE collprovider = 'i'"):
         joins.db.execute(
-            "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+            """CREATE COLLATION blind
+               (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"""
         )
     create(joins.db, key, rows)
     joins.db.execute(f"INSERT INTO t SELECT {repeat}, NULL FROM t LIMIT 1")
-    with pytest.raises(SqlError, match="21000.*duplicate id"):
+    with pytest.raises(SqlError, match=r"21000.*duplicate id"):
         joins.db.execute("SELECT * FROM eps_count('t', 'x', 0, id_type => NULL::text)")
 
 
@@ -217,5 +220,5 @@ def test_ids_count_against_the_limit_of_their_join(joins, workers):
     assert node["Parallel Aware"] == workers
     assert node["Host Memory"] > (60_000 if workers else 40_000), str(node)
     joins.db.set("gpujoin.host_memory_limit", "50MB" if workers else "32MB")
-    with pytest.raises(SqlError, match="53200.*host memory"):
+    with pytest.raises(SqlError, match=r"53200.*host memory"):
         joins.db.execute(query)

@@ -155,9 +155,10 @@ def test_order_by_sorts_as_sql_does(joins, rng, rows, key):
         f"""CREATE TABLE t (id int {key}, v float8[], score float4, name text, at timestamptz,
                             flag bool, price numeric, u uuid, "Odd, desc" int8, "desc" interval);
             INSERT INTO t SELECT id, v,
-                (ARRAY['NaN', '-0', '0', 'Infinity', '-Infinity', NULL, '1.5', '-2'])[r % 8 + 1]::real,
+                (ARRAY['NaN', '-0', '0', 'inf', '-inf', NULL, '1.5', '-2'])[r % 8 + 1]::real,
                 repeat(nullif(r % 23, 0)::text, r % 7), to_timestamp(nullif(r % 11, 3) * -1e9),
-                nullif(r % 3, 0) = 1, nullif(r % 101, 5) / 7.0 - 5, md5(nullif(r % 9, 0)::text)::uuid,
+                nullif(r % 3, 0) = 1, nullif(r % 101, 5) / 7.0 - 5,
+                md5(nullif(r % 9, 0)::text)::uuid,
                 (ARRAY[9223372036854775807, NULL, -9223372036854775808, 0])[r % 4 + 1],
                 nullif(r % 13, 1) * interval '1 day'
             FROM raw ORDER BY r"""

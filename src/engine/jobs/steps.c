@@ -15,7 +15,7 @@
 typedef struct Progress
 {
 	GjSteps *steps;
-	GjStep step;
+	GjStepJoin step;
 	const void *rows; /* of the batch in hand */
 } Progress;
 
@@ -32,7 +32,7 @@ static void
 take_batch(void *context, const void *rows, int64_t count)
 {
 	Progress *progress = context;
-	const GjStep *step = &progress->step;
+	const GjStepJoin *step = &progress->step;
 
 	progress->rows = rows;
 	if (step->admit == NULL || step->admit(step->context, count))
@@ -62,7 +62,7 @@ restore_plan(const GjSteps *steps)
 }
 
 bool
-gj_step_run(GjSteps *steps, GjStep step)
+gj_step_run(GjSteps *steps, GjStepJoin step)
 {
 	GjRun *branch = gj_run_branch(steps->run, GJ_BRANCH_STEP);
 

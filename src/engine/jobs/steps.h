@@ -21,7 +21,7 @@ typedef struct GjSteps
 /* Takes rows [begin, end) of a batch, on any thread. Getting a row twice must be harmless. */
 typedef void (*GjTakeRows)(void *context, const void *rows, int64_t begin, int64_t end);
 
-typedef struct GjStep
+typedef struct GjStepJoin
 {
 	const GjJoin *join;
 	double weight; /* the join's part in the run's progress */
@@ -31,9 +31,9 @@ typedef struct GjStep
 	bool (*admit)(void *context, int64_t count);
 	GjTakeRows take;
 	void *context;
-} GjStep;
+} GjStepJoin;
 
 /* Runs one join, and gives its results to step.take. Returns false if the run has stopped. */
-extern bool gj_step_run(GjSteps *steps, GjStep step);
+extern bool gj_step_run(GjSteps *steps, GjStepJoin step);
 
 #endif

@@ -51,7 +51,7 @@ typedef struct Clustering
 static bool
 run_step(Clustering *clustering, const GjJoin *join, GjTakeRows take)
 {
-	GjStep step = {.join = join, .weight = 1, .take = take, .context = clustering};
+	GjStepJoin step = {.join = join, .weight = 1, .take = take, .context = clustering};
 
 	step.is_shown = clustering->steps.shown.device == GJ_DEVICE_AUTO;
 	return gj_step_run(&clustering->steps, step);

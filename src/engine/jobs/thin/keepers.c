@@ -67,7 +67,7 @@ typedef struct Survey
 
 /* Runs a join for pairs: of probe with build, or of build with itself if probe is NULL. */
 static bool
-join_rows(Search *search, const GjRows *probe, GjRows build, GjStep step)
+join_rows(Search *search, const GjRows *probe, GjRows build, GjStepJoin step)
 {
 	GjJoin join = *search->join;
 	double size;
@@ -129,7 +129,7 @@ estimate_pairs(Search *search, GjRun *scratch, const Stretch *stretch, bool *sca
 	if (rows * (rows - 1) / 2 <= (double) search->cheap_pairs)
 		return rows;
 	if (!gj_rows_select(scratch, search->join, &sample, is_sampled, &survey) ||
-		!join_rows(search, NULL, sample, (GjStep){.take = tally_pairs, .context = &survey}))
+		!join_rows(search, NULL, sample, (GjStepJoin){.take = tally_pairs, .context = &survey}))
 		return -1;
 
 	/* In a random order, nearly twice this share of the pairs would cross. */
@@ -168,10 +168,10 @@ static bool
 thin_whole(Search *search, GjRun *scratch, const Stretch *stretch, double expected_pairs)
 {
 	GjPairLists lists;
-	GjStep step = {.weight = stretch->weight,
-				   .admit = gj_pair_lists_admit,
-				   .take = gj_pair_lists_take,
-				   .context = &lists};
+	GjStepJoin step = {.weight = stretch->weight,
+					   .admit = gj_pair_lists_admit,
+					   .take = gj_pair_lists_take,
+					   .context = &lists};
 
 	if (gj_pair_lists_init(&lists, scratch, stretch->begin, stretch->end, expected_pairs,
 						   search->most_pairs) &&
@@ -222,9 +222,9 @@ thin_in_two(Search *search, GjRun *scratch, const Stretch *stretch, double share
 	Stretch head = {stretch->rows, stretch->begin, cut, stretch->weight * share * share};
 	Stretch tail = {
 		.begin = cut, .end = stretch->end, .weight = stretch->weight * (1 - share) * (1 - share)};
-	GjStep across = {.weight = stretch->weight - head.weight - tail.weight,
-					 .take = drop_rows,
-					 .context = search};
+	GjStepJoin across = {.weight = stretch->weight - head.weight - tail.weight,
+						 .take = drop_rows,
+						 .context = search};
 
 	assert(stretch->begin < cut && cut < stretch->end);
 	if (!gj_rows_split(scratch, join, &head.rows, &tail.rows, is_before, &cut))

@@ -39,7 +39,7 @@ typedef struct GjPairLists
 extern bool gj_pair_lists_init(GjPairLists *lists, GjRun *run, int64_t begin, int64_t end,
 							   double expected, int64_t most);
 
-/* GjStep.admit and GjStep.take, for batches of GjMatch with the earlier row on the left. */
+/* GjStepJoin.admit and GjStepJoin.take, for batches of GjMatch with the earlier row on the left. */
 extern bool gj_pair_lists_admit(void *context, int64_t count);
 extern void gj_pair_lists_take(void *context, const void *rows, int64_t begin, int64_t end);
 
