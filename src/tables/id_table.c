@@ -37,11 +37,13 @@ lay_out_texts(const Datum *ids, uint32 count)
 		total += bytes;
 	}
 	if (longest > GJ_BUFFER_BYTES)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("an id is too long for parallel workers to return"),
-				errdetail("As text it takes %zu bytes, and the limit is %zu.", longest,
-						  GJ_BUFFER_BYTES),
-				errhint("Use a hash of the value, in a view."));
+		ereport(
+			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+			errmsg("an id is too long for parallel workers to return"),
+			errdetail("As text it takes %zu bytes, and the limit is %zu.", longest,
+					  GJ_BUFFER_BYTES),
+			errhint(
+				"Use a hash of the value in a view, or set max_parallel_workers_per_gather to 0."));
 	return gj_id_table_layout(longest, total / Max(count, 1), GJ_BUFFER_BYTES);
 }
 

@@ -222,3 +222,12 @@ def test_ids_count_against_the_limit_of_their_join(joins, workers):
     joins.db.set("gpujoin.host_memory_limit", "50MB" if workers else "32MB")
     with pytest.raises(SqlError, match=r"53200.*host memory"):
         joins.db.execute(query)
+
+
+def test_an_id_whose_text_outgrows_a_slab(joins):
+    """A bytea prints as twice its length."""
+    create(joins.db, "int4send(i) || repeat('x', CASE i WHEN 1 THEN 3000000 ELSE 0 END)::bytea")
+    query = "SELECT max(length(id)) FROM eps_count('t', 'x', 0, id_type => NULL::text)"
+    assert rows_of(joins, query, workers=False) == [(6_000_010,)]
+    with pytest.raises(SqlError, match=r"54000.*too long for parallel workers"):
+        rows_of(joins, query, workers=True)
