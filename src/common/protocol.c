@@ -42,6 +42,7 @@ const char *const gj_technique_names[GJ_TECHNIQUE_COUNT] = {
 	[GJ_TECHNIQUE_RESULT_CACHE] = "result_cache",
 	[GJ_TECHNIQUE_SELF_PROBE] = "self_probe",
 	[GJ_TECHNIQUE_BANDS] = "bands",
+	[GJ_TECHNIQUE_PROJECTION] = "projection",
 };
 
 const char *const gj_phase_names[GJ_PHASE_COUNT] = {

@@ -151,6 +151,7 @@ typedef enum GjTechnique
 	GJ_TECHNIQUE_RESULT_CACHE, /* they gather matches in shared memory first */
 	GJ_TECHNIQUE_SELF_PROBE,   /* a plan node reads a table that is on both of its sides once */
 	GJ_TECHNIQUE_BANDS,        /* a plan node has the engine apply a band */
+	GJ_TECHNIQUE_PROJECTION,   /* a CPU scan filters long vectors on a few directions */
 	GJ_TECHNIQUE_COUNT
 } GjTechnique;
 

@@ -10,6 +10,7 @@
 #include <stdio.h>
 
 #include "engine/cpu/method.h"
+#include "engine/cpu/projected.h"
 
 /* Images may always take this much, and otherwise as much as the input. */
 #define MIN_IMAGE_BYTES ((int64_t) 16 << 20)
@@ -70,7 +71,8 @@ gj_cpu_build(GjRun *run, const GjJoin *join, const GjPlan *plan)
 	frame = &index->frame;
 	index->portion_rows = choose_portion_rows(frame);
 	index->order = gj_order_rows(run, join, plan, NULL);
-	if (index->order == NULL || (method->build != NULL && !method->build(run, index)))
+	if (index->order == NULL || !gj_order_project(run, join, plan, index->order) ||
+		(method->build != NULL && !method->build(run, index)))
 		return NULL;
 	if (index->portion_rows >= join->build.count)
 	{
@@ -116,7 +118,8 @@ order_probe(const GjCpuProbe *cpu_probe)
 							join->probe.count == join->build.count))
 		return index->order;
 	order = gj_order_rows(cpu_probe->run, join, frame->plan, &guide);
-	if (order != NULL && frame->box_axes > 0 && !by_home)
+	if (order != NULL && gj_order_project(cpu_probe->run, join, frame->plan, order) &&
+		frame->box_axes > 0 && !by_home)
 		gj_tree_build(cpu_probe->run, frame, order, NULL);
 	return order;
 }
@@ -134,11 +137,14 @@ gj_cpu_probe(GjRun *run, const GjCpuIndex *index, const GjJoin *join)
 		.panels = index->panels,
 	};
 	char filter[GJ_NAME_BYTES];
+	char axes[GJ_NAME_BYTES / 2] = "";
 
 	if (gj_probe_count(join) == 0)
 		return;
 	cpu_probe.frame.join = join;
-	snprintf(filter, sizeof(filter), "%s (%s)", gj_frame_arithmetic(&cpu_probe.frame),
+	if (cpu_probe.frame.plan->projection != NULL)
+		snprintf(axes, sizeof(axes), " of %d projected axes", cpu_probe.frame.axes);
+	snprintf(filter, sizeof(filter), "%s%s (%s)", gj_frame_arithmetic(&cpu_probe.frame), axes,
 			 cpu_probe.kernels.name);
 	gj_run_name_filter(run, filter);
 

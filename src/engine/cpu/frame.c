@@ -60,6 +60,8 @@ gj_frame(const GjJoin *join, const GjPlan *plan)
 					 !(bits && gj_metric_is(join->format.metric, GJ_APART_FROM_ITSELF));
 	frame.slot_bytes = plan->filter == GJ_FILTER_DOUBLE && !bits ? sizeof(double) : sizeof(float);
 	frame.axes = bits ? (join->format.dims + 63) / 64 * 2 : gj_space_dims(join->format);
+	if (plan->projection != NULL)
+		frame.axes = plan->projection->axes;
 	frame.stage_axes = frame.axes;
 	if (gj_join_uses(join, GJ_TECHNIQUE_SHORTC) && frame.norm != GJ_NORM_DOT)
 		frame.stage_axes = (int) gj_most(products ? 32 : 8, (frame.axes - 1) / GJ_MAX_STAGES + 1);
@@ -74,6 +76,7 @@ gj_frame(const GjJoin *join, const GjPlan *plan)
 	frame.build_slots = frame.axes + (products ? frame.stages : 0);
 	frame.probe_slots = frame.axes + frame.stages + frame.counting;
 	assert(frame.stages <= GJ_MAX_STAGES && frame.box_axes <= frame.axes);
+	assert(plan->projection == NULL || (products && frame.box_axes == 0));
 	assert(!frame.packets || (frame.box_axes > 0 && !products));
 	return frame;
 }

@@ -207,6 +207,21 @@ product_bound(const GjFrame *frame, int stage)
 							frame->plan->balance};
 }
 
+/* put_image() under a projection, whose floats need only be clamped. */
+static void
+put_projection(const GjFrame *frame, const float *axes, Slots slots, GjImageSize *by_stage)
+{
+	GjImageSize size = {0};
+
+	for (int stage = 0, i = 0; stage < frame->stages; by_stage[stage++] = size)
+		for (; i < stage_end(frame, stage); i++)
+		{
+			double value = put(slots, i, gj_image_at(axes[i], 0, 1, GJ_WIDE_LIMIT));
+
+			size.sums.squared += value * value;
+		}
+}
+
 /*
  * Stores the axes of a row's image, and in by_stage its size after each stage. Returns its point.
  */
@@ -220,6 +235,11 @@ put_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots,
 	if (row + PREFETCH_ROWS < order->count)
 		__builtin_prefetch(order->records[row + PREFETCH_ROWS] + sizeof(int64_t));
 	point = gj_order_point(order, frame->join->format, frame->join->grouped, row);
+	if (order->projected != NULL)
+	{
+		put_projection(frame, order->projected + row * frame->axes, slots, by_stage);
+		return point;
+	}
 	for (int i = 0; frame->fold == GJ_FOLD_BITS && i < frame->axes; i++)
 		memcpy(slots.first + i * slots.stride, (const uint32_t *) point.position + i,
 			   sizeof(uint32_t));
@@ -333,6 +353,9 @@ put_thresholds(const GjFrame *frame, TileRow stored, double radius)
 
 	if (frame->fold == GJ_FOLD_BITS)
 		radius = bit_radius(frame, slots, radius);
+	else if (frame->plan->projection != NULL)
+		radius = gj_projected_radius(frame->plan->projection, radius,
+									 stored.sizes[frame->stages].length);
 	for (int stage = 0; stage < frame->stages; stage++)
 		if (frame->fold == GJ_FOLD_BITS)
 			put_above(slots, frame->axes + stage, radius);
@@ -433,6 +456,8 @@ put_probe_image(const GjFrame *frame, const GjOrder *order, int64_t row, TileRow
 	GjPoint point = put_image(frame, order, row, stored.slots, stored.sizes);
 
 	stored.sizes[frame->stages] = (GjImageSize){0};
+	if (order->projected != NULL)
+		stored.sizes[frame->stages].length = order->image_lengths[row];
 	if (frame->box_axes > 0)
 		put_axes(frame, &point, stored.columns, 0, frame->box_axes, &stored.sizes[frame->stages]);
 }

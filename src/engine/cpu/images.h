@@ -36,8 +36,10 @@ typedef struct GjTile
 
 	/* For box tests: tile_rows values of each box axis, and then as many thresholds. */
 	char *columns;
-	char *packet;       /* for a search of the tree: a cache line for each axis */
-	GjImageSize *sizes; /* of each row: for each stage, and then for the box axes */
+	char *packet; /* for a search of the tree: a cache line for each axis */
+
+	/* Of each row: for each stage, and then for the box axes or, under a projection, the image. */
+	GjImageSize *sizes;
 	int64_t first;
 	int count;
 } GjTile;

@@ -283,6 +283,7 @@ gj_order_free(GjRun *run, GjOrder *order)
 	gj_run_free(run, (void *) order->records);
 	gj_run_free(run, order->lengths);
 	gj_run_free(run, order->along);
+	gj_run_free(run, order->projected);
 	gj_run_free(run, order->keys);
 	gj_run_free(run, order->starts);
 	gj_run_free(run, order);

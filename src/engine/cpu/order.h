@@ -20,6 +20,10 @@ typedef struct GjOrder
 	float *along;      /* the image on the grid's sort axis, or NULL */
 	double *images;    /* unrounded, if making a tree left them and the panels are yet to be made */
 
+	/* Under a projection: the axes of each row, and in the same memory the length of its image. */
+	float *projected;
+	float *image_lengths;
+
 	/* The cells that hold rows. A key is the group's rank, then the cell on each axis in turn. */
 	int64_t cell_count;
 	int64_t *keys;    /* ascending, followed by INT64_MAX */

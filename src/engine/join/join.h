@@ -9,7 +9,7 @@
 #define GPUJOIN_ENGINE_JOIN_JOIN_H
 
 #include "common/protocol.h"
-#include "engine/bounds/bounds.h"
+#include "engine/bounds/projection.h"
 #include "engine/runtime/buffer.h"
 
 /* Consecutive records in one buffer. first is the row number, in its side, of the first. */
@@ -128,7 +128,8 @@ typedef struct GjPlan
 	const int *axes;      /* REORDER: all axes, the most spread first */
 	const double *centre; /* by axis; zeros under DOT */
 	double scale;
-	double balance; /* GjProductBound.balance */
+	double balance;                 /* GjProductBound.balance */
+	const GjProjection *projection; /* if set, a CPU scan filters on this, and ignores axes */
 
 	GjGrid grid;        /* no dimensions and no sort axis, unless the method has cells */
 	int directory_dims; /* how many of axes[] a directory or a tree splits on, or 0 */

@@ -215,6 +215,8 @@ plan_and_try(GjRun *run, const GjSpec *spec, const GjJoin *join, bool probe)
 		if (!again)
 			return index;
 	}
+	if (spec->method == GJ_METHOD_AUTO || on_cpu.choice.method == GJ_UNIVERSAL_METHOD)
+		gj_plan_projection(run, &estimates, &on_cpu.choice);
 	if (gj_run_stopped(run))
 		return NULL;
 	on_cpu.layout = gj_layout(spec, &estimates, on_cpu.choice, 0);

@@ -99,6 +99,7 @@ gj_plan_make(GjRun *run, const GjEstimates *estimates, GjChoice choice, GjPlan *
 		.centre = estimates->centre,
 		.scale = estimates->scale,
 		.balance = gj_estimate_balance(estimates, choice.device, choice.filter),
+		.projection = choice.projection,
 		.grid = {.sort_axis = -1},
 		.eps = estimates->eps,
 		.estimated_pairs = gj_plan_estimate(estimates),

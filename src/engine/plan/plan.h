@@ -16,12 +16,19 @@ typedef struct GjChoice
 	GjFilter filter;
 	int dims; /* how many dimensions are indexed */
 	double seconds;
-	double build_seconds; /* the part of seconds that comes before the first probe row */
-	GjWeight weight;      /* in a join with shapes */
+	double build_seconds;           /* the part of seconds that comes before the first probe row */
+	GjWeight weight;                /* in a join with shapes */
+	const GjProjection *projection; /* or NULL */
 } GjChoice;
 
 /* The cheapest way on a device. A method other than GJ_METHOD_AUTO is forced, if it applies. */
 extern GjChoice gj_plan_choose(const GjEstimates *estimates, GjDevice device, GjMethod method);
+
+/*
+ * Replaces a choice for the CPU by a scan of projections, in the run's memory, if a sample shows
+ * that to be faster. It may stop the run.
+ */
+extern void gj_plan_projection(GjRun *run, const GjEstimates *estimates, GjChoice *choice);
 
 /* Keeps every later choice for the GPU from using its tensor cores. */
 extern void gj_plan_without_gpu_products(void);

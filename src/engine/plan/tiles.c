@@ -31,6 +31,12 @@ static const GjRate gpu_rates[] = {{5.4e-5, 3.04e-6}, {1e-4, 8e-5}, {2e-4, 2e-4}
 static_assert(sizeof(cpu_rates) == GJ_FILTER_COUNT * sizeof(GjRate), "a filter has no CPU rate");
 static_assert(sizeof(gpu_rates) == GJ_FILTER_COUNT * sizeof(GjRate), "a filter has no GPU rate");
 
+double
+gj_cpu_product_rate(double axes)
+{
+	return gj_rate_at(cpu_rates[GJ_FILTER_PRODUCT], axes);
+}
+
 static bool
 always(const GjEstimates *estimates)
 {

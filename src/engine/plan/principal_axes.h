@@ -1,0 +1,24 @@
+/*
+ * principal_axes.h
+ *		Finding the directions in which some vectors spread most.
+ */
+#ifndef GPUJOIN_ENGINE_PLAN_PRINCIPAL_AXES_H
+#define GPUJOIN_ENGINE_PLAN_PRINCIPAL_AXES_H
+
+#include "engine/bounds/projection.h"
+#include "engine/runtime/run.h"
+
+/* The multiplications that gj_principal_axes() takes, about. */
+extern double gj_principal_axes_work(int count, int dims, int axes);
+
+/*
+ * Fills the matrix of a projection with nearly orthonormal axes, the widest first. count must be a
+ * multiple of GJ_MATRIX_ROW_STEP. Returns false if the run has stopped.
+ */
+extern bool gj_principal_axes(GjRun *run, const float *vectors, int count, int dims, int axes,
+							  float *matrix);
+
+/* A bound on how far any matrix of a projection stretches a vector. */
+extern double gj_stretch_of(const float *matrix, int dims, int axes);
+
+#endif
