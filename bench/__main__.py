@@ -25,6 +25,7 @@ from bench import (
     parts,
     pings,
     probe_rate,
+    projection,
     report,
     small_keys,
     spatialbench,
@@ -77,6 +78,10 @@ def all_tasks(args: argparse.Namespace) -> Iterator[Task]:
         yield Task(name, partial(wordings.row, name=name))
     for name in layers.JOBS:
         yield Task(name, partial(layers.row, name=name, script=args.layers))
+    for name in projection.CASES:
+        yield Task(
+            f"projection:{name}", partial(projection.row, name=name, sentences=args.sentences)
+        )
     for name in spatialbench.JOBS:
         yield Task(name, partial(spatialbench.row, name=name), two_cores=True)
     yield Task("28", pings.row)
@@ -171,6 +176,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Task]]:
     parser.add_argument("--slowdowns", type=Path)
     parser.add_argument("--missed", type=Path)
     parser.add_argument("--layers", type=Path)
+    parser.add_argument("--sentences", type=Path)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--joins", type=numbers, default=[])
     parser.add_argument("--scale", type=float, default=1)

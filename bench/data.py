@@ -83,6 +83,35 @@ def embeddings(dims: int, rows: int) -> Array:
     return points
 
 
+def text_vectors(rows: int) -> Array:
+    """Unit vectors whose variance falls from one hidden axis to the next, as in real text.
+
+    They have 1,000 topics in 50 fields, and share one direction. A twentieth are near-duplicates.
+    """
+    dims = 768
+    shared = np.random.default_rng(dims)
+    variance = np.exp(-np.arange(dims) / 300) / (np.arange(dims) + 6) ** 0.8
+    fields = shared.standard_normal((50, dims), "f4")
+    topics = shared.standard_normal((1000, dims), "f4")
+    turn = np.linalg.qr(shared.standard_normal((dims, dims))).Q.astype("f4")
+    points = np.empty((rows, dims), "f4")
+
+    def write(rng: Generator, part: slice) -> None:
+        count = part.stop - part.start
+        topic = rng.integers(0, len(topics), count)
+        on_topic = rng.uniform(0, 0.6, (count, 1))
+        hidden = fields[topic % len(fields)] / 2 + on_topic**0.5 * topics[topic]
+        hidden += (0.75 - on_topic) ** 0.5 * rng.standard_normal((count, dims), "f4")
+        copies = hidden[19::20]
+        copies[:] = hidden[::20][: len(copies)] + 0.3 * rng.standard_normal(copies.shape, "f4")
+        hidden *= (variance / variance.sum()) ** 0.5
+        hidden[:, -1] += 0.37
+        points[part] = _unit(hidden.astype("f4")) @ turn
+
+    _in_chunks(rows, dims, write)
+    return points
+
+
 def embedded(name: str, rows: int, dims: int) -> DataSet:
     return DataSet(name, rows, partial(embeddings, dims), vector=True)
 

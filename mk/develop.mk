@@ -38,7 +38,7 @@ bench:
 		$(call option,jobs,JOBS) $(call option,peers,PEERS) \
 		$(call option,phases,PHASES) $(call option,scale,SCALE) $(call option,load,LOAD) \
 		$(call option,slowdowns,SLOWDOWNS) $(call option,missed,MISSED) \
-		$(call option,layers,LAYERS) \
+		$(call option,layers,LAYERS) $(call option,sentences,SENTENCES) \
 		$(call option,seed,SEED) $(call option,joins,JOINS) \
 		$(call option,sql,SQL) $(call option,shell,RUN)
 
