@@ -64,6 +64,8 @@ class Task:
 def all_tasks(args: argparse.Namespace) -> Iterator[Task]:
     for name, job in workloads.JOBS.items():
         yield Task(name, partial(targets.job_row, job=job), job.two_cores)
+    for job in workloads.WITH_DEFAULTS.values():
+        yield Task(job.name, partial(targets.with_defaults, job=job))
     for query in workloads.UNCHANGED:
         yield Task(query.name, partial(unchanged.query_row, query=query))
     yield Task("cluster", cluster.row)

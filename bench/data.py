@@ -99,14 +99,14 @@ def text_vectors(rows: int) -> Array:
     def write(rng: Generator, part: slice) -> None:
         count = part.stop - part.start
         topic = rng.integers(0, len(topics), count)
-        on_topic = rng.uniform(0, 0.6, (count, 1))
+        on_topic = rng.uniform(0, 0.6, (count, 1)).astype("f4")
         hidden = fields[topic % len(fields)] / 2 + on_topic**0.5 * topics[topic]
         hidden += (0.75 - on_topic) ** 0.5 * rng.standard_normal((count, dims), "f4")
         copies = hidden[19::20]
         copies[:] = hidden[::20][: len(copies)] + 0.3 * rng.standard_normal(copies.shape, "f4")
         hidden *= (variance / variance.sum()) ** 0.5
         hidden[:, -1] += 0.37
-        points[part] = _unit(hidden.astype("f4")) @ turn
+        points[part] = _unit(hidden) @ turn
 
     _in_chunks(rows, dims, write)
     return points
@@ -122,6 +122,8 @@ EXPO2D = DataSet("expo2d", 2_000_000, exponential(2))
 EXPO6D = DataSet("expo6d", 2_000_000, exponential(6))
 SYN16D = DataSet("syn16d", 2_000_000, exponential(16))
 EMBED = embedded("embed", 1_000_000, 768)
+TEXT = DataSet("text1m", 1_000_000, text_vectors, vector=True)
+TEXT_FOURFOLD = DataSet("text4m", 4_000_000, text_vectors, vector=True)
 CITIES = DataSet("cities", postgis="geography")
 FASHION = DataSet("fashion", vector=True)
 

@@ -7,8 +7,8 @@ ENGINE_PHASES = ("Plan Time", "Upload Time", "Build Time", "Match Time")
 _WIDTHS = (11, 38, 9, 8, 10, 8, 6, 13)
 _FIGURES = (
     *("Read Time", *ENGINE_PHASES, "Readers", "Filter Arithmetic", "Indexed Dimensions"),
-    *("Candidates", "Rechecks", "Pairs", "CPU Rows", "CPU Pairs", "Batches", "Suspensions"),
-    *("Host Memory", "Device Memory"),
+    *("Candidates", "First Pass Candidates", "First Pass Survivors", "Rechecks", "Pairs"),
+    *("CPU Rows", "CPU Pairs", "Batches", "Suspensions", "Host Memory", "Device Memory"),
 )
 
 

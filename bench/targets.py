@@ -65,6 +65,26 @@ def job_row(session: Session, job: Job) -> None:
         report.phases(figures)
 
 
+def with_defaults(session: Session, job: Job) -> None:
+    session.totals(job)
+    session.warm_up()
+    with session.settings({"max_parallel_workers_per_gather": 2}):
+        seconds, figures = session.median(job), session.figures(job, session.options.phases)
+    verdict = report.verdict(seconds, job.must_reach, job.goal)
+    report.row(
+        job.name,
+        report.describe(job),
+        result=duration(seconds),
+        must_reach=duration(job.must_reach),
+        goal=duration(job.goal),
+        verdict=verdict if session.options.scale == 1 else "",
+        ran_on=report.ran_on(figures),
+        notes="with two workers",
+    )
+    if session.options.phases:
+        report.phases(figures)
+
+
 def small(session: Session) -> None:
     job_row(session, workloads.SMALL)
 

@@ -1,6 +1,6 @@
 """The jobs, their peers and their targets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench import data
 from bench.data import DataSet
@@ -73,16 +73,27 @@ JOBS = {job.name: job for job in (
     Job("2b", data.EXPO6D, COUNTS, 0.012, "l2", 1.2, 0.4, (Peer("SciPy", 20_000),)),
     Job("3", data.SYN16D, PAIRS, 0.03, "l2", 1.0, 0.3, (TORCH,)),
     Job("4", data.SYN16D, COUNTS, 0.05, "l2", 2.0, 0.5, (TORCH,)),
-    Job("5", data.EMBED, PAIRS, 0.1, "cosine", 4, 2,
+    Job("5", data.EMBED, PAIRS, 0.1, "cosine", 1.3, 0.9,
         (TORCH, TORCH_HALF, Peer("pgvector", 8))),
     Job("6", data.UNIF2D, NEAREST, 10, "l2", 1.3, 0.3, (Peer("PostGIS", 8000), Peer("SciPy"))),
     Job("7", data.SYN16D, NEAREST, 10, "l2", 3.5, 1, (Peer("SciPy", 1000), TORCH)),
-    Job("8", data.EMBED, NEAREST, 10, "cosine", 7, 3, (TORCH, TORCH_HALF)),
+    Job("8", data.EMBED, NEAREST, 10, "cosine", 1.7, 1.2, (TORCH, TORCH_HALF)),
     Job("13a", data.CITIES, PAIRS, 16000, "haversine", 5, 20, (Peer("PostGIS", 40_000),), True),
     Job("13b", data.CITIES, NEAREST, 10, "haversine", 1, 2, (Peer("SciPy"),), True),
     Job("13c", data.FASHION, PAIRS, 1110.5, "l2", 20, 100, (Peer("pgvector", 100),), True),
+    Job("19a", data.TEXT, PAIRS, 0.1, "cosine", 0.8, 0.5, (TORCH_HALF,)),
+    Job("19b", data.TEXT_FOURFOLD, PAIRS, 0.1, "cosine", 6, 3, (TORCH_HALF,)),
+    Job("20a", data.TEXT, NEAREST, 10, "cosine", 1.7, 1.2, (TORCH_HALF,)),
+    Job("20b", data.TEXT, NEAREST, 100, "cosine", 3.5, 2, (TORCH_HALF,)),
+    Job("20c", data.TEXT_FOURFOLD, NEAREST, 10, "cosine", 28, 16, (TORCH_HALF,)),
 )}
 # fmt: on
+
+# On a server with default settings, which gives a query two workers.
+WITH_DEFAULTS = {
+    name: replace(JOBS[name], name=f"defaults:{name}", must_reach=must_reach, goal=goal)
+    for name, must_reach, goal in (("1", 0.25, 0.15), ("5", 1.9, 1.2), ("6", 0.22, 0.15))
+}
 
 _LATERAL = """SELECT count(*), sum(d) FROM {0} a, LATERAL
               (SELECT {1} AS d FROM {0} b WHERE b.id <> a.id ORDER BY d LIMIT 10) n"""
@@ -92,9 +103,9 @@ _VECTORS = """SELECT count(*), sum(a.v <=> b.v)
 
 UNCHANGED = (
     Unchanged("9", JOBS["1"], _POINTS, "GpuDistanceJoin", 20, 100, over_peer=True),
-    Unchanged("10a", JOBS["5"], _VECTORS, "GpuDistanceJoin", 2, 1),
-    Unchanged("10b", JOBS["6"], _LATERAL.format("unif2d", "b.g <-> a.g"), "GpuKnnJoin", 2, 1),
-    Unchanged("10c", JOBS["8"], _LATERAL.format("embed", "b.v <=> a.v"), "GpuKnnJoin", 2, 1),
+    Unchanged("10a", JOBS["5"], _VECTORS, "GpuDistanceJoin", 1.15, 1),
+    Unchanged("10b", JOBS["6"], _LATERAL.format("unif2d", "b.g <-> a.g"), "GpuKnnJoin", 1.15, 1),
+    Unchanged("10c", JOBS["8"], _LATERAL.format("embed", "b.v <=> a.v"), "GpuKnnJoin", 1.15, 1),
 )
 
 _WITHIN = "SELECT count(*) FROM {0} a JOIN %s b ON ST_DWithin(a.g, b.g, %g)"
@@ -138,6 +149,8 @@ TRIALS = {
     "shortc": _UNEVEN,
     "product_filter": Trial(PEAK["128"], "scan"),
     "wgmma": Trial(PEAK["768"], "scan"),
+    "projection": Trial(JOBS["19a"], "scan"),
+    "sketch": Trial(JOBS["5"], "scan"),
     "avx512": Trial(_ON_CPU, "scan", "cpu"),
     "avx2": Trial(_ON_CPU, "scan", "cpu", also_off="avx512"),
     "hybrid": Trial(JOBS["6"], "grid"),

@@ -38,6 +38,8 @@ scan_nearest(Context &context, const Index &index, const Table &table, GjRowList
 {
 	if (rows.count == table.count && suits_triangle(context, table))
 		nearest_on_triangle(context, index, table);
+	else if (suits_guesses(context))
+		nearest_on_guesses(context, index, table, rows);
 	else
 		tiles_nearest(context, index, table, rows, backlog);
 }

@@ -100,6 +100,9 @@ class Filter
 	/* The smallest candidate buffer with which a slice is sure to make progress. */
 	virtual uint32_t least_capacity() const = 0;
 
+	/* The candidates of a pass that are expected not to match, if they are many. */
+	virtual double expected_surplus() const { return 0; }
+
 	/* Prepares a pass, on the context's stream. Radii may shrink during it. */
 	virtual void begin(const Pass &pass) = 0;
 

@@ -17,7 +17,8 @@ static uint32_t
 choose_capacity(const Context &context, const Filter &filter, double expected, size_t result_bytes)
 {
 	double lanes = lane_count(context);
-	double wanted = std::max<double>(2 * expected / lanes, USEFUL_CAPACITY);
+	double wanted =
+		std::max<double>(2 * (expected + filter.expected_surplus()) / lanes, USEFUL_CAPACITY);
 
 	wanted = std::min({wanted, double(MAX_CAPACITY), 32.0 * gj_run_batch_rows(context.run),
 					   context.room() / 2 / lanes / (sizeof(Candidate) + result_bytes)});

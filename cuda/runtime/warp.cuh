@@ -34,12 +34,21 @@ warp_reserve(T *counter, uint32_t amount)
 	return __shfl_sync(ALL_LANES, before, 0);
 }
 
+/* The sum of value over each team of so many neighbouring lanes, for all of them. */
+template <typename T>
+__device__ __forceinline__ T
+warp_sum(T value, int team = WARP)
+{
+	for (int step = team / 2; step > 0; step /= 2)
+		value += __shfl_xor_sync(ALL_LANES, value, step);
+	return value;
+}
+
 /* Adds every lane's amount to a counter. */
 __device__ __forceinline__ void
 warp_add(unsigned long long *counter, unsigned long long amount)
 {
-	for (int step = WARP / 2; step > 0; step /= 2)
-		amount += __shfl_xor_sync(ALL_LANES, amount, step);
+	amount = warp_sum(amount);
 	if (lane_id() == 0 && amount != 0)
 		atomicAdd(counter, amount);
 }
@@ -89,6 +98,12 @@ __device__ __forceinline__ uint32_t
 append_sign(uint32_t mask, float value)
 {
 	return __funnelshift_l(__float_as_uint(value), mask, 1);
+}
+
+__device__ __forceinline__ uint32_t
+append_sign(uint32_t mask, int value)
+{
+	return __funnelshift_l(uint32_t(value), mask, 1);
 }
 
 __device__ __forceinline__ uint32_t

@@ -28,6 +28,8 @@ make_constants(Context &context, SumType type, uint32_t count, ConstantOf consta
 					 static_cast<double *>(out)[place] = constant;
 				 else if (type == SumType::FLOAT)
 					 static_cast<float *>(out)[place] = gj_float_below(constant);
+				 else if (type == SumType::SKETCH)
+					 static_cast<int *>(out)[place] = gj_sketch_constant(constant);
 				 else
 					 static_cast<int *>(out)[place] =
 						 int(ceil(fmin(fmax(constant, -1.0 * GJ_MAX_DIMS), 1.0)));
@@ -53,7 +55,17 @@ product_bound(const Context &context, const Arithmetic &arithmetic)
 	GjFormat format = context.join.format;
 
 	return {gj_space_norm(format.metric), gj_summing_error(gj_space_dims(format), arithmetic.unit),
-			context.plan.balance};
+			arithmetic.sum_type == SumType::SKETCH ? context.plan.sketch.balance
+												   : context.plan.balance};
+}
+
+/* How much further apart a kernel may see two rows than their images are. */
+double
+stretch_of(const GjPlan &plan, const Arithmetic &arithmetic)
+{
+	if (arithmetic.sum_type != SumType::SKETCH)
+		return 1;
+	return plan.sketch.scale * (plan.projection != nullptr ? plan.projection->stretch : 1);
 }
 
 } // namespace
@@ -82,6 +94,7 @@ make_probe_constants(Context &context, const Arithmetic &arithmetic, const TileI
 	auto words = reinterpret_cast<const uint32_t *>(images.values.data());
 	bool products = arithmetic.products;
 	double unit = arithmetic.unit;
+	double stretch = stretch_of(context.plan, arithmetic);
 
 	return make_constants(
 		context, arithmetic.sum_type, count,
@@ -95,7 +108,8 @@ make_probe_constants(Context &context, const Arithmetic &arithmetic, const TileI
 			double radius = gj_image_radius(format, eps[place], scale);
 
 			if (products)
-				return gj_probe_constant(bound, sizes[place].sums, radius);
+				return gj_probe_constant(bound, sizes[place].sums,
+										 gj_stretched_radius(bound.norm, stretch, radius));
 
 			double out = gj_gap_out_above(radius, sizes[place].length, gj_space_dims(format), unit);
 

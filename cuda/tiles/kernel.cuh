@@ -27,7 +27,8 @@ enum class SumType
 {
 	FLOAT,
 	DOUBLE,
-	INTEGER
+	INTEGER, /* of bit counts */
+	SKETCH   /* integers too */
 };
 
 /*
@@ -75,10 +76,13 @@ struct TileKernel
 	unsigned blocks;
 	unsigned threads;
 	size_t shared_bytes;
+	bool in_panels; /* for tensor cores: which of the layouts of operands.cuh */
 };
 
-TileKernel mma_kernel_for(Context &context);
-TileKernel wgmma_kernel_for(Context &context);
+/* These multiply so many halves, or twice as many bytes of a sketch. They make only halves. */
+TileKernel mma_kernel_for(Context &context, int halves, SumType type);
+TileKernel wgmma_kernel_for(Context &context, int halves, SumType type);
+
 TileKernel cores_kernel_for(Context &context);
 
 /* Whether this GPU, and this build, can run the wgmma kernel. */

@@ -7,8 +7,10 @@
  * fragments, so one 16-byte load a lane brings in an operand and nothing passes through shared
  * memory. With few dimensions the probe fragments stay in registers, and the cost is in looking at
  * the sums: they start from the probe constants, which leaves a maximum and a comparison per row.
+ * A sketch goes the same way, with two bytes for each half and integer sums.
  */
 #include "cuda/tiles/images.cuh"
+#include "cuda/tiles/operands.cuh"
 #include "cuda/tiles/ptx.cuh"
 
 namespace gj
@@ -17,25 +19,14 @@ namespace
 {
 
 constexpr int WARPS = 4;
-constexpr int STEP = 16;                     /* rows, and axes, of one fragment */
+constexpr int STEP = FragmentLayout::STEP;
 constexpr int WARP_ROWS = TILE_ROWS / 2;     /* of either side */
 constexpr int FRAGMENTS = WARP_ROWS / STEP;  /* of either side, for one step of axes */
 constexpr int COLUMN_GROUPS = WARP_ROWS / 8; /* one instruction has 8 columns */
 
-/* Lane 4r + t holds axes 2t, 2t + 1 of rows r and r + 8, and then the same for axes 2t + 8 on. */
-struct FragmentLayout
-{
-	__device__ static size_t index(uint32_t place, int axis, int width)
-	{
-		size_t fragment = size_t(place / STEP) * (width / STEP) + axis / STEP;
-		int lane = place % 8 * 4 + axis % 8 / 2;
-
-		return (fragment * WARP + lane) * 8 + axis % STEP / 8 * 4 + place % STEP / 8 * 2 + axis % 2;
-	}
-};
-
 /* Sums [group][i] belong to column 8 group + 2t + i % 2 and row r + 8 (i / 2), in lane 4r + t. */
-using Sums = float[COLUMN_GROUPS][4];
+template <typename Sum>
+using Sums = Sum[COLUMN_GROUPS][4];
 
 /* This lane's part of the fragment that begins at a row. Later axes follow every WARP. */
 __device__ __forceinline__ const uint4 *
@@ -61,23 +52,25 @@ load_columns(const uint4 *fragments, int steps, Columns &columns)
 }
 
 /* sums = rows x columns + start */
+template <typename Sum>
 __device__ __forceinline__ void
-multiply(Sums &sums, uint4 rows, const Columns &columns, const Sums &start)
+multiply(Sums<Sum> &sums, uint4 rows, const Columns &columns, const Sums<Sum> &start)
 {
 #pragma unroll
 	for (int group = 0; group < COLUMN_GROUPS; group++)
-		mma_16x8x16(sums[group], rows, columns[group], start[group]);
+		mma_16x8(sums[group], rows, columns[group], start[group]);
 }
 
+template <typename Sum>
 __device__ __forceinline__ void
-load_start(const TileJob &job, uint32_t probe, Sums &start)
+load_start(const TileJob &job, uint32_t probe, Sums<Sum> &start)
 {
-	const float2 *constants = static_cast<const float2 *>(job.probe_constants) + probe / 2;
+	auto constants = static_cast<const Two<Sum> *>(job.probe_constants) + probe / 2;
 
 #pragma unroll
 	for (int group = 0; group < COLUMN_GROUPS; group++)
 	{
-		float2 pair = __ldg(constants + group * 4 + lane_id() % 4);
+		Two<Sum> pair = __ldg(constants + group * 4 + lane_id() % 4);
 
 		start[group][0] = start[group][2] = -pair.x;
 		start[group][1] = start[group][3] = -pair.y;
@@ -96,11 +89,12 @@ settle(T &value, int copy)
 }
 
 /* The constants of this lane's two rows of a fragment. */
-__device__ __forceinline__ float2
+template <typename Sum>
+__device__ __forceinline__ Two<Sum>
 load_row_constants(const TileJob &job, uint32_t build, int fragment)
 {
-	const float *constants =
-		static_cast<const float *>(job.build_constants) + build + lane_id() / 4 + fragment * STEP;
+	const Sum *constants =
+		static_cast<const Sum *>(job.build_constants) + build + lane_id() / 4 + fragment * STEP;
 
 	return {__ldg(constants), __ldg(constants + 8)};
 }
@@ -111,7 +105,7 @@ load_row_constants(const TileJob &job, uint32_t build, int fragment)
  * and any other is reached by the 0 that the maximum starts from.
  */
 __device__ __forceinline__ bool
-may_pass(const Sums &sums, int row, float constant)
+may_pass(const Sums<float> &sums, int row, float constant)
 {
 	int largest = 0;
 
@@ -122,8 +116,21 @@ may_pass(const Sums &sums, int row, float constant)
 	return largest >= __float_as_int(constant);
 }
 
+__device__ __forceinline__ bool
+may_pass(const Sums<int> &sums, int row, int constant)
+{
+	int largest = INT32_MIN;
+
+#pragma unroll
+	for (int group = 0; group < COLUMN_GROUPS; group++)
+		largest = __vimax3_s32(largest, sums[group][2 * row], sums[group][2 * row + 1]);
+	return largest >= constant;
+}
+
+template <typename Sum>
 __device__ __forceinline__ void
-sift(CandidateQueue &queue, const Sums &sums, float2 constants, uint32_t probe, uint32_t build)
+sift(CandidateQueue &queue, const Sums<Sum> &sums, Two<Sum> constants, uint32_t probe,
+	 uint32_t build)
 {
 	if (!__any_sync(ALL_LANES, may_pass(sums, 0, constants.x) | may_pass(sums, 1, constants.y)))
 		return;
@@ -145,11 +152,11 @@ next_build_place(Item &item)
 }
 
 /* All axes of 16 build rows. */
-template <int Steps>
+template <typename Sum, int Steps>
 struct Rows
 {
 	uint4 values[Steps];
-	float2 constants;
+	Two<Sum> constants;
 
 	__device__ __forceinline__ void load(const TileJob &job, uint32_t build, int fragment)
 	{
@@ -157,16 +164,16 @@ struct Rows
 		for (int step = 0; step < Steps; step++)
 			values[step] = __ldg(fragments_at(job.build_values, build, Steps) +
 								 (fragment * Steps + step) * WARP);
-		constants = load_row_constants(job, build, fragment);
+		constants = load_row_constants<Sum>(job, build, fragment);
 	}
 };
 
-template <int Steps>
+template <typename Sum, int Steps>
 __device__ __forceinline__ void
 filter_narrow(const TileJob &job, CandidateQueue &queue, Item item, uint32_t probe)
 {
 	Columns columns[Steps];
-	Sums start;
+	Sums<Sum> start;
 
 	load_start(job, probe, start);
 #pragma unroll
@@ -186,7 +193,7 @@ filter_narrow(const TileJob &job, CandidateQueue &queue, Item item, uint32_t pro
 	}
 
 	uint32_t next = next_build_place(item);
-	Rows<Steps> rows[FRAGMENTS];
+	Rows<Sum, Steps> rows[FRAGMENTS];
 
 #pragma unroll
 	for (int f = 0; f < FRAGMENTS; f++)
@@ -203,8 +210,8 @@ filter_narrow(const TileJob &job, CandidateQueue &queue, Item item, uint32_t pro
 #pragma unroll
 		for (int f = 0; f < FRAGMENTS; f++)
 		{
-			float2 constants = rows[f].constants;
-			Sums sums;
+			Two<Sum> constants = rows[f].constants;
+			Sums<Sum> sums;
 
 			multiply(sums, rows[f].values[0], columns[0], start);
 #pragma unroll
@@ -216,12 +223,12 @@ filter_narrow(const TileJob &job, CandidateQueue &queue, Item item, uint32_t pro
 	}
 }
 
-struct Operands
+struct Step
 {
 	uint4 rows[FRAGMENTS];
 	Columns columns;
 
-	__device__ Operands(const TileJob &job, uint32_t probe, uint32_t build, int step)
+	__device__ Step(const TileJob &job, uint32_t probe, uint32_t build, int step)
 	{
 		int steps = job.width / STEP;
 
@@ -234,6 +241,7 @@ struct Operands
 };
 
 /* Both sides stream, each step's operands being loaded while the step before is multiplied. */
+template <typename Sum>
 __device__ __forceinline__ void
 filter_wide(const TileJob &job, CandidateQueue &queue, Item item, uint32_t probe)
 {
@@ -242,32 +250,32 @@ filter_wide(const TileJob &job, CandidateQueue &queue, Item item, uint32_t probe
 	while (item.build_tiles != 0)
 	{
 		uint32_t build = next_build_place(item);
-		Operands even(job, probe, build, 0);
-		Sums sums[FRAGMENTS];
+		Step even(job, probe, build, 0);
+		Sums<Sum> sums[FRAGMENTS];
 
 #pragma unroll
 		for (int f = 0; f < FRAGMENTS; f++)
 			load_start(job, probe, sums[f]);
 		for (int step = 0; step < steps; step += 2)
 		{
-			Operands odd(job, probe, build, step + 1);
+			Step odd(job, probe, build, step + 1);
 
 #pragma unroll
 			for (int f = 0; f < FRAGMENTS; f++)
 				multiply(sums[f], even.rows[f], even.columns, sums[f]);
-			even = Operands(job, probe, build, min(step + 2, steps - 1));
+			even = Step(job, probe, build, min(step + 2, steps - 1));
 #pragma unroll
 			for (int f = 0; f < FRAGMENTS; f++)
 				multiply(sums[f], odd.rows[f], odd.columns, sums[f]);
 		}
 #pragma unroll
 		for (int f = 0; f < FRAGMENTS; f++)
-			sift(queue, sums[f], load_row_constants(job, build, f), probe, build + f * STEP);
+			sift(queue, sums[f], load_row_constants<Sum>(job, build, f), probe, build + f * STEP);
 	}
 }
 
 /* Steps is the width of an image in fragments, or 0 for any even number of them. */
-template <int Steps>
+template <typename Sum, int Steps>
 __global__ void
 __launch_bounds__(WARPS *WARP, Steps == 1 ? 4 : 2) mma_kernel(const __grid_constant__ TileJob job)
 {
@@ -280,25 +288,33 @@ __launch_bounds__(WARPS *WARP, Steps == 1 ? 4 : 2) mma_kernel(const __grid_const
 		uint32_t probe = item.probe_tile * TILE_ROWS + threadIdx.x / WARP % 2 * WARP_ROWS;
 
 		if constexpr (Steps == 0)
-			filter_wide(job, queue, item, probe);
+			filter_wide<Sum>(job, queue, item, probe);
 		else
-			filter_narrow<Steps>(job, queue, item, probe);
+			filter_narrow<Sum, Steps>(job, queue, item, probe);
 	}
 	queue.flush();
+}
+
+template <typename Sum>
+auto
+kernel_of(int steps)
+{
+	void (*const resident[])(TileJob) = {mma_kernel<Sum, 1>, mma_kernel<Sum, 2>, mma_kernel<Sum, 3>,
+										 mma_kernel<Sum, 4>};
+
+	return steps <= 4 ? resident[steps - 1] : mma_kernel<Sum, 0>;
 }
 
 } // namespace
 
 TileKernel
-mma_kernel_for(Context &context)
+mma_kernel_for(Context &context, int halves, SumType type)
 {
-	void (*const resident[])(TileJob) = {mma_kernel<1>, mma_kernel<2>, mma_kernel<3>,
-										 mma_kernel<4>};
-	int steps = ceil_div(gj_space_dims(context.join.format), STEP);
-	auto kernel = steps <= 4 ? resident[steps - 1] : mma_kernel<0>;
+	int steps = ceil_div(halves, STEP);
+	auto kernel = type == SumType::SKETCH ? kernel_of<int>(steps) : kernel_of<float>(steps);
 	int width = STEP * (steps <= 4 ? steps : round_up(steps, 2));
 
-	return {{"float16 products (mma)", true, SumType::FLOAT, GJ_TENSOR_UNIT},
+	return {{"float16 products (mma)", true, type, GJ_TENSOR_UNIT},
 			make_images<__half, FragmentLayout>,
 			width,
 			kernel,

@@ -17,13 +17,24 @@ namespace gj
 
 /* d = a * b + c, for 16 x 16 halves in a, 16 x 8 in b, and floats in c and d. */
 __device__ __forceinline__ void
-mma_16x8x16(float (&d)[4], uint4 a, uint2 b, const float (&c)[4])
+mma_16x8(float (&d)[4], uint4 a, uint2 b, const float (&c)[4])
 {
 	asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
 		"{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%10, %11, %12, %13};"
 		: "=f"(d[0]), "=f"(d[1]), "=f"(d[2]), "=f"(d[3])
 		: "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y), "f"(c[0]), "f"(c[1]),
 		  "f"(c[2]), "f"(c[3]));
+}
+
+/* The same for 16 x 32 bytes in a, 32 x 8 in b, and integers in c and d. */
+__device__ __forceinline__ void
+mma_16x8(int (&d)[4], uint4 a, uint2 b, const int (&c)[4])
+{
+	asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "
+		"{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%10, %11, %12, %13};"
+		: "=r"(d[0]), "=r"(d[1]), "=r"(d[2]), "=r"(d[3])
+		: "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y), "r"(c[0]), "r"(c[1]),
+		  "r"(c[2]), "r"(c[3]));
 }
 
 /* The rest is for Hopper, and may be called only where GJ_HAS_WGMMA is set. */
@@ -109,7 +120,7 @@ claim_registers()
 	asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Count));
 }
 
-/* Describes rows of 64 halves with the 128-byte swizzle, in groups of 8, 1024 bytes apart. */
+/* Describes rows of 128 bytes with the 128-byte swizzle, in groups of 8, 1024 bytes apart. */
 __device__ __forceinline__ uint64_t
 swizzled_matrix(const void *start)
 {
@@ -124,6 +135,14 @@ pin_sums(float (&sums)[128])
 #pragma unroll
 	for (int i = 0; i < 128; i++)
 		asm volatile("" : "+f"(sums[i])::"memory");
+}
+
+__device__ __forceinline__ void
+pin_sums(int (&sums)[128])
+{
+#pragma unroll
+	for (int i = 0; i < 128; i++)
+		asm volatile("" : "+r"(sums[i])::"memory");
 }
 
 __device__ __forceinline__ void
@@ -147,26 +166,37 @@ wgmma_wait()
 	asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Groups) : "memory");
 }
 
-#define GJ_SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
-#define GJ_SUMS_16(i) GJ_SUMS_4(i), GJ_SUMS_4((i) + 4), GJ_SUMS_4((i) + 8), GJ_SUMS_4((i) + 12)
-#define GJ_SUMS_64(i)                                                                              \
-	GJ_SUMS_16(i), GJ_SUMS_16((i) + 16), GJ_SUMS_16((i) + 32), GJ_SUMS_16((i) + 48)
-#define GJ_TEN(tens)                                                                               \
-	"%" #tens "0, %" #tens "1, %" #tens "2, %" #tens "3, %" #tens "4, %" #tens "5, %" #tens        \
+/* clang-format off */
+#define GJ_SUMS_4(as, i) as(sums[i]), as(sums[(i) + 1]), as(sums[(i) + 2]), as(sums[(i) + 3])
+#define GJ_SUMS_16(as, i) \
+	GJ_SUMS_4(as, i), GJ_SUMS_4(as, (i) + 4), GJ_SUMS_4(as, (i) + 8), GJ_SUMS_4(as, (i) + 12)
+#define GJ_SUMS_64(as, i) \
+	GJ_SUMS_16(as, i), GJ_SUMS_16(as, (i) + 16), GJ_SUMS_16(as, (i) + 32), GJ_SUMS_16(as, (i) + 48)
+#define GJ_TEN(tens) \
+	"%" #tens "0, %" #tens "1, %" #tens "2, %" #tens "3, %" #tens "4, %" #tens "5, %" #tens \
 	"6, %" #tens "7, %" #tens "8, %" #tens "9, "
+#define GJ_WGMMA_OPERANDS \
+	"{" GJ_TEN() GJ_TEN(1) GJ_TEN(2) GJ_TEN(3) GJ_TEN(4) GJ_TEN(5) GJ_TEN(6) GJ_TEN(7) GJ_TEN(8) \
+	GJ_TEN(9) GJ_TEN(10) GJ_TEN(11) "%120, %121, %122, %123, %124, %125, %126, %127}, %128, %129"
+/* clang-format on */
 
 /* Starts sums += a * b, for 64 rows of 16 halves in a and 256 in b. */
 __device__ __forceinline__ void
-wgmma_64x256x16(float (&sums)[128], uint64_t a, uint64_t b)
+wgmma_64x256(float (&sums)[128], uint64_t a, uint64_t b)
 {
-	/* clang-format off */
-	asm volatile("wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {"
-				 GJ_TEN() GJ_TEN(1) GJ_TEN(2) GJ_TEN(3) GJ_TEN(4) GJ_TEN(5)
-				 GJ_TEN(6) GJ_TEN(7) GJ_TEN(8) GJ_TEN(9) GJ_TEN(10) GJ_TEN(11)
-				 "%120, %121, %122, %123, %124, %125, %126, %127}, %128, %129, 1, 1, 1, 0, 0;"
-				 : GJ_SUMS_64(0), GJ_SUMS_64(64)
+	asm volatile("wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 " GJ_WGMMA_OPERANDS
+				 ", 1, 1, 1, 0, 0;"
+				 : GJ_SUMS_64("+f", 0), GJ_SUMS_64("+f", 64)
 				 : "l"(a), "l"(b));
-	/* clang-format on */
+}
+
+/* The same for rows of 32 bytes. */
+__device__ __forceinline__ void
+wgmma_64x256(int (&sums)[128], uint64_t a, uint64_t b)
+{
+	asm volatile("wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 " GJ_WGMMA_OPERANDS ", 1;"
+				 : GJ_SUMS_64("+r", 0), GJ_SUMS_64("+r", 64)
+				 : "l"(a), "l"(b));
 }
 
 } // namespace gj

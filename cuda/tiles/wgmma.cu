@@ -6,9 +6,10 @@
  * ring of stages in shared memory by bulk copies, 64 axes to a stage. Images are stored exactly as
  * the instruction reads them, swizzle included, so a stage is three plain copies. Two warpgroups
  * each multiply half the probe tile. Their sums start from the build constants, and never leave
- * the registers.
+ * the registers. A sketch goes the same way, with two bytes for each half and integer sums.
  */
 #include "cuda/tiles/images.cuh"
+#include "cuda/tiles/operands.cuh"
 #include "cuda/tiles/ptx.cuh"
 
 namespace gj
@@ -17,23 +18,11 @@ namespace
 {
 
 constexpr int STAGES = 4;
-constexpr int STAGE_AXES = 64;
-constexpr int PANEL_VALUES = TILE_ROWS * STAGE_AXES;
+constexpr int STAGE_AXES = PanelLayout::AXES;
+constexpr int PANEL_VALUES = PanelLayout::VALUES;
 constexpr int GROUP_THREADS = 4 * WARP;
 constexpr int CONSUMER_WARPS = 8;
 constexpr int THREADS = GROUP_THREADS + CONSUMER_WARPS * WARP;
-
-/* A panel is 64 axes of a tile. Each row's eight pieces of 16 bytes are permuted by its number. */
-struct PanelLayout
-{
-	__device__ static size_t index(uint32_t place, int axis, int width)
-	{
-		size_t panel = size_t(place / TILE_ROWS) * (width / STAGE_AXES) + axis / STAGE_AXES;
-
-		return panel * PANEL_VALUES + place % TILE_ROWS * STAGE_AXES +
-			   (axis % STAGE_AXES ^ place % 8 * 8);
-	}
-};
 
 /* With an odd number of build tiles, the last is multiplied twice and looked at once. */
 struct Product
@@ -52,7 +41,7 @@ struct Shared
 	} stages[STAGES];
 
 	/* These two come with the first stage of a product. */
-	float starts[STAGES][2][TILE_ROWS];
+	uint32_t starts[STAGES][2][TILE_ROWS];
 	Product products[STAGES];
 
 	Candidate slots[CONSUMER_WARPS][CandidateQueue::SLOTS];
@@ -93,7 +82,7 @@ feed(const TileJob &job, Shared &shared, Ring &ring, Product product)
 {
 	const __half *probe = static_cast<const __half *>(job.probe_values);
 	const __half *build = static_cast<const __half *>(job.build_values);
-	const float *starts = static_cast<const float *>(job.build_constants);
+	const uint32_t *starts = static_cast<const uint32_t *>(job.build_constants);
 	size_t panels = job.width / STAGE_AXES;
 
 	for (size_t panel = 0; panel < panels; panel++, ring.advance())
@@ -141,18 +130,20 @@ produce(const TileJob &job, Shared &shared)
 }
 
 /* In lane 4r + t, sums[4 group + i] has column 8 group + 2t + i % 2 and row r + 8 (i / 2). */
-using Sums = float[128];
+template <typename Sum>
+using Sums = Sum[128];
 
 /* Multiplies all the stages of one product. The caller has waited for the first to be full. */
+template <typename Sum>
 __device__ __forceinline__ void
-multiply(const TileJob &job, Shared &shared, Ring &ring, int warpgroup, Sums &sums)
+multiply(const TileJob &job, Shared &shared, Ring &ring, int warpgroup, Sums<Sum> &sums)
 {
-	const float2 *starts = reinterpret_cast<const float2 *>(shared.starts[ring.stage()]);
+	auto starts = reinterpret_cast<const Two<Sum> *>(shared.starts[ring.stage()]);
 
 #pragma unroll
 	for (int group = 0; group < 32; group++)
 	{
-		float2 pair = starts[group * 4 + lane_id() % 4];
+		Two<Sum> pair = starts[group * 4 + lane_id() % 4];
 
 		sums[4 * group] = sums[4 * group + 2] = -pair.x;
 		sums[4 * group + 1] = sums[4 * group + 3] = -pair.y;
@@ -167,9 +158,8 @@ multiply(const TileJob &job, Shared &shared, Ring &ring, int warpgroup, Sums &su
 		wgmma_begin();
 #pragma unroll
 		for (int step = 0; step < STAGE_AXES; step += 16)
-			wgmma_64x256x16(sums,
-							swizzled_matrix(stage.probe + warpgroup * PANEL_VALUES / 2 + step),
-							swizzled_matrix(stage.build[0] + step));
+			wgmma_64x256(sums, swizzled_matrix(stage.probe + warpgroup * PANEL_VALUES / 2 + step),
+						 swizzled_matrix(stage.build[0] + step));
 		wgmma_commit();
 		wgmma_wait<1>();
 		if (axis > 0)
@@ -180,19 +170,32 @@ multiply(const TileJob &job, Shared &shared, Ring &ring, int warpgroup, Sums &su
 	ring.release_previous();
 }
 
-/* Looks at the 64 columns from build on, whose sums begin at First. */
-template <int First>
-__device__ __forceinline__ void
-sift(CandidateQueue &queue, const Sums &sums, float2 constants, uint32_t probe, uint32_t build)
+__device__ __forceinline__ float
+largest(float a, float b, float c)
 {
-	float upper = fmaxf(sums[First], sums[First + 1]);
-	float lower = fmaxf(sums[First + 2], sums[First + 3]);
+	return fmaxf(a, fmaxf(b, c));
+}
+
+__device__ __forceinline__ int
+largest(int a, int b, int c)
+{
+	return __vimax3_s32(a, b, c);
+}
+
+/* Looks at the 64 columns from build on, whose sums begin at First. */
+template <int First, typename Sum>
+__device__ __forceinline__ void
+sift(CandidateQueue &queue, const Sums<Sum> &sums, Two<Sum> constants, uint32_t probe,
+	 uint32_t build)
+{
+	Sum upper = max(sums[First], sums[First + 1]);
+	Sum lower = max(sums[First + 2], sums[First + 3]);
 
 #pragma unroll
 	for (int i = First + 4; i < First + 32; i += 4)
 	{
-		upper = fmaxf(upper, fmaxf(sums[i], sums[i + 1]));
-		lower = fmaxf(lower, fmaxf(sums[i + 2], sums[i + 3]));
+		upper = largest(upper, sums[i], sums[i + 1]);
+		lower = largest(lower, sums[i + 2], sums[i + 3]);
 	}
 	if (!__any_sync(ALL_LANES, upper >= constants.x || lower >= constants.y))
 		return;
@@ -204,6 +207,7 @@ sift(CandidateQueue &queue, const Sums &sums, float2 constants, uint32_t probe, 
 		});
 }
 
+template <typename Sum>
 __device__ __forceinline__ void
 consume(const TileJob &job, Shared &shared)
 {
@@ -221,9 +225,9 @@ consume(const TileJob &job, Shared &shared)
 			break;
 
 		uint32_t probe = product.probe_tile * TILE_ROWS + warp * 16 + lane_id() / 4;
-		const float *constant = static_cast<const float *>(job.probe_constants) + probe;
-		float2 constants = {__ldg(constant), __ldg(constant + 8)};
-		Sums sums;
+		const Sum *constant = static_cast<const Sum *>(job.probe_constants) + probe;
+		Two<Sum> constants = {__ldg(constant), __ldg(constant + 8)};
+		Sums<Sum> sums;
 
 		multiply(job, shared, ring, warp / 4, sums);
 		sift<0>(queue, sums, constants, probe, product.build_tiles[0] * TILE_ROWS);
@@ -239,6 +243,7 @@ consume(const TileJob &job, Shared &shared)
 
 #endif
 
+template <typename Sum>
 __global__ void
 __launch_bounds__(THREADS, 1) wgmma_kernel([[maybe_unused]] const __grid_constant__ TileJob job)
 {
@@ -261,7 +266,7 @@ __launch_bounds__(THREADS, 1) wgmma_kernel([[maybe_unused]] const __grid_constan
 	else
 	{
 		claim_registers<224>();
-		consume(job, shared);
+		consume<Sum>(job, shared);
 	}
 #else
 	__trap();
@@ -291,20 +296,21 @@ has_wgmma(Context &context)
 }
 
 TileKernel
-wgmma_kernel_for(Context &context)
+wgmma_kernel_for(Context &context, int halves, SumType type)
 {
 	size_t shared_bytes = sizeof(Shared) + 1024;
-	int width = round_up(gj_space_dims(context.join.format), STAGE_AXES);
+	auto kernel = type == SumType::SKETCH ? wgmma_kernel<int> : wgmma_kernel<float>;
 
-	GJ_CUDA_LOADING(cudaFuncSetAttribute(wgmma_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+	GJ_CUDA_LOADING(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
 										 int(shared_bytes)));
-	return {{"float16 products (wgmma)", true, SumType::FLOAT, GJ_TENSOR_UNIT},
+	return {{"float16 products (wgmma)", true, type, GJ_TENSOR_UNIT},
 			make_images<__half, PanelLayout>,
-			width,
-			wgmma_kernel,
+			round_up(halves, STAGE_AXES),
+			kernel,
 			unsigned(context.multiprocessors),
 			THREADS,
-			shared_bytes};
+			shared_bytes,
+			true};
 }
 
 } // namespace gj

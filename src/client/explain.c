@@ -52,6 +52,11 @@ gj_explain_job(const GjStats *stats, int readers, double read_seconds, ExplainSt
 	if (!hashed)
 	{
 		ExplainPropertyInteger("Candidates", NULL, stats->candidates, es);
+		if (stats->sketched > 0)
+		{
+			ExplainPropertyInteger("First Pass Candidates", NULL, stats->sketched, es);
+			ExplainPropertyInteger("First Pass Survivors", NULL, stats->shortlisted, es);
+		}
 		ExplainPropertyInteger("Rechecks", NULL, stats->rechecks, es);
 	}
 	ExplainPropertyInteger("Pairs", NULL, stats->pairs, es);

@@ -43,6 +43,8 @@ const char *const gj_technique_names[GJ_TECHNIQUE_COUNT] = {
 	[GJ_TECHNIQUE_SELF_PROBE] = "self_probe",
 	[GJ_TECHNIQUE_BANDS] = "bands",
 	[GJ_TECHNIQUE_PROJECTION] = "projection",
+	[GJ_TECHNIQUE_SKETCH] = "sketch",
+	[GJ_TECHNIQUE_WEIGHING] = "weighing",
 };
 
 const char *const gj_phase_names[GJ_PHASE_COUNT] = {

@@ -54,7 +54,7 @@
 #include "common/sorted_ids.h"
 
 /* Changes with any struct here. It is the first field of both messages in every version. */
-#define GJ_PROTOCOL_VERSION 0x676a0008u
+#define GJ_PROTOCOL_VERSION 0x676a0009u
 
 /* Relative to the data directory. Backups skip names that begin with pgsql_tmp. */
 #define GJ_SOCKET_NAME "pgsql_tmp.gpujoin.sock"
@@ -151,7 +151,9 @@ typedef enum GjTechnique
 	GJ_TECHNIQUE_RESULT_CACHE, /* they gather matches in shared memory first */
 	GJ_TECHNIQUE_SELF_PROBE,   /* a plan node reads a table that is on both of its sides once */
 	GJ_TECHNIQUE_BANDS,        /* a plan node has the engine apply a band */
-	GJ_TECHNIQUE_PROJECTION,   /* a CPU scan filters long vectors on a few directions */
+	GJ_TECHNIQUE_PROJECTION,   /* a scan filters long vectors on a few directions */
+	GJ_TECHNIQUE_SKETCH,       /* the GPU's scan has a first pass that multiplies bytes */
+	GJ_TECHNIQUE_WEIGHING,     /* those two are used only where they pay */
 	GJ_TECHNIQUE_COUNT
 } GjTechnique;
 
@@ -420,11 +422,13 @@ typedef struct GjStats
 	int64_t cpu_rows;  /* probe rows that a kNN join on the GPU left to the CPU */
 	int64_t cpu_pairs; /* pairs of shapes that the GPU left to it */
 	int64_t estimated_pairs;
-	int64_t candidates; /* pairs that the filter looked at */
-	int64_t rechecks;   /* pairs decided in float64 */
-	int64_t pairs;      /* found, whether returned or counted */
-	int64_t counted;    /* those of them that were only counted */
-	int64_t partitions; /* of a build that the device could not hold at once, or 0 */
+	int64_t candidates;  /* pairs that the filter looked at */
+	int64_t sketched;    /* those of them that a first pass looked at */
+	int64_t shortlisted; /* and that it let through to the filter proper */
+	int64_t rechecks;    /* pairs decided in float64 */
+	int64_t pairs;       /* found, whether returned or counted */
+	int64_t counted;     /* those of them that were only counted */
+	int64_t partitions;  /* of a build that the device could not hold at once, or 0 */
 	int64_t batches;
 	int64_t suspensions; /* times that a full buffer or queue held the matcher up */
 	int64_t host_bytes;  /* peaks */

@@ -16,7 +16,10 @@ namespace gj
 namespace
 {
 
-constexpr size_t MAX_NEIGHBORS = 32 << 20;
+/* Heaps may hold so many neighbours, or as many as take the room of the build's records. */
+constexpr size_t USUAL_NEIGHBORS = 32 << 20;
+constexpr size_t MAX_NEIGHBORS = size_t(1) << 31;
+
 constexpr size_t PUBLISHED_AT_ONCE = 2 << 20;
 
 /* What a probe row needs beside its heap and its image, roughly. */
@@ -134,8 +137,11 @@ nearest_rows_at_once(const Context &context)
 {
 	size_t k = context.join.k;
 	size_t row_bytes = k * sizeof(Neighbor) + ROW_BYTES + context.join.format.dims * sizeof(double);
+	size_t neighbors =
+		std::clamp<size_t>(context.join.build.count * context.join.stride / sizeof(Neighbor),
+						   USUAL_NEIGHBORS, MAX_NEIGHBORS);
 
-	return std::max<size_t>(std::min(MAX_NEIGHBORS / k, context.room() / 4 / row_bytes), 1);
+	return std::max<size_t>(std::min(neighbors / k, context.room() / 4 / row_bytes), 1);
 }
 
 Heaps::Heaps(Context &context, Filter &filter, uint32_t k, Neighbor *by_row, double pairs_per_row)

@@ -18,11 +18,11 @@ void nearest_on_grid(Context &context, Filter &filter, GjBacklog *backlog);
 /* Publishes every row of a directory's or a scan's probe side. */
 void nearest_on_tiles(Context &context, Filter &filter);
 
-/*
- * A radius for each probe row, by sorted index, that holds k rows: at most its k-th distance among
- * one in `every` of the build's tiles.
- */
-Array<double> radii_from_sample(Context &context, Filter &filter, uint32_t every, uint32_t k);
+/* Whether nearest_on_guesses() would need far fewer rechecks than nearest_on_tiles(). */
+bool suits_guesses(const Context &context);
+
+/* Publishes some of a table's rows by a scan. */
+void nearest_on_guesses(Context &context, const Index &index, const Table &table, GjRowList rows);
 
 /* Whether a scan may use nearest_on_triangle() for all of the table's rows. */
 bool suits_triangle(const Context &context, const Table &table);

@@ -7,7 +7,7 @@
  * The radii shrink between rounds, so each round offers a row only a few times k pairs, while the
  * kernels, and their error bounds, are those of any other join.
  */
-#include "cuda/joins/nearest/heaps.cuh"
+#include "cuda/joins/nearest/guess.cuh"
 #include "cuda/joins/nearest/nearest.cuh"
 #include "cuda/pipeline/recheck.cuh"
 #include "cuda/tiles/directory.cuh"
@@ -150,11 +150,13 @@ nearest_on_tiles(Context &context, Filter &filter)
 }
 
 Array<double>
-radii_from_sample(Context &context, Filter &filter, uint32_t every, uint32_t k)
+radii_from_sample(Context &context, Filter &filter, Sample sample)
 {
-	Heaps heaps(context, filter, k, double(first_round_rows(k)));
+	Heaps heaps(context, filter, sample.rank, double(first_round_rows(sample.rank)));
 
-	visit_in_rounds(context, filter, heaps, every);
+	visit_in_rounds(context, filter, heaps, sample.every);
+	gj_run_advance(context.run,
+				   -double(filter.probe().count()) / context.join.probe.count / sample.every);
 	return heaps.take_radii();
 }
 

@@ -9,9 +9,9 @@
  * That goes in stages. The rows in front have then met all others, and are returned while the next
  * stage runs. The rest are sorted again, by radii that have shrunk.
  *
- * The first radii are guesses from a sample of the tiles. A row that finds fewer than k within its
- * guess is searched again at the end. No other row has lost a pair by it.
+ * The first radii are the guesses of guess.cuh.
  */
+#include "cuda/joins/nearest/guess.cuh"
 #include "cuda/joins/nearest/heaps.cuh"
 #include "cuda/joins/nearest/nearest.cuh"
 #include "cuda/tiles/directory.cuh"
@@ -21,32 +21,8 @@ namespace gj
 namespace
 {
 
-constexpr uint32_t DENSEST_SAMPLE = 4;
-constexpr uint32_t SPARSEST_SAMPLE = 64;
-
-/* What a recheck costs in products of the filter, times the rechecks that a row saves by a tile. */
-constexpr uint64_t SAMPLE_BALANCE = 2048;
-
 constexpr uint32_t MOST_STAGES = 8;
 constexpr int64_t LEAST_STAGE_BATCHES = 2;
-
-/* A row's first radius is its rank-th smallest distance in one build tile out of `every`. */
-struct Sample
-{
-	uint32_t every = DENSEST_SAMPLE;
-	uint32_t rank;
-
-	/* Of a row's k nearest, as many as rank fall in the sample less than once in 200 times. */
-	Sample(uint32_t rows, int64_t k)
-	{
-		while (every < SPARSEST_SAMPLE && SAMPLE_BALANCE * every * every <= rows)
-			every *= 2;
-
-		double mean = double(k) / every;
-
-		rank = uint32_t(std::min(double(k), ceil(mean + 2.6 * sqrt(mean) + 1.2)));
-	}
-};
 
 /* The heaps and radii that are kept from one stage to the next, by row number. */
 struct Standings
@@ -62,7 +38,7 @@ Array<double>
 guess_radii(Context &context, const Index &index, Sample sample)
 {
 	std::unique_ptr<Filter> filter = index.filter(context, std::nullopt);
-	Array<double> by_place = radii_from_sample(context, *filter, sample.every, sample.rank);
+	Array<double> by_place = radii_from_sample(context, *filter, sample);
 	Array<double> by_row(context, by_place.size());
 	const uint32_t *row_at = filter->probe().row_at;
 	const double *from = by_place;
@@ -70,9 +46,6 @@ guess_radii(Context &context, const Index &index, Sample sample)
 
 	for_each(context.stream, by_row.size(),
 			 [=] __device__(uint32_t place) { to[row_at[place]] = from[place]; });
-
-	/* The sample's pairs are met again. */
-	gj_run_advance(context.run, -1.0 / sample.every);
 	return by_row;
 }
 
@@ -107,7 +80,7 @@ resume(Context &context, HeapsView heaps, uint32_t places, Standings standings)
 			 });
 }
 
-/* Saves a stage's heaps. A front row with fewer than k, in less than its eps, is marked MISSED. */
+/* Saves a stage's heaps. A front row whose guess was too small is marked MISSED. */
 void
 take_stock(Context &context, HeapsView heaps, const Side &side, uint32_t front, Standings standings)
 {
@@ -117,8 +90,7 @@ take_stock(Context &context, HeapsView heaps, const Side &side, uint32_t front, 
 			 [=] __device__(uint32_t place)
 			 {
 				 uint32_t row = heaps.row_at[place];
-				 bool missed =
-					 place < front && heaps.sizes[place] < heaps.k && heaps.radii[place] < eps[row];
+				 bool missed = place < front && has_missed(heaps, place, eps[row]);
 
 				 standings.sizes[row] = missed ? MISSED : heaps.sizes[place];
 				 standings.radii[row] = heaps.radii[place];
@@ -187,12 +159,7 @@ suits_triangle(const Context &context, const Table &table)
 void
 nearest_on_triangle(Context &context, const Index &index, const Table &table)
 {
-	Array<uint32_t> missed = run_stages(context, index, table);
-
-	if (missed.size() == 0)
-		return;
-	gj_run_advance(context.run, -double(missed.size()) / table.count);
-	nearest_on_tiles(context, *index.filter(context, Side(context, table, std::move(missed))));
+	search_again(context, index, table, run_stages(context, index, table));
 }
 
 } // namespace gj

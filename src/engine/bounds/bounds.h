@@ -132,6 +132,7 @@ typedef struct GjImageSums
 	double squared; /* |a|^2 */
 	double moved;   /* the sum of squares of what the last rounding changed */
 	bool clamped;
+	double dropped; /* D of projection.h, or 0 */
 } GjImageSums;
 
 GJ_INLINE double
@@ -168,7 +169,7 @@ gj_build_constant(GjProductBound bound, GjImageSums sums)
 	double summing;
 
 	if (bound.norm == GJ_NORM_DOT)
-		slack += bound.balance * sums.squared / 2;
+		slack += (bound.balance * sums.squared + sums.dropped) / 2;
 	summing = bound.summing * 1.125 * (sums.squared + slack);
 	if (bound.norm == GJ_NORM_DOT)
 		return sums.clamped ? -INFINITY : -slack - summing;

@@ -63,7 +63,8 @@ gj_frame(const GjJoin *join, const GjPlan *plan)
 	if (plan->projection != NULL)
 		frame.axes = plan->projection->axes;
 	frame.stage_axes = frame.axes;
-	if (gj_join_uses(join, GJ_TECHNIQUE_SHORTC) && frame.norm != GJ_NORM_DOT)
+	if (gj_join_uses(join, GJ_TECHNIQUE_SHORTC) &&
+		(frame.norm != GJ_NORM_DOT || plan->projection != NULL))
 		frame.stage_axes = (int) gj_most(products ? 32 : 8, (frame.axes - 1) / GJ_MAX_STAGES + 1);
 	frame.stages = (frame.axes - 1) / frame.stage_axes + 1;
 	frame.box_axes = plan->directory_dims;

@@ -209,17 +209,24 @@ product_bound(const GjFrame *frame, int stage)
 
 /* put_image() under a projection, whose floats need only be clamped. */
 static void
-put_projection(const GjFrame *frame, const float *axes, Slots slots, GjImageSize *by_stage)
+put_projection(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots,
+			   GjImageSize *by_stage)
 {
-	GjImageSize size = {0};
+	const float *axes = order->projected + row * frame->axes;
+	GjImageSums image = gj_float_image_sums(order->image_lengths[row]);
+	double squared = 0;
 
-	for (int stage = 0, i = 0; stage < frame->stages; by_stage[stage++] = size)
+	for (int stage = 0, i = 0; stage < frame->stages; stage++)
+	{
 		for (; i < stage_end(frame, stage); i++)
 		{
 			double value = put(slots, i, gj_image_at(axes[i], 0, 1, GJ_WIDE_LIMIT));
 
-			size.sums.squared += value * value;
+			squared += value * value;
+			image.clamped |= fabs(value) == GJ_WIDE_LIMIT;
 		}
+		by_stage[stage] = (GjImageSize){gj_projected_sums(frame->plan->projection, image, squared)};
+	}
 }
 
 /*
@@ -237,7 +244,7 @@ put_image(const GjFrame *frame, const GjOrder *order, int64_t row, Slots slots,
 	point = gj_order_point(order, frame->join->format, frame->join->grouped, row);
 	if (order->projected != NULL)
 	{
-		put_projection(frame, order->projected + row * frame->axes, slots, by_stage);
+		put_projection(frame, order, row, slots, by_stage);
 		return point;
 	}
 	for (int i = 0; frame->fold == GJ_FOLD_BITS && i < frame->axes; i++)
@@ -354,8 +361,7 @@ put_thresholds(const GjFrame *frame, TileRow stored, double radius)
 	if (frame->fold == GJ_FOLD_BITS)
 		radius = bit_radius(frame, slots, radius);
 	else if (frame->plan->projection != NULL)
-		radius = gj_projected_radius(frame->plan->projection, radius,
-									 stored.sizes[frame->stages].length);
+		radius = gj_stretched_radius(frame->norm, frame->plan->projection->stretch, radius);
 	for (int stage = 0; stage < frame->stages; stage++)
 		if (frame->fold == GJ_FOLD_BITS)
 			put_above(slots, frame->axes + stage, radius);
@@ -456,8 +462,6 @@ put_probe_image(const GjFrame *frame, const GjOrder *order, int64_t row, TileRow
 	GjPoint point = put_image(frame, order, row, stored.slots, stored.sizes);
 
 	stored.sizes[frame->stages] = (GjImageSize){0};
-	if (order->projected != NULL)
-		stored.sizes[frame->stages].length = order->image_lengths[row];
 	if (frame->box_axes > 0)
 		put_axes(frame, &point, stored.columns, 0, frame->box_axes, &stored.sizes[frame->stages]);
 }

@@ -38,7 +38,7 @@ typedef struct GjTile
 	char *columns;
 	char *packet; /* for a search of the tree: a cache line for each axis */
 
-	/* Of each row: for each stage, and then for the box axes or, under a projection, the image. */
+	/* Of each row: for each stage, and then for the box axes. */
 	GjImageSize *sizes;
 	int64_t first;
 	int count;

@@ -9,7 +9,7 @@
 #define GPUJOIN_ENGINE_JOIN_JOIN_H
 
 #include "common/protocol.h"
-#include "engine/bounds/projection.h"
+#include "engine/bounds/sketch.h"
 #include "engine/runtime/buffer.h"
 
 /* Consecutive records in one buffer. first is the row number, in its side, of the first. */
@@ -128,8 +128,11 @@ typedef struct GjPlan
 	const int *axes;      /* REORDER: all axes, the most spread first */
 	const double *centre; /* by axis; zeros under DOT */
 	double scale;
-	double balance;                 /* GjProductBound.balance */
-	const GjProjection *projection; /* if set, a CPU scan filters on this, and ignores axes */
+	double balance; /* GjProductBound.balance */
+
+	/* For a scan by products. The CPU filters on the projection, and the GPU sketches it. */
+	const GjProjection *projection; /* or NULL */
+	GjSketch sketch;
 
 	GjGrid grid;        /* no dimensions and no sort axis, unless the method has cells */
 	int directory_dims; /* how many of axes[] a directory or a tree splits on, or 0 */

@@ -189,6 +189,7 @@ choose_gpu(GjRun *run, Attempt *on_gpu, double cpu_seconds)
 		gj_plan_without_gpu_products();
 		on_gpu->choice = gj_plan_choose(on_gpu->estimates, GJ_DEVICE_GPU, spec->method);
 	}
+	gj_plan_sketch(run, on_gpu->estimates, &on_gpu->choice);
 	on_gpu->layout =
 		gj_layout(spec, on_gpu->estimates, on_gpu->choice, on_gpu->device.memory_bytes);
 	return forced || on_gpu->layout.choice.seconds < cpu_seconds;
@@ -209,7 +210,7 @@ plan_and_try(GjRun *run, const GjSpec *spec, const GjJoin *join, bool probe)
 	on_cpu.choice = gj_plan_choose(&estimates, GJ_DEVICE_CPU, spec->method);
 	on_gpu.choice = gj_plan_choose(&estimates, GJ_DEVICE_GPU, spec->method);
 
-	if (choose_gpu(run, &on_gpu, on_cpu.choice.seconds))
+	if (choose_gpu(run, &on_gpu, on_cpu.choice.seconds) && !gj_run_stopped(run))
 	{
 		index = try_device(run, &on_gpu, probe, &again);
 		if (!again)

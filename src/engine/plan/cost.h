@@ -32,8 +32,9 @@ extern double gj_gpu_rechecking(const GjEstimates *estimates, double rechecks);
 extern double gj_cpu_ranking(const GjEstimates *estimates, double candidates);
 extern double gj_gpu_ranking(const GjEstimates *estimates, double candidates);
 
-/* Nanoseconds of one CPU thread to filter a pair by the product of so many axes. */
+/* Nanoseconds of one CPU thread, or of the GPU, to filter a pair by a product of so many axes. */
 extern double gj_cpu_product_rate(double axes);
+extern double gj_gpu_product_rate(double axes);
 
 /* The share of all pairs that lie in the leaves that a probe row visits in a CPU tree. */
 extern double gj_cpu_leaf_share(const GjEstimates *estimates);

@@ -16,12 +16,6 @@
 #define MAX_SIDE_VALUES (1 << 16)
 #define MEDIAN_ROWS 127
 
-/*
- * Nine rows in ten get images with no coordinate above this. In halves, that leaves a factor of
- * 250 above before rows are clamped, and of four million below before they lose digits.
- */
-#define TYPICAL_COORDINATE_LOG2 8
-
 typedef struct Spread
 {
 	double variance;
@@ -139,7 +133,7 @@ choose_scale(GjEstimates *estimates, const GjSample *sample)
 	/* Within these exponents, neither the scale nor its double leaves the normal numbers. */
 	frexp(typical, &exponent);
 	estimates->scale =
-		ldexp(1, (int) fmax(-1020, fmin(TYPICAL_COORDINATE_LOG2 - 1 - exponent, 960)));
+		ldexp(1, (int) fmax(-1020, fmin(GJ_TYPICAL_COORDINATE_LOG2 - 1 - exponent, 960)));
 }
 
 static int
@@ -169,7 +163,7 @@ order_axes(GjEstimates *estimates, const GjSample *sample, Spread *spreads)
 		{
 			double value =
 				gj_image_at(sample->images[row * estimates->dims + axis], estimates->centre[axis],
-							estimates->scale, 1 << TYPICAL_COORDINATE_LOG2);
+							estimates->scale, GJ_TYPICAL_COORDINATE);
 
 			spreads[axis].variance += value * value;
 		}

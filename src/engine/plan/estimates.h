@@ -14,6 +14,13 @@
 /* The rows under one bounding box of the directory, for estimates. */
 #define GJ_ESTIMATED_TILE_ROWS 128
 
+/*
+ * Nine rows in ten get images with no coordinate above this. In halves, that leaves a factor of
+ * 250 above before rows are clamped, and of four million below before they lose digits.
+ */
+#define GJ_TYPICAL_COORDINATE_LOG2 8
+#define GJ_TYPICAL_COORDINATE (1 << GJ_TYPICAL_COORDINATE_LOG2)
+
 /* side_rows probe rows, then as many build rows. Images are unrounded, in the order of axes[]. */
 typedef struct GjSample
 {
@@ -77,7 +84,10 @@ extern void gj_estimate_groups(GjEstimates *estimates, const GjSample *sample);
 extern bool gj_estimate_radius(GjRun *run, GjEstimates *estimates, const GjSample *sample);
 extern bool gj_estimate_shares(GjRun *run, GjEstimates *estimates, const GjSample *sample);
 
-/* GjProductBound.balance for a filter on a device. */
+/* GjProductBound.balance for images that are moved by this share of their length. */
+extern double gj_balance_for(const GjEstimates *estimates, double rounding);
+
+/* The same for a filter on a device. */
 extern double gj_estimate_balance(const GjEstimates *estimates, GjDevice device, GjFilter filter);
 
 #endif

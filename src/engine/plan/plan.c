@@ -100,9 +100,16 @@ gj_plan_make(GjRun *run, const GjEstimates *estimates, GjChoice choice, GjPlan *
 		.scale = estimates->scale,
 		.balance = gj_estimate_balance(estimates, choice.device, choice.filter),
 		.projection = choice.projection,
+		.sketch = choice.sketch,
 		.grid = {.sort_axis = -1},
 		.eps = estimates->eps,
 		.estimated_pairs = gj_plan_estimate(estimates),
 	};
+	if (choice.sketch.scale > 0)
+		plan->sketch.scale =
+			(float) fmin(fmax(choice.sketch.scale / estimates->scale, 1 / GJ_SKETCH_SCALE_LIMIT),
+						 GJ_SKETCH_SCALE_LIMIT);
+	else if (choice.projection != NULL)
+		plan->balance = gj_balance_for(estimates, gj_projection_error(choice.projection));
 	return row->complete == NULL || row->complete(run, estimates, choice, plan);
 }

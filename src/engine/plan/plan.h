@@ -19,6 +19,7 @@ typedef struct GjChoice
 	double build_seconds;           /* the part of seconds that comes before the first probe row */
 	GjWeight weight;                /* in a join with shapes */
 	const GjProjection *projection; /* or NULL */
+	GjSketch sketch; /* its scale is for points, as partitions have their own images */
 } GjChoice;
 
 /* The cheapest way on a device. A method other than GJ_METHOD_AUTO is forced, if it applies. */
@@ -29,6 +30,9 @@ extern GjChoice gj_plan_choose(const GjEstimates *estimates, GjDevice device, Gj
  * that to be faster. It may stop the run.
  */
 extern void gj_plan_projection(GjRun *run, const GjEstimates *estimates, GjChoice *choice);
+
+/* Gives a scan on the GPU a first pass in the same way, with or without a projection. */
+extern void gj_plan_sketch(GjRun *run, const GjEstimates *estimates, GjChoice *choice);
 
 /* Keeps every later choice for the GPU from using its tensor cores. */
 extern void gj_plan_without_gpu_products(void);

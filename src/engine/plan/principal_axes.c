@@ -6,6 +6,9 @@
 
 #include "engine/bounds/matrix.h"
 #include "engine/join/ids.h"
+#include "engine/runtime/parallel.h"
+
+#define THREAD_ROWS (16 * GJ_MATRIX_ROW_STEP)
 
 /* More rounds sharpen the axes by less than a larger sample does. */
 #define ROUNDS 3
@@ -14,10 +17,10 @@
 #define LEAST_REMAINDER 1e-9
 
 double
-gj_principal_axes_work(int count, int dims, int axes)
+gj_principal_axes_work(int threads, int count, int dims, int axes)
 {
-	/* Making the axes orthonormal has no wide vectors. */
-	return (double) ROUNDS * dims * axes * (2 * count + 8 * axes);
+	/* Threads gain little on so short a task, and making axes orthonormal has no wide vectors. */
+	return (double) ROUNDS * dims * axes * (2 * count / sqrt(threads) + 8 * axes);
 }
 
 static double
@@ -53,8 +56,38 @@ make_orthonormal(GjRun *run, float *matrix, size_t dims, size_t axes, double *co
 	}
 }
 
+typedef struct Product
+{
+	const float *left;
+	const float *right;
+	size_t inner;
+	size_t columns;
+	float *result;
+} Product;
+
+static void
+multiply_rows(void *context, int thread, int64_t begin, int64_t end)
+{
+	const Product *product = context;
+
+	(void) thread;
+	gj_multiply(product->left + begin * product->inner, product->right, (int) (end - begin),
+				(int) product->inner, (int) product->columns,
+				product->result + begin * product->columns);
+}
+
 bool
-gj_principal_axes(GjRun *run, const float *vectors, int count, int dims, int axes, float *matrix)
+gj_multiply_on_threads(GjRun *run, int threads, const float *left, const float *right, int rows,
+					   int inner, int columns, float *product)
+{
+	Product work = {left, right, inner, columns, product};
+
+	return gj_parallel_for(run, threads, rows, THREAD_ROWS, multiply_rows, &work);
+}
+
+bool
+gj_principal_axes(GjRun *run, int threads, const float *vectors, int count, int dims, int axes,
+				  float *matrix)
 {
 	size_t padded =
 		(size_t) (dims - 1) / GJ_MATRIX_ROW_STEP * GJ_MATRIX_ROW_STEP + GJ_MATRIX_ROW_STEP;
@@ -74,12 +107,11 @@ gj_principal_axes(GjRun *run, const float *vectors, int count, int dims, int axe
 			transposed[i * count + row] = i < (size_t) dims ? vectors[row * dims + i] : 0;
 	for (size_t i = 0; i < (size_t) dims * axes; i++)
 		found[i] = gj_id_hash((int64_t) i) >> 63 ? 1 : -1;
-	for (int round = 0; round < ROUNDS && !gj_run_stopped(run); round++)
-	{
-		gj_multiply(vectors, found, count, dims, axes, projected);
-		gj_multiply(transposed, projected, (int) padded, count, axes, found);
-		make_orthonormal(run, found, dims, axes, columns);
-	}
+	for (int round = 0; round < ROUNDS; round++)
+		if (gj_multiply_on_threads(run, threads, vectors, found, count, dims, axes, projected) &&
+			gj_multiply_on_threads(run, threads, transposed, projected, (int) padded, count, axes,
+								   found))
+			make_orthonormal(run, found, dims, axes, columns);
 	memcpy(matrix, found, sizeof(float) * dims * axes);
 	gj_run_free(run, columns);
 	return !gj_run_stopped(run);
@@ -109,5 +141,5 @@ gj_stretch_of(const float *matrix, int dims, int axes)
 	}
 
 	/* Each product is off by at most dims roundings of the largest. */
-	return sqrt(largest * (1 + 0x1p-30));
+	return sqrt(fmax(largest, 1) * (1 + 0x1p-30));
 }

@@ -8,15 +8,19 @@
 #include "engine/bounds/projection.h"
 #include "engine/runtime/run.h"
 
-/* The multiplications that gj_principal_axes() takes, about. */
-extern double gj_principal_axes_work(int count, int dims, int axes);
+/* gj_multiply(), for work that is worth starting threads. False if the run has stopped. */
+extern bool gj_multiply_on_threads(GjRun *run, int threads, const float *left, const float *right,
+								   int rows, int inner, int columns, float *product);
+
+/* About how long gj_principal_axes() takes, in one thread's multiplications. */
+extern double gj_principal_axes_work(int threads, int count, int dims, int axes);
 
 /*
  * Fills the matrix of a projection with nearly orthonormal axes, the widest first. count must be a
  * multiple of GJ_MATRIX_ROW_STEP. Returns false if the run has stopped.
  */
-extern bool gj_principal_axes(GjRun *run, const float *vectors, int count, int dims, int axes,
-							  float *matrix);
+extern bool gj_principal_axes(GjRun *run, int threads, const float *vectors, int count, int dims,
+							  int axes, float *matrix);
 
 /* A bound on how far any matrix of a projection stretches a vector. */
 extern double gj_stretch_of(const float *matrix, int dims, int axes);

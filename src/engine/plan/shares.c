@@ -200,13 +200,17 @@ arithmetic_of(GjDevice device, GjFilter filter)
 }
 
 double
-gj_estimate_balance(const GjEstimates *estimates, GjDevice device, GjFilter filter)
+gj_balance_for(const GjEstimates *estimates, double rounding)
 {
-	double rounding = arithmetic_of(device, filter).rounding;
-
 	if (estimates->norm == GJ_NORM_DOT)
 		return rounding;
 	return fmin(fmax(rounding * estimates->length / estimates->radius, rounding), 1);
+}
+
+double
+gj_estimate_balance(const GjEstimates *estimates, GjDevice device, GjFilter filter)
+{
+	return gj_balance_for(estimates, arithmetic_of(device, filter).rounding);
 }
 
 /* The size of an image whose coordinates are clamped to some limit. */

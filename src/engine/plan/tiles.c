@@ -37,6 +37,12 @@ gj_cpu_product_rate(double axes)
 	return gj_rate_at(cpu_rates[GJ_FILTER_PRODUCT], axes);
 }
 
+double
+gj_gpu_product_rate(double axes)
+{
+	return gj_rate_at(gpu_rates[GJ_FILTER_PRODUCT], axes);
+}
+
 static bool
 always(const GjEstimates *estimates)
 {

@@ -54,6 +54,9 @@ extern void gj_run_advance(GjRun *run, double part);
 extern void gj_run_count(GjRun *run, int64_t candidates, int64_t rechecks, int64_t pairs);
 extern void gj_run_count_suspension(GjRun *run);
 
+/* Adds to GjStats.sketched and shortlisted. */
+extern void gj_run_count_sketched(GjRun *run, int64_t sketched, int64_t shortlisted);
+
 /* Adds to GjStats.pairs and counted, for pairs that go out only as counts or aggregates. */
 extern void gj_run_count_unreturned(GjRun *run, int64_t pairs);
 

@@ -9,7 +9,8 @@
 #include "engine/plan/method.h"
 
 /* Ids, orders, sort keys, cells, tasks, constants and counts. */
-#define ROW_BYTES 160
+#define ROW_BYTES 168
+#define SKETCH_ROW_BYTES 48
 #define GROUP_BYTES 24
 
 /* Edges, axes, tallies and other small arrays. */
@@ -29,15 +30,17 @@ round_up(double value, double step)
 }
 
 static double
-image_bytes(GjFormat format, GjFilter filter)
+image_bytes(GjFormat format, GjChoice choice)
 {
 	double dims = gj_space_dims(format);
+	double sketched = choice.projection != NULL ? choice.projection->axes : dims;
+	double sketch = choice.sketch.scale > 0 ? round_up(sketched, 128) + SKETCH_ROW_BYTES : 0;
 
 	if (format.element == GJ_ELEMENT_BIT)
 		return (double) gj_position_bytes(format.element, format.dims);
-	if (filter == GJ_FILTER_PRODUCT)
-		return 2 * round_up(dims, dims > 64 ? 64 : 16);
-	return (filter == GJ_FILTER_DOUBLE ? 8 : 4) * round_up(dims, 8);
+	if (choice.filter == GJ_FILTER_PRODUCT)
+		return 2 * round_up(dims, dims > 64 ? 64 : 16) + sketch;
+	return (choice.filter == GJ_FILTER_DOUBLE ? 8 : 4) * round_up(dims, 8);
 }
 
 /* The smallest buffers with which the pipeline makes progress. It takes more if there is room. */
@@ -57,11 +60,14 @@ point_bytes(const GjJoin *join, GjChoice choice, double builds, double probes)
 	bool nearest = join->kind == GJ_JOB_NEAREST;
 	GjFootprint needs =
 		gj_plan_method(choice.method)->footprint(join, builds, probes > 0 ? probes : builds);
-	double image = image_bytes(join->format, choice.filter) * needs.images;
+	double image = image_bytes(join->format, choice) * needs.images;
 	double row = (double) join->stride + image + ROW_BYTES + (join->grouped ? GROUP_BYTES : 0);
 	double staging = fmin(fmax(builds, probes) * (double) join->stride, GJ_BUFFER_BYTES);
 	double bytes = (builds + probes) * row + 2 * TILE_ROWS * image + staging + SMALL_BYTES +
 				   buffer_bytes(join, needs);
+
+	if (choice.projection != NULL)
+		bytes += sizeof(float) * round_up(choice.projection->dims, 64) * choice.projection->axes;
 
 	/* A kNN join takes as many probe rows at a time as fit in a quarter of what is left. */
 	return nearest ? bytes * 1.25 + 4 * fmin((double) join->k, builds) * sizeof(GjNeighbor) : bytes;

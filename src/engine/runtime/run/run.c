@@ -218,6 +218,7 @@ forget_work(GjRun *attempt)
 
 	gj_progress_add(attempt, -attempt->done);
 	stats->candidates = stats->rechecks = stats->pairs = stats->counted = 0;
+	stats->sketched = stats->shortlisted = 0;
 	stats->cpu_rows = stats->cpu_pairs = 0;
 	stats->devices = 0;
 	stats->partitions = 0;

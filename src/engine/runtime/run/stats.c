@@ -76,6 +76,16 @@ gj_run_count(GjRun *run, int64_t candidates, int64_t rechecks, int64_t pairs)
 }
 
 void
+gj_run_count_sketched(GjRun *run, int64_t sketched, int64_t shortlisted)
+{
+	GjStats *stats = lock_stats(run);
+
+	stats->sketched += sketched;
+	stats->shortlisted += shortlisted;
+	gj_run_unlock(run);
+}
+
+void
 gj_run_count_unreturned(GjRun *run, int64_t pairs)
 {
 	GjStats *stats = lock_stats(run);

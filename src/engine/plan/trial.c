@@ -1,0 +1,250 @@
+/*
+ * trial.c
+ *		Fits a projection to one sample, and counts what it lets through of another.
+ */
+#include "engine/plan/trial.h"
+
+#include "engine/plan/principal_axes.h"
+#include "engine/runtime/parallel.h"
+#include "engine/runtime/run_control.h"
+
+#define LEAST_SHRINKING 3 /* of the dimensions */
+
+#define LEAST_FITTED_ROWS 512
+#define MOST_FITTED_ROWS 4096
+#define MOST_FITTED_VALUES (1 << 21)
+#define LEAST_TESTED_PAIRS 2000
+#define THREAD_ROWS 128
+
+/* Planning may take this share of the join's time. */
+#define PLANNING_SHARE 0.1
+#define FITTING_SHARE 0.01 /* for a larger sample than the least */
+
+/* Nanoseconds of one thread. */
+#define MULTIPLICATION 0.04
+#define PROJECTED_VALUE 1.5 /* to make the image that is projected */
+#define TESTED_PAIR 30.0
+
+/* Outliers must not steer the axes. */
+#define FITTED_LIMIT (2.0 * GJ_TYPICAL_COORDINATE)
+
+double
+gj_projecting(const GjEstimates *estimates, int axes)
+{
+	return estimates->dims * (PROJECTED_VALUE + MULTIPLICATION * axes);
+}
+
+static double
+fitting(const GjEstimates *estimates, int rows, int axes)
+{
+	return gj_principal_axes_work(estimates->join->threads, rows, estimates->dims, axes) *
+		   MULTIPLICATION;
+}
+
+int
+gj_trial_stages(const GjEstimates *estimates, double seconds)
+{
+	const GjJoin *join = estimates->join;
+	int stages = (int) fmin(estimates->dims / (double) (LEAST_SHRINKING * GJ_PROJECTION_STEP),
+							GJ_TRIAL_STAGES);
+	int axes = stages * GJ_PROJECTION_STEP;
+	double planning =
+		fitting(estimates, LEAST_FITTED_ROWS, axes) +
+		GJ_TRIAL_ROWS * (GJ_TRIAL_ROWS * TESTED_PAIR + 2 * gj_projecting(estimates, axes));
+
+	/* A row's k-th neighbour is too far away for the bound to rule out much. */
+	if (join->kind == GJ_JOB_NEAREST || !gj_join_uses(join, GJ_TECHNIQUE_PROJECTION))
+		return 0;
+	return planning * 1e-9 < PLANNING_SHARE * seconds || !gj_join_uses(join, GJ_TECHNIQUE_WEIGHING)
+			   ? stages
+			   : 0;
+}
+
+/* The first GJ_TRIAL_ROWS samples are of the probe side, and all later ones of the build side. */
+static const char *
+sampled(const GjJoin *join, int64_t index)
+{
+	return gj_sample_record(join, index < GJ_TRIAL_ROWS ? &join->probe : &join->build, index);
+}
+
+typedef struct Drawing
+{
+	const GjEstimates *estimates;
+	int first;
+	double limit;
+	float *images;
+} Drawing;
+
+static void
+draw_rows(void *context, int thread, int64_t begin, int64_t end)
+{
+	const Drawing *drawing = context;
+	const GjEstimates *estimates = drawing->estimates;
+	const GjJoin *join = estimates->join;
+
+	(void) thread;
+	for (int64_t row = begin; row < end; row++)
+	{
+		const char *record = sampled(join, drawing->first + row);
+		GjPoint point = gj_point(join->format, gj_record_position(join->grouped, record));
+
+		gj_float_image(join->format, &point, estimates->centre, estimates->scale, drawing->limit,
+					   drawing->images + row * estimates->dims);
+	}
+}
+
+/* The images of count sampled rows, from index first on. NULL if the run has stopped. */
+static const float *
+draw_images(const GjTrial *trial, int first, int count, double limit)
+{
+	const GjEstimates *estimates = trial->estimates;
+	Drawing drawing = {estimates, first, limit,
+					   gj_run_alloc(trial->run, sizeof(float) * count * estimates->dims)};
+
+	if (drawing.images == NULL || !gj_parallel_for(trial->run, estimates->join->threads, count,
+												   THREAD_ROWS, draw_rows, &drawing))
+		return NULL;
+	return drawing.images;
+}
+
+bool
+gj_trial_begin(GjRun *run, const GjEstimates *estimates, GjTrial *trial)
+{
+	*trial = (GjTrial){gj_run_branch(run, GJ_BRANCH_STEP), estimates};
+	if (trial->run != NULL)
+		trial->images = draw_images(trial, 0, 2 * GJ_TRIAL_ROWS, GJ_WIDE_LIMIT);
+	return trial->images != NULL;
+}
+
+static int
+fitted_rows(const GjEstimates *estimates, int axes, double seconds)
+{
+	int rows = LEAST_FITTED_ROWS;
+
+	while (rows < MOST_FITTED_ROWS && 2 * rows * estimates->dims <= MOST_FITTED_VALUES &&
+		   fitting(estimates, 2 * rows, axes) * 1e-9 < FITTING_SHARE * seconds)
+		rows *= 2;
+	return rows;
+}
+
+bool
+gj_trial_project(GjTrial *trial, double seconds)
+{
+	const GjEstimates *estimates = trial->estimates;
+	int threads = estimates->join->threads;
+	int dims = estimates->dims;
+	int axes = gj_trial_stages(estimates, seconds) * GJ_PROJECTION_STEP;
+	int rows = fitted_rows(estimates, axes, seconds);
+	const float *fitted = draw_images(trial, 2 * GJ_TRIAL_ROWS, rows, FITTED_LIMIT);
+	float *matrix = gj_run_alloc(trial->run, sizeof(float) * dims * axes);
+	float *projected = gj_run_alloc(trial->run, sizeof(float) * 2 * GJ_TRIAL_ROWS * axes);
+
+	if (fitted == NULL || matrix == NULL || projected == NULL ||
+		!gj_principal_axes(trial->run, threads, fitted, rows, dims, axes, matrix))
+		return false;
+	trial->projection = (GjProjection){dims, axes, matrix, gj_stretch_of(matrix, dims, axes)};
+	trial->projected = projected;
+	return gj_multiply_on_threads(trial->run, threads, trial->images, matrix, 2 * GJ_TRIAL_ROWS,
+								  dims, axes, projected);
+}
+
+double
+gj_trial_radius(const GjTrial *trial, int row)
+{
+	const GjJoin *join = trial->estimates->join;
+	double eps = gj_record_eps(join, sampled(join, row));
+
+	return gj_image_radius(join->format, trial->estimates->norm == GJ_NORM_DOT ? eps : fmax(eps, 0),
+						   trial->estimates->scale);
+}
+
+bool
+gj_trial_in_one_group(const GjTrial *trial, int row, int other)
+{
+	const GjJoin *join = trial->estimates->join;
+
+	return !join->grouped || gj_record_group(true, sampled(join, GJ_TRIAL_ROWS + other)) ==
+								 gj_record_group(true, sampled(join, row));
+}
+
+/* How far apart the projections of a pair within a radius may be computed, before rounding. */
+static double
+reach_of(const GjTrial *trial, double radius, double a, double b)
+{
+	if (trial->estimates->norm == GJ_NORM_DOT)
+		radius = sqrt(fmax(a * a + b * b + 2 * radius, 0));
+	return trial->projection.stretch * radius + gj_projection_error(&trial->projection) * (a + b);
+}
+
+static void
+count_pair(GjTrial *trial, const float *a, const float *b, double reach, const double *margins)
+{
+	double sum = 0;
+
+	for (int stage = 0; stage * GJ_PROJECTION_STEP < trial->projection.axes; stage++)
+	{
+		int first = stage * GJ_PROJECTION_STEP;
+		double limit = reach + margins[stage];
+
+		sum += gj_sum(GJ_TERM_SQUARED_GAP, GJ_ELEMENT_F32, GJ_PROJECTION_STEP, a + first, b + first,
+					  1, 1);
+		if (sum > limit * limit)
+			return;
+		trial->passing[stage]++;
+	}
+}
+
+bool
+gj_trial_count(GjTrial *trial, double rounding)
+{
+	size_t dims = trial->projection.dims;
+	size_t axes = trial->projection.axes;
+	double lengths[2 * GJ_TRIAL_ROWS];
+	double margins[GJ_TRIAL_STAGES];
+	int pairs = 0;
+
+	for (int stage = 0; stage < GJ_TRIAL_STAGES; stage++)
+		margins[stage] = 2 * rounding * sqrt((stage + 1) * GJ_PROJECTION_STEP);
+	for (int row = 0; row < 2 * GJ_TRIAL_ROWS; row++)
+		lengths[row] = gj_float_length(trial->images + row * dims, (int) dims);
+	for (int row = 0; row < GJ_TRIAL_ROWS; row++)
+	{
+		double radius = gj_trial_radius(trial, row);
+
+		for (int other = GJ_TRIAL_ROWS; other < 2 * GJ_TRIAL_ROWS; other++)
+			if (gj_trial_in_one_group(trial, row, other - GJ_TRIAL_ROWS))
+			{
+				count_pair(trial, trial->projected + row * axes, trial->projected + other * axes,
+						   reach_of(trial, radius, lengths[row], lengths[other]), margins);
+				pairs++;
+			}
+	}
+	for (int stage = 0; stage < GJ_TRIAL_STAGES; stage++)
+		trial->passing[stage] = (trial->passing[stage] + 0.5) / (pairs + 1);
+	return pairs >= LEAST_TESTED_PAIRS;
+}
+
+/* The first axes stretch no more than all of them. */
+const GjProjection *
+gj_trial_keep(GjRun *run, const GjTrial *trial, int stages)
+{
+	const GjProjection *all = &trial->projection;
+	size_t axes = (size_t) stages * GJ_PROJECTION_STEP;
+	GjProjection *kept = gj_run_alloc(run, sizeof(GjProjection) + sizeof(float) * all->dims * axes);
+	float *matrix;
+
+	if (kept == NULL)
+		return NULL;
+	matrix = (float *) (kept + 1);
+	for (size_t i = 0; i < (size_t) all->dims; i++)
+		memcpy(matrix + i * axes, all->matrix + i * all->axes, sizeof(float) * axes);
+	*kept = (GjProjection){all->dims, (int) axes, matrix, all->stretch};
+	return kept;
+}
+
+void
+gj_trial_end(GjTrial *trial)
+{
+	if (trial->run != NULL)
+		gj_run_destroy(trial->run);
+}

@@ -1,0 +1,58 @@
+/*
+ * trial.h
+ *		Trying projections on a sample, for either device.
+ *
+ * One sample gives the directions. Pairs of another show what each number of them would let
+ * through, since the first would flatter them. A stage is GJ_PROJECTION_STEP directions.
+ */
+#ifndef GPUJOIN_ENGINE_PLAN_TRIAL_H
+#define GPUJOIN_ENGINE_PLAN_TRIAL_H
+
+#include "engine/plan/estimates.h"
+
+#define GJ_TRIAL_STAGES 4
+#define GJ_TRIAL_ROWS 384 /* of each side */
+
+typedef struct GjTrial
+{
+	GjRun *run; /* holds the samples */
+	const GjEstimates *estimates;
+	const float *images; /* of the tested probe rows, and then of the build rows */
+
+	/* Set by gj_trial_project(). */
+	GjProjection projection;
+	const float *projected;
+
+	/* Set by gj_trial_count(): the share of pairs that are left after each stage. */
+	double passing[GJ_TRIAL_STAGES];
+} GjTrial;
+
+/* The stages to try for a join that would take so many seconds without. 0 if none can pay. */
+extern int gj_trial_stages(const GjEstimates *estimates, double seconds);
+
+/* The nanoseconds of one thread to project a row. */
+extern double gj_projecting(const GjEstimates *estimates, int axes);
+
+/* Draws the tested rows. Like the next, it is false if the run has stopped. */
+extern bool gj_trial_begin(GjRun *run, const GjEstimates *estimates, GjTrial *trial);
+
+/* Finds the directions of gj_trial_stages(), and projects the tested rows. */
+extern bool gj_trial_project(GjTrial *trial, double seconds);
+
+/*
+ * Counts the pairs that pass if the filter rounds each projected axis by about rounding. False if
+ * too few are of one group to rule out a flood of them.
+ */
+extern bool gj_trial_count(GjTrial *trial, double rounding);
+
+/* The radius of a tested probe row, and whether it is in a tested build row's group. */
+extern double gj_trial_radius(const GjTrial *trial, int row);
+extern bool gj_trial_in_one_group(const GjTrial *trial, int row, int other);
+
+/* The first stages, in the run's memory, or NULL if it has stopped. */
+extern const GjProjection *gj_trial_keep(GjRun *run, const GjTrial *trial, int stages);
+
+/* Frees the samples, even if gj_trial_begin() failed. */
+extern void gj_trial_end(GjTrial *trial);
+
+#endif
