@@ -7,6 +7,8 @@
  */
 #include "cuda/pipeline/table.cuh"
 
+#include "cuda/pipeline/early_upload.cuh"
+
 namespace gj
 {
 namespace
@@ -84,7 +86,7 @@ upload_rows(Context &context, const GjRows &rows, Table &table, uint32_t *unusab
 	table.sure_radii = Array<double>(context, join.sure_offset != 0 ? rows.count : 0);
 	table.radii = Array<double>(context, join.radius_offset != 0 ? rows.count : 0);
 
-	const int64_t *records = staging;
+	EarlyCopies early(context);
 	Exponents exponents(join.format.element);
 	Columns columns = {uint32_t(join.stride / WORD),
 					   uint32_t(gj_position_offset(join.grouped) / WORD),
@@ -104,20 +106,30 @@ upload_rows(Context &context, const GjRows &rows, Table &table, uint32_t *unusab
 	for (const GjChunk *chunk = rows.chunks; chunk < rows.chunks + rows.chunk_count; chunk++)
 	{
 		size_t first = chunk->first;
+		const GjBuffer *buffer = chunk->buffer;
+		auto positions = reinterpret_cast<const int64_t *>(early.of(*chunk));
+		const int64_t *others = staging;
 
 		context.stop_if_asked();
-		gj_gpu_pin(chunk->buffer);
-		GJ_CUDA(cudaMemcpyAsync(staging, chunk->records, chunk->count * join.stride,
-								cudaMemcpyHostToDevice, context.stream));
+		if (positions != nullptr)
+			others = reinterpret_cast<const int64_t *>(buffer->mapped +
+													   (chunk->records - buffer->memory));
+		else
+		{
+			positions = staging;
+			gj_gpu_pin(chunk->buffer);
+			GJ_CUDA(cudaMemcpyAsync(staging, chunk->records, chunk->count * join.stride,
+									cudaMemcpyHostToDevice, context.stream));
+		}
 		for_each(context.stream, size_t(chunk->count) * columns.record_words,
 				 [=] __device__(uint32_t index)
 				 {
 					 uint32_t word = index % columns.record_words;
-					 int64_t value = records[index];
+					 bool of_position = word - columns.first_position_word < columns.position_words;
+					 int64_t value = (of_position ? positions : others)[index];
 
 					 columns.at(first + index / columns.record_words, word) = value;
-					 if (word - columns.first_position_word < columns.position_words &&
-						 exponents.any_full(value))
+					 if (of_position && exponents.any_full(value))
 						 atomicOr(unusable, 1u);
 				 });
 	}

@@ -44,6 +44,8 @@ gj_explain_job(const GjStats *stats, int readers, double read_seconds, ExplainSt
 		ExplainPropertyInteger("Partitions", NULL, Max(stats->partitions, 1), es);
 	ExplainPropertyInteger("Build Rows", NULL, stats->rows[GJ_SIDE_BUILD], es);
 	ExplainPropertyInteger("Probe Rows", NULL, stats->rows[GJ_SIDE_PROBE], es);
+	if (stats->early_rows > 0)
+		ExplainPropertyInteger("Rows Matched Early", NULL, stats->early_rows, es);
 	if (stats->cpu_rows > 0 || es->format != EXPLAIN_FORMAT_TEXT)
 		ExplainPropertyInteger("CPU Rows", NULL, stats->cpu_rows, es);
 	if (stats->cpu_pairs > 0)

@@ -44,6 +44,7 @@ const char *const gj_technique_names[GJ_TECHNIQUE_COUNT] = {
 	[GJ_TECHNIQUE_BANDS] = "bands",
 	[GJ_TECHNIQUE_PROJECTION] = "projection",
 	[GJ_TECHNIQUE_SKETCH] = "sketch",
+	[GJ_TECHNIQUE_OVERLAP] = "overlap",
 	[GJ_TECHNIQUE_WEIGHING] = "weighing",
 };
 

@@ -153,7 +153,8 @@ typedef enum GjTechnique
 	GJ_TECHNIQUE_BANDS,        /* a plan node has the engine apply a band */
 	GJ_TECHNIQUE_PROJECTION,   /* a scan filters long vectors on a few directions */
 	GJ_TECHNIQUE_SKETCH,       /* the GPU's scan has a first pass that multiplies bytes */
-	GJ_TECHNIQUE_WEIGHING,     /* those two are used only where they pay */
+	GJ_TECHNIQUE_OVERLAP,      /* long vectors are uploaded and matched while others are read */
+	GJ_TECHNIQUE_WEIGHING,     /* those three are used only where they pay */
 	GJ_TECHNIQUE_COUNT
 } GjTechnique;
 
@@ -165,9 +166,11 @@ typedef enum GjTechnique
 #define GJ_GROUPED 0x10u         /* records carry a group */
 #define GJ_CHECK_BUILD_IDS 0x20u /* fail with GJ_ERROR_DUPLICATE_ID if an id repeats */
 #define GJ_CHECK_PROBE_IDS 0x40u
-#define GJ_STREAMED 0x80u /* pairs, nearest or hash; of the flags above, only GJ_GROUPED */
-#define GJ_COUNTED 0x800u /* pairs: see GjMatch */
-#define GJ_ALL_FLAGS 0x3fffu
+#define GJ_STREAMED 0x80u     /* pairs, nearest or hash; of the flags above, only GJ_GROUPED */
+#define GJ_COUNTED 0x800u     /* pairs: see GjMatch */
+#define GJ_KEYS_FINAL 0x4000u /* no id or group will be replaced by a rank, nor eps at the start   \
+							   */
+#define GJ_ALL_FLAGS 0x7fffu
 
 /* Flags that only a streamed job may have. */
 #define GJ_KEYS_DIFFERENT 0x100u /* records carry a key, and equal keys never meet */
@@ -419,8 +422,9 @@ typedef struct GjStats
 	int32_t indexed_dims;
 	int32_t devices; /* that shared the join; 0 stands for 1 */
 	int64_t rows[GJ_SIDE_COUNT];
-	int64_t cpu_rows;  /* probe rows that a kNN join on the GPU left to the CPU */
-	int64_t cpu_pairs; /* pairs of shapes that the GPU left to it */
+	int64_t early_rows; /* that began to be matched before the others had been read */
+	int64_t cpu_rows;   /* probe rows that a kNN join on the GPU left to the CPU */
+	int64_t cpu_pairs;  /* pairs of shapes that the GPU left to it */
 	int64_t estimated_pairs;
 	int64_t candidates;  /* pairs that the filter looked at */
 	int64_t sketched;    /* those of them that a first pass looked at */

@@ -162,6 +162,7 @@ resolve(Loading *loading)
 {
 	const GjJoinRequest request = loading->request;
 	GjSpec *spec = &loading->request.spec;
+	const GjRowLayout *layout = &loading->sources[GJ_SIDE_BUILD].layout;
 
 	for (int side = gj_side_count(spec) - 1; side >= 0; side--)
 	{
@@ -172,6 +173,9 @@ resolve(Loading *loading)
 	gj_resolve_positions(&request, loading->sources, spec);
 	gj_resolve_keys(&request, loading->sources, spec);
 	gj_apply_settings(spec);
+	if (gj_side_count(spec) == 1 && layout->id_mode == GJ_KEY_INTEGER &&
+		layout->group_mode != GJ_KEY_RANKED)
+		spec->flags |= GJ_KEYS_FINAL;
 	if (spec->element == GJ_ELEMENT_F64 && gj_metric_takes_shapes(spec->metric) &&
 		!gj_metric_on_globe(spec->metric))
 		spec->shape_test = GJ_SHAPES_DISTANCE;

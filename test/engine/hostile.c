@@ -73,10 +73,10 @@ any_flags(Random *random, GjJobKind kind)
 	if (kind != GJ_JOB_PAIRS || (flags & GJ_COUNTED) == 0)
 		flags &= ~(GJ_COUNTED | GJ_ROW_SURE);
 	if ((kind == GJ_JOB_PAIRS || kind == GJ_JOB_NEAREST) && (flags & GJ_STREAMED) != 0)
-		return flags & (~(GJ_STREAMED - 1) | GJ_GROUPED);
+		return flags & (~(GJ_STREAMED - 1) | GJ_GROUPED) & ~GJ_KEYS_FINAL;
 
 	/* Mostly without the checks, which would stop a job with repeated ids early. */
-	flags &= (GJ_STREAMED - 1) | GJ_COUNTED;
+	flags &= (GJ_STREAMED - 1) | GJ_COUNTED | GJ_KEYS_FINAL;
 	flags &= one_in(random, 4) ? ~0u : ~(GJ_CHECK_BUILD_IDS | GJ_CHECK_PROBE_IDS);
 	return kind == GJ_JOB_PAIRS || kind == GJ_JOB_NEAREST || kind == GJ_JOB_LINKS
 			   ? flags

@@ -77,6 +77,16 @@ gj_gpu_unpin(GjBuffer *buffer)
 }
 
 void
+gj_gpu_upload_early(const GjBuffer *buffer)
+{
+}
+
+void
+gj_gpu_forget_upload(const GjBuffer *buffer)
+{
+}
+
+void
 gj_gpu_trim(void)
 {
 }

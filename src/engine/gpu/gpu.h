@@ -56,6 +56,12 @@ extern "C"
 	/* Pins a buffer, if the GPU is ready, so that it is copied at full speed. It may do nothing. */
 	extern void gj_gpu_pin(GjBuffer *buffer);
 
+	/*
+	 * Starts to copy a pinned buffer of input to the first GPU, if there is room. The next join
+	 * that uploads it takes the positions from that copy. gj_gpu_forget_upload() undoes this.
+	 */
+	extern void gj_gpu_upload_early(const GjBuffer *buffer);
+
 	/* Gives the device memory that no join is using back to the driver. */
 	extern void gj_gpu_trim(void);
 

@@ -79,7 +79,7 @@ return_unplaced_counts(GjRun *run, const GjSpec *spec, const GjRows *unplaced)
 }
 
 void
-gj_execute(GjRun *run, const GjSpec *spec, const GjInput *input)
+gj_execute(GjRun *run, const GjSpec *spec, const GjInput *input, GjHeadStart *head)
 {
 	bool self = (spec->flags & GJ_SELF_JOIN) != 0;
 	GjJoin join = gj_join_of(spec);
@@ -124,7 +124,8 @@ gj_execute(GjRun *run, const GjSpec *spec, const GjInput *input)
 		return;
 
 	/* Matching comes first, because a join can move to the CPU only until a row has gone out. */
-	gj_match(run, spec, &join);
+	if (!gj_head_start_finish(head, &join))
+		gj_match(run, spec, &join);
 	if (spec->kind == GJ_JOB_COUNTS)
 		return_unplaced_counts(run, spec, &build.unplaced);
 	else if (spec->kind == GJ_JOB_PAIRS && self && (spec->flags & GJ_INCLUDE_SELF) != 0)

@@ -5,9 +5,9 @@
 #ifndef GPUJOIN_ENGINE_JOBS_EXECUTE_H
 #define GPUJOIN_ENGINE_JOBS_EXECUTE_H
 
-#include "engine/join/input.h"
+#include "engine/jobs/head_start.h"
 
 /* Publishes all of the job's results to run. It may reorder the records within each buffer. */
-extern void gj_execute(GjRun *run, const GjSpec *spec, const GjInput *input);
+extern void gj_execute(GjRun *run, const GjSpec *spec, const GjInput *input, GjHeadStart *head);
 
 #endif

@@ -39,6 +39,7 @@ struct GjJob
 	pthread_mutex_t lock;
 	bool started;
 	GjInput input;
+	GjHeadStart *head_start;
 	GjStream *stream;
 };
 
@@ -122,6 +123,7 @@ gj_job_leave(GjJob *job)
 	if (!last)
 		return;
 
+	gj_head_start_close(job->head_start);
 	gj_stream_close(job->stream);
 	gj_input_clear(job->run, &job->input);
 	gj_slabs_free(&job->slabs);
@@ -261,21 +263,38 @@ warm_up_gpu(void *unused)
 	return unused;
 }
 
+/* The lock keeps the job from starting, after which its records may be moved. */
+static void
+overlap_reading(GjJob *job, const GjBuffer *buffer, GjRowsHeader rows, bool wants_gpu)
+{
+	pthread_mutex_lock(&job->lock);
+	if (!job->started && gj_input_may_overlap(&job->spec, rows))
+	{
+		if (wants_gpu && job->spec.device_memory_limit == 0)
+			gj_gpu_upload_early(buffer);
+		if (job->head_start == NULL)
+			job->head_start = gj_head_start_open(job->run, &job->spec);
+		if (job->head_start != NULL)
+			gj_head_start_offer(job->head_start, &job->input);
+	}
+	pthread_mutex_unlock(&job->lock);
+}
+
 void
-gj_job_prepare_upload(GjJob *job, GjBuffer *buffer)
+gj_job_work_ahead(GjJob *job, GjBuffer *buffer, GjRowsHeader rows)
 {
 	static atomic_flag warming = ATOMIC_FLAG_INIT;
-	bool large;
+	bool wants_gpu;
 
 	pthread_mutex_lock(&job->lock);
-	large = job->input.bytes >= WARM_UP_BYTES;
+	wants_gpu = job->input.bytes >= WARM_UP_BYTES && job->spec.device != GJ_DEVICE_CPU;
 	pthread_mutex_unlock(&job->lock);
-	if (!large || job->spec.device == GJ_DEVICE_CPU)
-		return;
 
-	if (!atomic_flag_test_and_set(&warming))
+	if (wants_gpu && !atomic_flag_test_and_set(&warming))
 		gj_thread_start(warm_up_gpu, NULL);
-	gj_gpu_pin(buffer);
+	if (wants_gpu)
+		gj_gpu_pin(buffer);
+	overlap_reading(job, buffer, rows, wants_gpu);
 }
 
 GjBuffer *
@@ -313,7 +332,7 @@ execute_job(void *argument)
 	GjJob *job = argument;
 
 	gj_run_phase(job->run, GJ_PHASE_PLAN);
-	gj_execute(job->run, &job->spec, &job->input);
+	gj_execute(job->run, &job->spec, &job->input, job->head_start);
 	gj_run_end(job->run);
 	gj_job_leave(job);
 	return NULL;

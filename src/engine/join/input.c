@@ -12,6 +12,9 @@
 #include "engine/runtime/ledger/ledger.h"
 #include "engine/runtime/run_control.h"
 
+/* Narrower rows are uploaded and matched in too short a time for any overlap to show. */
+#define LONG_POSITION_BYTES 256
+
 static size_t
 rows_bytes(const GjSpec *spec, GjRowsHeader rows)
 {
@@ -64,11 +67,21 @@ gj_input_add(GjRun *run, const GjSpec *spec, GjInput *input, GjBuffer *buffer, G
 	return NULL;
 }
 
+bool
+gj_input_may_overlap(const GjSpec *spec, GjRowsHeader rows)
+{
+	return (spec->disabled >> GJ_TECHNIQUE_OVERLAP & 1) == 0 && spec->kind != GJ_JOB_HASH &&
+		   rows.dims > 0 && gj_position_bytes(spec->element, rows.dims) >= LONG_POSITION_BYTES;
+}
+
 void
 gj_input_clear(GjRun *run, GjInput *input)
 {
 	for (int32_t i = 0; i < input->count; i++)
+	{
+		gj_gpu_forget_upload(input->deliveries[i].buffer);
 		gj_ledger_give_back(input->deliveries[i].buffer);
+	}
 	gj_run_charge(run, -input->count * (int64_t) GJ_BUFFER_BYTES);
 	free(input->deliveries);
 	*input = (GjInput){0};

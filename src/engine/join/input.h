@@ -36,6 +36,9 @@ typedef struct GjSideRows
 extern const char *gj_input_add(GjRun *run, const GjSpec *spec, GjInput *input, GjBuffer *buffer,
 								GjRowsHeader rows);
 
+/* Whether work on such rows is worth starting while others are still being read. */
+extern bool gj_input_may_overlap(const GjSpec *spec, GjRowsHeader rows);
+
 /* Gives the buffers back to the pool, and their memory back to the job. */
 extern void gj_input_clear(GjRun *run, GjInput *input);
 

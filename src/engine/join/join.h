@@ -93,7 +93,8 @@ typedef struct GjJoin
 	 * and both ways round, or counted for both rows, under DIFFERENT. Never set in a kNN join.
 	 */
 	bool symmetric;
-	uint32_t disabled; /* a bit for each GjTechnique that is switched off */
+	bool uploads_again; /* a later join has the same rows, so their early uploads are kept */
+	uint32_t disabled;  /* a bit for each GjTechnique that is switched off */
 	int threads;
 	int64_t device_memory_limit; /* bytes, or 0 for no limit */
 } GjJoin;

@@ -82,6 +82,7 @@ select_in_chunks(void *context, int thread, int64_t begin, int64_t end)
 		char *records = chunk->records;
 		int32_t kept = 0;
 
+		gj_gpu_forget_upload(chunk->buffer);
 		for (int32_t row = 0; row < chunk->count; row++)
 			if (selection->test(selection->context, records + row * stride))
 				swap_records((uint64_t *) (records + kept++ * stride),

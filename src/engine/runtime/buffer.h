@@ -28,4 +28,7 @@ extern void gj_buffer_destroy(GjBuffer *buffer);
 /* Undoes gj_gpu_pin() before a buffer is destroyed. cuda/ or gpu/absent.c defines it. */
 extern void gj_gpu_unpin(GjBuffer *buffer);
 
+/* Likewise drops any copy by gj_gpu_upload_early(), before records are moved or given up. */
+extern void gj_gpu_forget_upload(const GjBuffer *buffer);
+
 #endif

@@ -95,8 +95,9 @@ extern bool gj_run_failed(GjRun *run, GjError *error);
 /* Waits up to seconds for a batch, which the caller later passes to gj_ledger_give_back(). */
 extern GjFetch gj_run_fetch(GjRun *run, double seconds, GjBuffer **batch);
 
-/* These add to GjStats.rows, cpu_rows and cpu_pairs. */
+/* These add to GjStats.rows, early_rows, cpu_rows and cpu_pairs. */
 extern void gj_run_count_input(GjRun *run, GjSide side, int64_t rows);
+extern void gj_run_count_early_rows(GjRun *run, int64_t rows);
 extern void gj_run_count_cpu_rows(GjRun *run, int64_t rows);
 extern void gj_run_count_cpu_pairs(GjRun *run, int64_t pairs);
 

@@ -429,7 +429,7 @@ gj_session_serve(int socket)
 
 		/* This follows the reply, so that it overlaps the client's filling of its next buffer. */
 		if (session.filled != NULL)
-			gj_job_prepare_upload(session.job, session.filled);
+			gj_job_work_ahead(session.job, session.filled, session.request.rows);
 	}
 
 	if (session.job != NULL)

@@ -12,10 +12,10 @@
 #include <assert.h>
 #include <pthread.h>
 
+#include "engine/join/mirror.h"
 #include "engine/join/rows.h"
 #include "engine/match/device_index.h"
 #include "engine/runtime/run_control.h"
-#include "engine/runtime/writer.h"
 
 typedef struct Range
 {
@@ -80,37 +80,12 @@ take_block(Schedule *schedule, Block *block)
 	return probes->begin < count;
 }
 
-typedef struct Mirror
-{
-	GjWriter writer;
-	bool both_ways;
-} Mirror;
-
-static void
-mirror_pairs(void *context, const void *rows, int64_t count)
-{
-	Mirror *mirror = context;
-
-	for (const GjMatch *match = rows; match < (const GjMatch *) rows + count; match++)
-	{
-		GjMatch swapped = {match->right_id, match->left_id, match->distance};
-
-		if (mirror->both_ways || match->left_id < match->right_id)
-			gj_writer_put(&mirror->writer, match);
-		if (mirror->both_ways || match->left_id > match->right_id)
-			gj_writer_put(&mirror->writer, &swapped);
-	}
-	if (mirror->both_ways)
-		gj_run_count(mirror->writer.run, 0, 0, count);
-	gj_writer_finish(&mirror->writer);
-}
-
 /* Matches two different parts of a symmetric join, and returns each pair as the whole would. */
 static void
 probe_mirrored(GjRun *run, GjDeviceIndex *index, const GjJoin *part, GjRelation relation)
 {
-	Mirror mirror = {gj_writer(run, sizeof(GjMatch)), relation == GJ_RELATION_DIFFERENT};
-	GjRun *step = gj_run_collect(run, sizeof(GjMatch), mirror_pairs, &mirror);
+	GjMirror mirror = {run, relation};
+	GjRun *step = gj_run_collect(run, sizeof(GjMatch), gj_mirror_pairs, &mirror);
 
 	if (step == NULL)
 		return;

@@ -110,6 +110,13 @@ gj_run_count_input(GjRun *run, GjSide side, int64_t rows)
 }
 
 void
+gj_run_count_early_rows(GjRun *run, int64_t rows)
+{
+	lock_stats(run)->early_rows += rows;
+	gj_run_unlock(run);
+}
+
+void
 gj_run_count_cpu_rows(GjRun *run, int64_t rows)
 {
 	lock_stats(run)->cpu_rows += rows;
