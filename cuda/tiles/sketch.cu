@@ -4,8 +4,6 @@
  */
 #include "cuda/tiles/sketch.cuh"
 
-#include <assert.h>
-
 namespace gj
 {
 namespace
@@ -16,6 +14,7 @@ constexpr int WARP_ROWS = 8; /* that a warp projects together, to use each weigh
 
 static_assert(GJ_MAX_DIMS * GJ_SKETCH_LIMIT * GJ_SKETCH_LIMIT < GJ_SKETCH_SUM_LIMIT,
 			  "a sum of products is within its limit");
+static_assert(GJ_MAX_PROJECTED_AXES <= WARP * WORD_AXES, "a lane has one word of a projection");
 
 struct Sketching
 {
@@ -181,7 +180,6 @@ make_sketches(Context &context, const TileKernel &kernel, const TileKernel &of_h
 
 	auto matrix = Array<float>::zeros(context, size_t(of_halves.width) * projection->axes);
 
-	assert(projection->axes <= WARP * WORD_AXES);
 	GJ_CUDA(cudaMemcpyAsync(matrix, projection->matrix,
 							sizeof(float) * projection->dims * projection->axes,
 							cudaMemcpyHostToDevice, context.stream));

@@ -16,13 +16,10 @@ extern bool gj_multiply_on_threads(GjRun *run, int threads, const float *left, c
 extern double gj_principal_axes_work(int threads, int count, int dims, int axes);
 
 /*
- * Fills the matrix of a projection with nearly orthonormal axes, the widest first. count must be a
- * multiple of GJ_MATRIX_ROW_STEP. Returns false if the run has stopped.
+ * Completes a projection that has its dims and axes, in the run's memory. Its axes are nearly
+ * orthonormal, the widest first. count must be a multiple of GJ_MATRIX_ROW_STEP. Returns false if
+ * the run has stopped.
  */
-extern bool gj_principal_axes(GjRun *run, int threads, const float *vectors, int count, int dims,
-							  int axes, float *matrix);
-
-/* A bound on how far any matrix of a projection stretches a vector. */
-extern double gj_stretch_of(const float *matrix, int dims, int axes);
+extern bool gj_principal_axes(GjRun *run, int threads, const float *vectors, int count, GjProjection *projection);
 
 #endif

@@ -49,7 +49,7 @@ weigh(const GjEstimates *estimates, int stages, double passing)
 	double rows = (double) estimates->join->build.count + gj_other_probes(estimates);
 	double making =
 		gj_rate_at(sketch_rate, estimates->dims) +
-		PROJECTING * estimates->dims * (stages > 0 ? GJ_TRIAL_STAGES * GJ_PROJECTION_STEP : 0);
+		PROJECTING * estimates->dims * (stages > 0 ? GJ_MAX_PROJECTED_AXES : 0);
 	double saved = gj_gpu_product_rate(estimates->dims) -
 				   gj_gpu_product_rate(axes_of(estimates, stages) / 2.0);
 	double sieving = gj_rate_at(sieve_rate, estimates->dims);

@@ -14,7 +14,7 @@
 #define MOST_FITTED_ROWS 4096
 #define MOST_FITTED_VALUES (1 << 21)
 #define LEAST_TESTED_PAIRS 2000
-#define THREAD_ROWS 128
+#define THREAD_ROWS 64
 
 /* Planning may take this share of the join's time. */
 #define PLANNING_SHARE 0.1
@@ -136,16 +136,13 @@ gj_trial_project(GjTrial *trial, double seconds)
 	int axes = gj_trial_stages(estimates, seconds) * GJ_PROJECTION_STEP;
 	int rows = fitted_rows(estimates, axes, seconds);
 	const float *fitted = draw_images(trial, 2 * GJ_TRIAL_ROWS, rows, FITTED_LIMIT);
-	float *matrix = gj_run_alloc(trial->run, sizeof(float) * dims * axes);
 	float *projected = gj_run_alloc(trial->run, sizeof(float) * 2 * GJ_TRIAL_ROWS * axes);
 
-	if (fitted == NULL || matrix == NULL || projected == NULL ||
-		!gj_principal_axes(trial->run, threads, fitted, rows, dims, axes, matrix))
-		return false;
-	trial->projection = (GjProjection){dims, axes, matrix, gj_stretch_of(matrix, dims, axes)};
+	trial->projection = (GjProjection){dims, axes};
 	trial->projected = projected;
-	return gj_multiply_on_threads(trial->run, threads, trial->images, matrix, 2 * GJ_TRIAL_ROWS,
-								  dims, axes, projected);
+	return fitted != NULL && projected != NULL &&
+		   gj_principal_axes(trial->run, threads, fitted, rows, &trial->projection) &&
+		   gj_multiply_on_threads(trial->run, threads, trial->images, trial->projection.matrix, 2 * GJ_TRIAL_ROWS, dims, axes, projected);
 }
 
 double
@@ -176,21 +173,48 @@ reach_of(const GjTrial *trial, double radius, double a, double b)
 	return trial->projection.stretch * radius + gj_projection_error(&trial->projection) * (a + b);
 }
 
-static void
-count_pair(GjTrial *trial, const float *a, const float *b, double reach, const double *margins)
+typedef struct Counting
 {
+	const GjTrial *trial;
+	double margins[GJ_TRIAL_STAGES]; /* for the rounding of so many axes */
+	double lengths[2 * GJ_TRIAL_ROWS];
+	int ended[GJ_TRIAL_ROWS][GJ_TRIAL_STAGES + 1]; /* each probe row's pairs, by stages passed */
+} Counting;
+
+static int
+stages_passed(const Counting *counting, int row, int other, double radius)
+{
+	const GjTrial *trial = counting->trial;
+	size_t axes = trial->projection.axes;
+	double reach = reach_of(trial, radius, counting->lengths[row], counting->lengths[other]);
 	double sum = 0;
+	int stage = 0;
 
-	for (int stage = 0; stage * GJ_PROJECTION_STEP < trial->projection.axes; stage++)
+	for (size_t first = 0; first < axes; first += GJ_PROJECTION_STEP, stage++)
 	{
-		int first = stage * GJ_PROJECTION_STEP;
-		double limit = reach + margins[stage];
+		double limit = reach + counting->margins[stage];
 
-		sum += gj_sum(GJ_TERM_SQUARED_GAP, GJ_ELEMENT_F32, GJ_PROJECTION_STEP, a + first, b + first,
-					  1, 1);
+		sum += gj_sum(GJ_TERM_SQUARED_GAP, GJ_ELEMENT_F32, GJ_PROJECTION_STEP,
+					  trial->projected + row * axes + first, trial->projected + other * axes + first, 1, 1);
 		if (sum > limit * limit)
-			return;
-		trial->passing[stage]++;
+			break;
+	}
+	return stage;
+}
+
+static void
+count_rows(void *context, int thread, int64_t begin, int64_t end)
+{
+	Counting *counting = context;
+
+	(void) thread;
+	for (int row = (int) begin; row < end; row++)
+	{
+		double radius = gj_trial_radius(counting->trial, row);
+
+		for (int other = 0; other < GJ_TRIAL_ROWS; other++)
+			if (gj_trial_in_one_group(counting->trial, row, other))
+				counting->ended[row][stages_passed(counting, row, GJ_TRIAL_ROWS + other, radius)]++;
 	}
 }
 
@@ -198,30 +222,20 @@ bool
 gj_trial_count(GjTrial *trial, double rounding)
 {
 	size_t dims = trial->projection.dims;
-	size_t axes = trial->projection.axes;
-	double lengths[2 * GJ_TRIAL_ROWS];
-	double margins[GJ_TRIAL_STAGES];
-	int pairs = 0;
+	Counting counting = {trial};
+	double reached[GJ_TRIAL_STAGES + 1] = {0};
 
 	for (int stage = 0; stage < GJ_TRIAL_STAGES; stage++)
-		margins[stage] = 2 * rounding * sqrt((stage + 1) * GJ_PROJECTION_STEP);
+		counting.margins[stage] = 2 * rounding * sqrt((stage + 1) * GJ_PROJECTION_STEP);
 	for (int row = 0; row < 2 * GJ_TRIAL_ROWS; row++)
-		lengths[row] = gj_float_length(trial->images + row * dims, (int) dims);
+		counting.lengths[row] = gj_float_length(trial->images + row * dims, (int) dims);
+	gj_parallel_for(trial->run, trial->estimates->join->threads, GJ_TRIAL_ROWS, THREAD_ROWS, count_rows, &counting);
 	for (int row = 0; row < GJ_TRIAL_ROWS; row++)
-	{
-		double radius = gj_trial_radius(trial, row);
-
-		for (int other = GJ_TRIAL_ROWS; other < 2 * GJ_TRIAL_ROWS; other++)
-			if (gj_trial_in_one_group(trial, row, other - GJ_TRIAL_ROWS))
-			{
-				count_pair(trial, trial->projected + row * axes, trial->projected + other * axes,
-						   reach_of(trial, radius, lengths[row], lengths[other]), margins);
-				pairs++;
-			}
-	}
+		for (int stage = GJ_TRIAL_STAGES, pairs = 0; stage >= 0; stage--)
+			reached[stage] += pairs += counting.ended[row][stage];
 	for (int stage = 0; stage < GJ_TRIAL_STAGES; stage++)
-		trial->passing[stage] = (trial->passing[stage] + 0.5) / (pairs + 1);
-	return pairs >= LEAST_TESTED_PAIRS;
+		trial->passing[stage] = (reached[stage + 1] + 0.5) / (reached[0] + 1);
+	return reached[0] >= LEAST_TESTED_PAIRS;
 }
 
 /* The first axes stretch no more than all of them. */

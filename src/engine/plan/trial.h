@@ -10,7 +10,7 @@
 
 #include "engine/plan/estimates.h"
 
-#define GJ_TRIAL_STAGES 4
+#define GJ_TRIAL_STAGES (GJ_MAX_PROJECTED_AXES / GJ_PROJECTION_STEP)
 #define GJ_TRIAL_ROWS 384 /* of each side */
 
 typedef struct GjTrial

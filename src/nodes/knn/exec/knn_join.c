@@ -23,6 +23,9 @@
 /* Neighbours lie anywhere in the store, so they are fetched this many rows ahead. */
 #define PREFETCH_ROWS 8
 
+/* So many rows later a neighbour's length is known, and the rest of a long one is fetched. */
+#define PREFETCH_REST_AFTER 4
+
 typedef struct KnnJoin
 {
 	GjJoinState join_state;
@@ -45,6 +48,8 @@ typedef struct KnnJoin
 	const GjCandidate *end;
 	int32 ahead_row; /* the row of the portion, and its neighbour, to prefetch next */
 	int64 ahead;
+	int64 prefetched[PREFETCH_REST_AFTER]; /* a ring of the last handles, or zeros */
+	uint32 prefetches;
 	bool unmatched; /* the current row is to be padded with NULLs if no neighbour passes */
 } KnnJoin;
 
@@ -133,12 +138,17 @@ static void
 prefetch_neighbor(KnnJoin *join)
 {
 	const GjPortion *portion = &join->search.portion;
+	const GjStore *store = &join->join_state.sides[GJ_INNER].store;
 
 	for (; join->ahead_row < portion->count; join->ahead_row++, join->ahead = join->offset)
 		if (join->ahead < portion->counts[join->ahead_row])
 		{
-			gj_store_prefetch(&join->join_state.sides[GJ_INNER].store,
-							  gj_portion_neighbors(portion, join->ahead_row)[join->ahead++].handle);
+			int64 *slot = &join->prefetched[join->prefetches++ % PREFETCH_REST_AFTER];
+
+			if (*slot != 0)
+				gj_store_prefetch_rest(store, *slot);
+			*slot = gj_portion_neighbors(portion, join->ahead_row)[join->ahead++].handle;
+			gj_store_prefetch(store, *slot);
 			return;
 		}
 }
@@ -150,6 +160,7 @@ next_portion(KnnJoin *join)
 		return false;
 	join->next_row = join->ahead_row = 0;
 	join->ahead = join->offset;
+	memset(join->prefetched, 0, sizeof(join->prefetched));
 	for (int i = 0; i < PREFETCH_ROWS && join->outputs.uses[GJ_INNER]; i++)
 		prefetch_neighbor(join);
 	return true;

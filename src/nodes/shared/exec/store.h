@@ -20,6 +20,8 @@
 /* Marks a handle as an offset into the job's slabs, valid while the process has the job. */
 #define GJ_IN_SLAB ((int64) 1 << 61)
 
+#define GJ_MOST_PREFETCHED_BYTES 8192
+
 /* A store has one list of chunks for each GjRowClass. */
 #define GJ_STORE_LISTS (GJ_ROW_EXCLUDED + 1)
 
@@ -122,6 +124,21 @@ gj_store_prefetch(const GjStore *store, int64 handle)
 	row = gj_store_address(store, handle);
 	__builtin_prefetch(row + sizeof(GjStoredRow));
 	__builtin_prefetch(row + sizeof(GjStoredRow) + 64);
+}
+
+/* Fetches what gj_store_prefetch(), which should have come well before, left of a long row. */
+static inline void
+gj_store_prefetch_rest(const GjStore *store, int64 handle)
+{
+	const char *tuple;
+	uint32 bytes;
+
+	if (unlikely(handle & GJ_SPILLED))
+		return;
+	tuple = (const char *) gj_store_address(store, handle) + sizeof(GjStoredRow);
+	bytes = Min(((const MinimalTupleData *) tuple)->t_len, GJ_MOST_PREFETCHED_BYTES);
+	for (uint32 offset = 128; offset < bytes; offset += 64)
+		__builtin_prefetch(tuple + offset, 0, 2);
 }
 
 /* A mark that one process may set on a row in memory, for others to read after a lock. */
