@@ -16,6 +16,8 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/toast_internals.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
 #include "utils/fmgroids.h"
 
 #include "columns/toast_cursor.h"
@@ -41,6 +43,7 @@ struct GjToastCursor
 	SnapshotData snapshot;
 	IndexScanDesc scan; /* NULL for a table that is not a heap */
 	TupleTableSlot *slot;
+	Buffer buffer; /* of the last chunk */
 	Oid value; /* of the index entry that the scan is on, or InvalidOid */
 };
 
@@ -113,6 +116,22 @@ seek(GjToastCursor *cursor, Oid value)
 	step(cursor);
 }
 
+/*
+ * Reading a value mostly waits for memory. Pages that were read in order lie in neighbouring shared
+ * buffers, so the next buffer is fetched into the CPU's cache. A wrong guess reads nothing.
+ */
+static void
+prefetch_next_page(GjToastCursor *cursor)
+{
+	Buffer buffer = ((BufferHeapTupleTableSlot *) cursor->slot)->buffer;
+	bool follows = buffer == cursor->buffer + 1;
+
+	cursor->buffer = buffer;
+	if (follows && buffer > 0 && buffer < NBuffers)
+		for (int offset = 0; offset < BLCKSZ; offset += 64)
+			__builtin_prefetch((char *) BufferGetBlock(buffer + 1) + offset, 0, 2);
+}
+
 /* The data of the scan's entry if that is the given chunk, and otherwise NULL. */
 static const struct varlena *
 current_chunk(GjToastCursor *cursor, Oid value, int32 chunk)
@@ -122,6 +141,7 @@ current_chunk(GjToastCursor *cursor, Oid value, int32 chunk)
 
 	if (cursor->value != value || !index_fetch_heap(cursor->scan, slot))
 		return NULL;
+	prefetch_next_page(cursor);
 	slot_getsomeattrs(slot, DATA_COLUMN);
 	if (DatumGetObjectId(slot->tts_values[VALUE_COLUMN - 1]) != value ||
 		DatumGetInt32(slot->tts_values[CHUNK_COLUMN - 1]) != chunk ||
