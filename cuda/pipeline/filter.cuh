@@ -77,7 +77,7 @@ struct Pass
 	Radii eps;
 	Sure sure = Sure::PASS_ON;
 
-	/* Of a tile filter: only build tiles whose number is a multiple of every, and not of except. */
+	/* Of a tile filter: of the build tiles, only one in `every`, less those of one in `except`. */
 	uint32_t every = 1;
 	uint32_t except = 0;
 

@@ -10,6 +10,9 @@ namespace gj
 namespace
 {
 
+/* A scan with this many tiles samples them in twos, since wgmma takes as long for one. */
+constexpr uint32_t PAIRED_TILES = 256;
+
 __device__ __forceinline__ double
 gap_between(Interval a, Interval b)
 {
@@ -59,6 +62,7 @@ struct Lister
 	bool keys_ascend;
 	uint32_t every;
 	uint32_t except;
+	uint32_t together; /* neighbouring tiles, which every and except count as one */
 
 	/* Keys were rounded to doubles, so only a strict order between those says anything. */
 	__device__ bool near(uint32_t tile, BoxView boxes, uint32_t box) const
@@ -82,14 +86,17 @@ struct Lister
 		uint32_t run = slot / WARP % build_runs.count;
 		Item item = {uint32_t(slot / WARP / build_runs.count * WARP + slot % WARP), run * RUN_TILES,
 					 0};
-		uint32_t begin =
-			round_up(max(item.first_build_tile, symmetric ? item.probe_tile : 0), every);
+		uint32_t begin = max(item.first_build_tile, symmetric ? item.probe_tile : 0);
 		uint32_t end = min(item.first_build_tile + RUN_TILES, build_tiles.count);
+		uint32_t first = round_up(begin / together, every);
 
-		if (item.probe_tile < probe_tiles.count && begin < end &&
-			near(item.probe_tile, build_runs, run))
-			for (uint32_t tile = begin; tile < end; tile += every)
-				if ((except == 0 || tile % except != 0) && near(item.probe_tile, build_tiles, tile))
+		if (item.probe_tile >= probe_tiles.count || begin >= end || first * together >= end ||
+			!near(item.probe_tile, build_runs, run))
+			return item;
+		for (uint32_t unit = first; unit * together < end; unit += every)
+			for (uint32_t tile = max(unit * together, begin);
+				 tile < min((unit + 1) * together, end); tile++)
+				if ((except == 0 || unit % except != 0) && near(item.probe_tile, build_tiles, tile))
 					item.build_tiles |= 1u << tile % RUN_TILES;
 		return item;
 	}
@@ -172,7 +179,11 @@ Pruner::list(const Stream &stream, uint64_t first_slot, uint32_t slots, Item *it
 					 join.symmetric || pass.triangle,
 					 gj_join_prunes_by_key(&join),
 					 pass.every,
-					 pass.except};
+					 pass.except,
+					 context.plan.directory_dims == 0 && !join.grouped &&
+							 build.tile_count() >= PAIRED_TILES
+						 ? 2u
+						 : 1u};
 
 	for_each(stream, round_up<uint32_t>(slots, WARP),
 			 [=] __device__(uint32_t index)

@@ -14,7 +14,6 @@ constexpr int WARP_ROWS = 8; /* that a warp projects together, to use each weigh
 
 static_assert(GJ_MAX_DIMS * GJ_SKETCH_LIMIT * GJ_SKETCH_LIMIT < GJ_SKETCH_SUM_LIMIT,
 			  "a sum of products is within its limit");
-static_assert(GJ_MAX_PROJECTED_AXES <= WARP * WORD_AXES, "a lane has one word of a projection");
 
 struct Sketching
 {
@@ -115,34 +114,39 @@ project(const Sketching &job, uint32_t first, int word, float4 (&sums)[WARP_ROWS
 	}
 }
 
-/* A lane makes one word of each of its warp's rows. Those past the last are a tile's padding. */
+/* A lane makes the same words of each of its warp's rows. Those past the last are a tile's padding.
+ */
 __global__ void
 __launch_bounds__(BLOCK) projection_kernel(const __grid_constant__ Sketching job)
 {
 	uint32_t first = (blockIdx.x * (BLOCK / WARP) + threadIdx.x / WARP) * WARP_ROWS;
-	bool has_word = lane_id() * WORD_AXES < job.projection.axes;
-	float4 sums[WARP_ROWS] = {};
+	int words = job.projection.axes / WORD_AXES;
 	double own_squared = 0; /* these two are of the row with the lane's number */
 	Rounder own;
 
 	if (first >= job.count)
 		return;
-	if (has_word)
-		project(job, first, lane_id(), sums);
-#pragma unroll
-	for (int row = 0; row < WARP_ROWS; row++)
+	for (int word = lane_id(); word - lane_id() < words; word += WARP)
 	{
-		double x = sums[row].x, y = sums[row].y, z = sums[row].z, w = sums[row].w;
-		double squared = warp_sum(x * x + y * y + z * z + w * w);
-		Rounder rounder;
+		float4 sums[WARP_ROWS] = {};
 
-		if (has_word)
-			job.bytes.word(first + row, lane_id()) = rounder.word_of(job, sums[row]);
-		rounder = rounder.total();
-		if (lane_id() == row)
+		if (word < words)
+			project(job, first, word, sums);
+#pragma unroll
+		for (int row = 0; row < WARP_ROWS; row++)
 		{
-			own_squared = squared;
-			own = rounder;
+			double x = sums[row].x, y = sums[row].y, z = sums[row].z, w = sums[row].w;
+			double squared = warp_sum(x * x + y * y + z * z + w * w);
+			Rounder rounder;
+
+			if (word < words)
+				job.bytes.word(first + row, word) = rounder.word_of(job, sums[row]);
+			rounder = rounder.total();
+			if (lane_id() == row)
+			{
+				own_squared += squared;
+				own = {own.squared + rounder.squared, own.moved + rounder.moved};
+			}
 		}
 	}
 	if (uint32_t place = first + lane_id(); lane_id() < WARP_ROWS && place < job.count)

@@ -44,7 +44,7 @@ struct GjToastCursor
 	IndexScanDesc scan; /* NULL for a table that is not a heap */
 	TupleTableSlot *slot;
 	Buffer buffer; /* of the last chunk */
-	Oid value; /* of the index entry that the scan is on, or InvalidOid */
+	Oid value;     /* of the index entry that the scan is on, or InvalidOid */
 };
 
 GjToastCursor *

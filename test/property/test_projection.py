@@ -146,6 +146,19 @@ def test_widths(db, joins, rng, ways, metric, dims):
     expect_same_rows(db, possible, f"SELECT * FROM {source}")
 
 
+@pytest.mark.parametrize("metric", ["l2", "inner_product"])
+def test_more_than_128_projected_axes(db, joins, rng, sketches, metric):
+    """Rows that spread along 230 directions, of which 128 would rule out few pairs."""
+    rows = rng.standard_normal((60_000, 230), "f4")
+    rows[-TWINS:] = rows[:TWINS] + np.float32(0.6) * rows[-TWINS:]
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    joins.load("t", rows @ np.linalg.qr(rng.standard_normal((800, 230)))[0].T, "float4[]")
+    eps = -0.5 if metric == "inner_product" else 1
+    query = f"SELECT * FROM {call('eps_selfjoin', 't', 'v', eps, metric=metric)}"
+    for found in expect_same_rows(db, ["projected", "projected, by mma"], query):
+        assert int(found["Filter Arithmetic"].split()[2]) > 128
+
+
 def test_partitions_share_the_directions(db, joins, rng, ways):
     joins.load("t", draw(rng, "sorted by topic", 9000))
     db.execute("SET gpujoin.debug_devices = 1; SET gpujoin.device_memory_limit = '72MB'")

@@ -23,7 +23,7 @@
 
 /* The number of a projection's axes is a multiple of this. */
 #define GJ_PROJECTION_STEP 32
-#define GJ_MAX_PROJECTED_AXES 128
+#define GJ_MAX_PROJECTED_AXES 256
 
 typedef struct GjProjection
 {

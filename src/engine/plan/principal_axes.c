@@ -85,8 +85,8 @@ multiply_axes(void *context, int thread, int64_t begin, int64_t end)
 }
 
 /*
- * Cholesky's method. Row j then says how much of the j-th new axis is in each later old one, and has
- * on the diagonal the factor that scales it. That is 0 for an axis that adds no direction.
+ * Cholesky's method. Row j then says how much of the j-th new axis is in each later old one, and
+ * has on the diagonal the factor that scales it. That is 0 for an axis that adds no direction.
  */
 static void
 factorize(const Basis *basis)
@@ -152,7 +152,8 @@ stretch_of(const Basis *basis)
 		double sum = 0;
 
 		for (size_t other = 0; other < basis->axes; other++)
-			sum += fabs(other < axis ? basis->table[other * basis->axes + axis] : basis->table[axis * basis->axes + other]);
+			sum += fabs(other < axis ? basis->table[other * basis->axes + axis]
+									 : basis->table[axis * basis->axes + other]);
 		largest = sum > largest ? sum : largest;
 	}
 
@@ -161,7 +162,8 @@ stretch_of(const Basis *basis)
 }
 
 bool
-gj_principal_axes(GjRun *run, int threads, const float *vectors, int count, GjProjection *projection)
+gj_principal_axes(GjRun *run, int threads, const float *vectors, int count,
+				  GjProjection *projection)
 {
 	size_t dims = projection->dims;
 	size_t axes = projection->axes;
@@ -179,8 +181,10 @@ gj_principal_axes(GjRun *run, int threads, const float *vectors, int count, GjPr
 	for (size_t i = 0; i < dims * axes; i++)
 		basis.matrix[i] = gj_id_hash((int64_t) i) >> 63 ? 1 : -1;
 	for (int round = 0; round < ROUNDS; round++)
-		if (!gj_multiply_on_threads(run, threads, vectors, basis.matrix, count, (int) dims, (int) axes, projected) ||
-			!gj_multiply_on_threads(run, threads, transposed, projected, (int) padded, count, (int) axes, basis.matrix) ||
+		if (!gj_multiply_on_threads(run, threads, vectors, basis.matrix, count, (int) dims,
+									(int) axes, projected) ||
+			!gj_multiply_on_threads(run, threads, transposed, projected, (int) padded, count,
+									(int) axes, basis.matrix) ||
 			!make_orthonormal(run, threads, &basis))
 			return false;
 	if (!gj_parallel_for(run, threads, (int64_t) axes, THREAD_AXES, multiply_axes, &basis))

@@ -20,6 +20,7 @@ extern double gj_principal_axes_work(int threads, int count, int dims, int axes)
  * orthonormal, the widest first. count must be a multiple of GJ_MATRIX_ROW_STEP. Returns false if
  * the run has stopped.
  */
-extern bool gj_principal_axes(GjRun *run, int threads, const float *vectors, int count, GjProjection *projection);
+extern bool gj_principal_axes(GjRun *run, int threads, const float *vectors, int count,
+							  GjProjection *projection);
 
 #endif

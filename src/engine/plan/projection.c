@@ -5,6 +5,9 @@
 #include "engine/plan/method.h"
 #include "engine/plan/trial.h"
 
+/* More would take a CPU too long to project. */
+#define MOST_AXES 128
+
 /* A projection trades filtering for rechecks, whose rates vary from one CPU to the next. */
 #define WORTHWHILE_SHARE 0.8
 
@@ -89,13 +92,14 @@ choose_stages(GjTrial *trial, GjChoice choice)
 void
 gj_plan_projection(GjRun *run, const GjEstimates *estimates, GjChoice *choice)
 {
+	int axes = gj_trial_axes(estimates, MOST_AXES, choice->seconds);
 	GjTrial trial;
 	int stages;
 
 	/* Where the choice has passed over products, floats are too blunt for them. */
-	if (choice->filter != GJ_FILTER_PRODUCT || gj_trial_stages(estimates, choice->seconds) == 0)
+	if (choice->filter != GJ_FILTER_PRODUCT || axes == 0)
 		return;
-	if (gj_trial_begin(run, estimates, &trial) && gj_trial_project(&trial, choice->seconds) &&
+	if (gj_trial_begin(run, estimates, &trial) && gj_trial_project(&trial, axes, choice->seconds) &&
 		(stages = choose_stages(&trial, *choice)) > 0)
 		*choice = (GjChoice){GJ_DEVICE_CPU,
 							 GJ_METHOD_SCAN,

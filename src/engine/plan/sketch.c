@@ -15,6 +15,9 @@
 
 #define UNCLAMPED_ROWS (2 * GJ_TRIAL_ROWS * 9 / 10)
 
+/* Longer sketches are padded to a multiple of this, as are all projections while they are made. */
+#define WIDE_STEP 128
+
 /* Rounding to integers moves a value by about 1 / sqrt(12). */
 #define ROUNDING 0.289
 
@@ -23,9 +26,9 @@
 #define PAIRS_PER_NEIGHBOR 6.0
 
 /* Nanoseconds. */
-#define PROJECTING 5e-5 /* for each dimension and axis of a row */
-static const GjRate sketch_rate = {0.1, 0.002};
-static const GjRate sieve_rate = {0.2, 0.0008};
+#define PROJECTING 1.1e-4 /* for each dimension and axis of a row */
+static const GjRate sketch_rate = {0.1, 0.0015};
+static const GjRate sieve_rate = {0.15, 0.0007};
 
 /* One way to sketch. */
 typedef struct Option
@@ -47,11 +50,12 @@ static Option
 weigh(const GjEstimates *estimates, int stages, double passing)
 {
 	double rows = (double) estimates->join->build.count + gj_other_probes(estimates);
-	double making =
-		gj_rate_at(sketch_rate, estimates->dims) +
-		PROJECTING * estimates->dims * (stages > 0 ? GJ_MAX_PROJECTED_AXES : 0);
+	double axes = axes_of(estimates, stages);
+	double padded = ceil(axes / WIDE_STEP) * WIDE_STEP;
+	double making = gj_rate_at(sketch_rate, estimates->dims) +
+					(stages > 0 ? PROJECTING * estimates->dims * padded : 0);
 	double saved = gj_gpu_product_rate(estimates->dims) -
-				   gj_gpu_product_rate(axes_of(estimates, stages) / 2.0);
+				   gj_gpu_product_rate((axes > WIDE_STEP ? padded : axes) / 2);
 	double sieving = gj_rate_at(sieve_rate, estimates->dims);
 
 	return (Option){stages, 0, saved / sieving,
@@ -76,9 +80,10 @@ try_projections(GjTrial *trial, double seconds, Option best)
 {
 	const GjEstimates *estimates = trial->estimates;
 	bool weighing = gj_join_uses(estimates->join, GJ_TECHNIQUE_WEIGHING);
+	int axes = gj_trial_axes(estimates, GJ_MAX_PROJECTED_AXES, seconds);
 	double scale;
 
-	if (gj_trial_stages(estimates, seconds) == 0 || !gj_trial_project(trial, seconds))
+	if (axes == 0 || !gj_trial_project(trial, axes, seconds))
 		return best;
 	scale = scale_for(trial->projected, trial->projection.axes);
 	if (!gj_trial_count(trial, ROUNDING / scale) && weighing)

@@ -41,23 +41,31 @@ fitting(const GjEstimates *estimates, int rows, int axes)
 		   MULTIPLICATION;
 }
 
+static double
+planning_seconds(const GjEstimates *estimates, int axes)
+{
+	double testing =
+		GJ_TRIAL_ROWS * (GJ_TRIAL_ROWS * TESTED_PAIR + 2 * gj_projecting(estimates, axes));
+
+	return (fitting(estimates, LEAST_FITTED_ROWS, axes) +
+			testing / sqrt(estimates->join->threads)) *
+		   1e-9;
+}
+
 int
-gj_trial_stages(const GjEstimates *estimates, double seconds)
+gj_trial_axes(const GjEstimates *estimates, int most, double seconds)
 {
 	const GjJoin *join = estimates->join;
-	int stages = (int) fmin(estimates->dims / (double) (LEAST_SHRINKING * GJ_PROJECTION_STEP),
-							GJ_TRIAL_STAGES);
-	int axes = stages * GJ_PROJECTION_STEP;
-	double planning =
-		fitting(estimates, LEAST_FITTED_ROWS, axes) +
-		GJ_TRIAL_ROWS * (GJ_TRIAL_ROWS * TESTED_PAIR + 2 * gj_projecting(estimates, axes));
+	int axes = (int) fmin(estimates->dims / (double) LEAST_SHRINKING, most) / GJ_PROJECTION_STEP *
+			   GJ_PROJECTION_STEP;
 
 	/* A row's k-th neighbour is too far away for the bound to rule out much. */
 	if (join->kind == GJ_JOB_NEAREST || !gj_join_uses(join, GJ_TECHNIQUE_PROJECTION))
 		return 0;
-	return planning * 1e-9 < PLANNING_SHARE * seconds || !gj_join_uses(join, GJ_TECHNIQUE_WEIGHING)
-			   ? stages
-			   : 0;
+	while (axes > 0 && gj_join_uses(join, GJ_TECHNIQUE_WEIGHING) &&
+		   planning_seconds(estimates, axes) > PLANNING_SHARE * seconds)
+		axes -= GJ_PROJECTION_STEP;
+	return axes;
 }
 
 /* The first GJ_TRIAL_ROWS samples are of the probe side, and all later ones of the build side. */
@@ -128,12 +136,11 @@ fitted_rows(const GjEstimates *estimates, int axes, double seconds)
 }
 
 bool
-gj_trial_project(GjTrial *trial, double seconds)
+gj_trial_project(GjTrial *trial, int axes, double seconds)
 {
 	const GjEstimates *estimates = trial->estimates;
 	int threads = estimates->join->threads;
 	int dims = estimates->dims;
-	int axes = gj_trial_stages(estimates, seconds) * GJ_PROJECTION_STEP;
 	int rows = fitted_rows(estimates, axes, seconds);
 	const float *fitted = draw_images(trial, 2 * GJ_TRIAL_ROWS, rows, FITTED_LIMIT);
 	float *projected = gj_run_alloc(trial->run, sizeof(float) * 2 * GJ_TRIAL_ROWS * axes);
@@ -142,7 +149,8 @@ gj_trial_project(GjTrial *trial, double seconds)
 	trial->projected = projected;
 	return fitted != NULL && projected != NULL &&
 		   gj_principal_axes(trial->run, threads, fitted, rows, &trial->projection) &&
-		   gj_multiply_on_threads(trial->run, threads, trial->images, trial->projection.matrix, 2 * GJ_TRIAL_ROWS, dims, axes, projected);
+		   gj_multiply_on_threads(trial->run, threads, trial->images, trial->projection.matrix,
+								  2 * GJ_TRIAL_ROWS, dims, axes, projected);
 }
 
 double
@@ -195,7 +203,8 @@ stages_passed(const Counting *counting, int row, int other, double radius)
 		double limit = reach + counting->margins[stage];
 
 		sum += gj_sum(GJ_TERM_SQUARED_GAP, GJ_ELEMENT_F32, GJ_PROJECTION_STEP,
-					  trial->projected + row * axes + first, trial->projected + other * axes + first, 1, 1);
+					  trial->projected + row * axes + first,
+					  trial->projected + other * axes + first, 1, 1);
 		if (sum > limit * limit)
 			break;
 	}
@@ -229,7 +238,8 @@ gj_trial_count(GjTrial *trial, double rounding)
 		counting.margins[stage] = 2 * rounding * sqrt((stage + 1) * GJ_PROJECTION_STEP);
 	for (int row = 0; row < 2 * GJ_TRIAL_ROWS; row++)
 		counting.lengths[row] = gj_float_length(trial->images + row * dims, (int) dims);
-	gj_parallel_for(trial->run, trial->estimates->join->threads, GJ_TRIAL_ROWS, THREAD_ROWS, count_rows, &counting);
+	gj_parallel_for(trial->run, trial->estimates->join->threads, GJ_TRIAL_ROWS, THREAD_ROWS,
+					count_rows, &counting);
 	for (int row = 0; row < GJ_TRIAL_ROWS; row++)
 		for (int stage = GJ_TRIAL_STAGES, pairs = 0; stage >= 0; stage--)
 			reached[stage] += pairs += counting.ended[row][stage];

@@ -27,8 +27,8 @@ typedef struct GjTrial
 	double passing[GJ_TRIAL_STAGES];
 } GjTrial;
 
-/* The stages to try for a join that would take so many seconds without. 0 if none can pay. */
-extern int gj_trial_stages(const GjEstimates *estimates, double seconds);
+/* How many axes, up to most, to try for a join that would take so many seconds without. Maybe 0. */
+extern int gj_trial_axes(const GjEstimates *estimates, int most, double seconds);
 
 /* The nanoseconds of one thread to project a row. */
 extern double gj_projecting(const GjEstimates *estimates, int axes);
@@ -36,8 +36,8 @@ extern double gj_projecting(const GjEstimates *estimates, int axes);
 /* Draws the tested rows. Like the next, it is false if the run has stopped. */
 extern bool gj_trial_begin(GjRun *run, const GjEstimates *estimates, GjTrial *trial);
 
-/* Finds the directions of gj_trial_stages(), and projects the tested rows. */
-extern bool gj_trial_project(GjTrial *trial, double seconds);
+/* Finds the directions, from more rows for a longer join, and projects the tested rows. */
+extern bool gj_trial_project(GjTrial *trial, int axes, double seconds);
 
 /*
  * Counts the pairs that pass if the filter rounds each projected axis by about rounding. False if
