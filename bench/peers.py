@@ -139,10 +139,31 @@ def _torch(precision: str, session: Session, job: Job, stride: int) -> Run:
     return Run(time.perf_counter() - start, found if precision == "float32" else None)
 
 
+def _faiss(session: Session, job: Job, stride: int) -> Run:
+    """Its flat index on the CPU, for unit vectors."""
+    try:
+        faiss = importlib.import_module("faiss")
+    except ImportError as error:
+        raise Unavailable("FAISS is not installed") from error
+    points = session.table(job.data).points
+    index = faiss.IndexFlatIP(points.shape[1])
+    index.add(points)
+    rows = np.arange(stride // 2, len(points), stride)
+    found: float
+    start = time.perf_counter()
+    if job.function is NEAREST:
+        found = (1 - index.search(points[rows], job.parameter + 1)[0][:, 1:]).sum(dtype="f8")
+    else:
+        ends, _, others = index.range_search(points[rows], 1 - job.parameter)
+        found = int((np.repeat(rows, np.diff(ends).astype(int)) < others).sum())
+    return Run(time.perf_counter() - start, found)
+
+
 PROGRAMS: dict[str, Callable[[Session, Job, int], Run]] = {
     "PostGIS": _postgis,
     "pgvector": _pgvector,
     "SciPy": _scipy,
+    "FAISS": _faiss,
     "PyTorch fp32": functools.partial(_torch, "float32"),
     "PyTorch fp16 (inexact)": functools.partial(_torch, "float16"),
 }

@@ -51,6 +51,9 @@ record-choices:
 		NVCC '$(call program_path,$(NVCC))' CUDA_ARCHS '$(strip $(CUDA_ARCHS))' | grep -v 'ARCHS ?= $$'); \
 		echo "$$choices" | cmp -s - $(BUILD_CHOICES) || echo "$$choices" >$(BUILD_CHOICES)
 
+# It checks every coordinate of a table.
+$(LIBRARY_BUILD)/columns/position.o: CFLAGS += $(CFLAGS_VECTORIZE)
+
 $(LIBRARY_BUILD)/%.o: $(ROOT)/src/%.c $(LIBRARY_BUILD)/server
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<

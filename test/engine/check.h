@@ -61,6 +61,7 @@ extern double random_unit(Random *random); /* in (0, 1) */
 
 /* The suites. */
 extern void test_distances(void);
+extern void test_bounds(void);
 extern void test_joins(void);
 extern void test_blocks(void);
 extern void test_clusters(void);

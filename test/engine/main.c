@@ -83,7 +83,10 @@ run_tests(void)
 			test_protocol();
 		test_id_sorts();
 		if (test_claim())
+		{
 			test_distances();
+			test_bounds();
+		}
 		if (test_claim())
 			test_hash_jobs();
 		if (test_claim())

@@ -109,11 +109,13 @@ def test_pairs_at_the_threshold(db, joins, rng, ways, layout):
     expect_pairs_at_the_threshold(db, ways, "l2", 1.0001)
 
 
-@pytest.mark.parametrize("layout", [*LAYOUTS[:-1], "alike only in dropped directions"])
+@pytest.mark.parametrize("layout", [*LAYOUTS[:4], "long rows", "alike only in dropped directions"])
 def test_inner_products_at_the_threshold(db, joins, rng, ways, layout):
     rows = draw(rng, layout)
     if layout == "alike only in dropped directions":
         rows[:9] = rng.standard_normal((9, DIMS)) * 0.1
+    elif layout == "long rows":
+        rows[:9] *= np.geomspace(2, 300, 9)[:, None]
 
     # Each twin has a product of 2 with its row, and is of about the same length.
     first = rows[:TWINS]

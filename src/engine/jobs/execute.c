@@ -83,6 +83,7 @@ gj_execute(GjRun *run, const GjSpec *spec, const GjInput *input, GjHeadStart *he
 {
 	bool self = (spec->flags & GJ_SELF_JOIN) != 0;
 	GjJoin join = gj_join_of(spec);
+	GjKeptAxes axes = {run};
 	GjSideRows build;
 	GjSideRows probe;
 
@@ -90,6 +91,7 @@ gj_execute(GjRun *run, const GjSpec *spec, const GjInput *input, GjHeadStart *he
 	if (!gj_input_collect(run, spec, input, GJ_SIDE_BUILD, &join, &build) ||
 		!gj_input_collect(run, spec, input, GJ_SIDE_PROBE, &join, &probe))
 		return;
+	join.kept_axes = spec->kind == GJ_JOB_CLUSTERS || spec->kind == GJ_JOB_THIN ? &axes : NULL;
 	join.build = build.placed;
 	join.probe = self ? build.placed : probe.placed;
 	join.k = spec->k < join.build.count ? spec->k : join.build.count;

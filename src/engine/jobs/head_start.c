@@ -15,7 +15,7 @@
 #include "engine/runtime/run_control.h"
 
 /* A round plans and indexes anew, which is lost unless reading goes on for this long. */
-#define LEAST_SECONDS_LEFT 0.15
+#define LEAST_SECONDS_LEFT 0.25
 #define LEAST_ROUND_SHARE (1.0 / 20)
 
 /* The pairs that may be held back, for each row. They take under a tenth of the rows' memory. */
@@ -27,6 +27,7 @@ struct GjHeadStart
 {
 	GjRun *run; /* the job's */
 	GjSpec spec;
+	GjKeptAxes axes;
 	double opened;
 	double rows_offered; /* at the last round, with those that have no position */
 
@@ -64,7 +65,11 @@ gj_head_start_open(GjRun *run, const GjSpec *spec)
 		spec->parts > 1 || (spec->disabled >> GJ_TECHNIQUE_UNICOMP & 1) != 0 ||
 		(head = gj_run_alloc(run, sizeof(GjHeadStart))) == NULL)
 		return NULL;
-	*head = (GjHeadStart){run, *spec, gj_now(), .lock = PTHREAD_MUTEX_INITIALIZER,
+	*head = (GjHeadStart){run,
+						  *spec,
+						  {run},
+						  gj_now(),
+						  .lock = PTHREAD_MUTEX_INITIALIZER,
 						  .released = PTHREAD_COND_INITIALIZER};
 	return head;
 }
@@ -102,6 +107,7 @@ run_round(GjHeadStart *head, GjRun *parent, const GjJoin *whole, int64_t begin, 
 
 	if (round.run == NULL)
 		return;
+	join.kept_axes = &head->axes;
 	if (end > begin &&
 		gj_rows_slice(round.run, &whole->build, join.stride, begin, end, &join.build))
 	{

@@ -50,6 +50,13 @@ typedef enum GjRelation
 	GJ_RELATION_LESS /* probe key < build key */
 } GjRelation;
 
+/* Lets the joins of one job, which must be planned one at a time, share the directions of one. */
+typedef struct GjKeptAxes
+{
+	struct GjRun *run;              /* that holds them */
+	const GjProjection *projection; /* or NULL so far */
+} GjKeptAxes;
+
 typedef struct GjJoin
 {
 	/*
@@ -93,8 +100,9 @@ typedef struct GjJoin
 	 * and both ways round, or counted for both rows, under DIFFERENT. Never set in a kNN join.
 	 */
 	bool symmetric;
-	bool uploads_again; /* a later join has the same rows, so their early uploads are kept */
-	uint32_t disabled;  /* a bit for each GjTechnique that is switched off */
+	bool uploads_again;    /* a later join has the same rows, so their early uploads are kept */
+	GjKeptAxes *kept_axes; /* or NULL */
+	uint32_t disabled;     /* a bit for each GjTechnique that is switched off */
 	int threads;
 	int64_t device_memory_limit; /* bytes, or 0 for no limit */
 } GjJoin;

@@ -34,9 +34,18 @@ gj_projecting(const GjEstimates *estimates, int axes)
 	return estimates->dims * (PROJECTED_VALUE + MULTIPLICATION * axes);
 }
 
+static bool
+are_kept(const GjJoin *join, int axes)
+{
+	return join->kept_axes != NULL && join->kept_axes->projection != NULL &&
+		   join->kept_axes->projection->axes >= axes;
+}
+
 static double
 fitting(const GjEstimates *estimates, int rows, int axes)
 {
+	if (are_kept(estimates->join, axes))
+		return 0;
 	return gj_principal_axes_work(estimates->join->threads, rows, estimates->dims, axes) *
 		   MULTIPLICATION;
 }
@@ -135,22 +144,62 @@ fitted_rows(const GjEstimates *estimates, int axes, double seconds)
 	return rows;
 }
 
+/* The first axes stretch no more than all of them. */
+static const GjProjection *
+first_axes(GjRun *run, const GjProjection *all, size_t axes)
+{
+	GjProjection *kept = gj_run_alloc(run, sizeof(GjProjection) + sizeof(float) * all->dims * axes);
+	float *matrix;
+
+	if (kept == NULL)
+		return NULL;
+	matrix = (float *) (kept + 1);
+	for (size_t i = 0; i < (size_t) all->dims; i++)
+		memcpy(matrix + i * axes, all->matrix + i * all->axes, sizeof(float) * axes);
+	*kept = (GjProjection){all->dims, (int) axes, matrix, all->stretch};
+	return kept;
+}
+
+static bool
+fit(GjTrial *trial, int axes, double seconds)
+{
+	const GjEstimates *estimates = trial->estimates;
+	GjKeptAxes *kept = estimates->join->kept_axes;
+	int rows = fitted_rows(estimates, axes, seconds);
+	const float *fitted = draw_images(trial, 2 * GJ_TRIAL_ROWS, rows, FITTED_LIMIT);
+
+	trial->projection = (GjProjection){estimates->dims, axes};
+	if (fitted == NULL ||
+		!gj_principal_axes(trial->run, estimates->join->threads, fitted, rows, &trial->projection))
+		return false;
+	if (kept != NULL)
+		kept->projection = first_axes(kept->run, &trial->projection, axes);
+	return true;
+}
+
+static bool
+recall(GjTrial *trial, int axes)
+{
+	const GjProjection *known =
+		first_axes(trial->run, trial->estimates->join->kept_axes->projection, axes);
+
+	if (known != NULL)
+		trial->projection = *known;
+	return known != NULL;
+}
+
 bool
 gj_trial_project(GjTrial *trial, int axes, double seconds)
 {
 	const GjEstimates *estimates = trial->estimates;
-	int threads = estimates->join->threads;
-	int dims = estimates->dims;
-	int rows = fitted_rows(estimates, axes, seconds);
-	const float *fitted = draw_images(trial, 2 * GJ_TRIAL_ROWS, rows, FITTED_LIMIT);
 	float *projected = gj_run_alloc(trial->run, sizeof(float) * 2 * GJ_TRIAL_ROWS * axes);
 
-	trial->projection = (GjProjection){dims, axes};
 	trial->projected = projected;
-	return fitted != NULL && projected != NULL &&
-		   gj_principal_axes(trial->run, threads, fitted, rows, &trial->projection) &&
-		   gj_multiply_on_threads(trial->run, threads, trial->images, trial->projection.matrix,
-								  2 * GJ_TRIAL_ROWS, dims, axes, projected);
+	return projected != NULL &&
+		   (are_kept(estimates->join, axes) ? recall(trial, axes) : fit(trial, axes, seconds)) &&
+		   gj_multiply_on_threads(trial->run, estimates->join->threads, trial->images,
+								  trial->projection.matrix, 2 * GJ_TRIAL_ROWS, estimates->dims,
+								  axes, projected);
 }
 
 double
@@ -248,22 +297,10 @@ gj_trial_count(GjTrial *trial, double rounding)
 	return reached[0] >= LEAST_TESTED_PAIRS;
 }
 
-/* The first axes stretch no more than all of them. */
 const GjProjection *
 gj_trial_keep(GjRun *run, const GjTrial *trial, int stages)
 {
-	const GjProjection *all = &trial->projection;
-	size_t axes = (size_t) stages * GJ_PROJECTION_STEP;
-	GjProjection *kept = gj_run_alloc(run, sizeof(GjProjection) + sizeof(float) * all->dims * axes);
-	float *matrix;
-
-	if (kept == NULL)
-		return NULL;
-	matrix = (float *) (kept + 1);
-	for (size_t i = 0; i < (size_t) all->dims; i++)
-		memcpy(matrix + i * axes, all->matrix + i * all->axes, sizeof(float) * axes);
-	*kept = (GjProjection){all->dims, (int) axes, matrix, all->stretch};
-	return kept;
+	return first_axes(run, &trial->projection, (size_t) stages * GJ_PROJECTION_STEP);
 }
 
 void
