@@ -177,7 +177,7 @@ def _peak_flops(session: Session) -> float:
 
 def peak(session: Session, name: str) -> None:
     job = PEAK[name]
-    figures = _trial_run(session, Trial(job, "scan"))
+    figures = _trial_run(session, Trial(job, "scan", also_off="sketch"))
     rows, dims = session.table(job.data).points.shape
     # Only the products that the join needs count: one for each pair, without any padding.
     flops = rows * (rows - 1) * dims / (figures["Match Time"] / 1000)
