@@ -7,7 +7,7 @@ from harness import explain
 from harness.libpq import SqlError
 from harness.results import call
 
-ROWS, DIMS = 12_000, 1024  # twelve of the engine's buffers
+ROWS, DIMS = 7500, 1024  # eight of the engine's buffers
 
 
 @pytest.fixture
@@ -35,7 +35,8 @@ def expect_same_rows(db, source, early):
     db.set("gpujoin.debug_disable", "weighing")
     assert sorted(db.execute(query)) == plain
     found = figures(db, query)
-    assert plain and ("Rows Matched Early" in found) == early
+    assert plain
+    assert ("Rows Matched Early" in found) == early
     return plain, found
 
 

@@ -17,7 +17,7 @@
 
 /* How many of its own axes, in whole stages, a tested probe row needs to rule out a block. */
 static int
-plain_axes(const GjTrial *trial, int row)
+plain_axes(const GjAxesTrial *trial, int row)
 {
 	const GjEstimates *estimates = trial->estimates;
 	const float *image = trial->images + (size_t) row * estimates->dims;
@@ -46,7 +46,7 @@ plain_axes(const GjTrial *trial, int row)
 }
 
 static double
-seconds_with(const GjTrial *trial, int stages)
+seconds_with(const GjAxesTrial *trial, int stages)
 {
 	const GjEstimates *estimates = trial->estimates;
 	double rows = (double) estimates->join->build.count + gj_other_probes(estimates);
@@ -62,7 +62,7 @@ seconds_with(const GjTrial *trial, int stages)
 
 /* A choice's own figure charges for every axis, though a scan mostly stops early. */
 static double
-seconds_without(const GjTrial *trial, GjChoice choice)
+seconds_without(const GjAxesTrial *trial, GjChoice choice)
 {
 	const GjEstimates *estimates = trial->estimates;
 	double axes = 0;
@@ -75,7 +75,7 @@ seconds_without(const GjTrial *trial, GjChoice choice)
 
 /* The fastest number of stages, or 0. */
 static int
-choose_stages(GjTrial *trial, GjChoice choice)
+choose_stages(GjAxesTrial *trial, GjChoice choice)
 {
 	bool told = gj_trial_count(trial, 0);
 	int best = 1;
@@ -93,7 +93,7 @@ void
 gj_plan_projection(GjRun *run, const GjEstimates *estimates, GjChoice *choice)
 {
 	int axes = gj_trial_axes(estimates, MOST_AXES, choice->seconds);
-	GjTrial trial;
+	GjAxesTrial trial;
 	int stages;
 
 	/* Where the choice has passed over products, floats are too blunt for them. */

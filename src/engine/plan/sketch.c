@@ -76,7 +76,7 @@ scale_for(const float *values, int axes)
 
 /* The best number of stages, if that is better than best. */
 static Option
-try_projections(GjTrial *trial, double seconds, Option best)
+try_projections(GjAxesTrial *trial, double seconds, Option best)
 {
 	const GjEstimates *estimates = trial->estimates;
 	bool weighing = gj_join_uses(estimates->join, GJ_TECHNIQUE_WEIGHING);
@@ -100,7 +100,7 @@ try_projections(GjTrial *trial, double seconds, Option best)
 }
 
 static void
-adopt(GjRun *run, const GjTrial *trial, Option option, GjChoice *choice)
+adopt(GjRun *run, const GjAxesTrial *trial, Option option, GjChoice *choice)
 {
 	const GjEstimates *estimates = trial->estimates;
 	double moved = ROUNDING * sqrt(axes_of(estimates, option.stages)) / option.scale;
@@ -119,7 +119,7 @@ gj_plan_sketch(GjRun *run, const GjEstimates *estimates, GjChoice *choice)
 {
 	const GjJoin *join = estimates->join;
 	double least = gj_join_uses(join, GJ_TECHNIQUE_WEIGHING) ? LEAST_SAVING : -INFINITY;
-	GjTrial trial;
+	GjAxesTrial trial;
 	Option best;
 
 	if (gj_join_has_shapes(join) || choice->filter != GJ_FILTER_PRODUCT || choice->dims > 0 ||

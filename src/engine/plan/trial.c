@@ -112,7 +112,7 @@ draw_rows(void *context, int thread, int64_t begin, int64_t end)
 
 /* The images of count sampled rows, from index first on. NULL if the run has stopped. */
 static const float *
-draw_images(const GjTrial *trial, int first, int count, double limit)
+draw_images(const GjAxesTrial *trial, int first, int count, double limit)
 {
 	const GjEstimates *estimates = trial->estimates;
 	Drawing drawing = {estimates, first, limit,
@@ -125,9 +125,9 @@ draw_images(const GjTrial *trial, int first, int count, double limit)
 }
 
 bool
-gj_trial_begin(GjRun *run, const GjEstimates *estimates, GjTrial *trial)
+gj_trial_begin(GjRun *run, const GjEstimates *estimates, GjAxesTrial *trial)
 {
-	*trial = (GjTrial){gj_run_branch(run, GJ_BRANCH_STEP), estimates};
+	*trial = (GjAxesTrial){gj_run_branch(run, GJ_BRANCH_STEP), estimates};
 	if (trial->run != NULL)
 		trial->images = draw_images(trial, 0, 2 * GJ_TRIAL_ROWS, GJ_WIDE_LIMIT);
 	return trial->images != NULL;
@@ -161,7 +161,7 @@ first_axes(GjRun *run, const GjProjection *all, size_t axes)
 }
 
 static bool
-fit(GjTrial *trial, int axes, double seconds)
+fit(GjAxesTrial *trial, int axes, double seconds)
 {
 	const GjEstimates *estimates = trial->estimates;
 	GjKeptAxes *kept = estimates->join->kept_axes;
@@ -178,7 +178,7 @@ fit(GjTrial *trial, int axes, double seconds)
 }
 
 static bool
-recall(GjTrial *trial, int axes)
+recall(GjAxesTrial *trial, int axes)
 {
 	const GjProjection *known =
 		first_axes(trial->run, trial->estimates->join->kept_axes->projection, axes);
@@ -189,7 +189,7 @@ recall(GjTrial *trial, int axes)
 }
 
 bool
-gj_trial_project(GjTrial *trial, int axes, double seconds)
+gj_trial_project(GjAxesTrial *trial, int axes, double seconds)
 {
 	const GjEstimates *estimates = trial->estimates;
 	float *projected = gj_run_alloc(trial->run, sizeof(float) * 2 * GJ_TRIAL_ROWS * axes);
@@ -203,7 +203,7 @@ gj_trial_project(GjTrial *trial, int axes, double seconds)
 }
 
 double
-gj_trial_radius(const GjTrial *trial, int row)
+gj_trial_radius(const GjAxesTrial *trial, int row)
 {
 	const GjJoin *join = trial->estimates->join;
 	double eps = gj_record_eps(join, sampled(join, row));
@@ -213,7 +213,7 @@ gj_trial_radius(const GjTrial *trial, int row)
 }
 
 bool
-gj_trial_in_one_group(const GjTrial *trial, int row, int other)
+gj_trial_in_one_group(const GjAxesTrial *trial, int row, int other)
 {
 	const GjJoin *join = trial->estimates->join;
 
@@ -223,7 +223,7 @@ gj_trial_in_one_group(const GjTrial *trial, int row, int other)
 
 /* How far apart the projections of a pair within a radius may be computed, before rounding. */
 static double
-reach_of(const GjTrial *trial, double radius, double a, double b)
+reach_of(const GjAxesTrial *trial, double radius, double a, double b)
 {
 	if (trial->estimates->norm == GJ_NORM_DOT)
 		radius = sqrt(fmax(a * a + b * b + 2 * radius, 0));
@@ -232,7 +232,7 @@ reach_of(const GjTrial *trial, double radius, double a, double b)
 
 typedef struct Counting
 {
-	const GjTrial *trial;
+	const GjAxesTrial *trial;
 	double margins[GJ_TRIAL_STAGES]; /* for the rounding of so many axes */
 	double lengths[2 * GJ_TRIAL_ROWS];
 	int ended[GJ_TRIAL_ROWS][GJ_TRIAL_STAGES + 1]; /* each probe row's pairs, by stages passed */
@@ -241,7 +241,7 @@ typedef struct Counting
 static int
 stages_passed(const Counting *counting, int row, int other, double radius)
 {
-	const GjTrial *trial = counting->trial;
+	const GjAxesTrial *trial = counting->trial;
 	size_t axes = trial->projection.axes;
 	double reach = reach_of(trial, radius, counting->lengths[row], counting->lengths[other]);
 	double sum = 0;
@@ -277,7 +277,7 @@ count_rows(void *context, int thread, int64_t begin, int64_t end)
 }
 
 bool
-gj_trial_count(GjTrial *trial, double rounding)
+gj_trial_count(GjAxesTrial *trial, double rounding)
 {
 	size_t dims = trial->projection.dims;
 	Counting counting = {trial};
@@ -298,13 +298,13 @@ gj_trial_count(GjTrial *trial, double rounding)
 }
 
 const GjProjection *
-gj_trial_keep(GjRun *run, const GjTrial *trial, int stages)
+gj_trial_keep(GjRun *run, const GjAxesTrial *trial, int stages)
 {
 	return first_axes(run, &trial->projection, (size_t) stages * GJ_PROJECTION_STEP);
 }
 
 void
-gj_trial_end(GjTrial *trial)
+gj_trial_end(GjAxesTrial *trial)
 {
 	if (trial->run != NULL)
 		gj_run_destroy(trial->run);

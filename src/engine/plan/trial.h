@@ -13,7 +13,7 @@
 #define GJ_TRIAL_STAGES (GJ_MAX_PROJECTED_AXES / GJ_PROJECTION_STEP)
 #define GJ_TRIAL_ROWS 384 /* of each side */
 
-typedef struct GjTrial
+typedef struct GjAxesTrial
 {
 	GjRun *run; /* holds the samples */
 	const GjEstimates *estimates;
@@ -25,7 +25,7 @@ typedef struct GjTrial
 
 	/* Set by gj_trial_count(): the share of pairs that are left after each stage. */
 	double passing[GJ_TRIAL_STAGES];
-} GjTrial;
+} GjAxesTrial;
 
 /* How many axes, up to most, to try for a join that would take so many seconds without. Maybe 0. */
 extern int gj_trial_axes(const GjEstimates *estimates, int most, double seconds);
@@ -34,25 +34,25 @@ extern int gj_trial_axes(const GjEstimates *estimates, int most, double seconds)
 extern double gj_projecting(const GjEstimates *estimates, int axes);
 
 /* Draws the tested rows. Like the next, it is false if the run has stopped. */
-extern bool gj_trial_begin(GjRun *run, const GjEstimates *estimates, GjTrial *trial);
+extern bool gj_trial_begin(GjRun *run, const GjEstimates *estimates, GjAxesTrial *trial);
 
 /* Finds the directions, from more rows for a longer join, and projects the tested rows. */
-extern bool gj_trial_project(GjTrial *trial, int axes, double seconds);
+extern bool gj_trial_project(GjAxesTrial *trial, int axes, double seconds);
 
 /*
  * Counts the pairs that pass if the filter rounds each projected axis by about rounding. False if
  * too few are of one group to rule out a flood of them.
  */
-extern bool gj_trial_count(GjTrial *trial, double rounding);
+extern bool gj_trial_count(GjAxesTrial *trial, double rounding);
 
 /* The radius of a tested probe row, and whether it is in a tested build row's group. */
-extern double gj_trial_radius(const GjTrial *trial, int row);
-extern bool gj_trial_in_one_group(const GjTrial *trial, int row, int other);
+extern double gj_trial_radius(const GjAxesTrial *trial, int row);
+extern bool gj_trial_in_one_group(const GjAxesTrial *trial, int row, int other);
 
 /* The first stages, in the run's memory, or NULL if it has stopped. */
-extern const GjProjection *gj_trial_keep(GjRun *run, const GjTrial *trial, int stages);
+extern const GjProjection *gj_trial_keep(GjRun *run, const GjAxesTrial *trial, int stages);
 
 /* Frees the samples, even if gj_trial_begin() failed. */
-extern void gj_trial_end(GjTrial *trial);
+extern void gj_trial_end(GjAxesTrial *trial);
 
 #endif
