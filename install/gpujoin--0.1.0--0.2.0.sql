@@ -92,3 +92,13 @@ CREATE FUNCTION eps_thin(
 RETURNS TABLE (id text, kept_id text)
 AS 'MODULE_PATHNAME', 'gpujoin_eps_thin'
 LANGUAGE c STABLE PARALLEL RESTRICTED SUPPORT gpujoin_support;
+
+-- The index. Its one operator class takes any type, since pgvector may be installed later, and a
+-- build refuses those that hold no vectors.
+CREATE FUNCTION gpujoin_index_handler(internal) RETURNS index_am_handler
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE ACCESS METHOD gpujoin TYPE INDEX HANDLER gpujoin_index_handler;
+COMMENT ON ACCESS METHOD gpujoin IS 'exact searches by distance';
+
+CREATE OPERATOR CLASS gpujoin_ops DEFAULT FOR TYPE anyelement USING gpujoin AS STORAGE anyelement;

@@ -168,9 +168,7 @@ typedef enum GjTechnique
 #define GJ_CHECK_PROBE_IDS 0x40u
 #define GJ_STREAMED 0x80u /* pairs, nearest or hash; of the flags above, only GJ_GROUPED */
 #define GJ_COUNTED 0x800u /* pairs: see GjMatch */
-#define GJ_KEYS_FINAL                                                                              \
-	0x4000u /* no id or group will be replaced by a rank, nor eps at the start                     \
-			 */
+#define GJ_KEYS_FINAL 0x4000u /* no id or group will be replaced by a rank */
 #define GJ_ALL_FLAGS 0x7fffu
 
 /* Flags that only a streamed job may have. */

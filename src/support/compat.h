@@ -17,6 +17,7 @@
 #include "access/toast_internals.h"
 #include "catalog/pg_proc.h"
 #include "commands/explain.h"
+#include "commands/vacuum.h"
 #include "nodes/pathnodes.h"
 #include "utils/acl.h"
 
@@ -60,6 +61,16 @@ gj_group_clauses(const PlannerInfo *root)
 	return root->processed_groupClause;
 #else
 	return root->parse->groupClause;
+#endif
+}
+
+static inline void
+gj_vacuum_delay_point(void)
+{
+#if PG_VERSION_NUM >= 180000
+	vacuum_delay_point(false);
+#else
+	vacuum_delay_point();
 #endif
 }
 
