@@ -443,12 +443,13 @@ CREATE VIEW gpujoin_engine AS SELECT * FROM gpujoin_engine();
 
 GRANT SELECT ON gpujoin_activity, gpujoin_engine TO PUBLIC;
 
--- The index. Its one operator class takes any type, since pgvector may be installed later, and a
--- build refuses those that hold no vectors.
+-- The index
+
 CREATE FUNCTION gpujoin_index_handler(internal) RETURNS index_am_handler
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
 CREATE ACCESS METHOD gpujoin TYPE INDEX HANDLER gpujoin_index_handler;
 COMMENT ON ACCESS METHOD gpujoin IS 'exact searches by distance';
 
+-- It takes any type, since pgvector may be installed later. A build refuses those without vectors.
 CREATE OPERATOR CLASS gpujoin_ops DEFAULT FOR TYPE anyelement USING gpujoin AS STORAGE anyelement;

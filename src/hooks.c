@@ -21,6 +21,8 @@
 #include "nodes/function/plan/path.h"
 #include "nodes/hash/exec/hash_join.h"
 #include "nodes/hash/plan/path.h"
+#include "nodes/index_scan/exec/index_scan.h"
+#include "nodes/index_scan/plan/path.h"
 #include "nodes/knn/exec/knn_join.h"
 #include "nodes/knn/plan/path.h"
 #include "nodes/lookup/exec/matches.h"
@@ -56,6 +58,7 @@ static const PlanNode nodes[] = {
 	{&gj_join_scan_methods, .add_scan_paths = gj_add_join_scan_paths},
 	{&gj_join_input_methods},
 	{&gj_join_matches_methods, .add_scan_paths = gj_add_lookup_paths},
+	{&gj_index_scan_methods, &gj_enable_distance_join, .add_scan_paths = gj_add_index_scan_paths},
 	{&gj_distance_join_methods, &gj_enable_distance_join, gj_add_distance_paths},
 	{&gj_knn_join_methods, &gj_enable_distance_join, gj_add_knn_paths},
 	{&gj_hash_join_methods, &gj_enable_hash_join, gj_add_hash_paths},

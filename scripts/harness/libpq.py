@@ -76,9 +76,11 @@ def _rows(result: PGresult) -> list[Row]:
 
 
 class Connection:
-    def __init__(self, socket_directory: Path, user: str = "postgres") -> None:
+    def __init__(
+        self, socket_directory: Path, user: str = "postgres", database: str = "postgres"
+    ) -> None:
         self._connection = pq.PGconn.connect(
-            f"host='{socket_directory}' port=5432 user={user} dbname=postgres".encode()
+            f"host='{socket_directory}' port=5432 user={user} dbname={database}".encode()
         )
         if self._connection.status != pq.ConnStatus.OK:
             error = SqlError(self._connection.error_message)

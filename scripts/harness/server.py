@@ -161,8 +161,8 @@ class Server:
         assert self._process
         return self._process.pid
 
-    def connect(self) -> Connection:
-        return Connection(self.home)
+    def connect(self, database: str = "postgres") -> Connection:
+        return Connection(self.home, database=database)
 
     def create_extensions(self, optional: bool = True) -> list[str]:
         """gpujoin, and those that the tests use and this PostgreSQL has."""

@@ -166,8 +166,8 @@ typedef enum GjTechnique
 #define GJ_GROUPED 0x10u         /* records carry a group */
 #define GJ_CHECK_BUILD_IDS 0x20u /* fail with GJ_ERROR_DUPLICATE_ID if an id repeats */
 #define GJ_CHECK_PROBE_IDS 0x40u
-#define GJ_STREAMED 0x80u /* pairs, nearest or hash; of the flags above, only GJ_GROUPED */
-#define GJ_COUNTED 0x800u /* pairs: see GjMatch */
+#define GJ_STREAMED 0x80u     /* pairs, nearest or hash; of the flags above, only GJ_GROUPED */
+#define GJ_COUNTED 0x800u     /* pairs: see GjMatch */
 #define GJ_KEYS_FINAL 0x4000u /* no id or group will be replaced by a rank */
 #define GJ_ALL_FLAGS 0x7fffu
 

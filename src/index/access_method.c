@@ -33,7 +33,8 @@ begin_inserting(Relation index, MemoryContext context)
 
 	gj_index_position_init(&inserting->position, index);
 	initStringInfo(&inserting->records);
-	inserting->row_context = AllocSetContextCreate(context, "gpujoin index row", ALLOCSET_DEFAULT_SIZES);
+	inserting->row_context =
+		AllocSetContextCreate(context, "gpujoin index row", ALLOCSET_DEFAULT_SIZES);
 	MemoryContextSwitchTo(outer);
 	return inserting;
 }
@@ -50,7 +51,8 @@ insert_row(Relation index, Datum *values, bool *nulls, ItemPointer tid, Relation
 	inserting = info->ii_AmCache;
 	resetStringInfo(&inserting->records);
 	outer = MemoryContextSwitchTo(inserting->row_context);
-	gj_add_entry(&inserting->records, &inserting->position, tid, (NullableDatum){values[0], nulls[0]});
+	gj_add_entry(&inserting->records, &inserting->position, tid,
+				 (NullableDatum){values[0], nulls[0]});
 	gj_append(index, &inserting->records, (GjAppendOptions){0});
 	MemoryContextSwitchTo(outer);
 	MemoryContextReset(inserting->row_context);

@@ -71,11 +71,13 @@ hold(Appender *appender, BlockNumber block, int flags)
 		if (BufferGetBlockNumber(appender->buffers[i]) == block)
 			gj_report_damage(appender->index, block, "is in the chain of pages twice");
 	if (block == GJ_META_BLOCK || block >= appender->meta.blocks)
-		gj_report_damage(appender->index, block, "is in the chain of pages, but is no page of the log");
+		gj_report_damage(appender->index, block,
+						 "is in the chain of pages, but is no page of the log");
 
 	/* Only the holder of the metapage's lock extends the file. */
 	buffer = ReadBuffer(appender->index,
-						flags != 0 && block == RelationGetNumberOfBlocks(appender->index) ? P_NEW : block);
+						flags != 0 && block == RelationGetNumberOfBlocks(appender->index) ? P_NEW
+																						  : block);
 	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
 	appender->buffers[appender->count] = buffer;
 	return appender->pages[appender->count++] = page_to_change(appender, buffer, flags);

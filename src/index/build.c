@@ -87,7 +87,8 @@ take_part(Relation table, Relation index, IndexInfo *info, SharedBuild *shared,
 
 	gj_index_position_init(&builder.position, index);
 	initStringInfo(&builder.records);
-	builder.row_context = AllocSetContextCreate(CurrentMemoryContext, "gpujoin index row", ALLOCSET_DEFAULT_SIZES);
+	builder.row_context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpujoin index row", ALLOCSET_DEFAULT_SIZES);
 	rows = table_index_build_scan(table, index, info, true, !IsParallelWorker(), add_row, &builder,
 								  scan != NULL ? table_beginscan_parallel(table, scan) : NULL);
 	flush(&builder);
@@ -105,8 +106,10 @@ void
 gpujoin_build_worker(dsm_segment *segment, shm_toc *contents)
 {
 	SharedBuild *shared = shm_toc_lookup(contents, SHARED_KEY, false);
-	Relation table = table_open(shared->table, shared->is_concurrent ? ShareUpdateExclusiveLock : ShareLock);
-	Relation index = index_open(shared->index, shared->is_concurrent ? RowExclusiveLock : AccessExclusiveLock);
+	Relation table =
+		table_open(shared->table, shared->is_concurrent ? ShareUpdateExclusiveLock : ShareLock);
+	Relation index =
+		index_open(shared->index, shared->is_concurrent ? RowExclusiveLock : AccessExclusiveLock);
 	IndexInfo *info = BuildIndexInfo(index);
 
 	info->ii_Concurrent = shared->is_concurrent;
@@ -119,7 +122,8 @@ gpujoin_build_worker(dsm_segment *segment, shm_toc *contents)
 static void
 build_in_parallel(Relation table, Relation index, IndexInfo *info, int workers, SharedBuild *totals)
 {
-	Snapshot snapshot = info->ii_Concurrent ? RegisterSnapshot(GetTransactionSnapshot()) : SnapshotAny;
+	Snapshot snapshot =
+		info->ii_Concurrent ? RegisterSnapshot(GetTransactionSnapshot()) : SnapshotAny;
 	size_t scan_bytes = table_parallelscan_estimate(table, snapshot);
 	ParallelContext *parallel;
 	ParallelTableScanDesc scan;
@@ -141,7 +145,8 @@ build_in_parallel(Relation table, Relation index, IndexInfo *info, int workers, 
 	shm_toc_insert(parallel->toc, SCAN_KEY, scan);
 
 	LaunchParallelWorkers(parallel);
-	ereport(DEBUG1, errmsg_internal("building a gpujoin index with %d workers", parallel->nworkers_launched));
+	ereport(DEBUG1, errmsg_internal("building a gpujoin index with %d workers",
+									parallel->nworkers_launched));
 	take_part(table, index, info, shared, scan);
 	WaitForParallelWorkersToFinish(parallel);
 	*totals = *shared;
@@ -167,7 +172,9 @@ gj_build_index(Relation table, Relation index, IndexInfo *info)
 	IndexBuildResult *result = palloc(sizeof(IndexBuildResult));
 
 	/* A table without pages may be one that TRUNCATE has emptied, where no snapshot is at hand. */
-	int workers = RelationGetNumberOfBlocks(table) > 0 ? plan_create_index_workers(totals.table, totals.index) : 0;
+	int workers = RelationGetNumberOfBlocks(table) > 0
+					  ? plan_create_index_workers(totals.table, totals.index)
+					  : 0;
 
 	SpinLockInit(&totals.lock);
 	create_log(index, MAIN_FORKNUM);

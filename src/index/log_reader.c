@@ -38,8 +38,10 @@ need_page(GjLogReader *reader, GjLogPlace place)
 		return true;
 	CHECK_FOR_INTERRUPTS();
 	if (place.block == GJ_META_BLOCK || place.block >= reader->meta.blocks)
-		gj_report_damage(reader->index, place.block, "is in the chain of pages, but is no page of the log");
-	buffer = ReadBufferExtended(reader->index, MAIN_FORKNUM, place.block, RBM_NORMAL, reader->strategy);
+		gj_report_damage(reader->index, place.block,
+						 "is in the chain of pages, but is no page of the log");
+	buffer =
+		ReadBufferExtended(reader->index, MAIN_FORKNUM, place.block, RBM_NORMAL, reader->strategy);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
 	memcpy(reader->page.data, BufferGetPage(buffer), BLCKSZ);
 	UnlockReleaseBuffer(buffer);
@@ -95,7 +97,8 @@ gj_log_next(GjLogReader *reader)
 		gj_report_damage(reader->index, tail.block, "ends a log whose checksum is wrong");
 	if (start.offset == tail.offset || !need_page(reader, start))
 		return NULL;
-	reader->bytes = gj_log_record_bytes((const GjLogRecord *) bytes_at(reader, start.offset), reader->meta.element);
+	reader->bytes = gj_log_record_bytes((const GjLogRecord *) bytes_at(reader, start.offset),
+										reader->meta.element);
 	if (reader->bytes == 0 || reader->bytes > tail.offset - start.offset)
 		gj_report_damage(reader->index, start.block, "has a record of an impossible kind or size");
 	if ((record = whole_record(reader)) == NULL)

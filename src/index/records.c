@@ -45,7 +45,8 @@ gj_log_record_crc(const GjLogRecord *record, size_t bytes)
 void
 gj_pass_record(GjLogPlace *place, const GjLogRecord *record, size_t bytes)
 {
-	place->checksum += (record->crc + UINT64CONST(1)) * (place->offset + 1) * UINT64CONST(0x9e3779b97f4a7c15);
+	place->checksum +=
+		(record->crc + UINT64CONST(1)) * (place->offset + 1) * UINT64CONST(0x9e3779b97f4a7c15);
 	place->offset += bytes;
 }
 
@@ -56,10 +57,13 @@ gj_index_position_init(GjPosition *position, Relation index)
 	const GjColumnType *type = gj_column_type(oid);
 
 	if (type == NULL || type->encoding > GJ_ENCODING_BIT ||
-		(type->open != gj_open_pgvector && type->open != gj_open_array && type->open != gj_open_bits))
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("a gpujoin index cannot hold type %s", format_type_be(oid)),
-				errhint("It takes vector, halfvec, bit strings, and arrays of real or double precision."));
+		(type->open != gj_open_pgvector && type->open != gj_open_array &&
+		 type->open != gj_open_bits))
+		ereport(
+			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+			errmsg("a gpujoin index cannot hold type %s", format_type_be(oid)),
+			errhint(
+				"It takes vector, halfvec, bit strings, and arrays of real or double precision."));
 	gj_position_init(position, type->default_metric, gj_column_element(type), 1, &oid);
 }
 

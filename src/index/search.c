@@ -11,6 +11,7 @@
 #include "common/distance.h"
 #include "index/log_reader.h"
 #include "index/search.h"
+#include "support/ensure.h"
 
 typedef struct Question
 {
@@ -18,6 +19,7 @@ typedef struct Question
 	GjFormat format;
 	const void *position;
 	GjLength length;
+	double *widened; /* room for an entry, if the index has floats and the question doubles */
 } Question;
 
 static void
@@ -47,9 +49,20 @@ measure_as(GjElement element, GjIndexSearch *search, const Question *question, c
 		return class;
 	search->longest = Max(search->longest, size);
 	*distance = gj_metric_is(format.metric, GJ_COSINE)
-					? gj_cosine(element, format.dims, question->position, question->length, position, length)
+					? gj_cosine(element, format.dims, question->position, question->length,
+								position, length)
 					: gj_distance_as(false, element, format, question->position, position);
 	return class;
+}
+
+static const double *
+as_doubles(const Question *question, const void *position)
+{
+	if (question->widened == NULL)
+		return position;
+	for (int i = 0; i < question->format.dims; i++)
+		question->widened[i] = ((const float *) position)[i];
+	return question->widened;
 }
 
 /* A constant element specializes each loop. */
@@ -58,12 +71,14 @@ measure(GjIndexSearch *search, const Question *question, const GjLogRecord *entr
 {
 	if (entry->kind == GJ_RECORD_NULL)
 		return GJ_ROW_NULL;
-	if (entry->kind == GJ_RECORD_OTHER || question->position == NULL || entry->count != (uint32) question->format.dims)
+	if (entry->kind == GJ_RECORD_OTHER || question->position == NULL ||
+		entry->count != (uint32) question->format.dims)
 		return GJ_ROW_UNSUPPORTED;
 	switch (question->format.element)
 	{
 		case GJ_ELEMENT_F64:
-			return measure_as(GJ_ELEMENT_F64, search, question, entry + 1, distance);
+			return measure_as(GJ_ELEMENT_F64, search, question, as_doubles(question, entry + 1),
+							  distance);
 		case GJ_ELEMENT_F32:
 			return measure_as(GJ_ELEMENT_F32, search, question, entry + 1, distance);
 		case GJ_ELEMENT_F16:
@@ -81,10 +96,16 @@ measure_all(GjIndexSearch *search, Relation index, BufferAccessStrategy strategy
 	GjLogReader *reader = gj_log_open(index, strategy);
 	bool is_whole;
 
-	question.format.element = reader->meta.element;
+	if (question.format.element != reader->meta.element)
+	{
+		GJ_ENSURE(question.format.element == GJ_ELEMENT_F64 &&
+				  reader->meta.element == GJ_ELEMENT_F32);
+		question.widened = palloc(question.format.dims * sizeof(double));
+	}
 	if (question.position != NULL && gj_metric_is(question.format.metric, GJ_COSINE))
-		question.length = gj_length(question.format.element, question.format.dims, question.position);
-	for (int class = 0; class < GJ_ROW_EXCLUDED; class++)
+		question.length =
+			gj_length(question.format.element, question.format.dims, question.position);
+	for (int class = 0; class < GJ_ROW_EXCLUDED; class ++)
 		search->found[class].count = 0;
 	for (const GjLogRecord *record; (record = gj_log_next(reader)) != NULL;)
 		if (gj_is_live_entry(record))
@@ -105,7 +126,8 @@ sink(GjFoundList *heap, size_t at, GjFound found)
 {
 	for (size_t child; (child = 2 * at + 1) < heap->count; at = child)
 	{
-		child += child + 1 < heap->count && heap->items[child + 1].distance < heap->items[child].distance;
+		child += child + 1 < heap->count &&
+				 heap->items[child + 1].distance < heap->items[child].distance;
 		if (found.distance <= heap->items[child].distance)
 			break;
 		heap->items[at] = heap->items[child];
@@ -114,16 +136,17 @@ sink(GjFoundList *heap, size_t at, GjFound found)
 }
 
 GjIndexSearch *
-gj_index_search(Relation index, Snapshot snapshot, const GjDistanceExpr *distance_expr, int32 dims,
-				const void *position)
+gj_index_search(Relation index, Snapshot snapshot, const GjDistanceExpr *distance_expr,
+				GjFormat format, const void *position)
 {
 	GjIndexSearch *search = palloc0(sizeof(GjIndexSearch));
 	GjFoundList *usable = &search->found[GJ_ROW_USABLE];
-	Question question = {distance_expr, {.metric = distance_expr->metric, .dims = dims}, position};
+	Question question = {distance_expr, format, position};
 
 	/* As for a table, only a scan that would crowd the shared buffers goes through a ring. */
-	BufferAccessStrategy strategy =
-		RelationGetNumberOfBlocks(index) > (BlockNumber) NBuffers / 4 ? GetAccessStrategy(BAS_BULKREAD) : NULL;
+	BufferAccessStrategy strategy = RelationGetNumberOfBlocks(index) > (BlockNumber) NBuffers / 4
+										? GetAccessStrategy(BAS_BULKREAD)
+										: NULL;
 
 	PredicateLockRelation(index, snapshot);
 	pgstat_count_index_scan(index);

@@ -32,11 +32,13 @@ typedef struct GjIndexSearch
 } GjIndexSearch;
 
 /*
- * Searches in the current memory context, after the snapshot has been taken. The position is usable,
- * of the index's element. If it is NULL, every entry but those of NULLs is unsupported.
+ * Searches in the current memory context, after the snapshot has been taken. The position is
+ * usable. If it is NULL, every entry but those of NULLs is unsupported. Its element is the index's,
+ * or doubles where that is floats.
  */
-extern GjIndexSearch *gj_index_search(Relation index, Snapshot snapshot, const GjDistanceExpr *distance_expr,
-									  int32 dims, const void *position);
+extern GjIndexSearch *gj_index_search(Relation index, Snapshot snapshot,
+									  const GjDistanceExpr *distance_expr, GjFormat format,
+									  const void *position);
 
 /* The nearest usable entry that is left, or NULL. gj_index_search_drop() goes on to the next. */
 extern const GjFound *gj_index_search_peek(const GjIndexSearch *search);

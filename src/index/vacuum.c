@@ -34,7 +34,8 @@ static int
 mark_page(const IndexVacuumInfo *info, const Removal *removal, int first)
 {
 	BlockNumber block = removal->places[first].block;
-	Buffer buffer = ReadBufferExtended(info->index, MAIN_FORKNUM, block, RBM_NORMAL, info->strategy);
+	Buffer buffer =
+		ReadBufferExtended(info->index, MAIN_FORKNUM, block, RBM_NORMAL, info->strategy);
 	GenericXLogState *wal;
 	Page page;
 
@@ -42,7 +43,8 @@ mark_page(const IndexVacuumInfo *info, const Removal *removal, int first)
 	wal = GenericXLogStart(info->index);
 	page = GenericXLogRegisterBuffer(wal, buffer, 0);
 	for (; first < removal->count && removal->places[first].block == block; first++)
-		((GjLogRecord *) (page + GJ_LOG_START + removal->places[first].offset % GJ_LOG_BYTES))->state = GJ_RECORD_DEAD;
+		((GjLogRecord *) (page + GJ_LOG_START + removal->places[first].offset % GJ_LOG_BYTES))
+			->state = GJ_RECORD_DEAD;
 	GenericXLogFinish(wal);
 	UnlockReleaseBuffer(buffer);
 	return first;
@@ -66,8 +68,8 @@ remove_batch(const IndexVacuumInfo *info, Removal *removal)
 }
 
 IndexBulkDeleteResult *
-gj_remove_entries(IndexVacuumInfo *info, IndexBulkDeleteResult *stats, IndexBulkDeleteCallback is_dead,
-				  void *context)
+gj_remove_entries(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
+				  IndexBulkDeleteCallback is_dead, void *context)
 {
 	GjLogReader *reader = gj_log_open(info->index, info->strategy);
 	Removal *removal = palloc0(sizeof(Removal));
@@ -100,7 +102,8 @@ gj_remove_entries(IndexVacuumInfo *info, IndexBulkDeleteResult *stats, IndexBulk
 	return stats;
 }
 
-/* Moves the head on until no more than wanted bytes are dead, or the whole log has been gone through. */
+/* Moves the head on until no more than wanted bytes are dead, or the whole log has been gone
+ * through. */
 static void
 move_head(const IndexVacuumInfo *info, GjLogReader *reader, int64 wanted)
 {
@@ -109,7 +112,8 @@ move_head(const IndexVacuumInfo *info, GjLogReader *reader, int64 wanted)
 	StringInfoData records;
 
 	initStringInfo(&records);
-	for (const GjLogRecord *record; dead > wanted && (record = gj_log_next(reader)) != NULL; gj_vacuum_delay_point())
+	for (const GjLogRecord *record; dead > wanted && (record = gj_log_next(reader)) != NULL;
+		 gj_vacuum_delay_point())
 	{
 		int64 freed = gj_is_live_entry(record) ? 0 : (int64) reader->bytes;
 
@@ -152,7 +156,8 @@ gj_clean_index(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
 
 	meta = gj_read_meta(info->index);
 	stats->num_pages = RelationGetNumberOfBlocks(info->index);
-	stats->pages_free = meta.blocks - 2 - (meta.tail.offset / GJ_LOG_BYTES - meta.head.offset / GJ_LOG_BYTES);
+	stats->pages_free =
+		meta.blocks - 2 - (meta.tail.offset / GJ_LOG_BYTES - meta.head.offset / GJ_LOG_BYTES);
 	stats->pages_deleted = stats->pages_free;
 	return stats;
 }

@@ -162,12 +162,20 @@ gj_side_of(const GjJoinSides *sides, Expr *expression)
 	return -1;
 }
 
+static int
+side_of_operand(const GjJoinSides *sides, Expr *operand)
+{
+	if (sides->outer_is_value && bms_is_empty(pull_varnos(sides->root, (Node *) operand)))
+		return gj_can_be_evaluated_early(operand) ? GJ_OUTER : -1;
+	return gj_side_of(sides, operand);
+}
+
 bool
 gj_split_operands(const GjJoinSides *sides, List *arguments, Expr *operands[GJ_SIDE_COUNT])
 {
-	int side = gj_side_of(sides, linitial(arguments));
+	int side = side_of_operand(sides, linitial(arguments));
 
-	if (side < 0 || gj_side_of(sides, lsecond(arguments)) != !side)
+	if (side < 0 || side_of_operand(sides, lsecond(arguments)) != !side)
 		return false;
 	operands[side] = linitial(arguments);
 	operands[!side] = lsecond(arguments);

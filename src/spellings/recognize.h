@@ -16,6 +16,7 @@ typedef struct GjJoinSides
 {
 	PlannerInfo *root;
 	Relids relids[GJ_SIDE_COUNT];
+	bool outer_is_value; /* the outer side has no table: its position is one value for all rows */
 } GjJoinSides;
 
 /* A function or an operator, with its arguments. */

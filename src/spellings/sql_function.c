@@ -41,7 +41,7 @@ gj_reads_both_sides(const GjJoinSides *sides, Node *expression)
 	Relids relids = pull_varnos(sides->root, expression);
 
 	return bms_overlap(relids, sides->relids[GJ_INNER]) &&
-		   bms_overlap(relids, sides->relids[GJ_OUTER]);
+		   (sides->outer_is_value || bms_overlap(relids, sides->relids[GJ_OUTER]));
 }
 
 /* The only statement of a SQL function, or NULL. */

@@ -64,6 +64,16 @@ gj_group_clauses(const PlannerInfo *root)
 #endif
 }
 
+static inline bool
+gj_pathkey_descends(const PathKey *key)
+{
+#if PG_VERSION_NUM >= 180000
+	return key->pk_cmptype == COMPARE_GT;
+#else
+	return key->pk_strategy == BTGreaterStrategyNumber;
+#endif
+}
+
 static inline void
 gj_vacuum_delay_point(void)
 {

@@ -9,6 +9,7 @@
 #define GJ_DISTANCE_JOIN_NAME "GpuDistanceJoin"
 #define GJ_KNN_JOIN_NAME "GpuKnnJoin"
 #define GJ_HASH_JOIN_NAME "GpuHashJoin"
+#define GJ_INDEX_SCAN_NAME "GpuIndexScan"
 #define GJ_JOIN_INPUT_NAME "JoinInput"
 #define GJ_JOIN_MATCHES_NAME "JoinMatches"
 
