@@ -19,6 +19,7 @@ from bench import (
     data,
     fused,
     ids,
+    index,
     keys,
     layers,
     lopsided,
@@ -73,6 +74,8 @@ def all_tasks(args: argparse.Namespace) -> Iterator[Task]:
         yield Task(f"thin:{name}", partial(thin.row, name=name))
     for name in ids.ID_TYPES:
         yield Task(name, partial(ids.row, name=name))
+    for name, row in index.ROWS.items():
+        yield Task(name, row)
     yield Task("unharmed", unchanged.unharmed)
     for name, row in cases.rows(args.slowdowns, args.missed):
         yield Task(name, row)

@@ -102,3 +102,14 @@ CREATE ACCESS METHOD gpujoin TYPE INDEX HANDLER gpujoin_index_handler;
 COMMENT ON ACCESS METHOD gpujoin IS 'exact searches by distance';
 
 CREATE OPERATOR CLASS gpujoin_ops DEFAULT FOR TYPE anyelement USING gpujoin AS STORAGE anyelement;
+
+CREATE FUNCTION gpujoin_indexes()
+RETURNS TABLE (index regclass, device text, memory_bytes bigint, device_memory_bytes bigint)
+AS 'MODULE_PATHNAME' LANGUAGE c PARALLEL RESTRICTED ROWS 10;
+
+CREATE VIEW gpujoin_indexes AS SELECT * FROM gpujoin_indexes();
+
+GRANT SELECT ON gpujoin_indexes TO PUBLIC;
+
+CREATE FUNCTION gpujoin_prewarm(index regclass) RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c STRICT PARALLEL RESTRICTED;

@@ -39,7 +39,7 @@ ENGINE: Stack = [
     *ENGINE_BASE,
     ["src/engine/shapes"],
     ["src/engine/match"],
-    ["src/engine/hash"],
+    ["src/engine/hash", "src/engine/cache"],
     ["src/engine/jobs"],
     ["src/engine/server"],
 ]

@@ -21,6 +21,13 @@ def expect_same(db, query):
     return plain
 
 
+def expect_cached(db, query, cached=True):
+    rows = expect_same(db, query)
+    (node,) = explain.our_nodes(explain.analyze(db, query), "GpuIndexScan")
+    assert node["Uncached Searches"] == (0 if cached else 1)
+    return rows
+
+
 def random_array(dims, of="id"):
     """SQL for an array of floats that is drawn anew for each value of a column."""
     return f"ARRAY(SELECT random()::float4 FROM generate_series(1, {dims}) WHERE {of} IS NOT NULL)"

@@ -345,6 +345,30 @@ gj_client_stats(GjJobHandle *job, GjStats *stats)
 	*stats = reply.stats;
 }
 
+GjCacheReply
+gj_client_ask_cache(GjJobHandle *job, const GjCacheRequest *request)
+{
+	GjReply reply;
+
+	call(job, (GjRequest){.op = GJ_OP_CACHE, .cache = *request}, &reply);
+	if (reply.cache.count < 0 ||
+		reply.cache.count > (int64) (GJ_BUFFER_BYTES / sizeof(GjCacheMatch)))
+		elog(ERROR, "the gpujoin engine sent " INT64_FORMAT " entries", (int64) reply.cache.count);
+	return reply.cache;
+}
+
+bool
+gj_ask_cache(const GjCacheRequest *request, GjCacheReply *cache)
+{
+	GjRequest whole = {.op = GJ_OP_CACHE, .cache = *request};
+	GjReply reply;
+
+	if (!gj_ask_once(&whole, &reply))
+		return false;
+	*cache = reply.cache;
+	return true;
+}
+
 int
 gj_list_devices(GjDeviceInfo devices[GJ_MAX_DEVICES])
 {

@@ -172,17 +172,6 @@ is_trusted_length(const GjDistanceExpr *distance_expr, double length)
 						  : FLOAT64_LONGEST);
 }
 
-GjRowClass
-gj_class_of_length(const GjDistanceExpr *distance_expr, double length)
-{
-	if (length == 0 && gj_metric_is(distance_expr->metric, GJ_BY_DIRECTION))
-		return class_of_flaw(distance_expr->arithmetic, GJ_FLAW_ZERO_VECTOR);
-	return distance_expr->arithmetic < GJ_ARITHMETIC_FLOAT32 ||
-				   is_trusted_length(distance_expr, length)
-			   ? GJ_ROW_USABLE
-			   : GJ_ROW_UNSUPPORTED;
-}
-
 /* Whether a point that is not finite is at distance NaN from all: an infinity would beat a NaN. */
 static bool
 is_nan_point(const double *point)

@@ -103,9 +103,6 @@ extern GjGlobe gj_position_reader_globe(GjPositionReader *position_reader, GjVal
 /* Copies the open position, unless it is a shape, to 8-aligned memory, and classes it anew. */
 extern GjRowClass gj_position_reader_write(GjPositionReader *position_reader, char *target);
 
-/* The class of a vector of finite floats, from its length alone. */
-extern GjRowClass gj_class_of_length(const GjDistanceExpr *distance_expr, double length);
-
 /* Whether the tolerance depends on the positions' lengths. */
 extern bool gj_tolerance_varies(const GjDistanceExpr *distance_expr);
 

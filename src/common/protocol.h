@@ -49,12 +49,13 @@
 #define GPUJOIN_COMMON_PROTOCOL_H
 
 #include "common/activity.h"
+#include "common/cache.h"
 #include "common/equality.h"
 #include "common/shapes.h"
 #include "common/sorted_ids.h"
 
 /* Changes with any struct here. It is the first field of both messages in every version. */
-#define GJ_PROTOCOL_VERSION 0x676a0009u
+#define GJ_PROTOCOL_VERSION 0x676a000au
 
 /* Relative to the data directory. Backups skip names that begin with pgsql_tmp. */
 #define GJ_SOCKET_NAME "pgsql_tmp.gpujoin.sock"
@@ -93,6 +94,7 @@ typedef enum GjOp
 	GJ_OP_HOLD,       /* CHARGE within the job's own limit; negative bytes give some back */
 	GJ_OP_NEED_SLAB,  /* ADD_SLAB within the job's own limit; may wait, or fail the job */
 	GJ_OP_SORT_IDS,   /* id_sort -> id_table; writes ranks into a side's records, before START */
+	GJ_OP_CACHE,      /* cache -> cache; see cache.h */
 	GJ_OP_COUNT
 } GjOp;
 
@@ -465,6 +467,7 @@ typedef struct GjRequest
 	GjSpec spec;
 	GjOwner owner;
 	GjIdSort id_sort;
+	GjCacheRequest cache;
 } GjRequest;
 
 typedef struct GjReply
@@ -488,6 +491,7 @@ typedef struct GjReply
 		bool granted;       /* ASK_ROOM */
 		GjIdTable id_table; /* SORT_IDS */
 		GjStats stats;
+		GjCacheReply cache;
 		GjActivityReport activity;
 		struct
 		{

@@ -15,10 +15,48 @@ gj_log_open(Relation index, BufferAccessStrategy strategy)
 
 	reader->index = index;
 	reader->strategy = strategy;
-	reader->meta = gj_read_meta(index);
-	reader->place = reader->meta.head;
 	initStringInfo(&reader->pieced);
+	gj_log_rewind(reader);
 	return reader;
+}
+
+BufferAccessStrategy
+gj_log_strategy(Relation index)
+{
+	return RelationGetNumberOfBlocks(index) > (BlockNumber) NBuffers / 4
+			   ? GetAccessStrategy(BAS_BULKREAD)
+			   : NULL;
+}
+
+void
+gj_log_rewind(GjLogReader *reader)
+{
+	reader->meta = gj_read_meta(reader->index);
+	reader->place = reader->meta.head;
+	reader->has_page = reader->has_resumed = reader->is_overtaken = false;
+}
+
+/* A place beyond the tail can be checked only against a later tail. */
+void
+gj_log_resume(GjLogReader *reader, GjLogPlace place)
+{
+	if (place.offset == reader->place.offset && place.checksum == reader->place.checksum)
+		return;
+	if (place.offset > reader->meta.tail.offset)
+		gj_log_rewind(reader);
+	reader->place = place;
+	reader->has_resumed = true;
+	reader->is_overtaken = place.offset > reader->meta.tail.offset;
+}
+
+/* Ends the reading at what does not fit. Returns NULL, unless that can only be damage. */
+static const GjLogRecord *
+give_up(GjLogReader *reader, BlockNumber block, const char *what)
+{
+	if (!reader->has_resumed)
+		gj_report_damage(reader->index, block, what);
+	reader->is_overtaken = true;
+	return NULL;
 }
 
 void
@@ -38,8 +76,8 @@ need_page(GjLogReader *reader, GjLogPlace place)
 		return true;
 	CHECK_FOR_INTERRUPTS();
 	if (place.block == GJ_META_BLOCK || place.block >= reader->meta.blocks)
-		gj_report_damage(reader->index, place.block,
-						 "is in the chain of pages, but is no page of the log");
+		return give_up(reader, place.block,
+					   "is in the chain of pages, but is no page of the log") != NULL;
 	buffer =
 		ReadBufferExtended(reader->index, MAIN_FORKNUM, place.block, RBM_NORMAL, reader->strategy);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
@@ -49,7 +87,7 @@ need_page(GjLogReader *reader, GjLogPlace place)
 	if (gj_page_has_offset(reader->page.data, place.offset))
 		return true;
 	if (place.offset / GJ_LOG_BYTES >= gj_read_meta(reader->index).head.offset / GJ_LOG_BYTES)
-		gj_report_damage(reader->index, place.block, "is not the page that the log leads to");
+		give_up(reader, place.block, "is not the page that the log leads to");
 	reader->is_overtaken = true;
 	return false;
 }
@@ -93,18 +131,20 @@ gj_log_next(GjLogReader *reader)
 	GjLogPlace tail = reader->meta.tail;
 	const GjLogRecord *record;
 
+	if (reader->is_overtaken)
+		return NULL;
 	if (start.offset == tail.offset && start.checksum != tail.checksum)
-		gj_report_damage(reader->index, tail.block, "ends a log whose checksum is wrong");
+		return give_up(reader, tail.block, "ends a log whose checksum is wrong");
 	if (start.offset == tail.offset || !need_page(reader, start))
 		return NULL;
 	reader->bytes = gj_log_record_bytes((const GjLogRecord *) bytes_at(reader, start.offset),
 										reader->meta.element);
 	if (reader->bytes == 0 || reader->bytes > tail.offset - start.offset)
-		gj_report_damage(reader->index, start.block, "has a record of an impossible kind or size");
+		return give_up(reader, start.block, "has a record of an impossible kind or size");
 	if ((record = whole_record(reader)) == NULL)
 		return NULL;
 	if (record->crc != gj_log_record_crc(record, reader->bytes))
-		gj_report_damage(reader->index, start.block, "has a record whose checksum is wrong");
+		return give_up(reader, start.block, "has a record whose checksum is wrong");
 	gj_pass_record(&reader->place, record, reader->bytes);
 	return record;
 }

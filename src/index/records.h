@@ -48,6 +48,14 @@ gj_is_live_entry(const GjLogRecord *record)
 	return record->kind != GJ_RECORD_TOMBSTONES && record->state == GJ_RECORD_LIVE;
 }
 
+/* Copies an entry's position of floats as doubles. */
+static inline void
+gj_widen_position(const GjLogRecord *entry, double *target)
+{
+	for (uint32 i = 0; i < entry->count; i++)
+		target[i] = ((const float *) (entry + 1))[i];
+}
+
 /* Prepares to read the values of an index's column. Raises an error if it cannot be indexed. */
 extern void gj_index_position_init(GjPosition *position, Relation index);
 

@@ -1,6 +1,9 @@
 /*
  * search.c
- *		Measures every entry in this process, and keeps the usable ones in a heap.
+ *		Asks the engine's cache for ever more neighbours, or measures every entry in this process.
+ *
+ * Both ways class the entries alike and give the same distances. So a search can leave the cache at
+ * any point, and take from the pages what it has not had yet.
  */
 #include "postgres.h"
 
@@ -8,116 +11,44 @@
 #include "storage/predicate.h"
 #include "utils/memutils.h"
 
-#include "common/distance.h"
 #include "index/log_reader.h"
 #include "index/search.h"
+#include "index/sync.h"
 #include "support/ensure.h"
 
-typedef struct Question
+#define FIRST_ASKED 32
+#define ASKED_GROWTH 16
+
+struct GjIndexSearch
 {
-	const GjDistanceExpr *distance_expr;
+	Relation index;
 	GjFormat format;
 	const void *position;
-	GjLength length;
-	double *widened; /* room for an entry, if the index has floats and the question doubles */
-} Question;
+	MemoryContext context;
+	GjCacheLink link;
+	int64 asked;
+	bool has_read_pages;
+	double longest;
+
+	/* By GjRowClass. The usable ones are a heap, and are all that are left below the frontier. */
+	GjFoundList found[GJ_ROW_EXCLUDED];
+	bool is_listed[GJ_ROW_EXCLUDED];
+	double frontier;
+};
 
 static void
-add_found(GjFoundList *list, GjFound found)
+add_found(GjIndexSearch *search, GjRowClass class, GjFound found)
 {
+	GjFoundList *list = &search->found[class];
+
 	if (list->count == list->room)
 	{
 		size_t bytes = (list->room = 2 * list->room + 64) * sizeof(GjFound);
 
 		list->items = list->items != NULL ? repalloc_huge(list->items, bytes)
-										  : MemoryContextAllocHuge(CurrentMemoryContext, bytes);
+										  : MemoryContextAllocHuge(search->context, bytes);
 	}
 	list->items[list->count++] = found;
-}
-
-/* Classes a position of the question's dimensions, and measures it if it is usable. */
-static pg_attribute_always_inline GjRowClass
-measure_as(GjElement element, GjIndexSearch *search, const Question *question, const void *position,
-		   double *distance)
-{
-	GjFormat format = question->format;
-	GjLength length = gj_length(element, format.dims, position);
-	double size = sqrt(length.squared) / length.scale;
-	GjRowClass class = gj_class_of_length(question->distance_expr, size);
-
-	if (class != GJ_ROW_USABLE)
-		return class;
-	search->longest = Max(search->longest, size);
-	*distance = gj_metric_is(format.metric, GJ_COSINE)
-					? gj_cosine(element, format.dims, question->position, question->length,
-								position, length)
-					: gj_distance_as(false, element, format, question->position, position);
-	return class;
-}
-
-static const double *
-as_doubles(const Question *question, const void *position)
-{
-	if (question->widened == NULL)
-		return position;
-	for (int i = 0; i < question->format.dims; i++)
-		question->widened[i] = ((const float *) position)[i];
-	return question->widened;
-}
-
-/* A constant element specializes each loop. */
-static GjRowClass
-measure(GjIndexSearch *search, const Question *question, const GjLogRecord *entry, double *distance)
-{
-	if (entry->kind == GJ_RECORD_NULL)
-		return GJ_ROW_NULL;
-	if (entry->kind == GJ_RECORD_OTHER || question->position == NULL ||
-		entry->count != (uint32) question->format.dims)
-		return GJ_ROW_UNSUPPORTED;
-	switch (question->format.element)
-	{
-		case GJ_ELEMENT_F64:
-			return measure_as(GJ_ELEMENT_F64, search, question, as_doubles(question, entry + 1),
-							  distance);
-		case GJ_ELEMENT_F32:
-			return measure_as(GJ_ELEMENT_F32, search, question, entry + 1, distance);
-		case GJ_ELEMENT_F16:
-			return measure_as(GJ_ELEMENT_F16, search, question, entry + 1, distance);
-		default:
-			*distance = gj_distance(question->format, question->position, entry + 1);
-			return GJ_ROW_USABLE;
-	}
-}
-
-/* Returns false if the reader is overtaken. */
-static bool
-measure_all(GjIndexSearch *search, Relation index, BufferAccessStrategy strategy, Question question)
-{
-	GjLogReader *reader = gj_log_open(index, strategy);
-	bool is_whole;
-
-	if (question.format.element != reader->meta.element)
-	{
-		GJ_ENSURE(question.format.element == GJ_ELEMENT_F64 &&
-				  reader->meta.element == GJ_ELEMENT_F32);
-		question.widened = palloc(question.format.dims * sizeof(double));
-	}
-	if (question.position != NULL && gj_metric_is(question.format.metric, GJ_COSINE))
-		question.length =
-			gj_length(question.format.element, question.format.dims, question.position);
-	for (int class = 0; class < GJ_ROW_EXCLUDED; class ++)
-		search->found[class].count = 0;
-	for (const GjLogRecord *record; (record = gj_log_next(reader)) != NULL;)
-		if (gj_is_live_entry(record))
-		{
-			GjFound found = {.tid = record->tid};
-			GjRowClass class = measure(search, &question, record, &found.distance);
-
-			add_found(&search->found[isfinite(found.distance) ? class : GJ_ROW_UNSUPPORTED], found);
-		}
-	is_whole = !reader->is_overtaken;
-	gj_log_close(reader);
-	return is_whole;
 }
 
 /* Puts an entry in a heap, at a place whose branches are heaps, or below it. */
@@ -135,32 +66,177 @@ sink(GjFoundList *heap, size_t at, GjFound found)
 	heap->items[at] = found;
 }
 
-GjIndexSearch *
-gj_index_search(Relation index, Snapshot snapshot, const GjDistanceExpr *distance_expr,
-				GjFormat format, const void *position)
+static void
+make_heap(GjFoundList *list)
 {
-	GjIndexSearch *search = palloc0(sizeof(GjIndexSearch));
-	GjFoundList *usable = &search->found[GJ_ROW_USABLE];
-	Question question = {distance_expr, format, position};
+	for (size_t at = list->count / 2; at-- > 0;)
+		sink(list, at, list->items[at]);
+}
 
-	/* As for a table, only a scan that would crowd the shared buffers goes through a ring. */
-	BufferAccessStrategy strategy = RelationGetNumberOfBlocks(index) > (BlockNumber) NBuffers / 4
-										? GetAccessStrategy(BAS_BULKREAD)
-										: NULL;
+static GjRowClass
+class_of(const GjIndexSearch *search, GjEntryKind kind)
+{
+	if (kind == GJ_ENTRY_ZERO && gj_metric_is(search->format.metric, GJ_BY_DIRECTION))
+		return GJ_ROW_DEGENERATE;
+	return kind == GJ_ENTRY_PLAIN  ? GJ_ROW_USABLE
+		   : kind == GJ_ENTRY_NULL ? GJ_ROW_NULL
+								   : GJ_ROW_UNSUPPORTED;
+}
 
+/* The kind of an entry, and its distance if it is plain. widened is room for one, if it is needed.
+ */
+static GjEntryKind
+measure(GjIndexSearch *search, const GjLogRecord *entry, double *widened, double *distance)
+{
+	GjFormat format = search->format;
+	const void *position = widened != NULL ? (const void *) widened : entry + 1;
+	double length;
+
+	if (entry->kind == GJ_RECORD_NULL)
+		return GJ_ENTRY_NULL;
+	if (entry->kind == GJ_RECORD_OTHER || search->position == NULL ||
+		entry->count != (uint32) format.dims)
+		return GJ_ENTRY_OTHER;
+	if (widened != NULL)
+		gj_widen_position(entry, widened);
+	length = gj_length_value(gj_entry_length(format.element, format.dims, position));
+	if (gj_kind_of_length(length) != GJ_ENTRY_PLAIN)
+		return gj_kind_of_length(length);
+	search->longest = Max(search->longest, length);
+	*distance = gj_distance(format, search->position, position);
+	return GJ_ENTRY_PLAIN;
+}
+
+/* Finds all that the search has not had yet. Returns false if the reader is overtaken. */
+static bool
+measure_all(GjIndexSearch *search, GjLogReader *reader, double *widened)
+{
+	for (int class = 0; class < GJ_ROW_EXCLUDED; class ++)
+		if (!search->is_listed[class])
+			search->found[class].count = 0;
+	for (const GjLogRecord *record; (record = gj_log_next(reader)) != NULL;)
+		if (gj_is_live_entry(record))
+		{
+			GjFound found = {INFINITY, record->tid};
+			GjRowClass class = class_of(search, measure(search, record, widened, &found.distance));
+
+			if (!search->is_listed[class] && found.distance >= search->frontier)
+				add_found(search, class, found);
+		}
+	return !reader->is_overtaken;
+}
+
+static void
+read_pages(GjIndexSearch *search)
+{
+	MemoryContext outer = MemoryContextSwitchTo(search->context);
+	GjLogReader *reader = gj_log_open(search->index, gj_log_strategy(search->index));
+	GjFoundList kept = search->found[GJ_ROW_USABLE];
+	bool widens = search->format.element != reader->meta.element;
+	double *widened = widens ? palloc(search->format.dims * sizeof(double)) : NULL;
+
+	GJ_ENSURE(!widens ||
+			  (search->format.element == GJ_ELEMENT_F64 && reader->meta.element == GJ_ELEMENT_F32));
+	gj_cache_link_close(&search->link);
+	search->found[GJ_ROW_USABLE] = (GjFoundList){0};
+	while (!measure_all(search, reader, widened))
+		gj_log_rewind(reader);
+	for (size_t i = 0; i < kept.count; i++)
+		add_found(search, GJ_ROW_USABLE, kept.items[i]);
+	make_heap(&search->found[GJ_ROW_USABLE]);
+	memset(search->is_listed, true, sizeof(search->is_listed));
+	search->frontier = INFINITY;
+	search->has_read_pages = true;
+	gj_log_close(reader);
+	MemoryContextSwitchTo(outer);
+}
+
+/* Moves the frontier on by the cache, though ties may leave it where it is. False if it cannot. */
+static bool
+ask_for_more(GjIndexSearch *search)
+{
+	GjCacheLink *link = &search->link;
+	const GjCacheMatch *matches = (const GjCacheMatch *) link->buffer;
+
+	search->asked = search->asked > 0 ? search->asked * ASKED_GROWTH : FIRST_ASKED;
+	if (link->job == NULL || search->asked > GJ_CACHE_MOST_NEAREST)
+		return false;
+	memcpy(link->buffer, search->position,
+		   gj_position_bytes(search->format.element, search->format.dims));
+	if (!gj_cache_link_ask(link, (GjCacheRequest){GJ_CACHE_SEARCH, .k = search->asked}))
+		return false;
+	for (const GjCacheMatch *match = matches; match < matches + link->last.count; match++)
+		if (match->distance >= search->frontier && match->distance < link->last.frontier)
+			add_found(search, GJ_ROW_USABLE, (GjFound){match->distance, gj_tid_of(match->tid)});
+	make_heap(&search->found[GJ_ROW_USABLE]);
+	search->frontier = Max(search->frontier, link->last.frontier);
+	return true;
+}
+
+/* Adds the cache's entries of a kind to their class. False if it is gone. */
+static bool
+list_kind(GjIndexSearch *search, GjEntryKind kind)
+{
+	GjCacheLink *link = &search->link;
+	const GjCacheMatch *matches = (const GjCacheMatch *) link->buffer;
+
+	if (link->job != NULL && link->last.entries[kind] == 0)
+		return true;
+	for (int64 first = 0;; first = link->last.next)
+	{
+		if (!gj_cache_link_ask(link, (GjCacheRequest){GJ_CACHE_LIST, kind, .first = first}))
+			return false;
+		for (int64 i = 0; i < link->last.count; i++)
+			add_found(search, class_of(search, kind),
+					  (GjFound){INFINITY, gj_tid_of(matches[i].tid)});
+		if (link->last.next == 0)
+			return true;
+	}
+}
+
+/* A temporary index is left out, as nothing would free its cache after a crash of the session. */
+static bool
+suits_cache(const GjIndexSearch *search)
+{
+	GjFormat format = search->format;
+
+	return search->position != NULL && !RelationUsesLocalBuffers(search->index) &&
+		   gj_kind_of_length(gj_length_value(
+			   gj_entry_length(format.element, format.dims, search->position))) == GJ_ENTRY_PLAIN;
+}
+
+GjIndexSearch *
+gj_index_search(Relation index, Snapshot snapshot, GjFormat format, const void *position)
+{
+	GjIndexSearch *search = palloc(sizeof(GjIndexSearch));
+
+	*search = (GjIndexSearch){index, format, position, CurrentMemoryContext, .frontier = -INFINITY};
 	PredicateLockRelation(index, snapshot);
 	pgstat_count_index_scan(index);
-	while (!measure_all(search, index, strategy, question))
-		continue;
-	for (size_t at = usable->count / 2; at-- > 0;)
-		sink(usable, at, usable->items[at]);
+	if (suits_cache(search) &&
+		gj_cache_link_open(&search->link, index, format.metric, format.element) &&
+		search->link.last.dims == format.dims)
+		search->longest = search->link.last.longest;
+	else
+		read_pages(search);
 	return search;
 }
 
-const GjFound *
-gj_index_search_peek(const GjIndexSearch *search)
+double
+gj_index_search_longest(const GjIndexSearch *search)
 {
-	return search->found[GJ_ROW_USABLE].count > 0 ? search->found[GJ_ROW_USABLE].items : NULL;
+	return search->longest;
+}
+
+const GjFound *
+gj_index_search_peek(GjIndexSearch *search)
+{
+	const GjFoundList *usable = &search->found[GJ_ROW_USABLE];
+
+	while (usable->count == 0 && search->frontier < INFINITY)
+		if (!ask_for_more(search))
+			read_pages(search);
+	return usable->count > 0 ? usable->items : NULL;
 }
 
 void
@@ -170,4 +246,21 @@ gj_index_search_drop(GjIndexSearch *search)
 
 	usable->count--;
 	sink(usable, 0, usable->items[usable->count]);
+}
+
+GjFoundList *
+gj_index_search_class(GjIndexSearch *search, GjRowClass class)
+{
+	for (GjEntryKind kind = GJ_ENTRY_ZERO; kind < GJ_ENTRY_DEAD && !search->is_listed[class];
+		 kind++)
+		if (class_of(search, kind) == class && !list_kind(search, kind))
+			read_pages(search);
+	search->is_listed[class] = true;
+	return &search->found[class];
+}
+
+bool
+gj_index_search_is_cached(const GjIndexSearch *search)
+{
+	return !search->has_read_pages;
 }

@@ -20,6 +20,7 @@
 #include "commands/vacuum.h"
 #include "nodes/pathnodes.h"
 #include "utils/acl.h"
+#include "utils/rel.h"
 
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"
@@ -61,6 +62,16 @@ gj_group_clauses(const PlannerInfo *root)
 	return root->processed_groupClause;
 #else
 	return root->parse->groupClause;
+#endif
+}
+
+static inline Oid
+gj_relation_file(Relation relation)
+{
+#if PG_VERSION_NUM >= 160000
+	return relation->rd_locator.relNumber;
+#else
+	return relation->rd_node.relNode;
 #endif
 }
 

@@ -22,6 +22,7 @@ StaticAssertDecl(GJ_TECHNIQUE_COUNT < 32, "GjSpec.disabled has a bit for each te
 int gj_engine_idle_seconds = 300;
 int gj_engine_timeout_seconds = 60;
 int gj_total_memory_kilobytes;
+int gj_cache_memory_kilobytes;
 bool gj_enable_distance_join = true;
 bool gj_enable_hash_join;
 bool gj_enable_aggregates = true;
@@ -153,6 +154,9 @@ gj_define_settings(void)
 					 MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB);
 	define_automatic("gpujoin.host_memory_limit", "Sets the most engine memory for one join.",
 					 &host_memory_kilobytes, MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB);
+	define_automatic("gpujoin.cache_memory_limit",
+					 "Sets the most memory in which the engine keeps indexes.",
+					 &gj_cache_memory_kilobytes, MAX_KILOBYTES, PGC_SIGHUP, GUC_UNIT_KB);
 	define_automatic("gpujoin.total_memory_limit", "Sets the most memory for all joins together.",
 					 &gj_total_memory_kilobytes, MAX_KILOBYTES, PGC_SIGHUP, GUC_UNIT_KB);
 	define_automatic("gpujoin.cpu_threads", "Sets the most engine threads for one join.",

@@ -10,6 +10,7 @@
 extern int gj_engine_idle_seconds;
 extern int gj_engine_timeout_seconds;
 extern int gj_total_memory_kilobytes;
+extern int gj_cache_memory_kilobytes;
 extern bool gj_enable_distance_join;
 extern bool gj_enable_hash_join;
 extern bool gj_enable_aggregates;

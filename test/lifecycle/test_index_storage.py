@@ -25,8 +25,8 @@ def insert(first, last, table="t"):
 
 
 @pytest.fixture
-def server(tree):
-    with running_server(tree, SETTINGS) as own:
+def server(tree, device):
+    with running_server(tree, {**SETTINGS, "gpujoin.device": device}) as own:
         own.create_extensions(optional=False)
         with own.connect() as db:
             db.execute(f"{CREATE}; {insert(1, 300)}; CREATE INDEX i ON t USING gpujoin (v)")
@@ -210,6 +210,7 @@ def vacuum(db, _):
 
 
 def compare(db, choose):
+    db.set("gpujoin.debug_lose_engine", choose.choice([0, 0, choose.randrange(8)]))
     db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
     expect_same(
         db, nearest("t", DIMS, choose.choice([5, "ALL"]), f"id % {choose.choice([1, 7])} = 0")
@@ -218,7 +219,7 @@ def compare(db, choose):
 
 
 def test_many_clients_and_crashes(server, seed):
-    seconds = float(os.environ.get("LOAD_SECONDS") or 6)
+    seconds = float(os.getenv("LOAD_SECONDS") or 6)
     stop = threading.Event()
 
     def client(number, act):
@@ -245,6 +246,10 @@ def test_many_clients_and_crashes(server, seed):
         end = time.monotonic() + seconds
         while time.monotonic() < end:
             time.sleep(timing.uniform(0.5, 1.5))
+            for engine in server.engines():
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(engine, signal.SIGKILL)
+            time.sleep(timing.uniform(0, 0.5))
             server.stop()
             server.start()
         time.sleep(1)

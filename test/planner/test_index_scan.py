@@ -12,7 +12,8 @@ NEAR = "gpujoin_distance(v, array_fill(0.5::float4, '{3}'))"
 
 
 @pytest.fixture
-def db(db):
+def db(db, device):
+    db.set("gpujoin.device", device)
     db.execute("LOAD 'gpujoin'; SET max_parallel_workers_per_gather = 0; SELECT setseed(0.5)")
     return db
 

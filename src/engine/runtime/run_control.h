@@ -33,7 +33,7 @@ typedef void (*GjBatchSink)(void *context, const void *rows, int64_t count);
 extern GjRun *gj_run_create(const GjSpec *spec, int32_t pid);
 extern GjRun *gj_run_branch(GjRun *parent, GjBranch kind);
 
-/* A run outside the ledger, for a small task that jobs wait for, such as the GPU's self-check. */
+/* A run that never waits for memory: for a cache, or a small task such as the GPU's self-check. */
 extern GjRun *gj_run_create_exempt(const GjSpec *spec);
 
 /* A branch whose batches go to sink and not to a queue. sink may publish to the parent. */

@@ -17,6 +17,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "engine/cache/cache.h"
 #include "engine/gpu/gpu.h"
 #include "engine/gpu/gpu_search.h"
 #include "engine/runtime/host.h"
@@ -193,7 +194,8 @@ gj_server_run(int listener, GjServerOptions options)
 			gj_log("exiting %s", reason);
 			return;
 		}
-		if (!has_connections(true) && gj_now() - last_used >= options.idle_seconds)
+		if (!has_connections(true) && !gj_has_caches() &&
+			gj_now() - last_used >= options.idle_seconds)
 		{
 			gj_log("exiting after %g s without a join", options.idle_seconds);
 			return;

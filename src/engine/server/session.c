@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "common/wire.h"
+#include "engine/cache/cache.h"
 #include "engine/gpu/gpu_search.h"
 #include "engine/hash/hash.h"
 #include "engine/jobs/job.h"
@@ -306,6 +307,18 @@ handle_hold(Session *session)
 		refuse(session, GJ_ERROR_PROTOCOL, "The number of bytes is out of range.");
 }
 
+static void
+handle_cache(Session *session)
+{
+	GjSpec spec = session->job != NULL ? gj_job_copy_spec(session->job) : (GjSpec){0};
+	const char *problem = gj_cache_answer(
+		&session->request.cache, session->job != NULL ? &spec : NULL,
+		session->borrowed != NULL ? session->borrowed->memory : NULL, &session->reply.cache);
+
+	if (problem != NULL)
+		refuse(session, GJ_ERROR_PROTOCOL, problem);
+}
+
 static const struct
 {
 	void (*handle)(Session *session);
@@ -330,6 +343,7 @@ static const struct
 	[GJ_OP_SORT_IDS] = {handle_sort_ids, ROLE_LEADER},
 	[GJ_OP_HOLD] = {handle_hold, ROLE_LEADER},
 	[GJ_OP_NEED_SLAB] = {handle_need_slab, ROLE_LEADER},
+	[GJ_OP_CACHE] = {handle_cache, ROLE_ANYONE},
 };
 
 static bool
@@ -434,5 +448,6 @@ gj_session_serve(int socket)
 
 	if (session.job != NULL)
 		leave_job(&session);
-	return session.job != NULL || session.request.op != GJ_OP_ACTIVITY;
+	return session.job != NULL ||
+		   (session.request.op != GJ_OP_ACTIVITY && session.request.op != GJ_OP_CACHE);
 }

@@ -16,7 +16,7 @@ typedef struct GjAccount
 	int32_t pid;             /* of the session, which may have several jobs */
 	int64_t allowance;       /* bytes that the job is assumed to need, while it holds less */
 	int64_t held;
-	bool exempt;   /* the account is in no list, and its memory is not counted */
+	bool exempt;   /* the account is in no list, and its memory gives way to others' */
 	bool admitted; /* the job has had its turn to start, and may be given memory */
 	bool overtook; /* the job was admitted while another was blocked */
 

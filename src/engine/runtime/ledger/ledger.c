@@ -37,6 +37,8 @@ static GjBuffer *pool;
 static GjBuffer *slab_pool;
 static int64_t pool_bytes; /* of pool and slab_pool together */
 static int64_t peak_bytes;
+static int64_t exempt_bytes;
+static void (*on_crowding)(void);
 
 static atomic_bool tight;
 static atomic_int attended_jobs;
@@ -70,9 +72,10 @@ pop_buffer(GjBuffer **stack)
 static void
 balance_and_unlock(void)
 {
+	void (*make_room)(void) = books.held + exempt_bytes > books.limit ? on_crowding : NULL;
 	GjBuffer *evicted = NULL;
 
-	while (pool_bytes > 0 && books.held + pool_bytes > books.limit)
+	while (pool_bytes > 0 && books.held + exempt_bytes + pool_bytes > books.limit)
 	{
 		GjBuffer *buffer = pop_buffer(slab_pool != NULL ? &slab_pool : &pool);
 
@@ -85,16 +88,29 @@ balance_and_unlock(void)
 						  memory_order_relaxed);
 	pthread_mutex_unlock(&lock);
 	destroy_buffers(evicted);
+	if (make_room != NULL)
+		make_room();
+}
+
+void
+gj_ledger_on_crowding(void (*make_room)(void))
+{
+	pthread_mutex_lock(&lock);
+	on_crowding = make_room;
+	pthread_mutex_unlock(&lock);
 }
 
 /* Takes bytes off an account, and wakes the waiters. The caller holds the lock. */
 static void
 credit(GjAccount *account, int64_t bytes)
 {
-	if (account->exempt)
-		return;
-	assert(account->held <= books.held);
 	account->held -= bytes;
+	if (account->exempt)
+	{
+		exempt_bytes -= bytes;
+		return;
+	}
+	assert(account->held + bytes <= books.held);
 	books.held -= bytes;
 	if (account->waiters > 0)
 		account->stuck_since = gj_now();
@@ -274,7 +290,11 @@ debit(GjRun *run, GjAccount *account, int64_t bytes)
 
 	pthread_mutex_lock(&lock);
 	if (account->exempt)
+	{
+		account->held += bytes;
+		exempt_bytes += bytes;
 		return true;
+	}
 	account->need = bytes;
 	verdict =
 		gj_policy_is_easy(&books, account) ? GJ_VERDICT_GRANT : await_verdict(run, account, bytes);

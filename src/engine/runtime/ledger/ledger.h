@@ -53,6 +53,12 @@ extern GjBuffer *gj_ledger_spare_slab(GjAccount *account);
 extern void gj_ledger_release(GjAccount *account, int64_t bytes);
 extern void gj_ledger_give_back(GjBuffer *buffer);
 
+/*
+ * Exempt accounts make no job wait. While they and the jobs together are over the limit, every
+ * change calls this function, with no lock held, so that it has their memory given back.
+ */
+extern void gj_ledger_on_crowding(void (*make_room)(void));
+
 /* Frees the buffers that have lain in the pool for idle_seconds, but for a small reserve. */
 extern void gj_ledger_trim(double idle_seconds);
 

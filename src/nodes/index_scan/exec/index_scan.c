@@ -44,6 +44,7 @@ typedef struct IndexScanNode
 	Relation index;
 	IndexFetchTableData *fetching;
 	int64 searches;
+	int64 uncached; /* of those that have ended */
 
 	/* Of one search. */
 	MemoryContext context;
@@ -154,11 +155,21 @@ add_if_wanted(IndexScanNode *scan, GjKeyedRows *rows, ItemPointerData tid)
 	MemoryContextSwitchTo(outer);
 }
 
+/* The entries of a class that is not usable. A NULL passes no threshold. */
+static GjFoundList *
+entries_of(IndexScanNode *scan, GjRowClass class)
+{
+	static GjFoundList none;
+
+	return class == GJ_ROW_NULL && scan->bound != NULL ? &none
+													   : gj_index_search_class(scan->search, class);
+}
+
 /* Moves the wanted rows of a class that is not usable to scan->others. */
 static void
 take_class(IndexScanNode *scan, GjRowClass class)
 {
-	GjFoundList *found = &scan->search->found[class];
+	GjFoundList *found = entries_of(scan, class);
 
 	if (found->count == 0)
 		return;
@@ -206,20 +217,17 @@ search(IndexScanNode *scan)
 	if (position != NULL && gj_position_reader_write(&reader, position) != GJ_ROW_USABLE)
 		position = NULL;
 	scan->search = gj_index_search(
-		scan->index, snapshot, searched,
-		(GjFormat){searched->metric, reader.position.element, format.dims}, position);
+		scan->index, snapshot, (GjFormat){searched->metric, reader.position.element, format.dims},
+		position);
 	scan->searches++;
 
-	lengths = reader.length * scan->search->longest;
+	lengths = reader.length * gj_index_search_longest(scan->search);
 	scan->tolerance = gj_distance_expr_tolerance(searched, format.dims, lengths);
 	scan->radius = scan->bound != NULL ? find_radius(scan, format.dims, lengths) : INFINITY;
 	scan->series = scan->others = (GjKeyedRows){&scan->order};
 	MemoryContextSwitchTo(outer);
 
-	/* A NULL passes no threshold. A degenerate row's key is NULL or NaN, which is above all
-	 * numbers. */
-	if (scan->bound != NULL)
-		scan->search->found[GJ_ROW_NULL].count = 0;
+	/* A degenerate row's key is NULL or NaN, which is above all numbers. */
 	if (scan->key == NULL)
 		return;
 	take_class(scan, GJ_ROW_UNSUPPORTED);
@@ -231,7 +239,7 @@ search(IndexScanNode *scan)
 
 /* The nearest usable entry that is left and may pass the threshold, or NULL. */
 static const GjFound *
-peek(const IndexScanNode *scan)
+peek(IndexScanNode *scan)
 {
 	const GjFound *found = gj_index_search_peek(scan->search);
 
@@ -292,7 +300,7 @@ fetch_in_any_order(IndexScanNode *scan)
 			return true;
 	}
 	for (GjRowClass class = GJ_ROW_USABLE + 1; class < GJ_ROW_EXCLUDED; class ++)
-		for (GjFoundList *found = &scan->search->found[class]; found->count > 0;)
+		for (GjFoundList *found = entries_of(scan, class); found->count > 0;)
 			if (fetch_wanted(scan, found->items[--found->count].tid))
 				return true;
 	return false;
@@ -326,14 +334,28 @@ exec_scan(CustomScanState *node)
 	return ExecScan(&node->ss, next_row, recheck_row);
 }
 
+static int64
+uncached_searches(const IndexScanNode *scan)
+{
+	return scan->uncached + (scan->search != NULL && !gj_index_search_is_cached(scan->search));
+}
+
+static void
+end_search(IndexScanNode *scan)
+{
+	if (scan->search == NULL)
+		return;
+	scan->uncached = uncached_searches(scan);
+	scan->search = NULL;
+	MemoryContextReset(scan->context);
+}
+
 static void
 rescan(CustomScanState *node)
 {
 	IndexScanNode *scan = (IndexScanNode *) node;
 
-	if (scan->search != NULL)
-		MemoryContextReset(scan->context);
-	scan->search = NULL;
+	end_search(scan);
 	ExecScanReScan(&node->ss);
 }
 
@@ -344,6 +366,7 @@ end_scan(CustomScanState *node)
 
 	if (scan->index == NULL)
 		return;
+	end_search(scan);
 	table_index_fetch_end(scan->fetching);
 	index_close(scan->index, NoLock);
 }
@@ -361,8 +384,10 @@ explain_scan(CustomScanState *node, List *ancestors, ExplainState *es)
 		ExplainPropertyText(
 			"Order By", deparse_expression((Node *) scan->key->expr, context, es->verbose, false),
 			es);
-	if (es->analyze)
-		ExplainPropertyInteger("Index Searches", NULL, scan->searches, es);
+	if (!es->analyze)
+		return;
+	ExplainPropertyInteger("Index Searches", NULL, scan->searches, es);
+	ExplainPropertyInteger("Uncached Searches", NULL, uncached_searches(scan), es);
 }
 
 static const CustomExecMethods exec_methods = {

@@ -1,0 +1,139 @@
+/*
+ * cache.h
+ *		The requests by which backends keep an index's entries in the engine, and search them.
+ *
+ * A cache stands for an index's log up to a cursor. Whoever finds it behind feeds it the rest. It
+ * may vanish between any two requests, and the reply then says that it is not there.
+ *
+ * All but DROP and DESCRIBE need a job, whose settings they use, and whose last borrowed buffer
+ * carries the data both ways.
+ */
+#ifndef GPUJOIN_COMMON_CACHE_H
+#define GPUJOIN_COMMON_CACHE_H
+
+#include "common/distance.h"
+
+/* The most neighbours that a search may ask for. */
+#define GJ_CACHE_MOST_NEAREST 8192
+
+/* Between these lengths every operator is trusted with a vector, and no distance overflows. */
+#define GJ_CACHE_SHORTEST 1e-12
+#define GJ_CACHE_LONGEST 1e18
+
+typedef enum GjCacheAction
+{
+	GJ_CACHE_OPEN,     /* key, limit, bytes expected; finds or makes the cache */
+	GJ_CACHE_RENEW,    /* the same, but first drops the one with this number */
+	GJ_CACHE_FEED,     /* from, to, bytes of GjCacheChange; ignored unless the cursor is from */
+	GJ_CACHE_SEARCH,   /* k, and a position -> count of GjCacheMatch, frontier */
+	GJ_CACHE_LIST,     /* kind, first -> count of GjCacheMatch without distances, next */
+	GJ_CACHE_DROP,     /* key.database, key.index or 0 for all; spares key.build_id */
+	GJ_CACHE_DESCRIBE, /* number -> the cache with the next higher one */
+	GJ_CACHE_ACTIONS
+} GjCacheAction;
+
+typedef struct GjCacheKey
+{
+	uint32_t database;
+	uint32_t index;
+	uint32_t file;
+	GjElement element; /* of the cache, which may be wider than the index's */
+	uint64_t build_id;
+} GjCacheKey;
+
+/* The engine only compares cursors. That of a new cache is all zeros. */
+typedef struct GjCacheCursor
+{
+	uint64_t offset;
+	uint64_t checksum;
+	uint64_t block;
+} GjCacheCursor;
+
+typedef enum GjEntryKind
+{
+	GJ_ENTRY_PLAIN, /* is searched: of the dimensions of the first such, and of an ordinary length
+					 */
+	GJ_ENTRY_ZERO,
+	GJ_ENTRY_NULL,
+	GJ_ENTRY_OTHER,
+	GJ_ENTRY_DEAD, /* as a change: the TID's entry, if it has one, is gone */
+	GJ_ENTRY_KINDS
+} GjEntryKind;
+
+/*
+ * One with dims is followed by a position, and the engine finds its kind. A change that adds a TID
+ * which has a live entry is ignored, since VACUUM has only moved that entry.
+ */
+typedef struct GjCacheChange
+{
+	int64_t tid;
+	GjEntryKind kind;
+	int32_t dims;
+} GjCacheChange;
+
+typedef struct GjCacheMatch
+{
+	int64_t tid;
+	double distance;
+} GjCacheMatch;
+
+typedef struct GjCacheRequest
+{
+	GjCacheAction action;
+	GjEntryKind kind;
+	uint64_t number; /* of the cache, as a reply gave it */
+	GjCacheKey key;
+	GjCacheCursor from;
+	GjCacheCursor to;
+	int64_t limit; /* on the bytes of all caches, or 0 for half of the limit on all jobs */
+	int64_t bytes;
+	int64_t k;
+	int64_t first;
+} GjCacheRequest;
+
+typedef struct GjCacheReply
+{
+	uint64_t number; /* or 0 if the cache is not there */
+	GjCacheKey key;
+	GjCacheCursor cursor;
+	int32_t dims; /* of the plain entries, or 0 */
+	bool is_on_gpu;
+	int64_t entries[GJ_ENTRY_KINDS];
+	int64_t host_bytes;
+	int64_t device_bytes; /* at their peak */
+	double longest;       /* of the plain entries */
+
+	int64_t count;
+	double frontier; /* every live plain entry that is nearer than this is among the matches */
+	int64_t next;    /* the first of a further LIST, or 0 */
+} GjCacheReply;
+
+/* The kind of a position, if its dimensions are right, from its length. A NaN is of kind OTHER. */
+static inline GjEntryKind
+gj_kind_of_length(double length)
+{
+	if (length == 0)
+		return GJ_ENTRY_ZERO;
+	return length >= GJ_CACHE_SHORTEST && length <= GJ_CACHE_LONGEST ? GJ_ENTRY_PLAIN
+																	 : GJ_ENTRY_OTHER;
+}
+
+/* The length of a position. A bit string's counts as 1. A constant element specializes each loop.
+ */
+static inline GjLength
+gj_entry_length(GjElement element, int32_t dims, const void *position)
+{
+	if (element == GJ_ELEMENT_F32)
+		return gj_length(GJ_ELEMENT_F32, dims, position);
+	if (element == GJ_ELEMENT_F16)
+		return gj_length(GJ_ELEMENT_F16, dims, position);
+	return element == GJ_ELEMENT_F64 ? gj_length(GJ_ELEMENT_F64, dims, position) : (GjLength){1, 1};
+}
+
+static inline double
+gj_length_value(GjLength length)
+{
+	return sqrt(length.squared) / length.scale;
+}
+
+#endif

@@ -1,0 +1,56 @@
+/*
+ * sync.h
+ *		Bringing the engine's cache of an index up to date, and asking it.
+ */
+#ifndef GPUJOIN_INDEX_SYNC_H
+#define GPUJOIN_INDEX_SYNC_H
+
+#include "storage/itemptr.h"
+#include "utils/relcache.h"
+
+#include "client/job.h"
+
+/* A connection to a cache. It closes with the memory context in which it was opened. */
+typedef struct GjCacheLink
+{
+	GjJobHandle *job;
+	char *buffer;
+	GjCacheReply last; /* its number is 0 once the cache is not there */
+} GjCacheLink;
+
+/*
+ * Makes the cache hold all that the log has now, in the index's element or in doubles. Returns
+ * false, with the link closed, if the engine cannot do that.
+ */
+extern bool gj_cache_link_open(GjCacheLink *link, Relation index, GjMetric metric,
+							   GjElement element);
+
+/* Sets link->last. Returns false, with the link closed, if the cache is not there any more. */
+extern bool gj_cache_link_ask(GjCacheLink *link, GjCacheRequest request);
+
+/* It may be called twice. */
+extern void gj_cache_link_close(GjCacheLink *link);
+
+/* Has the caches of an index, or with InvalidOid of a database, freed soon. It waits for nothing.
+ */
+extern void gj_forget_cached(Oid database, Oid index, uint64 kept_build);
+
+/* Has the caches of dropped indexes and databases freed. */
+extern void gj_watch_drops(void);
+
+static inline int64
+gj_tid_code(ItemPointerData tid)
+{
+	return (int64) ItemPointerGetBlockNumberNoCheck(&tid) << 16 | tid.ip_posid;
+}
+
+static inline ItemPointerData
+gj_tid_of(int64 code)
+{
+	ItemPointerData tid;
+
+	ItemPointerSet(&tid, (BlockNumber) (code >> 16), (OffsetNumber) code);
+	return tid;
+}
+
+#endif
