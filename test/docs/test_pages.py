@@ -10,10 +10,10 @@ from harness import ROOT
 
 MEMBERS = """SELECT objid FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
              WHERE extname = 'gpujoin' AND deptype = 'e' AND classid = '{}'::regclass"""
-# Not those that serve a type, a cast or another function.
+# Not those that serve a type, a cast, an access method or another function.
 FUNCTIONS = f"""pg_proc p WHERE oid IN ({MEMBERS.format("pg_proc")}) AND NOT EXISTS (
                 SELECT FROM pg_depend WHERE refclassid = p.tableoid AND refobjid = p.oid
-                AND classid::regclass::text IN ('pg_type', 'pg_cast', 'pg_proc'))"""
+                AND classid::regclass::text IN ('pg_type', 'pg_cast', 'pg_am', 'pg_proc'))"""
 NAMES = {
     "settings": "SELECT name FROM pg_settings WHERE name LIKE 'gpujoin.%'",
     "functions": f"SELECT proname FROM {FUNCTIONS}",
