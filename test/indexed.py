@@ -5,10 +5,10 @@ from harness import explain
 
 def both_plans(db, query):
     """The rows by PostgreSQL's own plan and by GpuIndexScan, in the session's snapshot."""
-    db.execute("LOAD 'gpujoin'; SET gpujoin.force = off")
+    db.execute("LOAD 'gpujoin'; SET gpujoin.enable_distance_join = off")
     assert not explain.our_nodes(explain.planned(db, query), "GpuIndexScan")
     plain = db.execute(query)
-    db.execute("SET gpujoin.force = on")
+    db.execute("RESET gpujoin.enable_distance_join; SET gpujoin.force = on")
     nodes = explain.our_nodes(explain.analyze(db, query), "GpuIndexScan")
     assert any(node["Index Searches"] > 0 for node in nodes), query
     return plain, db.execute(query)

@@ -239,6 +239,15 @@ gj_index_search_peek(GjIndexSearch *search)
 	return usable->count > 0 ? usable->items : NULL;
 }
 
+bool
+gj_index_search_reaches(GjIndexSearch *search, double radius)
+{
+	while (search->frontier <= radius && search->frontier < INFINITY)
+		if (!ask_for_more(search))
+			return false;
+	return true;
+}
+
 void
 gj_index_search_drop(GjIndexSearch *search)
 {

@@ -43,6 +43,9 @@ extern double gj_index_search_longest(const GjIndexSearch *search);
 extern const GjFound *gj_index_search_peek(GjIndexSearch *search);
 extern void gj_index_search_drop(GjIndexSearch *search);
 
+/* Whether all usable entries within a radius are at hand, without any further reading of pages. */
+extern bool gj_index_search_reaches(GjIndexSearch *search, double radius);
+
 /* The entries of another class, always in the same list, from which the caller may remove them. */
 extern GjFoundList *gj_index_search_class(GjIndexSearch *search, GjRowClass class);
 

@@ -95,6 +95,9 @@ def test_more_ties_than_the_cache_gives(db):
     )
     expect_cached(db, nearest("same", 32, 40))
     expect_cached(db, nearest("same", 32, 60), cached=False)
+    within = "SELECT count(*) FROM same WHERE gpujoin_distance(v, array_fill(1::float8, '{32}')) < "
+    assert expect_cached(db, f"{within} 40") == [(40,)]
+    assert expect_cached(db, f"{within} 60", cached=False) == [(9000,)]
 
 
 def test_losing_the_engine_at_each_request(db):
@@ -127,6 +130,7 @@ def test_sessions_that_search_together(server, db):
             own.execute("LOAD 'gpujoin'; SET gpujoin.force = on")
             return [own.execute(query(first + turn % 2)) for turn in range(20)]
 
+    db.execute("SET gpujoin.enable_distance_join = off")
     expected = [db.execute(query(number)) for number in range(9)]
     with ThreadPoolExecutor(8) as pool:
         for first, found in enumerate(pool.map(client, range(8))):

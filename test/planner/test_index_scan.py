@@ -135,6 +135,36 @@ def test_a_limit_fetches_few_rows(db, t):
     assert node["Rows Removed by Filter"] < 40
 
 
+def test_the_choice_by_cost(db):
+    db.execute(
+        """CREATE TABLE t (id int PRIMARY KEY, v float4[]); ALTER TABLE t ALTER v SET STORAGE EXTERNAL;
+            INSERT INTO t SELECT id, array_fill(id, '{600}') FROM generate_series(1, 8000) id;
+            CREATE INDEX ON t USING gpujoin (v); ANALYZE t;
+            CREATE TABLE tiny AS SELECT * FROM t LIMIT 20;
+            CREATE INDEX ON tiny USING gpujoin (v); ANALYZE tiny"""
+    )
+    for query, chosen in (
+        (nearest("t", 600, 10), True),
+        (nearest("t", 600, 10, "id % 2 <> 0"), True),
+        (nearest("t", 600, 10, "id < 20"), False),
+        (nearest("t", 600), False),
+        (nearest("tiny", 600, 10), False),
+    ):
+        assert bool(explain.our_nodes(explain.planned(db, query))) == chosen, query
+
+
+def test_in_a_parallel_worker(db, t):
+    query = nearest("t", 3, 5)
+    expected = expect_same(db, query)
+    newer = int(db.value("SHOW server_version_num")) >= 160000
+    db.execute("RESET max_parallel_workers_per_gather")
+    db.set("debug_parallel_query" if newer else "force_parallel_mode", "on")
+    plan = explain.analyze(db, query)
+    assert plan["Node Type"] == "Gather"
+    assert explain.our_nodes(plan, "GpuIndexScan")
+    assert db.execute(query) == expected
+
+
 def test_a_value_for_each_outer_row(db, t):
     """The volatile condition keeps a join node from taking the subquery."""
     expect_same(

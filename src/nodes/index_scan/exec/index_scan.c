@@ -53,6 +53,7 @@ typedef struct IndexScanNode
 	double radius;
 	GjKeyedRows series;
 	GjKeyedRows others;
+	TableScanDesc table_scan; /* in place of the index, if too many rows are within the radius */
 } IndexScanNode;
 
 static Expr *
@@ -227,12 +228,15 @@ search(IndexScanNode *scan)
 	scan->series = scan->others = (GjKeyedRows){&scan->order};
 	MemoryContextSwitchTo(outer);
 
-	/* A degenerate row's key is NULL or NaN, which is above all numbers. */
+	if (scan->key == NULL && !gj_index_search_reaches(scan->search, scan->radius))
+		scan->table_scan = table_beginscan(scan->css.ss.ss_currentRelation, snapshot, 0, NULL);
 	if (scan->key == NULL)
 		return;
 	take_class(scan, GJ_ROW_UNSUPPORTED);
 	if (scan->options.nulls_first)
 		take_class(scan, GJ_ROW_NULL);
+
+	/* A degenerate row's key is NULL or NaN, which is above all numbers. */
 	if (scan->options.nulls_first || searched->factor < 0)
 		take_class(scan, GJ_ROW_DEGENERATE);
 }
@@ -306,6 +310,27 @@ fetch_in_any_order(IndexScanNode *scan)
 	return false;
 }
 
+static bool
+fetch_from_table(IndexScanNode *scan)
+{
+	while (table_scan_getnextslot(scan->table_scan, ForwardScanDirection,
+								  scan->css.ss.ss_ScanTupleSlot))
+	{
+		if (conditions_hold(scan))
+			return true;
+		InstrCountFiltered1(scan, 1);
+	}
+	return false;
+}
+
+static bool
+fetch_next(IndexScanNode *scan)
+{
+	if (scan->key != NULL)
+		return fetch_in_order(scan);
+	return scan->table_scan != NULL ? fetch_from_table(scan) : fetch_in_any_order(scan);
+}
+
 static TupleTableSlot *
 next_row(ScanState *state)
 {
@@ -313,9 +338,7 @@ next_row(ScanState *state)
 
 	if (scan->search == NULL)
 		search(scan);
-	if (scan->key != NULL ? fetch_in_order(scan) : fetch_in_any_order(scan))
-		return state->ss_ScanTupleSlot;
-	return ExecClearTuple(state->ss_ScanTupleSlot);
+	return fetch_next(scan) ? state->ss_ScanTupleSlot : ExecClearTuple(state->ss_ScanTupleSlot);
 }
 
 /* For a row that another transaction has changed meanwhile. */
@@ -337,7 +360,8 @@ exec_scan(CustomScanState *node)
 static int64
 uncached_searches(const IndexScanNode *scan)
 {
-	return scan->uncached + (scan->search != NULL && !gj_index_search_is_cached(scan->search));
+	return scan->uncached + (scan->search != NULL && (scan->table_scan != NULL ||
+													  !gj_index_search_is_cached(scan->search)));
 }
 
 static void
@@ -346,6 +370,9 @@ end_search(IndexScanNode *scan)
 	if (scan->search == NULL)
 		return;
 	scan->uncached = uncached_searches(scan);
+	if (scan->table_scan != NULL)
+		table_endscan(scan->table_scan);
+	scan->table_scan = NULL;
 	scan->search = NULL;
 	MemoryContextReset(scan->context);
 }

@@ -6,6 +6,7 @@
 
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -15,6 +16,7 @@
 
 #include "index/access_method.h"
 #include "nodes/index_scan/exec/index_scan.h"
+#include "nodes/index_scan/plan/cost.h"
 #include "nodes/index_scan/plan/path.h"
 #include "nodes/shared/node_names.h"
 #include "nodes/shared/plan/cost.h"
@@ -29,6 +31,7 @@ typedef struct Use
 	Expr *value;
 	Expr *key;
 	Expr *bound;
+	RestrictInfo *threshold; /* that has the bound */
 } Use;
 
 /* The operand without a cast from real[] to double precision[], which changes no coordinate. */
@@ -111,6 +114,7 @@ find_threshold(const GjJoinSides *sides, IndexOptInfo *index, Use *use)
 		use->options.bounded = *bounded;
 		use->value = match.positions[GJ_OUTER];
 		use->bound = match.bound;
+		use->threshold = lfirst(cell);
 		return;
 	}
 }
@@ -134,32 +138,25 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *columns, L
 static const CustomPathMethods path_methods = {.CustomName = GJ_INDEX_SCAN_NAME,
 											   .PlanCustomPath = make_plan};
 
-/* The path costs nothing, since it is offered only when it is forced. */
 static void
-add_use(PlannerInfo *root, RelOptInfo *rel, const Use *use)
+add_use(PlannerInfo *root, IndexOptInfo *index, const Use *use)
 {
+	RelOptInfo *rel = index->rel;
 	CustomPath *path = makeNode(CustomPath);
 
 	path->path.pathtype = T_CustomScan;
 	path->path.parent = rel;
 	path->path.pathtarget = rel->reltarget;
+	path->path.parallel_safe = rel->consider_parallel && is_parallel_safe(root, (Node *) use->key);
 	path->path.rows = rel->rows;
 	path->path.pathkeys = use->key != NULL ? list_make1(linitial(root->query_pathkeys)) : NIL;
 	path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	path->methods = &path_methods;
 	path->custom_private = list_make2(gj_pack_bytes(&use->options, sizeof(use->options)),
 									  list_make3(use->value, use->key, use->bound));
+	if (!gj_force)
+		gj_cost_index_scan(root, index, use->threshold, &path->path);
 	add_path(rel, &path->path);
-}
-
-/* Why an index that suits the query is not used, or NULL. */
-static const char *
-obstacle(const PlannerInfo *root)
-{
-	/* How many rows the node passes over would tell how near the hidden ones are. */
-	if (root->qual_security_level > 0)
-		return "Row security or a security barrier hides some rows.";
-	return gj_force ? NULL : "The index is used only under gpujoin.force.";
 }
 
 void
@@ -182,9 +179,12 @@ gj_add_index_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry
 		find_threshold(&sides, index, &use);
 		if (use.value == NULL)
 			continue;
-		if (obstacle(root) != NULL)
-			gj_explain_choice(GJ_INDEX_SCAN_NAME, false, "%s", obstacle(root));
+
+		/* How many rows the node passes over would tell how near the hidden ones are. */
+		if (root->qual_security_level > 0)
+			gj_explain_choice(GJ_INDEX_SCAN_NAME, false,
+							  "Row security or a security barrier hides some rows.");
 		else
-			add_use(root, rel, &use);
+			add_use(root, index, &use);
 	}
 }
