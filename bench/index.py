@@ -3,6 +3,7 @@
 import re
 import statistics
 import subprocess
+from collections.abc import Callable
 
 import numpy as np
 
@@ -126,4 +127,4 @@ def many_clients(session: Session) -> None:
     )
 
 
-ROWS = {"25": building, "23a": searching, "24": many_clients}
+ROWS: dict[str, Callable[[Session], None]] = {"25": building, "23a": searching, "24": many_clients}

@@ -90,7 +90,8 @@ def test_each_metric_under_a_filter(db, metric):
 
 def test_more_ties_than_the_cache_gives(db):
     db.execute(
-        """CREATE TABLE same AS SELECT id, ARRAY[least(id, 50)]::float8[] || array_fill(1, '{31}')::float8[] AS v
+        """CREATE TABLE same AS
+           SELECT id, least(id, 50)::float8 || array_fill(1::float8, '{31}') AS v
            FROM generate_series(1, 9000) id; CREATE INDEX ON same USING gpujoin (v)"""
     )
     expect_cached(db, nearest("same", 32, 40))

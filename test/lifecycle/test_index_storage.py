@@ -17,11 +17,13 @@ from indexed import expect_same, nearest, random_array
 DIMS = 700  # a third of a page
 ALL = nearest("t", DIMS)
 SETTINGS = {"wal_level": "replica", "max_prepared_transactions": 2, "autovacuum": "off"}
-CREATE = "CREATE TABLE t (id int, v float4[], n int DEFAULT 0); ALTER TABLE t ALTER v SET STORAGE EXTERNAL"
+CREATE = """CREATE TABLE t (id int, v float4[], n int DEFAULT 0);
+            ALTER TABLE t ALTER v SET STORAGE EXTERNAL"""
 
 
 def insert(first, last, table="t"):
-    return f"INSERT INTO {table} SELECT id, {random_array(DIMS)} FROM generate_series({first}, {last}) id"
+    return f"""INSERT INTO {table} SELECT id, {random_array(DIMS)}
+               FROM generate_series({first}, {last}) id"""
 
 
 @pytest.fixture
@@ -167,9 +169,8 @@ def test_damage_is_an_error_that_reindex_mends(tree):
             db.execute(f"{CREATE}; {insert(1, 30)}")
             files = []
             for offset in offsets:
-                db.execute(
-                    f"CREATE TABLE t{offset} AS TABLE t; CREATE INDEX i{offset} ON t{offset} USING gpujoin (v)"
-                )
+                db.execute(f"CREATE TABLE t{offset} AS TABLE t")
+                db.execute(f"CREATE INDEX i{offset} ON t{offset} USING gpujoin (v)")
                 files.append(server.data / db.value(f"SELECT pg_relation_filepath('i{offset}')"))
         server.stop(signal.SIGINT)
         for file, offset in zip(files, offsets, strict=True):

@@ -95,8 +95,8 @@ def test_arrays_with_flaws(db, element, metric):
     db.execute(
         f"""CREATE TABLE t (id int, v {element}[]); CREATE INDEX ON t USING gpujoin (v);
             INSERT INTO t SELECT id, {random_array(3)} FROM generate_series(1, 200) id;
-            INSERT INTO t VALUES (-1, NULL), (-2, '{{}}'), (-3, '{{1,NaN,1}}'), (-4, '{{1,NULL,1}}'),
-                                 (-5, '{{0,0,0}}'), (-6, '{{1,2}}')"""
+            INSERT INTO t VALUES (-1, NULL), (-2, '{{}}'), (-3, '{{1,NaN,1}}'),
+                                 (-4, '{{1,NULL,1}}'), (-5, '{{0,0,0}}'), (-6, '{{1,2}}')"""
     )
     d = f"gpujoin_distance(v, '{{1,2,3}}'::{element}[], '{metric}')"
     for order in ("2, id", "2 NULLS FIRST, id"):
@@ -137,7 +137,8 @@ def test_a_limit_fetches_few_rows(db, t):
 
 def test_the_choice_by_cost(db):
     db.execute(
-        """CREATE TABLE t (id int PRIMARY KEY, v float4[]); ALTER TABLE t ALTER v SET STORAGE EXTERNAL;
+        """CREATE TABLE t (id int PRIMARY KEY, v float4[]);
+            ALTER TABLE t ALTER v SET STORAGE EXTERNAL;
             INSERT INTO t SELECT id, array_fill(id, '{600}') FROM generate_series(1, 8000) id;
             CREATE INDEX ON t USING gpujoin (v); ANALYZE t;
             CREATE TABLE tiny AS SELECT * FROM t LIMIT 20;

@@ -32,7 +32,7 @@ enlarged(GjRun *run, void *array, size_t bytes, size_t new_bytes)
 
 	if (larger == NULL)
 		return NULL;
-	if (bytes > 0)
+	if (array != NULL)
 		memcpy(larger, array, bytes);
 	gj_run_free(run, array);
 	return larger;
