@@ -92,6 +92,22 @@ def test_a_parallel_build(server, db, how):
     assert len(expect_same(db, ALL)) >= 1500
 
 
+def test_rewriting_the_table(db):
+    db.execute("ALTER TABLE t SET (parallel_workers = 2); CREATE INDEX by_id ON t (id)")
+    db.execute("SET min_parallel_index_scan_size = 0; DELETE FROM t WHERE id % 3 = 0")
+    expected = expect_same(db, ALL)
+    for command in (
+        "VACUUM (PARALLEL 2) t",
+        "VACUUM FULL t",
+        "CLUSTER t USING by_id",
+        "ALTER TABLE t SET UNLOGGED",
+        "ALTER TABLE t SET LOGGED",
+        "ALTER TABLE t ALTER v TYPE float8[]",
+    ):
+        db.execute(command)
+        assert expect_same(db, ALL) == expected
+
+
 def test_a_crash_keeps_prepared_rows_and_empties_an_unlogged_index(server, db):
     db.execute("CREATE UNLOGGED TABLE u (id int, v float4[]); CREATE INDEX ON u USING gpujoin (v)")
     db.execute(insert(1, 20, "u"))
