@@ -114,8 +114,7 @@ project(const Sketching &job, uint32_t first, int word, float4 (&sums)[WARP_ROWS
 	}
 }
 
-/* A lane makes the same words of each of its warp's rows. Those past the last are a tile's padding.
- */
+/* A lane makes the same words of each of its warp's rows. Any past the last pad a tile. */
 __global__ void
 __launch_bounds__(BLOCK) projection_kernel(const __grid_constant__ Sketching job)
 {

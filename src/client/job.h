@@ -117,8 +117,7 @@ extern bool gj_ask_activity(int64 below, GjActivityReport *report);
 
 extern void gj_report_duplicate_id(const GjSideLabel *label, const char *id);
 
-/* Requests of common/cache.h. The second needs no job, and returns false if no engine is running.
- */
+/* Requests of common/cache.h. The second needs no job, and is false if no engine is running. */
 extern GjCacheReply gj_client_ask_cache(GjJobHandle *job, const GjCacheRequest *request);
 extern bool gj_ask_cache(const GjCacheRequest *request, GjCacheReply *cache);
 

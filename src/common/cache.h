@@ -118,8 +118,7 @@ gj_kind_of_length(double length)
 																	 : GJ_ENTRY_OTHER;
 }
 
-/* The length of a position. A bit string's counts as 1. A constant element specializes each loop.
- */
+/* A position's length, or 1 for a bit string. A constant element specializes each loop. */
 static inline GjLength
 gj_entry_length(GjElement element, int32_t dims, const void *position)
 {

@@ -70,8 +70,7 @@ gj_page_has_offset(Page page, uint64 offset)
 /* Makes a page the empty last one of the chain, whose log begins at an offset. */
 extern void gj_init_log_page(Page page, uint64 offset);
 
-/* Gives an empty fork its metapage and its first log page. They are logged only in the init fork.
- */
+/* Gives an empty fork its metapage and first log page. They are logged only in the init fork. */
 extern void gj_create_log(Relation index, ForkNumber fork, GjElement element);
 
 /* Checks a metapage, and returns its content. */

@@ -83,8 +83,7 @@ class_of(const GjIndexSearch *search, GjEntryKind kind)
 								   : GJ_ROW_UNSUPPORTED;
 }
 
-/* The kind of an entry, and its distance if it is plain. widened is room for one, if it is needed.
- */
+/* An entry's kind, and its distance if it is plain. widened is room for one, if needed. */
 static GjEntryKind
 measure(GjIndexSearch *search, const GjLogRecord *entry, double *widened, double *distance)
 {

@@ -31,8 +31,7 @@ extern bool gj_cache_link_ask(GjCacheLink *link, GjCacheRequest request);
 /* It may be called twice. */
 extern void gj_cache_link_close(GjCacheLink *link);
 
-/* Has the caches of an index, or with InvalidOid of a database, freed soon. It waits for nothing.
- */
+/* Has an index's caches, or with InvalidOid a database's, freed soon. It waits for nothing. */
 extern void gj_forget_cached(Oid database, Oid index, uint64 kept_build);
 
 /* Has the caches of dropped indexes and databases freed. */

@@ -127,8 +127,7 @@ list(GjCache *cache, const GjCacheRequest *request, char *buffer, GjCacheReply *
 	return NULL;
 }
 
-/* Completes a reply, and releases the cache. One that has failed is dropped, and gives no answer.
- */
+/* Completes a reply, and releases the cache. One that failed is dropped, with no answer. */
 static void
 finish(GjCache *cache, GjCacheReply *reply)
 {

@@ -178,8 +178,7 @@ measure_loose(const GjCache *cache, int64_t first, const GjJoin *join,
 	}
 }
 
-/* Copies the positions to be probe rows, whose ids number the searches. False if one is not plain.
- */
+/* Makes the positions probe rows, whose ids number the searches. False if one is not plain. */
 static bool
 write_questions(const GjCache *cache, const GjJoin *join, GjCacheSearch *const *searches)
 {

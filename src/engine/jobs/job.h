@@ -56,8 +56,7 @@ extern bool gj_job_hold(GjJob *job, int64_t bytes);
 /* Gives the job a buffer of rows and returns NULL, or returns why it is refused. */
 extern const char *gj_job_put(GjJob *job, GjBuffer *buffer, GjRowsHeader rows);
 
-/* With a buffer that was just put, does what may save time later: from opening the GPU to matching.
- */
+/* With a buffer just put, does what may save time later: from opening the GPU to matching. */
 extern void gj_job_work_ahead(GjJob *job, GjBuffer *buffer, GjRowsHeader rows);
 
 /* The index-th buffer that was put, or NULL. */

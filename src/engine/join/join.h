@@ -86,8 +86,7 @@ typedef struct GjJoin
 	size_t sure_offset;
 	size_t radius_offset;
 
-	/* For the nearest, or with shapes: if set, only the probe rows with these numbers are matched.
-	 */
+	/* For the nearest, or with shapes: if set, only these probe rows, by number, are matched. */
 	const uint32_t *picks;
 	int64_t pick_count;
 
