@@ -154,6 +154,25 @@ def test_the_choice_by_cost(db):
         assert bool(explain.our_nodes(explain.planned(db, query))) == chosen, query
 
 
+def test_a_small_batch_searches_for_each_of_its_rows(db):
+    """The query of the recipe for loading embeddings, under default settings."""
+    db.execute(
+        """CREATE TABLE t (id int, v float4[]);
+           ALTER TABLE t ALTER v SET STORAGE EXTERNAL;
+           INSERT INTO t SELECT id, array_fill(id, '{600}') FROM generate_series(1, 8000) id;
+           CREATE INDEX ON t USING gpujoin (v);
+           CREATE TABLE batch AS SELECT id, array_fill(id + 0.25, '{600}')::float4[] AS v
+                                 FROM unnest('{7,9000}'::int[]) id;
+           ANALYZE t, batch"""
+    )
+    query = """SELECT b.id, n.id FROM batch b LEFT JOIN LATERAL (
+                   SELECT id, gpujoin_distance(t.v, b.v) AS distance
+                   FROM t ORDER BY distance LIMIT 1) n ON n.distance <= 10 ORDER BY 1"""
+    (scan,) = explain.our_nodes(explain.analyze(db, query), "GpuIndexScan")
+    assert (scan["Index Searches"], scan["Uncached Searches"]) == (2, 0)
+    assert db.execute(query) == [(7, 7), (9000, None)]
+
+
 def test_in_a_parallel_worker(db, t):
     query = nearest("t", 3, 5)
     expected = expect_same(db, query)
