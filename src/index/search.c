@@ -3,7 +3,8 @@
  *		Asks the engine's cache for ever more neighbours, or measures every entry in this process.
  *
  * Both ways class the entries alike and give the same distances. So a search can leave the cache at
- * any point, and take from the pages what it has not had yet.
+ * any point, and take from the pages what it has not had yet. For the same reason it can go on in
+ * another cache. It holds no connection between calls, as a query may have thousands of searches.
  */
 #include "postgres.h"
 
@@ -25,7 +26,7 @@ struct GjIndexSearch
 	GjFormat format;
 	const void *position;
 	MemoryContext context;
-	GjCacheLink link;
+	int64 entries[GJ_ENTRY_KINDS]; /* in the cache, when the search began */
 	int64 asked;
 	bool has_read_pages;
 	double longest;
@@ -136,7 +137,6 @@ read_pages(GjIndexSearch *search)
 
 	GJ_ENSURE(!widens ||
 			  (search->format.element == GJ_ELEMENT_F64 && reader->meta.element == GJ_ELEMENT_F32));
-	gj_cache_link_close(&search->link);
 	search->found[GJ_ROW_USABLE] = (GjFoundList){0};
 	while (!measure_all(search, reader, widened))
 		gj_log_rewind(reader);
@@ -150,16 +150,27 @@ read_pages(GjIndexSearch *search)
 	MemoryContextSwitchTo(outer);
 }
 
-/* Moves the frontier on by the cache, though ties may leave it where it is. False if it cannot. */
+/* Returns false, with the link closed, if no cache can serve the search. */
 static bool
-ask_for_more(GjIndexSearch *search)
+open_link(GjIndexSearch *search, GjCacheLink *link)
 {
-	GjCacheLink *link = &search->link;
+	MemoryContext outer = MemoryContextSwitchTo(search->context);
+	GjFormat format = search->format;
+	bool serves = gj_cache_link_open(link, search->index, format.metric, format.element) &&
+				  link->last.dims == format.dims;
+
+	MemoryContextSwitchTo(outer);
+	if (!serves)
+		gj_cache_link_close(link);
+	return serves;
+}
+
+/* Moves the frontier on, though ties may leave it where it is, and closes the link. */
+static bool
+ask_nearest(GjIndexSearch *search, GjCacheLink *link)
+{
 	const GjCacheMatch *matches = (const GjCacheMatch *) link->buffer;
 
-	search->asked = search->asked > 0 ? search->asked * ASKED_GROWTH : FIRST_ASKED;
-	if (link->job == NULL || search->asked > GJ_CACHE_MOST_NEAREST)
-		return false;
 	memcpy(link->buffer, search->position,
 		   gj_position_bytes(search->format.element, search->format.dims));
 	if (!gj_cache_link_ask(link, (GjCacheRequest){GJ_CACHE_SEARCH, .k = search->asked}))
@@ -167,30 +178,46 @@ ask_for_more(GjIndexSearch *search)
 	for (const GjCacheMatch *match = matches; match < matches + link->last.count; match++)
 		if (match->distance >= search->frontier && match->distance < link->last.frontier)
 			add_found(search, GJ_ROW_USABLE, (GjFound){match->distance, gj_tid_of(match->tid)});
+	gj_cache_link_close(link);
 	make_heap(&search->found[GJ_ROW_USABLE]);
 	search->frontier = Max(search->frontier, link->last.frontier);
 	return true;
+}
+
+/* False if the cache cannot give more. */
+static bool
+ask_for_more(GjIndexSearch *search)
+{
+	GjCacheLink link;
+
+	search->asked *= ASKED_GROWTH;
+	return search->asked <= GJ_CACHE_MOST_NEAREST && open_link(search, &link) &&
+		   ask_nearest(search, &link);
 }
 
 /* Adds the cache's entries of a kind to their class. False if it is gone. */
 static bool
 list_kind(GjIndexSearch *search, GjEntryKind kind)
 {
-	GjCacheLink *link = &search->link;
-	const GjCacheMatch *matches = (const GjCacheMatch *) link->buffer;
+	GjCacheLink link;
+	int64 first = 0;
 
-	if (link->job != NULL && link->last.entries[kind] == 0)
+	if (search->entries[kind] == 0)
 		return true;
-	for (int64 first = 0;; first = link->last.next)
+	if (!open_link(search, &link))
+		return false;
+	do
 	{
-		if (!gj_cache_link_ask(link, (GjCacheRequest){GJ_CACHE_LIST, kind, .first = first}))
+		const GjCacheMatch *matches = (const GjCacheMatch *) link.buffer;
+
+		if (!gj_cache_link_ask(&link, (GjCacheRequest){GJ_CACHE_LIST, kind, .first = first}))
 			return false;
-		for (int64 i = 0; i < link->last.count; i++)
+		for (int64 i = 0; i < link.last.count; i++)
 			add_found(search, class_of(search, kind),
 					  (GjFound){INFINITY, gj_tid_of(matches[i].tid)});
-		if (link->last.next == 0)
-			return true;
-	}
+	} while ((first = link.last.next) != 0);
+	gj_cache_link_close(&link);
+	return true;
 }
 
 /* A temporary index is left out, as nothing would free its cache after a crash of the session. */
@@ -208,14 +235,18 @@ GjIndexSearch *
 gj_index_search(Relation index, Snapshot snapshot, GjFormat format, const void *position)
 {
 	GjIndexSearch *search = palloc(sizeof(GjIndexSearch));
+	GjCacheLink link;
 
-	*search = (GjIndexSearch){index, format, position, CurrentMemoryContext, .frontier = -INFINITY};
+	*search = (GjIndexSearch){index, format, position, CurrentMemoryContext};
+	search->asked = FIRST_ASKED;
+	search->frontier = -INFINITY;
 	PredicateLockRelation(index, snapshot);
 	pgstat_count_index_scan(index);
-	if (suits_cache(search) &&
-		gj_cache_link_open(&search->link, index, format.metric, format.element) &&
-		search->link.last.dims == format.dims)
-		search->longest = search->link.last.longest;
+	if (suits_cache(search) && open_link(search, &link) && ask_nearest(search, &link))
+	{
+		search->longest = link.last.longest;
+		memcpy(search->entries, link.last.entries, sizeof(search->entries));
+	}
 	else
 		read_pages(search);
 	return search;

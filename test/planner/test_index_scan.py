@@ -221,6 +221,19 @@ def test_partial_expression_and_partitioned_indexes(db, t):
     expect_same(db, nearest("t", 2, 20).replace("(v,", "(v[1:2],"))
 
 
+def test_more_open_scans_than_a_process_may_have_connections(db, t):
+    """Each cursor stops after its first row, and must ask the engine again for its last."""
+    expected = expect_same(db, nearest("t", 3, 40))
+    db.execute("BEGIN; SET LOCAL gpujoin.force = on")
+    assert explain.our_nodes(explain.planned(db, nearest("t", 3, 40)), "GpuIndexScan")
+    for number in range(400):
+        db.execute(f"DECLARE c{number} CURSOR FOR {nearest('t', 3, 40)}")
+        assert db.execute(f"FETCH 1 FROM c{number}") == expected[:1]
+    for number in (0, 399):
+        assert db.execute(f"FETCH ALL FROM c{number}") == expected[1:]
+    db.execute("COMMIT")
+
+
 def test_a_session_sees_its_own_changes(db, t):
     db.execute("BEGIN")
     for change in (
