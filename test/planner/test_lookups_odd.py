@@ -14,6 +14,8 @@ QUERIES = [
        point(a.tenant%3,0) < 1) FROM a GROUP BY ROLLUP(a.tenant)""",
     """SELECT a.tenant%3, (SELECT count(*) FROM b WHERE b.v <-> point(a.tenant%3,0) < 1) FROM
        a GROUP BY a.tenant""",
+    """SELECT a.id, (SELECT count(*) FROM (SELECT v, string_to_array(id::text, '')::int[] AS n FROM
+       b OFFSET 0) b WHERE {near} AND a.id <> ALL (n::float8[])) FROM a""",
     "SELECT min(id) FROM a WHERE {x} > 1",
     "SELECT DISTINCT ON (a.tag) a.id, {x} FROM a ORDER BY a.tag, {y}, a.id",
     "SELECT id, {x} FROM (VALUES (1,point(0,0)),(2,point(1,1)),(3,NULL)) a(id,v)",

@@ -210,8 +210,7 @@ gj_knn_decorrelate(PlannerInfo *root, RelOptInfo *lateral)
 		query->sort_keys = lappend(query->sort_keys, lift(&lifter, lfirst(cell), false));
 	if (filters != NIL)
 		filters = make_ands_implicit(lift(&lifter, (Node *) make_ands_explicit(filters), true));
-	foreach (cell, gj_can_fail(root, filters) ? equalities_last(filters) : filters)
-		query->filters = gj_insert_by_cost(root, query->filters, lfirst(cell));
+	query->filters = gj_can_fail(root, filters) ? equalities_last(filters) : filters;
 	query->columns = used_columns(lateral);
 	foreach (cell, query->columns)
 		query->outputs = lappend(
@@ -256,8 +255,9 @@ plan_subquery(PlannerInfo *root, Query *subquery)
 }
 
 RelOptInfo *
-gj_knn_plan_table(PlannerInfo *root, const GjKnnQuery *query)
+gj_knn_plan_table(PlannerInfo *root, GjKnnQuery *query)
 {
+	List *filters = query->filters;
 	RangeTblEntry *entry = make_entry(query->table);
 	int index = (int) query->table_index;
 	RelOptInfo *rel;
@@ -283,5 +283,10 @@ gj_knn_plan_table(PlannerInfo *root, const GjKnnQuery *query)
 	foreach (cell, result->partial_pathlist)
 		add_partial_path(rel, make_scan_path(root, rel, lfirst(cell)));
 	set_cheapest(rel);
+
+	/* The cost of a filter on an array depends on the table's statistics. */
+	query->filters = NIL;
+	foreach (cell, filters)
+		query->filters = gj_insert_by_cost(root, query->filters, lfirst(cell));
 	return rel;
 }

@@ -35,7 +35,10 @@ extern List *gj_knn_conditions_on(const RelOptInfo *lateral);
 /* Takes apart a lateral subquery that gj_knn_obstacle() passes. Its target must be plain Vars. */
 extern GjKnnQuery *gj_knn_decorrelate(PlannerInfo *root, RelOptInfo *lateral);
 
-/* Adds the table to the query as a relation that only the caller knows of, and makes its paths. */
-extern RelOptInfo *gj_knn_plan_table(PlannerInfo *root, const GjKnnQuery *query);
+/*
+ * Adds the table to the query as a relation that only the caller knows of, and makes its paths.
+ * Then it puts the query's filters in the order of their costs.
+ */
+extern RelOptInfo *gj_knn_plan_table(PlannerInfo *root, GjKnnQuery *query);
 
 #endif
