@@ -18,6 +18,7 @@ from bench import (
     costs,
     data,
     fused,
+    hnsw,
     ids,
     index,
     keys,
@@ -76,6 +77,8 @@ def all_tasks(args: argparse.Namespace) -> Iterator[Task]:
         yield Task(name, partial(ids.row, name=name))
     for name, row in index.ROWS.items():
         yield Task(name, row)
+    for name in hnsw.DATA_SETS:
+        yield Task(f"hnsw:{name}", partial(hnsw.rows, name=name, sentences=args.sentences))
     yield Task("unharmed", unchanged.unharmed)
     for name, row in cases.rows(args.slowdowns, args.missed):
         yield Task(name, row)

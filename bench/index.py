@@ -1,18 +1,20 @@
-"""The index on Text: building it, writing with it, and searching it for one vector."""
+"""The index on Text: building it, writing with it, searching it, and joining with it."""
 
 import re
 import statistics
 import subprocess
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from bench import data, report
 from bench.report import duration
 from bench.session import Session, WrongResult
-from harness import explain
+from harness import explain, tables
 from harness.libpq import literal
 from harness.server import client_environment
+from harness.tables import Array
 
 TABLE = data.TEXT.name
 INDEX = f"{TABLE}_exact"
@@ -20,6 +22,13 @@ K = 10
 SEARCHES = 50
 CLIENTS, CLIENT_SECONDS = 64, 5
 INSERTED_ROWS = 20_000
+CHECKED_ROWS = 20
+JOINS = {
+    "function": f"""SELECT left_id, right_id
+                    FROM knn_join('batch', 'v', '{TABLE}', 'v', {K}, metric => 'cosine')""",
+    "lateral": f"""SELECT b.id, n.id FROM batch b,
+                   LATERAL (SELECT id FROM {TABLE} t ORDER BY t.v <=> b.v LIMIT {K}) n""",
+}
 
 
 def _build(session: Session) -> float:
@@ -71,7 +80,7 @@ def _checked_searches(session: Session, one_in: int) -> list[float]:
     closeness = values @ points[::one_in].T
     times = []
     for value, near in zip(values, closeness, strict=True):
-        query = _search(literal(str(value.tolist())), f"id % {one_in} = 0")
+        query = _search(literal(str(value.tolist())), f"id % {one_in} = 0 OR {one_in} = 1")
         seconds, rows = session.run(query)
         if not np.allclose(near[[row // one_in for (row,) in rows]], np.sort(near)[: -K - 1 : -1]):
             raise WrongResult(f"{rows} are not the nearest")
@@ -86,8 +95,8 @@ def searching(session: Session) -> None:
     _build(session)
     session.go_cold()
     session.db.execute("LOAD 'gpujoin'")
+    cold, *times = _checked_searches(session, 1)
     with session.settings({"gpujoin.force": "on"}):
-        cold, *times = _checked_searches(session, 1)
         filtered = statistics.median(_checked_searches(session, 100))
     seconds = statistics.median(times)
     report.row(
@@ -108,12 +117,11 @@ def many_clients(session: Session) -> None:
     last = len(session.table(data.TEXT).points) - 1
     query = _search(f"(SELECT v FROM {TABLE} WHERE id = :id)")
     session.db.execute("LOAD 'gpujoin'")
-    with session.settings({"gpujoin.force": "on"}):
-        session.db.execute(query.replace(":id", "0"))
+    session.db.execute(query.replace(":id", "0"))
     output = subprocess.check_output(
         ["pgbench", "-n", f"-c{CLIENTS}", "-j4", f"-T{CLIENT_SECONDS}", "-Mprepared", "-f-"],
         input=f"\\set id random(0, {last})\n{query};\n",
-        env={**client_environment(session.server.home), "PGOPTIONS": "-c gpujoin.force=on"},
+        env=client_environment(session.server.home),
         text=True,
     )
     rate = float(re.findall(r"tps = ([\d.]+)", output)[0])
@@ -127,4 +135,54 @@ def many_clients(session: Session) -> None:
     )
 
 
-ROWS: dict[str, Callable[[Session], None]] = {"25": building, "23a": searching, "24": many_clients}
+def _check_join(session: Session, query: str, values: Array) -> None:
+    """Compares the first rows' neighbours with a brute force. Near ties may fall either way."""
+    rows = np.array(session.db.execute(query))
+    closeness = values[:CHECKED_ROWS] @ session.table(data.TEXT).points.T
+    for row, near in enumerate(closeness):
+        found = np.sort(near[rows[rows[:, 0] == row, 1]])
+        if len(rows) != K * len(values) or not np.allclose(found, np.sort(near)[-K:]):
+            raise WrongResult(f"row {row} has not got its nearest")
+    nodes = explain.our_nodes(explain.analyze(session.db, query))
+    if not any("Index Name" in node for node in nodes):
+        raise WrongResult("the join did not use the index")
+
+
+def _join_seconds(session: Session, rows: int) -> dict[str, float]:
+    points = session.table(data.TEXT).points
+    values = points[:: len(points) // rows][:rows] + np.float32(0.01)
+    columns = {"id": ("int8", np.arange(rows)), "v": (f"vector({points.shape[1]})", values)}
+    session.db.execute("DROP TABLE IF EXISTS batch; LOAD 'gpujoin'")
+    tables.load(session.db, "batch", columns)
+    session.db.execute(f"ANALYZE batch; SELECT gpujoin_prewarm('{INDEX}')")
+    seconds = {}
+    for name, query in JOINS.items():
+        _check_join(session, query, values)
+        totals = f"SELECT count(*), sum(b) FROM ({query}) j (a, b)"
+        seconds[name] = statistics.median(session.run(totals)[0] for _ in range(9))
+    return seconds
+
+
+def joining(name: str, rows: int, must_reach: float, goal: float, session: Session) -> None:
+    _build(session)
+    seconds = _join_seconds(session, rows)
+    report.row(
+        name,
+        f"knn_join of {rows:,} rows, by the index",
+        result=duration(seconds["function"]),
+        must_reach=duration(must_reach),
+        goal=duration(goal),
+        verdict=_verdict(session, seconds["function"], must_reach, goal),
+        ran_on=session.db.value("SELECT device FROM gpujoin_indexes"),
+        notes=f"{duration(seconds['lateral'])} as a lateral subquery",
+    )
+
+
+ROWS: dict[str, Callable[[Session], None]] = {
+    "25": building,
+    "23a": searching,
+    "23b": partial(joining, "23b", 1, 0.003, 0.0012),
+    "23c": partial(joining, "23c", 100, 0.015, 0.004),
+    "23d": partial(joining, "23d", 1000, 0.06, 0.02),
+    "24": many_clients,
+}

@@ -31,12 +31,15 @@ def _first_rows(file: Path, rows: int) -> Array:
     return np.asarray(np.load(file)[:rows])
 
 
+def real_sentences(file: Path | None) -> DataSet:
+    if file is None:
+        raise Unavailable("the vectors come from SENTENCES")
+    return DataSet("sentences", ROWS, partial(_first_rows, file), vector=True)
+
+
 def row(session: Session, name: str, sentences: Path | None) -> None:
     source, parameter = CASES[name]
-    if source is None:
-        if sentences is None:
-            raise Unavailable("the vectors come from SENTENCES")
-        source = DataSet("sentences", ROWS, partial(_first_rows, sentences), vector=True)
+    source = source or real_sentences(sentences)
     job = Job(name, source, NEAREST if isinstance(parameter, int) else PAIRS, parameter, "cosine")
     session.totals(job)
     session.warm_up()

@@ -21,8 +21,9 @@ LIBRARY: Stack = [
     ["src/tables", "src/index"],
     ["src/spellings", "src/functions"],
     ["src/nodes/shared"],
+    ["src/nodes/index_scan"],
     ["src/nodes/adaptive"],
-    [f"src/nodes/{node}" for node in ("distance", "knn", "hash", "function", "index_scan")],
+    [f"src/nodes/{node}" for node in ("distance", "knn", "hash", "function")],
     ["src/nodes/lookup"],
     ["src/rewrites"],
     ["src"],
@@ -49,7 +50,7 @@ CUDA: Stack = [
     ["cuda/runtime"],
     ["cuda/pipeline"],
     ["cuda/grid", "cuda/tiles", "cuda/shapes"],
-    ["cuda/joins", "cuda/hash"],
+    ["cuda/joins", "cuda/hash", "cuda/resident"],
 ]
 # cuda/hash implements engine/hash/gpu.h.
 EXCEPTIONS = {("cuda/hash", "src/engine/hash")}

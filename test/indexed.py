@@ -28,6 +28,16 @@ def expect_cached(db, query, cached=True):
     return rows
 
 
+def both_ways(db, query):
+    """Checks that a join gives the same rows without the index. Returns them, and its node."""
+    db.execute("LOAD 'gpujoin'; SET enable_indexscan = off")
+    plain = sorted(map(repr, db.execute(query)))
+    db.execute("RESET enable_indexscan")
+    rows = db.execute(query)
+    assert sorted(map(repr, rows)) == plain, query
+    return rows, explain.our_nodes(explain.analyze(db, query))[0]
+
+
 def random_array(dims, of="id"):
     """SQL for an array of floats that is drawn anew for each value of a column."""
     return f"ARRAY(SELECT random()::float4 FROM generate_series(1, {dims}) WHERE {of} IS NOT NULL)"

@@ -19,6 +19,30 @@ namespace gj
  */
 constexpr GjElement ON_SPHEROID = GJ_ELEMENT_COUNT;
 
+/* The distance of the lane's pair, meaningless unless wanted. The whole warp must call. */
+template <GjElement Element>
+__device__ __forceinline__ double
+pair_distance(const SideView &probe, const SideView &build, RowPair pair)
+{
+	if constexpr (Element != ON_SPHEROID)
+		if (is_wide<Element>(probe.format))
+			return wide_distance<Element>(probe, build, pair);
+	if (!pair.wanted)
+		return 0;
+
+	const void *a = probe.position(pair.probe);
+	const void *b = build.position(pair.build);
+	GjFormat format = probe.format;
+
+	if constexpr (Element == ON_SPHEROID)
+		return gj_distance_as(true, format.element, format, a, b);
+	else if (gj_metric_is(format.metric, GJ_COSINE))
+		return gj_cosine(Element, format.dims, a, probe.lengths[pair.probe], b,
+						 build.lengths[pair.build]);
+	else
+		return gj_distance_as(false, Element, format, a, b);
+}
+
 /* The two sides of a join, and what a pair of their rows has to satisfy besides its distance. */
 struct Pairing
 {
@@ -35,29 +59,6 @@ struct Pairing
 			   probe.group(probe_row) == build.group(build_row) &&
 			   (relation == GJ_RELATION_ANY ||
 				gj_relation_holds(relation, probe.keys[probe_row], build.keys[build_row]));
-	}
-
-	/* The distance of the lane's pair, meaningless unless wanted. The whole warp must call. */
-	template <GjElement Element>
-	__device__ __forceinline__ double distance(RowPair pair) const
-	{
-		if constexpr (Element != ON_SPHEROID)
-			if (is_wide<Element>(probe.format))
-				return wide_distance<Element>(probe, build, pair);
-		if (!pair.wanted)
-			return 0;
-
-		const void *a = probe.position(pair.probe);
-		const void *b = build.position(pair.build);
-		GjFormat format = probe.format;
-
-		if constexpr (Element == ON_SPHEROID)
-			return gj_distance_as(true, format.element, format, a, b);
-		else if (gj_metric_is(format.metric, GJ_COSINE))
-			return gj_cosine(Element, format.dims, a, probe.lengths[pair.probe], b,
-							 build.lengths[pair.build]);
-		else
-			return gj_distance_as(false, Element, format, a, b);
 	}
 
 	SideView probe;
@@ -136,7 +137,7 @@ __launch_bounds__(BLOCK) recheck_kernel(const __grid_constant__ Recheck<Sink> jo
 			pair.wanted = pairing.allows(pair.probe, pair.build);
 		}
 
-		double distance = pairing.distance<Element>(pair);
+		double distance = pair_distance<Element>(pairing.probe, pairing.build, pair);
 		bool found = pair.wanted && distance <= job.eps[places.probe];
 
 		rechecks += pair.wanted;

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <mutex>
 
-#include "cuda/runtime/runtime.cuh"
+#include "cuda/runtime/spare.cuh"
 #include "engine/runtime/log.h"
 
 namespace gj
@@ -224,7 +224,8 @@ free_memory_of(const Gpu &gpu)
 	GJ_CUDA(cudaMemGetInfo(&free, &total));
 	GJ_CUDA(cudaMemPoolGetAttribute(gpu.pool, cudaMemPoolAttrReservedMemCurrent, &reserved));
 	GJ_CUDA(cudaMemPoolGetAttribute(gpu.pool, cudaMemPoolAttrUsedMemCurrent, &in_use));
-	return free + (reserved - std::min(in_use, reserved));
+	return free + (reserved - std::min(in_use, reserved)) +
+		   (&gpu == gpus ? Spare::total_bytes() : 0);
 }
 
 } // namespace
@@ -265,7 +266,10 @@ Share::allocate(size_t bytes)
 					needed_kb, limit / 1024);
 		throw Stopped();
 	}
-	error = GJ_WATCHED(cudaMallocAsync(&memory, bytes, stream));
+	while ((error = GJ_WATCHED(cudaMallocAsync(&memory, bytes, stream))) ==
+			   cudaErrorMemoryAllocation &&
+		   takes_spare && selected == gpus && Spare::take_oldest())
+		cudaGetLastError();
 	if (error == cudaErrorMemoryAllocation)
 	{
 		cudaGetLastError();

@@ -83,7 +83,7 @@ int use_device();
 /* Notes whether a failure has spoiled the context. In device.cu. */
 void inspect_after_failure();
 
-/* The bytes that an allocation could get now. In device.cu. */
+/* The bytes that an allocation could get now, spare ones included. In device.cu. */
 size_t free_memory();
 
 /* Does work for a call from C, and turns its exceptions into the run's failure. */
@@ -196,6 +196,7 @@ class Share
 	GjRun *const run;
 	const int multiprocessors;
 	const Stream stream;
+	bool takes_spare = true; /* if the GPU is full; see spare.cuh */
 
   protected:
 	const size_t limit;        /* or 0 */

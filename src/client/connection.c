@@ -49,6 +49,7 @@ struct GjConnection
 	bool is_soft;
 	const char *failure; /* of a soft connection, or NULL */
 	int requests;        /* made so far */
+	GjPayload payload;   /* of the request in hand, or zeros */
 	ResourceOwner owner;
 	dlist_node node; /* in open_connections until it has ended */
 	bool ended;
@@ -269,6 +270,10 @@ should_retry(GjConnection *connection, int event, GjOp op)
 static bool
 try_exchange(GjConnection *connection, GjRequest *request, GjReply *reply, int *descriptor)
 {
+	GjPayload payload = connection->payload;
+	struct iovec sent[] = {{request, sizeof(*request)}, {payload.data, payload.bytes}};
+	struct iovec received[] = {{reply, sizeof(*reply)},
+							   {payload.data, payload.data != NULL ? GJ_PAYLOAD_BYTES : 0}};
 	ssize_t size;
 
 	CHECK_FOR_INTERRUPTS();
@@ -280,15 +285,16 @@ try_exchange(GjConnection *connection, GjRequest *request, GjReply *reply, int *
 	request->version = GJ_PROTOCOL_VERSION;
 	connection->watch = gj_watch_begin();
 	connection->waited_long = false;
-	while (gj_wire_send(connection->socket, request, sizeof(*request), -1) != 0)
+	while (gj_wire_send_parts(connection->socket, sent, -1) != 0)
 		if (!should_retry(connection, WL_SOCKET_WRITEABLE, request->op))
 			return false;
-	while ((size = gj_wire_receive(connection->socket, reply, sizeof(*reply), descriptor)) < 0)
+	while ((size = gj_wire_receive_parts(connection->socket, received, descriptor)) < 0)
 		if (!should_retry(connection, WL_SOCKET_READABLE, request->op))
 			return false;
 	gj_watch_end(&connection->watch);
 
-	if (size > 0 && (size != sizeof(*reply) || reply->version != GJ_PROTOCOL_VERSION))
+	if (size > 0 && ((size_t) size - sizeof(*reply) > received[1].iov_len ||
+					 reply->version != GJ_PROTOCOL_VERSION))
 	{
 		if (descriptor != NULL && *descriptor >= 0)
 			close(*descriptor);
@@ -321,11 +327,10 @@ lose_engine(GjConnection *connection, GjReply *reply)
 	memset(reply, 0, sizeof(*reply));
 }
 
-GjConnection *
-gj_connect(GjRequest *request, GjReply *reply, bool is_soft)
+static GjConnection *
+connect_or_launch(GjConnection *connection, GjRequest *request, GjReply *reply)
 {
-	GjConnection *connection = new_connection(is_soft);
-	GjLaunch launch = {GetCurrentTimestamp(), is_soft};
+	GjLaunch launch = {GetCurrentTimestamp(), connection->is_soft};
 	const GjFailure *failure;
 
 	/* An engine that is exiting may accept a connection and never answer it. */
@@ -348,6 +353,40 @@ gj_connect(GjRequest *request, GjReply *reply, bool is_soft)
 		wait_for(PGINVALID_SOCKET, 0, GJ_WAIT_START);
 	}
 	return connection;
+}
+
+GjConnection *
+gj_connect(GjRequest *request, GjReply *reply, bool is_soft)
+{
+	return connect_or_launch(new_connection(is_soft), request, reply);
+}
+
+GjConnection *
+gj_connect_with_payload(GjRequest *request, GjReply *reply, GjPayload payload)
+{
+	GjConnection *connection = new_connection(true);
+
+	connection->payload = payload;
+	return connect_or_launch(connection, request, reply);
+}
+
+void
+gj_connection_keep(GjConnection *connection)
+{
+	connection->owner = NULL;
+}
+
+/* An engine that is stuck gets no second try. */
+bool
+gj_exchange_again(GjConnection *connection, GjRequest *request, GjReply *reply, GjPayload payload)
+{
+	connection->owner = CurrentResourceOwner;
+	connection->payload = payload;
+	if (try_exchange(connection, request, reply, NULL))
+		return true;
+	if (connection->stall != NULL)
+		lose_engine(connection, reply);
+	return connection->failure != NULL;
 }
 
 GjConnection *

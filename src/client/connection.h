@@ -30,6 +30,24 @@ typedef struct GjMapping
 /* Connects, starting the engine if none is running, and exchanges the first message. */
 extern GjConnection *gj_connect(GjRequest *request, GjReply *reply, bool is_soft);
 
+/* Memory of GJ_PAYLOAD_BYTES, whose first bytes follow a request. It gets what follows the reply.
+ */
+typedef struct GjPayload
+{
+	char *data;
+	size_t bytes;
+} GjPayload;
+
+/* gj_connect() for a soft connection, with a payload. */
+extern GjConnection *gj_connect_with_payload(GjRequest *request, GjReply *reply, GjPayload payload);
+
+/* Lets a connection outlast its resource owner, until its next request. */
+extern void gj_connection_keep(GjConnection *connection);
+
+/* A request on a connection that was kept. False if the engine has closed that meanwhile. */
+extern bool gj_exchange_again(GjConnection *connection, GjRequest *request, GjReply *reply,
+							  GjPayload payload);
+
 /* Raises the failure as an error, or keeps it if it is the first of a soft connection. */
 extern void gj_connection_fail(GjConnection *connection, GjFailure failure);
 

@@ -4,6 +4,9 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
 #include "client/explain.h"
 #include "support/compat.h"
 
@@ -18,6 +21,15 @@ void
 gj_explain_memory(const char *label, int64 bytes, ExplainState *es)
 {
 	ExplainPropertyInteger(label, "kB", (bytes + 1023) / 1024, es);
+}
+
+void
+gj_explain_index(Oid index, ExplainState *es)
+{
+	const char *name = get_rel_name(index);
+
+	ExplainPropertyText("Index Name",
+						es->format == EXPLAIN_FORMAT_TEXT ? quote_identifier(name) : name, es);
 }
 
 static void

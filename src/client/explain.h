@@ -13,4 +13,6 @@ extern void gj_explain_job(const GjStats *stats, int readers, double read_second
 						   struct ExplainState *es);
 extern void gj_explain_memory(const char *label, int64 bytes, struct ExplainState *es);
 
+extern void gj_explain_index(Oid index, struct ExplainState *es);
+
 #endif

@@ -351,9 +351,6 @@ gj_client_ask_cache(GjJobHandle *job, const GjCacheRequest *request)
 	GjReply reply;
 
 	call(job, (GjRequest){.op = GJ_OP_CACHE, .cache = *request}, &reply);
-	if (reply.cache.count < 0 ||
-		reply.cache.count > (int64) (GJ_BUFFER_BYTES / sizeof(GjCacheMatch)))
-		elog(ERROR, "the gpujoin engine sent " INT64_FORMAT " entries", (int64) reply.cache.count);
 	return reply.cache;
 }
 

@@ -117,7 +117,8 @@ extern bool gj_ask_activity(int64 below, GjActivityReport *report);
 
 extern void gj_report_duplicate_id(const GjSideLabel *label, const char *id);
 
-/* Requests of common/cache.h. The second needs no job, and is false if no engine is running. */
+/* For what cache_line.h cannot do: a FEED from a borrowed buffer, and a request that starts no
+ * engine. */
 extern GjCacheReply gj_client_ask_cache(GjJobHandle *job, const GjCacheRequest *request);
 extern bool gj_ask_cache(const GjCacheRequest *request, GjCacheReply *cache);
 

@@ -5,8 +5,8 @@
  * A cache stands for an index's log up to a cursor. Whoever finds it behind feeds it the rest. It
  * may vanish between any two requests, and the reply then says that it is not there.
  *
- * All but DROP and DESCRIBE need a job, whose settings they use, and whose last borrowed buffer
- * carries the data both ways.
+ * Requests need no job, and leave no state in their connection. Their data follows them in the same
+ * message, as its payload. Only a long FEED has a job, and its data in the last borrowed buffer.
  */
 #ifndef GPUJOIN_COMMON_CACHE_H
 #define GPUJOIN_COMMON_CACHE_H
@@ -15,6 +15,12 @@
 
 /* The most neighbours that a search may ask for. */
 #define GJ_CACHE_MOST_NEAREST 8192
+
+/* The most positions of a search, and of all the searches that share a pass. */
+#define GJ_CACHE_BATCH 256
+
+/* The most bytes that follow a request or a reply. A socket's usual buffer has room for them. */
+#define GJ_PAYLOAD_BYTES ((size_t) 192 << 10)
 
 /* Between these lengths every operator is trusted with a vector, and no distance overflows. */
 #define GJ_CACHE_SHORTEST 1e-12
@@ -25,7 +31,7 @@ typedef enum GjCacheAction
 	GJ_CACHE_OPEN,     /* key, limit, bytes expected; finds or makes the cache */
 	GJ_CACHE_RENEW,    /* the same, but first drops the one with this number */
 	GJ_CACHE_FEED,     /* from, to, bytes of GjCacheChange; ignored unless the cursor is from */
-	GJ_CACHE_SEARCH,   /* k, and a position -> count of GjCacheMatch, frontier */
+	GJ_CACHE_SEARCH,   /* spec, k, bytes of positions -> k GjCacheMatch for each */
 	GJ_CACHE_LIST,     /* kind, first -> count of GjCacheMatch without distances, next */
 	GJ_CACHE_DROP,     /* key.database, key.index or 0 for all; spares key.build_id */
 	GJ_CACHE_DESCRIBE, /* number -> the cache with the next higher one */
@@ -71,6 +77,13 @@ typedef struct GjCacheChange
 	int32_t dims;
 } GjCacheChange;
 
+/*
+ * A search gives each position its k nearest plain entries, the furthest first. That one's distance
+ * is the frontier: no nearer entry is missing. Dead entries have a tid of GJ_NO_TID, and so have
+ * those at an infinite distance that fill up the k.
+ */
+#define GJ_NO_TID (-1)
+
 typedef struct GjCacheMatch
 {
 	int64_t tid;
@@ -97,15 +110,13 @@ typedef struct GjCacheReply
 	GjCacheKey key;
 	GjCacheCursor cursor;
 	int32_t dims; /* of the plain entries, or 0 */
-	bool is_on_gpu;
 	int64_t entries[GJ_ENTRY_KINDS];
 	int64_t host_bytes;
-	int64_t device_bytes; /* at their peak */
-	double longest;       /* of the plain entries */
+	int64_t device_bytes;
+	double longest; /* of the plain entries */
 
 	int64_t count;
-	double frontier; /* every live plain entry that is nearer than this is among the matches */
-	int64_t next;    /* the first of a further LIST, or 0 */
+	int64_t next; /* the first of a further LIST, or 0 */
 } GjCacheReply;
 
 /* The kind of a position, if its dimensions are right, from its length. A NaN is of kind OTHER. */
@@ -119,14 +130,16 @@ gj_kind_of_length(double length)
 }
 
 /* A position's length, or 1 for a bit string. A constant element specializes each loop. */
-static inline GjLength
+GJ_INLINE GjLength
 gj_entry_length(GjElement element, int32_t dims, const void *position)
 {
+	GjLength of_bits = {1, 1};
+
 	if (element == GJ_ELEMENT_F32)
 		return gj_length(GJ_ELEMENT_F32, dims, position);
 	if (element == GJ_ELEMENT_F16)
 		return gj_length(GJ_ELEMENT_F16, dims, position);
-	return element == GJ_ELEMENT_F64 ? gj_length(GJ_ELEMENT_F64, dims, position) : (GjLength){1, 1};
+	return element == GJ_ELEMENT_F64 ? gj_length(GJ_ELEMENT_F64, dims, position) : of_bits;
 }
 
 static inline double

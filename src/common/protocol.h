@@ -4,7 +4,7 @@
  *
  * The socket is SOCK_SEQPACKET. A client sends one GjRequest and gets one GjReply, in turn. Rows
  * and results travel in shared buffers: memfds of GJ_BUFFER_BYTES that the engine owns, pools and
- * lends, passing the descriptor with the reply.
+ * lends, passing the descriptor with the reply. Only the messages of cache.h are longer.
  *
  *		leader:	CREATE, (BORROW, PUT_ROWS)..., [SORT_IDS...], [REOPEN...], START, NEXT..., [STATS]
  *		worker:	ATTACH, (BORROW, PUT_ROWS)...	or	ATTACH, NEXT...
@@ -55,7 +55,7 @@
 #include "common/sorted_ids.h"
 
 /* Changes with any struct here. It is the first field of both messages in every version. */
-#define GJ_PROTOCOL_VERSION 0x676a000au
+#define GJ_PROTOCOL_VERSION 0x676a000bu
 
 /* Relative to the data directory. Backups skip names that begin with pgsql_tmp. */
 #define GJ_SOCKET_NAME "pgsql_tmp.gpujoin.sock"

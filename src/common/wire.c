@@ -60,8 +60,19 @@ gj_wire_listen(const char *path)
 int
 gj_wire_send(int socket, const void *message, size_t size, int descriptor)
 {
-	struct iovec part = {.iov_base = (void *) message, .iov_len = size};
-	struct msghdr header = {.msg_iov = &part, .msg_iovlen = 1};
+	return gj_wire_send_parts(socket, (struct iovec[2]){{(void *) message, size}}, descriptor);
+}
+
+ssize_t
+gj_wire_receive(int socket, void *message, size_t size, int *descriptor)
+{
+	return gj_wire_receive_parts(socket, (struct iovec[2]){{message, size}}, descriptor);
+}
+
+int
+gj_wire_send_parts(int socket, const struct iovec parts[2], int descriptor)
+{
+	struct msghdr header = {.msg_iov = (struct iovec *) parts, .msg_iovlen = 2};
 	DescriptorSpace space;
 	ssize_t sent;
 
@@ -82,10 +93,9 @@ gj_wire_send(int socket, const void *message, size_t size, int descriptor)
 }
 
 ssize_t
-gj_wire_receive(int socket, void *message, size_t size, int *descriptor)
+gj_wire_receive_parts(int socket, const struct iovec parts[2], int *descriptor)
 {
-	struct iovec part = {.iov_base = message, .iov_len = size};
-	struct msghdr header = {.msg_iov = &part, .msg_iovlen = 1};
+	struct msghdr header = {.msg_iov = (struct iovec *) parts, .msg_iovlen = 2};
 	DescriptorSpace space;
 	ssize_t received;
 

@@ -9,6 +9,7 @@
 #define GPUJOIN_COMMON_WIRE_H
 
 #include <sys/types.h>
+#include <sys/uio.h>
 
 /* A socket connected to the engine at path. flags may be SOCK_NONBLOCK. */
 extern int gj_wire_connect(const char *path, int flags);
@@ -24,5 +25,9 @@ extern int gj_wire_send(int socket, const void *message, size_t size, int descri
  * the peer has closed. *descriptor is -1 if none came. With a NULL descriptor, none is accepted.
  */
 extern ssize_t gj_wire_receive(int socket, void *message, size_t size, int *descriptor);
+
+/* The same for a message in two parts, which is received as if those were one. */
+extern int gj_wire_send_parts(int socket, const struct iovec parts[2], int descriptor);
+extern ssize_t gj_wire_receive_parts(int socket, const struct iovec parts[2], int *descriptor);
 
 #endif

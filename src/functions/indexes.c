@@ -13,6 +13,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "client/job.h"
 #include "index/records.h"
 #include "index/sync.h"
 #include "support/compat.h"
@@ -32,7 +33,8 @@ gpujoin_indexes(PG_FUNCTION_ARGS)
 	{
 		Datum values[] = {
 			ObjectIdGetDatum(cache.key.index),
-			CStringGetTextDatum(gj_device_names[cache.is_on_gpu ? GJ_DEVICE_GPU : GJ_DEVICE_CPU]),
+			CStringGetTextDatum(
+				gj_device_names[cache.device_bytes > 0 ? GJ_DEVICE_GPU : GJ_DEVICE_CPU]),
 			Int64GetDatum(cache.host_bytes), Int64GetDatum(cache.device_bytes)};
 		bool nulls[lengthof(values)] = {false};
 
@@ -76,6 +78,7 @@ check_loadable(Relation index)
 				errdetail_internal("%s", reason));
 }
 
+/* A search for no position takes the records to the GPU. */
 Datum
 gpujoin_prewarm(PG_FUNCTION_ARGS)
 {
@@ -86,12 +89,12 @@ gpujoin_prewarm(PG_FUNCTION_ARGS)
 	check_readable(index);
 	check_loadable(index);
 	gj_index_position_init(&position, index);
-	if (!gj_cache_link_open(&link, index, position.metric, position.element))
+	if (!gj_cache_link_open(&link, index, position.metric, position.element) ||
+		!gj_cache_link_ask(&link, (GjCacheRequest){GJ_CACHE_SEARCH, .k = 1}))
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY),
 				errmsg("index \"%s\" could not be loaded", RelationGetRelationName(index)),
 				errdetail("The engine has no room for it, or is not available."),
 				errhint("See gpujoin.cache_memory_limit, and the server log."));
-	gj_cache_link_close(&link);
 	index_close(index, AccessShareLock);
 	PG_RETURN_VOID();
 }

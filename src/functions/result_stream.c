@@ -4,10 +4,11 @@
  */
 #include "postgres.h"
 
-#include "portability/instr_time.h"
 #include "utils/memutils.h"
 
+#include "functions/indexed/join.h"
 #include "functions/result_stream.h"
+#include "support/clock.h"
 
 static GjResultStream *
 new_stream(GjLoadedJob input)
@@ -16,24 +17,43 @@ new_stream(GjLoadedJob input)
 
 	join->input = input;
 	join->row_bytes = input.job->ticket.result_bytes;
+	join->kind = input.job->ticket.kind;
 	return join;
 }
 
+static GjResultStream *
+stream_of(const GjSpec *spec, const GjIndexedResult *result)
+{
+	GjResultStream *join = palloc(sizeof(GjResultStream));
+	size_t row_bytes = gj_spec_result_bytes(spec);
+
+	*join = (GjResultStream){
+		result->rows,
+		result->rows + result->count * row_bytes,
+		row_bytes,
+		spec->kind,
+		{NULL, {result->id_maps[0], result->id_maps[1]}, result->memory, .readers = 1},
+		result->index,
+		.closed = true,
+		.stats = result->stats};
+	return join;
+}
+
+/* The rows of a shared join must come from a job, since its leader may take none. */
 GjResultStream *
 gj_results_begin(const GjJoinRequest *request, bool shared)
 {
-	instr_time began;
-	instr_time elapsed;
+	double began = gj_seconds();
+	GjResolvedJoin resolved = gj_resolve_join(request);
+	GjIndexedResult result;
 	GjResultStream *join;
 
-	INSTR_TIME_SET_CURRENT(began);
-	join = new_stream(gj_load_input(request));
-	INSTR_TIME_SET_CURRENT(elapsed);
-	INSTR_TIME_SUBTRACT(elapsed, began);
-
+	if (!shared && gj_join_on_index(&resolved, &result))
+		return stream_of(&resolved.request.spec, &result);
+	join = new_stream(gj_load_input(&resolved));
 	join->leader = true;
 	join->shared = shared;
-	join->read_seconds = INSTR_TIME_GET_DOUBLE(elapsed);
+	join->read_seconds = gj_seconds() - began;
 	gj_client_start(join->input.job);
 	return join;
 }
@@ -73,7 +93,8 @@ gj_results_fetch(GjResultStream *join)
 	const char *rows;
 	int64 count;
 
-	Assert(join->next == join->end && (join->ended || !join->closed));
+	Assert(join->next == join->end);
+	join->ended |= join->closed;
 	if (join->ended)
 		return false;
 	count = gj_client_next(join->input.job, &rows);
@@ -98,7 +119,8 @@ gj_results_release(GjResultStream *join)
 	gj_results_update_stats(join);
 	join->next = join->end = NULL;
 	join->ended = join->closed = true;
-	gj_client_close(join->input.job);
+	if (join->input.job != NULL)
+		gj_client_close(join->input.job);
 	if (join->input.id_memory != NULL)
 		MemoryContextDelete(join->input.id_memory->context);
 	join->input.id_memory = NULL;

@@ -31,7 +31,9 @@ typedef struct GjResultStream
 	const char *next; /* what is left of the current batch */
 	const char *end;
 	size_t row_bytes;
+	GjJobKind kind;
 	GjLoadedJob input;
+	Oid index;   /* if that has given all the rows at once, with no job */
 	bool leader; /* this process created the job */
 	bool shared; /* other processes may take batches too, so the job must outlast the stream */
 	bool ended;  /* no batch is left to fetch */

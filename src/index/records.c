@@ -50,15 +50,21 @@ gj_pass_record(GjLogPlace *place, const GjLogRecord *record, size_t bytes)
 	place->offset += bytes;
 }
 
+bool
+gj_is_indexable(const GjColumnType *type)
+{
+	return type != NULL && type->encoding <= GJ_ENCODING_BIT &&
+		   (type->open == gj_open_pgvector || type->open == gj_open_array ||
+			type->open == gj_open_bits);
+}
+
 void
 gj_index_position_init(GjPosition *position, Relation index)
 {
 	Oid oid = TupleDescAttr(RelationGetDescr(index), 0)->atttypid;
 	const GjColumnType *type = gj_column_type(oid);
 
-	if (type == NULL || type->encoding > GJ_ENCODING_BIT ||
-		(type->open != gj_open_pgvector && type->open != gj_open_array &&
-		 type->open != gj_open_bits))
+	if (!gj_is_indexable(type))
 		ereport(
 			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 			errmsg("a gpujoin index cannot hold type %s", format_type_be(oid)),

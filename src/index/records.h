@@ -56,6 +56,9 @@ gj_widen_position(const GjLogRecord *entry, double *target)
 		target[i] = ((const float *) (entry + 1))[i];
 }
 
+/* Whether an index can hold a type, which may be NULL. */
+extern bool gj_is_indexable(const GjColumnType *type);
+
 /* Prepares to read the values of an index's column. Raises an error if it cannot be indexed. */
 extern void gj_index_position_init(GjPosition *position, Relation index);
 

@@ -4,11 +4,11 @@
  *
  * Both ways class the entries alike and give the same distances. So a search can leave the cache at
  * any point, and take from the pages what it has not had yet. For the same reason it can go on in
- * another cache. It holds no connection between calls, as a query may have thousands of searches.
+ * another cache.
  */
 #include "postgres.h"
 
-#include "pgstat.h"
+#include "port/pg_bitutils.h"
 #include "storage/predicate.h"
 #include "utils/memutils.h"
 
@@ -17,18 +17,24 @@
 #include "index/sync.h"
 #include "support/ensure.h"
 
-#define FIRST_ASKED 32
-#define ASKED_GROWTH 16
+/* The cache is asked for powers of two, so that the searches of different sessions go together. */
+#define LEAST_ASKED 16
+#define ASKED_GROWTH 8
+
+/* Beside those that are wanted, the last entry is lost to the frontier, and the next shows a gap.
+ */
+#define EXTRA_ASKED 2
 
 struct GjIndexSearch
 {
 	Relation index;
 	GjFormat format;
-	const void *position;
+	void *position;
 	MemoryContext context;
 	int64 entries[GJ_ENTRY_KINDS]; /* in the cache, when the search began */
-	int64 asked;
+	int64 asked;                   /* at the next request; or 0 if the cache has no more to give */
 	bool has_read_pages;
+	bool was_on_gpu;
 	double longest;
 
 	/* By GjRowClass. The usable ones are a heap, and are all that are left below the frontier. */
@@ -44,7 +50,7 @@ add_found(GjIndexSearch *search, GjRowClass class, GjFound found)
 
 	if (list->count == list->room)
 	{
-		size_t bytes = (list->room = 2 * list->room + 64) * sizeof(GjFound);
+		size_t bytes = (list->room = 2 * list->room + LEAST_ASKED) * sizeof(GjFound);
 
 		list->items = list->items != NULL ? repalloc_huge(list->items, bytes)
 										  : MemoryContextAllocHuge(search->context, bytes);
@@ -94,8 +100,7 @@ measure(GjIndexSearch *search, const GjLogRecord *entry, double *widened, double
 
 	if (entry->kind == GJ_RECORD_NULL)
 		return GJ_ENTRY_NULL;
-	if (entry->kind == GJ_RECORD_OTHER || search->position == NULL ||
-		entry->count != (uint32) format.dims)
+	if (entry->kind == GJ_RECORD_OTHER || entry->count != (uint32) format.dims)
 		return GJ_ENTRY_OTHER;
 	if (widened != NULL)
 		gj_widen_position(entry, widened);
@@ -126,8 +131,8 @@ measure_all(GjIndexSearch *search, GjLogReader *reader, double *widened)
 	return !reader->is_overtaken;
 }
 
-static void
-read_pages(GjIndexSearch *search)
+void
+gj_index_search_read_pages(GjIndexSearch *search)
 {
 	MemoryContext outer = MemoryContextSwitchTo(search->context);
 	GjLogReader *reader = gj_log_open(search->index, gj_log_strategy(search->index));
@@ -146,59 +151,88 @@ read_pages(GjIndexSearch *search)
 	memset(search->is_listed, true, sizeof(search->is_listed));
 	search->frontier = INFINITY;
 	search->has_read_pages = true;
+	search->asked = 0;
 	gj_log_close(reader);
 	MemoryContextSwitchTo(outer);
 }
 
-/* Returns false, with the link closed, if no cache can serve the search. */
-static bool
-open_link(GjIndexSearch *search, GjCacheLink *link)
+static size_t
+position_bytes(GjFormat format)
 {
-	MemoryContext outer = MemoryContextSwitchTo(search->context);
+	return gj_position_bytes(format.element, format.dims);
+}
+
+/* Returns false if no cache can serve the search. */
+static bool
+open_link(const GjIndexSearch *search, GjCacheLink *link)
+{
 	GjFormat format = search->format;
-	bool serves = gj_cache_link_open(link, search->index, format.metric, format.element) &&
-				  link->last.dims == format.dims;
 
-	MemoryContextSwitchTo(outer);
-	if (!serves)
-		gj_cache_link_close(link);
-	return serves;
+	return gj_cache_link_open(link, search->index, format.metric, format.element) &&
+		   (link->last.dims == format.dims || link->last.dims == 0);
 }
 
-/* Moves the frontier on, though ties may leave it where it is, and closes the link. */
-static bool
-ask_nearest(GjIndexSearch *search, GjCacheLink *link)
+static void
+take_matches(GjIndexSearch *search, const GjCacheLink *link, const GjCacheMatch *matches, int64 k)
 {
-	const GjCacheMatch *matches = (const GjCacheMatch *) link->buffer;
+	const GjCacheReply *reply = &link->last;
+	double frontier = k > 0 ? matches[0].distance : INFINITY;
 
-	memcpy(link->buffer, search->position,
-		   gj_position_bytes(search->format.element, search->format.dims));
-	if (!gj_cache_link_ask(link, (GjCacheRequest){GJ_CACHE_SEARCH, .k = search->asked}))
-		return false;
-	for (const GjCacheMatch *match = matches; match < matches + link->last.count; match++)
-		if (match->distance >= search->frontier && match->distance < link->last.frontier)
+	if (search->frontier == -INFINITY)
+	{
+		search->longest = reply->longest;
+		memcpy(search->entries, reply->entries, sizeof(search->entries));
+	}
+	for (const GjCacheMatch *match = matches; match < matches + k; match++)
+		if (match->tid != GJ_NO_TID && match->distance >= search->frontier &&
+			match->distance < frontier)
 			add_found(search, GJ_ROW_USABLE, (GjFound){match->distance, gj_tid_of(match->tid)});
-	gj_cache_link_close(link);
 	make_heap(&search->found[GJ_ROW_USABLE]);
-	search->frontier = Max(search->frontier, link->last.frontier);
-	return true;
+	search->frontier = Max(search->frontier, frontier);
+	search->was_on_gpu = reply->device_bytes > 0 && link->spec.device != GJ_DEVICE_CPU;
+	search->asked = k < GJ_CACHE_MOST_NEAREST && frontier < INFINITY
+						? Min(k * ASKED_GROWTH, GJ_CACHE_MOST_NEAREST)
+						: 0;
 }
 
-/* False if the cache cannot give more. */
-static bool
-ask_for_more(GjIndexSearch *search)
+bool
+gj_index_search_ask(GjIndexSearch *const *searches, int count)
 {
+	size_t bytes = position_bytes(searches[0]->format);
+	char *payload = gj_line_payload();
+	int64 k = 0;
 	GjCacheLink link;
+	int at_once;
 
-	search->asked *= ASKED_GROWTH;
-	return search->asked <= GJ_CACHE_MOST_NEAREST && open_link(search, &link) &&
-		   ask_nearest(search, &link);
+	for (int i = 0; i < count; i++)
+		k = Max(k, searches[i]->asked);
+	at_once = (int) Min(GJ_PAYLOAD_BYTES / Max(bytes, k * sizeof(GjCacheMatch)), GJ_CACHE_BATCH);
+	if (!open_link(searches[0], &link))
+		return false;
+
+	/* A cache that has no position yet has no dimensions either. */
+	for (; count > 0 && link.last.dims == 0; count--)
+		take_matches(*searches++, &link, (const GjCacheMatch *) payload, 0);
+	for (; count > 0; searches += at_once, count -= at_once)
+	{
+		at_once = Min(at_once, count);
+		for (int i = 0; i < at_once; i++)
+			memcpy(payload + i * bytes, searches[i]->position, bytes);
+		if (!gj_cache_link_ask(
+				&link, (GjCacheRequest){GJ_CACHE_SEARCH, .bytes = at_once * (int64) bytes, .k = k}))
+			return false;
+		GJ_ENSURE(link.last.count == at_once * k);
+		for (int i = 0; i < at_once; i++)
+			take_matches(searches[i], &link, (const GjCacheMatch *) payload + i * k, k);
+	}
+	return true;
 }
 
 /* Adds the cache's entries of a kind to their class. False if it is gone. */
 static bool
 list_kind(GjIndexSearch *search, GjEntryKind kind)
 {
+	const GjCacheMatch *matches = (const GjCacheMatch *) gj_line_payload();
 	GjCacheLink link;
 	int64 first = 0;
 
@@ -208,48 +242,74 @@ list_kind(GjIndexSearch *search, GjEntryKind kind)
 		return false;
 	do
 	{
-		const GjCacheMatch *matches = (const GjCacheMatch *) link.buffer;
-
 		if (!gj_cache_link_ask(&link, (GjCacheRequest){GJ_CACHE_LIST, kind, .first = first}))
 			return false;
 		for (int64 i = 0; i < link.last.count; i++)
 			add_found(search, class_of(search, kind),
 					  (GjFound){INFINITY, gj_tid_of(matches[i].tid)});
 	} while ((first = link.last.next) != 0);
-	gj_cache_link_close(&link);
 	return true;
 }
 
 /* A temporary index is left out, as nothing would free its cache after a crash of the session. */
 static bool
-suits_cache(const GjIndexSearch *search)
+suits_cache(Relation index, GjFormat format, const void *position)
 {
-	GjFormat format = search->format;
-
-	return search->position != NULL && !RelationUsesLocalBuffers(search->index) &&
+	return !RelationUsesLocalBuffers(index) &&
 		   gj_kind_of_length(gj_length_value(
-			   gj_entry_length(format.element, format.dims, search->position))) == GJ_ENTRY_PLAIN;
+			   gj_entry_length(format.element, format.dims, position))) == GJ_ENTRY_PLAIN;
+}
+
+static void *
+copy_of(const void *memory, size_t bytes)
+{
+	return memory != NULL ? memcpy(palloc(bytes), memory, bytes) : NULL;
 }
 
 GjIndexSearch *
-gj_index_search(Relation index, Snapshot snapshot, GjFormat format, const void *position)
+gj_index_search(Relation index, Snapshot snapshot, GjFormat format, const void *position,
+				double wanted)
 {
 	GjIndexSearch *search = palloc(sizeof(GjIndexSearch));
-	GjCacheLink link;
+	double asked = Min(Max(wanted + EXTRA_ASKED, LEAST_ASKED), GJ_CACHE_MOST_NEAREST);
 
-	*search = (GjIndexSearch){index, format, position, CurrentMemoryContext};
-	search->asked = FIRST_ASKED;
+	*search = (GjIndexSearch){index, format, copy_of(position, position_bytes(format)),
+							  CurrentMemoryContext};
+	search->asked = suits_cache(index, format, position) ? pg_nextpower2_32((uint32) asked) : 0;
 	search->frontier = -INFINITY;
 	PredicateLockRelation(index, snapshot);
-	pgstat_count_index_scan(index);
-	if (suits_cache(search) && open_link(search, &link) && ask_nearest(search, &link))
-	{
-		search->longest = link.last.longest;
-		memcpy(search->entries, link.last.entries, sizeof(search->entries));
-	}
-	else
-		read_pages(search);
 	return search;
+}
+
+GjIndexSearch *
+gj_index_search_copy(const GjIndexSearch *search)
+{
+	GjIndexSearch *copy = copy_of(search, sizeof(GjIndexSearch));
+
+	copy->position = copy_of(search->position, position_bytes(search->format));
+	copy->context = CurrentMemoryContext;
+	for (GjFoundList *list = copy->found; list < copy->found + lengthof(copy->found); list++)
+		list->items = copy_of(list->items, list->room * sizeof(GjFound));
+	return copy;
+}
+
+bool
+gj_index_search_is_for(const GjIndexSearch *search, int32 dims, const void *position)
+{
+	return dims == search->format.dims &&
+		   memcmp(position, search->position, position_bytes(search->format)) == 0;
+}
+
+bool
+gj_index_search_may_ask(const GjIndexSearch *search)
+{
+	return search->asked > 0;
+}
+
+double
+gj_index_search_frontier(const GjIndexSearch *search)
+{
+	return search->frontier;
 }
 
 double
@@ -259,23 +319,11 @@ gj_index_search_longest(const GjIndexSearch *search)
 }
 
 const GjFound *
-gj_index_search_peek(GjIndexSearch *search)
+gj_index_search_peek(const GjIndexSearch *search)
 {
 	const GjFoundList *usable = &search->found[GJ_ROW_USABLE];
 
-	while (usable->count == 0 && search->frontier < INFINITY)
-		if (!ask_for_more(search))
-			read_pages(search);
 	return usable->count > 0 ? usable->items : NULL;
-}
-
-bool
-gj_index_search_reaches(GjIndexSearch *search, double radius)
-{
-	while (search->frontier <= radius && search->frontier < INFINITY)
-		if (!ask_for_more(search))
-			return false;
-	return true;
 }
 
 void
@@ -293,9 +341,15 @@ gj_index_search_class(GjIndexSearch *search, GjRowClass class)
 	for (GjEntryKind kind = GJ_ENTRY_ZERO; kind < GJ_ENTRY_DEAD && !search->is_listed[class];
 		 kind++)
 		if (class_of(search, kind) == class && !list_kind(search, kind))
-			read_pages(search);
+			gj_index_search_read_pages(search);
 	search->is_listed[class] = true;
 	return &search->found[class];
+}
+
+GjDevice
+gj_index_search_device(const GjIndexSearch *search)
+{
+	return search->was_on_gpu ? GJ_DEVICE_GPU : GJ_DEVICE_CPU;
 }
 
 bool

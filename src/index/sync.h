@@ -8,28 +8,24 @@
 #include "storage/itemptr.h"
 #include "utils/relcache.h"
 
-#include "client/job.h"
+#include "client/cache_line.h"
 
-/* A connection to a cache. It closes with the memory context in which it was opened. */
+/* The way to a cache. It holds no resources. */
 typedef struct GjCacheLink
 {
-	GjJobHandle *job;
-	char *buffer;
+	GjSpec spec;
 	GjCacheReply last; /* its number is 0 once the cache is not there */
 } GjCacheLink;
 
 /*
  * Makes the cache hold all that the log has now, in the index's element or in doubles. Returns
- * false, with the link closed, if the engine cannot do that.
+ * false if the engine cannot do that.
  */
 extern bool gj_cache_link_open(GjCacheLink *link, Relation index, GjMetric metric,
 							   GjElement element);
 
-/* Sets link->last. Returns false, with the link closed, if the cache is not there any more. */
+/* Sets link->last. The data are in gj_line_payload(). False if the cache is not there any more. */
 extern bool gj_cache_link_ask(GjCacheLink *link, GjCacheRequest request);
-
-/* It may be called twice. */
-extern void gj_cache_link_close(GjCacheLink *link);
 
 /* Has an index's caches, or with InvalidOid a database's, freed soon. It waits for nothing. */
 extern void gj_forget_cached(Oid database, Oid index, uint64 kept_build);

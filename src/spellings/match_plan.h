@@ -50,6 +50,7 @@ typedef struct GjForecast
 	bool seems_long; /* the statistics promise enough pairs to repay workers, but may be wrong */
 	bool has_heavy_rows; /* and an outer row has many of them */
 	bool is_brief;       /* the faster way should take less time than launching workers */
+	bool searches_index; /* PostgreSQL's plan has a GpuIndexScan for each outer row */
 	bool shares_inner;   /* the inner plan cannot be run twice, so both ways read one copy */
 	bool is_for_cursor;  /* the client may stop fetching at any row */
 } GjForecast;

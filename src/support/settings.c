@@ -4,6 +4,9 @@
  */
 #include "postgres.h"
 
+#include <unistd.h>
+
+#include "access/xact.h"
 #include <limits.h>
 
 #include "lib/stringinfo.h"
@@ -13,6 +16,7 @@
 
 #include "common/machine.h"
 #include "support/configured.h"
+#include "common/gpu_marks.h"
 #include "support/settings.h"
 
 #define MAX_CPU_THREADS 1024
@@ -212,4 +216,27 @@ gj_host_memory_limit(void)
 	if (automatic == 0)
 		automatic = gj_machine_memory() / 4;
 	return automatic;
+}
+
+/* The files are looked at once for each statement from the client, which may plan many joins. */
+static bool
+sees_usable_gpu(void)
+{
+	static TimestampTz looked;
+	static bool is_there;
+
+	if (looked != GetCurrentStatementStartTimestamp())
+		is_there = access("/dev/nvidiactl", R_OK | W_OK) == 0 && !gj_gpu_is_marked_absent() &&
+				   !gj_gpu_is_marked_hung();
+	looked = GetCurrentStatementStartTimestamp();
+	return is_there;
+}
+
+bool
+gj_expects_gpu(void)
+{
+	GjSpec spec;
+
+	gj_apply_settings(&spec);
+	return spec.device == GJ_DEVICE_GPU || (spec.device == GJ_DEVICE_AUTO && sees_usable_gpu());
 }

@@ -27,4 +27,7 @@ extern void gj_apply_settings(GjSpec *spec);
 /* The most bytes of inner rows that a plan node may keep. */
 extern int64 gj_host_memory_limit(void);
 
+/* Whether to plan for a GPU: gpujoin.device says so, or one is present and not marked unusable. */
+extern bool gj_expects_gpu(void);
+
 #endif

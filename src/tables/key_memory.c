@@ -30,7 +30,7 @@ gj_key_memory_alloc(GjKeyMemory *memory, size_t bytes)
 
 	/* A context rounds a small size up to a power of two, and adds a header. */
 	memory->used += (int64) (bytes < ALLOCSET_SEPARATE_THRESHOLD ? 2 * bytes : bytes) + 16;
-	if (memory->used > memory->held)
+	if (memory->job != NULL && memory->used > memory->held)
 	{
 		gj_client_hold(memory->job, memory->used + RESERVE_BYTES - memory->held);
 		memory->held = memory->used + RESERVE_BYTES;

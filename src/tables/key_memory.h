@@ -9,7 +9,7 @@
 
 typedef struct GjKeyMemory
 {
-	GjJobHandle *job;
+	GjJobHandle *job; /* or NULL, for the few keys of a join on an index */
 	MemoryContext context;
 	int64 held; /* bytes that the engine has counted */
 	int64 used;

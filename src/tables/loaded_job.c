@@ -11,7 +11,6 @@
 #include "tables/degree_names.h"
 #include "tables/loaded_job.h"
 #include "tables/ranks.h"
-#include "tables/read.h"
 #include "tables/resolve.h"
 
 static const char *const flaw_reasons[GJ_FLAW_COUNT] = {
@@ -123,8 +122,8 @@ use_spheroid(Loading *loading, int32 srid)
 	read_tables(loading, (GjRowFormat *[]){loading->reads[0].format, loading->reads[1].format});
 }
 
-static void
-report_flaws(const Loading *loading)
+void
+gj_report_flaws(const GjSource *sources, const GjTableRead *reads)
 {
 	StringInfoData detail;
 	int64 total = 0;
@@ -136,13 +135,13 @@ report_flaws(const Loading *loading)
 
 		for (int flaw = 0; flaw < GJ_FLAW_COUNT; flaw++)
 		{
-			int64 rows = loading->reads[side].flaws[flaw];
+			int64 rows = reads[side].flaws[flaw];
 
 			if (rows == 0)
 				continue;
 			if (total == earlier)
 				appendStringInfo(&detail, "%sTable \"%s\" has", total > 0 ? " " : "",
-								 loading->sources[side].label.table);
+								 sources[side].label.table);
 			appendStringInfo(&detail, "%s %lld %s", total > earlier ? "," : "", (long long) rows,
 							 flaw_reasons[flaw]);
 			total += rows;
@@ -157,21 +156,21 @@ report_flaws(const Loading *loading)
 				errdetail_internal("%s", detail.data));
 }
 
-static void
-resolve(Loading *loading)
+GjResolvedJoin
+gj_resolve_join(const GjJoinRequest *request)
 {
-	const GjJoinRequest request = loading->request;
-	GjSpec *spec = &loading->request.spec;
-	const GjRowLayout *layout = &loading->sources[GJ_SIDE_BUILD].layout;
+	GjResolvedJoin join = {*request};
+	GjSpec *spec = &join.request.spec;
+	const GjRowLayout *layout = &join.sources[GJ_SIDE_BUILD].layout;
 
 	for (int side = gj_side_count(spec) - 1; side >= 0; side--)
 	{
-		gj_open_source(&loading->sources[side], &request.tables[side], OidIsValid(request.id_type));
-		gj_check_degree_names(&request, side);
-		spec->expected_rows += Max(loading->sources[side].rows, 0);
+		gj_open_source(&join.sources[side], &request->tables[side], OidIsValid(request->id_type));
+		gj_check_degree_names(request, side);
+		spec->expected_rows += Max(join.sources[side].rows, 0);
 	}
-	gj_resolve_positions(&request, loading->sources, spec);
-	gj_resolve_keys(&request, loading->sources, spec);
+	gj_resolve_positions(request, join.sources, spec);
+	gj_resolve_keys(request, join.sources, spec);
 	gj_apply_settings(spec);
 	if (gj_side_count(spec) == 1 && layout->id_mode == GJ_KEY_INTEGER &&
 		layout->group_mode != GJ_KEY_RANKED)
@@ -179,19 +178,18 @@ resolve(Loading *loading)
 	if (spec->element == GJ_ELEMENT_F64 && gj_metric_takes_shapes(spec->metric) &&
 		!gj_metric_on_globe(spec->metric))
 		spec->shape_test = GJ_SHAPES_DISTANCE;
+	return join;
 }
 
 GjRequestCheck
 gj_check_request(const GjJoinRequest *request)
 {
-	Loading loading = {.request = *request};
-	GjRequestCheck check = {.depends_on_rows = request->skip_invalid};
+	GjResolvedJoin join = gj_resolve_join(request);
+	GjRequestCheck check = {join.request.spec.metric, request->skip_invalid};
 
-	resolve(&loading);
-	check.metric = loading.request.spec.metric;
 	for (int side = 0; side < gj_side_count(&request->spec); side++)
 	{
-		const GjSource *source = &loading.sources[side];
+		const GjSource *source = &join.sources[side];
 
 		for (int i = gj_key_count(&source->layout); i < gj_column_count(&source->layout); i++)
 		{
@@ -207,23 +205,22 @@ gj_check_request(const GjJoinRequest *request)
 }
 
 GjLoadedJob
-gj_load_input(const GjJoinRequest *request)
+gj_load_input(const GjResolvedJoin *join)
 {
-	Loading loading = {.request = *request};
+	Loading loading = {join->request, {join->sources[0], join->sources[1]}};
 	GjSpec *spec = &loading.request.spec;
 	GjLoadedJob input = {0};
 	int32 srid;
 
-	resolve(&loading);
 	read_tables(&loading, (GjRowFormat *[GJ_SIDE_COUNT]){NULL});
-	if (request->skip_invalid)
+	if (join->request.skip_invalid)
 		keep_most_common_format(&loading);
 	srid = check_geometries(&loading);
 	if (gj_metric_is(spec->metric, GJ_ON_SPHEROID))
 		use_spheroid(&loading, srid);
 	input.id_memory = gj_key_memory_create(loading.job);
 	gj_rank_keys(input.id_memory, &loading.request, loading.sources, loading.reads, input.id_maps);
-	report_flaws(&loading);
+	gj_report_flaws(loading.sources, loading.reads);
 
 	input.job = loading.job;
 	input.non_points = loading.reads[0].non_points + loading.reads[1].non_points;

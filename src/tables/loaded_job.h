@@ -6,6 +6,7 @@
 #define GPUJOIN_TABLES_LOADED_JOB_H
 
 #include "tables/id_map.h"
+#include "tables/read.h"
 
 typedef struct GjLoadedJob
 {
@@ -25,8 +26,20 @@ typedef struct GjRequestCheck
 /* Makes the checks that need no row, and raises their errors. */
 extern GjRequestCheck gj_check_request(const GjJoinRequest *request);
 
-/* Checks a request against its tables, creates the job, and reads the tables into it. */
-extern GjLoadedJob gj_load_input(const GjJoinRequest *request);
+typedef struct GjResolvedJoin
+{
+	GjJoinRequest request; /* with its spec complete */
+	GjSource sources[GJ_SIDE_COUNT];
+} GjResolvedJoin;
+
+/* Locks the tables, and checks a request against their columns. */
+extern GjResolvedJoin gj_resolve_join(const GjJoinRequest *request);
+
+/* Creates the job, and reads the tables into it. */
+extern GjLoadedJob gj_load_input(const GjResolvedJoin *join);
+
+/* Sends the notice about rows that match nothing, if there are any. */
+extern void gj_report_flaws(const GjSource *sources, const GjTableRead *reads);
 
 /* Moves the ids to where every process of the job can read them, through a copy of id_maps. */
 extern void gj_share_ids(GjLoadedJob *input);

@@ -10,7 +10,6 @@
 
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_agg.h"
@@ -50,18 +49,18 @@ gj_qualified_name(Oid relation)
 									  get_rel_name(relation));
 }
 
-static char *
-column_list(const GjReadOrder *order)
+char *
+gj_column_list(Oid relation, const GjColumn *columns, int count)
 {
 	StringInfoData list;
 
 	initStringInfo(&list);
-	for (int i = 0; i < gj_column_count(&order->layout); i++)
+	for (int i = 0; i < count; i++)
 	{
-		const GjColumn *column = &order->columns[i];
+		const GjColumn *column = &columns[i];
 
 		appendStringInfo(&list, "%st.%s", i > 0 ? ", " : "",
-						 quote_identifier(get_attname(order->relation, column->number, false)));
+						 quote_identifier(get_attname(relation, column->number, false)));
 		if (column->cast)
 			appendStringInfo(
 				&list, "::%s",
@@ -69,6 +68,12 @@ column_list(const GjReadOrder *order)
 									 FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY));
 	}
 	return list.data;
+}
+
+static char *
+column_list(const GjReadOrder *order)
+{
+	return gj_column_list(order->relation, order->columns, gj_column_count(&order->layout));
 }
 
 static ReadCall
@@ -125,11 +130,14 @@ set_up_parser(ParseState *state, void *call)
 	state->p_ref_hook_state = call;
 }
 
-static SPIPlanPtr
-prepare_select(const char *targets, Oid relation, const SPIPrepareOptions *options)
+SPIPlanPtr
+gj_prepare_select(const char *targets, Oid relation, const char *clauses,
+				  const SPIPrepareOptions *options)
 {
-	SPIPlanPtr plan = SPI_prepare_extended(
-		psprintf("SELECT %s FROM %s t", targets, gj_qualified_name(relation)), options);
+	SPIPlanPtr plan = SPI_prepare_extended(psprintf("SELECT %s FROM %s t%s%s", targets,
+													gj_qualified_name(relation),
+													*clauses != '\0' ? " " : "", clauses),
+										   options);
 	const CachedPlanSource *source;
 
 	if (plan == NULL)
@@ -142,6 +150,24 @@ prepare_select(const char *targets, Oid relation, const SPIPrepareOptions *optio
 				errmsg("the schema of table \"%s\" was renamed during the join",
 					   get_rel_name(relation)));
 	return plan;
+}
+
+SPIPlanPtr
+gj_prepare_rows(const GjSource *source)
+{
+	return gj_prepare_select(
+		gj_column_list(source->relation, source->columns, gj_column_count(&source->layout)),
+		source->relation, "", &(SPIPrepareOptions){0});
+}
+
+bool
+gj_delivers(const GjSource *source, TupleDesc columns)
+{
+	bool same = columns->natts == gj_column_count(&source->layout);
+
+	for (int i = 0; same && i < columns->natts; i++)
+		same = getBaseType(TupleDescAttr(columns, i)->atttypid) == source->columns[i].type;
+	return same;
 }
 
 /*
@@ -187,7 +213,7 @@ plan_aggregate(ReadCall *call, Oid relation)
 
 	if (!gj_may_execute(call->aggregate))
 		return NULL;
-	plan = prepare_select("$1 AS " AGGREGATE_NAME, relation, &options);
+	plan = gj_prepare_select("$1 AS " AGGREGATE_NAME, relation, "", &options);
 	gj_plan_read(plan);
 	return aggregates_here(plan, call->aggregate) ? plan : NULL;
 }
@@ -207,7 +233,8 @@ run_query(dsm_segment *segment, Oid schema)
 		reports = run_aggregate(plan, order->relation);
 	else
 		reports = gj_read_rows(
-			prepare_select(column_list(order), order->relation, &(SPIPrepareOptions){0}), order);
+			gj_prepare_select(column_list(order), order->relation, "", &(SPIPrepareOptions){0}),
+			order);
 
 	reports = DatumGetByteaPP(SPI_datumTransfer(PointerGetDatum(reports), false, -1));
 	SPI_finish();

@@ -5,6 +5,8 @@
 #ifndef GPUJOIN_TABLES_READ_H
 #define GPUJOIN_TABLES_READ_H
 
+#include "executor/spi.h"
+
 #include "tables/formats.h"
 
 typedef struct GjTableRead
@@ -28,5 +30,16 @@ extern GjTableRead gj_read_table(GjJobHandle *job, const GjJoinRequest *request,
 
 /* The name of a relation as it is written in a query. */
 extern char *gj_qualified_name(Oid relation);
+
+/* Columns of a relation as the list of a query, in which it is called t. */
+extern char *gj_column_list(Oid relation, const GjColumn *columns, int count);
+
+/* Inside SPI, these prepare any SELECT from such a t, and one of all a source's columns. */
+extern SPIPlanPtr gj_prepare_select(const char *targets, Oid relation, const char *clauses,
+									const SPIPrepareOptions *options);
+extern SPIPlanPtr gj_prepare_rows(const GjSource *source);
+
+/* Whether a query's columns have the source's types, which a view's function could have changed. */
+extern bool gj_delivers(const GjSource *source, TupleDesc columns);
 
 #endif

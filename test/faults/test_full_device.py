@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from harness.libpq import SqlError
+from indexed import expect_cached, nearest
 from kinds import KINDS
 from moves import assert_gpu_works, assert_moves
 
@@ -51,3 +52,21 @@ def test_a_device_that_another_process_has_filled(server, db, gpu, filled, when)
         engines = server.engines()
     assert_gpu_works(db, gpu)
     assert server.engines() == engines
+
+
+def test_a_join_takes_the_device_memory_of_an_index(server, db, gpu, filled):
+    if gpu == "mock":
+        pytest.skip("mock")
+    db.execute(
+        """BEGIN; SET LOCAL gpujoin.device = gpu;
+           CREATE TABLE wide AS SELECT id, array_fill(id::float4, '{4000}') AS v
+           FROM generate_series(1, 20000) id;
+           CREATE INDEX i ON wide USING gpujoin (v); SELECT gpujoin_prewarm('i')"""
+    )
+    assert db.value("SELECT device_memory_bytes FROM gpujoin_indexes") > 300e6
+    with filled():
+        db.execute("CREATE VIEW part AS SELECT * FROM wide WHERE id <= 4000")
+        assert db.value("SELECT count(*) FROM eps_selfjoin('part', 'v', 64)") == 3999
+        assert db.execute("SELECT device FROM gpujoin_indexes") == [("cpu",)]
+        expect_cached(db, nearest("wide", 4000, 3))
+    db.execute("ROLLBACK")

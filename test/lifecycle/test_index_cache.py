@@ -11,7 +11,7 @@ import pytest
 from harness import tables
 from harness.libpq import SqlError
 from harness.server import running_server, wait_until
-from indexed import expect_cached, expect_same, nearest, random_array
+from indexed import both_ways, expect_cached, expect_same, nearest, random_array
 
 ROWS, DIMS = 5000, 256  # ten megabytes, of which one may be in no segment
 TEN = nearest("t", DIMS, 10)
@@ -101,11 +101,65 @@ def test_more_ties_than_the_cache_gives(db):
     assert expect_cached(db, f"{within} 60", cached=False) == [(9000,)]
 
 
-def test_losing_the_engine_at_each_request(db):
+def test_a_filter_that_the_nearest_rows_fail(db):
+    db.execute(
+        """CREATE TABLE line AS SELECT id, ARRAY[id::float8, 1] AS v FROM generate_series(1, 9000) id;
+           CREATE INDEX ON line USING gpujoin (v); INSERT INTO line VALUES (0, NULL)"""
+    )
+    rare = "(id % 1000 = 0 OR id > 8995)"
+    assert len(expect_cached(db, nearest("line", 2, 20, rare), cached=False)) == 14
+    within = f"SELECT id FROM line WHERE {rare} AND gpujoin_distance(v, '{{0,1}}'::float8[]) < 8998"
+    assert len(expect_cached(db, f"{within} ORDER BY id", cached=False)) == 10
+
+
+def test_losing_the_engine_at_each_request(server, db):
     db.execute("INSERT INTO t VALUES (-1, NULL), (-2, '{NaN}')")
-    for request in range(1, 12):
-        db.execute(f"REINDEX INDEX t_i; SET gpujoin.debug_lose_engine = {request}")
-        assert len(expect_same(db, nearest("t", DIMS))) == ROWS + 2
+    for request in range(1, 10):
+        for condition, rows in (("true", ROWS + 2), ("id % 50 = 1", ROWS // 50)):
+            with server.connect() as own:
+                own.execute(f"REINDEX INDEX t_i; SET gpujoin.debug_lose_engine = {request}")
+                assert len(expect_same(own, nearest("t", DIMS, where=condition))) == rows
+
+
+def test_a_session_outlasts_its_idle_connection_and_its_engine(server, db):
+    expect_cached(db, TEN)
+    time.sleep(1.2)
+    expect_cached(db, TEN)
+    (engine,) = server.engines()
+    os.kill(engine, signal.SIGKILL)
+    wait_until(lambda: engine not in server.engines(), "the engine to end")
+    wait_until(lambda: expect_same(db, TEN) and loaded(db), "another engine to load the index")
+
+
+def test_a_table_larger_than_the_device(db, device):
+    db.execute("LOAD 'gpujoin'; SET gpujoin.device_memory_limit = '4MB'")
+    for change in ("SELECT", "INSERT INTO t SELECT -id, v FROM t WHERE id BETWEEN 1 AND 900"):
+        db.execute(change)
+        expect_cached(db, nearest("t", DIMS, 100))
+    held = db.value("SELECT device_memory_bytes FROM gpujoin_indexes")
+    assert 3 << 20 < held < 5 << 20 if device == "gpu" else held == 0
+
+
+@pytest.mark.parametrize("metric", ["l2", "cosine", "inner_product"])
+@pytest.mark.parametrize("shape", ["clusters", "scales", "offset", "spike"])
+def test_rows_that_bytes_tell_little_of(db, rng, shape, metric):
+    points = rng.normal(0, 1, (20_000, 24))
+    if shape == "clusters":
+        points = points * 1e-7 + rng.normal(0, 1, (3, 24))[np.arange(len(points)) % 3]
+    elif shape == "scales":
+        points *= 10.0 ** rng.uniform(-11, 17, (len(points), 1))
+    elif shape == "offset":
+        points += 1e9
+    else:
+        points[:, 5] *= 1e4
+    tables.load(db, "odd", {"id": ("int8", np.arange(len(points))), "v": ("float8[]", points)})
+    db.execute("CREATE INDEX ON odd USING gpujoin (v); ALTER TABLE odd ADD PRIMARY KEY (id)")
+    db.execute("CREATE TABLE few AS TABLE odd LIMIT 20")
+    join = f"knn_join('few', 'v', 'odd', 'v', 7, metric => '{metric}')"
+    rows, node = both_ways(db, f"SELECT * FROM {join}")
+    assert len(rows) == 140
+    # Under cosine, so large an offset leaves thousands of ties.
+    assert "Index Name" in node or (shape, metric) == ("offset", "cosine")
 
 
 def test_writes_do_not_wait_for_a_stopped_engine(server, db):

@@ -206,6 +206,11 @@ def test_damage_is_an_error_that_reindex_mends(tree):
                 assert len(expect_same(db, nearest(f"t{offset}", DIMS))) == 30
 
 
+LOOKUP = """SELECT q.id, n.* FROM (SELECT * FROM t WHERE id % 97 = 0 UNION ALL
+                                   SELECT -1, array_fill(0, '{700}'), 0) q, LATERAL (
+                 SELECT id, gpujoin_distance(t.v, q.v) FROM t ORDER BY 2, id LIMIT 3) n"""
+
+
 def write_something(db, choose):
     first = choose.randrange(400)
     some = f"id BETWEEN {first} AND {first + choose.randrange(60)}"
@@ -232,6 +237,9 @@ def compare(db, choose):
     expect_same(
         db, nearest("t", DIMS, choose.choice([5, "ALL"]), f"id % {choose.choice([1, 7])} = 0")
     )
+    # A join that must use the GPU fails with its engine.
+    db.execute("SET LOCAL gpujoin.device = auto")
+    expect_same(db, f"{LOOKUP} ORDER BY 1, 3, 2")
     db.execute("COMMIT")
 
 

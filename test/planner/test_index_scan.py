@@ -83,6 +83,7 @@ def test_orders_and_thresholds(db, tree, rng, sql_type, operator):
 
 def test_values_that_the_index_cannot_measure_from(db, tree, rng):
     load_vectors(db, tree, rng, "vector")
+    assert expect_same(db, "SELECT id FROM t WHERE v <=> (SELECT NULL::vector) < 1") == []
     for value in ("NULL", f"'{text_of([0] * DIMS)}'", f"'{text_of([1e-30] * DIMS)}'"):
         expect_same(db, f"SELECT id FROM t ORDER BY v <=> (SELECT {value}::vector), id LIMIT 20")
     with pytest.raises(SqlError, match="different vector dimensions"):
@@ -133,6 +134,16 @@ def test_a_limit_fetches_few_rows(db, t):
     assert node["Index Name"] == "i"
     assert node["Actual Rows"] == 5
     assert node["Rows Removed by Filter"] < 40
+
+
+def test_a_dead_row_behind_a_wanted_one(db):
+    db.execute(
+        """CREATE TABLE t AS SELECT id, ARRAY[(id / 2)::float4] AS v FROM generate_series(2, 99) id;
+           CREATE INDEX ON t USING gpujoin (v)"""
+    )
+    for dead in ("id % 4 IN (0, 3)", "id % 8 = 1"):
+        db.execute(f"DELETE FROM t WHERE {dead}")
+        assert expect_same(db, nearest("t", 1))
 
 
 def test_the_choice_by_cost(db):

@@ -79,7 +79,7 @@ __launch_bounds__(BLOCK) seed_kernel(const __grid_constant__ Seeding job)
 			uint64_t at = first + lane_id();
 			uint32_t other = build.row_at[min(at, end - 1)];
 			RowPair pair = {at < end && job.pairing.allows(row, other), row, other};
-			double distance = job.pairing.distance<Element>(pair);
+			double distance = pair_distance<Element>(job.pairing.probe, build, pair);
 
 			nearest = pair.wanted ? fmin(nearest, distance) : nearest;
 		}

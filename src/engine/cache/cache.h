@@ -8,11 +8,11 @@
 #include "common/protocol.h"
 
 /*
- * Answers a request, or returns why it is refused. spec is that of the connection's job, and buffer
- * the memory that it borrowed last; either may be NULL.
+ * Answers a request, or returns why it is refused. spec is valid if it is a search. data has the
+ * request's bytes, and room for a payload, in which reply->count matches are left.
  */
-extern const char *gj_cache_answer(const GjCacheRequest *request, const GjSpec *spec, char *buffer,
-								   GjCacheReply *reply);
+extern const char *gj_cache_answer(const GjCacheRequest *request, const GjSpec *spec, char *data,
+								   size_t bytes, GjCacheReply *reply);
 
 extern bool gj_has_caches(void);
 

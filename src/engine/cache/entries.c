@@ -20,8 +20,6 @@ gj_cache_free_buffers(GjCache *cache)
 {
 	for (int32_t i = 0; i < cache->entries.rows.chunk_count; i++)
 		gj_ledger_give_back(cache->entries.rows.chunks[i].buffer);
-	if (cache->questions != NULL)
-		gj_ledger_give_back(cache->questions);
 }
 
 /* A copy of an array in larger memory, or NULL if the run has stopped. */
@@ -185,7 +183,7 @@ gj_cache_list(const GjCache *cache, GjEntryKind kind, int64_t first, GjCacheMatc
 	{
 		if (entries->kinds[number] == kind)
 			matches[reply->count++] = (GjCacheMatch){entries->tids[number]};
-		if (reply->count == GJ_BUFFER_BYTES / sizeof(GjCacheMatch))
+		if (reply->count == GJ_PAYLOAD_BYTES / sizeof(GjCacheMatch))
 			reply->next = number + 1;
 	}
 }

@@ -12,7 +12,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static GjCache *newest;
 static uint64_t last_number;
-static int64_t own_limit; /* as the last request gave it */
+static _Atomic int64_t own_limit; /* as the last request gave it */
 static atomic_bool is_trimming;
 
 static int64_t
@@ -31,6 +31,7 @@ gj_cache_release(GjCache *cache)
 	pthread_mutex_unlock(&lock);
 	if (!is_last)
 		return;
+	gj_cache_leave_gpu(cache);
 	gj_cache_free_segments(cache);
 	gj_cache_free_buffers(cache);
 	gj_run_destroy(cache->run);
@@ -93,16 +94,21 @@ gj_cache_drop_others(GjCacheKey key)
 	drop_if(is_of_other_build, &key);
 }
 
+int64_t
+gj_cache_own_limit(void)
+{
+	return own_limit;
+}
+
 /* The bytes that all caches may take now. */
 static int64_t
 allowed_bytes(void)
 {
 	GjMemoryTotals totals = gj_ledger_totals();
-	int64_t limit;
+	int64_t limit = own_limit;
 
-	pthread_mutex_lock(&lock);
-	limit = own_limit > 0 ? own_limit : totals.limit / 2;
-	pthread_mutex_unlock(&lock);
+	if (limit == 0)
+		limit = totals.limit / 2;
 	return limit < totals.limit - totals.held ? limit : totals.limit - totals.held;
 }
 
@@ -217,15 +223,10 @@ gj_cache_open(const GjCacheRequest *request)
 	GjCacheKey key = request->key;
 	GjCache *cache;
 	int64_t allowed;
-	bool has_changed;
 
 	gj_ledger_on_crowding(trim_soon);
 	gj_cache_drop_others(key);
-	pthread_mutex_lock(&lock);
-	has_changed = own_limit != request->limit;
-	own_limit = request->limit;
-	pthread_mutex_unlock(&lock);
-	if (has_changed)
+	if (atomic_exchange(&own_limit, request->limit) != request->limit)
 		gj_cache_trim();
 
 	allowed = allowed_bytes();

@@ -33,15 +33,12 @@ static void
 end_turn(GjCache *cache, GjCacheSearch *const *searches, int count)
 {
 	const GjCacheEntries *entries = &cache->entries;
-	GjStats stats = gj_run_stats(cache->run);
 	GjCacheReply *summary = &cache->summary;
 
 	pthread_mutex_lock(&cache->lock);
 	summary->cursor = cache->cursor;
 	summary->dims = entries->dims;
-	summary->is_on_gpu = stats.device_bytes > 0;
 	summary->host_bytes = gj_account_held(gj_run_account(cache->run), &(bool){0});
-	summary->device_bytes = stats.device_bytes;
 	summary->longest = entries->longest;
 	memcpy(summary->entries, entries->of_kind, sizeof(summary->entries));
 	for (int i = 0; i < count; i++)
@@ -51,23 +48,36 @@ end_turn(GjCache *cache, GjCacheSearch *const *searches, int count)
 	pthread_mutex_unlock(&cache->lock);
 }
 
+/* Counts a search's positions. One that is malformed gets none. */
+static int64_t
+count_positions(const GjCache *cache, GjCacheSearch *search)
+{
+	size_t each = gj_position_bytes(cache->key.element, cache->entries.dims);
+	int64_t count = each > 0 && search->bytes % each == 0 ? (int64_t) (search->bytes / each) : 0;
+	bool fits =
+		count <= GJ_CACHE_BATCH && count * search->k * sizeof(GjCacheMatch) <= GJ_PAYLOAD_BYTES;
+
+	return search->count = fits ? count : 0;
+}
+
 /* Takes a search, and those that can go with it, out of the queue. Returns how many. */
 static int
 take_batch(GjCache *cache, GjCacheSearch *own, GjCacheSearch **batch)
 {
-	size_t fitting = GJ_BUFFER_BYTES / (cache->entries.stride + 1);
+	int64_t positions = count_positions(cache, own);
 	int count = 1;
 
 	batch[0] = own;
 	pthread_mutex_lock(&cache->lock);
 	for (GjCacheSearch **link = &cache->waiting, *other; (other = *link) != NULL;)
 	{
-		bool joins = other != own && count < GJ_CACHE_BATCH && (size_t) count < fitting &&
-					 other->k == own->k && other->spec->metric == own->spec->metric &&
-					 other->spec->device == own->spec->device;
+		bool joins = other != own && count < GJ_CACHE_BATCH && other->k == own->k &&
+					 other->spec->metric == own->spec->metric &&
+					 other->spec->device == own->spec->device &&
+					 gj_cache_batch_fits(cache, positions + count_positions(cache, other), own->k);
 
 		if (joins)
-			batch[count++] = other;
+			positions += (batch[count++] = other)->count;
 		if (joins || other == own)
 			*link = other->next;
 		else
@@ -78,33 +88,35 @@ take_batch(GjCache *cache, GjCacheSearch *own, GjCacheSearch **batch)
 }
 
 static const char *
-search(GjCache *cache, const GjCacheRequest *request, const GjSpec *spec, char *buffer,
+search(GjCache *cache, const GjCacheRequest *request, const GjSpec *spec, char *payload,
 	   GjCacheReply *reply)
 {
-	GjCacheSearch own = {NULL, spec, request->k, buffer, reply};
+	GjCacheSearch own = {NULL, spec, request->k, .bytes = request->bytes, .payload = payload};
 	GjCacheSearch *batch[GJ_CACHE_BATCH];
-	int count;
 
 	if (request->k < 1 || request->k > GJ_CACHE_MOST_NEAREST ||
 		spec->element != cache->key.element || gj_metric_is(spec->metric, GJ_TWO_DIMS))
 		return "The cache cannot be searched in this way.";
-	if (!begin_turn(cache, &own))
-		return NULL;
-	count = take_batch(cache, &own, batch);
-	if (cache->entries.dims > 0 && !gj_run_stopped(cache->run))
-		gj_cache_search(cache, batch, count);
-	end_turn(cache, batch, count);
-	return NULL;
+	if (begin_turn(cache, &own))
+	{
+		int count = take_batch(cache, &own, batch);
+
+		if (!gj_run_stopped(cache->run))
+			gj_cache_search(cache, batch, count);
+		end_turn(cache, batch, count);
+	}
+	reply->count = own.count * own.k;
+	return own.count == 0 && own.bytes > 0 ? "The positions do not suit the cache." : NULL;
 }
 
 static const char *
 feed(GjCache *cache, const GjCacheRequest *request, const char *buffer)
 {
 	const GjCacheEntries *entries = &cache->entries;
-	bool is_sound = request->bytes >= 0 && request->bytes <= (int64_t) GJ_BUFFER_BYTES;
+	bool is_sound = true;
 
 	begin_turn(cache, NULL);
-	if (is_sound && memcmp(&cache->cursor, &request->from, sizeof(GjCacheCursor)) == 0)
+	if (memcmp(&cache->cursor, &request->from, sizeof(GjCacheCursor)) == 0)
 	{
 		is_sound = gj_cache_apply(cache, buffer, request->bytes);
 		cache->cursor = request->to;
@@ -136,9 +148,9 @@ finish(GjCache *cache, GjCacheReply *reply)
 
 	pthread_mutex_lock(&cache->lock);
 	*reply = cache->summary;
+	reply->device_bytes = gj_gpu_resident_bytes(cache->resident);
 	pthread_mutex_unlock(&cache->lock);
 	reply->count = own.count;
-	reply->frontier = own.frontier;
 	reply->next = own.next;
 	if (gj_run_failed(cache->run, &error))
 	{
@@ -167,7 +179,7 @@ cache_for(const GjCacheRequest *request)
 }
 
 const char *
-gj_cache_answer(const GjCacheRequest *request, const GjSpec *spec, char *buffer,
+gj_cache_answer(const GjCacheRequest *request, const GjSpec *spec, char *data, size_t bytes,
 				GjCacheReply *reply)
 {
 	GjCacheAction action = request->action;
@@ -176,16 +188,17 @@ gj_cache_answer(const GjCacheRequest *request, const GjSpec *spec, char *buffer,
 
 	if ((unsigned) action >= GJ_CACHE_ACTIONS ||
 		(unsigned) request->key.element >= GJ_ELEMENT_COUNT || request->limit < 0 ||
-		(action < GJ_CACHE_DROP && (spec == NULL || buffer == NULL)))
+		((action == GJ_CACHE_FEED || action == GJ_CACHE_SEARCH) &&
+		 (uint64_t) request->bytes > bytes))
 		return "The request to the cache is malformed, or out of turn.";
 	if ((cache = cache_for(request)) == NULL)
 		return NULL;
 	if (action == GJ_CACHE_FEED)
-		problem = feed(cache, request, buffer);
+		problem = feed(cache, request, data);
 	else if (action == GJ_CACHE_SEARCH)
-		problem = search(cache, request, spec, buffer, reply);
+		problem = search(cache, request, spec, data, reply);
 	else if (action == GJ_CACHE_LIST)
-		problem = list(cache, request, buffer, reply);
+		problem = list(cache, request, data, reply);
 	if (action == GJ_CACHE_FEED || action == GJ_CACHE_SEARCH)
 		gj_cache_trim();
 	finish(cache, reply);

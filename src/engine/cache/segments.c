@@ -1,26 +1,21 @@
 /*
  * segments.c
- *		Keeps indexes over a cache's records, and probes them with a batch of positions.
+ *		Keeps the CPU's indexes over a cache's records, and probes them with a batch of positions.
  */
 #include "engine/cache/state.h"
-#include "engine/join/input.h"
 #include "engine/join/rows.h"
 #include "engine/match/match.h"
 
-/* Records that are in no segment. */
+/* Records that are in no segment, times the positions of a batch. */
 #define LOOSE_BYTES (1 << 20)
 #define LOOSE_ROWS 4096
 
 /* Each segment is at least this many times as large as the next, which bounds their number. */
 #define GROWTH 4
-#define MOST_SEGMENTS 16
+#define MOST_SEGMENTS 17
 
 /* An index serves many searches, so it is planned as for so many probe rows. */
 #define EXPECTED_SEARCHES 1000
-
-static_assert(MOST_SEGMENTS * GJ_CACHE_MOST_NEAREST + LOOSE_ROWS <=
-				  GJ_BUFFER_BYTES / sizeof(GjCacheMatch),
-			  "a search's matches fit in its buffer");
 
 typedef struct Segment
 {
@@ -32,26 +27,20 @@ typedef struct Segment
 typedef struct GjSegments
 {
 	struct GjSegments *next;
-	GjSpec spec;
+	GjMetric metric;
+	GjDevice device; /* that the searches asked for */
 	Segment list[MOST_SEGMENTS];
 	int count;
-	int64_t rows; /* in all of them */
+	int64_t first; /* record of the first */
+	int64_t end;
 } GjSegments;
-
-/* Searches that are done together, and the segment that they are going through. */
-typedef struct Batch
-{
-	const GjCache *cache;
-	GjCacheSearch *const *searches;
-	const GjJoin *join;
-} Batch;
 
 static void
 free_last(GjSegments *segments)
 {
 	Segment *last = &segments->list[--segments->count];
 
-	segments->rows -= last->rows.count;
+	segments->end -= last->rows.count;
 	gj_index_free(last->index);
 	gj_run_destroy(last->run);
 }
@@ -71,21 +60,11 @@ segments_for(GjCache *cache, const GjSpec *spec)
 	GjSegments *segments = cache->segments;
 
 	while (segments != NULL &&
-		   (segments->spec.metric != spec->metric || segments->spec.device != spec->device))
+		   (segments->metric != spec->metric || segments->device != spec->device))
 		segments = segments->next;
 	if (segments != NULL || (segments = gj_run_alloc(cache->run, sizeof(GjSegments))) == NULL)
 		return segments;
-
-	/* One session's limits and switches must not outlast it. */
-	*segments = (GjSegments){cache->segments,
-							 {.kind = GJ_JOB_NEAREST,
-							  .metric = spec->metric,
-							  .element = cache->key.element,
-							  .device = spec->device,
-							  .method = GJ_METHOD_SCAN,
-							  .flags = GJ_STREAMED,
-							  .eps = INFINITY,
-							  .parts = 1}};
+	*segments = (GjSegments){cache->segments, spec->metric, spec->device};
 	return cache->segments = segments;
 }
 
@@ -94,22 +73,26 @@ over(GjJoin join, GjRows rows)
 {
 	join.build = rows;
 	join.k = join.k < rows.count ? join.k : rows.count;
+	join.expected_probe_rows = EXPECTED_SEARCHES;
 	return join;
 }
 
-/* Puts the loose records in a segment, if they are many. */
+/* Puts the loose records in a segment, if measuring them would take long. */
 static void
 catch_up(GjCache *cache, GjSegments *segments, GjJoin join)
 {
-	const GjCacheEntries *entries = &cache->entries;
-	int64_t end = entries->rows.count;
+	GjSpec spec = {GJ_JOB_NEAREST,           join.format.metric,
+				   join.format.element,      .device = GJ_DEVICE_CPU,
+				   .method = GJ_METHOD_SCAN, .flags = GJ_STREAMED,
+				   .eps = INFINITY,          .parts = 1};
+	int64_t end = join.build.count;
+	int64_t pairs = (end - segments->end) * join.probe.count;
 	Segment *segment;
 
-	if (end - segments->rows <= LOOSE_ROWS &&
-		(end - segments->rows) * entries->stride <= LOOSE_BYTES)
+	if (pairs <= LOOSE_ROWS && pairs * join.stride <= LOOSE_BYTES)
 		return;
 	while (segments->count > 0 &&
-		   segments->list[segments->count - 1].rows.count < GROWTH * (end - segments->rows))
+		   segments->list[segments->count - 1].rows.count < GROWTH * (end - segments->end))
 		free_last(segments);
 	assert(segments->count < MOST_SEGMENTS);
 	segment = &segments->list[segments->count];
@@ -117,115 +100,68 @@ catch_up(GjCache *cache, GjSegments *segments, GjJoin join)
 	if (segment->run == NULL)
 		return;
 	segments->count++;
-	if (!gj_rows_slice(segment->run, &entries->rows, entries->stride, segments->rows, end,
-					   &segment->rows))
+	if (!gj_rows_slice(segment->run, &join.build, join.stride, segments->end, end, &segment->rows))
 		return;
-	segments->rows = end;
+	segments->end = end;
 	join = over(join, segment->rows);
-	segment->index = gj_index_build(segment->run, &segments->spec, &join);
+	segment->index = gj_index_build(segment->run, &spec, &join);
 }
 
 static void
-add_match(const GjCache *cache, const GjCacheSearch *search, int64_t number, double distance)
+take_neighbors(void *batch, const void *rows, int64_t count)
 {
-	if (cache->entries.kinds[number] != GJ_ENTRY_DEAD)
-		((GjCacheMatch *) search->buffer)[search->reply->count++] =
-			(GjCacheMatch){cache->entries.tids[number], distance};
-}
-
-static void
-take_neighbors(void *context, const void *rows, int64_t count)
-{
-	const Batch *batch = context;
-
 	for (const GjNeighbor *neighbor = rows; count-- > 0; neighbor++)
-	{
-		const GjCacheSearch *search = batch->searches[neighbor->match.left_id];
-
-		add_match(batch->cache, search, neighbor->match.right_id, neighbor->match.distance);
-		if (neighbor->rank == batch->join->k && batch->join->k < batch->join->build.count)
-			search->reply->frontier = fmin(search->reply->frontier, neighbor->match.distance);
-	}
+		gj_cache_offer(batch, neighbor->match.left_id, neighbor->match.right_id,
+					   neighbor->match.distance);
 }
 
 static void
-probe(GjCache *cache, const Segment *segment, GjJoin join, GjCacheSearch *const *searches)
+probe(const GjCacheBatch *batch, const Segment *segment)
 {
-	Batch batch = {cache, searches, &join};
-	GjRun *step = gj_run_collect(segment->run, sizeof(GjNeighbor), take_neighbors, &batch);
+	GjJoin join = over(batch->join, segment->rows);
+	GjRun *step = gj_run_collect(segment->run, sizeof(GjNeighbor), take_neighbors, (void *) batch);
 
 	if (step == NULL)
 		return;
-	if (gj_index_probe(step, segment->index, &join) != GJ_OUTCOME_DONE)
-		gj_run_fail(cache->run, GJ_ERROR_GPU, "The GPU failed a search.");
+	gj_index_probe(step, segment->index, &join);
 	gj_run_destroy(step);
 }
 
 static void
-measure_loose(const GjCache *cache, int64_t first, const GjJoin *join,
-			  GjCacheSearch *const *searches)
+measure_loose(const GjCacheBatch *batch, int64_t first)
 {
-	for (int64_t row = first; row < cache->entries.rows.count; row++)
+	const GjJoin *join = &batch->join;
+
+	for (int64_t row = first; row < join->build.count; row++)
 	{
-		const char *record = gj_rows_record(&cache->entries.rows, join->stride, row);
+		const char *record = gj_rows_record(&join->build, join->stride, row);
 
 		for (int64_t i = 0; i < join->probe.count; i++)
-			add_match(cache, searches[i], gj_record_id(record),
-					  gj_distance(
-						  join->format,
-						  gj_record_position(false, gj_rows_record(&join->probe, join->stride, i)),
-						  gj_record_position(false, record)));
+			gj_cache_offer(batch, i, gj_record_id(record),
+						   gj_distance(join->format,
+									   gj_record_position(
+										   false, gj_rows_record(&join->probe, join->stride, i)),
+									   gj_record_position(false, record)));
 	}
-}
-
-/* Makes the positions probe rows, whose ids number the searches. False if one is not plain. */
-static bool
-write_questions(const GjCache *cache, const GjJoin *join, GjCacheSearch *const *searches)
-{
-	GjFormat format = join->format;
-
-	for (int64_t i = 0; i < join->probe.count; i++)
-	{
-		char *record = cache->questions->memory + i * join->stride;
-		char *position = record + gj_position_offset(false);
-
-		*(int64_t *) record = i;
-		memcpy(position, searches[i]->buffer, gj_position_bytes(format.element, format.dims));
-		if (gj_kind_of_length(gj_length_value(
-				gj_entry_length(format.element, format.dims, position))) != GJ_ENTRY_PLAIN)
-			return false;
-		searches[i]->reply->frontier = INFINITY;
-	}
-	return true;
 }
 
 void
-gj_cache_search(GjCache *cache, GjCacheSearch *const *searches, int count)
+gj_cache_search_cpu(const GjCacheBatch *batch, int64_t first)
 {
-	GjSegments *segments = segments_for(cache, searches[0]->spec);
-	GjChunk questions;
-	GjJoin join;
+	GjCache *cache = batch->cache;
+	GjSegments *segments = segments_for(cache, batch->spec);
 
-	if (segments == NULL ||
-		(cache->questions == NULL && (cache->questions = gj_cache_take_buffer(cache)) == NULL))
+	if (segments == NULL || batch->join.probe.count == 0)
 		return;
-	questions = (GjChunk){cache->questions, cache->questions->memory, 0, count};
-	join = gj_join_of(&segments->spec);
-	join.format.dims = cache->entries.dims;
-	join.stride = cache->entries.stride;
-	join.probe = (GjRows){&questions, 1, count};
-	join.expected_probe_rows = EXPECTED_SEARCHES;
-	join.k = searches[0]->k;
-	join.threads = gj_join_of(searches[0]->spec).threads;
-	if (!write_questions(cache, &join, searches))
+	if (segments->first != first)
 	{
-		gj_run_fail(cache->run, GJ_ERROR_PROTOCOL, "A position is not usable.");
-		return;
+		while (segments->count > 0)
+			free_last(segments);
+		segments->first = segments->end = first;
 	}
-
-	catch_up(cache, segments, join);
+	catch_up(cache, segments, batch->join);
 	for (int i = 0; i < segments->count && !gj_run_stopped(cache->run); i++)
-		probe(cache, &segments->list[i], over(join, segments->list[i].rows), searches);
+		probe(batch, &segments->list[i]);
 	if (!gj_run_stopped(cache->run))
-		measure_loose(cache, segments->rows, &join, searches);
+		measure_loose(batch, segments->end);
 }

@@ -7,11 +7,8 @@
 
 #include <pthread.h>
 
-#include "engine/join/join.h"
+#include "engine/gpu/gpu.h"
 #include "engine/runtime/run_control.h"
-
-/* The most searches that go through the segments together. */
-#define GJ_CACHE_BATCH 256
 
 /* An entry's number is its record's id, if it is plain. */
 typedef struct GjCacheEntries
@@ -36,8 +33,9 @@ typedef struct GjCacheSearch
 	struct GjCacheSearch *next;
 	const GjSpec *spec;
 	int64_t k;
-	char *buffer; /* has the position, and gets the matches */
-	GjCacheReply *reply;
+	int64_t count; /* of its positions; known once it has a turn */
+	size_t bytes;
+	char *payload; /* has the positions, and gets the matches */
 	bool is_done;
 } GjCacheSearch;
 
@@ -61,7 +59,10 @@ typedef struct GjCache
 	GjCacheCursor cursor;
 	GjCacheEntries entries;
 	struct GjSegments *segments; /* a list, by metric and device */
-	GjBuffer *questions;
+	GjRun *gpu_run;              /* of resident, whose failure it keeps to itself */
+	GjGpuResident *resident;     /* or NULL; changed under the lock too */
+	int64_t device_bytes;        /* of that GPU */
+	double no_gpu_until;
 } GjCache;
 
 /* registry.c. Each cache that is returned, unless it is NULL, must be released. */
@@ -72,6 +73,7 @@ extern void gj_cache_release(GjCache *cache);
 extern void gj_cache_drop(uint64_t number);
 extern void gj_cache_drop_others(GjCacheKey key);
 extern void gj_cache_trim(void);
+extern int64_t gj_cache_own_limit(void); /* gpujoin.cache_memory_limit, or 0 */
 
 /* entries.c. The first returns false if the changes are malformed. */
 extern bool gj_cache_apply(GjCache *cache, const char *changes, size_t bytes);
@@ -80,8 +82,30 @@ extern void gj_cache_list(const GjCache *cache, GjEntryKind kind, int64_t first,
 extern GjBuffer *gj_cache_take_buffer(GjCache *cache);
 extern void gj_cache_free_buffers(GjCache *cache);
 
-/* segments.c. The searches are of one metric, device and k, and their positions fit in a buffer. */
+/* searches.c. The searches are of one metric, device and k, and their positions fit together. */
+extern bool gj_cache_batch_fits(const GjCache *cache, int64_t positions, int64_t k);
 extern void gj_cache_search(GjCache *cache, GjCacheSearch *const *searches, int count);
+
+/* The positions of some searches, as the probe rows of a join with all of a cache's records. */
+typedef struct GjCacheBatch
+{
+	GjCache *cache;
+	const GjSpec *spec;
+	GjJoin join;
+	GjCacheMatch *nearest[GJ_CACHE_BATCH]; /* by probe id, a heap of k with the furthest on top */
+} GjCacheBatch;
+
+/* Tells a probe row of the entry with this number. */
+extern void gj_cache_offer(const GjCacheBatch *batch, int64_t probe, int64_t number,
+						   double distance);
+
+/* on_gpu.c. The first searches the first records, as many as the GPU holds, and returns how many.
+ */
+extern int64_t gj_cache_search_gpu(const GjCacheBatch *batch, GjCacheMatch *room);
+extern void gj_cache_leave_gpu(GjCache *cache);
+
+/* segments.c. The first searches the records from first on. */
+extern void gj_cache_search_cpu(const GjCacheBatch *batch, int64_t first);
 extern void gj_cache_free_segments(GjCache *cache);
 
 #endif

@@ -114,3 +114,28 @@ void
 gj_gpu_free(GjGpuIndex *index)
 {
 }
+
+GjGpuResident *
+gj_gpu_resident_create(GjRun *run)
+{
+	gj_run_fail(run, GJ_ERROR_GPU, "%s", none.reason);
+	return NULL;
+}
+
+int64_t
+gj_gpu_resident_search(GjGpuResident *resident, const GjJoin *join, int64_t limit,
+					   GjCacheMatch *nearest)
+{
+	return 0;
+}
+
+int64_t
+gj_gpu_resident_bytes(const GjGpuResident *resident)
+{
+	return 0;
+}
+
+void
+gj_gpu_resident_free(GjGpuResident *resident)
+{
+}

@@ -87,6 +87,29 @@ extern "C"
 	/* Does nothing for NULL. */
 	extern void gj_gpu_free(GjGpuIndex *index);
 
+	/* Rows that stay on the first GPU between searches. One thread at a time may search them. */
+	typedef struct GjGpuResident GjGpuResident;
+
+	/* Once the GPU is ready. NULL if the run has stopped. Any later failure is the run's too. */
+	extern GjGpuResident *gj_gpu_resident_create(GjRun *run);
+
+	/*
+	 * Searches the first build rows of a join, as many as there is room for, and returns how many.
+	 * All resident rows together take at most limit bytes. From call to call, the metric may
+	 * change and the build may grow. All rows are plain (common/cache.h). The probe rows, if there
+	 * are any, are in one chunk.
+	 *
+	 * For each probe row, nearest gets the k nearest of those rows, or all if they are fewer, and
+	 * one more element to be skipped. They come in any order, with row numbers in place of TIDs.
+	 * Ties fall as they may.
+	 */
+	extern int64_t gj_gpu_resident_search(GjGpuResident *resident, const GjJoin *join,
+										  int64_t limit, GjCacheMatch *nearest);
+
+	/* These take NULL too. */
+	extern int64_t gj_gpu_resident_bytes(const GjGpuResident *resident);
+	extern void gj_gpu_resident_free(GjGpuResident *resident);
+
 #ifdef __cplusplus
 }
 #endif

@@ -35,6 +35,7 @@ typedef struct Connection
 {
 	struct Connection *next;
 	int socket;
+	atomic_bool is_line; /* see gj_session_serve() */
 } Connection;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -60,7 +61,7 @@ serve_connection(void *argument)
 {
 	Connection *connection = argument;
 
-	if (gj_session_serve(connection->socket))
+	if (gj_session_serve(connection->socket, &connection->is_line))
 		last_used = gj_now();
 	close_connection(connection);
 	return NULL;
@@ -92,9 +93,9 @@ accept_connection(int listener)
 	}
 }
 
-/* Whether any connection is open. One whose client has hung up counts only if even_closed. */
+/* Whether any connection is open. A line, or one that has hung up, counts only if even_idle. */
 static bool
-has_connections(bool even_closed)
+has_connections(bool even_idle)
 {
 	bool found = false;
 
@@ -103,7 +104,7 @@ has_connections(bool even_closed)
 	{
 		struct pollfd client = {.fd = each->socket, .events = POLLRDHUP};
 
-		found = even_closed || poll(&client, 1, 0) <= 0;
+		found = even_idle || (!each->is_line && poll(&client, 1, 0) <= 0);
 	}
 	pthread_mutex_unlock(&lock);
 	return found;

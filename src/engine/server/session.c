@@ -8,7 +8,9 @@
 
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/wire.h"
@@ -23,6 +25,9 @@
 
 /* How often a wait for a batch looks whether the client is still there. */
 #define HANG_UP_CHECK_SECONDS 0.01
+
+/* A connection that only asks caches is closed after this long without a request. */
+#define LINE_IDLE_SECONDS 1
 
 /* The most that a client may charge: beyond any machine, and far from overflowing the ledger. */
 #define MOST_CLIENT_BYTES ((int64_t) 1 << 50)
@@ -41,6 +46,8 @@ typedef struct Session
 
 	/* Of the request in hand. */
 	GjRequest request;
+	char *payload; /* of GJ_PAYLOAD_BYTES, for the reply too */
+	size_t payload_bytes;
 	GjReply reply;
 	GjBuffer *lent;   /* goes out with the reply */
 	GjBuffer *filled; /* was put with rows */
@@ -82,8 +89,9 @@ handle_activity(Session *session)
 	report->stall = gj_find_stall(gj_job_quiet_seconds());
 }
 
-static void
-handle_create(Session *session)
+/* Refuses the request unless its spec can be served. */
+static bool
+admits_spec(Session *session)
 {
 	const GjSpec *spec = &session->request.spec;
 	GjDeviceInfo gpu;
@@ -92,8 +100,17 @@ handle_create(Session *session)
 		refuse(session, GJ_ERROR_PROTOCOL, "The description of the job is not valid.");
 	else if (spec->device == GJ_DEVICE_GPU && !gj_open_gpu(spec->device, &gpu))
 		refuse(session, gj_unusable_gpu_status(&gpu), gpu.reason);
-	else if ((session->job = gj_job_create(spec, session->request.owner, &session->reply.token)) ==
-			 NULL)
+	return session->reply.error.status == GJ_OK;
+}
+
+static void
+handle_create(Session *session)
+{
+	if (!admits_spec(session))
+		return;
+	session->job =
+		gj_job_create(&session->request.spec, session->request.owner, &session->reply.token);
+	if (session->job == NULL)
 		refuse(session, GJ_ERROR_SYSTEM, "Could not create a job.");
 	else
 		session->leader = true;
@@ -310,11 +327,15 @@ handle_hold(Session *session)
 static void
 handle_cache(Session *session)
 {
-	GjSpec spec = session->job != NULL ? gj_job_copy_spec(session->job) : (GjSpec){0};
-	const char *problem = gj_cache_answer(
-		&session->request.cache, session->job != NULL ? &spec : NULL,
-		session->borrowed != NULL ? session->borrowed->memory : NULL, &session->reply.cache);
+	const GjRequest *request = &session->request;
+	bool is_lent = request->cache.action == GJ_CACHE_FEED && session->borrowed != NULL;
+	const char *problem;
 
+	if (request->cache.action == GJ_CACHE_SEARCH && !admits_spec(session))
+		return;
+	problem = gj_cache_answer(
+		&request->cache, &request->spec, is_lent ? session->borrowed->memory : session->payload,
+		is_lent ? GJ_BUFFER_BYTES : session->payload_bytes, &session->reply.cache);
 	if (problem != NULL)
 		refuse(session, GJ_ERROR_PROTOCOL, problem);
 }
@@ -372,7 +393,8 @@ answer(Session *session, ssize_t size)
 
 	if (size >= (ssize_t) sizeof(uint32_t) && session->request.version != GJ_PROTOCOL_VERSION)
 		refuse(session, GJ_ERROR_VERSION, "The engine is of another version than the library.");
-	else if (size != sizeof(GjRequest) || (unsigned) op >= GJ_OP_COUNT)
+	else if (session->payload_bytes > (op == GJ_OP_CACHE ? GJ_PAYLOAD_BYTES : 0) ||
+			 (unsigned) op >= GJ_OP_COUNT)
 		refuse(session, GJ_ERROR_PROTOCOL, "The request is malformed.");
 	else if (!has_role(session, operations[op].role))
 		refuse(session, GJ_ERROR_PROTOCOL, "The request is out of turn.");
@@ -423,22 +445,58 @@ leave_job(Session *session)
 	gj_job_leave(session->job);
 }
 
-bool
-gj_session_serve(int socket)
+/* Waits for a request, and returns its size: 0 or less once the connection has ended. */
+static ssize_t
+receive(Session *session)
 {
-	Session session = {.socket = socket};
+	ssize_t size = gj_wire_receive_parts(session->socket,
+										 (struct iovec[]){{&session->request, sizeof(GjRequest)},
+														  {session->payload, GJ_PAYLOAD_BYTES}},
+										 NULL);
+
+	session->payload_bytes = (size_t) size - sizeof(GjRequest);
+	return size;
+}
+
+static bool
+send_reply(Session *session)
+{
+	GjReply *reply = &session->reply;
+	bool has_matches = session->request.op == GJ_OP_CACHE && reply->error.status == GJ_OK;
+	size_t bytes = has_matches ? reply->cache.count * sizeof(GjCacheMatch) : 0;
+
+	reply->buffer = session->lent != NULL ? session->lent->name : 0;
+	return gj_wire_send_parts(session->socket,
+							  (struct iovec[]){{reply, sizeof(GjReply)}, {session->payload, bytes}},
+							  session->lent != NULL ? session->lent->fd : -1) == 0;
+}
+
+/* A backend keeps its connection to the caches between queries, and can always make another. */
+static void
+note_line(const Session *session, atomic_bool *is_line)
+{
+	bool is_now = session->job == NULL && session->request.op == GJ_OP_CACHE;
+	struct timeval patience = {is_now ? LINE_IDLE_SECONDS : 0};
+
+	if (atomic_exchange(is_line, is_now) != is_now)
+		setsockopt(session->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+}
+
+bool
+gj_session_serve(int socket, atomic_bool *is_line)
+{
+	Session session = {.socket = socket, .payload = malloc(GJ_PAYLOAD_BYTES)};
 	ssize_t size;
 
 	gj_ledger_watch(socket);
-	while ((size = gj_wire_receive(socket, &session.request, sizeof(GjRequest), NULL)) > 0)
+	while (session.payload != NULL && (size = receive(&session)) > 0)
 	{
 		memset(&session.reply, 0, sizeof(GjReply));
 		session.reply.version = GJ_PROTOCOL_VERSION;
 		session.lent = session.filled = NULL;
 		attend(&session, size);
-		session.reply.buffer = session.lent != NULL ? session.lent->name : 0;
-		if (gj_wire_send(socket, &session.reply, sizeof(GjReply),
-						 session.lent != NULL ? session.lent->fd : -1) != 0)
+		note_line(&session, is_line);
+		if (!send_reply(&session))
 			break;
 
 		/* This follows the reply, so that it overlaps the client's filling of its next buffer. */
@@ -448,6 +506,8 @@ gj_session_serve(int socket)
 
 	if (session.job != NULL)
 		leave_job(&session);
+	free(session.payload);
 	return session.job != NULL ||
-		   (session.request.op != GJ_OP_ACTIVITY && session.request.op != GJ_OP_CACHE);
+		   (session.request.op == GJ_OP_CACHE ? session.request.cache.action < GJ_CACHE_DROP
+											  : session.request.op != GJ_OP_ACTIVITY);
 }

@@ -197,7 +197,7 @@ limit_first_block(const GjTrial *choice, GjJoinState *join_state)
 bool
 gj_engine_pays(GjTrial *choice, GjJoinState *join_state)
 {
-	if (gj_force)
+	if (join_state->fallback.is_forced)
 		return is_engines_turn(choice);
 	return engine_pays(choice, join_state) && limit_first_block(choice, join_state);
 }
@@ -218,7 +218,7 @@ gj_engine_pays_in_row(GjTrial *choice, GjJoinState *join_state, double row)
 	bool is_one_of_many = gj_any_row_may_be_slow(choice, join_state);
 	GjTrial trial = *choice;
 
-	if (gj_force)
+	if (join_state->fallback.is_forced)
 		return gj_debug_switch_rows > 1 && choice->untimed_rows == 0;
 	if (!(choice->is_timing || is_one_of_many) || row < LEAST_TIMED_SECONDS ||
 		row < TIMED_SHARE * build_seconds(join_state))
@@ -245,6 +245,6 @@ gj_choice_resume(GjTrial *choice, GjNativeReason reason)
 bool
 gj_kept_build_pays(GjTrial *choice, GjJoinState *join_state)
 {
-	return !gj_force && join_state->built && choice->untimed_rows == 0 &&
+	return !join_state->fallback.is_forced && join_state->built && choice->untimed_rows == 0 &&
 		   weigh(choice, join_state, UNTIMED_RATIO);
 }

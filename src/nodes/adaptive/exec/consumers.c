@@ -132,7 +132,7 @@ visit(PlanState *node, void *context)
 		join_state->demand = walk.readers.demand;
 		join_state->follows_client =
 			walk.readers.appetite != READS_ALL && !join_state->fallback.is_all_or_nothing;
-		if (!gj_force && !join_state->fallback.is_all_or_nothing)
+		if (!join_state->fallback.is_forced && !join_state->fallback.is_all_or_nothing)
 			join_state->fallback.starts_in_engine &= join_state->is_read_whole;
 	}
 	return planstate_tree_walker(node, visit, &walk);

@@ -16,6 +16,7 @@
 
 #include "nodes/adaptive/exec/choice.h"
 #include "nodes/adaptive/exec/consumers.h"
+#include "nodes/adaptive/exec/foresight.h"
 #include "nodes/adaptive/exec/inner_copy.h"
 #include "nodes/adaptive/exec/input.h"
 #include "nodes/adaptive/exec/slow_row.h"
@@ -54,7 +55,8 @@ typedef struct GjAdaptive
 	PlanState *native; /* NULL in a node that serves a subquery, which has that plan itself */
 	int *columns;      /* for each of the native plan's, the index in the scan tuple */
 	GjInnerCopy *inner_copy;
-	GjRowWatch *watch; /* or NULL */
+	GjRowWatch *watch;      /* or NULL */
+	GjForesight *foresight; /* or NULL */
 	GjTrial choice;
 
 	State state;
@@ -106,6 +108,32 @@ wants_engine(GjAdaptive *adaptive)
 	return gj_engine_pays(&adaptive->choice, join_state);
 }
 
+/* Rows are not read ahead for a native plan that must have all of them, such as a recheck's. */
+static pg_noinline bool
+wants_engine_with_foresight(GjAdaptive *adaptive)
+{
+	GjTrial *choice = &adaptive->choice;
+	double seconds = gj_foresight_settle(adaptive->foresight);
+
+	if (choice->is_timing)
+		choice->seconds += seconds;
+	if (wants_engine(adaptive))
+		return true;
+	if (adaptive->state == STATE_NATIVE &&
+		(choice->untimed_rows <= PG_INT32_MAX || choice->reason > GJ_NATIVE_NO_BUILD))
+		gj_foresight_advance(adaptive->foresight, adaptive->join_state);
+	return false;
+}
+
+/* Decides whether the next outer row is the engine's. */
+static inline bool
+hands_over(GjAdaptive *adaptive)
+{
+	return adaptive->is_handing_over = likely(adaptive->foresight == NULL)
+										   ? wants_engine(adaptive)
+										   : wants_engine_with_foresight(adaptive);
+}
+
 /* Counts an outer row as the native plan's, or notes that the plan gets no more. */
 static inline bool
 give_to_native_plan(GjAdaptive *adaptive, bool is_row)
@@ -135,14 +163,17 @@ static pg_noinline TupleTableSlot *
 watch_row(GjAdaptive *adaptive, TupleTableSlot *row)
 {
 	const GjJoinState *join_state = adaptive->join_state;
-	bool is_suspect = !gj_force && gj_any_row_may_be_slow(&adaptive->choice, join_state);
+	bool is_suspect =
+		!join_state->fallback.is_forced && gj_any_row_may_be_slow(&adaptive->choice, join_state);
 
-	adaptive->watches_no_more |= !gj_force && !is_suspect && join_state->native_rows > WATCHED_ROWS;
+	adaptive->watches_no_more |=
+		!join_state->fallback.is_forced && !is_suspect && join_state->native_rows > WATCHED_ROWS;
 	if (!adaptive->watches_no_more && adaptive->state == STATE_NATIVE &&
-		(gj_force ? adaptive->choice.reason == GJ_NATIVE_DEBUG
-				  : adaptive->choice.is_timing || is_suspect))
+		(join_state->fallback.is_forced ? adaptive->choice.reason == GJ_NATIVE_DEBUG
+										: adaptive->choice.is_timing || is_suspect))
 		return gj_row_watch_begin(adaptive->watch, row,
-								  gj_force ? WATCHED_PAIRS_IN_TESTS : WATCHED_PAIRS);
+								  join_state->fallback.is_forced ? WATCHED_PAIRS_IN_TESTS
+																 : WATCHED_PAIRS);
 	gj_row_watch_skip(adaptive->watch, adaptive->watches_no_more);
 	return row;
 }
@@ -158,7 +189,7 @@ next_outer_row(GjRowSource *source)
 		return NULL;
 	if (adaptive->choice.is_timing)
 		adaptive->choice.seconds += gj_seconds() - adaptive->clock_started;
-	if (!(adaptive->is_handing_over = wants_engine(adaptive)))
+	if (!hands_over(adaptive))
 		slot = gj_side_next_slot(&adaptive->join_state->sides[GJ_OUTER]);
 	if (adaptive->choice.is_timing)
 		adaptive->clock_started = gj_seconds();
@@ -174,6 +205,8 @@ begin_native(GjAdaptive *adaptive, State state)
 		ExecReScan(adaptive->native);
 	if (adaptive->watch != NULL)
 		gj_row_watch_reset(adaptive->watch);
+	if (adaptive->foresight != NULL)
+		gj_foresight_forget(adaptive->foresight);
 	gj_join_state_load_nulls(adaptive->join_state, GJ_INNER);
 	adaptive->native_has_run = true;
 	adaptive->input_has_ended = adaptive->is_handing_over = adaptive->has_given_up_row = false;
@@ -216,9 +249,8 @@ pass_outer_row(GjAdaptive *adaptive)
 {
 	GjJoinState *join_state = adaptive->join_state;
 
-	adaptive->is_handing_over = wants_engine(adaptive);
-	if (!give_to_native_plan(adaptive, !adaptive->is_handing_over &&
-										   gj_side_fetch(&join_state->sides[GJ_OUTER])))
+	if (!give_to_native_plan(adaptive,
+							 !hands_over(adaptive) && gj_side_fetch(&join_state->sides[GJ_OUTER])))
 		end_native(adaptive);
 	join_state->serving.native_seconds =
 		adaptive->choice.is_timing ? &adaptive->choice.seconds : NULL;
@@ -302,7 +334,7 @@ start_scan(GjAdaptive *adaptive)
 	GjJoinState *join_state = adaptive->join_state;
 	GjFallback *fallback = &join_state->fallback;
 	int32 *first_rows = &join_state->block.next_limit;
-	bool takes_one = !gj_force && gj_client_takes_one_row(join_state);
+	bool takes_one = !join_state->fallback.is_forced && gj_client_takes_one_row(join_state);
 
 	if (takes_one)
 		join_state->is_read_whole = fallback->starts_in_engine = false;
@@ -321,7 +353,7 @@ start_scan(GjAdaptive *adaptive)
 		gj_choice_resume(&adaptive->choice, GJ_NATIVE_NO_BUILD);
 		begin_native(adaptive, STATE_NATIVE);
 	}
-	else if (join_state->plan.options.needs_whole_read && !gj_force &&
+	else if (join_state->plan.options.needs_whole_read && !join_state->fallback.is_forced &&
 			 gj_client_may_stop(join_state))
 	{
 		/* The planner did not guard against errors in rows that will never be read. */
@@ -451,6 +483,15 @@ find_columns(List *columns)
 }
 
 void
+gj_switch_foresee_for(GjJoinState *join_state, PlanState *native)
+{
+	GjForesight *foresight = join_state->adaptive->foresight;
+
+	if (foresight != NULL)
+		gj_announce_values(native, &join_state->plan.options.distance_expr, &foresight->coming);
+}
+
+void
 gj_switch_begin(GjJoinState *join_state, const GjNativeResults *results, bool starts_if_sure,
 				int eflags)
 {
@@ -461,14 +502,17 @@ gj_switch_begin(GjJoinState *join_state, const GjNativeResults *results, bool st
 	GjSpec settings;
 
 	/* A plain EXPLAIN leaves out a plan that is not expected to run, and shows the one that is. */
-	if (!fallback->exists || ((eflags & EXEC_FLAG_EXPLAIN_ONLY) && forecast->is_sure))
+	if (!fallback->exists ||
+		((eflags & EXEC_FLAG_EXPLAIN_ONLY) && forecast->is_sure && !forecast->searches_index))
 		return;
 	gj_apply_settings(&settings);
-	fallback->is_soft =
-		(!gj_force && settings.device != GJ_DEVICE_GPU) || gj_debug_switch_rows != 0;
+	fallback->is_soft = (!join_state->fallback.is_forced && settings.device != GJ_DEVICE_GPU) ||
+						gj_debug_switch_rows != 0;
 	fallback->starts_in_engine =
 		fallback->is_all_or_nothing ||
-		(gj_force ? gj_debug_switch_rows <= 0 : starts_if_sure && forecast->is_sure);
+		(join_state->fallback.is_forced
+			 ? gj_debug_switch_rows <= 0
+			 : starts_if_sure && forecast->is_sure && !forecast->searches_index);
 	fallback->native_row = forecast->native_row;
 	fallback->engine_row = forecast->engine_row;
 	gj_row_queue_init(&fallback->queue, &join_state->sides[GJ_OUTER]);
@@ -480,12 +524,14 @@ gj_switch_begin(GjJoinState *join_state, const GjNativeResults *results, bool st
 							 .methods = *node->methods,
 							 .results = results,
 							 .columns = find_columns(join_state->plan.native_columns),
+							 .foresight = gj_foresight_create(join_state),
 							 .choice = {.reason = GJ_NATIVE_TRIAL}};
 	if (!join_state->plan.options.serves)
 	{
 		adaptive->native = begin_native_plan(node, eflags);
 		gj_connect_input(adaptive->native, GJ_OUTER, &adaptive->outer_rows);
 		adaptive->watch = gj_row_watch_create(join_state, adaptive->native, gives_up_row);
+		gj_switch_foresee_for(join_state, adaptive->native);
 	}
 	if (forecast->shares_inner)
 		adaptive->inner_copy = gj_inner_copy_begin(&join_state->sides[GJ_INNER], adaptive->native);

@@ -24,4 +24,7 @@ typedef struct GjNativeResults
 extern void gj_switch_begin(GjJoinState *join_state, const GjNativeResults *results,
 							bool starts_if_sure, int eflags);
 
+/* Tells a node that serves a subquery of PostgreSQL's plan for that. */
+extern void gj_switch_foresee_for(GjJoinState *join_state, PlanState *native);
+
 #endif

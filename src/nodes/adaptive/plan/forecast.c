@@ -10,6 +10,7 @@
 #include "optimizer/paths.h"
 
 #include "nodes/adaptive/plan/forecast.h"
+#include "nodes/index_scan/plan/path.h"
 #include "support/compat.h"
 
 /* PostgreSQL's hash join, for each inner and each outer row. */
@@ -19,6 +20,9 @@
 /* The rows assumed to come from a probe of a spatial index, and before EXISTS finds its match. */
 #define NEIGHBORS 10
 #define SHARE_BEFORE_MATCH 0.02
+
+/* A search of a gpujoin index measures the pairs that the engine would, in smaller batches. */
+#define SEARCH_FACTOR 1.25
 
 /* The slack of a relation whose size nothing bounds. */
 #define MOST_SLACK 1000
@@ -74,6 +78,7 @@ gj_forecast_native_join(GjForecast *forecast, const Path *native, double group_s
 		join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI ? SHARE_BEFORE_MATCH : 1;
 
 	forecast->native_start = 0;
+	forecast->searches_index = inner->param_info != NULL && gj_searches_index((Path *) inner);
 	forecast->most_results = tested < 1 ? 1 : 0;
 	if (IsA(native, HashPath))
 	{
@@ -81,6 +86,8 @@ gj_forecast_native_join(GjForecast *forecast, const Path *native, double group_s
 		forecast->native_row =
 			HASH_PROBE_SECONDS + tested * inner->rows * group_share * pair_seconds;
 	}
+	else if (forecast->searches_index)
+		forecast->native_row = GJ_SPATIAL_PROBE_SECONDS + NEIGHBORS * tested * pair_seconds;
 	else if (inner->param_info != NULL)
 		forecast->native_row = probe_seconds(inner, tested * pair_seconds);
 	else
@@ -92,6 +99,7 @@ gj_forecast_subquery(GjForecast *forecast, const GjOrientation *join, double pai
 {
 	RelOptInfo *table = join->rels[GJ_INNER];
 
+	forecast->searches_index = join->subquery_searches_index;
 	forecast->native_row =
 		join->subquery_is_indexed
 			? GJ_SPATIAL_PROBE_SECONDS + NEIGHBORS * pair_seconds
@@ -134,6 +142,8 @@ gj_forecast_engine(GjForecast *forecast, PlannerInfo *root, RelOptInfo *outer, R
 
 	forecast->build = gj_read_seconds(inner) + time->build + of_build;
 	forecast->engine_row = (time->probe + time->engine - of_build) / outer->rows;
+	if (forecast->searches_index)
+		forecast->native_row += SEARCH_FACTOR * (time->engine - of_build) / outer->rows;
 	forecast->pays = GJ_LEAST_GAIN * gj_engine_seconds(forecast, outer) + GJ_LEAST_NATIVE_SECONDS <
 					 gj_native_seconds(forecast, outer);
 	forecast->is_sure = forecast->pays && gj_read_seconds(outer) + forecast->native_start +

@@ -18,6 +18,7 @@
 
 #include "nodes/adaptive/exec/input.h"
 #include "nodes/adaptive/plan/native_join.h"
+#include "nodes/index_scan/plan/path.h"
 #include "nodes/shared/node_names.h"
 #include "support/compat.h"
 #include "support/settings.h"
@@ -228,7 +229,14 @@ gj_attach_native_join(PlannerInfo *root, CustomPath *path, Path *native, GjForec
 }
 
 bool
-gj_wants_native_join(const PlannerInfo *root)
+gj_wants_native_join(const PlannerInfo *root, const RelOptInfo *inner)
 {
-	return !gj_force || root->rowMarks != NIL || gj_debug_switch_rows != 0;
+	ListCell *cell;
+
+	if (!gj_force || root->rowMarks != NIL || gj_debug_switch_rows != 0)
+		return true;
+	foreach (cell, inner != NULL ? inner->pathlist : NIL)
+		if (((Path *) lfirst(cell))->param_info != NULL && gj_searches_index(lfirst(cell)))
+			return true;
+	return false;
 }

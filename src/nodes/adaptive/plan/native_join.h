@@ -29,9 +29,10 @@ extern void gj_attach_native_join(PlannerInfo *root, CustomPath *path, Path *nat
 								  GjForecast forecast);
 
 /*
- * Whether nodes are to have a native join. A forced one has none, except to test the switch, and
- * to recheck a row that it has locked or changed after a concurrent update.
+ * Whether nodes are to have a native join. A forced one has none, except to test the switch, to
+ * recheck a row that it has locked or changed after a concurrent update, and to search a gpujoin
+ * index of the inner relation, if that is given.
  */
-extern bool gj_wants_native_join(const PlannerInfo *root);
+extern bool gj_wants_native_join(const PlannerInfo *root, const RelOptInfo *inner);
 
 #endif

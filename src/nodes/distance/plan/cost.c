@@ -111,7 +111,7 @@ gj_forecast_distance_join(GjDistanceCandidate *candidate)
 	forecast->has_heavy_rows =
 		forecast->seems_long && candidate->join->rows >= HEAVY_ROW_PAIRS * rels[GJ_OUTER]->rows;
 	forecast->is_brief &= !forecast->seems_long;
-	return forecast->seems_long ||
+	return forecast->seems_long || forecast->searches_index ||
 		   gj_native_seconds(forecast, rels[GJ_OUTER]) *
 				   gj_row_slack(candidate->root, rels[GJ_OUTER]) *
 				   (((JoinPath *) candidate->native_join)->innerjoinpath->param_info != NULL

@@ -135,7 +135,7 @@ make_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, Path *
 		gj_attach_native_join(candidate->root, path, native, forecast);
 
 	/* The other orientation suits the engine better than one with the bound on its inner side. */
-	if (!gj_force)
+	if (!gj_force || forecast.searches_index)
 		gj_cost_like_native(path, &forecast,
 							forecast.pays && !gj_may_stop_early(candidate->root) &&
 								!gj_has_inner_radius(&candidate->match));
@@ -245,7 +245,7 @@ gj_prepare_distance_join(GjDistanceCandidate *candidate, const GjOrientation *or
 		return obstacle;
 	gj_choose_distance_options(candidate);
 	gj_estimate_distance_join(candidate);
-	if (gj_wants_native_join(candidate->root))
+	if (gj_wants_native_join(candidate->root, orientation->rels[GJ_INNER]))
 		obstacle = add_native_join(candidate);
 	return gj_force && (candidate->native_join != NULL || candidate->root->rowMarks == NIL)
 			   ? NULL

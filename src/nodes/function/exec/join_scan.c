@@ -383,6 +383,8 @@ explain_scan(CustomScanState *node, List *ancestors, ExplainState *es)
 	{
 		GjStats stats;
 
+		if (OidIsValid(scan->join->index))
+			gj_explain_index(scan->join->index, es);
 		gj_results_update_stats(scan->join);
 		stats = scan->count != NULL ? gj_pair_count_stats(scan->count, scan->join->stats)
 									: scan->join->stats;

@@ -23,7 +23,7 @@ gj_pair_count_request(GjPairCount *count, GjSpec *spec)
 const char *
 gj_pair_count_next(GjPairCount *count, GjResultStream *join)
 {
-	bool of_neighbors = join->input.job->ticket.kind == GJ_JOB_COUNTS;
+	bool of_neighbors = join->kind == GJ_JOB_COUNTS;
 	int64 pairs = 0;
 	const char *row;
 

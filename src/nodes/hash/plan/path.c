@@ -61,7 +61,7 @@ append_path(List *paths, const GjHashCandidate *candidate, Path *outer, Path *in
 	double pairs = Min(candidate->pairs / gj_parallel_divisor(workers), path->path.rows);
 
 	/* A forced node may do without, but a partial inner path always has a whole one beside it. */
-	if (gj_wants_native_join(orientation->root) &&
+	if (gj_wants_native_join(orientation->root, NULL) &&
 		!attach_native_join(candidate, path, outer, inner) &&
 		(!gj_force || inner->parallel_workers > 0))
 		return paths;

@@ -23,9 +23,14 @@ typedef struct GjIndexScanOptions
 	Oid index;
 	GjDistanceExpr searched; /* the key's if there is one, and otherwise the threshold's */
 	GjDistanceExpr bounded;  /* the threshold's */
+	int threshold;           /* its place among the conditions, if there is a bound */
 	bool nulls_first;
+	bool key_is_unused; /* by the nodes above, though it is among the columns */
+	double wanted;      /* entries that a search is expected to take */
 } GjIndexScanOptions;
 
 extern const CustomScanMethods gj_index_scan_methods;
+
+extern bool gj_is_index_scan(const PlanState *node);
 
 #endif

@@ -59,3 +59,23 @@ gj_keyed_rows_take(GjKeyedRows *a, GjKeyedRows *b, ItemPointer tid)
 	*tid = from->rows[from->first++].tid;
 	return true;
 }
+
+static int
+compare_tids(const void *a, const void *b)
+{
+	return ItemPointerCompare(&((GjKeyedRow *) a)->tid, &((GjKeyedRow *) b)->tid);
+}
+
+void
+gj_keyed_rows_sort_by_tid(GjKeyedRows *rows)
+{
+	if (rows->end > 0)
+		qsort(rows->rows, rows->end, sizeof(GjKeyedRow), compare_tids);
+}
+
+bool
+gj_keyed_rows_have(const GjKeyedRows *rows, ItemPointerData tid)
+{
+	return rows->end > 0 && bsearch(&(GjKeyedRow){.tid = tid}, rows->rows, rows->end,
+									sizeof(GjKeyedRow), compare_tids) != NULL;
+}

@@ -29,6 +29,10 @@ typedef struct GjKeyedRows
 extern void gj_keyed_rows_add(GjKeyedRows *rows, GjKeyedRow row);
 extern void gj_keyed_rows_sort(GjKeyedRows *rows);
 
+/* For rows that are only looked up, once they have been sorted in this way. */
+extern void gj_keyed_rows_sort_by_tid(GjKeyedRows *rows);
+extern bool gj_keyed_rows_have(const GjKeyedRows *rows, ItemPointerData tid);
+
 static inline bool
 gj_keyed_rows_are_empty(const GjKeyedRows *rows)
 {

@@ -11,4 +11,8 @@
 extern void gj_cost_index_scan(PlannerInfo *root, IndexOptInfo *index, RestrictInfo *threshold,
 							   Path *path);
 
+/* The entries that a search will take, as far as the planner can tell. */
+extern double gj_expected_entries(PlannerInfo *root, const IndexOptInfo *index,
+								  RestrictInfo *threshold, const Path *path);
+
 #endif

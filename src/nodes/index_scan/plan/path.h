@@ -9,4 +9,7 @@
 
 extern void gj_add_index_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry);
 
+/* Whether a path has a GpuIndexScan in it. */
+extern bool gj_searches_index(Path *path);
+
 #endif

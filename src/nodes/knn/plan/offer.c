@@ -16,6 +16,7 @@
 
 #include "nodes/adaptive/plan/forecast.h"
 #include "nodes/adaptive/plan/native_join.h"
+#include "nodes/index_scan/plan/path.h"
 #include "nodes/knn/exec/knn_join.h"
 #include "nodes/knn/plan/guards.h"
 #include "nodes/knn/plan/native_plan.h"
@@ -288,6 +289,7 @@ forecast(Offer *offer, const RelOptInfo *lateral)
 		lateral, offer->k, gj_operator_seconds(&offer->match.options.distance_expr, offer->dims));
 
 	forecast->most_results = Max(offer->k, 1);
+	forecast->searches_index = gj_searches_index(lateral->cheapest_total_path);
 
 	/* A subquery that sorts gives no row before it has seen them all. */
 	if (!gj_native_plan_is_indexed(lateral))
@@ -363,7 +365,7 @@ gj_knn_offer(const GjOrientation *native, RelOptInfo *inner, const GjKnnJoin *jo
 
 	offer.match.options.ends_if_no_inner =
 		join->type == JOIN_INNER && (gj_subquery_marks(lateral->subroot->parse) & GJ_MARK_JOIN);
-	if (gj_wants_native_join(native->root) && !gj_native_plan_is_approximate(lateral))
+	if (gj_wants_native_join(native->root, lateral) && !gj_native_plan_is_approximate(lateral))
 		offer.native = native;
 	if (gj_force)
 	{

@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "nodes/adaptive/exec/switch.h"
 #include "nodes/lookup/exec/matches.h"
 #include "nodes/shared/exec/project.h"
 #include "nodes/shared/node_names.h"
@@ -65,8 +66,11 @@ restart_child(JoinMatches *matches)
 static void
 choose_source(JoinMatches *matches)
 {
-	GjJoinState *join = matches->join = gj_serving_node(matches->css.ss.ps.state, matches->param);
+	GjJoinState *join = gj_serving_node(matches->css.ss.ps.state, matches->param);
 
+	if (join != NULL && join != matches->join)
+		gj_switch_foresee_for(join, matches->child);
+	matches->join = join;
 	if (join == NULL || !gj_serves_parameters(join))
 	{
 		matches->source = SOURCE_CHILD;

@@ -16,6 +16,7 @@
 #include "rewrite/rewriteManip.h"
 
 #include "nodes/distance/plan/serve.h"
+#include "nodes/index_scan/plan/path.h"
 #include "nodes/knn/plan/native_plan.h"
 #include "nodes/knn/plan/plan.h"
 #include "nodes/lookup/plan/ahead.h"
@@ -252,6 +253,7 @@ plan_join(const GjSite *site, GjService *service, GjPlace place, CustomPath **pa
 		PVC_INCLUDE_PLACEHOLDERS | PVC_RECURSE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS);
 	join->is_subquery = true;
 	join->subquery_is_indexed = gj_native_plan_is_indexed(lateral);
+	join->subquery_searches_index = gj_searches_index(lateral->cheapest_total_path);
 
 	/* Unforced, a job starts only after PostgreSQL's plan has been run. */
 	if (gj_force && !service->is_certain &&

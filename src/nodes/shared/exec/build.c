@@ -298,7 +298,7 @@ send_position(GjJoinState *join_state, int64 handle)
 static bool
 has_too_many_strays(const GjJoinState *join_state)
 {
-	return join_state->fallback.exists && !gj_force &&
+	return join_state->fallback.exists && !join_state->fallback.is_forced &&
 		   (double) join_state->inner.rows[GJ_ROW_UNSUPPORTED] *
 				   join_state->plan.options.forecast.stray_pair >
 			   join_state->fallback.native_row;

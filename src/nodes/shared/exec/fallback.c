@@ -63,9 +63,9 @@ bool
 gj_strays_are_diverted(const GjJoinState *join_state)
 {
 	return join_state->fallback.exists &&
-		   (gj_force || STRAY_MARGIN * (double) gj_inner_rows(join_state) *
-								join_state->plan.options.forecast.stray_pair >
-							join_state->fallback.native_row);
+		   (join_state->fallback.is_forced || STRAY_MARGIN * (double) gj_inner_rows(join_state) *
+													  join_state->plan.options.forecast.stray_pair >
+												  join_state->fallback.native_row);
 }
 
 void
@@ -111,7 +111,7 @@ is_losing(const GjJoinState *join_state, double row_seconds)
 {
 	if (join_state->plan.options.forecast.has_heavy_rows && !join_state->fallback.drops_matches)
 		return false;
-	return !gj_force && join_state->self.step == GJ_SELF_OFF &&
+	return !join_state->fallback.is_forced && join_state->self.step == GJ_SELF_OFF &&
 		   row_seconds > LOSING_RATIO * join_state->fallback.native_row;
 }
 
@@ -129,12 +129,12 @@ gj_may_fill_block(GjJoinState *join_state)
 		fallback->engine_row = measured_row_seconds(join_state);
 	if (!block->last && block->count > 0 && join_state->self.step == GJ_SELF_OFF)
 	{
-		if (gj_force && gj_debug_switch_rows > 0)
+		if (join_state->fallback.is_forced && gj_debug_switch_rows > 0)
 			gj_stop(join_state, GJ_NATIVE_DEBUG);
 		else if (is_losing(join_state, fallback->engine_row))
 			gj_stop(join_state, GJ_NATIVE_FASTER);
 	}
-	if (gj_force && gj_debug_switch_rows > 0)
+	if (join_state->fallback.is_forced && gj_debug_switch_rows > 0)
 		block->next_limit = Min(block->next_limit, gj_debug_switch_rows);
 	fallback->blocks++;
 	fallback->block_seconds = 0;

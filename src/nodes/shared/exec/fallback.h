@@ -45,6 +45,7 @@ typedef struct GjVote
 typedef struct GjFallback
 {
 	bool exists;           /* else the node is forced, and none of the rest applies */
+	bool is_forced;        /* by gpujoin.force, unless the native plan searches a gpujoin index */
 	bool is_soft;          /* a failure of the engine is no error */
 	bool starts_in_engine; /* in every process, so none has given an outer row to the native plan */
 	GjNativeReason stop;   /* why the node is stopped, or GJ_NATIVE_NONE */

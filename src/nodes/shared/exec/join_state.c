@@ -148,6 +148,8 @@ gj_join_state_begin(GjJoinState *join_state, const GjMatchMethods *methods, ESta
 	*plan = gj_unpack_match(linitial(scan->custom_private), linitial(scan->custom_exprs));
 	join_state->fallback.exists =
 		list_length(scan->custom_plans) > GJ_SIDE_COUNT || plan->options.serves;
+	join_state->fallback.is_forced =
+		gj_force && (!plan->options.forecast.searches_index || gj_debug_switch_rows != 0);
 	state->ps_ExprContext->ecxt_scantuple = ExecStoreAllNullTuple(slot);
 
 	/* A parent may materialize the slot that it gets, which would disturb a row kept loaded. */

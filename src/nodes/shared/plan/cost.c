@@ -16,7 +16,6 @@
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
-#include "common/gpu_marks.h"
 #include "nodes/shared/counters.h"
 #include "nodes/shared/errors/srid.h"
 #include "nodes/shared/exec/store.h"
@@ -89,29 +88,6 @@ gj_estimate_dims(PlannerInfo *root, const GjMatchPlan *match)
 		width = TOAST_TUPLE_THRESHOLD + 64;
 	return width > 0 ? (int32) Max(64 * width / position_bytes(distance_expr, 64), 1)
 					 : UNKNOWN_DIMS;
-}
-
-/* The files are looked at once for each statement from the client, which may plan many joins. */
-static bool
-sees_usable_gpu(void)
-{
-	static TimestampTz looked;
-	static bool is_there;
-
-	if (looked != GetCurrentStatementStartTimestamp())
-		is_there = access("/dev/nvidiactl", R_OK | W_OK) == 0 && !gj_gpu_is_marked_absent() &&
-				   !gj_gpu_is_marked_hung();
-	looked = GetCurrentStatementStartTimestamp();
-	return is_there;
-}
-
-bool
-gj_expects_gpu(void)
-{
-	GjSpec spec;
-
-	gj_apply_settings(&spec);
-	return spec.device == GJ_DEVICE_GPU || (spec.device == GJ_DEVICE_AUTO && sees_usable_gpu());
 }
 
 static double

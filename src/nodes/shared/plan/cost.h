@@ -31,9 +31,6 @@ typedef struct GjMatchTime
 /* The dimensions of the positions, by their type or else by their width. */
 extern int32 gj_estimate_dims(PlannerInfo *root, const GjMatchPlan *match);
 
-/* Whether to plan for a GPU: gpujoin.device says so, or one is present and not marked unusable. */
-extern bool gj_expects_gpu(void);
-
 extern GjMatchTime gj_match_time(const GjMatchPlan *match, const GjMatchWork *work);
 
 /* The seconds that one call of the query's own distance function takes. */

@@ -21,6 +21,7 @@ typedef struct GjOrientation
 	SpecialJoinInfo description;
 	bool is_subquery; /* PostgreSQL runs the inner side as a subquery, once for each outer row */
 	bool subquery_is_indexed;
+	bool subquery_searches_index; /* by GpuIndexScan */
 	bool keeps_inner_order; /* PostgreSQL's join gets no inner path that workers would shuffle */
 } GjOrientation;
 
