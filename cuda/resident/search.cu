@@ -21,8 +21,8 @@ constexpr int SELECTING_THREADS = 1024;
 
 /* The first round measures twice k squads and so many more. Each later one has GROWTH times that.
  */
-constexpr uint32_t EXTRA_SQUADS = 16;
-constexpr uint32_t GROWTH = 8;
+constexpr uint32_t EXTRA_SQUADS = 64;
+constexpr uint32_t GROWTH = 4;
 
 /* Unless one probe row needs more, no kernel writes or reads more than this. */
 constexpr size_t MOST_WRITTEN = size_t(32) << 20;

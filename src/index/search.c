@@ -29,7 +29,7 @@ struct GjIndexSearch
 {
 	Relation index;
 	GjFormat format;
-	void *position;
+	const void *position;
 	MemoryContext context;
 	int64 entries[GJ_ENTRY_KINDS]; /* in the cache, when the search began */
 	int64 asked;                   /* at the next request; or 0 if the cache has no more to give */
@@ -273,7 +273,7 @@ gj_index_search(Relation index, Snapshot snapshot, GjFormat format, const void *
 	GjIndexSearch *search = palloc(sizeof(GjIndexSearch));
 	double asked = Min(Max(wanted + EXTRA_ASKED, LEAST_ASKED), GJ_CACHE_MOST_NEAREST);
 
-	*search = (GjIndexSearch){index, format, copy_of(position, position_bytes(format)),
+	*search = (GjIndexSearch){index, format, position,
 							  CurrentMemoryContext};
 	search->asked = suits_cache(index, format, position) ? pg_nextpower2_32((uint32) asked) : 0;
 	search->frontier = -INFINITY;

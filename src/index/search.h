@@ -31,7 +31,7 @@ typedef struct GjIndexSearch GjIndexSearch;
 
 /*
  * Begins in the current memory context, after the snapshot has been taken, and reads nothing yet.
- * The position is usable, and is copied. Its element is the index's, or doubles where that is
+ * The position is usable, and must last. Its element is the index's, or doubles where that is
  * floats. wanted is a guess at the entries to be taken.
  */
 extern GjIndexSearch *gj_index_search(Relation index, Snapshot snapshot, GjFormat format,

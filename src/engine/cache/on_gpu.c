@@ -60,17 +60,24 @@ try_gpu(const GjCacheBatch *batch)
 	}
 }
 
+/* The entries' numbers are looked up in a loop of their own, so that the loads overlap. */
 static void
-offer_all(const GjCacheBatch *batch, int64_t searched, const GjCacheMatch *found)
+offer_all(const GjCacheBatch *batch, int64_t searched, GjCacheMatch *found)
 {
 	const GjJoin *join = &batch->join;
 	int64_t k = join->k < searched ? join->k : searched;
 
 	for (int64_t probe = 0; probe < join->probe.count; probe++, found += k + 1)
+	{
 		for (int64_t i = 0; i < k; i++)
-			gj_cache_offer(batch, probe,
-						   gj_record_id(gj_rows_record(&join->build, join->stride, found[i].tid)),
-						   found[i].distance);
+		{
+			found[i].tid = gj_record_id(gj_rows_record(&join->build, join->stride, found[i].tid));
+			__builtin_prefetch(&batch->cache->entries.tids[found[i].tid]);
+			__builtin_prefetch(&batch->cache->entries.kinds[found[i].tid]);
+		}
+		for (int64_t i = 0; i < k; i++)
+			gj_cache_offer(batch, probe, found[i].tid, found[i].distance);
+	}
 }
 
 int64_t

@@ -98,12 +98,14 @@ keep_small_rows(GjIndexedJoin *join, GjTableRead *read)
 	int width = join->small.width;
 	Datum *values = palloc(gj_column_count(layout) * sizeof(Datum));
 	bool *nulls = palloc(gj_column_count(layout) * sizeof(bool));
+	MemoryContext garbage = AllocSetContextCreate(CurrentMemoryContext, "gpujoin row", ALLOCSET_DEFAULT_SIZES);
 	GjPosition position;
 
 	gj_source_position_init(&position, join->small.source, join->spec);
 	join->positions = palloc((count + 1) * sizeof(char *));
 	for (uint64 row = 0; row < count; row++)
 	{
+		MemoryContext outer = MemoryContextSwitchTo(garbage);
 		GjFlaw flaw;
 
 		heap_deform_tuple(table->vals[row], table->tupdesc, values, nulls);
@@ -111,6 +113,8 @@ keep_small_rows(GjIndexedJoin *join, GjTableRead *read)
 				   ? GJ_FLAW_NULL_ID
 				   : gj_source_position_read(&position, values + width, nulls + width,
 											 &join->format.dims, &join->positions[row]);
+		MemoryContextSwitchTo(outer);
+		MemoryContextReset(garbage);
 		if (flaw == GJ_FLAW_NONE && memchr(nulls, true, width) != NULL)
 			flaw = GJ_FLAW_NULL_GROUP;
 		if (gj_flaw_is_invalid(flaw))

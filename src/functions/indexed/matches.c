@@ -45,7 +45,7 @@ gj_source_position_init(GjPosition *position, const GjSource *source, const GjSp
 	gj_position_init(position, spec->metric, spec->element, source->layout.coordinate_count, types);
 }
 
-/* If *dims is 0, the row sets it. */
+/* If *dims is 0, the row sets it. What is written lasts as long as the GjPosition. */
 GjFlaw
 gj_source_position_read(GjPosition *position, const Datum *values, const bool *nulls, int32 *dims,
 						char **written)
@@ -63,7 +63,7 @@ gj_source_position_read(GjPosition *position, const Datum *values, const bool *n
 	if (!gj_dims_are_legal(position->metric, own_dims) || (*dims != 0 && *dims != own_dims))
 		return GJ_FLAW_FORMAT;
 	*dims = (int32) own_dims;
-	*written = palloc(gj_position_bytes(position->element, *dims));
+	*written = MemoryContextAlloc(GetMemoryChunkContext(position->values), gj_position_bytes(position->element, *dims));
 	return gj_position_write(position, *dims, *written);
 }
 

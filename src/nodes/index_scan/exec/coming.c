@@ -80,6 +80,7 @@ search_ahead(GjIndexScan *scan, GjFormat format)
 	GjSearchesAhead *ahead = &scan->ahead;
 	GjComingValues *coming = ahead->coming;
 	int end = Min(coming->present + Max(REACH_GROWTH * ahead->used, LEAST_REACH), coming->count);
+	size_t bytes = gj_position_bytes(format.element, format.dims);
 	double began = gj_seconds();
 	MemoryContext outer;
 
@@ -91,7 +92,7 @@ search_ahead(GjIndexScan *scan, GjFormat format)
 		 value < coming->values + end; value++)
 		if (value->position != NULL && value->dims == format.dims)
 		{
-			ahead->list[ahead->count] = new_search(scan, format, value->position);
+			ahead->list[ahead->count] = new_search(scan, format, memcpy(palloc(bytes), value->position, bytes));
 			ahead->count += gj_index_search_may_ask(ahead->list[ahead->count]);
 		}
 	if (ahead->count > 0 && !gj_index_search_ask(ahead->list, ahead->count))

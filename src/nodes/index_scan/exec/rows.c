@@ -22,6 +22,9 @@
 /* If the conditions pass fewer than one row in so many, the table is read sooner than the index. */
 #define SELECTIVE 8
 
+/* How slowly the entries that one value needed are forgotten. Asking twice costs a whole pass. */
+#define FADING 0.995
+
 static TupleTableSlot *
 scan_tuple(const GjIndexScan *scan)
 {
@@ -379,7 +382,6 @@ gj_index_scan_is_uncached(const GjIndexScan *scan)
 	return run->has_left_index || (run->search != NULL && !gj_index_search_is_cached(run->search));
 }
 
-/* The next value is expected to need as many entries as the most of the last few. */
 void
 gj_index_scan_end_run(GjIndexScan *scan)
 {
@@ -388,7 +390,7 @@ gj_index_scan_end_run(GjIndexScan *scan)
 	if (!run->has_begun)
 		return;
 	scan->uncached += gj_index_scan_is_uncached(scan);
-	scan->wanted = Max(Min((double) run->taken, GJ_CACHE_MOST_NEAREST), 0.9 * scan->wanted);
+	scan->wanted = Max(Min((double) run->taken, 2 * scan->wanted + 1), FADING * scan->wanted);
 	if (run->table_scan != NULL)
 		table_endscan(run->table_scan);
 	*run = (GjScanRun){0};

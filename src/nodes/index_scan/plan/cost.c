@@ -21,7 +21,7 @@
 #define SEARCH_SECONDS 0.2e-3
 #define BATCHED_SECONDS 0.03e-3 /* one of a join's */
 #define CPU_BYTE_SECONDS 0.04e-9
-#define GPU_BYTE_SECONDS 0.001e-9
+#define GPU_BYTE_SECONDS 0.1e-12
 #define PAGES_BYTE_SECONDS 0.5e-9 /* without the cache */
 #define FETCH_SECONDS 1.5e-6
 
