@@ -9,7 +9,6 @@
 #include "fmgr.h"
 
 #include "hooks.h"
-#include "index/sync.h"
 #include "nodes/adaptive/exec/consumers.h"
 #include "support/settings.h"
 
@@ -25,5 +24,4 @@ _PG_init(void)
 	gj_define_settings();
 	gj_install_hooks();
 	gj_watch_fetches();
-	gj_watch_drops();
 }

@@ -399,18 +399,6 @@ gj_connect_again(GjRequest *request, GjReply *reply, bool is_soft)
 	return connection;
 }
 
-void
-gj_tell_once(GjRequest *request)
-{
-	int socket = gj_wire_connect(GJ_SOCKET_NAME, SOCK_NONBLOCK);
-
-	if (socket < 0)
-		return;
-	request->version = GJ_PROTOCOL_VERSION;
-	(void) gj_wire_send(socket, request, sizeof(*request), -1);
-	close(socket);
-}
-
 bool
 gj_ask_once(GjRequest *request, GjReply *reply)
 {

@@ -57,9 +57,6 @@ extern const char *gj_connection_failure(const GjConnection *connection);
 /* Like gj_connect(), for a request about an existing job: it fails if the job's engine is gone. */
 extern GjConnection *gj_connect_again(GjRequest *request, GjReply *reply, bool is_soft);
 
-/* Sends one message if an engine takes it at once. It neither waits nor fails. */
-extern void gj_tell_once(GjRequest *request);
-
 /* Connects, exchanges one message and disconnects. Returns false if no engine answers. */
 extern bool gj_ask_once(GjRequest *request, GjReply *reply);
 

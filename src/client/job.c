@@ -346,11 +346,11 @@ gj_client_stats(GjJobHandle *job, GjStats *stats)
 }
 
 GjCacheReply
-gj_client_ask_cache(GjJobHandle *job, const GjCacheRequest *request)
+gj_client_ask_cache(GjJobHandle *job, const GjMapping *buffer, const GjCacheRequest *request)
 {
 	GjReply reply;
 
-	call(job, (GjRequest){.op = GJ_OP_CACHE, .cache = *request}, &reply);
+	call(job, (GjRequest){.op = GJ_OP_CACHE, .buffer = buffer->name, .cache = *request}, &reply);
 	return reply.cache;
 }
 

@@ -117,9 +117,10 @@ extern bool gj_ask_activity(int64 below, GjActivityReport *report);
 
 extern void gj_report_duplicate_id(const GjSideLabel *label, const char *id);
 
-/* For what cache_line.h cannot do: a FEED from a borrowed buffer, and a request that starts no
+/* For what cache_line.h cannot do: a request with a borrowed buffer, and a request that starts no
  * engine. */
-extern GjCacheReply gj_client_ask_cache(GjJobHandle *job, const GjCacheRequest *request);
+extern GjCacheReply gj_client_ask_cache(GjJobHandle *job, const GjMapping *buffer,
+										const GjCacheRequest *request);
 extern bool gj_ask_cache(const GjCacheRequest *request, GjCacheReply *cache);
 
 #endif

@@ -6,7 +6,8 @@
  * may vanish between any two requests, and the reply then says that it is not there.
  *
  * Requests need no job, and leave no state in their connection. Their data follows them in the same
- * message, as its payload. Only a long FEED has a job, and its data in the last borrowed buffer.
+ * message, as its payload. Only COPY and a long FEED have a job, and their data in one of
+ * its borrowed buffers.
  */
 #ifndef GPUJOIN_COMMON_CACHE_H
 #define GPUJOIN_COMMON_CACHE_H
@@ -28,12 +29,12 @@
 
 typedef enum GjCacheAction
 {
-	GJ_CACHE_OPEN,     /* key, limit, bytes expected; finds or makes the cache */
-	GJ_CACHE_RENEW,    /* the same, but first drops the one with this number */
-	GJ_CACHE_FEED,     /* from, to, bytes of GjCacheChange; ignored unless the cursor is from */
-	GJ_CACHE_SEARCH,   /* spec, k, bytes of positions -> k GjCacheMatch for each */
-	GJ_CACHE_LIST,     /* kind, first -> count of GjCacheMatch without distances, next */
-	GJ_CACHE_DROP,     /* key.database, key.index or 0 for all; spares key.build_id */
+	GJ_CACHE_OPEN,   /* key, limit, bytes expected; finds or makes the cache */
+	GJ_CACHE_RENEW,  /* the same, but first drops the one with this number */
+	GJ_CACHE_FEED,   /* from, to, bytes of GjCacheChange; ignored unless the cursor is from */
+	GJ_CACHE_SEARCH, /* spec, k, bytes of positions -> k GjCacheMatch for each */
+	GJ_CACHE_LIST,   /* kind, first -> count of GjCacheMatch without distances, next */
+	GJ_CACHE_COPY,   /* first, a TID -> count of copies, and next, the TID that they stop before */
 	GJ_CACHE_DESCRIBE, /* number -> the cache with the next higher one */
 	GJ_CACHE_ACTIONS
 } GjCacheAction;
@@ -42,9 +43,9 @@ typedef struct GjCacheKey
 {
 	uint32_t database;
 	uint32_t index;
-	uint32_t file;
-	GjElement element; /* of the cache, which may be wider than the index's */
 	uint64_t build_id;
+	GjElement element; /* of the cache, which may be wider than the index's */
+	char file[100];    /* the index's, from the data directory, and padded with zeros */
 } GjCacheKey;
 
 /* The engine only compares cursors. That of a new cache is all zeros. */
@@ -90,6 +91,13 @@ typedef struct GjCacheMatch
 	double distance;
 } GjCacheMatch;
 
+/*
+ * A copy is an int64 TID, and from this offset on a plain entry's position. They come in the order
+ * of their TIDs. A TID is a block's number, and in its low bits a row's number in that.
+ */
+#define GJ_COPY_OFFSET 32
+#define GJ_TID_ROW_BITS 16
+
 typedef struct GjCacheRequest
 {
 	GjCacheAction action;
@@ -116,7 +124,7 @@ typedef struct GjCacheReply
 	double longest; /* of the plain entries */
 
 	int64_t count;
-	int64_t next; /* the first of a further LIST, or 0 */
+	int64_t next; /* the first of a further LIST or COPY, or 0 */
 } GjCacheReply;
 
 /* The kind of a position, if its dimensions are right, from its length. A NaN is of kind OTHER. */

@@ -68,8 +68,8 @@ check_loadable(Relation index)
 		reason = "It is partitioned. Load the index of each partition.";
 	else if (!index->rd_index->indisvalid)
 		reason = "It is not valid.";
-	else if (index->rd_rel->relpersistence == RELPERSISTENCE_TEMP)
-		reason = "It is temporary.";
+	else if (RELATION_IS_OTHER_TEMP(index))
+		reason = "It is a temporary one of another session.";
 	else if (!RelationIsPermanent(index) && RecoveryInProgress())
 		reason = "It is unlogged, and this server is in recovery.";
 	if (reason != NULL)

@@ -11,6 +11,7 @@
 #include "optimizer/cost.h"
 #include "storage/predicate.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
 #include "index/access_method.h"
 #include "index/append.h"
@@ -110,4 +111,13 @@ gpujoin_index_handler(PG_FUNCTION_ARGS)
 	routine->amoptions = refuse_options;
 	routine->amvalidate = validate_class;
 	PG_RETURN_POINTER(routine);
+}
+
+bool
+gj_is_usable_index(Relation index)
+{
+	return index->rd_indam->ambuild == gj_build_index && index->rd_index->indisvalid &&
+		   (!index->rd_index->indcheckxmin ||
+			TransactionIdPrecedes(HeapTupleHeaderGetXmin(index->rd_indextuple->t_data),
+								  TransactionXmin));
 }

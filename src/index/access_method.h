@@ -18,4 +18,7 @@ extern IndexBulkDeleteResult *gj_clean_index(IndexVacuumInfo *info, IndexBulkDel
 /* Whether an index that the planner knows of is one of gpujoin's. */
 extern bool gj_is_our_index(const IndexOptInfo *index);
 
+/* Whether an index is gpujoin's, and may be used in this transaction's snapshots. */
+extern bool gj_is_usable_index(Relation index);
+
 #endif

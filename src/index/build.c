@@ -19,7 +19,6 @@
 
 #include "index/access_method.h"
 #include "index/append.h"
-#include "index/sync.h"
 
 #define BATCH_BYTES (256 * 1024)
 
@@ -180,7 +179,6 @@ gj_build_index(Relation table, Relation index, IndexInfo *info)
 
 	SpinLockInit(&totals.lock);
 	create_log(index, MAIN_FORKNUM);
-	gj_forget_cached(MyDatabaseId, totals.index, gj_read_meta(index).build_id);
 	if (workers > 0)
 		build_in_parallel(table, index, info, workers, &totals);
 	else

@@ -251,12 +251,10 @@ list_kind(GjIndexSearch *search, GjEntryKind kind)
 	return true;
 }
 
-/* A temporary index is left out, as nothing would free its cache after a crash of the session. */
 static bool
-suits_cache(Relation index, GjFormat format, const void *position)
+is_plain(GjFormat format, const void *position)
 {
-	return !RelationUsesLocalBuffers(index) &&
-		   gj_kind_of_length(gj_length_value(
+	return gj_kind_of_length(gj_length_value(
 			   gj_entry_length(format.element, format.dims, position))) == GJ_ENTRY_PLAIN;
 }
 
@@ -273,9 +271,8 @@ gj_index_search(Relation index, Snapshot snapshot, GjFormat format, const void *
 	GjIndexSearch *search = palloc(sizeof(GjIndexSearch));
 	double asked = Min(Max(wanted + EXTRA_ASKED, LEAST_ASKED), GJ_CACHE_MOST_NEAREST);
 
-	*search = (GjIndexSearch){index, format, position,
-							  CurrentMemoryContext};
-	search->asked = suits_cache(index, format, position) ? pg_nextpower2_32((uint32) asked) : 0;
+	*search = (GjIndexSearch){index, format, position, CurrentMemoryContext};
+	search->asked = is_plain(format, position) ? pg_nextpower2_32((uint32) asked) : 0;
 	search->frontier = -INFINITY;
 	PredicateLockRelation(index, snapshot);
 	return search;

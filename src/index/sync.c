@@ -6,12 +6,7 @@
  */
 #include "postgres.h"
 
-#include "catalog/objectaccess.h"
-#include "catalog/pg_class.h"
-#include "catalog/pg_database.h"
-#include "commands/defrem.h"
 #include "miscadmin.h"
-#include "utils/syscache.h"
 
 #include "client/job.h"
 #include "index/log_reader.h"
@@ -34,8 +29,6 @@ StaticAssertDecl(MOST_CHANGE_BYTES <= GJ_PAYLOAD_BYTES, "any record fits");
 
 /* So many caches in turn are begun before a query does without. */
 #define MOST_TRIES 3
-
-static object_access_hook_type next_object_access;
 
 bool
 gj_cache_link_ask(GjCacheLink *link, GjCacheRequest request)
@@ -78,6 +71,7 @@ put_changes(char *target, const GjLogRecord *record, GjElement stored, GjElement
 typedef struct Feeder
 {
 	GjJobHandle *job; /* or NULL */
+	GjMapping *buffer;
 	char *data;
 	size_t room;
 } Feeder;
@@ -88,7 +82,7 @@ feed(GjCacheLink *link, const Feeder *feeder, GjCacheRequest request)
 	if (feeder->job == NULL)
 		return gj_cache_link_ask(link, request);
 	request.number = link->last.number;
-	link->last = gj_client_ask_cache(feeder->job, &request);
+	link->last = gj_client_ask_cache(feeder->job, feeder->buffer, &request);
 	return link->last.number != 0;
 }
 
@@ -112,7 +106,8 @@ catch_up(GjCacheLink *link, GjLogReader *reader, Feeder *feeder)
 			reader->meta.tail.offset > reader->place.offset + LONG_FEED_BYTES)
 		{
 			feeder->job = gj_client_create_soft(&link->spec);
-			feeder->data = gj_client_borrow(feeder->job)->data;
+			feeder->buffer = gj_client_borrow(feeder->job);
+			feeder->data = feeder->buffer->data;
 			feeder->room = GJ_BUFFER_BYTES;
 		}
 		for (end = feeder->data; end + MOST_CHANGE_BYTES <= feeder->data + feeder->room &&
@@ -150,7 +145,7 @@ synchronize(GjCacheLink *link, Relation index, GjCacheRequest request)
 {
 	BufferAccessStrategy strategy = gj_log_strategy(index);
 	GjLogReader *reader = gj_log_open(index, strategy);
-	Feeder feeder = {NULL, gj_line_payload(), GJ_PAYLOAD_BYTES};
+	Feeder feeder = {.data = gj_line_payload(), .room = GJ_PAYLOAD_BYTES};
 	bool is_current = catch_up(link, reader, &feeder);
 
 	request.action = GJ_CACHE_RENEW;
@@ -167,65 +162,34 @@ synchronize(GjCacheLink *link, Relation index, GjCacheRequest request)
 	return is_current;
 }
 
-bool
-gj_cache_link_open(GjCacheLink *link, Relation index, GjMetric metric, GjElement element)
+static bool
+open_link(GjCacheLink *link, Relation index, GjMetric metric, GjElement element, bool may_begin)
 {
 	GjIndexMeta meta = gj_read_meta(index);
 	double live = (double) (meta.tail.offset - meta.head.offset) - (double) meta.dead_bytes;
 	double copies = (element == meta.element ? 1 : 2) * (gj_expects_gpu() ? 1 : 2);
-	GjCacheRequest request = {GJ_CACHE_OPEN,
-							  .key = {MyDatabaseId, RelationGetRelid(index),
-									  gj_relation_file(index), element, meta.build_id},
-							  .limit = (int64) gj_cache_memory_kilobytes * 1024,
-							  .bytes = (int64) (EXPECTED_FACTOR * copies * live + LEAST_BYTES)};
+	GjCacheRequest request = {
+		GJ_CACHE_OPEN, .key = {MyDatabaseId, RelationGetRelid(index), meta.build_id, element},
+		.limit = (int64) gj_cache_memory_kilobytes * 1024,
+		.bytes =
+			may_begin ? (int64) (EXPECTED_FACTOR * copies * live + LEAST_BYTES) : PG_INT64_MAX};
 
 	*link = (GjCacheLink){{GJ_JOB_NEAREST, metric, element, .flags = GJ_STREAMED, .eps = INFINITY,
 						   .k = 1, .parts = 1}};
 	gj_apply_settings(&link->spec);
+	gj_relation_file(index, request.key.file, sizeof(request.key.file));
 	return gj_cache_link_ask(link, request) &&
 		   (is_at_tail(link, &meta) || synchronize(link, index, request));
 }
 
-void
-gj_forget_cached(Oid database, Oid index, uint64 kept_build)
+bool
+gj_cache_link_open(GjCacheLink *link, Relation index, GjMetric metric, GjElement element)
 {
-	gj_tell_once(
-		&(GjRequest){.op = GJ_OP_CACHE,
-					 .cache = {GJ_CACHE_DROP, .key = {database, index, .build_id = kept_build}}});
+	return open_link(link, index, metric, element, true);
 }
 
-static bool
-is_our_index(Oid relation)
+bool
+gj_cache_link_find(GjCacheLink *link, Relation index, GjMetric metric, GjElement element)
 {
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
-	const FormData_pg_class *class;
-	bool is_ours;
-
-	if (!HeapTupleIsValid(tuple))
-		return false;
-	class = (Form_pg_class) GETSTRUCT(tuple);
-	is_ours = class->relkind == RELKIND_INDEX && class->relam >= FirstNormalObjectId &&
-			  class->relam == get_am_oid("gpujoin", true);
-	ReleaseSysCache(tuple);
-	return is_ours;
-}
-
-/* A drop that is rolled back costs only a reload. */
-static void
-watch_access(ObjectAccessType access, Oid catalog, Oid object, int column, void *argument)
-{
-	if (next_object_access != NULL)
-		next_object_access(access, catalog, object, column, argument);
-	if (access == OAT_DROP && catalog == DatabaseRelationId)
-		gj_forget_cached(object, InvalidOid, 0);
-	else if (access == OAT_DROP && catalog == RelationRelationId && column == 0 &&
-			 is_our_index(object))
-		gj_forget_cached(MyDatabaseId, object, 0);
-}
-
-void
-gj_watch_drops(void)
-{
-	next_object_access = object_access_hook;
-	object_access_hook = watch_access;
+	return open_link(link, index, metric, element, false);
 }

@@ -24,19 +24,17 @@ typedef struct GjCacheLink
 extern bool gj_cache_link_open(GjCacheLink *link, Relation index, GjMetric metric,
 							   GjElement element);
 
+/* The same, but false if the cache would have to be begun. */
+extern bool gj_cache_link_find(GjCacheLink *link, Relation index, GjMetric metric,
+							   GjElement element);
+
 /* Sets link->last. The data are in gj_line_payload(). False if the cache is not there any more. */
 extern bool gj_cache_link_ask(GjCacheLink *link, GjCacheRequest request);
-
-/* Has an index's caches, or with InvalidOid a database's, freed soon. It waits for nothing. */
-extern void gj_forget_cached(Oid database, Oid index, uint64 kept_build);
-
-/* Has the caches of dropped indexes and databases freed. */
-extern void gj_watch_drops(void);
 
 static inline int64
 gj_tid_code(ItemPointerData tid)
 {
-	return (int64) ItemPointerGetBlockNumberNoCheck(&tid) << 16 | tid.ip_posid;
+	return (int64) ItemPointerGetBlockNumberNoCheck(&tid) << GJ_TID_ROW_BITS | tid.ip_posid;
 }
 
 static inline ItemPointerData
@@ -44,7 +42,7 @@ gj_tid_of(int64 code)
 {
 	ItemPointerData tid;
 
-	ItemPointerSet(&tid, (BlockNumber) (code >> 16), (OffsetNumber) code);
+	ItemPointerSet(&tid, (BlockNumber) (code >> GJ_TID_ROW_BITS), (OffsetNumber) code);
 	return tid;
 }
 

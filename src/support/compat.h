@@ -65,13 +65,22 @@ gj_group_clauses(const PlannerInfo *root)
 #endif
 }
 
-static inline Oid
-gj_relation_file(Relation relation)
+/* The path of a relation's first file, from the data directory. */
+static inline void
+gj_relation_file(Relation relation, char *path, size_t size)
 {
-#if PG_VERSION_NUM >= 160000
-	return relation->rd_locator.relNumber;
+#if PG_VERSION_NUM >= 180000
+	strlcpy(path, relpathbackend(relation->rd_locator, relation->rd_backend, MAIN_FORKNUM).str,
+			size);
 #else
-	return relation->rd_node.relNode;
+#if PG_VERSION_NUM >= 160000
+	char *made = relpathbackend(relation->rd_locator, relation->rd_backend, MAIN_FORKNUM);
+#else
+	char *made = relpathbackend(relation->rd_node, relation->rd_backend, MAIN_FORKNUM);
+#endif
+
+	strlcpy(path, made, size);
+	pfree(made);
 #endif
 }
 

@@ -124,7 +124,8 @@ begin_reading(FunctionCallInfo fcinfo)
 	else
 		for (int i = FIRST_COLUMN_ARGUMENT; i < PG_NARGS(); i++)
 			types = lappend_oid(types, get_fn_expr_argtype(fcinfo->flinfo, i));
-	state->reader = gj_reader_begin(order, types);
+	state->reader = gj_reader_begin(
+		order, types, IsA(fcinfo->context, AggState) ? outerPlanState(fcinfo->context) : NULL);
 	MemoryContextSwitchTo(outer);
 	return state;
 }

@@ -49,7 +49,7 @@ start_receiving(DestReceiver *self, int operation, TupleDesc columns)
 
 	for (int i = 0; i < columns->natts; i++)
 		types = lappend_oid(types, TupleDescAttr(columns, i)->atttypid);
-	receiver->reader = gj_reader_begin(receiver->order, types);
+	receiver->reader = gj_reader_begin(receiver->order, types, NULL);
 	receiver->row = palloc(columns->natts * sizeof(NullableDatum));
 }
 

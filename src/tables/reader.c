@@ -13,6 +13,7 @@
 #include "client/row_writer.h"
 #include "columns/toast_cursor.h"
 #include "common/float64.h"
+#include "index/values.h"
 #include "tables/keys.h"
 #include "tables/reader.h"
 #include "tables/shape_rules.h"
@@ -28,8 +29,9 @@ struct GjReader
 	GjShapeWriter shapes;
 	GjShapeRefusal refusal; /* after GJ_FLAW_SHAPE */
 	GjPosition position;
-	GjToastCursor *toast; /* if the position is one column of variable length */
-	GjRowFormat *format;  /* the entry of formats that rows must have, once it is known */
+	GjToastCursor *toast;   /* if the position is one column of variable length */
+	GjCachedValues *cached; /* then too */
+	GjRowFormat *format;    /* the entry of formats that rows must have, once it is known */
 	List *formats;
 	NullableDatum *keys; /* the current row's, detoasted */
 	GjReadReport report;
@@ -56,7 +58,7 @@ check_types(const GjReadOrder *order, List *delivered)
 }
 
 GjReader *
-gj_reader_begin(GjReadOrder *order, List *delivered)
+gj_reader_begin(GjReadOrder *order, List *delivered, PlanState *plan)
 {
 	GjReader *reader = palloc0(sizeof(GjReader));
 	const GjRowLayout *layout = &order->layout;
@@ -77,6 +79,8 @@ gj_reader_begin(GjReadOrder *order, List *delivered)
 	reader->context = CurrentMemoryContext;
 	reader->job =
 		order->leader_pid == MyProcPid ? order->leader_job : gj_client_attach(&order->ticket);
+	if (reader->toast != NULL)
+		reader->cached = gj_cached_values_create(reader->context, plan, reader->job, true);
 	gj_writer_init(&reader->unmatchable, reader->job, order->side, 0, sizeof(GjCount));
 	reader->shapes = (GjShapeWriter){reader->job, order->side};
 	return reader;
@@ -310,7 +314,8 @@ open_position(GjReader *reader, const NullableDatum *coordinates, int *column)
 
 	if (reader->toast == NULL || fetched.isnull)
 		return gj_position_open(&reader->position, coordinates, column);
-	fetched.value = gj_toast_cursor_fetch(reader->toast, fetched.value);
+	fetched.value =
+		gj_toast_cursor_fetch(reader->toast, gj_cached_value(reader->cached, fetched.value));
 	return gj_position_open(&reader->position, &fetched, column);
 }
 

@@ -64,9 +64,13 @@ typedef struct GjReadReport
 } GjReadReport;
 
 typedef struct GjReader GjReader;
+struct PlanState;
 
-/* delivered lists the types of the columns to come. The reader lives in the current context. */
-extern GjReader *gj_reader_begin(GjReadOrder *order, List *delivered);
+/*
+ * delivered lists the types of the columns to come, and plan, if it is known, gives them. The
+ * reader lives in the current context.
+ */
+extern GjReader *gj_reader_begin(GjReadOrder *order, List *delivered, struct PlanState *plan);
 
 /* Adds a row to the job. May leave garbage in the current memory context. */
 extern void gj_reader_add(GjReader *reader, const NullableDatum *row);

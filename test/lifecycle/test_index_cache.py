@@ -233,6 +233,24 @@ def test_the_engine_stays_until_its_indexes_are_dropped(server, db):
     wait_until(lambda: not server.engines(), "the engine to exit")
 
 
+@pytest.mark.parametrize("statement", ["DROP INDEX t_i", "DROP TABLE t", "TRUNCATE t"])
+def test_a_session_without_the_library_frees_a_cache(server, db, statement):
+    expect_cached(db, TEN)
+    with server.connect() as other:
+        other.execute(f"BEGIN; {statement}; ROLLBACK")
+        assert loaded(db) == ["t_i"]
+    with server.connect() as other:
+        other.execute(statement)
+    assert not loaded(db)
+
+
+def test_a_temporary_index_is_cached_until_its_session_ends(server, db):
+    with server.connect() as other:
+        other.execute("CREATE TEMP TABLE u AS TABLE t; CREATE INDEX ON u USING gpujoin (v)")
+        expect_cached(other, nearest("u", DIMS, 10))
+    wait_until(lambda: not server.engines(), "the engine to exit")
+
+
 def test_who_may_load_an_index(db):
     db.execute("CREATE ROLE reader; GRANT SELECT (id) ON t TO reader; SET ROLE reader")
     with pytest.raises(SqlError, match="permission denied"):

@@ -12,7 +12,7 @@ import pytest
 
 from harness.libpq import SqlError
 from harness.server import empty_server, running_server, wait_until
-from indexed import expect_same, nearest, random_array
+from indexed import both_ways, expect_same, nearest, random_array
 
 DIMS = 700  # a third of a page
 ALL = nearest("t", DIMS)
@@ -206,6 +206,8 @@ def test_damage_is_an_error_that_reindex_mends(tree):
                 assert len(expect_same(db, nearest(f"t{offset}", DIMS))) == 30
 
 
+IDS = "id_col => 'ctid', id_type => NULL::text"
+CALLS = [f"knn_selfjoin('t', 'v', 1, {IDS})", f"knn_join('few', 'v', 't', 'v', 3, {IDS})"]
 LOOKUP = """SELECT q.id, n.* FROM (SELECT * FROM t WHERE id % 97 = 0 UNION ALL
                                    SELECT -1, array_fill(0, '{700}'), 0) q, LATERAL (
                  SELECT id, gpujoin_distance(t.v, q.v) FROM t ORDER BY 2, id LIMIT 3) n"""
@@ -243,9 +245,22 @@ def compare(db, choose):
     db.execute("COMMIT")
 
 
+def compare_functions(db, choose):
+    """A function that reads a table fails with its engine."""
+    db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+    try:
+        both_ways(db, f"SELECT * FROM {choose.choice(CALLS)}")
+    except SqlError as error:
+        if error.sqlstate != "58000":
+            raise
+    db.execute("ROLLBACK")
+
+
 def test_many_clients_and_crashes(server, seed):
     seconds = float(os.getenv("LOAD_SECONDS") or 6)
     stop = threading.Event()
+    with server.connect() as db:
+        db.execute("CREATE TABLE few AS SELECT * FROM t LIMIT 3")
 
     def client(number, act):
         choose, done = random.Random(seed * 100 + number), 0
@@ -263,7 +278,7 @@ def test_many_clients_and_crashes(server, seed):
                 time.sleep(0.01)
         return done
 
-    acts = [write_something] * 3 + [vacuum] + [compare] * 2
+    acts = [write_something] * 3 + [vacuum] + [compare] * 2 + [compare_functions]
     timing = random.Random(seed)
     with ThreadPoolExecutor(len(acts)) as pool, contextlib.ExitStack() as stack:
         stack.callback(stop.set)

@@ -75,14 +75,52 @@ def test_the_functions_arguments(db, device):
     )
 
 
-def test_the_vectors_are_not_read(db):
+def toast_blocks(db, query):
+    """How many blocks of t's TOAST table the query reads in this process."""
     fetched = """SELECT pg_stat_get_xact_blocks_fetched(reltoastrelid) FROM pg_class
                  WHERE oid = 't'::regclass"""
-    db.execute("SELECT gpujoin_prewarm('i'); BEGIN")
+    db.execute("BEGIN")
     before = db.value(fetched)
-    assert db.value("SELECT count(*) FROM knn_join('q', 'v', 't', 'v', 3)") == 120
-    assert db.value(fetched) < before + 5
+    db.execute(query)
+    blocks = db.value(fetched) - before
     db.execute("ROLLBACK")
+    return blocks
+
+
+def test_a_few_rows_read_no_vector(db):
+    assert toast_blocks(db, "SELECT * FROM knn_join('q', 'v', 't', 'v', 3)") < 5
+
+
+@pytest.mark.parametrize("sql_type", ["float4[]", "float8[]", "vector", "halfvec"])
+def test_a_large_join_takes_its_vectors_from_the_cache(db, tree, sql_type):
+    """All but those of rows that a HOT update has moved, or that have come since."""
+    if "vec" in sql_type and not tree.has_extension("vector"):
+        pytest.skip("vector")
+    db.execute(
+        f"""DROP TABLE t; CREATE TABLE t (id int, n int, v {sql_type}) WITH (fillfactor = 80);
+            ALTER TABLE t ALTER v SET STORAGE EXTERNAL;
+            INSERT INTO t SELECT id, 0, (v || v)::{sql_type} FROM source WHERE id < 1500;
+            CREATE INDEX ON t USING gpujoin (v); DELETE FROM t WHERE id % 9 = 0"""
+    )
+    db.execute("VACUUM (INDEX_CLEANUP ON) t")
+    db.execute(
+        """INSERT INTO t SELECT -id, 0, v FROM t WHERE id % 11 = 1;
+           UPDATE t SET n = 1 WHERE id % 50 = 2; ANALYZE t; SET gpujoin.force = on"""
+    )
+    queries = ["SELECT * FROM knn_selfjoin('t', 'v', 2)"]
+    if "vec" in sql_type:
+        queries.append("SELECT a.id, b.id FROM t a JOIN t b ON a.v <-> b.v < 1 AND a.id < b.id")
+        db.set("gpujoin.debug_switch_rows", -1)
+    for query in queries:
+        assert both_ways(db, query)[0]
+        assert toast_blocks(db, query) < 200
+    db.execute(
+        """SET max_parallel_workers_per_gather = 2; SET min_parallel_table_scan_size = 0;
+           SET parallel_setup_cost = 0"""
+    )
+    assert both_ways(db, queries[0])[1]["Readers"] > 1
+    db.execute("SET max_parallel_workers_per_gather = 0; SET enable_indexscan = off")
+    assert toast_blocks(db, queries[0]) > 400
 
 
 def test_views_partitions_and_other_elements(db):

@@ -1,6 +1,6 @@
 /*
  * entries.c
- *		Adds entries to a cache, and marks them dead.
+ *		Adds entries to a cache, marks them dead, and lists or copies them.
  */
 #include "engine/cache/state.h"
 #include "engine/join/ids.h"
@@ -8,6 +8,12 @@
 #include "engine/runtime/ledger/ledger.h"
 
 #define LEAST_ROOM 1024
+
+/* Copies go on to the end of a block, and over several until there are so many. */
+#define ENOUGH_COPIES 96
+#define MOST_COPIED_BLOCKS 64
+
+#define ROW_MASK ((1 << GJ_TID_ROW_BITS) - 1)
 
 GjBuffer *
 gj_cache_take_buffer(GjCache *cache)
@@ -64,6 +70,8 @@ make_room_for_entry(GjCache *cache)
 		(entries->tids = enlarged(cache->run, entries->tids, count * sizeof(int64_t),
 								  room * sizeof(int64_t))) == NULL ||
 		(entries->kinds = enlarged(cache->run, entries->kinds, count, room)) == NULL ||
+		(entries->places = enlarged(cache->run, entries->places, count * sizeof(uint32_t),
+									room * sizeof(uint32_t))) == NULL ||
 		(entries->slots = enlarged(cache->run, entries->slots, 0, 2 * room * sizeof(uint32_t))) ==
 			NULL)
 		return false;
@@ -149,6 +157,9 @@ apply(GjCache *cache, GjCacheChange change, const char *position)
 	entries->of_kind[kind]++;
 	entries->tids[entries->count] = change.tid;
 	entries->kinds[entries->count] = kind;
+	entries->places[entries->count] = (uint32_t) entries->rows.count - 1;
+	if ((change.tid & ROW_MASK) > entries->last_in_block)
+		entries->last_in_block = change.tid & ROW_MASK;
 	*slot = (uint32_t) ++entries->count;
 }
 
@@ -164,7 +175,7 @@ gj_cache_apply(GjCache *cache, const char *changes, size_t bytes)
 		memcpy(&change, changes + at, sizeof(change));
 		at += sizeof(change);
 		if ((unsigned) change.kind >= GJ_ENTRY_KINDS || (unsigned) change.dims > GJ_MAX_DIMS ||
-			(change.kind == GJ_ENTRY_PLAIN) != (change.dims > 0) ||
+			change.tid < 0 || (change.kind == GJ_ENTRY_PLAIN) != (change.dims > 0) ||
 			gj_position_bytes(cache->key.element, change.dims) > bytes - at)
 			return false;
 		apply(cache, change, changes + at);
@@ -186,4 +197,46 @@ gj_cache_list(const GjCache *cache, GjEntryKind kind, int64_t first, GjCacheMatc
 		if (reply->count == GJ_PAYLOAD_BYTES / sizeof(GjCacheMatch))
 			reply->next = number + 1;
 	}
+}
+
+/* The number of a TID's entry if that is plain, or -1. It is often the one after the last. */
+static int64_t
+find_plain(const GjCacheEntries *entries, int64_t tid, int64_t last)
+{
+	int64_t number = last + 1 < entries->count && entries->tids[last + 1] == tid &&
+							 entries->kinds[last + 1] == GJ_ENTRY_PLAIN
+						 ? last + 1
+						 : (int64_t) *slot_of(entries, tid) - 1;
+
+	return number >= 0 && entries->kinds[number] == GJ_ENTRY_PLAIN ? number : -1;
+}
+
+void
+gj_cache_copy(const GjCache *cache, int64_t first, char *copies, GjCacheReply *reply)
+{
+	const GjCacheEntries *entries = &cache->entries;
+	size_t bytes = gj_position_bytes(cache->key.element, entries->dims);
+	int64_t room = (int64_t) (GJ_BUFFER_BYTES / (GJ_COPY_OFFSET + bytes));
+	int64_t end = (first | ROW_MASK) + ((int64_t) MOST_COPIED_BLOCKS << GJ_TID_ROW_BITS);
+	int64_t tid = first;
+
+	for (int64_t last = -1; entries->count > 0 && tid < end && reply->count < room &&
+							((tid & ROW_MASK) > 0 || reply->count < ENOUGH_COPIES);)
+	{
+		int64_t number = find_plain(entries, tid, last);
+		char *copy = copies + reply->count * (GJ_COPY_OFFSET + bytes);
+
+		if (number >= 0)
+		{
+			const char *record =
+				gj_rows_record(&entries->rows, entries->stride, entries->places[number]);
+
+			*(int64_t *) copy = tid;
+			memcpy(copy + GJ_COPY_OFFSET, gj_record_position(false, record), bytes);
+			reply->count++;
+			last = number;
+		}
+		tid = ((tid & ROW_MASK) < entries->last_in_block ? tid : tid | ROW_MASK) + 1;
+	}
+	reply->next = tid;
 }

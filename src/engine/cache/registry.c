@@ -3,6 +3,7 @@
  *		The list of caches, the most recently used first. Being in it counts as a reference.
  */
 #include <stdatomic.h>
+#include <sys/stat.h>
 
 #include "engine/cache/cache.h"
 #include "engine/cache/state.h"
@@ -82,16 +83,24 @@ is_of_other_build(GjCache *cache, void *context)
 {
 	const GjCacheKey *key = context;
 
-	return cache->key.database == key->database &&
-		   (key->index == 0 || cache->key.index == key->index) &&
-		   (cache->key.build_id != key->build_id ||
-			(key->file != 0 && cache->key.file != key->file));
+	return cache->key.database == key->database && cache->key.index == key->index &&
+		   (cache->key.build_id != key->build_id || strcmp(cache->key.file, key->file) != 0);
 }
 
+/* The server empties the file of a relation that is dropped, and removes it later. */
 void
-gj_cache_drop_others(GjCacheKey key)
+gj_drop_orphaned_caches(void)
 {
-	drop_if(is_of_other_build, &key);
+	uint64_t number = 0;
+
+	for (GjCache *cache; (cache = gj_cache_after(number)) != NULL; gj_cache_release(cache))
+	{
+		struct stat file;
+
+		number = cache->number;
+		if (stat(cache->key.file, &file) != 0 || file.st_size == 0)
+			gj_cache_drop(number);
+	}
 }
 
 int64_t
@@ -212,7 +221,8 @@ add_cache(GjCacheKey key, int64_t limit)
 					   1,
 					   PTHREAD_MUTEX_INITIALIZER,
 					   PTHREAD_COND_INITIALIZER,
-					   .summary = {last_number, key}};
+					   .summary = {last_number, key},
+					   .entries_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
 	newest = cache;
 }
 
@@ -225,7 +235,7 @@ gj_cache_open(const GjCacheRequest *request)
 	int64_t allowed;
 
 	gj_ledger_on_crowding(trim_soon);
-	gj_cache_drop_others(key);
+	drop_if(is_of_other_build, &key);
 	if (atomic_exchange(&own_limit, request->limit) != request->limit)
 		gj_cache_trim();
 

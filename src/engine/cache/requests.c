@@ -118,7 +118,9 @@ feed(GjCache *cache, const GjCacheRequest *request, const char *buffer)
 	begin_turn(cache, NULL);
 	if (memcmp(&cache->cursor, &request->from, sizeof(GjCacheCursor)) == 0)
 	{
+		pthread_rwlock_wrlock(&cache->entries_lock);
 		is_sound = gj_cache_apply(cache, buffer, request->bytes);
+		pthread_rwlock_unlock(&cache->entries_lock);
 		cache->cursor = request->to;
 	}
 	if (!is_sound || entries->of_kind[GJ_ENTRY_DEAD] > entries->count / 2 + TOLERATED_DEAD)
@@ -136,6 +138,18 @@ list(GjCache *cache, const GjCacheRequest *request, char *buffer, GjCacheReply *
 	if (!gj_run_stopped(cache->run))
 		gj_cache_list(cache, request->kind, request->first, (GjCacheMatch *) buffer, reply);
 	end_turn(cache, NULL, 0);
+	return NULL;
+}
+
+static const char *
+copy(GjCache *cache, const GjCacheRequest *request, char *buffer, GjCacheReply *reply)
+{
+	if (request->first < 0 || request->first > INT64_MAX / 2)
+		return "No row has such a TID.";
+	pthread_rwlock_rdlock(&cache->entries_lock);
+	if (!gj_run_stopped(cache->run))
+		gj_cache_copy(cache, request->first, buffer, reply);
+	pthread_rwlock_unlock(&cache->entries_lock);
 	return NULL;
 }
 
@@ -165,11 +179,8 @@ finish(GjCache *cache, GjCacheReply *reply)
 static GjCache *
 cache_for(const GjCacheRequest *request)
 {
-	if (request->action == GJ_CACHE_DROP)
-	{
-		gj_cache_drop_others(request->key);
-		return NULL;
-	}
+	if (request->action == GJ_CACHE_DESCRIBE && request->number == 0)
+		gj_drop_orphaned_caches();
 	if (request->action == GJ_CACHE_DESCRIBE)
 		return gj_cache_after(request->number);
 	if (request->action == GJ_CACHE_RENEW)
@@ -188,6 +199,7 @@ gj_cache_answer(const GjCacheRequest *request, const GjSpec *spec, char *data, s
 
 	if ((unsigned) action >= GJ_CACHE_ACTIONS ||
 		(unsigned) request->key.element >= GJ_ELEMENT_COUNT || request->limit < 0 ||
+		request->key.file[sizeof(request->key.file) - 1] != '\0' ||
 		((action == GJ_CACHE_FEED || action == GJ_CACHE_SEARCH) &&
 		 (uint64_t) request->bytes > bytes))
 		return "The request to the cache is malformed, or out of turn.";
@@ -199,6 +211,8 @@ gj_cache_answer(const GjCacheRequest *request, const GjSpec *spec, char *data, s
 		problem = search(cache, request, spec, data, reply);
 	else if (action == GJ_CACHE_LIST)
 		problem = list(cache, request, data, reply);
+	else if (action == GJ_CACHE_COPY)
+		problem = copy(cache, request, data, reply);
 	if (action == GJ_CACHE_FEED || action == GJ_CACHE_SEARCH)
 		gj_cache_trim();
 	finish(cache, reply);

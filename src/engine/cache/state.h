@@ -15,10 +15,12 @@ typedef struct GjCacheEntries
 {
 	int64_t *tids;
 	uint8_t *kinds;
-	uint32_t *slots; /* a hash table by TID, of 2 room; each is a number plus one, or 0 */
+	uint32_t *places; /* of the plain ones, among the rows */
+	uint32_t *slots;  /* a hash table by TID, of 2 room; each is a number plus one, or 0 */
 	int64_t count;
 	int64_t room;
 	int64_t of_kind[GJ_ENTRY_KINDS];
+	int64_t last_in_block; /* the highest row number in any TID */
 
 	GjRows rows;
 	int32_t chunk_room;
@@ -55,6 +57,10 @@ typedef struct GjCache
 	GjCacheSearch *waiting;
 	GjCacheReply summary; /* as of the last turn */
 
+	/* Copying needs no turn, so that no join waits for a search. Changing the entries excludes it.
+	 */
+	pthread_rwlock_t entries_lock;
+
 	/* For whoever has the turn. */
 	GjCacheCursor cursor;
 	GjCacheEntries entries;
@@ -71,7 +77,6 @@ extern GjCache *gj_cache_find(uint64_t number);
 extern GjCache *gj_cache_after(uint64_t number);
 extern void gj_cache_release(GjCache *cache);
 extern void gj_cache_drop(uint64_t number);
-extern void gj_cache_drop_others(GjCacheKey key);
 extern void gj_cache_trim(void);
 extern int64_t gj_cache_own_limit(void); /* gpujoin.cache_memory_limit, or 0 */
 
@@ -79,6 +84,7 @@ extern int64_t gj_cache_own_limit(void); /* gpujoin.cache_memory_limit, or 0 */
 extern bool gj_cache_apply(GjCache *cache, const char *changes, size_t bytes);
 extern void gj_cache_list(const GjCache *cache, GjEntryKind kind, int64_t first,
 						  GjCacheMatch *matches, GjCacheReply *reply);
+extern void gj_cache_copy(const GjCache *cache, int64_t first, char *copies, GjCacheReply *reply);
 extern GjBuffer *gj_cache_take_buffer(GjCache *cache);
 extern void gj_cache_free_buffers(GjCache *cache);
 

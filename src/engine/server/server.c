@@ -138,6 +138,7 @@ release_idle_memory(void *unused)
 
 	while (poll(NULL, 0, 1000) >= 0 || errno == EINTR)
 	{
+		gj_drop_orphaned_caches();
 		gj_ledger_trim(KEEP_MEMORY_SECONDS);
 		if (gj_now() - last_used <= KEEP_MEMORY_SECONDS)
 			continue;

@@ -151,15 +151,24 @@ keep_rows(Session *session, GjBuffer *buffer, GjRowsHeader rows)
 						buffer, rows);
 }
 
-static void
-handle_put_rows(Session *session)
+/* The link to the buffer that the request names, which leads to NULL if that is not borrowed. */
+static GjBuffer **
+borrowed_link(Session *session)
 {
 	GjBuffer **link = &session->borrowed;
-	const char *problem = "The connection has not borrowed this buffer.";
-	GjBuffer *rest;
 
 	while (*link != NULL && (*link)->name != session->request.buffer)
 		link = &(*link)->next;
+	return link;
+}
+
+static void
+handle_put_rows(Session *session)
+{
+	GjBuffer **link = borrowed_link(session);
+	const char *problem = "The connection has not borrowed this buffer.";
+	GjBuffer *rest;
+
 	if (*link != NULL)
 	{
 		rest = (*link)->next;
@@ -328,14 +337,16 @@ static void
 handle_cache(Session *session)
 {
 	const GjRequest *request = &session->request;
-	bool is_lent = request->cache.action == GJ_CACHE_FEED && session->borrowed != NULL;
-	const char *problem;
+	const GjBuffer *lent = *borrowed_link(session);
+	bool needs_buffer = request->cache.action == GJ_CACHE_COPY;
+	const char *problem = "The request cannot have, or cannot do without, a borrowed buffer.";
 
 	if (request->cache.action == GJ_CACHE_SEARCH && !admits_spec(session))
 		return;
-	problem = gj_cache_answer(
-		&request->cache, &request->spec, is_lent ? session->borrowed->memory : session->payload,
-		is_lent ? GJ_BUFFER_BYTES : session->payload_bytes, &session->reply.cache);
+	if (needs_buffer == (lent != NULL) || request->cache.action == GJ_CACHE_FEED)
+		problem = gj_cache_answer(
+			&request->cache, &request->spec, lent != NULL ? lent->memory : session->payload,
+			lent != NULL ? GJ_BUFFER_BYTES : session->payload_bytes, &session->reply.cache);
 	if (problem != NULL)
 		refuse(session, GJ_ERROR_PROTOCOL, problem);
 }
@@ -462,7 +473,8 @@ static bool
 send_reply(Session *session)
 {
 	GjReply *reply = &session->reply;
-	bool has_matches = session->request.op == GJ_OP_CACHE && reply->error.status == GJ_OK;
+	bool has_matches = session->request.op == GJ_OP_CACHE && reply->error.status == GJ_OK &&
+					   session->request.cache.action != GJ_CACHE_COPY;
 	size_t bytes = has_matches ? reply->cache.count * sizeof(GjCacheMatch) : 0;
 
 	reply->buffer = session->lent != NULL ? session->lent->name : 0;
@@ -508,6 +520,6 @@ gj_session_serve(int socket, atomic_bool *is_line)
 		leave_job(&session);
 	free(session.payload);
 	return session.job != NULL ||
-		   (session.request.op == GJ_OP_CACHE ? session.request.cache.action < GJ_CACHE_DROP
+		   (session.request.op == GJ_OP_CACHE ? session.request.cache.action != GJ_CACHE_DESCRIBE
 											  : session.request.op != GJ_OP_ACTIVITY);
 }

@@ -98,7 +98,8 @@ keep_small_rows(GjIndexedJoin *join, GjTableRead *read)
 	int width = join->small.width;
 	Datum *values = palloc(gj_column_count(layout) * sizeof(Datum));
 	bool *nulls = palloc(gj_column_count(layout) * sizeof(bool));
-	MemoryContext garbage = AllocSetContextCreate(CurrentMemoryContext, "gpujoin row", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext garbage =
+		AllocSetContextCreate(CurrentMemoryContext, "gpujoin row", ALLOCSET_DEFAULT_SIZES);
 	GjPosition position;
 
 	gj_source_position_init(&position, join->small.source, join->spec);

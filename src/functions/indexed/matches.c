@@ -63,7 +63,8 @@ gj_source_position_read(GjPosition *position, const Datum *values, const bool *n
 	if (!gj_dims_are_legal(position->metric, own_dims) || (*dims != 0 && *dims != own_dims))
 		return GJ_FLAW_FORMAT;
 	*dims = (int32) own_dims;
-	*written = MemoryContextAlloc(GetMemoryChunkContext(position->values), gj_position_bytes(position->element, *dims));
+	*written = MemoryContextAlloc(GetMemoryChunkContext(position->values),
+								  gj_position_bytes(position->element, *dims));
 	return gj_position_write(position, *dims, *written);
 }
 

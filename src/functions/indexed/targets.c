@@ -6,7 +6,6 @@
 
 #include "access/genam.h"
 #include "access/tableam.h"
-#include "commands/defrem.h"
 #include "executor/executor.h"
 #include "jit/jit.h"
 #include "miscadmin.h"
@@ -19,6 +18,7 @@
 #include "utils/snapmgr.h"
 
 #include "functions/indexed/state.h"
+#include "index/access_method.h"
 #include "index/records.h"
 #include "tables/read.h"
 
@@ -41,18 +41,13 @@ has_position(Relation index, const Scan *scan)
 	return IsA(position, Var) && position->varattno == column;
 }
 
-/* The planner's own conditions for using an index, and that its cache can have the element. */
+/* Whether an index has all of a scan's positions, and its cache can have them as this element. */
 static bool
 serves(Relation index, const Scan *scan, GjElement element)
 {
 	GjPosition stored;
 
-	if (index->rd_rel->relam != get_am_oid("gpujoin", true) || !index->rd_index->indisvalid ||
-		RelationUsesLocalBuffers(index) ||
-		(index->rd_index->indcheckxmin &&
-		 !TransactionIdPrecedes(HeapTupleHeaderGetXmin(index->rd_indextuple->t_data),
-								TransactionXmin)) ||
-		!has_position(index, scan) ||
+	if (!gj_is_usable_index(index) || !has_position(index, scan) ||
 		!predicate_implied_by(for_scan(RelationGetIndexPredicate(index), scan), scan->plan.qual,
 							  false))
 		return false;

@@ -92,7 +92,8 @@ search_ahead(GjIndexScan *scan, GjFormat format)
 		 value < coming->values + end; value++)
 		if (value->position != NULL && value->dims == format.dims)
 		{
-			ahead->list[ahead->count] = new_search(scan, format, memcpy(palloc(bytes), value->position, bytes));
+			ahead->list[ahead->count] =
+				new_search(scan, format, memcpy(palloc(bytes), value->position, bytes));
 			ahead->count += gj_index_search_may_ask(ahead->list[ahead->count]);
 		}
 	if (ahead->count > 0 && !gj_index_search_ask(ahead->list, ahead->count))

@@ -8,10 +8,8 @@
 #include "postgres.h"
 
 #include "access/heaptoast.h"
-#include "catalog/pg_class.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
-#include "utils/lsyscache.h"
 
 #include "nodes/index_scan/plan/cost.h"
 #include "nodes/shared/plan/cost.h"
@@ -22,7 +20,6 @@
 #define BATCHED_SECONDS 0.03e-3 /* one of a join's */
 #define CPU_BYTE_SECONDS 0.04e-9
 #define GPU_BYTE_SECONDS 0.1e-12
-#define PAGES_BYTE_SECONDS 0.5e-9 /* without the cache */
 #define FETCH_SECONDS 1.5e-6
 
 /* Rows are fetched in no order, and their keys are computed again for the query. */
@@ -59,8 +56,6 @@ search_seconds(const IndexOptInfo *index)
 {
 	double bytes = (double) index->pages * BLCKSZ;
 
-	if (get_rel_persistence(index->indexoid) == RELPERSISTENCE_TEMP)
-		return bytes * PAGES_BYTE_SECONDS;
 	return SEARCH_SECONDS + bytes * (gj_expects_gpu() ? GPU_BYTE_SECONDS : CPU_BYTE_SECONDS);
 }
 

@@ -445,8 +445,12 @@ read_inner(GjJoinState *join_state)
 	join_state->inner = no_rows;
 	join_state->serves_one_scan = !is_needed || partners->pacing != NULL ||
 								  (partners->is_guarded[GJ_INNER] && partners->pair_guards != NULL);
+	if (side->toastable_count > 0)
+		side->cached =
+			gj_cached_values_create(join_state->job_context, side->child, join_state->job, false);
 	if (is_needed)
 		join_state->methods->read_inner(join_state);
+	side->cached = NULL;
 	gj_side_pause(side);
 	gj_store_seal(&side->store);
 	gj_store_seal(&join_state->partners.preread);

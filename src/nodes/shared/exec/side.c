@@ -217,8 +217,11 @@ detoast_columns(GjMatchSide *side, bool wanted)
 		column->stored = side->values[column->index];
 		if (wanted && !side->nulls[column->index] &&
 			(VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value)))
-			side->values[column->index] = PointerGetDatum(
-				PG_DETOAST_DATUM_PACKED(gj_toast_cursor_fetch(column->cursor, column->stored)));
+			side->values[column->index] =
+				PointerGetDatum(PG_DETOAST_DATUM_PACKED(gj_toast_cursor_fetch(
+					column->cursor, side->cached != NULL
+										? gj_cached_value(side->cached, column->stored)
+										: column->stored)));
 	}
 }
 

@@ -10,6 +10,7 @@
 #include "client/row_writer.h"
 #include "columns/pair_bound.h"
 #include "columns/toast_cursor.h"
+#include "index/values.h"
 #include "nodes/shared/exec/buckets.h"
 #include "nodes/shared/exec/store.h"
 #include "spellings/match_plan.h"
@@ -31,6 +32,7 @@ typedef struct GjMatchSide
 	GjStore store;
 	GjRowWriter writer;
 	GjShapeWriter shape_writer;
+	GjCachedValues *cached; /* during a build; or NULL */
 
 	/* The group, key, band value, bound and position of the row last examined. */
 	GjStoredRow codes;
