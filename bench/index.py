@@ -11,6 +11,7 @@ import numpy as np
 from bench import data, report
 from bench.report import duration
 from bench.session import Session, WrongResult
+from bench.workloads import PAIRS, Job
 from harness import explain, tables
 from harness.libpq import literal
 from harness.server import client_environment
@@ -178,6 +179,27 @@ def joining(name: str, rows: int, must_reach: float, goal: float, session: Sessi
     )
 
 
+def large_join(session: Session) -> None:
+    """Job 19a, whose vectors come from the cache or from TOAST."""
+    _build(session)
+    job = Job("index:large", data.TEXT, PAIRS, 0.1, "cosine")
+    session.db.execute(f"SELECT gpujoin_prewarm('{INDEX}')")
+    session.totals(job)
+    session.warm_up()
+    for workers in sorted({2, int(session.db.value("SHOW max_parallel_workers_per_gather"))}):
+        seconds = {}
+        for use in ("on", "off"):
+            settings = {"enable_indexscan": use, "max_parallel_workers_per_gather": workers}
+            with session.settings(settings):
+                seconds[use] = session.median(job)
+        report.row(
+            job.name,
+            f"job 19a with the index, {workers} workers",
+            result=duration(seconds["on"]),
+            notes=report.peer("without it", seconds["off"], False, seconds["on"]),
+        )
+
+
 ROWS: dict[str, Callable[[Session], None]] = {
     "25": building,
     "23a": searching,
@@ -185,4 +207,5 @@ ROWS: dict[str, Callable[[Session], None]] = {
     "23c": partial(joining, "23c", 100, 0.015, 0.004),
     "23d": partial(joining, "23d", 1000, 0.06, 0.02),
     "24": many_clients,
+    "index:large": large_join,
 }

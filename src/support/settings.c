@@ -159,7 +159,7 @@ gj_define_settings(void)
 	define_automatic("gpujoin.host_memory_limit", "Sets the most engine memory for one join.",
 					 &host_memory_kilobytes, MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB);
 	define_automatic("gpujoin.cache_memory_limit",
-					 "Sets the most memory in which the engine keeps indexes.",
+					 "Sets the most memory in which the engine keeps indexes, on each device.",
 					 &gj_cache_memory_kilobytes, MAX_KILOBYTES, PGC_SIGHUP, GUC_UNIT_KB);
 	define_automatic("gpujoin.total_memory_limit", "Sets the most memory for all joins together.",
 					 &gj_total_memory_kilobytes, MAX_KILOBYTES, PGC_SIGHUP, GUC_UNIT_KB);

@@ -89,6 +89,7 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 		AllocSetContextCreate(CurrentMemoryContext, "gpujoin index search", ALLOCSET_DEFAULT_SIZES);
 	scan->ahead.context = AllocSetContextCreate(CurrentMemoryContext, "gpujoin searches ahead",
 												ALLOCSET_DEFAULT_SIZES);
+	scan->toast = gj_toast_cursor_create();
 	scan->wanted = scan->options.wanted;
 	gj_position_reader_init(&scan->reader, &scan->options.searched);
 }
@@ -133,6 +134,7 @@ end_scan(CustomScanState *node)
 	if (scan->index == NULL)
 		return;
 	gj_index_scan_end_run(scan);
+	gj_toast_cursor_close(scan->toast);
 	table_index_fetch_end(scan->fetching);
 	index_close(scan->index, NoLock);
 }

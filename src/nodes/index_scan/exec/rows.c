@@ -103,13 +103,34 @@ fetch_again(const GjIndexScan *scan, ItemPointerData tid)
 	GJ_ENSURE(is_visible);
 }
 
+/* The row's vector is lent to the slot from the TOAST cursor, which is quicker than the operator. */
+static Datum
+evaluate_key(const GjIndexScan *scan, bool *is_null)
+{
+	ExprContext *context = row_context(scan);
+	TupleTableSlot *row = scan_tuple(scan);
+	AttrNumber column = scan->index->rd_index->indkey.values[0];
+	MemoryContext outer = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+	bool is_left = column == InvalidAttrNumber;
+	Datum stored = is_left ? (Datum) 0 : slot_getattr(row, column, &is_left);
+	Datum key;
+
+	if (!is_left)
+		row->tts_values[column - 1] = gj_toast_cursor_fetch(scan->toast, stored);
+	key = ExecEvalExpr(scan->key, context, is_null);
+	if (!is_left)
+		row->tts_values[column - 1] = stored;
+	MemoryContextSwitchTo(outer);
+	return key;
+}
+
 static GjKeyedRow
 with_key(const GjIndexScan *scan)
 {
 	GjKeyedRow row = {.tid = scan_tuple(scan)->tts_tid};
 	MemoryContext outer;
 
-	row.key = ExecEvalExprSwitchContext(scan->key, row_context(scan), &row.is_null);
+	row.key = evaluate_key(scan, &row.is_null);
 	outer = MemoryContextSwitchTo(scan->context);
 	if (!row.is_null)
 		row.key = datumCopy(row.key, scan->key_type->typbyval, scan->key_type->typlen);

@@ -8,6 +8,7 @@
 #include "access/relscan.h"
 #include "utils/typcache.h"
 
+#include "columns/toast_cursor.h"
 #include "index/search.h"
 #include "nodes/index_scan/exec/coming.h"
 #include "nodes/index_scan/exec/index_scan.h"
@@ -60,6 +61,7 @@ typedef struct GjIndexScan
 	GjPositionReader reader;
 	Relation index;
 	IndexFetchTableData *fetching;
+	GjToastCursor *toast;
 	double wanted; /* entries that the next search is expected to take */
 	GjSearchesAhead ahead;
 	int64 searches;
