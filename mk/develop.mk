@@ -1,4 +1,4 @@
-# make demo, test, test-all, bench, lint, format, dist and deb. docs/development.md has their options.
+# make demo, test, test-all, test-foreign, bench, lint, format, dist and deb. docs/development.md has their options.
 #
 # Each installs what is missing and then hands over to a script. The scripts that need a server
 # call make again to build the extension, so their recipes begin with + to share the job slots.
@@ -16,7 +16,7 @@ run = python=$$($(ROOT)/scripts/install-missing $(1) psycopg) && \
 	PYTHONPATH="$(ROOT)/scripts:$(ROOT)$${PYTHONPATH:+:$$PYTHONPATH}" \
 	exec "$$python" -u -m harness $(2)
 
-.PHONY: demo test test-all bench lint format dist deb
+.PHONY: demo test test-all test-foreign bench lint format dist deb
 .NOTPARALLEL:
 
 demo:
@@ -31,6 +31,9 @@ test test-all:
 		$(call option,suites,SUITES) $(call option,without,WITHOUT) $(call option,keyword,K) \
 		$(call option,workers,WORKERS) $(call option,seed,SEED) $(call option,cases,CASES) \
 		$(call option,expected-skips,EXPECTED_SKIPS)
+
+test-foreign:
+	+@$(call run,postgres,foreign_suites) $(SUITES)
 
 bench:
 	+@$(call run,postgres numpy scipy $(if $(findstring cluster,$(JOBS)),sklearn),bench) \
