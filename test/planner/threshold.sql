@@ -158,6 +158,10 @@ CREATE TABLE child (extra int) INHERITS (b);
 INSERT INTO child SELECT *, 1 FROM a;
 SELECT a.id, b FROM a JOIN b ON a.v <-> b.v <= 0.4;
 
+-- declined: a field of a subquery's record
+-- reason: The query takes a field of a subquery's record. Cast that to a named type.
+SELECT a.id, (b.r).f2 FROM a JOIN (SELECT v, ROW(id, tag) AS r FROM b OFFSET 0) b ON a.v <-> b.v <= 0.4;
+
 -- node: records and arrays among the inner columns
 SELECT a.id, b.* FROM a JOIN (SELECT v, ROW(id, tag), array_append('{1}', id) FROM b OFFSET 0) b ON a.v <-> b.v <= 0.4;
 

@@ -19,6 +19,7 @@
 #include "nodes/shared/errors/sparing.h"
 #include "nodes/shared/node_names.h"
 #include "nodes/shared/plan/orientation.h"
+#include "nodes/shared/plan/records.h"
 #include "nodes/shared/plan/writes.h"
 #include "support/compat.h"
 
@@ -41,6 +42,8 @@ gj_match_obstacle(PlannerInfo *root, RelOptInfo *join)
 		return "The join is in a subplan of Citus that calls a join function.";
 	if (!bms_is_empty(join->lateral_relids))
 		return "The join refers to a table outside it.";
+	if (gj_hides_record_fields(root, join))
+		return "The query takes a field of a subquery's record. Cast that to a named type.";
 	return gj_write_obstacle(root);
 }
 
