@@ -113,3 +113,16 @@ GRANT SELECT ON gpujoin_indexes TO PUBLIC;
 
 CREATE FUNCTION gpujoin_prewarm(index regclass) RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c STRICT PARALLEL RESTRICTED;
+
+-- The distance of an array and another type
+
+CREATE FUNCTION gpujoin_distance_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE c STRICT PARALLEL SAFE;
+
+CREATE FUNCTION gpujoin_distance(a anynonarray, b float8[], metric text DEFAULT NULL) RETURNS float8
+AS 'MODULE_PATHNAME', 'gpujoin_distance_mixed' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10
+SUPPORT gpujoin_distance_support;
+
+CREATE FUNCTION gpujoin_distance(a float8[], b anynonarray, metric text DEFAULT NULL) RETURNS float8
+AS 'MODULE_PATHNAME', 'gpujoin_distance_mixed' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10
+SUPPORT gpujoin_distance_support;

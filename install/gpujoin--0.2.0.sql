@@ -413,6 +413,17 @@ CREATE FUNCTION gpujoin_distance(a gpujoin_literal, b gpujoin_literal, metric te
 RETURNS float8
 AS 'MODULE_PATHNAME', 'gpujoin_distance_literals' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
 
+CREATE FUNCTION gpujoin_distance_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE c STRICT PARALLEL SAFE;
+
+CREATE FUNCTION gpujoin_distance(a anynonarray, b float8[], metric text DEFAULT NULL) RETURNS float8
+AS 'MODULE_PATHNAME', 'gpujoin_distance_mixed' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10
+SUPPORT gpujoin_distance_support;
+
+CREATE FUNCTION gpujoin_distance(a float8[], b anynonarray, metric text DEFAULT NULL) RETURNS float8
+AS 'MODULE_PATHNAME', 'gpujoin_distance_mixed' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10
+SUPPORT gpujoin_distance_support;
+
 -- Devices
 
 CREATE FUNCTION gpujoin_devices()

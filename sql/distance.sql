@@ -8,6 +8,11 @@ SELECT gpujoin_distance(1, 4), gpujoin_distance(0.5, 2.25), gpujoin_distance(poi
 SELECT gpujoin_distance('{1,2}', ' [4, 6] '), gpujoin_distance('(1,2)'::text, '4,6', 'l1'),
 	gpujoin_distance('0110', '1111', 'hamming');
 
+-- An array beside another type
+SELECT gpujoin_distance(point(1, 2), ARRAY[4, 6]), gpujoin_distance('{4,6}'::real[], point(1, 2), 'l1'),
+	gpujoin_distance(NULL::point, ARRAY[1, 2]), gpujoin_distance(point(1, 2), '(4,6)');
+SELECT failure($$ SELECT gpujoin_distance(B'1', ARRAY[1]) $$);
+
 -- NULL where a join would match nothing
 SELECT gpujoin_distance(NULL, point(0, 0)), gpujoin_distance('{NaN}', '{1}'), gpujoin_distance('{}', '{1}'),
 	gpujoin_distance('{0,0}', '{1,1}', 'cosine');

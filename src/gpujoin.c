@@ -10,13 +10,10 @@
 
 #include "hooks.h"
 #include "nodes/adaptive/exec/consumers.h"
+#include "support/compat.h"
 #include "support/settings.h"
 
 PG_MODULE_MAGIC;
-
-#if PG_VERSION_NUM < 160000
-void _PG_init(void);
-#endif
 
 void
 _PG_init(void)

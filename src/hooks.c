@@ -7,7 +7,7 @@
 #include "executor/executor.h"
 #include "jit/jit.h"
 #include "optimizer/paths.h"
-#include "optimizer/plancat.h"
+#include "parser/parsetree.h"
 
 #include "functions/citus.h"
 #include "functions/hidden_table.h"
@@ -41,6 +41,7 @@
 #include "rewrites/ranks.h"
 #include "rewrites/replan.h"
 #include "rewrites/unexplained.h"
+#include "support/compat.h"
 #include "support/settings.h"
 #include "tables/read_plan.h"
 
@@ -69,14 +70,10 @@ static const GjRewrite rewrites[] = {gj_limit_ranked_pairs, gj_isolate_lookups, 
 /* What gpujoin.explain_choice says of a distance that no node and no rewrite has explained. */
 static const char unoffered_distance[] =
 	"PostgreSQL offers no join that limits the distance. Write JOIN ... ON distance <= r with "
-	"nothing of a third table in it, or LATERAL (SELECT ... ORDER BY distance LIMIT k)."
-#if PG_VERSION_NUM < 170000
-	" Leave out any condition that mentions neither table."
-#endif
-	;
+	"nothing of a third table in it, or LATERAL (SELECT ... ORDER BY distance LIMIT k).";
 
 static planner_hook_type next_planner;
-static get_relation_info_hook_type next_relation_info;
+static GJ_RELATION_HOOK_TYPE next_relation_info;
 static set_rel_pathlist_hook_type next_scan_paths;
 static set_join_pathlist_hook_type next_join_paths;
 static create_upper_paths_hook_type next_upper_paths;
@@ -92,7 +89,8 @@ is_enabled(const PlanNode *node)
 
 /* Planning nests, so the globals that describe the statement are put back afterwards. */
 static PlannedStmt *
-plan_statement(Query *statement, const char *text, int options, ParamListInfo parameters)
+plan_statement(Query *statement, const char *text, int options,
+			   ParamListInfo parameters GJ_PLANNER_PARAMETERS)
 {
 	const char *outer_text = gj_planned_text;
 	bool outer_forbids_nodes = gj_citus_forbids_nodes;
@@ -109,7 +107,8 @@ plan_statement(Query *statement, const char *text, int options, ParamListInfo pa
 	gj_lookups = (GjLookups){.parameters = parameters};
 	PG_TRY();
 	{
-		plan = gj_plan_with_rewrites(rewrites, next_planner, statement, text, options, parameters);
+		plan = gj_plan_with_rewrites(rewrites, next_planner, statement, text, options,
+									 parameters GJ_PLANNER_ARGUMENTS);
 	}
 	PG_FINALLY();
 	{
@@ -120,7 +119,9 @@ plan_statement(Query *statement, const char *text, int options, ParamListInfo pa
 	PG_END_TRY();
 
 	if (owes_answer && gj_choices_explained == explained)
-		gj_explain_choice(GJ_DISTANCE_JOIN_NAME, false, "%s", unoffered_distance);
+		gj_explain_choice(
+			GJ_DISTANCE_JOIN_NAME, false, "%s%s", unoffered_distance,
+			GJ_GATES_CUSTOM_JOINS ? "" : " Leave out any condition that mentions neither table.");
 
 	/* Such a join is charged like PostgreSQL's own, which would ask for far too much compiling. */
 	if (gj_paying_joins_planned != paying_joins)
@@ -129,11 +130,15 @@ plan_statement(Query *statement, const char *text, int options, ParamListInfo pa
 }
 
 static void
-adjust_relation_info(PlannerInfo *root, Oid relation, bool inheritance_parent, RelOptInfo *rel)
+adjust_relation_info(GJ_RELATION_HOOK_PARAMETERS)
 {
+	const RangeTblEntry *entry = planner_rt_fetch(rel->relid, root);
+
 	if (next_relation_info != NULL)
-		next_relation_info(root, relation, inheritance_parent, rel);
-	gj_choose_table_readers(relation, inheritance_parent, rel);
+		next_relation_info(GJ_RELATION_HOOK_ARGUMENTS);
+	if (entry->rtekind != RTE_RELATION)
+		return;
+	gj_choose_table_readers(entry->relid, entry->inh, rel);
 	gj_keep_order_exact(root, rel);
 	gj_choose_lookup_workers(root, rel);
 }
@@ -159,6 +164,8 @@ add_join_paths(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInf
 		return;
 	if (next_join_paths != NULL)
 		next_join_paths(root, join, outer, inner, type, extra);
+	if (IS_GROUPED_REL(join))
+		return;
 	for (const PlanNode *node = nodes; node < nodes + lengthof(nodes); node++)
 		if (node->add_join_paths != NULL && is_enabled(node))
 			node->add_join_paths(root, join, outer, inner, type, extra);
@@ -202,8 +209,8 @@ gj_install_hooks(void)
 
 	next_planner = planner_hook != NULL ? planner_hook : standard_planner;
 	planner_hook = plan_statement;
-	next_relation_info = get_relation_info_hook;
-	get_relation_info_hook = adjust_relation_info;
+	next_relation_info = GJ_RELATION_HOOK;
+	GJ_RELATION_HOOK = adjust_relation_info;
 	next_scan_paths = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = add_scan_paths;
 	next_join_paths = set_join_pathlist_hook;

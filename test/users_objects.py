@@ -60,6 +60,9 @@ def queries(db):
              gpujoin_distance(ARRAY[1, 2], ARRAY[4, 6], 'l1') AS arrays,
              gpujoin_distance(b => point(1, 2), a => point(4, 6)) AS points,
              gpujoin_distance(B'01', B'11') AS bits"""
+    if "gpujoin_distance_support" in installed:
+        yield """SELECT gpujoin_distance(point(1, 2), ARRAY[4, 6]) AS point_first,
+                 gpujoin_distance(ARRAY[4, 6], point(1, 2)) AS array_first"""
     yield "SELECT device FROM gpujoin_devices"
 
 

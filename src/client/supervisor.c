@@ -28,6 +28,7 @@
 #include "client/supervisor.h"
 #include "client/wait_event.h"
 #include "client/watch.h"
+#include "support/compat.h"
 #include "support/settings.h"
 
 /* How long a stopping engine has before it is killed. A crashing postmaster waits only 5 s. */
@@ -318,7 +319,7 @@ quit(SIGNAL_ARGS)
 {
 	if (running != NULL)
 		reap(running->pid, running->lifeline);
-	SignalHandlerForCrashExit(postgres_signal_arg);
+	SignalHandlerForCrashExit(GJ_SIGNAL_ARGUMENTS);
 }
 
 void

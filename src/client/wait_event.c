@@ -7,11 +7,11 @@
 #include "utils/wait_event.h"
 
 #include "client/wait_event.h"
+#include "support/compat.h"
 
 uint32
 gj_wait_event(GjWait wait)
 {
-#if PG_VERSION_NUM >= 170000
 	static const char *const names[GJ_WAIT_COUNT] = {
 		[GJ_WAIT_START] = "GpuJoinStart",           [GJ_WAIT_BUFFER] = "GpuJoinBuffer",
 		[GJ_WAIT_RESULTS] = "GpuJoinResults",       [GJ_WAIT_REPLY] = "GpuJoinReply",
@@ -22,7 +22,4 @@ gj_wait_event(GjWait wait)
 	if (events[wait] == 0)
 		events[wait] = WaitEventExtensionNew(names[wait]);
 	return events[wait];
-#else
-	return PG_WAIT_EXTENSION;
-#endif
 }

@@ -23,6 +23,7 @@
 
 #include "functions/call.h"
 #include "functions/estimate.h"
+#include "support/compat.h"
 #include "tables/read.h"
 
 #define DEFAULT_ROWS 1000
@@ -112,7 +113,7 @@ table_rows(Oid relation)
 		estimate_rel_size(table, NULL, &pages, &rows, &all_visible);
 	}
 	else if (is_readable(relation))
-		rows = pg_plan_query(reading_query(relation), "", 0, NULL)->planTree->plan_rows;
+		rows = pg_plan_query(reading_query(relation), "", 0, NULL, NULL)->planTree->plan_rows;
 	relation_close(table, NoLock);
 	return rows;
 }

@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "commands/vacuum.h"
 #include "nodes/execnodes.h"
 #include "optimizer/cost.h"
@@ -15,6 +16,7 @@
 
 #include "index/access_method.h"
 #include "index/append.h"
+#include "support/compat.h"
 
 PG_FUNCTION_INFO_V1(gpujoin_index_handler);
 
@@ -99,18 +101,20 @@ validate_class(Oid class)
 Datum
 gpujoin_index_handler(PG_FUNCTION_ARGS)
 {
-	IndexAmRoutine *routine = makeNode(IndexAmRoutine);
+	static const IndexAmRoutine routine = {
+		.type = T_IndexAmRoutine,
+		.amparallelvacuumoptions = VACUUM_OPTION_PARALLEL_BULKDEL,
+		.ambuild = gj_build_index,
+		.ambuildempty = gj_build_empty_index,
+		.aminsert = insert_row,
+		.ambulkdelete = gj_remove_entries,
+		.amvacuumcleanup = gj_clean_index,
+		.amcostestimate = estimate_nothing,
+		.amoptions = refuse_options,
+		.amvalidate = validate_class,
+	};
 
-	routine->amparallelvacuumoptions = VACUUM_OPTION_PARALLEL_BULKDEL;
-	routine->ambuild = gj_build_index;
-	routine->ambuildempty = gj_build_empty_index;
-	routine->aminsert = insert_row;
-	routine->ambulkdelete = gj_remove_entries;
-	routine->amvacuumcleanup = gj_clean_index;
-	routine->amcostestimate = estimate_nothing;
-	routine->amoptions = refuse_options;
-	routine->amvalidate = validate_class;
-	PG_RETURN_POINTER(routine);
+	PG_RETURN_POINTER(gj_handed_routine(&routine));
 }
 
 bool

@@ -19,6 +19,7 @@
 
 #include "index/access_method.h"
 #include "index/append.h"
+#include "support/compat.h"
 
 #define BATCH_BYTES (256 * 1024)
 
@@ -91,7 +92,7 @@ take_part(Relation table, Relation index, IndexInfo *info, SharedBuild *shared,
 	builder.row_context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpujoin index row", ALLOCSET_DEFAULT_SIZES);
 	rows = table_index_build_scan(table, index, info, true, !IsParallelWorker(), add_row, &builder,
-								  scan != NULL ? table_beginscan_parallel(table, scan) : NULL);
+								  scan != NULL ? table_beginscan_parallel(table, scan, 0) : NULL);
 	flush(&builder);
 	MemoryContextDelete(builder.row_context);
 	pfree(builder.records.data);

@@ -200,7 +200,7 @@ gj_index_search_ask(GjIndexSearch *const *searches, int count)
 {
 	size_t bytes = position_bytes(searches[0]->format);
 	char *payload = gj_line_payload();
-	int64 k = 0;
+	int64 k = 1;
 	GjCacheLink link;
 	int at_once;
 

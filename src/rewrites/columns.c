@@ -13,6 +13,7 @@
 #include "rewrite/rewriteManip.h"
 
 #include "rewrites/columns.h"
+#include "support/compat.h"
 #include "support/ensure.h"
 
 Bitmapset *
@@ -74,7 +75,7 @@ gj_add_sort_key(Query *query, Expr *key, const SortGroupClause *order)
 }
 
 static Node *
-expand_output(Var *column, replace_rte_variables_context *context)
+expand_output(GjReplacedVar *column, replace_rte_variables_context *context)
 {
 	Query *subquery = context->callback_arg;
 	TargetEntry *target = get_tle_by_resno(subquery->targetList, column->varattno);

@@ -22,6 +22,7 @@
 #include "rewrites/lateral.h"
 #include "rewrites/sink.h"
 #include "spellings/nearest_subquery.h"
+#include "support/compat.h"
 #include "support/settings.h"
 
 /* Each way to divide a distance's tables into two sides is tried. */
@@ -107,9 +108,7 @@ flatten_columns(Node *node, int *of_levels_above)
 	if (column->varlevelsup > 0)
 		column->varno = *of_levels_above;
 	column->varlevelsup = 0;
-#if PG_VERSION_NUM >= 160000
-	column->varnullingrels = NULL;
-#endif
+	gj_set_nulling_rels(column, NULL);
 	return (Node *) column;
 }
 
@@ -130,7 +129,7 @@ is_distance(Query *query, const GjRanking *ranking, Bitmapset *inner, bool *is_n
 	root->parse = query;
 	root->query_level = 1;
 	root->planner_cxt = CurrentMemoryContext;
-	key = eval_const_expressions(root, flatten_columns(key, &of_levels_above));
+	key = gj_fold_constants(root, flatten_columns(key, &of_levels_above));
 	sides.relids[GJ_INNER] = inner;
 	sides.relids[GJ_OUTER] = bms_difference(gj_relations_in(key), inner);
 	if (!gj_recognize_distance_expr(&sides, (Expr *) key, &match))

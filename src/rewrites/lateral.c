@@ -19,6 +19,7 @@
 #include "rewrites/columns.h"
 #include "rewrites/lateral.h"
 #include "spellings/nearest_subquery.h"
+#include "support/compat.h"
 
 typedef struct Replacement
 {
@@ -131,9 +132,8 @@ from_where(Node *tree, List *conditions)
 static void
 forget_left_join(Var *column, const GjSplitJoin *split)
 {
-#if PG_VERSION_NUM >= 160000
-	column->varnullingrels = bms_del_member(bms_copy(column->varnullingrels), split->left_join);
-#endif
+	gj_set_nulling_rels(column,
+						bms_del_member(bms_copy(gj_nulling_rels(column)), split->left_join));
 }
 
 /* A copy of a node of the level for the subquery, in which the outer side is a level away. */
@@ -164,9 +164,7 @@ take_inner_side(Query *level, const GjSplitJoin *split)
 	subquery->commandType = CMD_SELECT;
 	subquery->canSetTag = true;
 	subquery->hasRowSecurity = level->hasRowSecurity;
-#if PG_VERSION_NUM >= 160000
-	subquery->rteperminfos = level->rteperminfos;
-#endif
+	gj_set_permissions(subquery, level);
 	foreach (cell, level->rtable)
 	{
 		int index = foreach_current_index(cell) + 1;
@@ -222,9 +220,7 @@ route_inner_columns(Query *level, const GjSplitJoin *split, Query *subquery, int
 			continue;
 		forget_left_join(column, split);
 		gj_route_column(column, subquery, index);
-#if PG_VERSION_NUM >= 160000
-		column->varnullingrels = split->keeps_unmatched ? bms_make_singleton(join) : NULL;
-#endif
+		gj_set_nulling_rels(column, split->keeps_unmatched ? bms_make_singleton(join) : NULL);
 	}
 }
 

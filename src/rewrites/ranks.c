@@ -18,6 +18,7 @@
 #include "rewrites/rank_bound.h"
 #include "rewrites/ranks.h"
 #include "rewrites/split_join.h"
+#include "support/compat.h"
 
 typedef struct Aggregates
 {
@@ -203,9 +204,7 @@ order_of(const Aggref *aggregate)
 	get_sort_group_operators(exprType(argument_of(aggregate)), false, false, false, &less,
 							 &order->eqop, &greater, &order->hashable);
 	order->sortop = is_max ? greater : less;
-#if PG_VERSION_NUM >= 180000
-	order->reverse_sort = is_max;
-#endif
+	gj_set_reverse_sort(order, is_max);
 	return order;
 }
 

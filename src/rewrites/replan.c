@@ -77,13 +77,13 @@ may_take_long(const PlannedStmt *plan)
 
 PlannedStmt *
 gj_plan_with_rewrites(const GjRewrite *rewrites, planner_hook_type planner, Query *statement,
-					  const char *text, int options, ParamListInfo parameters)
+					  const char *text, int options, ParamListInfo parameters GJ_PLANNER_PARAMETERS)
 {
 	/* The planner changes its input, so the copy comes first. */
 	Query *rewritten =
 		gj_enable_distance_join ? apply_rewrites(rewrites, statement, options) : NULL;
 	uint64 before = gj_distance_joins_planned;
-	PlannedStmt *plan = planner(statement, text, options, parameters);
+	PlannedStmt *plan = planner(statement, text, options, parameters GJ_PLANNER_ARGUMENTS);
 	uint64 between = gj_distance_joins_planned;
 	uint64 favoured = gj_ranked_joins_favoured;
 	PlannedStmt *second;
@@ -101,7 +101,7 @@ gj_plan_with_rewrites(const GjRewrite *rewrites, planner_hook_type planner, Quer
 	gj_lookups = (GjLookups){.parameters = parameters,
 							 .are_wanted = true,
 							 .is_for_cursor = (options & CURSOR_OPT_FAST_PLAN) != 0};
-	second = planner(rewritten, text, options, parameters);
+	second = planner(rewritten, text, options, parameters GJ_PLANNER_ARGUMENTS);
 	if (gj_lookups.found != NIL)
 		gj_name_window_columns(second);
 

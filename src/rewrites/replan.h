@@ -7,6 +7,8 @@
 
 #include "optimizer/planner.h"
 
+#include "support/compat.h"
+
 /*
  * Returns a changed copy of a statement that has the same result, or NULL if it has nothing to
  * change. options are the planner's. It must not change a query level that has a row lock, since a
@@ -21,6 +23,6 @@ typedef Query *(*GjRewrite)(Query *statement, int options);
  */
 extern PlannedStmt *gj_plan_with_rewrites(const GjRewrite *rewrites, planner_hook_type planner,
 										  Query *statement, const char *text, int options,
-										  ParamListInfo parameters);
+										  ParamListInfo parameters GJ_PLANNER_PARAMETERS);
 
 #endif

@@ -14,6 +14,7 @@
 
 #include "rewrites/columns.h"
 #include "rewrites/sink.h"
+#include "support/compat.h"
 
 /* The level's new range table. The second entry exists only for GROUP BY, from PostgreSQL 18 on. */
 #define SUBQUERY_INDEX 1
@@ -36,18 +37,16 @@ can_sink(const Query *level)
 static int
 take_group_entry(List *entries, RangeTblEntry **group, List **grouped)
 {
-#if PG_VERSION_NUM >= 180000
 	ListCell *cell;
 
 	foreach (cell, entries)
-		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_GROUP)
+		if (gj_is_group_entry(lfirst(cell)))
 		{
 			*group = lfirst(cell);
-			*grouped = (*group)->groupexprs;
+			*grouped = gj_group_entry_expressions(*group);
 			lfirst(cell) = gj_unused_entry("unused");
 			return foreach_current_index(cell) + 1;
 		}
-#endif
 	return 0;
 }
 
@@ -56,10 +55,8 @@ renumber_grouped_column(Var *column)
 {
 	column->varno = GROUP_INDEX;
 	column->varnosyn = GROUP_INDEX;
-#if PG_VERSION_NUM >= 180000
-	if (column->varnullingrels != NULL)
-		column->varnullingrels = bms_make_singleton(GROUP_INDEX);
-#endif
+	if (gj_nulling_rels(column) != NULL)
+		gj_set_nulling_rels(column, bms_make_singleton(GROUP_INDEX));
 }
 
 /* Everything outside a new subquery, WITH queries included, is one level further away from it. */
@@ -101,10 +98,8 @@ gj_sink_from(Query *level)
 	subquery->hasRowSecurity = level->hasRowSecurity;
 	subquery->rtable = copyObject(level->rtable);
 	subquery->jointree = copyObject(level->jointree);
-#if PG_VERSION_NUM >= 160000
-	subquery->rteperminfos = level->rteperminfos;
-	level->rteperminfos = NIL;
-#endif
+	gj_set_permissions(subquery, level);
+	gj_set_permissions(level, NULL);
 	group_index = take_group_entry(subquery->rtable, &group, &grouped);
 	subquery->hasSubLinks = checkExprHasSubLink((Node *) subquery);
 	if (level->cteList != NIL && !level->hasModifyingCTE &&

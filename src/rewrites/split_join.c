@@ -16,6 +16,7 @@
 #include "rewrites/columns.h"
 #include "rewrites/split_join.h"
 #include "spellings/nearest_subquery.h"
+#include "support/compat.h"
 
 static List *
 children_of(Node *tree)
@@ -58,13 +59,11 @@ gj_members_of(Node *tree)
 List *
 gj_grouped_expressions(const Query *level)
 {
-#if PG_VERSION_NUM >= 180000
 	ListCell *cell;
 
 	foreach (cell, level->rtable)
-		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_GROUP)
-			return lfirst_node(RangeTblEntry, cell)->groupexprs;
-#endif
+		if (gj_group_entry_expressions(lfirst(cell)) != NIL)
+			return gj_group_entry_expressions(lfirst(cell));
 	return NIL;
 }
 

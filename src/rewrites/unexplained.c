@@ -10,6 +10,7 @@
 
 #include "rewrites/unexplained.h"
 #include "spellings/obstacle.h"
+#include "support/compat.h"
 
 /* An expression is examined as a join of one of its relations with all the others. */
 enum
@@ -62,7 +63,7 @@ is_or_has_distance(Node *call, PlannerInfo *root)
 	foreach (cell, list_length(split.columns) > 1 ? split.columns : NIL)
 	{
 		split.pivot = lfirst(cell);
-		if (gj_mentions_distance(&sides, eval_const_expressions(root, split_columns(call, &split))))
+		if (gj_mentions_distance(&sides, gj_fold_constants(root, split_columns(call, &split))))
 			return true;
 	}
 	return false;

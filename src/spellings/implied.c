@@ -29,6 +29,7 @@
 #include "spellings/formula/formula.h"
 #include "spellings/implied.h"
 #include "spellings/nearest_subquery.h"
+#include "support/compat.h"
 
 /* The fewest that make a box of ranges. Most joins have fewer, and are spared the search. */
 #define BOX_CONDITIONS 4
@@ -188,7 +189,7 @@ imply_from_alternatives(const GjJoinSides *sides, List *alternatives, GjCanFail 
 	}
 	widest->minmaxtype = exprType((Node *) whole.bound);
 	widest->op = whole.is_similarity ? IS_LEAST : IS_GREATEST;
-	whole.bound = (Expr *) eval_const_expressions(sides->root, (Node *) widest);
+	whole.bound = (Expr *) gj_fold_constants(sides->root, (Node *) widest);
 	return is_always_first || is_always_measured || !can_fail(sides->root, put_together(whole))
 			   ? put_together(whole)
 			   : NULL;

@@ -23,6 +23,7 @@
 
 #include "spellings/function_body.h"
 #include "spellings/sql_function.h"
+#include "support/compat.h"
 #include "support/extension_of.h"
 #include "support/privileges.h"
 
@@ -125,7 +126,7 @@ read_body(const GjJoinSides *sides, HeapTuple tuple, Expr *call, Node **body)
 								  COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
 	if (*body == NULL || !gj_can_be_evaluated_early((Expr *) arguments))
 		return "is not a single expression of its arguments";
-	*body = eval_const_expressions(sides->root, *body);
+	*body = gj_fold_constants(sides->root, *body);
 	foreach (cell, arguments)
 		if (function->proisstrict &&
 			(IsA(lfirst(cell), Const) ? ((Const *) lfirst(cell))->constisnull

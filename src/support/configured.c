@@ -10,16 +10,13 @@
 #include "access/xact.h"
 #include "catalog/pg_db_role_setting.h"
 #include "common/string.h"
+#include "support/compat.h"
 #include "miscadmin.h"
 #include "storage/fd.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/rel.h"
-
-#if PG_VERSION_NUM >= 160000
-#include "utils/conffiles.h"
-#endif
 
 #include "support/configured.h"
 

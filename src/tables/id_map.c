@@ -42,6 +42,7 @@ key_row_type(const GjSource *source)
 
 	for (int i = 0; i < type->natts; i++)
 		TupleDescInitEntry(type, (AttrNumber) (i + 1), NULL, source->columns[i].type, -1, 0);
+	TupleDescFinalize(type);
 	return BlessTupleDesc(type);
 }
 

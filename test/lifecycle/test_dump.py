@@ -23,7 +23,7 @@ def test_dump_and_restore(server, db, tmp_path, form):
     expected = contents(server, sources)
     assert all(expected.values())
     assert not db.execute(
-        """SELECT oid::regprocedure FROM pg_proc WHERE proname ~ '^(eps_|knn_|gpujoin_distance)'
+        """SELECT oid::regprocedure FROM pg_proc WHERE proname ~ '^(eps_|knn_|gpujoin_distance$)'
            AND oid NOT IN (SELECT refobjid FROM pg_depend WHERE classid = 'pg_rewrite'::regclass)"""
     ), "an overload is in no view"
 

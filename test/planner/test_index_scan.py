@@ -81,6 +81,14 @@ def test_orders_and_thresholds(db, tree, rng, sql_type, operator):
         assert expect_same(db, f"SELECT id, {d} FROM t {clauses}")
 
 
+def test_a_vector_beside_an_array(db, tree, rng):
+    value = load_vectors(db, tree, rng, "vector")
+    exact = f"SELECT id, gpujoin_distance(v, {value}::vector) FROM t ORDER BY 2, id LIMIT 9"
+    for arguments in (f"v, {value}::vector::real[]", f"{value}::vector::real[]::float8[], v"):
+        query = f"SELECT id, gpujoin_distance({arguments}) FROM t ORDER BY 2, id LIMIT 9"
+        assert expect_same(db, query) == db.execute(exact)
+
+
 def test_values_that_the_index_cannot_measure_from(db, tree, rng):
     load_vectors(db, tree, rng, "vector")
     assert expect_same(db, "SELECT id FROM t WHERE v <=> (SELECT NULL::vector) < 1") == []

@@ -20,6 +20,7 @@
 #include "functions/indexed/state.h"
 #include "index/access_method.h"
 #include "index/records.h"
+#include "support/compat.h"
 #include "tables/read.h"
 
 /* An index's expressions as a scan's plan would have them. */
@@ -76,7 +77,7 @@ add_target(GjTargets *targets, ScanState *scan, GjElement element)
 			continue;
 		}
 		target = palloc(sizeof(GjTarget));
-		*target = (GjTarget){scan, index, table_index_fetch_begin(table)};
+		*target = (GjTarget){scan, index, table_index_fetch_begin(table, 0)};
 		targets->list = lappend(targets->list, target);
 		targets->bytes += (double) RelationGetNumberOfBlocks(index) * BLCKSZ;
 		targets->rows +=
@@ -121,7 +122,7 @@ gj_open_targets(GjTargets *targets, const GjSource *source, GjElement element)
 	SPIPlanPtr query = gj_prepare_rows(source);
 	const CachedPlanSource *prepared = linitial(SPI_plan_get_plan_sources(query));
 	PlannedStmt *statement = pg_plan_query(copyObject(linitial_node(Query, prepared->query_list)),
-										   prepared->query_string, 0, NULL);
+										   prepared->query_string, 0, NULL, NULL);
 
 	if (statement->subplans != NIL ||
 		!(IsA(statement->planTree, SeqScan) || IsA(statement->planTree, Append)))

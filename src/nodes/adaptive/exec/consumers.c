@@ -10,6 +10,7 @@
 #include "nodes/nodeFuncs.h"
 
 #include "nodes/adaptive/exec/consumers.h"
+#include "support/compat.h"
 #include "support/settings.h"
 
 /* A client that insists on one row asks for two. */
@@ -185,21 +186,13 @@ gj_client_takes_one_row(const GjJoinState *join_state)
 		   fetch.rows <= ROWS_FOR_ONE;
 }
 
-#if PG_VERSION_NUM >= 180000
-#define ONCE_PARAMETER
-#define ONCE_ARGUMENT
-#else
-#define ONCE_PARAMETER , bool once
-#define ONCE_ARGUMENT , once
-#endif
-
 static void
-run_executor(QueryDesc *query, ScanDirection direction, uint64 rows ONCE_PARAMETER)
+run_executor(QueryDesc *query, ScanDirection direction, uint64 rows GJ_RUN_PARAMETERS)
 {
 	Fetch outer = fetch;
 
 	fetch = (Fetch){query->estate, rows};
-	next_executor_run(query, direction, rows ONCE_ARGUMENT);
+	next_executor_run(query, direction, rows GJ_RUN_ARGUMENTS);
 	fetch = outer;
 }
 

@@ -8,6 +8,7 @@
 #include "utils/memutils.h"
 
 #include "nodes/adaptive/exec/held_rows.h"
+#include "support/compat.h"
 
 #define MOST_BYTES ((Size) 16 << 20)
 
@@ -35,7 +36,7 @@ gj_held_rows_create(PlanState *plan)
 	held->memory = AllocSetContextCreate(CurrentMemoryContext, "gpujoin held rows",
 										 ALLOCSET_START_SMALL_SIZES);
 	held->slot = ExecAllocTableSlot(&plan->state->es_tupleTable, ExecGetResultType(plan),
-									&TTSOpsMinimalTuple);
+									&TTSOpsMinimalTuple, 0);
 	gj_held_rows_clear(held);
 	return held;
 }

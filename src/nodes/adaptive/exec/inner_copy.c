@@ -9,6 +9,7 @@
 
 #include "nodes/adaptive/exec/inner_copy.h"
 #include "nodes/adaptive/exec/input.h"
+#include "support/compat.h"
 
 typedef struct Reader
 {
@@ -98,7 +99,7 @@ static TupleTableSlot *
 make_slot(const GjMatchSide *inner)
 {
 	return ExecAllocTableSlot(&inner->child->state->es_tupleTable, inner->store.columns,
-							  &TTSOpsMinimalTuple);
+							  &TTSOpsMinimalTuple, 0);
 }
 
 GjInnerCopy *

@@ -13,6 +13,7 @@
 #include "nodes/adaptive/exec/held_rows.h"
 #include "nodes/adaptive/exec/slow_row.h"
 #include "support/clock.h"
+#include "support/compat.h"
 
 /* A pair may take so many times as long as forecast. */
 #define PAIR_MARGIN 3
@@ -171,7 +172,7 @@ gj_row_watch_create(GjJoinState *join_state, PlanState *native, GjGivesUp gives_
 						  .join_state = join_state,
 						  .gives_up = gives_up};
 	watch->row = ExecAllocTableSlot(&native->state->es_tupleTable,
-									join_state->sides[GJ_OUTER].store.columns, &TTSOpsVirtual);
+									join_state->sides[GJ_OUTER].store.columns, &TTSOpsVirtual, 0);
 	*place = &watch->stand_in;
 	if (scan != NULL && is_lookup)
 	{

@@ -161,7 +161,7 @@ gj_row_slack(PlannerInfo *root, RelOptInfo *rel)
 
 	if (!gj_is_plain_table(root, rel))
 		return MOST_SLACK;
-	if (relation_has_unique_index_for(root, rel, NIL, NIL, NIL))
+	if (gj_has_unique_restrictions(root, rel))
 		return 1;
 
 	/* Rows may have come since the last ANALYZE, and filled more pages than the one that it saw. */

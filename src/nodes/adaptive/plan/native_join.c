@@ -96,7 +96,8 @@ gj_copy_without_paths(const RelOptInfo *rel)
 
 	*copy = *rel;
 	copy->pathlist = copy->partial_pathlist = copy->cheapest_parameterized_paths = NIL;
-	copy->cheapest_total_path = copy->cheapest_startup_path = copy->cheapest_unique_path = NULL;
+	copy->cheapest_total_path = copy->cheapest_startup_path = NULL;
+	gj_forget_derived_rels(copy);
 	copy->ppilist = NIL;
 	copy->fdwroutine = NULL;
 	return copy;
@@ -161,6 +162,7 @@ add_native_paths(const GjOrientation *orientation, RelOptInfo *join, RelOptInfo 
 
 	/* A merge join would sort all the outer rows before it joined one. */
 	enable_mergejoin = false;
+	gj_forbid_merge_joins(join);
 	PG_TRY();
 	{
 		add_paths_to_joinrel(orientation->root, join, outer, inner, orientation->type, &description,

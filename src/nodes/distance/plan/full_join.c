@@ -16,6 +16,7 @@
 #include "nodes/adaptive/plan/native_join.h"
 #include "nodes/distance/plan/candidate.h"
 #include "nodes/shared/node_names.h"
+#include "support/compat.h"
 #include "support/settings.h"
 
 /* The Append is charged at least this share of what PostgreSQL's join adds to its inputs' cost. */
@@ -128,9 +129,8 @@ gj_consider_full_join(const GjOrientation *full)
 		if (!pays)
 			return;
 	}
-	append = (Path *) create_append_path(full->root, full->join,
-										 list_make2(best_path(&left), best_path(&right)), NIL, NIL,
-										 NULL, 0, false, full->join->rows);
+	append =
+		gj_append_path(full->root, full->join, list_make2(best_path(&left), best_path(&right)));
 	if (!gj_force)
 		charge_share(append, full, ours / theirs);
 	add_path(full->join, append);

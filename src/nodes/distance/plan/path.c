@@ -16,6 +16,7 @@
 #include "nodes/distance/plan/candidate.h"
 #include "nodes/distance/plan/path.h"
 #include "nodes/shared/errors/guards.h"
+#include "support/compat.h"
 #include "support/settings.h"
 
 static Plan *
@@ -126,9 +127,7 @@ make_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, Path *
 	GjForecast forecast = candidate->forecast;
 
 	path->path.total_cost += conditions * path->path.rows;
-#if PG_VERSION_NUM >= 170000
-	path->custom_restrictinfo = gj_gating_restrictions(candidate->native);
-#endif
+	gj_set_gates(path, gj_gating_restrictions(candidate->native));
 	if (inner->parallel_workers > 0)
 		forecast.build /= gj_parallel_divisor(workers);
 	if (native != NULL)

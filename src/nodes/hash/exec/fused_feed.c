@@ -9,6 +9,7 @@
 #include "optimizer/optimizer.h"
 
 #include "nodes/hash/exec/fused_feed.h"
+#include "support/compat.h"
 
 StaticAssertDecl((1u << GJ_MAX_COLUMNS) <= GJ_NULL_KEY, "a record has a NULL bit for each column");
 

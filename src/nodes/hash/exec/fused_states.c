@@ -10,6 +10,7 @@
 #include "utils/fmgroids.h"
 
 #include "nodes/hash/exec/fused_states.h"
+#include "support/compat.h"
 
 #define NUMERIC_BASE 10000
 #define NUMERIC_DIGITS 10 /* of that base, in 128 bits */
@@ -40,24 +41,37 @@ array_state(int128 sum, int128 count)
 										   FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
 }
 
-/* The state of sum and avg of bigint, as int8_avg_serialize() writes it up to PostgreSQL 18. */
-static Datum
-serialized_state(int128 sum, int128 count)
+static void
+send_numeric(StringInfo state, int128 sum)
 {
 	uint128 rest = sum < 0 ? -(uint128) sum : (uint128) sum;
 	uint16 digits[NUMERIC_DIGITS];
-	StringInfoData state;
 
 	for (int i = NUMERIC_DIGITS - 1; i >= 0; i--, rest /= NUMERIC_BASE)
 		digits[i] = (uint16) (rest % NUMERIC_BASE);
+	pq_sendint32(state, NUMERIC_DIGITS);
+	pq_sendint32(state, NUMERIC_DIGITS - 1); /* the weight of the first */
+	pq_sendint32(state, sum < 0 ? NUMERIC_NEGATIVE : 0);
+	pq_sendint32(state, 0); /* the scale */
+	for (int i = 0; i < NUMERIC_DIGITS; i++)
+		pq_sendint16(state, digits[i]);
+}
+
+/* The state of sum and avg of bigint, as int8_avg_serialize() writes it. */
+static Datum
+serialized_state(int128 sum, int128 count)
+{
+	StringInfoData state;
+
 	pq_begintypsend(&state);
 	pq_sendint64(&state, bigint(count));
-	pq_sendint32(&state, NUMERIC_DIGITS);
-	pq_sendint32(&state, NUMERIC_DIGITS - 1); /* the weight of the first */
-	pq_sendint32(&state, sum < 0 ? NUMERIC_NEGATIVE : 0);
-	pq_sendint32(&state, 0); /* the scale */
-	for (int i = 0; i < NUMERIC_DIGITS; i++)
-		pq_sendint16(&state, digits[i]);
+	if (GJ_SUMS_BIGINTS_AS_NUMERIC)
+		send_numeric(&state, sum);
+	else
+	{
+		pq_sendint64(&state, (uint64) (sum >> 64));
+		pq_sendint64(&state, (uint64) sum);
+	}
 	return PointerGetDatum(pq_endtypsend(&state));
 }
 
@@ -74,11 +88,10 @@ static const GjAggregateKind kinds[] = {
 	{F_SUM_INT4, GJ_FUNCTION_SUM, false, integer_state},
 	{F_AVG_INT2, GJ_FUNCTION_SUM, true, array_state},
 	{F_AVG_INT4, GJ_FUNCTION_SUM, true, array_state},
-#if PG_VERSION_NUM < 190000
+
 	/* The sum needs the true count, because an average of the same column may use its state. */
 	{F_SUM_INT8, GJ_FUNCTION_SUM, true, serialized_state},
 	{F_AVG_INT8, GJ_FUNCTION_SUM, true, serialized_state},
-#endif
 };
 
 const GjAggregateKind *

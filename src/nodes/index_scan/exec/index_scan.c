@@ -64,7 +64,8 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 	Relation table = node->ss.ss_currentRelation;
 
 	/* PostgreSQL has prepared the node for a virtual slot, which has no system columns. */
-	ExecInitScanTupleSlot(estate, &node->ss, RelationGetDescr(table), table_slot_callbacks(table));
+	ExecInitScanTupleSlot(estate, &node->ss, RelationGetDescr(table), table_slot_callbacks(table),
+						  0);
 	ExecAssignScanProjectionInfoWithVarno(&node->ss, (int) plan->scan.scanrelid);
 	scan->conditions = ExecInitQual(state->plan->qual, state);
 	state->qual = NULL;
@@ -84,7 +85,7 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 		return;
 	scan->index =
 		index_open(scan->options.index, exec_rt_fetch(plan->scan.scanrelid, estate)->rellockmode);
-	scan->fetching = table_index_fetch_begin(table);
+	scan->fetching = table_index_fetch_begin(table, 0);
 	scan->context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpujoin index search", ALLOCSET_DEFAULT_SIZES);
 	scan->ahead.context = AllocSetContextCreate(CurrentMemoryContext, "gpujoin searches ahead",

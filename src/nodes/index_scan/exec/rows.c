@@ -15,8 +15,10 @@
 #include "pgstat.h"
 #include "utils/datum.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
 #include "nodes/index_scan/exec/state.h"
+#include "support/compat.h"
 #include "support/ensure.h"
 
 /* If the conditions pass fewer than one row in so many, the table is read sooner than the index. */
@@ -103,7 +105,8 @@ fetch_again(const GjIndexScan *scan, ItemPointerData tid)
 	GJ_ENSURE(is_visible);
 }
 
-/* The row's vector is lent to the slot from the TOAST cursor, which is quicker than the operator. */
+/* The row's vector is lent to the slot from the TOAST cursor, which is quicker than the operator.
+ */
 static Datum
 evaluate_key(const GjIndexScan *scan, bool *is_null)
 {
@@ -155,7 +158,8 @@ leave_index(GjIndexScan *scan, bool sorts)
 	GjScanRun *run = &scan->run;
 
 	run->has_left_index = true;
-	run->table_scan = table_beginscan(scan->css.ss.ss_currentRelation, snapshot_of(scan), 0, NULL);
+	run->table_scan =
+		table_beginscan(scan->css.ss.ss_currentRelation, snapshot_of(scan), 0, NULL, 0);
 	gj_keyed_rows_sort_by_tid(&run->seen);
 	if (!sorts)
 		return;

@@ -53,6 +53,17 @@ without_widening(Node *operand)
 			   : operand;
 }
 
+/* The same for pgvector's cast from vector to real[]. */
+static Node *
+without_unwrapping(Node *operand)
+{
+	const FuncExpr *cast = (const FuncExpr *) operand;
+
+	return IsA(operand, FuncExpr) && gj_function_is(cast->funcid, "vector", "vector_to_float4")
+			   ? linitial(cast->args)
+			   : operand;
+}
+
 /* Whether the index has the positions of a recognized distance, as the distance reads them. */
 static bool
 covers(IndexOptInfo *index, const GjMatchPlan *match)
@@ -66,6 +77,8 @@ covers(IndexOptInfo *index, const GjMatchPlan *match)
 		return false;
 	if (!match_index_to_operand(operand, 0, index))
 		operand = without_widening(operand);
+	if (!match_index_to_operand(operand, 0, index))
+		operand = without_unwrapping(operand);
 	return match_index_to_operand(operand, 0, index) &&
 		   gj_column_element(gj_column_type(exprType(operand))) ==
 			   gj_column_element(gj_column_type(exprType(stored)));

@@ -29,6 +29,7 @@
 #include "nodes/shared/errors/risk.h"
 #include "nodes/shared/plan/orientation.h"
 #include "nodes/shared/plan/tree.h"
+#include "support/compat.h"
 #include "support/ensure.h"
 
 typedef struct Lifter
@@ -60,8 +61,7 @@ has_selective_correlation(Query *subquery)
 static bool
 must_wait(Node *condition, void *root)
 {
-	return !checkExprHasSubLink(condition) &&
-		   gj_can_fail(NULL, eval_const_expressions(root, condition));
+	return !checkExprHasSubLink(condition) && gj_can_fail(NULL, gj_fold_constants(root, condition));
 }
 
 static char *
@@ -118,7 +118,7 @@ lift(Lifter *lifter, Node *expression, bool is_condition)
 	Node *lifted = refer_to_table(expression, lifter);
 
 	IncrementVarSublevelsUp(lifted, -1, 1);
-	lifted = eval_const_expressions(lifter->root, lifted);
+	lifted = gj_fold_constants(lifter->root, lifted);
 	if (is_condition)
 		lifted = (Node *) canonicalize_qual((Expr *) lifted, false);
 	convert_saop_to_hashed_saop(lifted);
@@ -234,26 +234,6 @@ make_entry(Query *table)
 		->p_rte;
 }
 
-static Path *
-make_scan_path(PlannerInfo *root, RelOptInfo *rel, Path *subpath)
-{
-#if PG_VERSION_NUM >= 160000
-	return (Path *) create_subqueryscan_path(root, rel, subpath, true, NIL, NULL);
-#else
-	return (Path *) create_subqueryscan_path(root, rel, subpath, NIL, NULL);
-#endif
-}
-
-static PlannerInfo *
-plan_subquery(PlannerInfo *root, Query *subquery)
-{
-#if PG_VERSION_NUM >= 170000
-	return subquery_planner(root->glob, copyObject(subquery), root, false, 0, NULL);
-#else
-	return subquery_planner(root->glob, copyObject(subquery), root, false, 0);
-#endif
-}
-
 RelOptInfo *
 gj_knn_plan_table(PlannerInfo *root, GjKnnQuery *query)
 {
@@ -274,14 +254,14 @@ gj_knn_plan_table(PlannerInfo *root, GjKnnQuery *query)
 		rel->reltarget->exprs =
 			lappend(rel->reltarget->exprs, makeVarFromTargetEntry(index, lfirst(cell)));
 
-	rel->subroot = plan_subquery(root, query->table);
+	rel->subroot = gj_plan_subquery(root, copyObject(query->table));
 	result = fetch_upper_rel(rel->subroot, UPPERREL_FINAL, NULL);
 	set_subquery_size_estimates(root, rel);
 	rel->consider_parallel = result->consider_parallel;
 	foreach (cell, result->pathlist)
-		add_path(rel, make_scan_path(root, rel, lfirst(cell)));
+		add_path(rel, gj_subquery_scan_path(root, rel, lfirst(cell)));
 	foreach (cell, result->partial_pathlist)
-		add_partial_path(rel, make_scan_path(root, rel, lfirst(cell)));
+		add_partial_path(rel, gj_subquery_scan_path(root, rel, lfirst(cell)));
 	set_cheapest(rel);
 
 	/* The cost of a filter on an array depends on the table's statistics. */

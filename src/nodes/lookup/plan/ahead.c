@@ -14,6 +14,7 @@
 #include "nodes/shared/errors/sparing.h"
 #include "nodes/shared/plan/path.h"
 #include "nodes/shared/plan/tree.h"
+#include "support/compat.h"
 
 bool
 gj_result_may_go_unread(const PlannerInfo *root)
@@ -30,12 +31,7 @@ gj_result_may_go_unread(const PlannerInfo *root)
 static bool
 is_stopping_window(const Path *path)
 {
-#if PG_VERSION_NUM >= 170000
-	return IsA(path, WindowAggPath) && ((const WindowAggPath *) path)->runCondition != NIL;
-#else
-	return IsA(path, WindowAggPath) &&
-		   ((const WindowAggPath *) path)->winclause->runCondition != NIL;
-#endif
+	return IsA(path, WindowAggPath) && gj_run_condition((const WindowAggPath *) path) != NIL;
 }
 
 bool
@@ -43,10 +39,8 @@ gj_reads_all_first(const Path *path, int input)
 {
 	const MergePath *merge = (const MergePath *) path;
 
-#if PG_VERSION_NUM >= 180000
-	if (IsA(path, MergePath) && input == 0 && merge->outer_presorted_keys > 0)
+	if (IsA(path, MergePath) && input == 0 && gj_sorts_outer_incrementally(merge))
 		return false;
-#endif
 	if (IsA(path, MergePath))
 		return (input == 0 ? merge->outersortkeys : merge->innersortkeys) != NIL;
 	return IsA(path, SortPath) || (IsA(path, HashPath) && input > 0) ||

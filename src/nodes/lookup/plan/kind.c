@@ -17,6 +17,7 @@
 #include "spellings/implied.h"
 #include "spellings/nearest_subquery.h"
 #include "spellings/obstacle.h"
+#include "support/compat.h"
 
 /* An expression is examined as one of a join of these two relations. */
 enum
@@ -109,7 +110,7 @@ prepare(Node *expression, GjJoinSides *sides)
 	*sides = (GjJoinSides){
 		root,
 		{[GJ_INNER] = bms_make_singleton(OWN_ROW), [GJ_OUTER] = bms_make_singleton(OUTER_ROW)}};
-	return (Expr *) eval_const_expressions(root, as_join(expression, &values));
+	return (Expr *) gj_fold_constants(root, as_join(expression, &values));
 }
 
 static bool

@@ -12,6 +12,7 @@
 #include "nodes/nodeFuncs.h"
 
 #include "nodes/lookup/plan/windows.h"
+#include "support/compat.h"
 
 static Node *
 drop_windows(Node *node, void *unused)
@@ -63,6 +64,6 @@ name_columns(List *plans)
 void
 gj_name_window_columns(PlannedStmt *statement)
 {
-	if (PG_VERSION_NUM >= 180000)
+	if (GJ_EXPLAINS_WINDOWS)
 		name_columns(lcons(statement->planTree, list_copy(statement->subplans)));
 }

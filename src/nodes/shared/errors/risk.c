@@ -11,6 +11,7 @@
 #include "utils/typcache.h"
 
 #include "nodes/shared/errors/risk.h"
+#include "support/compat.h"
 
 #define REMEMBERED_CALLS 32
 
@@ -96,7 +97,7 @@ own_risk(Node *node)
 		case T_CoerceViaIO:
 			return TypeCategory(exprType(node)) == TYPCATEGORY_STRING ? GJ_RISK_NONE : GJ_RISK_REAL;
 		case T_CoerceToDomain:
-			return DomainHasConstraints(exprType(node)) ? GJ_RISK_REAL : GJ_RISK_NONE;
+			return DomainHasConstraints(exprType(node), NULL) ? GJ_RISK_REAL : GJ_RISK_NONE;
 		case T_ArrayExpr:
 			return ((ArrayExpr *) node)->multidims ? GJ_RISK_REAL : GJ_RISK_NONE;
 		case T_SubscriptingRef:

@@ -9,6 +9,7 @@
 #include "nodes/memnodes.h"
 
 #include "nodes/shared/exec/join_state.h"
+#include "support/compat.h"
 
 /* ResetExprContext(), without the call if nothing has been allocated. */
 static inline void

@@ -9,6 +9,7 @@
 #include "utils/tuplestore.h"
 
 #include "nodes/shared/exec/row_queue.h"
+#include "support/compat.h"
 
 typedef struct GjRowStretch
 {
@@ -31,7 +32,7 @@ begin_stretch(GjRowQueue *queue)
 	*stretch = (GjRowStretch){tuplestore_begin_heap(false, false, work_mem)};
 	if (queue->slot == NULL)
 		queue->slot = ExecAllocTableSlot(&queue->plan->state->es_tupleTable,
-										 queue->side->store.columns, &TTSOpsMinimalTuple);
+										 queue->side->store.columns, &TTSOpsMinimalTuple, 0);
 	MemoryContextSwitchTo(caller);
 	return stretch;
 }
@@ -173,12 +174,11 @@ gj_row_queue_close(GjRowQueue *queue)
 static PlanState *
 begin_second_instance(const PlanState *first)
 {
-#if PG_VERSION_NUM >= 180000
 	List *suspended = NIL;
 	PlanState *second;
 	ListCell *cell;
 
-	foreach (cell, first->state->es_part_prune_states)
+	foreach (cell, gj_shared_prunings(first->state))
 	{
 		PartitionPruneState *pruning = lfirst(cell);
 
@@ -190,9 +190,6 @@ begin_second_instance(const PlanState *first)
 	foreach (cell, suspended)
 		((PartitionPruneState *) lfirst(cell))->do_exec_prune = true;
 	return second;
-#else
-	return ExecInitNode(first->plan, first->state, 0);
-#endif
 }
 
 /*

@@ -7,6 +7,7 @@
 #include "optimizer/cost.h"
 
 #include "nodes/shared/plan/orientation.h"
+#include "support/compat.h"
 #include "support/settings.h"
 
 /*
@@ -24,6 +25,11 @@ gj_consider_orientations(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer,
 	bool reversed =
 		written == JOIN_INNER || bms_is_subset(extra->sjinfo->min_lefthand, inner->relids);
 
+	if (written == JOIN_SEMI)
+	{
+		outer = gj_rel_with_duplicates(root, outer);
+		inner = gj_rel_with_duplicates(root, inner);
+	}
 	if (as_written && (type == written || gj_force))
 		consider(&(GjOrientation){root,
 								  join,
@@ -126,10 +132,8 @@ gj_orientation_obstacle(const GjOrientation *orientation)
 			return "One side of the join refers to the other.";
 		inputs = list_concat(inputs, orientation->rels[side]->reltarget->exprs);
 	}
-#if PG_VERSION_NUM < 170000
-	if (gj_gating_restrictions(orientation) != NIL)
+	if (!GJ_GATES_CUSTOM_JOINS && gj_gating_restrictions(orientation) != NIL)
 		return "One of the join's conditions refers to neither side.";
-#endif
 	foreach (cell, inputs)
 		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), PlaceHolderVar))
 			return "The join is between partitions, and needs their whole rows.";

@@ -11,6 +11,7 @@
 
 #include "nodes/shared/node_names.h"
 #include "nodes/shared/plan/tree.h"
+#include "support/compat.h"
 
 static List *
 cells_of(List *paths)
@@ -45,7 +46,7 @@ gj_path_inputs(Path *path)
 		ONE_INPUT(ProjectionPath);
 		ONE_INPUT(ProjectSetPath);
 		ONE_INPUT(UniquePath);
-		ONE_INPUT(UpperUniquePath);
+		GJ_OLDER_PATHS(ONE_INPUT);
 		ONE_INPUT(WindowAggPath);
 		case T_IncrementalSortPath:
 			ONE_INPUT(SortPath);
