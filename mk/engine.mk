@@ -28,9 +28,11 @@ ENGINE_SOURCES := $(filter-out $(ABSENT_SOURCES), \
 ifeq ($(NVCC),)
 ENGINE_SOURCES += $(ABSENT_SOURCES)
 else
-# wgmma needs the sm_90a target, which came with CUDA 12.
-CUDA_ARCHS ?= 80 $(if $(shell $(NVCC) --list-gpu-arch | grep -x compute_90),$(if \
-	$(shell $(NVCC) --version | grep 'release 11'),90,90a))
+# Ampere, Ada, Hopper and Blackwell, as far as the toolkit knows them. wgmma needs the target 90a,
+# which came with CUDA 12.
+CUDA_KNOWN := $(patsubst compute_%,%,$(shell $(NVCC) --list-gpu-arch))
+CUDA_HOPPER := $(if $(shell $(NVCC) --version | grep 'release 11'),90,90a)
+CUDA_ARCHS ?= $(patsubst 90,$(CUDA_HOPPER),$(filter $(CUDA_KNOWN),80 89 90 100 120))
 CUDA_PTX := $(patsubst %a,%,$(firstword $(CUDA_ARCHS)))
 CUDA_LIBDIRS := $(shell $(NVCC) --dryrun -o x x.o 2>&1 | sed -n 's/^.. LIBRARIES=//p')
 NVCC_FLAGS := -std=c++17 -O3 -lineinfo --extended-lambda --threads 0 -I$(ROOT)/src -I$(ROOT) \

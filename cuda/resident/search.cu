@@ -1,7 +1,6 @@
 /*
  * search.cu
- *		Measures the squads with the lowest floors, and more of them until the floors rule out the
- *rest.
+ *		Measures the squads with the lowest floors, and more until the floors rule out the rest.
  */
 #include "cuda/resident/search.cuh"
 

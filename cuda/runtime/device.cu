@@ -32,7 +32,10 @@ struct Gpu
 	int ordinal;
 	GjDeviceInfo info;
 	std::atomic<bool> open;
-	cudaMemPool_t pool; /* once it is open */
+
+	/* Once it is open. */
+	cudaMemPool_t pool;
+	GjGpuRates rates;
 };
 
 /* The GPUs that joins may use. They are listed again if the first of them fails its check. */
@@ -111,9 +114,11 @@ create_context(Gpu &gpu)
 	GJ_CUDA(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
 	GJ_CUDA(cudaDeviceGetDefaultMemPool(&gpu.pool, gpu.ordinal));
 	GJ_CUDA(cudaMemPoolSetAttribute(gpu.pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
+	gpu.rates = rates_of(gpu.ordinal, gpu.info);
 	gpu.open = true;
-	gj_log("opened GPU %d: %s, with %lld MB", gpu.ordinal, gpu.info.name,
-		   static_cast<long long>(gpu.info.memory_bytes >> 20));
+	gj_log("opened GPU %d: %s, with %lld MB at %.0f GB/s, and %.1f TFLOP/s in float64", gpu.ordinal,
+		   gpu.info.name, static_cast<long long>(gpu.info.memory_bytes >> 20),
+		   gpu.rates.of[GJ_GPU_BYTES] / 1e9, 2 * gpu.rates.of[GJ_GPU_DOUBLES] / 1e12);
 }
 
 /* Opens a GPU and checks it, unless that is done. With open_lock held. */
@@ -339,6 +344,12 @@ bool
 gj_gpu_leaves_out(GjTechnique technique)
 {
 	return (left_out >> technique & 1) != 0;
+}
+
+GjGpuRates
+gj_gpu_rates(void)
+{
+	return ready ? gpus[0].rates : GjGpuRates{};
 }
 
 bool

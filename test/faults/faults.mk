@@ -8,7 +8,7 @@
 FAULTS := $(ENGINE_BUILD)/test/faults
 FAULTS_WRAPPED := gj_wire_listen gj_job_put gj_run_phase gj_run_publish gj_run_fetch \
 	gj_plan_choose gj_gpu_pays gj_gpu_hash_drain gj_offload_finish fallocate \
-	gj_check_gpu gj_gpu_build gj_gpu_probe
+	gj_check_gpu gj_gpu_rates gj_gpu_build gj_gpu_probe
 FAULTS_CUDA_WRAPPED := cudaDeviceSynchronize cudaStreamSynchronize cudaMallocAsync \
 	cudaMemsetAsync cudaMemcpyAsync cudaLaunchKernel cudaDeviceGetAttribute
 FAULTS_STAGES := $(FAULTS)/stages.c.o $(FAULTS)/blunt.c.o

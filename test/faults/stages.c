@@ -18,7 +18,8 @@
  *
  * To stall at fetch lets one batch through, and from then on is hold-batches: while that file is
  * there, no consumer gets a batch or the end. While there is a file no-pages, the kernel seems to
- * have no page for a shared buffer.
+ * have no page for a shared buffer. While there is a file slow-gpu, the GPU reports absurdly low
+ * rates.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -29,6 +30,7 @@
 #include <unistd.h>
 
 #include "common/wire.h"
+#include "engine/gpu/gpu.h"
 #include "engine/hash/gpu.h"
 #include "engine/hash/offload.h"
 #include "engine/jobs/job.h"
@@ -49,6 +51,7 @@ WRAPPED(gj_run_publish);
 WRAPPED(gj_run_fetch);
 WRAPPED(gj_plan_choose);
 WRAPPED(gj_gpu_pays);
+WRAPPED(gj_gpu_rates);
 WRAPPED(gj_gpu_hash_drain);
 WRAPPED(gj_offload_finish);
 WRAPPED(fallocate);
@@ -214,4 +217,10 @@ bool
 __wrap_gj_gpu_pays(double saving)
 {
 	return __real_gj_gpu_pays(saving + CPU_HANDICAP_SECONDS);
+}
+
+GjGpuRates
+__wrap_gj_gpu_rates(void)
+{
+	return access("slow-gpu", F_OK) == 0 ? (GjGpuRates){{1, 1, 1, 1}} : __real_gj_gpu_rates();
 }

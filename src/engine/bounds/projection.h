@@ -2,10 +2,10 @@
  * projection.h
  *		The bound of a filter that sees only a few directions of each image.
  *
- * Let a and b be two exact images (bounds.h) in d axes, and P any matrix of m rows that stretches
- *no vector by more than N. So P can come from a sample, however poor: it decides only how many
- *other pairs are ruled out. Under L2, a pair within R has |Pa - Pb| <= N R. Under DOT, multiplying
- *out |Pa - Pb|^2 <= N^2 |a - b|^2 gives
+ * Let a and b be two exact images (bounds.h) in d axes, and P any matrix of m rows that
+ * stretches no vector by more than N. So P can come from a sample, however poor: it decides only
+ * how many other pairs are ruled out. Under L2, a pair within R has |Pa - Pb| <= N R. Under DOT,
+ * multiplying out |Pa - Pb|^2 <= N^2 |a - b|^2 gives
  *
  *		Pa . Pb  >=  N^2 a . b - (Da + Db) / 2,  where Da = N^2 |a|^2 - |Pa|^2,
  *

@@ -37,6 +37,12 @@ gj_gpu_leaves_out(GjTechnique technique)
 	return false;
 }
 
+GjGpuRates
+gj_gpu_rates(void)
+{
+	return (GjGpuRates){0};
+}
+
 bool
 gj_gpu_ready(void)
 {

@@ -17,6 +17,7 @@ extern "C"
 #include "engine/join/backlog.h"
 #include "engine/join/condition.h"
 #include "engine/join/ids.h"
+#include "engine/runtime/gpu_rates.h"
 #include "engine/runtime/stall.h"
 
 	/* False in a build without nvcc. */
@@ -34,6 +35,9 @@ extern "C"
 
 	/* Whether gj_check_gpu() has shown that the GPUs must not use a technique. */
 	extern bool gj_gpu_leaves_out(GjTechnique technique);
+
+	/* Those of the first GPU, once gj_gpu_start() has succeeded. */
+	extern GjGpuRates gj_gpu_rates(void);
 
 	/* Whether gj_gpu_start() has succeeded. */
 	extern bool gj_gpu_ready(void);

@@ -183,12 +183,12 @@ choose_gpu(GjRun *run, Attempt *on_gpu, double cpu_seconds)
 		!gj_fallback_start_gpu(run, spec, &on_gpu->device))
 		return false;
 
-	/* Opening the GPU has checked it, which may have ruled out the filter of the first choice. */
+	/* Opening the GPU has shown its rates, and may have ruled out the filter of the first choice.
+	 */
+	gj_plan_for_gpu(gj_gpu_rates());
 	if (gj_gpu_leaves_out(GJ_TECHNIQUE_PRODUCT_FILTER))
-	{
 		gj_plan_without_gpu_products();
-		on_gpu->choice = gj_plan_choose(on_gpu->estimates, GJ_DEVICE_GPU, spec->method);
-	}
+	on_gpu->choice = gj_plan_choose(on_gpu->estimates, GJ_DEVICE_GPU, spec->method);
 	gj_plan_sketch(run, on_gpu->estimates, &on_gpu->choice);
 	on_gpu->layout =
 		gj_layout(spec, on_gpu->estimates, on_gpu->choice, on_gpu->device.memory_bytes);

@@ -24,6 +24,9 @@ typedef struct GjRate
 	double per_dim;
 } GjRate;
 
+/* How many times longer the GPU takes than an H200, for work that such a unit limits. */
+extern double gj_gpu_slowdown(GjGpuUnit unit);
+
 /* Nanoseconds of one CPU thread, or of the GPU, to recheck this number of pairs. */
 extern double gj_cpu_rechecking(const GjEstimates *estimates, double rechecks);
 extern double gj_gpu_rechecking(const GjEstimates *estimates, double rechecks);

@@ -111,10 +111,12 @@ gpu_cost(const GjEstimates *estimates, GjChoice choice)
 	double near = filtered_share(estimates, choice.dims);
 	double dims = estimates->dims + fmax(estimates->dims - REGISTER_DIMS, 0);
 	double rate = choice.filter == GJ_FILTER_DOUBLE
-					  ? DOUBLE_SLOWDOWN * gj_rate_at(gpu_filter_rate, fmax(dims, DOUBLE_DIMS))
-					  : gj_rate_at(gpu_filter_rate, dims);
+					  ? DOUBLE_SLOWDOWN * gj_rate_at(gpu_filter_rate, fmax(dims, DOUBLE_DIMS)) *
+							gj_gpu_slowdown(GJ_GPU_DOUBLES)
+					  : gj_rate_at(gpu_filter_rate, dims) * gj_gpu_slowdown(GJ_GPU_FLOATS);
 	double pass =
-		visits(estimates, choice.dims, GPU_VISIT_ROWS) * GPU_VISIT + estimates->pairs * near * rate;
+		visits(estimates, choice.dims, GPU_VISIT_ROWS) * GPU_VISIT * gj_gpu_slowdown(GJ_GPU_BYTES) +
+		estimates->pairs * near * rate;
 	double rechecks =
 		gj_rechecks(estimates, choice, near, kind == GJ_JOB_COUNTS || kind == GJ_JOB_NEAREST);
 	GjCost cost = gj_gpu_indexing(estimates, 2);

@@ -7,6 +7,7 @@
 
 #include "engine/geometry/weight.h"
 #include "engine/plan/estimates.h"
+#include "engine/runtime/gpu_rates.h"
 
 /* One way to do a join, and what it is expected to take. */
 typedef struct GjChoice
@@ -33,6 +34,9 @@ extern void gj_plan_projection(GjRun *run, const GjEstimates *estimates, GjChoic
 
 /* Gives a scan on the GPU a first pass in the same way, with or without a projection. */
 extern void gj_plan_sketch(GjRun *run, const GjEstimates *estimates, GjChoice *choice);
+
+/* Prices every later choice for a GPU of these rates. Until then it is taken for an H200. */
+extern void gj_plan_for_gpu(GjGpuRates rates);
 
 /* Keeps every later choice for the GPU from using its tensor cores. */
 extern void gj_plan_without_gpu_products(void);

@@ -63,8 +63,9 @@ static GjCost
 gpu_cost(const GjEstimates *estimates)
 {
 	const GjJoin *join = estimates->join;
-	GjCost cost = cost_at(estimates, GPU_ROW, GPU_CELL + COPIED_CELL / pow(join->threads, SCALING),
-						  GPU_SEARCH + GPU_NEIGHBOR * (estimates->k - 1));
+	GjCost cost =
+		cost_at(estimates, GPU_ROW, GPU_CELL + COPIED_CELL / pow(join->threads, SCALING),
+				(GPU_SEARCH + GPU_NEIGHBOR * (estimates->k - 1)) * gj_gpu_slowdown(GJ_GPU_BYTES));
 
 	cost.build += GPU_LAUNCHES;
 	cost.probe += GPU_LAUNCHES;

@@ -52,11 +52,12 @@ weigh(const GjEstimates *estimates, int stages, double passing)
 	double rows = (double) estimates->join->build.count + gj_other_probes(estimates);
 	double axes = axes_of(estimates, stages);
 	double padded = ceil(axes / WIDE_STEP) * WIDE_STEP;
-	double making = gj_rate_at(sketch_rate, estimates->dims) +
-					(stages > 0 ? PROJECTING * estimates->dims * padded : 0);
+	double making =
+		gj_rate_at(sketch_rate, estimates->dims) * gj_gpu_slowdown(GJ_GPU_BYTES) +
+		(stages > 0 ? PROJECTING * estimates->dims * padded : 0) * gj_gpu_slowdown(GJ_GPU_FLOATS);
 	double saved = gj_gpu_product_rate(estimates->dims) -
 				   gj_gpu_product_rate((axes > WIDE_STEP ? padded : axes) / 2);
-	double sieving = gj_rate_at(sieve_rate, estimates->dims);
+	double sieving = gj_rate_at(sieve_rate, estimates->dims) * gj_gpu_slowdown(GJ_GPU_BYTES);
 
 	return (Option){stages, 0, saved / sieving,
 					estimates->pairs * (saved - passing * sieving) - rows * making};

@@ -27,6 +27,9 @@
 
 static const GjRate cpu_rates[] = {{0.28, 0.02}, {0.15, 0.045}, {0.3, 0.09}};
 static const GjRate gpu_rates[] = {{5.4e-5, 3.04e-6}, {1e-4, 8e-5}, {2e-4, 2e-4}};
+static const GjGpuUnit gpu_units[GJ_FILTER_COUNT] = {[GJ_FILTER_PRODUCT] = GJ_GPU_PRODUCTS,
+													 [GJ_FILTER_FLOAT] = GJ_GPU_FLOATS,
+													 [GJ_FILTER_DOUBLE] = GJ_GPU_DOUBLES};
 
 static_assert(sizeof(cpu_rates) == GJ_FILTER_COUNT * sizeof(GjRate), "a filter has no CPU rate");
 static_assert(sizeof(gpu_rates) == GJ_FILTER_COUNT * sizeof(GjRate), "a filter has no GPU rate");
@@ -37,10 +40,16 @@ gj_cpu_product_rate(double axes)
 	return gj_rate_at(cpu_rates[GJ_FILTER_PRODUCT], axes);
 }
 
+static double
+gpu_rate(GjFilter filter, double axes)
+{
+	return gj_rate_at(gpu_rates[filter], axes) * gj_gpu_slowdown(gpu_units[filter]);
+}
+
 double
 gj_gpu_product_rate(double axes)
 {
-	return gj_rate_at(gpu_rates[GJ_FILTER_PRODUCT], axes);
+	return gpu_rate(GJ_FILTER_PRODUCT, axes);
 }
 
 static bool
@@ -107,9 +116,10 @@ gpu_cost(const GjEstimates *estimates, GjChoice choice)
 	double filled = estimates->pairs * near +
 					(estimates->probes + (double) estimates->join->build.count) / 2 * TILE_ROWS;
 
-	cost.probe += filled * gj_rate_at(gpu_rates[choice.filter], gj_filter_dims(estimates)) +
+	cost.probe += filled * gpu_rate(choice.filter, gj_filter_dims(estimates)) +
 				  gj_gpu_rechecking(estimates, rechecks) +
-				  rechecks * (directory ? GPU_DIRECTORY_PASS : GPU_SCAN_PASS);
+				  rechecks * (directory ? GPU_DIRECTORY_PASS : GPU_SCAN_PASS) *
+					  gj_gpu_slowdown(GJ_GPU_FLOATS);
 	if (nearest)
 		cost.probe += GJ_GPU_NEAREST_ROUNDS + gj_gpu_ranking(estimates, offers);
 	return cost;
