@@ -138,7 +138,7 @@ def many_clients(session: Session) -> None:
 
 def _check_join(session: Session, query: str, values: Array) -> None:
     """Compares the first rows' neighbours with a brute force. Near ties may fall either way."""
-    rows = np.array(session.db.execute(query))
+    rows: Array = np.array(session.db.execute(query))
     closeness = values[:CHECKED_ROWS] @ session.table(data.TEXT).points.T
     for row, near in enumerate(closeness):
         found = np.sort(near[rows[rows[:, 0] == row, 1]])
@@ -152,7 +152,10 @@ def _check_join(session: Session, query: str, values: Array) -> None:
 def _join_seconds(session: Session, rows: int) -> dict[str, float]:
     points = session.table(data.TEXT).points
     values = points[:: len(points) // rows][:rows] + np.float32(0.01)
-    columns = {"id": ("int8", np.arange(rows)), "v": (f"vector({points.shape[1]})", values)}
+    columns: dict[str, tuple[str, Array]] = {
+        "id": ("int8", np.arange(rows)),
+        "v": (f"vector({points.shape[1]})", values),
+    }
     session.db.execute("DROP TABLE IF EXISTS batch; LOAD 'gpujoin'")
     tables.load(session.db, "batch", columns)
     session.db.execute(f"ANALYZE batch; SELECT gpujoin_prewarm('{INDEX}')")
@@ -189,7 +192,10 @@ def large_join(session: Session) -> None:
     for workers in sorted({2, int(session.db.value("SHOW max_parallel_workers_per_gather"))}):
         seconds = {}
         for use in ("on", "off"):
-            settings = {"enable_indexscan": use, "max_parallel_workers_per_gather": workers}
+            settings: dict[str, object] = {
+                "enable_indexscan": use,
+                "max_parallel_workers_per_gather": workers,
+            }
             with session.settings(settings):
                 seconds[use] = session.median(job)
         report.row(

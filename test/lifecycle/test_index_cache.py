@@ -103,7 +103,8 @@ def test_more_ties_than_the_cache_gives(db):
 
 def test_a_filter_that_the_nearest_rows_fail(db):
     db.execute(
-        """CREATE TABLE line AS SELECT id, ARRAY[id::float8, 1] AS v FROM generate_series(1, 9000) id;
+        """CREATE TABLE line AS
+           SELECT id, ARRAY[id::float8, 1] AS v FROM generate_series(1, 9000) id;
            CREATE INDEX ON line USING gpujoin (v); INSERT INTO line VALUES (0, NULL)"""
     )
     rare = "(id % 1000 = 0 OR id > 8995)"

@@ -28,7 +28,8 @@ def db(db, device, rng):
            CREATE INDEX i ON t USING gpujoin (v);
            CREATE TABLE q AS SELECT * FROM t WHERE id % 101 = 0; ANALYZE t, q;
            UPDATE t SET name = upper(name) WHERE id % 5 = 0; DELETE FROM t WHERE id % 7 = 1;
-           INSERT INTO t VALUES (-1, 'null', 0, NULL), (-2, 'nan', 0, array_fill(real 'NaN', '{520}'))"""
+           INSERT INTO t VALUES (-1, 'null', 0, NULL),
+                                (-2, 'nan', 0, array_fill(real 'NaN', '{520}'))"""
     )
     return db
 
@@ -190,7 +191,8 @@ def test_privileges_and_row_security(db):
 
 JOINS = {
     "lateral": f"""SELECT q.id, n.* FROM q LEFT JOIN LATERAL (
-                       SELECT id, {D} FROM t WHERE t.id <> q.id ORDER BY 2, id LIMIT 4) n ON true""",
+                       SELECT id, {D} FROM t WHERE t.id <> q.id ORDER BY 2, id LIMIT 4
+                   ) n ON true""",
     "subquery": f"SELECT id, ARRAY(SELECT id FROM t ORDER BY {D}, id LIMIT 3) FROM q",
     "inner": f"SELECT q.id, t.id FROM t JOIN q ON {D} <= {RADIUS} AND t.kind = q.kind",
     "own radius": f"SELECT q.id, t.id FROM q LEFT JOIN t ON {D} <= {RADIUS} - q.kind",
