@@ -1,4 +1,4 @@
-# make demo, test, test-all, test-foreign, bench, lint, format, dist and deb. docs/development.md has their options.
+# The targets of a developer, such as test, bench and lint. docs/development.md has their options.
 #
 # Each installs what is missing and then hands over to a script. The scripts that need a server
 # call make again to build the extension, so their recipes begin with + to share the job slots.
@@ -16,7 +16,7 @@ run = python=$$($(ROOT)/scripts/install-missing $(1) psycopg) && \
 	PYTHONPATH="$(ROOT)/scripts:$(ROOT)$${PYTHONPATH:+:$$PYTHONPATH}" \
 	exec "$$python" -u -m harness $(2)
 
-.PHONY: demo test test-all test-foreign bench lint format dist deb
+.PHONY: demo test test-all test-foreign test-sqlsmith bench lint format dist deb
 .NOTPARALLEL:
 
 demo:
@@ -34,6 +34,9 @@ test test-all:
 
 test-foreign:
 	+@$(call run,postgres,foreign_suites) $(SUITES)
+
+test-sqlsmith:
+	+@$(call run,postgres sqlsmith,sqlsmith) $(or $(SMITH_SECONDS),3600) $(or $(SEED),1)
 
 bench:
 	+@$(call run,postgres numpy scipy $(if $(findstring cluster,$(JOBS)),sklearn),bench) \
