@@ -183,8 +183,7 @@ choose_gpu(GjRun *run, Attempt *on_gpu, double cpu_seconds)
 		!gj_fallback_start_gpu(run, spec, &on_gpu->device))
 		return false;
 
-	/* Opening the GPU has shown its rates, and may have ruled out the filter of the first choice.
-	 */
+	/* Opening the GPU has shown its rates, and may have ruled out the first choice's filter. */
 	gj_plan_for_gpu(gj_gpu_rates());
 	if (gj_gpu_leaves_out(GJ_TECHNIQUE_PRODUCT_FILTER))
 		gj_plan_without_gpu_products();

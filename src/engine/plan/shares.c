@@ -287,6 +287,16 @@ passes(const GjEstimates *estimates, GjDevice device, GjFilter filter, Compariso
 		   gj_probe_constant(bound, sums.a, estimates->radius);
 }
 
+/*
+ * Only a filter's surplus is estimated by itself. Two whole counts on either side of TRUSTED_COUNT
+ * would give shares that lie much further apart than the counts do.
+ */
+static double
+passing_share(const Pairs *pairs, int passed, int matching)
+{
+	return pairs->estimates->matching + share(pairs, passed > matching ? passed - matching : 0, 0);
+}
+
 static void
 estimate_filters(GjRun *run, GjEstimates *estimates, const Pairs *pairs, double guess)
 {
@@ -327,10 +337,10 @@ estimate_filters(GjRun *run, GjEstimates *estimates, const Pairs *pairs, double 
 	for (GjFilter filter = 0; filter < GJ_FILTER_COUNT; filter++)
 	{
 		estimates->passing[GJ_DEVICE_CPU][filter] = estimates->passing[GJ_DEVICE_GPU][filter] =
-			share(pairs, passed[GJ_DEVICE_CPU][filter], guess);
+			passing_share(pairs, passed[GJ_DEVICE_CPU][filter], matching);
 	}
 	estimates->passing[GJ_DEVICE_GPU][GJ_FILTER_PRODUCT] =
-		share(pairs, passed[GJ_DEVICE_GPU][GJ_FILTER_PRODUCT], guess);
+		passing_share(pairs, passed[GJ_DEVICE_GPU][GJ_FILTER_PRODUCT], matching);
 }
 
 bool
