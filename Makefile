@@ -13,7 +13,7 @@ PG_CONFIG ?= pg_config
 .DEFAULT_GOAL := all
 
 # These goals install what is missing, so they cannot count on PGXS being there.
-ifneq ($(filter test test-all test-foreign test-sqlsmith demo bench lint format dist deb,$(MAKECMDGOALS)),)
+ifneq ($(filter test test-all test-foreign test-sqlsmith test-fuzz demo bench lint format dist deb,$(MAKECMDGOALS)),)
 include $(ROOT)/mk/develop.mk
 else ifneq ($(filter engine engine-%,$(MAKECMDGOALS)),)
 include $(ROOT)/mk/engine.mk

@@ -16,7 +16,7 @@ run = python=$$($(ROOT)/scripts/install-missing $(1) psycopg) && \
 	PYTHONPATH="$(ROOT)/scripts:$(ROOT)$${PYTHONPATH:+:$$PYTHONPATH}" \
 	exec "$$python" -u -m harness $(2)
 
-.PHONY: demo test test-all test-foreign test-sqlsmith bench lint format dist deb
+.PHONY: demo test test-all test-foreign test-sqlsmith test-fuzz bench lint format dist deb
 .NOTPARALLEL:
 
 demo:
@@ -37,6 +37,14 @@ test-foreign:
 
 test-sqlsmith:
 	+@$(call run,postgres sqlsmith,sqlsmith) $(or $(SMITH_SECONDS),3600) $(or $(SEED),1)
+
+test-fuzz:
+	@$(ROOT)/scripts/install-missing postgres libfuzzer >/dev/null && mkdir -p $(ROOT)/build/fuzz/corpus
+	cd $(ROOT) && clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+		-D_GNU_SOURCE -Isrc -isystem "$$($(PG_CONFIG) --includedir-server)" \
+		-o build/fuzz/geometry test/fuzz/geometry.c src/columns/geometry.c src/columns/shape.c
+	cd $(ROOT)/build/fuzz && ./geometry -verbosity=0 -print_funcs=0 -print_final_stats=1 -use_value_profile=1 \
+		-max_len=600 -seed=$(or $(SEED),1) -max_total_time=$(or $(FUZZ_SECONDS),60) corpus
 
 bench:
 	+@$(call run,postgres numpy scipy $(if $(findstring cluster,$(JOBS)),sklearn),bench) \
