@@ -74,6 +74,7 @@ typedef struct GjMatchOptions
 	bool can_fail[GJ_SIDE_COUNT]; /* a side's position or bound can raise an error */
 	bool peeks;                   /* nothing is evaluated until each side has shown a row */
 	bool peeks_inner_first;
+	bool shields[GJ_SIDE_COUNT]; /* it may be empty, and so keep the other side from failing */
 	bool
 		ends_if_no_inner; /* it stands for an inner join that PostgreSQL might start at that side */
 	bool

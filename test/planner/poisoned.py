@@ -9,6 +9,7 @@ TABLE = """CREATE TABLE {0} AS
            FROM generate_series(1, 200) id;
            INSERT INTO {0} VALUES (201, {1}, {1}, 0, point({1}, {1}))"""
 TABLES = f"{TABLE.format('a', 7000)}; {TABLE.format('b', 9000)}; ANALYZE a, b"
+THIN_OUT = "DELETE FROM a WHERE id BETWEEN 25 AND 200; DELETE FROM b WHERE id BETWEEN 45 AND 200"
 AT, BT = "point(a.v[0] / a.z, a.v[1])", "point(b.v[0] / b.z, b.v[1])"
 NEAR = "a.v <-> b.v <= 1"
 BOX = "b.v <@ circle(a.v, 1)"
@@ -16,6 +17,13 @@ SAME = "a.tenant = b.tenant"
 PAIRS = "SELECT a.id, b.id AS b_id FROM"
 GIST = "CREATE INDEX ON b USING gist (v); SET random_page_cost = 0.01; SET cpu_tuple_cost = 1"
 BTREE = "CREATE INDEX ON b (k); SET random_page_cost = 0.01; SET cpu_tuple_cost = 1"
+ON_ID = "CREATE INDEX ON a (id)"
+
+
+def promise_rows(db, **tables):
+    """Makes the statistics of tables lie."""
+    for table, rows in tables.items():
+        db.execute(f"UPDATE pg_class SET reltuples = {rows} WHERE oid = '{table}'::regclass")
 
 
 def top(where="true", order="a.v <-> b.v", outer="a"):

@@ -20,15 +20,22 @@ ROUND = 250
 EXPLAINED_ONE_IN = 10
 
 
+def text_of(row):
+    """The last digit of PostGIS's distance on the globe depends on the order of its calls."""
+    return [f"{value:.14g}" if isinstance(value, float) else repr(value) for value in row]
+
+
 class Lean(Differential):
     """Compares in the client, with one statement for each plan."""
 
     compared = with_node = 0
+    forced = True
 
     def run(self, query, arguments, nodes, verb=""):
         settings = (
-            f"SET LOCAL gpujoin.enable_hash_join = {self.hash_joins}; SET LOCAL gpujoin.force = on;"
-            "SET LOCAL gpujoin.enable_distance_join = on"
+            f"""SET LOCAL gpujoin.enable_hash_join = {self.hash_joins};
+                SET LOCAL gpujoin.enable_distance_join = on;
+                SET LOCAL gpujoin.force = {self.forced}"""
             if nodes
             else "SET LOCAL max_parallel_workers_per_gather = 0"
         )
@@ -44,7 +51,7 @@ class Lean(Differential):
         def essence(rows):
             if query.endswith("LIMIT 3"):
                 return len(rows)
-            return sorted(repr(row[::2] if ties_from else row) for row in rows)
+            return sorted(text_of(row[::2] if ties_from else row) for row in rows)
 
         try:
             expected = self.run(query, arguments, nodes=False)
@@ -53,6 +60,8 @@ class Lean(Differential):
         try:
             found = self.run(query, arguments, nodes=True)
         except SqlError as error:
+            for nodes in (False, True):
+                print(*(line for (line,) in self.run(query, arguments, nodes, "EXPLAIN")), sep="\n")
             pytest.fail(f"{query} {arguments}\n{error}")
         assert essence(found) == essence(expected), f"{query} {arguments}"
         self.compared += 1
@@ -65,7 +74,7 @@ def with_any_spelling(both, rng):
     present = {"", *(name for (name,) in both.db.execute("SELECT extname FROM pg_extension"))}
     names = [n for n, s in SPELLINGS.items() if (s.kind.needs or "") in present and "_3d" not in n]
     layout = rng.choice(list(LAYOUTS), p=[0.6, 0.1, 0.1, 0.1, 0.1])
-    return both.create(rng.choice(names), rows=rng.integers(10, 26, 2).tolist(), layout=layout)
+    return both.create(rng.choice(names), rows=rng.integers(16, 28, 2).tolist(), layout=layout)
 
 
 def thresholds(both, rng):
@@ -97,12 +106,14 @@ def trees(both, rng):
 
 
 def guards(both, rng):
-    both.db.execute(f"{poisoned.TABLES}; DELETE FROM a WHERE id BETWEEN 25 AND 200")
-    both.db.execute("DELETE FROM b WHERE id BETWEEN 45 AND 200")
+    """The nodes are chosen by cost, on statistics that promise many rows."""
+    both.db.execute(f"{poisoned.TABLES}; {poisoned.THIN_OUT}")
     if rng.random() < 0.5:
-        both.db.execute(f"{poisoned.GIST}; {poisoned.BTREE}; CREATE INDEX ON a (id)")
-    both.hash_joins = True
+        both.db.execute(f"{poisoned.GIST}; {poisoned.BTREE}; {poisoned.ON_ID}")
+    poisoned.promise_rows(both.db, a=10 ** rng.uniform(2.5, 5), b=10 ** rng.uniform(2.5, 5))
+    both.hash_joins, both.forced = True, False
     both.use_nodes(False)
+    both.db.set("jit", "off")
     return lambda: both.compare(None, poisoned.random_query(rng))
 
 
@@ -110,7 +121,7 @@ GENERATORS = (thresholds, nearest, keys, trees, guards)
 
 
 @pytest.mark.parametrize("number", range(int(os.getenv("QUERIES", "1250")) // ROUND))
-def test_a_round(joins, rng, number):
+def test_generated_queries(joins, rng, number):
     both = Lean(joins, rng)
     compare_one = GENERATORS[number % len(GENERATORS)](both, rng)
     both.db.set("gpujoin.method", rng.choice(["auto", "grid", "directory", "scan"]))

@@ -16,11 +16,13 @@ from harness.libpq import SqlError
 KINDS = [k for k in (*VALID, *INVALID, *CURVED, "collection", "gapped") if k != "coast"]
 NUMBERS = [float(text) for text in "0 -0 5e-324 1e-200 1e17 -1e31 1e308 inf -inf nan".split()]
 PAIRS = "SELECT a.id, b.id AS b_id FROM a LEFT JOIN b ON"
-QUERIES = [
-    (THRESHOLD, f"{PAIRS} ST_DWithin(a.v, b.v, 2)"),
-    (THRESHOLD, f"{PAIRS} ST_Distance(a.v, b.v) <= 2"),
+PREDICATES = [
     (THRESHOLD, f"{PAIRS} ST_Intersects(a.v, b.v)"),
     (THRESHOLD, f"{PAIRS} ST_Covers(b.v, a.v)"),
+]
+DISTANCES = [
+    (THRESHOLD, f"{PAIRS} ST_DWithin(a.v, b.v, 2)"),
+    (THRESHOLD, f"{PAIRS} ST_Distance(a.v, b.v) <= 2"),
     (
         NEAREST,
         """SELECT a.id, n.* FROM a, LATERAL
@@ -52,7 +54,7 @@ def works(db, statement):
 
 
 @pytest.mark.parametrize("number", range(int(os.getenv("MANGLED_ROUNDS", "4"))))
-def test_a_round(both, rng, number):
+def test_mangled_shapes(both, rng, number):
     both.joins.need_extension("postgis")
     db, drawing = both.db, Drawing(rng, FRAMES["lattice"])
     geometries.load(db, "sound", drawing.shapes(len(KINDS), KINDS))
@@ -60,12 +62,14 @@ def test_a_round(both, rng, number):
     sound = [bytes.fromhex(wkb) for (wkb,) in db.execute("SELECT v FROM sound")]
     shapes = [mangled(rng, wkb) for wkb in sound * 2]
     compared = 0
-    for node, query in QUERIES:
+    # PostGIS 3.3 can crash by itself when it fails to hand a shape to GEOS.
+    is_robust = db.value("SELECT string_to_array(postgis_lib_version(), '.')::int[] >= '{3,6}'")
+    for node, query in DISTANCES + PREDICATES * is_robust:
         both.use_nodes(False)
         db.execute("DROP TABLE IF EXISTS b, kept; CREATE TABLE b (id int, v geometry)")
         db.execute("CREATE TABLE kept (LIKE b)")
         # A predicate may answer otherwise the second time that it meets an invalid shape.
-        wanted = "ST_IsValid(v)" if "Covers" in query or "Intersects" in query else "true"
+        wanted = "ST_IsValid(v)" if (node, query) in PREDICATES else "true"
         for row, wkb in enumerate(shapes):
             works(
                 db,

@@ -1,7 +1,23 @@
 """A query that works without gpujoin works with a node forced, and keeps the node where it can."""
 
 import pytest
-from poisoned import AT, BOX, BT, BTREE, GIST, NEAR, PAIRS, SAME, TABLES, exists, random_query, top
+from poisoned import (
+    AT,
+    BOX,
+    BT,
+    BTREE,
+    GIST,
+    NEAR,
+    ON_ID,
+    PAIRS,
+    SAME,
+    TABLES,
+    THIN_OUT,
+    exists,
+    promise_rows,
+    random_query,
+    top,
+)
 
 from differential import HASH, NEAREST, THRESHOLD
 from harness import explain
@@ -126,8 +142,47 @@ def test_workers_do_not_shuffle_the_rows_before_the_first_match(tables, query, s
     assert not any(scan["Parallel Aware"] for scan in scans)
 
 
+def test_an_empty_side_shields_the_other_from_the_native_plan(tables):
+    """PostgreSQL would begin with b, but the node is chosen with a as its outer side."""
+    tables.db.execute(f"{THIN_OUT}; {GIST}; SET jit = off")
+    promise_rows(tables.db, a=1000, b=10000)
+    on = f"b.id < 0 AND 1 / a.z > 0 AND {AT} <-> {BT} <= 2 / b.z"
+    query = f"SELECT a.tenant, count(*) FROM a JOIN b ON {on} GROUP BY 1"
+    assert plain_rows(tables, query) == []
+    tables.db.execute("RESET gpujoin.enable_distance_join")
+    (join,) = explain.our_nodes(explain.analyze(tables.db, query), THRESHOLD)
+    assert (join["Plans"][0]["Relation Name"], join["Actual Rows"]) == ("a", 0)
+
+
+def test_the_row_that_shows_a_side_not_to_be_empty_is_joined(tables):
+    """Each row is forecast to take long, so the node reads ahead before it joins the first."""
+    tables.db.execute(f"{THIN_OUT}; SET jit = off; SELECT FROM eps_selfjoin('a', 'v', 1)")
+    promise_rows(tables.db, a=29000, b=300_000)
+    query = exists(f"b.z > 0 AND a.z = b.z + 0 AND {NEAR} AND 1 / b.z > 0")
+    expected = sorted(plain_rows(tables, query))
+    tables.db.execute("RESET gpujoin.enable_distance_join")
+    assert explain.our_nodes(explain.analyze(tables.db, query), THRESHOLD)
+    assert sorted(tables.db.execute(query)) == expected != []
+
+
+def test_a_merge_join_that_ends_before_a_failing_row_is_left_alone(tables):
+    tables.db.execute(f"{THIN_OUT}; {GIST}; {BTREE}; {ON_ID}; SET jit = off")
+    promise_rows(tables.db, a=2133, b=5630)
+    on = f"a.k = b.k / b.z AND a.z > 0 AND {NEAR} AND a.id < b.id AND a.k = b.k"
+    query = f"SELECT a.tenant, count(*) FROM a JOIN b ON {on} GROUP BY 1"
+    expected = sorted(plain_rows(tables, query))
+    tables.db.execute("RESET gpujoin.enable_distance_join")
+    assert sorted(tables.db.execute(query)) == expected
+
+
+def test_a_native_loop_first_tests_the_key_that_postgresql_would_hash(tables):
+    tables.db.execute(f"{THIN_OUT}; {GIST}; {BTREE}; {ON_ID}; SET gpujoin.debug_switch_rows = 5")
+    on = f"a.id < 5 AND {AT} <-> b.v <= 2 / a.z AND a.z = b.z + 0 AND a.id / b.z > 3"
+    tables.compare(THRESHOLD, f"SELECT a.tenant, count(*) FROM a JOIN b ON {on} GROUP BY 1")
+
+
 def test_workers_do_not_read_past_an_index_inside_one_side(tables):
-    tables.db.execute(f"{GIST}; {BTREE}; CREATE INDEX ON a (id)")
+    tables.db.execute(f"{GIST}; {BTREE}; {ON_ID}")
     tables.go_parallel("a", "b")
     on = f"b.z > 0 AND 1 / a.z > 0 AND a.v <-> {BT} <= 2 / b.z"
     query = f"{PAIRS} a JOIN b ON {on} WHERE a.id IN (SELECT k FROM b WHERE id < 9)"
@@ -163,7 +218,7 @@ def test_random_guards(tables, rng, indexed, parallel):
     """Draws until so many queries have worked without a node and been planned with one."""
     tables.hash_joins = True
     if indexed:
-        tables.db.execute(f"{GIST}; {BTREE}; CREATE INDEX ON a (id); ANALYZE a, b")
+        tables.db.execute(f"{GIST}; {BTREE}; {ON_ID}; ANALYZE a, b")
     if parallel:
         tables.go_parallel("a", "b")
     wanted = 150

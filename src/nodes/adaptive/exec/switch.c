@@ -328,6 +328,31 @@ leave_engine(GjAdaptive *adaptive)
 	begin_native(adaptive, STATE_NATIVE);
 }
 
+/*
+ * PostgreSQL's own plan may have the sides the other way round, and never read one that fails if
+ * the other is empty. So the native plan starts only once that other side has shown a row.
+ */
+static void
+begin_native_scan(GjAdaptive *adaptive)
+{
+	GjJoinState *join_state = adaptive->join_state;
+	const bool *shields = join_state->plan.options.shields;
+
+	begin_native(adaptive, STATE_NATIVE);
+	if (shields[GJ_OUTER])
+	{
+		gj_row_queue_read_ahead(&join_state->fallback.queue, 1);
+		if (join_state->fallback.queue.count == 0)
+			adaptive->state = STATE_DONE;
+	}
+	else if (shields[GJ_INNER] && !join_state->built)
+	{
+		if (!gj_side_peek(&join_state->sides[GJ_INNER]))
+			adaptive->state = STATE_DONE;
+		gj_side_rescan(&join_state->sides[GJ_INNER]);
+	}
+}
+
 static void
 start_scan(GjAdaptive *adaptive)
 {
@@ -359,13 +384,13 @@ start_scan(GjAdaptive *adaptive)
 		/* The planner did not guard against errors in rows that will never be read. */
 		gj_choice_resume(&adaptive->choice, GJ_NATIVE_FIRST_ROWS);
 		adaptive->choice.untimed_rows = PG_INT64_MAX;
-		begin_native(adaptive, STATE_NATIVE);
+		begin_native_scan(adaptive);
 	}
 	else if (fallback->stop == GJ_NATIVE_NONE &&
 			 (fallback->starts_in_engine || gj_kept_build_pays(&adaptive->choice, join_state)))
 		adaptive->state = STATE_ENGINE;
 	else
-		begin_native(adaptive, STATE_NATIVE);
+		begin_native_scan(adaptive);
 }
 
 static pg_noinline TupleTableSlot *

@@ -175,6 +175,26 @@ add_native_paths(const GjOrientation *orientation, RelOptInfo *join, RelOptInfo 
 	PG_END_TRY();
 }
 
+/*
+ * PostgreSQL's own plan may be a hash join, whose keys keep the other conditions from failing. A
+ * nested loop tests its conditions in the order of their costs, so the keys get none.
+ */
+static Path *
+test_keys_first(Path *native, List *keys)
+{
+	JoinPath *join = (JoinPath *) native;
+	ListCell *cell;
+
+	join->joinrestrictinfo = list_copy(join->joinrestrictinfo);
+	foreach (cell, join->joinrestrictinfo)
+		if (list_member(keys, lfirst_node(RestrictInfo, cell)->clause))
+		{
+			lfirst(cell) = memcpy(makeNode(RestrictInfo), lfirst(cell), sizeof(RestrictInfo));
+			lfirst_node(RestrictInfo, cell)->eval_cost = (QualCost){0};
+		}
+	return native;
+}
+
 Path *
 gj_plan_native_join(const GjOrientation *orientation, Path *outer, int workers, bool shares_inner)
 {
@@ -212,7 +232,7 @@ gj_plan_native_join(const GjOrientation *orientation, Path *outer, int workers, 
 	foreach (cell, join->pathlist)
 		if (((Path *) lfirst(cell))->param_info == NULL &&
 			(!must_be_safe || ((Path *) lfirst(cell))->parallel_safe))
-			return lfirst(cell);
+			return test_keys_first(lfirst(cell), orientation->keys);
 	return NULL;
 }
 
@@ -224,6 +244,10 @@ gj_attach_native_join(PlannerInfo *root, CustomPath *path, Path *native, GjForec
 
 	forecast.is_for_cursor = gj_is_for_cursor(root);
 	match.options.forecast = forecast;
+
+	/* PostgreSQL would not begin with a side that costs more than the whole join. */
+	match.options.shields[GJ_INNER] &=
+		((Path *) lsecond(path->custom_paths))->total_cost <= native->total_cost;
 	match.native_columns = native->pathtarget->exprs;
 	linitial(path->custom_private) = gj_pack_options(&match);
 	lsecond(path->custom_private) = gj_pack_expressions(&match);

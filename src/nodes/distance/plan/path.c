@@ -167,6 +167,16 @@ add_gather_path(const GjDistanceCandidate *candidate, Path *outer, Path *inner, 
 	add_path(join, &gather->path);
 }
 
+static Path *
+plan_native_join(const GjDistanceCandidate *candidate, Path *outer, int workers)
+{
+	GjOrientation native = *candidate->native;
+
+	native.keeps_inner_order = candidate->match.pacing != NIL;
+	native.keys = candidate->keys;
+	return gj_plan_native_join(&native, outer, workers, candidate->forecast.shares_inner);
+}
+
 static void
 add_parallel_path(const GjDistanceCandidate *candidate)
 {
@@ -186,11 +196,12 @@ add_parallel_path(const GjDistanceCandidate *candidate)
 		(outer = gj_partial_input(root, rels[GJ_OUTER], workers)) == NULL)
 		return;
 	if (candidate->native_join != NULL &&
-		(native = gj_plan_native_join(candidate->native, outer, workers, forecast->shares_inner)) ==
-			NULL)
+		(native = plan_native_join(candidate, outer, workers)) == NULL)
 		return;
 
-	inner = forecast->shares_inner ? NULL : gj_partial_input(root, rels[GJ_INNER], workers);
+	inner = forecast->shares_inner || (native != NULL && candidate->match.options.shields[GJ_INNER])
+				? NULL
+				: gj_partial_input(root, rels[GJ_INNER], workers);
 	if (inner != NULL)
 	{
 		add_partial_path(candidate->join, make_path(candidate, outer, inner, native, workers));
@@ -202,13 +213,30 @@ add_parallel_path(const GjDistanceCandidate *candidate)
 		add_partial_path(candidate->join, make_path(candidate, outer, inner, native, workers));
 }
 
+/*
+ * Whether PostgreSQL could merge where the native plan hashes, and so leave the end of an index
+ * scan unread, with a row for which the inner side's filter fails.
+ */
+static bool
+merging_may_spare(const GjDistanceCandidate *candidate)
+{
+	const RelOptInfo *inner = candidate->native->rels[GJ_INNER];
+	ListCell *cell;
+
+	if (candidate->rels[GJ_INNER] == inner || !IsA(candidate->native_join, HashPath))
+		return false;
+	foreach (cell, inner->pathlist)
+		if (((Path *) lfirst(cell))->pathkeys != NIL && ((Path *) lfirst(cell))->param_info == NULL)
+			return gj_input_risk(candidate->root, inner) == GJ_RISK_REAL;
+	return false;
+}
+
 /* Plans PostgreSQL's own join for the node. Returns why the node is not to be offered, or NULL. */
 static const char *
 add_native_join(GjDistanceCandidate *candidate)
 {
 	RelOptInfo *const *rels = candidate->rels;
-	GjOrientation native = *candidate->native;
-	RelOptInfo *const *native_rels = native.rels;
+	RelOptInfo *const *native_rels = candidate->native->rels;
 	bool shares_inner = !gj_is_repeatable(candidate->root, native_rels[GJ_INNER]);
 	const char *obstacle = gj_shape_obstacle(&candidate->match);
 
@@ -224,12 +252,12 @@ add_native_join(GjDistanceCandidate *candidate)
 	if (rels[GJ_OUTER] != native_rels[GJ_OUTER] ||
 		(shares_inner && rels[GJ_INNER] != native_rels[GJ_INNER]))
 		return "A filter could fail for rows that PostgreSQL may never compute it for.";
-	native.keeps_inner_order = candidate->match.pacing != NIL;
-	candidate->native_join =
-		gj_plan_native_join(&native, rels[GJ_OUTER]->cheapest_total_path, 0, shares_inner);
+	candidate->forecast.shares_inner = shares_inner;
+	candidate->native_join = plan_native_join(candidate, rels[GJ_OUTER]->cheapest_total_path, 0);
 	if (candidate->native_join == NULL)
 		return "PostgreSQL has no nested loop or hash join for this order of the sides.";
-	candidate->forecast.shares_inner = shares_inner;
+	if (merging_may_spare(candidate))
+		return "A filter could fail for rows that a merge join never reads.";
 	return gj_forecast_distance_join(candidate) ? NULL
 												: "The join is too small to repay the engine.";
 }

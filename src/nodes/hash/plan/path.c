@@ -37,7 +37,8 @@ attach_native_join(const GjHashCandidate *candidate, CustomPath *path, Path *out
 	/* Fused aggregates keep no outer row, so after a failure the outer plan is run again. */
 	forecast.shares_inner = !gj_is_repeatable(native->root, native->rels[GJ_INNER]);
 	if (memcmp(native->rels, candidate->orientation.rels, sizeof(native->rels)) != 0 ||
-		(forecast.shares_inner && inner->parallel_workers > 0) ||
+		((forecast.shares_inner || candidate->match.options.shields[GJ_INNER]) &&
+		 inner->parallel_workers > 0) ||
 		(candidate->fused_rows > 0 && !gj_is_repeatable(native->root, native->rels[GJ_OUTER])) ||
 		(join = gj_plan_native_join(native, outer, workers, forecast.shares_inner)) == NULL)
 		return false;
@@ -125,6 +126,7 @@ guard_conditions(GjHashCandidate *candidate, List *conditions)
 	if (!gj_recognize_hash_keys(&sides, guarded.conditions, guarded.barred_keys, &candidate->keys))
 		return "Each key could fail for rows that PostgreSQL may never compute it for.";
 	candidate->orientation = guarded.orientation;
+	candidate->native.keys = candidate->keys.equalities;
 	memcpy(match->groups, candidate->keys.parts, sizeof(match->groups));
 	return gj_finish_guards(&guarded, NIL, match);
 }

@@ -465,6 +465,9 @@ gj_finish_guards(const GjGuardedJoin *join, List *earlier, GjMatchPlan *match)
 		match->pacing = join->conditions;
 	options->peeks_inner_first = match->pacing == NIL && !IS_OUTER_JOIN(orientation->type) &&
 								 inputs[GJ_OUTER] > inputs[GJ_INNER];
+	options->shields[GJ_INNER] = options->peeks_inner_first && inputs[GJ_OUTER] == GJ_RISK_REAL;
+	options->shields[GJ_OUTER] =
+		inputs[GJ_INNER] == GJ_RISK_REAL && inputs[GJ_OUTER] < GJ_RISK_REAL;
 	return gj_guard_positions(&sides, earlier, join->is_indexed, match);
 }
 

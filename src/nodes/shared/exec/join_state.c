@@ -179,16 +179,6 @@ gj_join_state_begin(GjJoinState *join_state, const GjMatchMethods *methods, ESta
 	drop_block(join_state);
 }
 
-/* With changed parameters, the child's next row does the rescan. */
-static void
-rescan_side(GjMatchSide *side)
-{
-	if (side->source != NULL)
-		side->source->rescan(side->source);
-	else if (side->child->chgParam == NULL)
-		ExecReScan(side->child);
-}
-
 void
 gj_join_state_rescan(GjJoinState *join_state)
 {
@@ -202,16 +192,16 @@ gj_join_state_rescan(GjJoinState *join_state)
 	join_state->partners.taken = join_state->partners.own_count;
 	for (int side = 0; side < GJ_SIDE_COUNT; side++)
 		join_state->sides[side].peeked = false;
-	rescan_side(&join_state->sides[GJ_OUTER]);
+	gj_side_rescan(&join_state->sides[GJ_OUTER]);
 
 	/* gj_join_state_share_again() drops a shared build, and may have done so already. */
 	if (join_state->shared != &join_state->own)
-		rescan_side(inner);
+		gj_side_rescan(inner);
 	else if (!join_state->built || join_state->serves_one_scan || inner->child->chgParam != NULL ||
 			 bms_overlap(changed, join_state->build_parameters))
 	{
 		drop_build(join_state);
-		rescan_side(inner);
+		gj_side_rescan(inner);
 	}
 }
 

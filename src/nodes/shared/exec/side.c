@@ -114,6 +114,17 @@ gj_side_peek(GjMatchSide *side)
 	return !TupIsNull(side->next_row);
 }
 
+/* With changed parameters, the child's next row does the rescan. */
+void
+gj_side_rescan(GjMatchSide *side)
+{
+	side->peeked = false;
+	if (side->source != NULL)
+		side->source->rescan(side->source);
+	else if (side->child->chgParam == NULL)
+		ExecReScan(side->child);
+}
+
 bool
 gj_side_fetch(GjMatchSide *side)
 {

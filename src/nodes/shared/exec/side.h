@@ -82,6 +82,8 @@ gj_side_next_slot(GjMatchSide *side)
 /* Whether gj_side_fetch() would return a row. */
 extern bool gj_side_peek(GjMatchSide *side);
 
+extern void gj_side_rescan(GjMatchSide *side);
+
 /* Evaluates the groups, key and band value of the row in the scan tuple. False if one is NULL. */
 extern bool gj_side_find_codes(GjMatchSide *side);
 

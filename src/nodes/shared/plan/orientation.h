@@ -23,6 +23,7 @@ typedef struct GjOrientation
 	bool subquery_is_indexed;
 	bool subquery_searches_index; /* by GpuIndexScan */
 	bool keeps_inner_order; /* PostgreSQL's join gets no inner path that workers would shuffle */
+	List *keys;             /* conditions that PostgreSQL's join must test before all others */
 } GjOrientation;
 
 /* Given the join hook's arguments, calls consider for each orientation that a node should try. */
