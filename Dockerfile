@@ -6,6 +6,7 @@ ARG POSTGRES_IMAGE=postgres:18
 ARG CUDA_IMAGE=nvidia/cuda:13.0.0-devel-ubuntu22.04
 
 FROM ${CUDA_IMAGE} AS engine
+ARG CUDA_ARCHS
 COPY . /gpujoin
 RUN make -C /gpujoin -j"$(nproc)" engine && strip /gpujoin/build/engine-cuda/gpujoin-engine
 
