@@ -4,9 +4,11 @@
 #   CUDA_ARCHS=...  machine code for these; later cards compile the PTX of the first
 #   WERROR=1        warnings are errors
 #   SANITIZE=...    passed to -fsanitize
+#   SMALL_CARD=1    for tests: any GPU gets the limits of test/faults/small_card.cuh
 
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
-ENGINE_BUILD ?= $(ROOT)/build/engine-$(if $(NVCC),cuda,cpu)$(if $(SANITIZE),-sanitized)
+ENGINE_KIND := $(if $(NVCC),cuda$(if $(SMALL_CARD),-small),cpu)$(if $(SANITIZE),-sanitized)
+ENGINE_BUILD ?= $(ROOT)/build/engine-$(ENGINE_KIND)
 ENGINE := $(ENGINE_BUILD)/gpujoin-engine
 
 ENGINE_CC ?= cc
@@ -33,10 +35,11 @@ else
 CUDA_KNOWN := $(patsubst compute_%,%,$(shell $(NVCC) --list-gpu-arch))
 CUDA_HOPPER := $(if $(shell $(NVCC) --version | grep 'release 11'),90,90a)
 CUDA_ARCHS ?= $(patsubst 90,$(CUDA_HOPPER),$(filter $(CUDA_KNOWN),80 89 90 100 120))
-CUDA_PTX := $(patsubst %a,%,$(firstword $(CUDA_ARCHS)))
+CUDA_PTX := $(if $(SMALL_CARD),80,$(patsubst %a,%,$(firstword $(CUDA_ARCHS))))
 CUDA_LIBDIRS := $(shell $(NVCC) --dryrun -o x x.o 2>&1 | sed -n 's/^.. LIBRARIES=//p')
 NVCC_FLAGS := -std=c++17 -O3 -lineinfo --extended-lambda --threads 0 -I$(ROOT)/src -I$(ROOT) \
-	$(foreach arch,$(CUDA_ARCHS),-gencode=arch=compute_$(arch),code=sm_$(arch)) \
+	$(if $(SMALL_CARD),$(addprefix --gpu-code=sm_,$(CUDA_ARCHS:a=)) -arch=compute_80, \
+		$(foreach arch,$(CUDA_ARCHS),-gencode=arch=compute_$(arch),code=sm_$(arch))) \
 	-gencode=arch=compute_$(CUDA_PTX),code=compute_$(CUDA_PTX) \
 	-Xcompiler -Wall,-Wextra,-Wno-missing-field-initializers,-ffp-contract=off \
 	$(if $(WERROR),-Werror all-warnings -Xcompiler -Werror)

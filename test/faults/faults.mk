@@ -15,6 +15,8 @@ FAULTS_STAGES := $(FAULTS)/stages.c.o $(FAULTS)/blunt.c.o
 FAULTS_ABSENT := $(ABSENT_SOURCES:$(ROOT)/%=$(ENGINE_BUILD)/%.o)
 FAULTS_LINK = $(ENGINE_CC) $(ENGINE_CFLAGS) $(FAULTS_WRAPPED:%=-Wl,--wrap=%) -o $@ $^
 
+$(ENGINE_BUILD)/cuda/%: NVCC_FLAGS += $(if $(SMALL_CARD),-include $(ROOT)/test/faults/small_card.cuh)
+
 .PHONY: engine-faults-install
 engine-faults-install: $(FAULTS)/staged $(FAULTS)/mock $(FAULTS)/other-machine.so \
 		$(if $(NVCC),$(FAULTS)/fill-gpu)

@@ -1,5 +1,6 @@
 """The engine prices a join by the rates that its GPU reports."""
 
+import os
 import re
 
 import pytest
@@ -28,3 +29,5 @@ def test_a_gpu_reports_plausible_rates(server, db, gpu):
     found = re.search(r"at (\d+) GB/s, and ([\d.]+) TFLOP/s", server.log.read_text())
     assert 50 < int(found[1]) < 50_000
     assert 0 < float(found[2]) < 500
+    if os.getenv("SMALL_CARD"):
+        assert found.groups() == ("272", "0.2")
