@@ -291,10 +291,12 @@ try_exchange(GjConnection *connection, GjRequest *request, GjReply *reply, int *
 	while ((size = gj_wire_receive_parts(connection->socket, received, descriptor)) < 0)
 		if (!should_retry(connection, WL_SOCKET_READABLE, request->op))
 			return false;
+	if (size == 0)
+		return false;
 	gj_watch_end(&connection->watch);
 
-	if (size > 0 && ((size_t) size - sizeof(*reply) > received[1].iov_len ||
-					 reply->version != GJ_PROTOCOL_VERSION))
+	if ((size_t) size - sizeof(*reply) > received[1].iov_len ||
+		reply->version != GJ_PROTOCOL_VERSION)
 	{
 		if (descriptor != NULL && *descriptor >= 0)
 			close(*descriptor);
@@ -306,7 +308,7 @@ try_exchange(GjConnection *connection, GjRequest *request, GjReply *reply, int *
 						"preloaded. An old engine exits once its joins have ended."});
 		return false;
 	}
-	return size > 0;
+	return true;
 }
 
 /* Fails because a request got no answer, and empties its reply. */
