@@ -3,6 +3,7 @@
 MANGLED_ROUNDS in the environment says how many pairs of tables are tried.
 """
 
+import math
 import os
 import struct
 
@@ -14,7 +15,7 @@ from geometries import CURVED, FRAMES, INVALID, VALID, Drawing
 from harness.libpq import SqlError
 
 KINDS = [k for k in (*VALID, *INVALID, *CURVED, "collection", "gapped") if k != "coast"]
-NUMBERS = [float(text) for text in "0 -0 5e-324 1e-200 1e17 -1e31 1e308 inf -inf nan".split()]
+NUMBERS = [0.0, -0.0, 5e-324, 1e-200, 1e17, -1e31, 1e308, math.inf, -math.inf, math.nan]
 PAIRS = "SELECT a.id, b.id AS b_id FROM a LEFT JOIN b ON"
 PREDICATES = [
     (THRESHOLD, f"{PAIRS} ST_Intersects(a.v, b.v)"),
