@@ -107,6 +107,8 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 							  join->join_state.sides[GJ_OUTER].store.columns->natts
 						  ? GJ_OUTER
 						  : GJ_INNER] = true;
+	for (GjSide side = 0; side < GJ_SIDE_COUNT; side++)
+		join->loads[side] = join->returns[side] || join->before != NULL || join->after != NULL;
 	begin_switch(join, eflags);
 }
 

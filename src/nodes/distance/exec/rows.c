@@ -219,17 +219,38 @@ outer_row_of(GjJoinState *join_state, const GjMatch *match)
 	return &join_state->block.rows[match->left_id];
 }
 
+/*
+ * Matches come in the order of the engine's index, so both rows are anywhere in memory. An outer
+ * row's place in the block says where it is stored, and so is fetched twice as far ahead.
+ */
 static inline void
-prefetch_pair(GjDistanceJoin *join, const GjMatch *match)
+prefetch_later_pairs(GjDistanceJoin *join)
 {
-	const GjStore *store = &join->join_state.sides[GJ_INNER].store;
+	GjJoinState *join_state = &join->join_state;
+	ptrdiff_t ahead = PREFETCH_MATCHES * (ptrdiff_t) join->match_bytes;
+	bool is_self_probe = join_state->self.step == GJ_SELF_PROBING;
+	const GjMatch *soon;
 
-	if ((const char *) match >= join->end || join->join_state.plan.options.counted)
+	if (join->end - join->next <= 2 * ahead)
 		return;
-	if (join->returns[GJ_INNER])
-		gj_store_prefetch(store, match->right_id);
-	if (join->returns[GJ_OUTER] && join->join_state.self.step == GJ_SELF_PROBING)
-		gj_store_prefetch(store, match->left_id);
+	if (!is_self_probe)
+	{
+		const GjMatch *later = (const GjMatch *) (join->next + 2 * ahead);
+		const GjOuterRow *row = outer_row_of(join_state, later);
+
+		__builtin_prefetch(&row->handle);
+		__builtin_prefetch(&row->sure);
+		if (join->counts != NULL)
+			__builtin_prefetch(gj_row_tally(join->counts, later->left_id), 1);
+	}
+	if (join_state->plan.options.counted)
+		return;
+	soon = (const GjMatch *) (join->next + ahead);
+	if (join->loads[GJ_INNER])
+		gj_store_prefetch(&join_state->sides[GJ_INNER].store, soon->right_id);
+	if (join->loads[GJ_OUTER])
+		gj_store_prefetch(gj_outer_store(join_state),
+						  is_self_probe ? soon->left_id : outer_row_of(join_state, soon)->handle);
 }
 
 static TupleTableSlot *
@@ -249,6 +270,7 @@ next_match(GjDistanceJoin *join)
 									   : GJ_THRESHOLD_OPEN;
 
 		CHECK_FOR_INTERRUPTS();
+		prefetch_later_pairs(join);
 		join->next += join->match_bytes;
 		if (gj_match_is_count(match))
 		{
@@ -262,8 +284,6 @@ next_match(GjDistanceJoin *join)
 		}
 		else if (join_state->plan.options.counted && !can_read(join, outer, match->right_id))
 			continue;
-		else
-			prefetch_pair(join, match + PREFETCH_MATCHES);
 		if (!needs_no_more(join, outer))
 			slot = try_pair(join, outer, match->right_id, &result);
 	}

@@ -35,6 +35,7 @@ typedef struct GjDistanceJoin
 	ExprState *threshold;
 	ExprState *after;
 	bool returns[GJ_SIDE_COUNT]; /* whether the targets or the filters use a side's columns */
+	bool loads[GJ_SIDE_COUNT];   /* whether a side's row is needed even of a sure pair */
 	GjRowCounts *counts;         /* NULL unless counts are fused */
 	bool counts_by_row;
 	GjServedPairs *served; /* NULL unless the node serves a subquery */

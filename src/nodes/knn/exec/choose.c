@@ -22,6 +22,8 @@
 #include "nodes/knn/exec/exact.h"
 #include "nodes/knn/exec/knn_join.h"
 
+#define PREFETCH_CANDIDATES 8
+
 /* Whether all keys are inner columns, which are safe to read for rows that no filter has passed. */
 static bool
 are_inner_columns(const GjJoinState *join_state, List *keys)
@@ -205,7 +207,10 @@ keep_survivors(GjChooser *chooser, GjTolerance tolerance, GjCandidate *candidate
 {
 	int64 k = chooser->k;
 	int64 kept = 0;
+	int64 prefetched = chooser->filters != NULL ? 0 : count;
 
+	if (chooser->filters != NULL)
+		gj_store_prefetch(gj_outer_store(chooser->join_state), chooser->row->handle);
 	for (int64 i = 0; i < count; i++)
 	{
 		GjCandidate candidate = candidates[i];
@@ -215,6 +220,9 @@ keep_survivors(GjChooser *chooser, GjTolerance tolerance, GjCandidate *candidate
 		if ((kept >= k && apart(chooser, tolerance, candidates[k - 1].distance, distance)) ||
 			distance - gj_tolerance_at(tolerance, distance) > chooser->cutoff.radius)
 			return kept;
+		while (prefetched < Min(i + PREFETCH_CANDIDATES, count))
+			gj_store_prefetch(&chooser->join_state->sides[GJ_INNER].store,
+							  candidates[prefetched++].handle);
 		if (!survives(chooser, &candidate))
 			continue;
 		candidates[kept + *bounded] = is_bounded ? candidate : candidates[kept];
