@@ -45,6 +45,7 @@ struct GjToastCursor
 	TupleTableSlot *slot;
 	Buffer buffer; /* of the last chunk */
 	Oid value;     /* of the index entry that the scan is on, or InvalidOid */
+	bool goes_on;  /* the scan does not end with that value */
 };
 
 GjToastCursor *
@@ -98,20 +99,26 @@ step(GjToastCursor *cursor)
 														 scan->xs_itupdesc, &is_null));
 }
 
-/* Moves to the first entry of a value, or past where it would be. */
+/*
+ * Moves to the first entry of a value, or past where it would be. A scan that goes on copies the
+ * rest of an index page, so one is begun only where two values in a row are close.
+ */
 static void
 seek(GjToastCursor *cursor, Oid value)
 {
+	bool is_near = OidIsValid(cursor->value) && cursor->value < value &&
+				   value - cursor->value <= NEARBY_VALUES;
 	ScanKeyData key;
 
-	if (OidIsValid(cursor->value) && cursor->value < value &&
-		value - cursor->value <= NEARBY_VALUES)
+	if (is_near && cursor->goes_on)
 	{
 		while (OidIsValid(cursor->value) && cursor->value < value)
 			step(cursor);
 		return;
 	}
-	ScanKeyInit(&key, VALUE_COLUMN, BTGreaterEqualStrategyNumber, F_OIDGE, ObjectIdGetDatum(value));
+	cursor->goes_on = is_near;
+	ScanKeyInit(&key, VALUE_COLUMN, is_near ? BTGreaterEqualStrategyNumber : BTEqualStrategyNumber,
+				is_near ? F_OIDGE : F_OIDEQ, ObjectIdGetDatum(value));
 	index_rescan(cursor->scan, &key, 1, NULL, 0);
 	step(cursor);
 }

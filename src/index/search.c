@@ -8,7 +8,9 @@
  */
 #include "postgres.h"
 
+#include "access/tableam.h"
 #include "port/pg_bitutils.h"
+#include "storage/buf_internals.h"
 #include "storage/predicate.h"
 #include "utils/memutils.h"
 
@@ -31,6 +33,7 @@ struct GjIndexSearch
 	GjFormat format;
 	const void *position;
 	MemoryContext context;
+	double wanted;                 /* the entries that are still expected to be taken */
 	int64 entries[GJ_ENTRY_KINDS]; /* in the cache, when the search began */
 	int64 asked;                   /* at the next request; or 0 if the cache has no more to give */
 	bool has_read_pages;
@@ -271,7 +274,7 @@ gj_index_search(Relation index, Snapshot snapshot, GjFormat format, const void *
 	GjIndexSearch *search = palloc(sizeof(GjIndexSearch));
 	double asked = Min(Max(wanted + EXTRA_ASKED, LEAST_ASKED), GJ_CACHE_MOST_NEAREST);
 
-	*search = (GjIndexSearch){index, format, position, CurrentMemoryContext};
+	*search = (GjIndexSearch){index, format, position, CurrentMemoryContext, wanted};
 	search->asked = is_plain(format, position) ? pg_nextpower2_32((uint32) asked) : 0;
 	search->frontier = -INFINITY;
 	PredicateLockRelation(index, snapshot);
@@ -323,13 +326,33 @@ gj_index_search_peek(const GjIndexSearch *search)
 	return usable->count > 0 ? usable->items : NULL;
 }
 
-void
-gj_index_search_drop(GjIndexSearch *search)
+/* Fetching a row mostly waits for the disk, or else for the memory of its page's first lines. */
+static void
+prefetch_row(Relation table, ItemPointer tid)
+{
+	Buffer buffer;
+
+	if (table->rd_tableam != GetHeapamTableAmRoutine())
+		return;
+	buffer = PrefetchBuffer(table, MAIN_FORKNUM, ItemPointerGetBlockNumber(tid)).recent_buffer;
+	if (buffer <= 0)
+		return;
+	__builtin_prefetch(GetBufferDescriptor(buffer - 1), 1);
+	__builtin_prefetch(BufferGetPage(buffer));
+	__builtin_prefetch(PageGetItemId(BufferGetPage(buffer), ItemPointerGetOffsetNumber(tid)));
+}
+
+GjFound
+gj_index_search_take(GjIndexSearch *search, Relation table)
 {
 	GjFoundList *usable = &search->found[GJ_ROW_USABLE];
+	GjFound found = usable->items[0];
 
 	usable->count--;
 	sink(usable, 0, usable->items[usable->count]);
+	if (--search->wanted >= 1 && usable->count > 0)
+		prefetch_row(table, &usable->items[0].tid);
+	return found;
 }
 
 GjFoundList *

@@ -58,9 +58,11 @@ extern void gj_index_search_read_pages(GjIndexSearch *search);
 /* Every usable entry that is nearer than this has been found. It is minus infinity at first. */
 extern double gj_index_search_frontier(const GjIndexSearch *search);
 
-/* The nearest usable entry that has been found and not dropped, or NULL. */
+/* The nearest usable entry that has been found and not taken, or NULL. */
 extern const GjFound *gj_index_search_peek(const GjIndexSearch *search);
-extern void gj_index_search_drop(GjIndexSearch *search);
+
+/* Removes that entry, whose row the caller then fetches from the table. The next is prefetched. */
+extern GjFound gj_index_search_take(GjIndexSearch *search, Relation table);
 
 /* The following need a search that has asked, or has read the pages. */
 

@@ -117,7 +117,8 @@ take_entries(GjIndexedJoin *join, const GjTarget *target, Lookup *lookup)
 	while ((next = gj_index_search_peek(lookup->search)) != NULL &&
 		   next->distance <= lookup->radius)
 	{
-		const TupleTableSlot *row = gj_target_fetch(target, next->tid);
+		GjFound found = gj_index_search_take(lookup->search, target->scan->ss_currentRelation);
+		const TupleTableSlot *row = gj_target_fetch(target, found.tid);
 
 		if (row != NULL && !has_null_key(join, row) &&
 			keys_meet(join, lookup->row, row->tts_values))
@@ -125,11 +126,10 @@ take_entries(GjIndexedJoin *join, const GjTarget *target, Lookup *lookup)
 			add_match(join, (GjIndexedMatch){
 								lookup->row,
 								gj_keys_add(&join->indexed, row->tts_values, row->tts_isnull),
-								next->distance});
+								found.distance});
 			if (join->spec->kind == GJ_JOB_NEAREST && ++lookup->found == join->spec->k)
-				lookup->radius = next->distance;
+				lookup->radius = found.distance;
 		}
-		gj_index_search_drop(lookup->search);
 		join->work++;
 	}
 	return frontier > lookup->radius || frontier == INFINITY;

@@ -204,12 +204,11 @@ peek(GjIndexScan *scan)
 
 /* fetch_wanted() for the entry that peek() gave. */
 static bool
-take_entry(GjIndexScan *scan, GjFound found)
+take_entry(GjIndexScan *scan)
 {
-	bool passes;
+	bool passes =
+		fetch_wanted(scan, gj_index_search_take(scan->run.search, scan->css.ss.ss_currentRelation));
 
-	gj_index_search_drop(scan->run.search);
-	passes = fetch_wanted(scan, found);
 	scan->run.taken++;
 	scan->run.passed += passes;
 	return passes;
@@ -331,7 +330,7 @@ take_series(GjIndexScan *scan)
 
 		if (!gj_keyed_rows_are_empty(series) && found.distance - margin >= most)
 			break;
-		if (!take_entry(scan, found))
+		if (!take_entry(scan))
 			continue;
 		add_row(scan, series, (GjKeyedRow){.tid = scan_tuple(scan)->tts_tid});
 		most = found.distance + margin;
@@ -369,8 +368,8 @@ fetch_in_order(GjIndexScan *scan)
 static bool
 fetch_in_any_order(GjIndexScan *scan)
 {
-	for (const GjFound *next; (next = peek(scan)) != NULL;)
-		if (take_entry(scan, *next))
+	while (peek(scan) != NULL)
+		if (take_entry(scan))
 			return true;
 	for (GjRowClass class = GJ_ROW_USABLE + 1; class < GJ_ROW_EXCLUDED; class ++)
 		if (fetch_of_class(scan, class))
