@@ -17,12 +17,15 @@
 #include "tables/keys.h"
 #include "tables/reader.h"
 #include "tables/shape_rules.h"
+#include "support/scan_prefetch.h"
 #include "tables/shape_writer.h"
 
 struct GjReader
 {
-	bool plain;     /* add_plain_row() applies */
-	bool may_round; /* a coordinate's type has values that float64 cannot hold */
+	bool plain;            /* add_plain_row() applies */
+	bool may_round;        /* a coordinate's type has values that float64 cannot hold */
+	const PlanState *plan; /* gives the rows; or NULL */
+	Buffer page;           /* of its last row */
 	GjRowLayout layout;
 	GjRowWriter matchable;
 	GjRowWriter unmatchable;
@@ -73,6 +76,7 @@ gj_reader_begin(GjReadOrder *order, List *delivered, PlanState *plan)
 		reader->may_round |= gj_column_may_round(reader->position.types[i]);
 	if (layout->coordinate_count == 1 && order->columns[gj_key_count(layout)].length == -1)
 		reader->toast = gj_toast_cursor_create();
+	reader->plan = plan;
 	reader->layout = *layout;
 	reader->keys = palloc(gj_key_count(layout) * sizeof(NullableDatum));
 	reader->order = order;
@@ -389,6 +393,8 @@ add_row(GjReader *reader, const NullableDatum *row)
 void
 gj_reader_add(GjReader *reader, const NullableDatum *row)
 {
+	if (reader->plan != NULL)
+		gj_prefetch_for_scan(reader->plan, &reader->page);
 	if (!reader->plain || !add_plain_row(reader, row))
 		add_row(reader, row);
 }

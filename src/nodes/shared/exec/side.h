@@ -14,6 +14,7 @@
 #include "nodes/shared/exec/buckets.h"
 #include "nodes/shared/exec/store.h"
 #include "spellings/match_plan.h"
+#include "support/scan_prefetch.h"
 #include "tables/shape_writer.h"
 
 /* Stands between a side and its child, for rows that PostgreSQL's own plan may read too. */
@@ -44,6 +45,7 @@ typedef struct GjMatchSide
 	/* Only the files of this folder use the fields below. */
 	bool peeked; /* next_row holds the child's next row, or shows its end */
 	TupleTableSlot *next_row;
+	Buffer page; /* of the child's last row */
 	const GjMatchOptions *options;
 	ExprContext *context;
 	struct GjOperand *operands; /* the position, the bound, the key, the band, and the groups */
@@ -74,7 +76,13 @@ static inline TupleTableSlot *
 gj_side_next_slot(GjMatchSide *side)
 {
 	if (likely(!side->peeked))
-		return side->source != NULL ? side->source->next(side->source) : ExecProcNode(side->child);
+	{
+		TupleTableSlot *slot =
+			side->source != NULL ? side->source->next(side->source) : ExecProcNode(side->child);
+
+		gj_prefetch_for_scan(side->child, &side->page);
+		return slot;
+	}
 	side->peeked = TupIsNull(side->next_row); /* a child that has ended is not asked again */
 	return side->next_row;
 }
