@@ -80,6 +80,7 @@ round_up(T value, T step)
 /* Makes the selected GPU current in this thread, and returns its multiprocessors. In device.cu. */
 int use_device();
 
+/* Of the calling thread's current device. */
 GjGpuRates rates_of(int ordinal, const GjDeviceInfo &info);
 
 /* Notes whether a failure has spoiled the context. In device.cu. */

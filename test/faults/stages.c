@@ -222,5 +222,5 @@ __wrap_gj_gpu_pays(double saving)
 GjGpuRates
 __wrap_gj_gpu_rates(void)
 {
-	return access("slow-gpu", F_OK) == 0 ? (GjGpuRates){{1, 1, 1, 1}} : __real_gj_gpu_rates();
+	return access("slow-gpu", F_OK) == 0 ? (GjGpuRates){{1, 1, 1, 1, 1}} : __real_gj_gpu_rates();
 }

@@ -9,15 +9,19 @@ from harness import explain
 from kinds import KINDS
 from moves import assert_gpu_works
 
-PAIRS = KINDS["pairs"]
+
+def device_of(db, kind):
+    return explain.join_node(explain.analyze(db, kind.query), kind.node)["Device"]
 
 
-def test_a_slow_gpu_loses_a_join_to_the_cpu(server, db):
-    PAIRS.prepare(db, parallel=False)
-    assert explain.join_figures(db, PAIRS.query)["Device"] == "gpu"
+@pytest.mark.parametrize("name", ["pairs", "hash_node"])
+def test_a_slow_gpu_loses_a_join_to_the_cpu(server, db, name):
+    kind = KINDS[name]
+    kind.prepare(db, parallel=False)
+    assert device_of(db, kind) == "gpu"
     (server.data / "slow-gpu").touch()
     try:
-        assert explain.join_figures(db, PAIRS.query)["Device"] == "cpu"
+        assert device_of(db, kind) == "cpu"
     finally:
         (server.data / "slow-gpu").unlink()
 
@@ -26,8 +30,12 @@ def test_a_gpu_reports_plausible_rates(server, db, gpu):
     if gpu == "mock":
         pytest.skip("mock: only CUDA knows a GPU's clocks")
     assert_gpu_works(db, gpu)
-    found = re.search(r"at (\d+) GB/s, and ([\d.]+) TFLOP/s", server.log.read_text())
+    found = re.search(
+        r"at (\d+) GB/s, ([\d.]+) TFLOP/s in float64, and a link of (\d+) GB/s",
+        server.log.read_text(),
+    )
     assert 50 < int(found[1]) < 50_000
     assert 0 < float(found[2]) < 500
+    assert 0 < int(found[3]) < 2000
     if os.getenv("SMALL_CARD"):
-        assert found.groups() == ("272", "0.2")
+        assert found.groups()[:2] == ("272", "0.2")

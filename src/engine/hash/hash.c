@@ -20,14 +20,14 @@
 #include "engine/hash/partition.h"
 #include "engine/join/rows.h"
 #include "engine/match/match.h"
+#include "engine/plan/plan.h"
 #include "engine/runtime/host.h"
 
 /* The groups that a job holds back may take 1 / this of its host memory. */
 #define GROUP_MEMORY_SHARE 8
 #define MOST_GROUP_BYTES ((int64_t) 4 << 30)
 
-/* For choosing the device. The link's rate was measured, and the other figures are estimates. */
-#define LINK_BYTES_PER_SECOND 50e9
+/* These are estimates, for choosing the device. */
 #define GPU_SETUP_SECONDS 1e-3
 
 /* The cost of a probe row on one CPU thread, when the table is in the cache and when it is not. */
@@ -129,7 +129,7 @@ gpu_saving(const GjHashScan *build, double probe_rows)
 						   (table_bytes <= CACHE_BYTES ? CACHED_SECONDS : UNCACHED_SECONDS);
 
 	return on_one_thread / fmax(build->threads / 2.0, 1) - GPU_SETUP_SECONDS -
-		   link_bytes / LINK_BYTES_PER_SECOND;
+		   gj_plan_link_seconds(link_bytes);
 }
 
 static bool
@@ -139,6 +139,16 @@ wants_gpu(const GjHashJoin *join, double probe_rows)
 
 	return join->spec->device == GJ_DEVICE_GPU ||
 		   (join->spec->device == GJ_DEVICE_AUTO && gj_gpu_pays(gpu_saving(&scan, probe_rows)));
+}
+
+/* Opening the GPU shows the rate of its link, so the choice is then made again. */
+static bool
+choose_gpu(const GjHashJoin *join, double probe_rows, GjDeviceInfo *gpu)
+{
+	if (!wants_gpu(join, probe_rows) || !gj_fallback_start_gpu(join->run, join->spec, gpu))
+		return false;
+	gj_plan_for_gpu(gj_gpu_rates());
+	return wants_gpu(join, probe_rows);
 }
 
 static void
@@ -151,7 +161,7 @@ build(GjHashJoin *join, double probe_rows)
 
 	assert(join->gpu == NULL && join->cpu.slots == NULL);
 	gj_run_phase(join->run, GJ_PHASE_PLAN);
-	if (wants_gpu(join, probe_rows) && gj_fallback_start_gpu(join->run, join->spec, &gpu))
+	if (choose_gpu(join, probe_rows, &gpu))
 		join->gpu = gj_offload_open(&job, &on_gpu);
 	if (join->gpu != NULL)
 		gj_run_note_plan(join->run, &gpu, GJ_METHOD_HASH, 0, 0);

@@ -18,7 +18,8 @@ static const GjRate recheck_rate = {0.07, 0.0075};
 static const GjGpuRates h200 = {{[GJ_GPU_FLOATS] = 33.5e12,
 								 [GJ_GPU_DOUBLES] = 16.8e12,
 								 [GJ_GPU_PRODUCTS] = 536e12,
-								 [GJ_GPU_BYTES] = 4.82e12}};
+								 [GJ_GPU_BYTES] = 4.82e12,
+								 [GJ_GPU_LINK] = 50e9}};
 
 static _Atomic double slowdowns[GJ_GPU_UNIT_COUNT];
 
@@ -36,10 +37,16 @@ gj_gpu_slowdown(GjGpuUnit unit)
 	return fmax(slowdowns[unit], 1);
 }
 
+double
+gj_plan_link_seconds(double bytes)
+{
+	return bytes / h200.of[GJ_GPU_LINK] * gj_gpu_slowdown(GJ_GPU_LINK);
+}
+
 GjCost
 gj_gpu_indexing(const GjEstimates *estimates, int sorts)
 {
-	double row = (double) estimates->join->stride * UPLOAD_BYTE +
+	double row = (double) estimates->join->stride * UPLOAD_BYTE * gj_gpu_slowdown(GJ_GPU_LINK) +
 				 (gj_rate_at(image_rate, estimates->dims) + sorts * SORT_ROW) *
 					 gj_gpu_slowdown(GJ_GPU_BYTES);
 

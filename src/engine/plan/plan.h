@@ -38,6 +38,9 @@ extern void gj_plan_sketch(GjRun *run, const GjEstimates *estimates, GjChoice *c
 /* Prices every later choice for a GPU of these rates. Until then it is taken for an H200. */
 extern void gj_plan_for_gpu(GjGpuRates rates);
 
+/* The least time in which so many bytes can reach that GPU. */
+extern double gj_plan_link_seconds(double bytes);
+
 /* Keeps every later choice for the GPU from using its tensor cores. */
 extern void gj_plan_without_gpu_products(void);
 

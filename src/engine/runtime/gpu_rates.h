@@ -11,6 +11,7 @@ typedef enum GjGpuUnit
 	GJ_GPU_DOUBLES,  /* in float64 */
 	GJ_GPU_PRODUCTS, /* in float16, on the tensor cores */
 	GJ_GPU_BYTES,    /* read from its memory */
+	GJ_GPU_LINK,     /* bytes that reach it from the host's memory */
 	GJ_GPU_UNIT_COUNT
 } GjGpuUnit;
 
