@@ -3,6 +3,13 @@
 #   make install-script   regenerates the install script from its template
 #   WERROR=1              warnings are errors
 
+# Without this, make would find no rules but the engine's, and build only that.
+ifeq ($(wildcard $(shell $(PG_CONFIG) --includedir-server 2>/dev/null)/postgres.h),)
+$(error $(PG_CONFIG) $(if $(shell command -v $(PG_CONFIG)),has no server headers,was not found). \
+	Install PostgreSQL's server headers, which on Debian and Ubuntu are postgresql-server-dev-VERSION, \
+	or give PG_CONFIG=/path/to/pg_config)
+endif
+
 MODULE_big = gpujoin
 EXTENSION = gpujoin
 EXTENSION_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(ROOT)/gpujoin.control)

@@ -78,6 +78,16 @@ def test_debian_package():
     check_readme(install)
 
 
+@pytest.mark.parametrize(
+    ("pg_config", "cause"), [("/nowhere/pg_config", "was not found"), ("true", "no server headers")]
+)
+def test_make_says_what_is_missing(pg_config, cause):
+    command = ["make", "--dry-run", "-C", ROOT, f"PG_CONFIG={pg_config}"]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode != 0
+    assert cause in result.stderr
+
+
 def test_install_takes_the_compiler_that_make_took(tmp_path):
     """sudo gives make another PATH. A stand-in for nvcc shows whether the engine is built again."""
     run("git", "clone", "-q", ROOT.as_uri(), tmp_path / "clone")
