@@ -190,6 +190,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Task]]:
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--peers", type=int, default=1)
     parser.add_argument("--phases", type=int, default=0)
+    parser.add_argument("--tuned", type=int, default=1)
     parser.add_argument("--load", type=words, default=[])
     parser.add_argument("--sql")
     parser.add_argument("--shell")
@@ -217,6 +218,7 @@ def main() -> None:
         args.scale,
         bool(args.peers),
         bool(args.phases),
+        bool(args.tuned),
         args.seed,
         args.joins,
     )

@@ -15,12 +15,12 @@ _JOIN = "FROM keys_probe p JOIN keys_build b ON p.k = b.k"
 class Query:
     what: str
     sql: str
-    must_reach: float = 0
+    must_reach: float = 0  # seconds
     goal: float = 0
 
 
 QUERIES = {
-    "11": Query("count(*), sum(build value)", f"SELECT count(*), sum(b.v) {_JOIN}", 4, 10),
+    "11": Query("count(*), sum(build value)", f"SELECT count(*), sum(b.v) {_JOIN}", 0.242, 0.15),
     "fused:all": Query(
         "five aggregates", f"SELECT count(*), sum(b.v), avg(p.v), min(p.v), max(b.v) {_JOIN}"
     ),
@@ -58,15 +58,14 @@ def query_row(session: Session, name: str) -> None:
     seconds = statistics.median(seconds for seconds, _ in runs[1:])
     verdict = ""
     if query.goal and session.options.scale == 1:
-        share = seconds / theirs if chosen else 1
-        verdict = report.verdict(share, 1 / query.must_reach, 1 / query.goal)
+        verdict = report.verdict(seconds if chosen else theirs, query.must_reach, query.goal)
     report.row(
         name,
         f"keys, {query.what}",
         result=duration(seconds),
         cold=duration(runs[0][0]),
-        must_reach=f"{query.must_reach}x" if query.goal else "",
-        goal=f"{query.goal}x" if query.goal else "",
+        must_reach=duration(query.must_reach) if query.goal else "",
+        goal=duration(query.goal) if query.goal else "",
         verdict=verdict,
         ran_on=report.ran_on(figures),
         notes=f"{report.peer('PostgreSQL', theirs, False, seconds)}; "

@@ -14,7 +14,7 @@ from harness import build
 ROW_BYTES = 8
 PERCENTS = (1, 3, 10, 30, 100)
 # By match rate: the share of the link that must be reached, and the goal.
-TARGETS = {3: (0.85, 0.97), 100: (0.5, 0.9)}
+TARGETS = {3: (0.94, 0.97), 100: (0.85, 0.9)}
 SWITCHES = {"uva": "with copies", "result_cache": "without the result cache"}
 
 

@@ -1,4 +1,4 @@
-"""A server tuned for loading, its tables, and the way that every query is timed and checked."""
+"""The benchmarks' server, its tables, and the way that every query is timed and checked."""
 
 import contextlib
 import os
@@ -23,6 +23,9 @@ from harness.tree import Tree
 
 CHECKED_ROWS = 200
 
+# PostgreSQL's defaults, for those settings of the tests' servers that bear on a query's time.
+_UNTUNED: dict[str, object] = {"jit": "on", "max_worker_processes": 8, "max_parallel_workers": 8}
+
 
 class WrongResult(Exception):
     pass
@@ -39,6 +42,7 @@ class Options:
     scale: float
     peers: bool
     phases: bool
+    tuned: bool  # the server's workers and memory
     seed: int  # of the generated joins
     joins: list[int]  # which of them to run; all if empty
 
@@ -226,14 +230,17 @@ def _memory_mb() -> int:
 def open_session(tree: Tree, options: Options) -> Iterator[Session]:
     """On the cores that this process may use now."""
     pinned = build.cores() <= 2
-    settings = {
-        "gpujoin.device": options.device,
-        "gpujoin.cpu_threads": build.cores() if pinned else 0,
+    tuning: dict[str, object] = {
         "max_parallel_workers_per_gather": min(15, build.cores() - 1),
         "max_parallel_maintenance_workers": min(8, build.cores() - 1),
-        "max_connections": 100 + build.cores(),
         "shared_buffers": f"{min(_memory_mb() // 4, 512 if pinned else 12288)}MB",
         "maintenance_work_mem": "1GB",
+    }
+    settings = {
+        **(tuning if options.tuned else _UNTUNED),
+        "gpujoin.device": options.device,
+        "gpujoin.cpu_threads": build.cores() if pinned else 0,
+        "max_connections": 100 + build.cores(),
         "checkpoint_timeout": "1d",
         "bgwriter_lru_maxpages": 0,
     }

@@ -39,23 +39,24 @@ def query_row(session: Session, query: Unchanged) -> None:
             peers.expect_close("the query", theirs, ours)
     seconds = statistics.median(seconds for seconds, _ in runs)
 
-    verdict = notes = ""
-    if not query.over_peer:
+    figure, notes = seconds, ""
+    show = duration if query.in_seconds else "{}x".format
+    if not query.in_seconds:
         function = session.median(job)
-        verdict = report.verdict(seconds / function, query.must_reach, query.goal)
-        notes = f"{seconds / function:.2f}x the function's {duration(function)}"
+        figure = seconds / function
+        notes = f"{figure:.2f}x the function's {duration(function)}"
     elif session.options.peers:
         theirs, sampled = peers.measure(session, job, job.peers[0])
-        verdict = report.verdict(seconds / theirs, 1 / query.must_reach, 1 / query.goal)
         notes = report.peer(job.peers[0].name, theirs, sampled, seconds)
+    verdict = report.verdict(figure, query.must_reach, query.goal)
     figures = explain.join_node(plan, query.node)
     report.row(
         query.name,
         f"job {job.name} as unchanged SQL",
         result=duration(seconds),
         cold=duration(cold[0]),
-        must_reach=f"{query.must_reach}x",
-        goal=f"{query.goal}x",
+        must_reach=show(query.must_reach),
+        goal=show(query.goal),
         verdict=verdict if session.options.scale == 1 else "",
         ran_on=report.ran_on(figures),
         notes=notes,

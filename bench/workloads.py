@@ -52,7 +52,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Unchanged:
-    """A job as a user would write it without gpujoin. Targets are factors."""
+    """A job as a user would write it without gpujoin."""
 
     name: str
     job: Job
@@ -60,23 +60,25 @@ class Unchanged:
     node: str
     must_reach: float
     goal: float
-    over_peer: bool = False  # else the factor is of the function's time
+    in_seconds: bool = False  # else its targets are factors of the function's time
 
 
 TORCH = Peer("PyTorch fp32", 16384)
 TORCH_HALF = Peer("PyTorch fp16 (inexact)", 32768)
 
+# The times are for an H200 with 16 cores.
 # fmt: off
 JOBS = {job.name: job for job in (
-    Job("1", data.UNIF2D, PAIRS, 0.2, "l2", 1.5, 0.3, (Peer("PostGIS", 250_000), Peer("SciPy"))),
-    Job("2a", data.EXPO2D, COUNTS, 0.002, "l2", 0.7, 0.25, (Peer("SciPy", 50_000),)),
-    Job("2b", data.EXPO6D, COUNTS, 0.012, "l2", 1.2, 0.4, (Peer("SciPy", 20_000),)),
-    Job("3", data.SYN16D, PAIRS, 0.03, "l2", 1.0, 0.3, (TORCH,)),
-    Job("4", data.SYN16D, COUNTS, 0.05, "l2", 2.0, 0.5, (TORCH,)),
+    Job("1", data.UNIF2D, PAIRS, 0.2, "l2", 0.125, 0.08,
+        (Peer("PostGIS", 250_000), Peer("SciPy"))),
+    Job("2a", data.EXPO2D, COUNTS, 0.002, "l2", 0.072, 0, (Peer("SciPy", 50_000),)),
+    Job("2b", data.EXPO6D, COUNTS, 0.012, "l2", 0.125, 0, (Peer("SciPy", 20_000),)),
+    Job("3", data.SYN16D, PAIRS, 0.03, "l2", 0.22, 0.15, (TORCH,)),
+    Job("4", data.SYN16D, COUNTS, 0.05, "l2", 0.35, 0.25, (TORCH,)),
     Job("5", data.EMBED, PAIRS, 0.1, "cosine", 1.3, 0.9,
         (TORCH, TORCH_HALF, Peer("pgvector", 8))),
-    Job("6", data.UNIF2D, NEAREST, 10, "l2", 1.3, 0.3, (Peer("PostGIS", 8000), Peer("SciPy"))),
-    Job("7", data.SYN16D, NEAREST, 10, "l2", 3.5, 1, (Peer("SciPy", 1000), TORCH)),
+    Job("6", data.UNIF2D, NEAREST, 10, "l2", 0.129, 0.08, (Peer("PostGIS", 8000), Peer("SciPy"))),
+    Job("7", data.SYN16D, NEAREST, 10, "l2", 0.506, 0.25, (Peer("SciPy", 1000), TORCH)),
     Job("8", data.EMBED, NEAREST, 10, "cosine", 1.7, 1.2, (TORCH, TORCH_HALF)),
     Job("13a", data.CITIES, PAIRS, 16000, "haversine", 5, 20, (Peer("PostGIS", 40_000),), True),
     Job("13b", data.CITIES, NEAREST, 10, "haversine", 1, 2, (Peer("SciPy"),), True),
@@ -89,7 +91,7 @@ JOBS = {job.name: job for job in (
 )}
 # fmt: on
 
-# On a server with default settings, which gives a query two workers.
+# With the two workers that a server gives a query by default.
 WITH_DEFAULTS = {
     name: replace(JOBS[name], name=f"defaults:{name}", must_reach=must_reach, goal=goal)
     for name, must_reach, goal in (("1", 0.25, 0.15), ("5", 1.9, 1.2), ("6", 0.22, 0.15))
@@ -102,7 +104,7 @@ _VECTORS = """SELECT count(*), sum(a.v <=> b.v)
               FROM embed a JOIN embed b ON a.v <=> b.v <= 0.1 AND a.id < b.id"""
 
 UNCHANGED = (
-    Unchanged("9", JOBS["1"], _POINTS, "GpuDistanceJoin", 20, 100, over_peer=True),
+    Unchanged("9", JOBS["1"], _POINTS, "GpuDistanceJoin", 0.079, 0.04, in_seconds=True),
     Unchanged("10a", JOBS["5"], _VECTORS, "GpuDistanceJoin", 1.15, 1),
     Unchanged("10b", JOBS["6"], _LATERAL.format("unif2d", "b.g <-> a.g"), "GpuKnnJoin", 1.15, 1),
     Unchanged("10c", JOBS["8"], _LATERAL.format("embed", "b.v <=> a.v"), "GpuKnnJoin", 1.15, 1),

@@ -49,7 +49,7 @@ test-fuzz:
 bench:
 	+@$(call run,postgres numpy scipy $(if $(findstring cluster,$(JOBS)),sklearn),bench) \
 		$(call option,device,DEVICE) $(call option,data,DATA) \
-		$(call option,jobs,JOBS) $(call option,peers,PEERS) \
+		$(call option,jobs,JOBS) $(call option,peers,PEERS) $(call option,tuned,TUNED) \
 		$(call option,phases,PHASES) $(call option,scale,SCALE) $(call option,load,LOAD) \
 		$(call option,slowdowns,SLOWDOWNS) $(call option,missed,MISSED) \
 		$(call option,layers,LAYERS) $(call option,sentences,SENTENCES) \
