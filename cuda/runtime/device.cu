@@ -116,11 +116,11 @@ create_context(Gpu &gpu)
 	GJ_CUDA(cudaMemPoolSetAttribute(gpu.pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
 	gpu.rates = rates_of(gpu.ordinal, gpu.info);
 	gpu.open = true;
-	gj_log(
-		"opened GPU %d: %s, with %lld MB at %.0f GB/s, %.1f TFLOP/s in float64, and a link of %.0f GB/s",
-		gpu.ordinal, gpu.info.name, static_cast<long long>(gpu.info.memory_bytes >> 20),
-		gpu.rates.of[GJ_GPU_BYTES] / 1e9, 2 * gpu.rates.of[GJ_GPU_DOUBLES] / 1e12,
-		gpu.rates.of[GJ_GPU_LINK] / 1e9);
+	gj_log("opened GPU %d: %s, with %lld MB at %.0f GB/s, %.1f TFLOP/s in float64, "
+		   "and a link of %.0f GB/s",
+		   gpu.ordinal, gpu.info.name, static_cast<long long>(gpu.info.memory_bytes >> 20),
+		   gpu.rates.of[GJ_GPU_BYTES] / 1e9, 2 * gpu.rates.of[GJ_GPU_DOUBLES] / 1e12,
+		   gpu.rates.of[GJ_GPU_LINK] / 1e9);
 }
 
 /* Opens a GPU and checks it, unless that is done. With open_lock held. */

@@ -14,10 +14,10 @@
 #include "columns/toast_cursor.h"
 #include "common/float64.h"
 #include "index/values.h"
+#include "support/scan_prefetch.h"
 #include "tables/keys.h"
 #include "tables/reader.h"
 #include "tables/shape_rules.h"
-#include "support/scan_prefetch.h"
 #include "tables/shape_writer.h"
 
 struct GjReader
