@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness import explain
 from harness.libpq import SqlError
 from harness.server import empty_server, running_server, wait_until
 from indexed import both_ways, expect_same, nearest, random_array
@@ -256,6 +257,12 @@ def compare_functions(db, choose):
     db.execute("ROLLBACK")
 
 
+def kill_engines(server):
+    for engine in server.engines():
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(engine, signal.SIGKILL)
+
+
 def test_many_clients_and_crashes(server, seed):
     seconds = float(os.getenv("LOAD_SECONDS") or 6)
     stop = threading.Event()
@@ -286,9 +293,7 @@ def test_many_clients_and_crashes(server, seed):
         end = time.monotonic() + seconds
         while time.monotonic() < end:
             time.sleep(timing.uniform(0.5, 1.5))
-            for engine in server.engines():
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(engine, signal.SIGKILL)
+            kill_engines(server)
             time.sleep(timing.uniform(0, 0.5))
             server.stop()
             server.start()
@@ -297,3 +302,28 @@ def test_many_clients_and_crashes(server, seed):
     with server.connect() as db:
         vacuum(db, None)
         assert expect_same(db, ALL)
+
+
+def test_a_search_does_not_go_on_in_the_next_engines_cache(server, db):
+    """One session's engine is replaced while it feeds a cache, and another begins the new one."""
+    db.execute(insert(301, 3000))
+    query = nearest("t", DIMS, 5)
+    expected = expect_same(db, query)
+    end = time.monotonic() + float(os.getenv("LOAD_SECONDS") or 6) / 2
+
+    def search():
+        with server.connect() as own:
+            # No engine lives long enough to open a GPU.
+            own.execute("LOAD 'gpujoin'; SET gpujoin.force = on; SET gpujoin.device = cpu")
+            assert explain.our_nodes(explain.planned(own, query), "GpuIndexScan")
+            while time.monotonic() < end:
+                assert own.execute(query) == expected
+
+    timing = random.Random(1)
+    with ThreadPoolExecutor(6) as pool:
+        clients = [pool.submit(search) for _ in range(6)]
+        while time.monotonic() < end:
+            time.sleep(timing.uniform(0.02, 0.2))
+            kill_engines(server)
+    for client in clients:
+        client.result()

@@ -3,6 +3,7 @@
  *		The list of caches, the most recently used first. Being in it counts as a reference.
  */
 #include <stdatomic.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 
 #include "engine/cache/cache.h"
@@ -199,6 +200,20 @@ has_key(GjCache *cache, void *key)
 	return memcmp(&cache->key, key, sizeof(GjCacheKey)) == 0;
 }
 
+/*
+ * A backend may go on with a number after its engine has been replaced, and must then find no
+ * cache. So each engine counts from a random start. The caller holds the lock.
+ */
+static bool
+can_number(void)
+{
+	uint64_t start;
+
+	if (last_number == 0 && getrandom(&start, sizeof(start), 0) == sizeof(start))
+		last_number = start / 2 + 1;
+	return last_number != 0;
+}
+
 /* Puts a new cache in the list. The caller holds the lock. */
 static void
 add_cache(GjCacheKey key, int64_t limit)
@@ -241,7 +256,7 @@ gj_cache_open(const GjCacheRequest *request)
 
 	allowed = allowed_bytes();
 	pthread_mutex_lock(&lock);
-	if ((cache = use_if(has_key, &key)) == NULL && request->bytes < allowed)
+	if ((cache = use_if(has_key, &key)) == NULL && request->bytes < allowed && can_number())
 	{
 		add_cache(key, gj_ledger_limit());
 		cache = use_if(has_key, &key);
