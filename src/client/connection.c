@@ -315,9 +315,8 @@ try_exchange(GjConnection *connection, GjRequest *request, GjReply *reply, int *
 static void
 lose_engine(GjConnection *connection, GjReply *reply)
 {
-	/* If the supervisor has killed a stuck engine, the watch's last answer says what was stuck. */
-	if (connection->stall == NULL && connection->watch.question >= 0)
-		connection->stall = gj_watch_step(&connection->watch);
+	if (connection->stall == NULL)
+		connection->stall = gj_watch_explain_loss(&connection->watch);
 	gj_connection_fail(
 		connection,
 		connection->stall != NULL

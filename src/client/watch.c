@@ -53,9 +53,10 @@ ask(GjWatch *watch)
 	(void) shutdown(watch->question, SHUT_WR);
 }
 
-/* Reads the answer into *stall, or returns false if none came. Other versions report no stall. */
+/* Reads the answer into the watch, or returns false if none came. Other versions report no stall.
+ */
 static bool
-take_answer(GjWatch *watch, GjStall *stall)
+take_answer(GjWatch *watch)
 {
 	GjReply reply;
 	ssize_t size;
@@ -65,20 +66,27 @@ take_answer(GjWatch *watch, GjStall *stall)
 		 errno == EAGAIN))
 		return false;
 	if (size == sizeof(reply) && reply.version == GJ_PROTOCOL_VERSION)
-		*stall = reply.activity.stall;
+		watch->stall = reply.activity.stall;
 	gj_watch_end(watch);
 	return true;
+}
+
+static const char *
+describe(GjStall stall)
+{
+	return stall.on_device ? "The GPU has not answered for as long as gpujoin.engine_timeout."
+						   : "A join has stood still for as long as gpujoin.engine_timeout.";
 }
 
 const char *
 gj_watch_step(GjWatch *watch)
 {
-	GjStall stall = {0};
 	int64 silent = watch->silent_milliseconds;
 
 	/* Steps are counted, not the clock, which would blame the engine for a machine that slept. */
 	watch->last_step = GetCurrentTimestamp();
-	if (take_answer(watch, &stall))
+	watch->stall = (GjStall){0};
+	if (take_answer(watch))
 		silent = 0;
 	watch->silent_milliseconds = silent + GJ_WATCH_MILLISECONDS;
 	if (watch->question < 0)
@@ -86,10 +94,19 @@ gj_watch_step(GjWatch *watch)
 
 	if (silent >= (int64) gj_engine_timeout_seconds * 1000)
 		return "It has not answered for as long as gpujoin.engine_timeout.";
-	if (stall.seconds < gj_engine_timeout_seconds)
+	if (watch->stall.seconds < gj_engine_timeout_seconds)
 		return NULL;
-	if (!stall.on_device)
-		return "A join has stood still for as long as gpujoin.engine_timeout.";
-	gj_mark_gpu_hung((double) HUNG_TIMEOUTS * gj_engine_timeout_seconds);
-	return "The GPU has not answered for as long as gpujoin.engine_timeout.";
+	if (watch->stall.on_device)
+		gj_mark_gpu_hung((double) HUNG_TIMEOUTS * gj_engine_timeout_seconds);
+	return describe(watch->stall);
+}
+
+/* The supervisor's last answer may be a step newer than ours, and both may have been late. */
+const char *
+gj_watch_explain_loss(GjWatch *watch)
+{
+	double lag = 1.5e-3 * GJ_WATCH_MILLISECONDS;
+
+	(void) take_answer(watch);
+	return watch->stall.seconds + lag >= gj_engine_timeout_seconds ? describe(watch->stall) : NULL;
 }

@@ -11,6 +11,8 @@
 
 #include "datatype/timestamp.h"
 
+#include "common/activity.h"
+
 /* The interval between a watcher's calls of gj_watch_step(). */
 #define GJ_WATCH_MILLISECONDS 500
 
@@ -19,6 +21,7 @@ typedef struct GjWatch
 	int question; /* the connection whose answer is due, or -1 */
 	TimestampTz last_step;
 	int64 silent_milliseconds;
+	GjStall stall; /* in the last answer */
 } GjWatch;
 
 extern GjWatch gj_watch_begin(void);
@@ -31,6 +34,9 @@ extern bool gj_watch_is_due(const GjWatch *watch);
  * that says what is stuck. If that is the GPU, it is also marked as hung (common/gpu_marks.h).
  */
 extern const char *gj_watch_step(GjWatch *watch);
+
+/* For an engine that has gone: that sentence if the supervisor may have killed it, or else NULL. */
+extern const char *gj_watch_explain_loss(GjWatch *watch);
 
 /* Closes the watch's connection, if it has one. It may be called twice. */
 extern void gj_watch_end(GjWatch *watch);
