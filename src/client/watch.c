@@ -53,8 +53,7 @@ ask(GjWatch *watch)
 	(void) shutdown(watch->question, SHUT_WR);
 }
 
-/* Reads the answer into the watch, or returns false if none came. Other versions report no stall.
- */
+/* Keeps the answer, or returns false if none came. Other versions report no stall. */
 static bool
 take_answer(GjWatch *watch)
 {
