@@ -46,9 +46,11 @@ def _measure(engine: Path, device: str, rows: list[int]) -> dict[tuple[int, str]
 
 
 def _link_rate(engine: Path) -> float:
-    reading, copying, both_ways = map(float, _output(engine.with_name("link-rate"))[0].split())
+    (rates,) = _output(engine.with_name("link-rate"))
+    reading, copying, both_ways, two_copies = map(float, rates.split())
     notes = f"a copy moves {copying / 1e9:.1f} GB/s"
     notes += f"; a kernel that writes as much back reads {both_ways / reading:.0%} as fast"
+    notes += f"; copies both ways, {two_copies / reading:.0%}"
     report.row("12", "the link, read by a kernel", result=f"{reading / 1e9:.1f} GB/s", notes=notes)
     return reading
 
