@@ -44,6 +44,8 @@ struct MatchSink
 
 struct CountSink
 {
+	static constexpr bool TAKES_SURE_PAIRS = true;
+
 	uint32_t *counts;
 	bool for_both;
 

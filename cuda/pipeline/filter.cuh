@@ -24,6 +24,11 @@ struct alignas(8) Candidate
 	uint32_t build;
 };
 
+/* Under Sure::COUNT, a filter may add this to Candidate::build if the pair is surely within eps. */
+constexpr uint32_t SURELY_IN = 1u << 31;
+
+static_assert(GJ_MAX_ROWS < SURELY_IN - (1 << 20), "a place, padding included, leaves that bit");
+
 /* What the kernels of one slice report. All are zero before it. */
 struct Tally
 {

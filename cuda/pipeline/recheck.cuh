@@ -113,6 +113,13 @@ is_wanted(const Sink &, Candidate)
 	return true;
 }
 
+/* The sink of a pass under Sure::COUNT declares this. Its verdicts may have no distance. */
+template <typename Sink, typename = void>
+constexpr bool TAKES_SURE_PAIRS = false;
+
+template <typename Sink>
+constexpr bool TAKES_SURE_PAIRS<Sink, std::enable_if_t<Sink::TAKES_SURE_PAIRS>> = true;
+
 template <GjElement Element, typename Sink>
 __global__ void
 __launch_bounds__(BLOCK) recheck_kernel(const __grid_constant__ Recheck<Sink> job)
@@ -127,8 +134,10 @@ __launch_bounds__(BLOCK) recheck_kernel(const __grid_constant__ Recheck<Sink> jo
 	{
 		Candidate places =
 			index < count ? job.findings.candidates[index] : Candidate{UINT32_MAX, UINT32_MAX};
+		bool sure = TAKES_SURE_PAIRS<Sink> && places.build >= SURELY_IN;
 		RowPair pair = {};
 
+		places.build -= sure ? SURELY_IN : 0;
 		if (places.probe < pairing.probe.count && places.build < pairing.build.count &&
 			(!job.symmetric || places.probe < places.build) && is_wanted(job.sink, places))
 		{
@@ -137,8 +146,12 @@ __launch_bounds__(BLOCK) recheck_kernel(const __grid_constant__ Recheck<Sink> jo
 			pair.wanted = pairing.allows(pair.probe, pair.build);
 		}
 
+		bool allowed = pair.wanted;
+
+		pair.wanted &= !sure;
+
 		double distance = pair_distance<Element>(pairing.probe, pairing.build, pair);
-		bool found = pair.wanted && distance <= job.eps[places.probe];
+		bool found = allowed && (sure || distance <= job.eps[places.probe]);
 
 		rechecks += pair.wanted;
 		job.sink(pairing, Verdict{index, places, found, pair.probe, pair.build, distance});

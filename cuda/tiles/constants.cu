@@ -37,6 +37,20 @@ make_constants(Context &context, SumType type, uint32_t count, ConstantOf consta
 	return constants;
 }
 
+/* Stores constant_of(place), rounded up so as to take no pair for sure that is not. */
+template <typename ConstantOf>
+Array<float>
+make_upper_constants(Context &context, uint32_t count, ConstantOf constant_of)
+{
+	Array<float> constants(context, round_up<size_t>(count, TILE_ROWS));
+	float *out = constants;
+
+	for_each(context.stream, constants.size(),
+			 [=] __device__(uint32_t place)
+			 { out[place] = place < count ? gj_float_above(constant_of(place)) : INFINITY; });
+	return constants;
+}
+
 /* The bits that are set in the image of a bit string. */
 __device__ int
 count_ones(GjFormat format, const uint32_t *words, uint32_t place)
@@ -115,6 +129,28 @@ make_probe_constants(Context &context, const Arithmetic &arithmetic, const TileI
 
 			return bound.norm == GJ_NORM_L2 ? -out * out : -out;
 		});
+}
+
+SureConstants
+make_sure_constants(Context &context, const Arithmetic &arithmetic, const TileImages &probe,
+					const TileImages &build, const float *probe_constants, Radii eps)
+{
+	GjProductBound bound = product_bound(context, arithmetic);
+	GjFormat format = context.join.format;
+	double scale = context.plan.scale;
+	const ImageSize *probes = probe.sizes;
+	const ImageSize *builds = build.sizes;
+	auto of_probe = [=] __device__(uint32_t place)
+	{
+		return gj_sure_probe_constant(bound, probes[place].sums,
+									  gj_inner_radius(format, eps[place]) * scale,
+									  probe_constants[place]);
+	};
+	auto of_build = [=] __device__(uint32_t place)
+	{ return gj_sure_build_constant(bound, builds[place].sums); };
+
+	return {make_upper_constants(context, probe.sizes.size(), of_probe),
+			make_upper_constants(context, build.sizes.size(), of_build)};
 }
 
 } // namespace gj

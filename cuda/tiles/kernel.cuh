@@ -49,6 +49,17 @@ Array<char> make_build_constants(Context &context, const Arithmetic &arithmetic,
 Array<char> make_probe_constants(Context &context, const Arithmetic &arithmetic,
 								 const TileImages &images, uint32_t count, Radii eps);
 
+/* Those of gj_sure_probe_constant() and gj_sure_build_constant(), for products of halves. */
+struct SureConstants
+{
+	Array<float> probe;
+	Array<float> build;
+};
+
+SureConstants make_sure_constants(Context &context, const Arithmetic &arithmetic,
+								  const TileImages &probe, const TileImages &build,
+								  const float *probe_constants, Radii eps);
+
 struct TileJob
 {
 	const void *probe_values;
@@ -65,6 +76,10 @@ struct TileJob
 	uint32_t first;
 	uint32_t limit;
 	Findings findings;
+
+	/* SureConstants, or null if no candidate is to be marked SURELY_IN. */
+	const float *sure_probe;
+	const float *sure_build;
 };
 
 struct TileKernel
@@ -76,7 +91,8 @@ struct TileKernel
 	unsigned blocks;
 	unsigned threads;
 	size_t shared_bytes;
-	bool in_panels; /* for tensor cores: which of the layouts of operands.cuh */
+	bool in_panels;  /* for tensor cores: which of the layouts of operands.cuh */
+	bool tells_sure; /* whether it reads TileJob::sure_probe */
 };
 
 /* These multiply so many halves, or twice as many bytes of a sketch. They make only halves. */

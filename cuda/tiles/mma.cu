@@ -4,14 +4,14 @@
  *
  * A block of four warps takes an item. Each warp has half the probe tile as the columns of its
  * products, and half of every build tile as their rows. Images are stored as the instruction's
- * fragments, so one 16-byte load a lane brings in an operand and nothing passes through shared
+ * fragments, so one 16-byte load a lane brings in an operand, which does not pass through shared
  * memory. With few dimensions the probe fragments stay in registers, and the cost is in looking at
  * the sums: they start from the probe constants, which leaves a maximum and a comparison per row.
  * A sketch goes the same way, with two bytes for each half and integer sums.
  */
 #include "cuda/tiles/images.cuh"
-#include "cuda/tiles/operands.cuh"
 #include "cuda/tiles/ptx.cuh"
+#include "cuda/tiles/sifter.cuh"
 
 namespace gj
 {
@@ -20,13 +20,10 @@ namespace
 
 constexpr int WARPS = 4;
 constexpr int STEP = FragmentLayout::STEP;
-constexpr int WARP_ROWS = TILE_ROWS / 2;     /* of either side */
-constexpr int FRAGMENTS = WARP_ROWS / STEP;  /* of either side, for one step of axes */
-constexpr int COLUMN_GROUPS = WARP_ROWS / 8; /* one instruction has 8 columns */
+constexpr int WARP_ROWS = TILE_ROWS / 2;    /* of either side */
+constexpr int FRAGMENTS = WARP_ROWS / STEP; /* of either side, for one step of axes */
 
-/* Sums [group][i] belong to column 8 group + 2t + i % 2 and row r + 8 (i / 2), in lane 4r + t. */
-template <typename Sum>
-using Sums = Sum[COLUMN_GROUPS][4];
+static_assert(WARP_ROWS == 8 * COLUMN_GROUPS, "a warp's probe rows are the columns of its Sums");
 
 /* This lane's part of the fragment that begins at a row. Later axes follow every WARP. */
 __device__ __forceinline__ const uint4 *
@@ -88,62 +85,6 @@ settle(T &value, int copy)
 	value = __shfl_sync(ALL_LANES, value, lane_id() + copy * WARP);
 }
 
-/* The constants of this lane's two rows of a fragment. */
-template <typename Sum>
-__device__ __forceinline__ Two<Sum>
-load_row_constants(const TileJob &job, uint32_t build, int fragment)
-{
-	const Sum *constants =
-		static_cast<const Sum *>(job.build_constants) + build + lane_id() / 4 + fragment * STEP;
-
-	return {__ldg(constants), __ldg(constants + 8)};
-}
-
-/*
- * Whether a row may pass. Hopper takes the largest of three integers in one instruction, and floats
- * compare with a positive constant as their bits do. Under L2 nearly every constant is positive,
- * and any other is reached by the 0 that the maximum starts from.
- */
-__device__ __forceinline__ bool
-may_pass(const Sums<float> &sums, int row, float constant)
-{
-	int largest = 0;
-
-#pragma unroll
-	for (int group = 0; group < COLUMN_GROUPS; group++)
-		largest = __vimax3_s32(largest, __float_as_int(sums[group][2 * row]),
-							   __float_as_int(sums[group][2 * row + 1]));
-	return largest >= __float_as_int(constant);
-}
-
-__device__ __forceinline__ bool
-may_pass(const Sums<int> &sums, int row, int constant)
-{
-	int largest = INT32_MIN;
-
-#pragma unroll
-	for (int group = 0; group < COLUMN_GROUPS; group++)
-		largest = __vimax3_s32(largest, sums[group][2 * row], sums[group][2 * row + 1]);
-	return largest >= constant;
-}
-
-template <typename Sum>
-__device__ __forceinline__ void
-sift(CandidateQueue &queue, const Sums<Sum> &sums, Two<Sum> constants, uint32_t probe,
-	 uint32_t build)
-{
-	if (!__any_sync(ALL_LANES, may_pass(sums, 0, constants.x) | may_pass(sums, 1, constants.y)))
-		return;
-	queue.push(
-		mask_of_passes([&](int i)
-					   { return sums[i / 4][i % 4] - (i % 4 < 2 ? constants.x : constants.y); }),
-		[&](uint32_t i)
-		{
-			return Candidate{probe + i / 4 * 8 + lane_id() % 4 * 2 + i % 2,
-							 build + i % 4 / 2 * 8 + lane_id() / 4};
-		});
-}
-
 __device__ __forceinline__ uint32_t
 next_build_place(Item &item)
 {
@@ -151,26 +92,56 @@ next_build_place(Item &item)
 		   threadIdx.x / WARP / 2 * WARP_ROWS;
 }
 
+/* Where this lane's part of a warp's build rows lies. */
+template <typename Sum>
+struct BuildRows
+{
+	__device__ BuildRows(const TileJob &job, uint32_t place, int steps)
+		: place(place), values(fragments_at(job.build_values, place, steps)),
+		  constants(static_cast<const Sum *>(job.build_constants) + place + lane_id() / 4)
+	{
+	}
+
+	/* Of this lane's two rows of a fragment. */
+	__device__ __forceinline__ Two<Sum> load_constants(int fragment) const
+	{
+		return {load_ahead(constants + fragment * STEP),
+				load_ahead(constants + fragment * STEP + 8)};
+	}
+
+	uint32_t place;
+	const uint4 *values;
+	const Sum *constants;
+};
+
 /* All axes of 16 build rows. */
 template <typename Sum, int Steps>
-struct Rows
+struct Fragment
 {
 	uint4 values[Steps];
 	Two<Sum> constants;
 
-	__device__ __forceinline__ void load(const TileJob &job, uint32_t build, int fragment)
+	__device__ __forceinline__ void load(const BuildRows<Sum> &rows, int fragment)
 	{
 #pragma unroll
 		for (int step = 0; step < Steps; step++)
-			values[step] = __ldg(fragments_at(job.build_values, build, Steps) +
-								 (fragment * Steps + step) * WARP);
-		constants = load_row_constants<Sum>(job, build, fragment);
+			values[step] = load_ahead(rows.values + (fragment * Steps + step) * WARP);
+		constants = rows.load_constants(fragment);
+	}
+
+	__device__ __forceinline__ void multiply_into(Sums<Sum> &sums, const Columns (&columns)[Steps],
+												  const Sums<Sum> &start) const
+	{
+		multiply(sums, values[0], columns[0], start);
+#pragma unroll
+		for (int step = 1; step < Steps; step++)
+			multiply(sums, values[step], columns[step], sums);
 	}
 };
 
 template <typename Sum, int Steps>
 __device__ __forceinline__ void
-filter_narrow(const TileJob &job, CandidateQueue &queue, Item item, uint32_t probe)
+filter_narrow(const TileJob &job, Sifter<Sum> &sifter, Item item, uint32_t probe)
 {
 	Columns columns[Steps];
 	Sums<Sum> start;
@@ -192,33 +163,51 @@ filter_narrow(const TileJob &job, CandidateQueue &queue, Item item, uint32_t pro
 		}
 	}
 
-	uint32_t next = next_build_place(item);
-	Rows<Sum, Steps> rows[FRAGMENTS];
+	/* The narrowest kernel runs twice the blocks, which leaves it half the registers. */
+	constexpr int AHEAD = Steps == 1 ? FRAGMENTS / 2 : FRAGMENTS;
+	BuildRows<Sum> next(job, next_build_place(item), Steps);
+	Fragment<Sum, Steps> fragments[AHEAD];
 
 #pragma unroll
-	for (int f = 0; f < FRAGMENTS; f++)
-		rows[f].load(job, next, f);
+	for (int f = 0; f < AHEAD; f++)
+		fragments[f].load(next, f);
 
-	/* Once a fragment is used, its registers get the next tile's. The last tile loads twice. */
+	/* Once a fragment is used, its registers get a later one. The last tile loads some twice. */
 	for (bool more = true; more;)
 	{
-		uint32_t build = next;
+		BuildRows<Sum> build = next;
+		uint32_t left = 0; /* the fragments whose sums found no room */
 
 		more = item.build_tiles != 0;
 		if (more)
-			next = next_build_place(item);
+			next = {job, next_build_place(item), Steps};
 #pragma unroll
 		for (int f = 0; f < FRAGMENTS; f++)
 		{
-			Two<Sum> constants = rows[f].constants;
+			Fragment<Sum, Steps> &fragment = fragments[f % AHEAD];
+			Two<Sum> constants = fragment.constants;
 			Sums<Sum> sums;
 
-			multiply(sums, rows[f].values[0], columns[0], start);
-#pragma unroll
-			for (int step = 1; step < Steps; step++)
-				multiply(sums, rows[f].values[step], columns[step], sums);
-			rows[f].load(job, next, f);
-			sift(queue, sums, constants, probe, build + f * STEP);
+			fragment.multiply_into(sums, columns, start);
+			fragment.load(f + AHEAD < FRAGMENTS ? build : next, (f + AHEAD) % FRAGMENTS);
+			hold_loads();
+			if (!sifter.try_to_keep(sums, constants, probe, build.place + f * STEP))
+				left |= 1 << f;
+		}
+
+		/* Making room takes the registers of the sums, so those are computed again. */
+		for (bool full = true; left != 0;)
+		{
+			int f = __ffs(left) - 1;
+			Fragment<Sum, Steps> again;
+			Sums<Sum> sums;
+
+			again.load(build, f);
+			if (full)
+				sifter.make_room();
+			again.multiply_into(sums, columns, start);
+			full = !sifter.try_to_keep(sums, again.constants, probe, build.place + f * STEP);
+			left -= full ? 0 : 1 << f;
 		}
 	}
 }
@@ -243,7 +232,7 @@ struct Step
 /* Both sides stream, each step's operands being loaded while the step before is multiplied. */
 template <typename Sum>
 __device__ __forceinline__ void
-filter_wide(const TileJob &job, CandidateQueue &queue, Item item, uint32_t probe)
+filter_wide(const TileJob &job, Sifter<Sum> &sifter, Item item, uint32_t probe)
 {
 	int steps = job.width / STEP;
 
@@ -270,7 +259,9 @@ filter_wide(const TileJob &job, CandidateQueue &queue, Item item, uint32_t probe
 		}
 #pragma unroll
 		for (int f = 0; f < FRAGMENTS; f++)
-			sift(queue, sums[f], load_row_constants<Sum>(job, build, f), probe, build + f * STEP);
+			while (!sifter.try_to_keep(sums[f], BuildRows<Sum>(job, build, steps).load_constants(f),
+									   probe, build + f * STEP))
+				sifter.make_room();
 	}
 }
 
@@ -279,8 +270,8 @@ template <typename Sum, int Steps>
 __global__ void
 __launch_bounds__(WARPS *WARP, Steps == 1 ? 4 : 2) mma_kernel(const __grid_constant__ TileJob job)
 {
-	__shared__ Candidate slots[WARPS][CandidateQueue::SLOTS];
-	CandidateQueue queue(slots[threadIdx.x / WARP], job.findings);
+	__shared__ typename Sifter<Sum>::Room rooms[WARPS];
+	Sifter<Sum> sifter(job, rooms[threadIdx.x / WARP]);
 	long long deadline = clock64() + SLICE_CYCLES;
 
 	for (Item item; (item = block_take_item(job, deadline)).build_tiles != 0;)
@@ -288,11 +279,11 @@ __launch_bounds__(WARPS *WARP, Steps == 1 ? 4 : 2) mma_kernel(const __grid_const
 		uint32_t probe = item.probe_tile * TILE_ROWS + threadIdx.x / WARP % 2 * WARP_ROWS;
 
 		if constexpr (Steps == 0)
-			filter_wide<Sum>(job, queue, item, probe);
+			filter_wide<Sum>(job, sifter, item, probe);
 		else
-			filter_narrow<Sum, Steps>(job, queue, item, probe);
+			filter_narrow<Sum, Steps>(job, sifter, item, probe);
 	}
-	queue.flush();
+	sifter.finish();
 }
 
 template <typename Sum>
@@ -320,7 +311,9 @@ mma_kernel_for(Context &context, int halves, SumType type)
 			kernel,
 			resident_blocks(context, kernel, WARPS * WARP),
 			WARPS * WARP,
-			0};
+			0,
+			false,
+			type == SumType::FLOAT};
 }
 
 } // namespace gj

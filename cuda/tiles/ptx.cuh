@@ -37,6 +37,37 @@ mma_16x8(int (&d)[4], uint4 a, uint2 b, const int (&c)[4])
 		  "r"(c[2]), "r"(c[3]));
 }
 
+/*
+ * Loads that begin no later than the next hold_loads(). To save registers, the compiler would move
+ * an __ldg() down to its use.
+ */
+__device__ __forceinline__ uint4
+load_ahead(const uint4 *from)
+{
+	uint4 value;
+
+	asm volatile("ld.relaxed.cta.global.v4.b32 {%0, %1, %2, %3}, [%4];"
+				 : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
+				 : "l"(from));
+	return value;
+}
+
+template <typename Word>
+__device__ __forceinline__ Word
+load_ahead(const Word *from)
+{
+	uint32_t bits;
+
+	asm volatile("ld.relaxed.cta.global.b32 %0, [%1];" : "=r"(bits) : "l"(from));
+	return reinterpret_cast<const Word &>(bits);
+}
+
+__device__ __forceinline__ void
+hold_loads()
+{
+	__syncwarp();
+}
+
 /* The rest is for Hopper, and may be called only where GJ_HAS_WGMMA is set. */
 
 __device__ __forceinline__ uint32_t

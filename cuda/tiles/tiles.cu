@@ -18,16 +18,13 @@ namespace
 constexpr uint64_t MIN_WINDOW = 4096;
 constexpr uint64_t MAX_WINDOW = 1 << 20;
 
-/* Up to this many dimensions, mma.sync keeps its probe rows in registers and beats wgmma. */
-constexpr int NARROW_DIMS = 64;
-
 /* A kNN round that meets fewer build rows has radii that are too wide for a first pass. */
 constexpr uint32_t LEAST_SKETCHED_ROWS = 16384;
 
 TileKernel
 tensor_kernel_for(Context &context, int halves, SumType type)
 {
-	if (halves > NARROW_DIMS && context.uses(GJ_TECHNIQUE_WGMMA) && has_wgmma(context))
+	if (halves > GJ_NARROW_DIMS && context.uses(GJ_TECHNIQUE_WGMMA) && has_wgmma(context))
 		return wgmma_kernel_for(context, halves, type);
 	return mma_kernel_for(context, halves, type);
 }
@@ -145,6 +142,13 @@ class TileFilter : public Filter
 		pruner.aim(pass);
 		constants = make_probe_constants(context, kernels.filter.arithmetic, probes.images,
 										 probe().count(), pass.eps);
+		if (pass.sure == Sure::COUNT && kernels.filter.tells_sure &&
+			gj_space_norm(context.join.format.metric) == GJ_NORM_L2)
+			sure = make_sure_constants(context, kernels.filter.arithmetic, probes.images,
+									   index.build.images,
+									   reinterpret_cast<const float *>(constants.data()), pass.eps);
+		else
+			sure = {};
 		may_sketch = kernels.first_pass &&
 					 (pass.every == 1 || build().count() / pass.every >= LEAST_SKETCHED_ROWS);
 		if (may_sketch)
@@ -229,7 +233,7 @@ class TileFilter : public Filter
 			   TileJob{(probes.*images).values, (index.build.*images).values, probe_constants,
 					   build_constants, probe().count(), build().count(), kernel.width,
 					   items + size_t(lane) * window, listed + lane, lanes[lane].next_item,
-					   lanes[lane].limit, findings});
+					   lanes[lane].limit, findings, sure.probe, sure.build});
 	}
 
 	bool list_next_window(int lane, const Stream &stream)
@@ -252,6 +256,7 @@ class TileFilter : public Filter
 	Pruner pruner;
 	Array<char> constants;
 	Array<char> sketch_constants;
+	SureConstants sure;
 	bool may_sketch = false; /* in this pass */
 	const uint32_t window;
 	const Array<Item> items;

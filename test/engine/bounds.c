@@ -1,6 +1,6 @@
 /*
  * bounds.c
- *		The bounds of projections and sketches, for pairs that every rounding moves the worst way.
+ *		The bounds of the filters of products, for pairs that every rounding moves the worst way.
  *
  * Real rows round in all directions, and use only a small part of a margin. Here all kept axes of a
  * row have one value and all dropped axes another, so that the errors add up along the pair.
@@ -74,6 +74,31 @@ check_product(void)
 	CHECK(!passes(bound, AXES * 60 * 60, a, a, -1.02 * product), "the bound is blunt");
 }
 
+/* Two rows on either side of the centre, whose images have both moved toward it. */
+static bool
+is_sure(double inner_radius, bool clamped)
+{
+	GjImageSums a = {AXES * 60.0 * 60, AXES * IMAGE_STEP * IMAGE_STEP, clamped};
+	GjImageSums b = {AXES * 20.0 * 20, a.moved};
+	GjProductBound bound = {GJ_NORM_L2, gj_summing_error(AXES, GJ_TENSOR_UNIT), IMAGE_STEP / 80};
+	double start = gj_probe_constant(bound, a, inner_radius);
+	double error = bound.summing * (AXES * 60 * 20 + fabs(start));
+
+	return -AXES * 60 * 20 - start + error >
+		   gj_sure_probe_constant(bound, a, inner_radius, start) + gj_sure_build_constant(bound, b);
+}
+
+static void
+check_sure_pairs(void)
+{
+	double distance = sqrt(AXES) * (80 + 2 * IMAGE_STEP);
+
+	CHECK(!is_sure(distance * (1 - 0x1p-40), false), "a pair past the radius is taken for sure");
+	CHECK(is_sure(distance * 1.001, false), "the bound is blunt");
+	CHECK(!is_sure(2 * distance, true), "a clamped row is taken for sure");
+	CHECK(!is_sure(-2 * distance, false), "a negative radius holds a pair");
+}
+
 /* A row that may meet any other must do so whatever the other's constant and their product. */
 static void
 check_limits(void)
@@ -89,10 +114,11 @@ check_limits(void)
 void
 test_bounds(void)
 {
-	if (!test_begin("bounds: projections and sketches at their worst"))
+	if (!test_begin("bounds: projections, sketches and sure pairs at their worst"))
 		return;
 	check_distance();
 	check_product();
+	check_sure_pairs();
 	check_limits();
 	test_end();
 }

@@ -191,6 +191,42 @@ gj_probe_constant(GjProductBound bound, GjImageSums sums, double radius)
 }
 
 /*
+ * Under L2, a pair is surely in if
+ *
+ *		a . b - start  >  gj_sure_probe_constant(a) + gj_sure_build_constant(b),
+ *
+ * with the left side summed as above, from any start. Round all of the right side up.
+ *
+ * With r the inner radius, it is in if |a - b| <= x - eb, where x = r - ea. For t <= 1 the square
+ * of that is at least (1 - t)x^2 - (1/t - 1)eb^2, which is not positive where eb exceeds x. So
+ *
+ *		a . b  >  (|a|^2 - (1 - t)x^2) / 2  +  (|b|^2 + (1 + 1/t)eb^2) / 2
+ *
+ * is enough. A clamped image looks closer than it is, so its row is never sure.
+ */
+GJ_INLINE double
+gj_sure_build_constant(GjProductBound bound, GjImageSums sums)
+{
+	double e = gj_rounding_distance(sums);
+	double slack = (1 + 1 / bound.balance) * e * e / 2;
+
+	return sums.clamped ? INFINITY
+						: sums.squared / 2 + slack + bound.summing * 1.125 * (sums.squared + slack);
+}
+
+GJ_INLINE double
+gj_sure_probe_constant(GjProductBound bound, GjImageSums sums, double inner_radius, double start)
+{
+	double reach = fmin(inner_radius, GJ_WIDE_LIMIT) - gj_rounding_distance(sums);
+	double room = (1 - bound.balance) * reach * reach / 2;
+
+	if (sums.clamped || !(reach > 0 && room > 0) || isinf(start))
+		return INFINITY;
+	return sums.squared / 2 - room - start +
+		   bound.summing * 1.125 * (sums.squared + room + fabs(start));
+}
+
+/*
  * The outer radius for eps in the images' units. A float64 inner product may lose a subnormal
  * step in every term, and is minus infinity wherever it overflows.
  */

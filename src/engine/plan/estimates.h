@@ -52,9 +52,10 @@ typedef struct GjEstimates
 	double groups;   /* how many groups of equal size would give that number */
 	double matching; /* within the radius */
 	double passing[GJ_DEVICE_COUNT][GJ_FILTER_COUNT]; /* let through by each filter */
-	double in_near_tiles;    /* in tiles whose boxes are within the radius */
+	double in_near_tiles;    /* in the GPU's tiles whose boxes are within the radius */
 	double in_finest_window; /* in_window[] with the most axes indexed, at the typical radius */
-	int directory_dims;      /* the axes that a directory should split on */
+	int directory_dims;      /* the axes that a directory may split on */
+	int gpu_directory_dims;  /* those that the GPU's should, which splits each equally often */
 
 	/* With k axes indexed: in adjacent cells, and also within the radius on the next axis. */
 	double in_near_cells[GJ_MAX_GRID_DIMS + 1];

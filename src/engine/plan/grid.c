@@ -125,7 +125,7 @@ gpu_cost(const GjEstimates *estimates, GjChoice choice)
 	if (kind == GJ_JOB_NEAREST)
 	{
 		GjChoice rest = {GJ_DEVICE_GPU, GJ_METHOD_DIRECTORY, GJ_FILTER_FLOAT,
-						 .dims = estimates->directory_dims};
+						 .dims = estimates->gpu_directory_dims};
 
 		cost.probe += pass + gj_gpu_ranking(estimates, 2 * estimates->k) + GJ_GPU_NEAREST_ROUNDS +
 					  PASSED_ON * gj_directory_method.gpu_cost(estimates, rest).probe;

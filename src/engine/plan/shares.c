@@ -15,6 +15,10 @@
 /* Two rows are in adjacent cells if they are closer than this many radii, on average. */
 #define ADJACENT_RADII 1.5
 
+/* A directory that leaves more than the first share splits fewer axes, if they leave the second. */
+#define WELL_PRUNED_SHARE 0.01
+#define FEWER_AXES_SHARE 0.85 /* of what it left */
+
 /* The pairs looked at: each probe row of the sample with a few of its build rows. */
 typedef struct Pairs
 {
@@ -123,60 +127,128 @@ estimate_cells(GjEstimates *estimates, const Pairs *pairs, double radius)
 	}
 }
 
-/*
- * Estimates the share of pairs in tiles that are near each other. It treats the directory as a grid
- * of the sample's quantiles, which is right if the axes are independent. Each row gets the interval
- * of its slice on each axis.
- */
-static bool
-estimate_tiles(GjRun *run, GjEstimates *estimates, const Pairs *pairs)
+/* The sample as a directory sees it. */
+typedef struct Tiling
 {
-	int rows = 2 * pairs->sample->side_rows;
-	double tiles =
-		(double) estimates->join->build.count / estimates->groups / GJ_ESTIMATED_TILE_ROWS;
-	double halvings = fmax(log2(tiles), 1);
-	int dims = (int) fmin(fmin(estimates->dims, GJ_MAX_DIRECTORY_DIMS), ceil(halvings));
-	int slices = (int) fmin(round(exp2(halvings / dims)), rows);
-	double *edges = gj_run_alloc(run, sizeof(double) * rows * (2 * dims + 1));
-	double *intervals;
-	int near = 0;
+	const Pairs *pairs;
+	int rows;
+	double tiles;
+	int halvings;      /* that lead from all rows to one tile */
+	double *sorted;    /* the rows' coordinates on one axis after another, each in order */
+	double *edges;     /* room for those of one axis */
+	double *intervals; /* room for both ends of each row's slice on each axis */
+} Tiling;
 
-	if (edges == NULL)
-		return false;
-	intervals = edges + rows;
+/* Shares the halvings out as cuda/tiles/directory.cu does. */
+static void
+cut_into_slices(const Tiling *tiling, int dims)
+{
+	int rows = tiling->rows;
+	double *edges = tiling->edges;
+
 	for (int k = 0; k < dims; k++)
 	{
-		for (int row = 0; row < rows; row++)
-			edges[row] = image(pairs, row)[k];
-		gj_sort_doubles(edges, rows);
+		int slices = (int) fmin(exp2((tiling->halvings + dims - 1 - k) / dims), rows);
+
 		for (int edge = 0; edge < slices - 1; edge++)
-			edges[edge] = edges[(edge + 1) * rows / slices];
+			edges[edge] = tiling->sorted[k * rows + (edge + 1) * rows / slices];
 		for (int row = 0; row < rows; row++)
 		{
-			int slice = gj_grid_cell(edges, slices, image(pairs, row)[k]);
-			double *interval = &intervals[(size_t) 2 * (row * dims + k)];
+			int slice = gj_grid_cell(edges, slices, image(tiling->pairs, row)[k]);
+			double *interval = &tiling->intervals[(size_t) 2 * (row * dims + k)];
 
 			interval[0] = slice > 0 ? edges[slice - 1] : -INFINITY;
 			interval[1] = slice < slices - 1 ? edges[slice] : INFINITY;
 		}
 	}
+}
+
+/*
+ * The share of pairs in tiles that are near each other, if so many axes are split. It treats the
+ * directory as a grid of the sample's quantiles, which is right if the axes are independent.
+ */
+static double
+share_in_near_tiles(const Tiling *tiling, int dims)
+{
+	const Pairs *pairs = tiling->pairs;
+	GjNorm norm = pairs->estimates->norm;
+	int near = 0;
+
+	cut_into_slices(tiling, dims);
 	for (int pair = 0; pair < pairs->count; pair++)
 	{
-		const double *a = &intervals[(size_t) 2 * dims * probe_row(pairs, pair)];
-		const double *b = &intervals[(size_t) 2 * dims * build_row(pairs, pair)];
+		const double *a = &tiling->intervals[(size_t) 2 * dims * probe_row(pairs, pair)];
+		const double *b = &tiling->intervals[(size_t) 2 * dims * build_row(pairs, pair)];
 		double sum = 0;
 
 		for (int k = 0; k < 2 * dims; k += 2)
 		{
-			double gap = a[k] > b[k] ? a[k] - b[k + 1] : b[k] - a[k + 1];
+			double up = a[k] - b[k + 1];
+			double down = b[k] - a[k + 1];
+			double gap = up > down ? up : down;
 
-			sum = gj_norm_add(estimates->norm, sum, gap > 0 ? gap : 0);
+			sum = gj_norm_add(norm, sum, gap > 0 ? gap : 0);
 		}
-		near += gj_norm_finish(estimates->norm, sum) <= estimates->radius;
+		near += gj_norm_finish(norm, sum) <= pairs->estimates->radius;
 	}
-	estimates->directory_dims = dims;
-	estimates->in_near_tiles = share(pairs, near, 9 / tiles);
-	gj_run_free(run, edges);
+	return share(pairs, near, 9 / tiling->tiles);
+}
+
+/*
+ * Boxes that touch on every axis are never pruned, and two halves always touch. So thin slices of a
+ * few axes may prune far more than halves of many. Those keep similar rows less well together.
+ */
+static void
+try_fewer_axes(GjEstimates *estimates, const Tiling *tiling)
+{
+	double best = 1;
+	int dims = 0;
+
+	while (dims + 1 < estimates->directory_dims)
+	{
+		double near = share_in_near_tiles(tiling, dims + 1);
+
+		if (near >= best)
+			break;
+		best = near;
+		dims++;
+	}
+	if (best < FEWER_AXES_SHARE * estimates->in_near_tiles)
+	{
+		estimates->gpu_directory_dims = dims;
+		estimates->in_near_tiles = best;
+	}
+}
+
+static bool
+estimate_tiles(GjRun *run, GjEstimates *estimates, const Pairs *pairs)
+{
+	const GjJoin *join = estimates->join;
+	int rows = 2 * pairs->sample->side_rows;
+	double tiles = (double) join->build.count / estimates->groups / GJ_ESTIMATED_TILE_ROWS;
+	int halvings = (int) ceil(fmax(log2(tiles), 1));
+	int dims = (int) fmin(fmin(estimates->dims, GJ_MAX_DIRECTORY_DIMS), halvings);
+	double *room = gj_run_alloc(run, sizeof(double) * rows * (3 * dims + 1));
+	Tiling tiling = {pairs, rows, tiles, halvings, room};
+
+	if (room == NULL)
+		return false;
+	tiling.edges = room + rows * dims;
+	tiling.intervals = tiling.edges + rows;
+	for (int k = 0; k < dims; k++)
+	{
+		for (int row = 0; row < rows; row++)
+			tiling.sorted[k * rows + row] = image(pairs, row)[k];
+		gj_sort_doubles(&tiling.sorted[k * rows], rows);
+	}
+	estimates->directory_dims = estimates->gpu_directory_dims = dims;
+	estimates->in_near_tiles = share_in_near_tiles(&tiling, dims);
+
+	/* A kNN join needs similar rows together, for its first radii. */
+	if (estimates->in_near_tiles > WELL_PRUNED_SHARE && join->kind != GJ_JOB_NEAREST &&
+		gj_join_uses(join, GJ_TECHNIQUE_CHOOSE_DIMS))
+		try_fewer_axes(estimates, &tiling);
+	gj_run_free(run, room);
 	return true;
 }
 

@@ -8,10 +8,9 @@
 #include "engine/plan/method.h"
 
 /* Nanoseconds. */
-#define CPU_DESCENT_ROW 80.0    /* to take a tile down the tree, for each of its rows */
-#define CPU_SPARSE_PAIR 1.0     /* more for a pair, if few rows of a tile visit each leaf */
-#define GPU_SCAN_PASS 0.12      /* a kernel leaves its fast path for a pair that passes */
-#define GPU_DIRECTORY_PASS 0.04 /* in a directory such pairs come many at a time */
+#define CPU_DESCENT_ROW 80.0 /* to take a tile down the tree, for each of its rows */
+#define CPU_SPARSE_PAIR 1.0  /* more for a pair, if few rows of a tile visit each leaf */
+#define GPU_PASS 0.07        /* a kernel leaves its fast path for a pair that passes */
 
 /* The CPU filters at least this many build rows at a time. */
 #define STRIP_ROWS 16
@@ -70,8 +69,9 @@ no_dims(const GjEstimates *estimates, GjDevice device)
 static GjDimsRange
 directory_dims(const GjEstimates *estimates, GjDevice device)
 {
-	(void) device;
-	return (GjDimsRange){estimates->directory_dims, estimates->directory_dims};
+	int dims = device == GJ_DEVICE_GPU ? estimates->gpu_directory_dims : estimates->directory_dims;
+
+	return (GjDimsRange){dims, dims};
 }
 
 static GjCost
@@ -106,7 +106,11 @@ gpu_cost(const GjEstimates *estimates, GjChoice choice)
 	bool directory = choice.method == GJ_METHOD_DIRECTORY;
 	bool nearest = estimates->join->kind == GJ_JOB_NEAREST;
 	double near = directory ? estimates->in_near_tiles : 1;
-	double rechecks = gj_rechecks(estimates, choice, near, nearest);
+	bool counts_sure_pairs = estimates->join->kind == GJ_JOB_COUNTS &&
+							 choice.filter == GJ_FILTER_PRODUCT && estimates->norm == GJ_NORM_L2 &&
+							 estimates->dims <= GJ_NARROW_DIMS;
+	double passes = gj_rechecks(estimates, choice, near, nearest);
+	double rechecks = gj_rechecks(estimates, choice, near, nearest || counts_sure_pairs);
 	GjCost cost = gj_gpu_indexing(estimates, choice.dims + estimates->join->grouped);
 
 	/* Where the directory prunes little, its tiles are no fair sample and radii shrink slowly. */
@@ -118,8 +122,7 @@ gpu_cost(const GjEstimates *estimates, GjChoice choice)
 
 	cost.probe += filled * gpu_rate(choice.filter, gj_filter_dims(estimates)) +
 				  gj_gpu_rechecking(estimates, rechecks) +
-				  rechecks * (directory ? GPU_DIRECTORY_PASS : GPU_SCAN_PASS) *
-					  gj_gpu_slowdown(GJ_GPU_FLOATS);
+				  passes * GPU_PASS * gj_gpu_slowdown(GJ_GPU_FLOATS);
 	if (nearest)
 		cost.probe += GJ_GPU_NEAREST_ROUNDS + gj_gpu_ranking(estimates, offers);
 	return cost;
