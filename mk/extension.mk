@@ -58,8 +58,9 @@ record-choices:
 		NVCC '$(call program_path,$(NVCC))' CUDA_ARCHS '$(strip $(CUDA_ARCHS))' | grep -v 'ARCHS ?= $$'); \
 		echo "$$choices" | cmp -s - $(BUILD_CHOICES) || echo "$$choices" >$(BUILD_CHOICES)
 
-# It checks every coordinate of a table.
-$(LIBRARY_BUILD)/columns/position.o: CFLAGS += $(CFLAGS_VECTORIZE)
+# They go over every coordinate of a table. An index that may wrap keeps a loop from being vectorized.
+$(LIBRARY_BUILD)/columns/position.o $(LIBRARY_BUILD)/columns/distance_expr.o: \
+	CFLAGS += $(CFLAGS_VECTORIZE) -fno-wrapv
 
 $(LIBRARY_BUILD)/%.o: $(ROOT)/src/%.c $(LIBRARY_BUILD)/server
 	@mkdir -p $(@D)

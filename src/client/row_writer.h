@@ -6,6 +6,7 @@
 #define GPUJOIN_CLIENT_ROW_WRITER_H
 
 #include "client/job.h"
+#include "support/write_prefetch.h"
 
 typedef struct GjRowWriter
 {
@@ -38,6 +39,7 @@ gj_writer_reserve(GjRowWriter *writer, size_t key_bytes)
 static inline void
 gj_writer_commit(GjRowWriter *writer, size_t key_bytes)
 {
+	gj_prefetch_for_writing(writer->record, writer->record_bytes);
 	writer->record += writer->record_bytes;
 	writer->keys -= key_bytes;
 	writer->room -= writer->record_bytes + key_bytes;

@@ -10,6 +10,7 @@
 #include "utils/builtins.h"
 
 #include "columns/distance_expr.h"
+#include "support/compat.h"
 #include "columns/postgis.h"
 #include "columns/shape.h"
 #include "common/distance.h"
@@ -212,6 +213,26 @@ gj_position_reader_write(GjPositionReader *position_reader, char *target)
 				 : length_of(position_reader->position.element, dims, target);
 	position_reader->length = position_reader->takes_shapes ? 0 : length;
 	return is_trusted_length(distance_expr, length) ? GJ_ROW_USABLE : GJ_ROW_UNSUPPORTED;
+}
+
+/* PostGIS's tolerances do not depend on a point's length, which only has to be trusted. */
+void
+gj_position_reader_learn(GjPositionReader *position_reader, Datum value)
+{
+	const GjDistanceExpr *distance_expr = position_reader->distance_expr;
+	const GjValue *opened = &position_reader->position.values[0];
+	const char *stored = DatumGetPointer(value);
+	double limit = FLOAT64_LONGEST / 2;
+
+	if (distance_expr->arithmetic < GJ_ARITHMETIC_PLANE || position_reader->is_shape ||
+		opened->data != stored + GJ_POINT_HEAD_BYTES || !VARATT_IS_SHORT(stored) ||
+		VARSIZE_SHORT(stored) != GJ_POINT_HEAD_BYTES + 2 * sizeof(double))
+		return;
+	Assert(opened->format.dims == 2 && position_reader->position.element == GJ_ELEMENT_F64);
+	Assert(distance_expr->sphere_radius == 0 && !gj_tolerance_varies(distance_expr));
+	position_reader->pattern = (GjPointPattern){
+		opened->format, {limit, gj_metric_on_globe(distance_expr->metric) ? 90 : limit}};
+	memcpy(position_reader->pattern.head, stored, GJ_POINT_HEAD_BYTES);
 }
 
 /*

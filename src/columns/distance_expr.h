@@ -11,6 +11,7 @@
 
 #include "columns/formula.h"
 #include "columns/globe.h"
+#include "columns/point_pattern.h"
 #include "columns/position.h"
 #include "common/shapes.h"
 
@@ -82,6 +83,7 @@ typedef struct GjPositionReader
 	double length;
 	int32 globe_srid; /* the SRID that was last measured, or 0 */
 	GjGlobe globe;
+	GjPointPattern pattern;
 } GjPositionReader;
 
 extern void gj_position_reader_init(GjPositionReader *position_reader,
@@ -102,6 +104,20 @@ extern GjGlobe gj_position_reader_globe(GjPositionReader *position_reader, GjVal
 
 /* Copies the open position, unless it is a shape, to 8-aligned memory, and classes it anew. */
 extern GjRowClass gj_position_reader_write(GjPositionReader *position_reader, char *target);
+
+/* Call with the value that has just been written as usable. Keeps its pattern, if it has one. */
+extern void gj_position_reader_learn(GjPositionReader *position_reader, Datum value);
+
+/* Opens and writes a usable value of the reader's pattern, or returns false. */
+static inline bool
+gj_position_reader_repeat(GjPositionReader *position_reader, Datum value, double *target)
+{
+	if (!gj_point_pattern_read(&position_reader->pattern, value, target))
+		return false;
+	position_reader->is_shape = false;
+	position_reader->length = 0;
+	return true;
+}
 
 /* Whether the tolerance depends on the positions' lengths. */
 extern bool gj_tolerance_varies(const GjDistanceExpr *distance_expr);

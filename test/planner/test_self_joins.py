@@ -129,6 +129,19 @@ def test_duplicates_that_the_engine_is_spared_get_neighbours_too(both, parallel)
     assert both.rows() == 3 * 1500
 
 
+def test_duplicates_are_spared_after_many_single_rows(both):
+    both.db.execute(
+        """CREATE TABLE a AS SELECT 1 AS id, point(-1, 0) AS v;
+           CREATE TABLE b AS SELECT i AS id, point(least(i, 20000), 0) AS v
+           FROM generate_series(1, 40000) i; ANALYZE a, b"""
+    )
+    figures = both.compare(
+        NEAREST,
+        "SELECT a.id, n.id AS b_id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v LIMIT 3) n",
+    )
+    assert 20000 < figures["Build Rows"] < 20100
+
+
 @pytest.mark.parametrize("node", QUERIES)
 def test_the_same_conditions_and_other_columns(both, node):
     both.create("point", rows=(300, 20), layout="plain")

@@ -262,11 +262,23 @@ spare_array(GjChooser *chooser, int64 room)
 	return chooser->spare;
 }
 
+static void
+prefetch_rows(GjChooser *chooser, const GjCandidate *rows, int64 count)
+{
+	const GjStore *store = &chooser->join_state->sides[GJ_INNER].store;
+
+	for (int64 i = 0; i < Min(count, PREFETCH_CANDIDATES); i++)
+		gj_store_prefetch(store, rows[i].handle);
+	for (int64 i = 0; i < Min(count, PREFETCH_CANDIDATES); i++)
+		gj_store_prefetch_rest(store, rows[i].handle);
+}
+
 /* Sorts survivors with any rows that the sorter has already, into result. */
 static int64
 finish_sort(GjChooser *chooser, const GjCandidate *survivors, int64 count, int64 wanted,
 			GjCandidate *result)
 {
+	prefetch_rows(chooser, survivors, count);
 	for (int64 i = 0; i < count; i++)
 	{
 		load_pair(chooser, survivors[i].handle);

@@ -101,6 +101,18 @@ gj_inbox_next_whole(GjInbox *inbox, GjCandidate *candidates)
 	return -1;
 }
 
+/* Notes that this process answers for the row of the next neighbour. See self_recovery.h. */
+static inline void
+mark_row(const GjInbox *inbox)
+{
+	GjStore *store = &inbox->join_state->sides[GJ_INNER].store;
+	int64 ahead = PREFETCH_ROWS * inbox->asked;
+
+	if (inbox->end - inbox->next > ahead)
+		gj_store_prefetch(store, inbox->next[ahead].match.left_id);
+	gj_store_mark(store, inbox->next->match.left_id);
+}
+
 int64
 gj_inbox_next_of_self(GjInbox *inbox, GjCandidate *candidates)
 {
@@ -108,6 +120,8 @@ gj_inbox_next_of_self(GjInbox *inbox, GjCandidate *candidates)
 	{
 		int64 handle = inbox->next->match.left_id;
 
+		if (inbox->next->rank == 1 && inbox->join_state->fallback.exists)
+			mark_row(inbox);
 		if (copy_whole_row(inbox, candidates))
 		{
 			inbox->next += inbox->asked;

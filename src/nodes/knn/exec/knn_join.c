@@ -86,6 +86,7 @@ begin_join(CustomScanState *node, EState *estate, int eflags)
 		gj_serving_begin(&join->join_state, &serving_methods);
 		join->outputs.uses[GJ_OUTER] = true;
 	}
+	join->search.loads_neighbors = join->outputs.uses[GJ_INNER];
 	join->join_state.fallback.drops_matches = join->search.chooser.filters != NULL;
 	gj_switch_begin(&join->join_state, NULL, join->join_state.self.columns != NULL, eflags);
 }

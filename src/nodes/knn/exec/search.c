@@ -356,7 +356,11 @@ static bool
 take_early_rows(GjSearch *search, bool of_self)
 {
 	int64 stride = of_self ? search->asked : search->stride;
-	int64 most = Min(EARLY_CANDIDATES / stride + 1, GJ_KNN_EARLY_ROWS);
+
+	/* One row at a time spreads the waits for memory over the query's work on the rows before. */
+	int64 most = of_self && !search->loads_neighbors
+					 ? 1
+					 : Min(EARLY_CANDIDATES / stride + 1, GJ_KNN_EARLY_ROWS);
 	GjCandidate *first = reserve(search, &search->candidates, most * stride * sizeof(GjCandidate));
 	int32 taken = 0;
 

@@ -51,6 +51,7 @@ typedef struct GjSearch
 	int64 unsettled_by_self; /* rows for which the self probe gave too few candidates */
 	int32 usable;            /* the block's usable rows, which are listed in pending */
 	bool keeps_order;        /* the plan relies on the order of the outer rows */
+	bool loads_neighbors;    /* the node reads the rows that it is handed, and prefetches them */
 	bool returns_early;      /* the block's rows are returned as they come from the engine */
 	bool is_ahead;           /* the join state's block is already the next, and is being probed */
 	GjScratch counts;

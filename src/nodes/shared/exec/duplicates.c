@@ -4,6 +4,7 @@
  *
  * A slot gains credit from each row of its position and loses it to each other row, so a frequent
  * position keeps its slot among many single rows. A position is copied once its hash comes twice.
+ * Most tables have no such position, so while none is seen, only a sample of the rows is looked at.
  */
 #include "postgres.h"
 
@@ -15,6 +16,11 @@
 #define MOST_COPY_BYTES ((size_t) 8 << 20)
 #define MOST_HASHED_WORDS 32
 #define MOST_CREDIT 64
+
+/* After so many rows with no repeat, only one in SAMPLED_ROWS is looked at, until one repeats. */
+#define QUIET_ROWS 8192
+#define SAMPLED_ROWS 13
+
 #define GOLDEN_RATIO UINT64CONST(0x9e3779b97f4a7c15)
 
 typedef struct Repeated
@@ -41,6 +47,7 @@ struct GjDuplicateFilter
 	size_t bytes;
 	size_t step; /* between the words that are hashed */
 	uint64 slot_count;
+	uint64 quiet_rows; /* since the last repeat */
 	Slot slots[FLEXIBLE_ARRAY_MEMBER];
 };
 
@@ -90,6 +97,7 @@ admit_repeated(GjDuplicateFilter *duplicates, Slot *slot, const void *position, 
 		*slot->repeated = (Repeated){.group = codes.group};
 		memcpy(slot->repeated->position, position, duplicates->bytes);
 	}
+	duplicates->quiet_rows = 0;
 	slot->credit = Min(slot->credit + 1, MOST_CREDIT);
 	kept = slot->repeated->kept;
 	if (kept[0] >= duplicates->k && (!duplicates->keyed || kept[1] >= duplicates->k))
@@ -104,6 +112,8 @@ gj_duplicate_filter_admit(GjDuplicateFilter *duplicates, const void *position, G
 	uint64 hash = mix((uint64) codes.group);
 	Slot *slot;
 
+	if (++duplicates->quiet_rows > QUIET_ROWS && duplicates->quiet_rows % SAMPLED_ROWS != 0)
+		return true;
 	for (size_t word = 0; word < duplicates->bytes / sizeof(uint64); word += duplicates->step)
 		hash = mix(hash ^ ((const uint64 *) position)[word]);
 	slot = &duplicates->slots[(hash >> 32) * duplicates->slot_count >> 32];

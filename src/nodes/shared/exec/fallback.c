@@ -255,7 +255,7 @@ gj_fallback_next(GjJoinState *join_state, const char **rows)
 	if (fallback->holds_matches)
 		*rows = fallback->held;
 	if (join_state->self.step == GJ_SELF_PROBING)
-		return gj_self_join_secure(join_state, rows, count);
+		return gj_self_join_secure(join_state, count);
 	if (fallback->holds_matches)
 		fit_next_block(join_state, count);
 	block->is_abandoned = gj_is_stopped(join_state);

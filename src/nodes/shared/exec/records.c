@@ -70,7 +70,20 @@ write_position(GjJoinState *join_state, GjSide which, GjValueFormat format)
 	class = gj_position_reader_write(&side->position_reader, position);
 	if (side->position_reader.is_shape && class == GJ_ROW_USABLE)
 		write_shape(join_state, which, position);
+	else if (class == GJ_ROW_USABLE)
+		gj_side_learn_point(side);
 	return class;
+}
+
+static pg_noinline GjRowClass
+examine_and_write(GjJoinState *join_state, GjSide which, bool wanted)
+{
+	GjValueFormat format;
+	GjRowClass class = gj_side_examine(&join_state->sides[which], wanted, &format);
+
+	if (unlikely(!join_state->knows_bound) && wanted)
+		gj_join_state_find_bound(join_state);
+	return class == GJ_ROW_USABLE ? write_position(join_state, which, format) : class;
 }
 
 GjRowClass
@@ -79,16 +92,15 @@ gj_record_begin(GjJoinState *join_state, GjSide which)
 	GjMatchSide *side = &join_state->sides[which];
 	GjBoundKind bound_kind = join_state->plan.options.bound_kind;
 	MemoryContext outer = MemoryContextSwitchTo(side->context->ecxt_per_tuple_memory);
-	GjValueFormat format;
+	size_t offset = gj_position_offset((join_state->spec.flags & GJ_GROUPED) != 0);
 	bool wanted =
 		(which == GJ_INNER || gj_inner_rows(join_state) > 0) && gj_side_find_codes(side) &&
 		(likely(!join_state->partners.is_guarded[which]) || gj_has_partner(join_state, which));
-	GjRowClass class = gj_side_examine(side, wanted, &format);
+	GjRowClass class = wanted && join_state->knows_bound &&
+							   gj_side_repeat_point(side, join_state->inner.format, offset)
+						   ? GJ_ROW_USABLE
+						   : examine_and_write(join_state, which, wanted);
 
-	if (unlikely(!join_state->knows_bound) && wanted)
-		gj_join_state_find_bound(join_state);
-	if (class == GJ_ROW_USABLE)
-		class = write_position(join_state, which, format);
 	MemoryContextSwitchTo(outer);
 
 	if (join_state->bound_is_null || (class == GJ_ROW_NULL && bound_kind != GJ_BOUND_NONE))

@@ -8,8 +8,6 @@
 
 #include "nodes/shared/exec/join_state.h"
 
-#define PREFETCH_NEIGHBORS 128
-
 static bool
 is_nearest(const GjJoinState *join_state)
 {
@@ -98,11 +96,10 @@ defer_unmarked_rows(GjJoinState *join_state)
 }
 
 static int64
-secure_neighbors(GjJoinState *join_state, const GjNeighbor *neighbors, int64 count)
+secure_neighbors(GjJoinState *join_state, int64 count)
 {
 	GjSharedBuild *shared = join_state->shared;
 	GjSelfProgress *progress = &shared->self_progress;
-	GjStore *store = &join_state->sides[GJ_INNER].store;
 	bool failed = count == 0 && gj_is_stopped(join_state);
 	bool is_off;
 	bool sweeps = false;
@@ -125,15 +122,6 @@ secure_neighbors(GjJoinState *join_state, const GjNeighbor *neighbors, int64 cou
 		join_state->block.probing = false;
 		return 0;
 	}
-
-	/* A page that is first read is mapped with those around it, but one that is written is not. */
-	for (int64 i = 0; i < count; i++)
-	{
-		if (i + PREFETCH_NEIGHBORS < count && neighbors[i + PREFETCH_NEIGHBORS].rank == 1)
-			gj_store_prefetch(store, neighbors[i + PREFETCH_NEIGHBORS].match.left_id);
-		if (neighbors[i].rank == 1 && !gj_store_is_marked(store, neighbors[i].match.left_id))
-			gj_store_mark(store, neighbors[i].match.left_id);
-	}
 	if (sweeps)
 		defer_unmarked_rows(join_state);
 	gj_self_join_advance(join_state, count == 0);
@@ -141,8 +129,8 @@ secure_neighbors(GjJoinState *join_state, const GjNeighbor *neighbors, int64 cou
 }
 
 int64
-gj_self_join_secure(GjJoinState *join_state, const char **rows, int64 count)
+gj_self_join_secure(GjJoinState *join_state, int64 count)
 {
-	return is_nearest(join_state) ? secure_neighbors(join_state, (const GjNeighbor *) *rows, count)
+	return is_nearest(join_state) ? secure_neighbors(join_state, count)
 								  : secure_pairs(join_state, count);
 }

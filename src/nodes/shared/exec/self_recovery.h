@@ -7,8 +7,9 @@
  * Pairs and counts are all or nothing. No process returns one before all have had their last batch.
  * If any fails, or cannot hold its matches, all drop theirs and read the outer child after all.
  *
- * A row's neighbours are returned by one process, which marks the stored row when their batch
- * comes. After a failure, the last process to leave the probe defers every row that has no mark.
+ * A row's neighbours are returned by one process, which marks the stored row before it asks for its
+ * next batch. After a failure, the last process to leave the probe defers every row that has no
+ *mark.
  */
 #ifndef GPUJOIN_NODES_SHARED_EXEC_SELF_RECOVERY_H
 #define GPUJOIN_NODES_SHARED_EXEC_SELF_RECOVERY_H
@@ -32,6 +33,6 @@ extern bool gj_self_join_enter(struct GjJoinState *join_state, int64 k);
  * Call with each batch of a self probe, and at its end, with a count of 0, or of -1 if the matches
  * cannot be held. Returns how many of the batch's rows the node may use, and advances the step.
  */
-extern int64 gj_self_join_secure(struct GjJoinState *join_state, const char **rows, int64 count);
+extern int64 gj_self_join_secure(struct GjJoinState *join_state, int64 count);
 
 #endif

@@ -272,6 +272,29 @@ gj_side_examine(GjMatchSide *side, bool wanted, GjValueFormat *format)
 					: GJ_ROW_EXCLUDED;
 }
 
+bool
+gj_side_repeat_point(GjMatchSide *side, GjValueFormat format, size_t offset)
+{
+	GjPositionReader *reader = &side->position_reader;
+	GjToastable *column = side->toastables;
+
+	if (reader->pattern.format.dims == 0 || reader->pattern.format.dims != format.dims ||
+		reader->pattern.format.srid != format.srid || side->writer.job == NULL ||
+		side->nulls[column->index])
+		return false;
+	column->stored = side->values[column->index];
+	return gj_position_reader_repeat(reader, column->stored,
+									 (double *) (gj_writer_reserve(&side->writer, 0) + offset));
+}
+
+void
+gj_side_learn_point(GjMatchSide *side)
+{
+	if (side->operands[POSITION].column >= 0 && side->toastable_count == 1 &&
+		side->operands[BOUND].state == NULL && side->term_states == NIL)
+		gj_position_reader_learn(&side->position_reader, side->toastables->stored);
+}
+
 GjRowClass
 gj_side_leave_unsupported(GjMatchSide *side)
 {

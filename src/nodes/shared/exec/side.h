@@ -101,6 +101,15 @@ extern bool gj_side_find_codes(GjMatchSide *side);
  */
 extern GjRowClass gj_side_examine(GjMatchSide *side, bool wanted, GjValueFormat *format);
 
+/*
+ * Stands for gj_side_examine() and writing the position, if the row has a usable point that is
+ * stored as an earlier one of this format was. Otherwise returns false.
+ */
+extern bool gj_side_repeat_point(GjMatchSide *side, GjValueFormat format, size_t offset);
+
+/* Call once the position of the row last examined has been written as usable. */
+extern void gj_side_learn_point(GjMatchSide *side);
+
 /* Finds a row's codes without evaluating its position. The row is unsupported or excluded. */
 extern GjRowClass gj_side_leave_unsupported(GjMatchSide *side);
 

@@ -17,6 +17,7 @@
 #include "support/compat.h"
 #include "support/ensure.h"
 #include "support/huge_pages.h"
+#include "support/write_prefetch.h"
 
 /* Each of a process's chunks is twice the size of its last, between these. */
 #define FIRST_CHUNK_BYTES (16 * 1024)
@@ -291,6 +292,7 @@ begin_tuple(const GjStore *store, MinimalTuple tuple, size_t header, size_t leng
 static inline int64
 take_room(GjStore *store, GjRowClass class, size_t bytes)
 {
+	gj_prefetch_for_writing((char *) store->filling[class] + store->filling[class]->used, bytes);
 	store->filling[class]->used += bytes;
 	Assert(store->filling[class]->used <= store->filling[class]->size);
 	return store->filling_handles[class] + (int64) (store->filling[class]->used - bytes);
@@ -364,6 +366,12 @@ pack_plain(TupleDesc columns, const Datum *values, const bool *nulls, char *data
 
 		if (column->attbyval)
 			store_att_byval(data + offset, values[i], column->attlen);
+		else if (bytes >= 16 && bytes <= 32)
+		{
+			/* A point, in two moves and no call. */
+			memcpy(data + offset, value, 16);
+			memcpy(data + offset + bytes - 16, value + bytes - 16, 16);
+		}
 		else
 			memcpy(data + offset, value, bytes);
 		offset += bytes;
@@ -455,10 +463,14 @@ read_row(GjStore *store, int64 handle)
 	return row;
 }
 
+/* A page that is first read is mapped with those around it, but one that is written is not. */
 void
 gj_store_mark(GjStore *store, int64 handle)
 {
-	tuple_of(gj_store_address(store, handle))->t_infomask |= IS_MARKED;
+	MinimalTuple tuple = tuple_of(gj_store_address(store, handle));
+
+	if (!(tuple->t_infomask & IS_MARKED))
+		tuple->t_infomask |= IS_MARKED;
 }
 
 bool
