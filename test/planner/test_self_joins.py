@@ -137,7 +137,8 @@ def test_duplicates_are_spared_after_many_single_rows(both):
     )
     figures = both.compare(
         NEAREST,
-        "SELECT a.id, n.id AS b_id FROM a, LATERAL (SELECT id FROM b ORDER BY a.v <-> b.v LIMIT 3) n",
+        """SELECT a.id, n.id AS b_id FROM a, LATERAL
+           (SELECT id FROM b ORDER BY a.v <-> b.v LIMIT 3) n""",
     )
     assert 20000 < figures["Build Rows"] < 20100
 

@@ -148,7 +148,8 @@ cut_into_slices(const Tiling *tiling, int dims)
 
 	for (int k = 0; k < dims; k++)
 	{
-		int slices = (int) fmin(exp2((tiling->halvings + dims - 1 - k) / dims), rows);
+		int halvings = (tiling->halvings + dims - 1 - k) / dims;
+		int slices = (int) fmin(exp2(halvings), rows);
 
 		for (int edge = 0; edge < slices - 1; edge++)
 			edges[edge] = tiling->sorted[k * rows + (edge + 1) * rows / slices];
