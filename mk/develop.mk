@@ -30,7 +30,7 @@ test test-all:
 		$(call option,device,DEVICE) $(call option,data,DATA) \
 		$(call option,suites,SUITES) $(call option,without,WITHOUT) $(call option,keyword,K) \
 		$(call option,workers,WORKERS) $(call option,seed,SEED) $(call option,cases,CASES) \
-		$(call option,expected-skips,EXPECTED_SKIPS)
+		$(call option,one-in,ONE_IN) $(call option,expected-skips,EXPECTED_SKIPS)
 
 test-foreign:
 	+@$(call run,postgres,foreign_suites) $(SUITES)

@@ -112,7 +112,8 @@ def pytest_stages(suite: str, shards: int, server: Server, args: argparse.Namesp
     command += [f"--server={server.home}", f"--device={args.device}", f"--seed={args.seed}"]
     command += [f"--data={args.data}"] if args.data else []
     command += [f"--cases={script}" for script in args.cases] if suite == "cases" else []
-    command += [f"--sample={QUICK_ONE_IN.get(suite, 1)}"] if args.quick else []
+    if suite in QUICK_ONE_IN:
+        command += [f"--sample={QUICK_ONE_IN[suite] if args.quick else args.one_in}"]
     environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "OPENBLAS_NUM_THREADS": "1"}
     stages = [
         Stage(
@@ -171,6 +172,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--without", type=words, default=[])
     parser.add_argument("--keyword", default="")
     parser.add_argument("--workers", type=int, default=build.cores())
+    parser.add_argument("--one-in", type=int, default=1)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--expected-skips", type=words, default=list(skips.REASONS))
     args = parser.parse_args()
@@ -179,6 +181,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"the reasons to skip a test are: {', '.join(skips.REASONS)}")
     if not set(args.without) <= set(SUITES):
         parser.error(f"the suites are: {', '.join(SUITES)}")
+    if args.one_in < 1:
+        parser.error("ONE_IN must be 1 or more")
     if args.data and not (args.data / "answers.tsv").is_file():
         parser.error(f"{args.data} has no answers.tsv")
     absent = {"sanitizer": args.device != "gpu", "data": not args.data, "cases": not args.cases}
@@ -286,7 +290,7 @@ def main() -> None:
             failed += 1
             print(f"The server logged {len(crashes)} crashes. The first:")
             print(*log[max(0, crashes[0] - 10) : crashes[0] + 10], sep="\n")
-    if args.quick:
+    if args.quick or args.one_in > 1:
         print("This was a sample of the longer suites. make test-all runs them in full.")
     for line in skips.table(skipped, args.expected_skips):
         print(line)

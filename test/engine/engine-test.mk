@@ -27,8 +27,8 @@ engine-test: engine-test-build
 		$(if $(FUZZ_EPISODES),--fuzz-episodes $(FUZZ_EPISODES)) \
 		$(if $(ENGINE_TESTS),--only '$(ENGINE_TESTS)')
 
-# Instrumented code takes several times as long to compile at -O3.
-ENGINE_CFLAGS += $(if $(SANITIZE),-O1)
+# Instrumented code takes several times as long to compile at -O3, or with its variables described.
+ENGINE_CFLAGS += $(if $(SANITIZE),-O1 -g1)
 
 engine-asan: SANITIZERS = address,undefined
 engine-tsan: SANITIZERS = thread
