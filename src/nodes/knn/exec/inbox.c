@@ -108,6 +108,8 @@ mark_row(const GjInbox *inbox)
 	GjStore *store = &inbox->join_state->sides[GJ_INNER].store;
 	int64 ahead = PREFETCH_ROWS * inbox->asked;
 
+	if (!inbox->join_state->fallback.exists)
+		return;
 	if (inbox->end - inbox->next > ahead)
 		gj_store_prefetch(store, inbox->next[ahead].match.left_id);
 	gj_store_mark(store, inbox->next->match.left_id);
@@ -120,15 +122,17 @@ gj_inbox_next_of_self(GjInbox *inbox, GjCandidate *candidates)
 	{
 		int64 handle = inbox->next->match.left_id;
 
-		if (inbox->next->rank == 1 && inbox->join_state->fallback.exists)
-			mark_row(inbox);
 		if (copy_whole_row(inbox, candidates))
 		{
+			mark_row(inbox);
 			inbox->next += inbox->asked;
 			return handle;
 		}
 		if (inbox->next->rank == 1)
+		{
+			mark_row(inbox);
 			gj_self_join_defer(&inbox->join_state->self, handle);
+		}
 	}
 	return 0;
 }
