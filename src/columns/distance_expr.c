@@ -10,10 +10,10 @@
 #include "utils/builtins.h"
 
 #include "columns/distance_expr.h"
-#include "support/compat.h"
 #include "columns/postgis.h"
 #include "columns/shape.h"
 #include "common/distance.h"
+#include "support/compat.h"
 
 /* Between these lengths no square overflows a float32, and underflow is lost in the rounding. */
 #define FLOAT32_LONGEST 1e18

@@ -126,8 +126,7 @@ typedef struct GjGrid
 
 #define GJ_MAX_DIRECTORY_DIMS 16
 
-/* Up to this many dimensions, a GPU's mma.sync keeps its probe rows in registers and beats wgmma.
- */
+/* Up to this many dimensions, mma.sync keeps its probe rows in registers and beats wgmma. */
 #define GJ_NARROW_DIMS 64
 
 /* How to run a join on one device. A plan affects only the speed, never the result. */
